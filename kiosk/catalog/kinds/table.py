@@ -1,0 +1,83 @@
+"""The table of kinds. Each section of a file in data/ is one kind, named by its id:
+
+parent              the kind that this is a variety of; one level only
+en, zh, de, fr, es  names, the usual one first
+cultivars           names in every language, which count alone or beside the parent's ("Pink Lady")
+marks               words that count only beside the parent's name ("Roma", "Hatch")
+colour              colours that pick this variety
+loosely             kinds whose name shops add to this one ("Zucchini Squash")
+dried               the kind that this one is when dried or roasted
+wordnet             synset = row, for the ImageNet-22k classes that show this kind
+looks_like          the nearest classes, for a kind that has none of its own
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from types import MappingProxyType
+from typing import Any
+
+from kiosk.catalog.kinds.files import read_data, split_list
+
+LANGUAGES = ("en", "zh", "de", "fr", "es")
+SECTIONS = ("fruit", "vegetables", "greens", "herbs", "mushrooms", "nuts", "dried")
+LEAFY_SECTIONS = ("greens", "herbs")
+
+
+@dataclass(frozen=True)
+class Kind:
+    id: str
+    parent: str | None
+    rows: tuple[int, ...]
+    look_alike_rows: tuple[int, ...]
+    names: Mapping[str, tuple[str, ...]] = field(hash=False)
+
+    @property
+    def family(self) -> str:
+        return self.parent or self.id
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A kind with what only matching needs to know of it."""
+
+    kind: Kind
+    cultivars: tuple[str, ...]
+    marks: tuple[str, ...]
+    colours: tuple[str, ...]
+    loosely: tuple[str, ...]
+    dried: str | None
+    leafy: bool
+
+
+@cache
+def all_kinds() -> Mapping[str, Kind]:
+    return MappingProxyType({kind_id: entry.kind for kind_id, entry in all_entries().items()})
+
+
+@cache
+def all_entries() -> Mapping[str, Entry]:
+    return {
+        kind_id: _entry(kind_id, fields, leafy=section in LEAFY_SECTIONS)
+        for section in SECTIONS
+        for kind_id, fields in read_data(section).items()
+    }
+
+
+def _entry(kind_id: str, fields: dict[str, Any], *, leafy: bool) -> Entry:
+    kind = Kind(
+        id=kind_id,
+        parent=fields.get("parent"),
+        rows=tuple(fields.get("wordnet", {}).values()),
+        look_alike_rows=tuple(fields.get("looks_like", {}).values()),
+        names=MappingProxyType({language: split_list(fields[language]) for language in LANGUAGES}),
+    )
+    return Entry(
+        kind=kind,
+        cultivars=split_list(fields.get("cultivars", "")),
+        marks=split_list(fields.get("marks", "")),
+        colours=split_list(fields.get("colour", "")),
+        loosely=split_list(fields.get("loosely", "")),
+        dried=fields.get("dried"),
+        leafy=leafy,
+    )
