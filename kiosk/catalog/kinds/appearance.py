@@ -5,6 +5,7 @@ import unicodedata
 from functools import cache
 
 from kiosk.catalog.kinds.lexicon import Role, lexicon_of, listed
+from kiosk.catalog.kinds.matching import match_kind
 from kiosk.catalog.kinds.spelling import HAN, fold, stem
 from kiosk.catalog.kinds.table import LANGUAGES
 
@@ -22,10 +23,15 @@ def appearance_key(name: str) -> str:
     """Equal for "Bananen" and "Bio-Bananen", different for "Onions" and "Red Onions"."""
     text = _DISCOUNT.sub(" ", fold(_without_initials(unicodedata.normalize("NFKC", name))))
     first, *notes = (_WORD.findall(clause) for clause in _CLAUSE_BREAK.split(text))
-    kept = [first, *(note for note in notes if not (first and _listed("growers").search(" ".join(note))))]
+    kept = [first, *(note for note in notes if not (first and _names_only_a_grower(note)))]
     words = _listed("offers").sub(" ", " ".join(word for clause in kept for word in clause)).split()
     key = " ".join(_singular(_without_bio(word)) for word in words)
     return re.sub(f"(?<=[{HAN}]) (?=[{HAN}])", "", key) or fold(name).strip()
+
+
+def _names_only_a_grower(note: list[str]) -> bool:
+    text = " ".join(note)
+    return bool(_listed("growers").search(text)) and not any(map(match_kind, note))
 
 
 def _without_initials(name: str) -> str:

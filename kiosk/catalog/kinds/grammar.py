@@ -13,10 +13,12 @@ _HARMLESS = (Role.NAME, Role.CULTIVAR, Role.FILLER, Role.BREAK)
 
 def with_split_name_joined(terms: list[Term], lexicon: Lexicon) -> list[Term]:
     """Joins a name whose words stand apart or are turned round: "Potatoes, Sweet", "Citron bio vert"."""
-    noun_at = next((at for at, term in enumerate(terms) if term.role is Role.NAME), 0)
-    noun = terms[noun_at]
     head_first = lexicon.language in _HEAD_COMES_FIRST
+    names_at = [at for at, term in enumerate(terms) if term.key in lexicon.names] or [0]
+    noun_at = names_at[0] if head_first else next((at for at in names_at if terms[at].plural), names_at[0])
+    noun = terms[noun_at]
     family = lexicon.names[noun.key].kind.family if noun.role is Role.NAME else None
+    joined = list(terms)
     for at, term in enumerate(terms):
         key = noun.key + term.key if head_first else term.key + noun.key
         if at == noun_at or key not in lexicon.names:
@@ -25,15 +27,14 @@ def with_split_name_joined(terms: list[Term], lexicon: Lexicon) -> list[Term]:
         is_goods = term.role in (Role.GOODS, Role.USE) or term.key in lexicon.doubtful
         if is_goods and not (at > noun_at and noun.plural and lexicon.language != "de"):
             continue
-        joined = list(terms)
-        joined[noun_at] = Term(key, Role.NAME, noun.plural)
         if lexicon.names[key].kind.family == family:
             # Only a variety: a later word may yet name another family, as in "Potatoes, Red, Sweet".
-            terms = [*terms[:at], Term(key, Role.NAME), *terms[at + 1 :]]
+            joined[at] = Term(key, Role.NAME)
             continue
-        del joined[at]
-        return joined
-    return terms
+        rest = terms[:at] + terms[at + 1 :]
+        rest[noun_at - (at < noun_at)] = Term(key, Role.NAME, noun.plural)
+        return rest
+    return joined
 
 
 def kind_named(terms: Sequence[Term], lexicon: Lexicon) -> Entry | None:
@@ -47,7 +48,7 @@ def kind_named(terms: Sequence[Term], lexicon: Lexicon) -> Entry | None:
     if len(terms) == 1:
         return head
     entry = _most_specific(head, terms, lexicon)
-    if _is_doubtful(terms, head_at, entry, lexicon) and entry is head:
+    if entry is head and _is_doubtful(terms, head_at, entry, lexicon):
         return None
     if all(term.role in _HARMLESS for term in terms):
         return entry
@@ -65,7 +66,7 @@ def _head_among(names_at: list[int], terms: Sequence[Term], lexicon: Lexicon) ->
     nouns_at = [
         at
         for at in names_at
-        if terms[at].key not in lexicon.colours
+        if terms[at].key not in lexicon.descriptions
         and not any((terms[at].key, family) in lexicon.marks for family in families)
     ] or names_at
     if lexicon.language in _HEAD_COMES_FIRST:
@@ -87,7 +88,7 @@ def _most_specific(entry: Entry, terms: Sequence[Term], lexicon: Lexicon) -> Ent
         return entry
     for term in terms:
         marked = lexicon.marks.get((term.key, entry.kind.family))
-        if marked and marked.kind.parent:
+        if marked and marked.kind.id != entry.kind.family:
             return marked
     if entry.kind.parent is None:
         for term in terms:
@@ -111,19 +112,17 @@ def _describes(term: Term, entry: Entry, lexicon: Lexicon) -> bool:
 
 
 def _is_doubtful(terms: Sequence[Term], head_at: int, entry: Entry, lexicon: Lexicon) -> bool:
-    """A word with other meanings needs clean company: not "Kaiser Roll", "Dr Pepper" or "Gurkensalat"."""
+    """A word with other meanings needs clean company: not "Gala Dinner", "Coco Pops" or "Gurkensalat"."""
     head = terms[head_at]
     if head.role is Role.NAME and (head.plural or head.key not in lexicon.doubtful):
         return False
-    return any(
-        term.role is Role.UNKNOWN
-        or (
-            term.role is Role.NAME
-            and term.key not in lexicon.colours
-            and lexicon.names[term.key].kind.family != entry.kind.family
-        )
-        for term in terms
-    )
+    # A brand opens the name, and a word that changes a noun's meaning stands next to it.
+    suspects = [terms[0], *terms[max(head_at - 1, 0) : head_at + 2]] if head.role is Role.NAME else terms
+    if any(term.role is Role.UNKNOWN for term in suspects):
+        return True
+    related = (entry.kind.family, *all_entries()[entry.kind.family].loosely)
+    nouns = (term.key for term in terms if term.role is Role.NAME and term.key not in lexicon.descriptions)
+    return any(lexicon.names[noun].kind.family not in related for noun in nouns)
 
 
 def _is_goods(terms: Sequence[Term], head_at: int, lexicon: Lexicon) -> bool:

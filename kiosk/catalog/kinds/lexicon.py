@@ -48,8 +48,9 @@ class Lexicon:
         self.names = dict(self._index(lambda entry: entry.kind.names[language]))
         self.cultivars = dict(self._index(lambda entry: entry.cultivars))
         self.marks = {
-            (key, entry.kind.family): entry
+            (key, family): entry
             for key, entry in self._index(lambda entry: entry.marks + entry.cultivars)
+            for family in (entry.kind.family, *all_entries()[entry.kind.family].loosely)
         }
         self.colours = {
             key: colour
@@ -63,6 +64,10 @@ class Lexicon:
             for key, colour in self.colours.items()
             if colour in entry.colours
         }
+        # Orange and Chile name a kind only when no other word does.
+        self.descriptions = frozenset([*self.colours, *keys_of(listed(language, "fillers"), language)])
+        own_words = (word_lists()[language][list_name] for list_name in ("fillers", "offers", "dry"))
+        self.own_words = frozenset([*self.colours, *keys_of(own_words, language)])
         self.doubtful = frozenset(keys_of(listed(language, "doubtful"), language))
         self.claims = frozenset(map(fold, listed(language, "claims")))
         self.abbreviations = dict(fold(pair).split("=") for pair in listed(language, "abbreviations"))

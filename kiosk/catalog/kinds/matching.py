@@ -37,11 +37,7 @@ def match_kind(name: str, language: str | None = None) -> Kind | None:
     words = latin_words(folded)
     readings = _best_readings(words) if words else []
     if len(readings) > 1:
-        readings = (
-            [reading for reading in readings if reading.lexicon.language == language]
-            or [reading for reading in readings if not reading.lexicon.claims.isdisjoint(words)]
-            or readings
-        )
+        readings = _likeliest(readings, words, language)
     return _agreed_kind(readings) if readings else None
 
 
@@ -51,17 +47,34 @@ def _best_readings(words: list[str]) -> list[_Reading]:
     for language in _LATIN_LANGUAGES:
         lexicon = lexicon_of(language)
         terms = latin_terms(words, lexicon)
-        if len(terms) > 1:
+        keys = [term.key for term in terms]
+        has_name = not lexicon.names.keys().isdisjoint(keys)
+        # Only English tills turn round a name of which no word is a name: "Sprouts, Brussels".
+        if len(terms) > 1 and (has_name or language == "en"):
             terms = with_split_name_joined(terms, lexicon)
-        roles = [term.role for term in terms]
-        if Role.NAME not in roles and Role.CULTIVAR not in roles:
+            has_name = has_name or len(terms) < len(keys)
+        if not has_name and lexicon.cultivars.keys().isdisjoint(keys):
             continue
-        doubts = (roles.count(Role.UNKNOWN), Role.NAME not in roles, len(terms))
+        doubts = ([term.role for term in terms].count(Role.UNKNOWN), not has_name, len(terms))
         if fewest_doubts is None or doubts < fewest_doubts:
             best, fewest_doubts = [], doubts
         if doubts == fewest_doubts:
             best.append(_Reading(lexicon, terms))
     return best
+
+
+def _likeliest(readings: list[_Reading], words: list[str], language: str | None) -> list[_Reading]:
+    """A language's own word says most ("Golden Raisins"), then the shop's language, then a claim."""
+    ranks = [
+        (
+            any(term.key in lexicon.own_words for term in terms),
+            lexicon.language == language,
+            not lexicon.claims.isdisjoint(words),
+        )
+        for lexicon, terms in readings
+    ]
+    best = max(ranks)
+    return [reading for reading, rank in zip(readings, ranks, strict=True) if rank == best]
 
 
 def _agreed_kind(readings: list[_Reading]) -> Kind | None:

@@ -14,12 +14,17 @@ _ACCENT_OR_POSSESSIVE = re.compile("[\u0300-\u036f]|['\u2019`]s\\b")
 _SPELLED_OUT = (("œ", "o"), ("æ", "a"), ("ae", "a"), ("oe", "o"), ("ue", "u"))
 _NOT_IN_A_KEY = re.compile(f"[^a-z{HAN},]+")
 
+# -er is an ending in "roter" and "frischer", but not in "Kräuter" or "Schäler".
+_GERMAN_ADJECTIVE_ENDS = "rot|run|elb|iss|arz|aun|lau|ell|sch|ild|uss|ein|oss|ung|att"
 # Each pattern matches an ending after at least three letters. A stem need not be a word: it only has to be
 # the same for singular and plural. The lookbehind stands last because a pattern that opens with a letter is
 # searched much faster.
 _ENDINGS = {
     "en": re.compile(r"(?:es?(?<=\w\wies)|es?(?<=[hxs]es)|e(?<=\w\w[hxi]e)|s(?<=\w\w[^s\W]s))\b"),
-    "de": re.compile(r"(?:e(?<=\w{4})(?:n|r(?<!krauter))?|n(?<=\we[lr]n)|s(?<=\w\w[aiouyn]s))\b"),
+    "de": re.compile(
+        rf"(?:e(?<=\w{{4}})n?|er(?<=(?:{_GERMAN_ADJECTIVE_ENDS})er)"
+        r"|n(?<=\we[lr]n)|s(?<=\w\w[aiouyn]s)|sse(?<=kurbisse))\b"
+    ),
     "fr": re.compile(r"[sx](?<=\w{4})\b"),
     "es": re.compile(r"(?:e(?<=\w{4})s?|s(?<=\w{4}))\b"),
 }

@@ -31,15 +31,16 @@ def latin_words(folded: str) -> list[str]:
 
 
 def latin_terms(words: Sequence[str], lexicon: Lexicon) -> list[Term]:
-    singles = [term for word in words for term in _terms_of_word(word, lexicon.language)]
+    singles: list[Term] = []
+    for word in words:
+        singles += _terms_of_word(word, lexicon.language)
     terms = []
-    end = 0
-    while end < len(singles):
+    end, count = 0, len(singles)
+    while end < count:
         term = singles[end]
-        key = term.key
+        key, _, plural = term
         position = end = end + 1
-        plural = term.plural
-        while position < len(singles) and key in lexicon.beginnings:
+        while position < count and key in lexicon.beginnings:
             key += singles[position].key
             plural = plural or singles[position].plural
             position += 1
