@@ -204,9 +204,7 @@ def test_other_goods_find_no_kind(name):
     assert match_kind(name) is None
 
 
-@pytest.mark.parametrize(
-    ("name", "english", "french"), [("Raisins", "raisin", "grape"), ("Prunes", "prune", "plum")]
-)
+@pytest.mark.parametrize(("name", "english", "french"), [("Raisins", "raisin", "grape"), ("Prunes", "prune", "plum")])
 def test_only_the_shops_language_settles_a_false_friend(name, english, french):
     assert match_kind(name) is None
     assert match_kind(name, "en").id == english

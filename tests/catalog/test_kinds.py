@@ -24,17 +24,7 @@ def test_there_are_enough_kinds_and_no_id_is_used_twice():
 
 
 def test_ids_are_kebab_case_and_keys_are_known():
-    known = {
-        *LANGUAGES,
-        "parent",
-        "cultivars",
-        "marks",
-        "colour",
-        "loosely",
-        "dried",
-        "wordnet",
-        "looks_like",
-    }
+    known = {*LANGUAGES, "parent", "cultivars", "marks", "colour", "loosely", "dried", "wordnet", "looks_like"}
     for kind_id, fields in written_entries():
         assert re.fullmatch(r"[a-z]+(-[a-z]+)*", kind_id)
         assert fields.keys() <= known, kind_id

@@ -65,8 +65,6 @@ def _singular(word: str) -> str:
 
 @cache
 def _listed(list_name: str) -> re.Pattern[str]:
-    phrases = {
-        " ".join(_WORD.findall(fold(phrase))) for each in LANGUAGES for phrase in listed(each, list_name)
-    }
+    phrases = {" ".join(_WORD.findall(fold(phrase))) for each in LANGUAGES for phrase in listed(each, list_name)}
     longest_first = "|".join(sorted(phrases, key=lambda phrase: (-len(phrase), phrase)))
     return re.compile(rf"\b(?:{longest_first})(?:e[nrs]?|s)?\b")

@@ -1,0 +1,1 @@
+"""Run as `./run benchmark NAME`. docs/benchmarks.md has the figures."""

@@ -1,0 +1,1 @@
+"""Scales, printers and cameras, each with a simulator. Knows nothing of selling."""

@@ -1,0 +1,1 @@
+"""Cameras, read constantly so that only the newest frame is ever seen."""

@@ -1,0 +1,1 @@
+"""Label printers. A label arrives as a 1-bit image."""

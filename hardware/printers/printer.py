@@ -1,0 +1,29 @@
+"""What any label printer offers."""
+
+from enum import StrEnum
+from typing import TYPE_CHECKING, Protocol
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+
+class PrinterStatus(StrEnum):
+    READY = "ready"
+    PAPER_OUT = "paper_out"
+    HEAD_OPEN = "head_open"
+    FAULT = "fault"
+    OFFLINE = "offline"
+
+
+class PrintResult(StrEnum):
+    PRINTED = "printed"
+    FAILED = "failed"  # certainly no label, now or later
+    UNKNOWN = "unknown"
+
+
+class Printer(Protocol):
+    """Neither call raises, and neither waits more than a few seconds."""
+
+    def status(self) -> PrinterStatus: ...
+
+    def print(self, label: "Image", name: str) -> PrintResult: ...

@@ -1,0 +1,1 @@
+"""The application. app.py wires the parts."""

@@ -1,0 +1,1 @@
+"""Products, price lists, and matching names to kinds of produce."""

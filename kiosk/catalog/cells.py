@@ -1,0 +1,110 @@
+"""Reads one cell of a price list. What is ambiguous raises ValueError; nothing is guessed."""
+
+import re
+import unicodedata
+from decimal import Decimal
+
+from kiosk.catalog.vocabulary import UNITS, fold
+from kiosk.selling.units import Per, parse_grams
+
+LONGEST_TEXT = 120
+HIGHEST_PRICE = Decimal(10_000_000)
+NOTHING = ("", "-", "–", "—", "n/a", "na", "null", "none", "无")
+
+_SIGNS = {"EUR": "€|euros?", "CNY": "¥|元|块|rmb", "USD": r"us\$|\$", "GBP": "£", "CHF": r"s?fr\.?", "JPY": "¥|円"}
+_PRICE = re.compile(r"(?P<number>[.,]?\d(?:[\d.,' ]*\d)?)(?:[.,]-*)? *(?P<unit>.*)")
+_GROUPED = re.compile(r"[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*")
+
+
+def text(cell: str) -> str:
+    """One line, as typed."""
+    visible = "".join(each for each in cell if each.isspace() or unicodedata.category(each) not in ("Cc", "Cf"))
+    line = " ".join(unicodedata.normalize("NFC", visible).split())
+    if len(line) > LONGEST_TEXT:
+        raise ValueError(f'"{line[:20]}…" is longer than {LONGEST_TEXT} characters')
+    if "\ufffd" in line:
+        raise ValueError(f'"{line}" has characters that were lost in saving; save the file as UTF-8')
+    return line
+
+
+def code(cell: str) -> str:
+    # Spreadsheets write ="00101" or '00101 to keep the zeros, and scripts 4011.0.
+    match = re.fullmatch(r"""(?:'|=")?([0-9]+)(?:[.,]00?)?"?""", _plain(cell))
+    if not match:
+        raise ValueError(f'the code "{text(cell)}" must be digits, since it goes into the barcode')
+    return match[1]
+
+
+def unit(cell: str, currency: str) -> Per:
+    words = re.sub(r"^\W*(?:(?:per|pro|je|le|la|au|par|por)\b|l'|每)?", "", _without_currency(cell, currency))
+    # A sign left over is another currency's, and a point would turn 1.00 g into 100 g.
+    if re.search(r"[$€£¥]|\d[.,]\d", words) or fold(words) not in UNITS:
+        raise ValueError(f'"{text(cell)}" is not a unit that this store knows: kg, 500g, 100g, lb or each')
+    return UNITS[fold(words)]
+
+
+def price(cell: str, currency: str, decimals: int) -> tuple[Decimal, Per | None]:
+    """The amount, and its unit if the cell names one, as in 15.80元/斤."""
+    bare, shown = _without_currency(cell, currency), text(cell)
+    if re.match(r"[-−(]|.*\d-$", bare):
+        raise ValueError(f'the price "{shown}" is negative')
+    not_a_price = ValueError(f'"{shown}" is not a price in {currency}')
+    if not (match := _PRICE.fullmatch(bare)) or (amount := _number(match["number"], decimals)) is None:
+        raise not_a_price
+    if not amount:
+        raise ValueError("the price is zero")
+    if amount >= HIGHEST_PRICE:
+        raise ValueError(f'the price "{shown}" is too high')
+    if amount.scaleb(decimals) % 1:
+        raise ValueError(f'the price "{shown}" has more than {decimals} decimals')
+    try:
+        per = unit(match["unit"], currency) if match["unit"] else None
+    except ValueError:
+        raise not_a_price from None
+    return amount.quantize(Decimal(1).scaleb(-decimals)), per
+
+
+def tare_grams(cell: str, header_unit: str | None, store_unit: str) -> Decimal:
+    bare = _plain(cell).replace("克", "g")
+    if re.fullmatch(r"[0.,]+", bare):
+        return Decimal(0)
+    if re.fullmatch(r"[\d.,]+", bare):
+        # No tray weighs whole kilograms, so in a metric store a whole number is grams.
+        assumed = header_unit or ("g" if store_unit == "kg" and re.fullmatch(r"[1-9]\d*([.,]00?)?", bare) else None)
+        if not assumed:
+            raise ValueError(f'the tare "{bare}" needs a unit, in the cell or the header, as in "tare (g)"')
+        bare += assumed
+    return parse_grams(bare)
+
+
+def days(cell: str) -> int:
+    match = re.fullmatch(r"(\d{1,4})(?:[.,]00?)? *(?:d|days?|tage?|j|jours?|d[ií]as?|天|日)?", _plain(cell))
+    if not match:
+        raise ValueError(f'the shelf life "{text(cell)}" is not a number of days')
+    return int(match[1])
+
+
+def _plain(cell: str) -> str:
+    return unicodedata.normalize("NFKC", text(cell)).casefold().replace("’", "'")
+
+
+def _without_currency(cell: str, currency: str) -> str:
+    sign = _SIGNS.get(currency, r"\$" if currency.endswith("D") else currency.lower())
+    return re.sub(f"{sign}|{currency.lower()}", " ", _plain(cell)).strip()
+
+
+def _number(digits: str, decimals: int) -> Decimal | None:
+    if decimals and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", digits) and decimals != 3:
+        whole, fraction = re.split("[.,]", digits)
+        raise ValueError(
+            f'the price "{digits}" could be {whole}{fraction} or about {whole}; write it with {decimals} decimals'
+        )
+    if decimals != 3 and _GROUPED.fullmatch(digits):
+        return Decimal(re.sub(r"\D", "", digits))
+    if not (parts := re.fullmatch(r"(.*?)(?:([.,])(\d+))?", digits)):
+        return None
+    whole, point, fraction = parts.groups("")
+    grouped = _GROUPED.fullmatch(whole)
+    if not re.fullmatch(r"\d*", whole) and not (grouped and grouped[1] != point):
+        return None
+    return Decimal(re.sub(r"\D", "", f"0{whole}") + f".{fraction}")

@@ -1,0 +1,36 @@
+"""Finds the product that staff mean by a code or a name."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+
+from kiosk.catalog.vocabulary import fold
+from kiosk.errors import UserError
+from kiosk.selling.product import Product
+
+
+class ProductIndex:
+    def __init__(self, products: Iterable[Product]) -> None:
+        self._products: dict[str, dict[str, Product]] = defaultdict(dict)
+        for product in products:
+            for key in (product.code, product.name, product.second_name, f"{product.code} {product.name}"):
+                if key:
+                    self._products[_exact(key)][product.code] = product
+                    self._products[_loose(key)][product.code] = product
+
+    def find(self, code_or_name: str) -> Product:
+        """A code, a name, or both, as in "4011 Bananas". Case, accents and dashes do not matter."""
+        found = self._products.get(_exact(code_or_name)) or self._products.get(_loose(code_or_name))
+        if not found:
+            raise UserError(f'No product has the code or name "{code_or_name}".')
+        if len(found) > 1:
+            raise UserError(f'"{code_or_name}" fits the products {", ".join(found)}. Use the code.')
+        return next(iter(found.values()))
+
+
+def _exact(text: str) -> str:
+    return "=" + unicodedata.normalize("NFC", text)
+
+
+def _loose(text: str) -> str:
+    return fold(text).lstrip("0") or text

@@ -1,0 +1,192 @@
+"""Works out what a price list changes. It is taken whole or not at all."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from kiosk.catalog import cells
+from kiosk.catalog.sheets import read_sheet
+from kiosk.catalog.vocabulary import HEADERS, fold
+from kiosk.errors import UserError
+from kiosk.selling.product import Product
+from kiosk.selling.units import Per
+from kiosk.settings import Settings
+
+MOST_PROBLEMS_SHOWN = 30
+
+# "Price (€/kg)", "Preis pro kg", "tare_g": the header proper, then a remark that may name a unit.
+_REMARK = re.compile(r"\s*[(\[/€$£¥]|[\s_](?=(?:per|pro|je|au|par|por|in|en|k?g|lbs?|oz|eur|usd|cny)(?![a-z]))")
+
+
+@dataclass(frozen=True)
+class Column:
+    index: int
+    remark: str
+
+
+@dataclass
+class Changes:
+    added: list[Product] = field(default_factory=list)
+    changed: list[Product] = field(default_factory=list)
+    unchanged: list[Product] = field(default_factory=list)
+    withdrawn: list[Product] = field(default_factory=list)
+
+
+class PriceList:
+    def __init__(self, path: Path, settings: Settings) -> None:
+        self._path = path
+        self._settings = settings
+        rows = read_sheet(path, settings.store.code_page, _is_header)
+        if not rows:
+            raise UserError(
+                f"{path} has no header row that names a code column and another, as in: code,name,price,per"
+            )
+        (_, self._header), *self._rows = rows
+        self._columns = _columns(self._header)
+        folded = [fold(title) for title in self._header]
+        for column in self._columns.values():
+            if folded.count(folded[column.index]) > 1:
+                raise UserError(f'{path} has two columns named "{self._header[column.index]}". Remove one.')
+        used = {column.index for column in self._columns.values()}
+        self.ignored_columns = [
+            title for index, title in enumerate(self._header) if folded[index] and index not in used
+        ]
+
+    def changes(self, present: list[Product], withdraw_absent: bool = False) -> Changes:
+        # The barcode cannot tell 101 from 00101, and spreadsheets drop the zeros, so they are one product.
+        known = {int(product.code): product for product in present}
+        seen: dict[int, tuple[int, Product | None]] = {}
+        changes, problems = Changes(), []
+        for line, row in self._rows:
+            try:
+                if self._is_heading(row):
+                    continue
+                code = cells.code(self._required(row, "code"))
+                old = known.get(int(code))
+                first_line, first = seen.setdefault(int(code), (line, None))
+                new = self._product(row, code, old)
+                if first_line == line:
+                    seen[int(code)] = line, new
+                    (changes.added if old is None else changes.unchanged if new == old else changes.changed).append(new)
+                elif new != first:
+                    raise ValueError(f"the code {code} is also on line {first_line}")
+            except ValueError as error:
+                problems.append((line, str(error)))
+        if problems:
+            raise UserError(self._describe(problems))
+        if not seen:
+            raise UserError(f"{self._path} has a header but no products.")
+        if withdraw_absent:
+            absent = (product for number, product in known.items() if number not in seen and product.on_sale)
+            changes.withdrawn = [replace(product, on_sale=False) for product in absent]
+        return changes
+
+    def _is_heading(self, row: list[str]) -> bool:
+        """A repeated header, or a lone word such as "Fruit" above a group of rows."""
+        filled = [index for index, cell in enumerate(row) if cell.strip()]
+        lone_words = filled == [0] and (row[0].startswith("#") or not re.search(r"\d", row[0]))
+        return lone_words or row == self._header
+
+    def _product(self, row: list[str], code: str, old: Product | None) -> Product:
+        rules, currency = self._settings.rules, self._settings.store.currency
+        named = max(index for index, title in enumerate(self._header) if title.strip()) + 1
+        if any(map(str.strip, row[named:])):
+            raise ValueError("there are more cells than headers; a cell that holds the separator needs quotes")
+
+        # A column that the file has replaces what is stored; one that it lacks leaves that alone.
+        values: dict[str, Any] = {"on_sale": True}
+        if "name" in self._columns or not old:
+            values["name"] = self._required(row, "name")
+        units = []
+        if "price" in self._columns or not old:
+            values["price"], per = cells.price(self._required(row, "price"), currency, rules.currency_decimals)
+            units += [per] if per else []
+        if written := self._cell(row, "per"):
+            units.append(cells.unit(written, currency))
+        if "price" in self._columns:
+            with suppress(ValueError):  # most remarks name only the currency
+                units.append(cells.unit(self._columns["price"].remark, currency))
+        if len(set(units)) > 1:
+            raise ValueError(f"the price is given both per {' and per '.join(dict.fromkeys(units))}")
+        if not units and not old:
+            raise ValueError("the unit is missing: kg, 500g, 100g, lb or each")
+        if units:
+            values["per"] = units[0]
+        if old and "price" not in values and values.get("per", old.per) is not old.per:
+            raise ValueError("the unit changes, so a price is needed too")
+
+        optional: dict[str, tuple[str, Callable[[str], object], object]] = {
+            "second_name": ("second_name", str, ""),
+            "category": ("category", str, ""),
+            "tare": ("tare_grams", self._tare, Decimal(0)),
+            "shelf_life": ("shelf_life_days", cells.days, None),
+        }
+        for column, (attribute, read, blank) in optional.items():
+            if column in self._columns:
+                cell = self._cell(row, column)
+                values[attribute] = blank if cell.casefold() in cells.NOTHING else read(cell)
+
+        product = replace(old, **values) if old else Product(code, **values)
+        self._check_sellable(product)
+        return product
+
+    def _check_sellable(self, product: Product) -> None:
+        rules = self._settings.rules
+        pattern = rules.pattern(product.per)
+        if product.per.unit not in (None, rules.unit):
+            raise ValueError(f"the price is per {product.per}, but this store weighs in {rules.unit}")
+        if not pattern.fits_item(product.code):
+            raise ValueError(
+                f"the code {product.code} does not fit the {pattern.item_digits} item digits of {pattern.text}"
+            )
+        if product.per is Per.EACH and pattern.holds_weight:
+            raise ValueError("the barcode holds a weight, so goods sold by the piece need label.piece_barcode")
+        if product.tare_grams >= rules.capacity_grams:
+            raise ValueError("the tare is more than the scale can weigh")
+
+    def _tare(self, cell: str) -> Decimal:
+        remark = fold(self._columns["tare"].remark).removeprefix("in").removeprefix("en")
+        header_unit = {"克": "g", "千克": "kg", "公斤": "kg"}.get(remark, remark)
+        return cells.tare_grams(cell, header_unit or None, self._settings.scale.unit)
+
+    def _cell(self, row: list[str], name: str) -> str:
+        column = self._columns.get(name)
+        return cells.text(row[column.index]) if column and column.index < len(row) else ""
+
+    def _required(self, row: list[str], name: str) -> str:
+        if not (cell := self._cell(row, name)):
+            raise ValueError(f"the {name} is missing")
+        return cell
+
+    def _describe(self, problems: list[tuple[int, str]]) -> str:
+        lines = [f"Nothing was changed, because of these lines in {self._path}:"]
+        lines += [f"  line {line}: {cause}" for line, cause in problems[:MOST_PROBLEMS_SHOWN]]
+        if len(problems) > MOST_PROBLEMS_SHOWN:
+            lines.append(f"  and {len(problems) - MOST_PROBLEMS_SHOWN} more")
+        if self.ignored_columns:
+            lines.append(f"Columns that were not understood: {', '.join(self.ignored_columns)}")
+        return "\n".join(lines)
+
+
+def _columns(header: list[str]) -> dict[str, Column]:
+    titles: dict[str, Column] = {}
+    for index, cell in enumerate(header):
+        title = unicodedata.normalize("NFKC", cell).casefold().strip()
+        cut = found.start() if (found := _REMARK.search(title)) else len(title)
+        titles.setdefault(fold(title), Column(index, ""))
+        titles.setdefault(fold(title[:cut]), Column(index, title[cut:].replace("_", " ")))
+    columns = {}
+    for name, words in HEADERS.items():
+        if word := next((word for word in words if word in titles), None):
+            columns[name] = titles[word]
+    return columns
+
+
+def _is_header(row: list[str]) -> bool:
+    columns = _columns(row)
+    return "code" in columns and len(columns) > 1

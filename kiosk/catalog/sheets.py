@@ -1,0 +1,95 @@
+"""Turns a CSV, TSV or xlsx file into numbered rows of text, from its header on."""
+
+import csv
+import io
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from decimal import Decimal
+from itertools import islice
+from pathlib import Path
+
+from bs4 import UnicodeDammit
+
+from kiosk.errors import UserError
+
+MOST_BYTES = 10_000_000
+MOST_UNPACKED_BYTES = 100_000_000
+MOST_ROWS = 50_000
+MOST_COLUMNS = 100
+TITLE_ROWS = 30  # how far down the header may stand
+
+Row = tuple[int, list[str]]  # the line number that an editor shows, and the cells
+
+
+def read_sheet(path: Path, code_page: str, is_header: Callable[[list[str]], bool]) -> list[Row]:
+    """The header, then every row that is not blank. Empty if there is no header."""
+    with path.open("rb") as file:
+        data = file.read(MOST_BYTES + 1)
+    if len(data) > MOST_BYTES:
+        raise UserError(f"{path} is over {MOST_BYTES // 10**6} MB, the limit for a price list.")
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise UserError(f"{path} is an old or password-protected Excel file. Save it as xlsx or CSV.")
+    for rows in _worksheets(path, data) if data.startswith(b"PK\x03\x04") else _tables(path, data, code_page):
+        header = next((row for row in islice(rows, TITLE_ROWS) if is_header(row[1])), None)
+        if header:
+            filled = list(islice((row for row in rows if any(map(str.strip, row[1]))), MOST_ROWS + 1))
+            if len(filled) > MOST_ROWS:
+                raise UserError(f"{path} has over {MOST_ROWS:,} rows, the limit for a price list.")
+            return [header, *filled]
+    return []
+
+
+def _tables(path: Path, data: bytes, code_page: str) -> Iterable[Iterator[Row]]:
+    """The text read with each separator in turn; the right one is that which shows a header."""
+    text = UnicodeDammit(data, user_encodings=["utf-8", code_page]).unicode_markup or ""
+
+    def rows(delimiter: str) -> Iterator[Row]:
+        reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
+        line = 1
+        try:
+            for cells in reader:
+                # An unclosed quote would swallow the rows below it without a word.
+                if any(delimiter in cell.partition("\n")[2] for cell in cells):
+                    raise csv.Error("a quotation mark is not closed")
+                yield line, cells
+                line = reader.line_num + 1
+        except csv.Error as error:
+            raise UserError(f"{path}, line {line}: {error}. Nothing was changed.") from None
+
+    return (rows(delimiter) for delimiter in "\t;,|，" if delimiter in text)
+
+
+def _worksheets(path: Path, data: bytes) -> Iterable[Iterator[Row]]:
+    import openpyxl
+
+    def unreadable() -> UserError:
+        return UserError(f"{path} is not a readable xlsx workbook. Save it again as xlsx or CSV.")
+
+    def rows(cells: Iterable[tuple[object, ...]]) -> Iterator[Row]:
+        try:
+            for line, row in enumerate(cells, 1):
+                yield line, [_cell_text(cell) for cell in row]
+        except (zipfile.BadZipFile, SyntaxError, ValueError):
+            raise unreadable() from None
+
+    try:
+        if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()) > MOST_UNPACKED_BYTES:
+            raise UserError(f"{path} unpacks to over {MOST_UNPACKED_BYTES // 10**6} MB, the limit for a price list.")
+        workbook = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+    except (zipfile.BadZipFile, KeyError, OSError, SyntaxError, ValueError):
+        raise unreadable() from None
+    with closing(workbook):
+        for sheet in workbook.worksheets:
+            if sheet.sheet_state == "visible":
+                sheet.reset_dimensions()  # some programs state too few rows
+                yield rows(sheet.iter_rows(max_col=MOST_COLUMNS))
+
+
+def _cell_text(cell: object) -> str:
+    value, shown_as = getattr(cell, "value", None), getattr(cell, "number_format", None) or ""
+    if isinstance(value, float):
+        return f"{Decimal(f'{value:.12g}'):f}"  # without the binary noise of a formula
+    if isinstance(value, int) and set(shown_as) == {"0"}:
+        return str(value).zfill(len(shown_as))
+    return "" if value is None else str(value)

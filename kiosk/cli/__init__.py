@@ -1,0 +1,1 @@
+"""The greengrocer command. Commands import what they need late, to start quickly."""

@@ -1,0 +1,106 @@
+"""The options that every command has, and the ways that commands speak."""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from decimal import Decimal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+from unicodedata import east_asian_width
+
+import typer
+
+if TYPE_CHECKING:
+    from kiosk.learning.fitting import Fitter
+    from kiosk.storage.store import Store
+
+AUTHOR = "command line"
+
+
+def _inherit(context: typer.Context, option: typer.CallbackParam, value: object) -> object:
+    """Lets the option stand before the command as well as after it."""
+    context.meta[str(option.name)] = value or context.meta.get(str(option.name), value)
+    return context.meta[str(option.name)]
+
+
+StoreOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--store", callback=_inherit, help="The store's folder. Default: $GREENGROCER_STORE, else your data folder."
+    ),
+]
+JsonOption = Annotated[bool, typer.Option("--json", callback=_inherit, help="Print JSON, one object a line.")]
+
+
+def command_group(purpose: str) -> typer.Typer:
+    group = typer.Typer(
+        help=purpose,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+
+    @group.callback()
+    def options(folder: StoreOption = None, as_json: JsonOption = False) -> None:
+        pass
+
+    return group
+
+
+def open_store(folder: Path | None) -> "closing[Store]":
+    from kiosk.storage.store import Store, store_folder
+
+    return closing(Store(store_folder(folder)))
+
+
+def open_fitter(store: "Store", one_photo: bool = False) -> "Fitter":
+    from kiosk.learning.fitting import Fitter
+    from models.backbone.session import Backbone
+    from models.pretrained import pretrained_version
+
+    backbone = Backbone(pretrained_version()) if one_photo else Backbone(pretrained_version(), threads=1)
+    note(f"Recognition runs on {backbone.runs_on}")
+    return Fitter(store, backbone)
+
+
+def print_json(value: object) -> None:
+    def text(each: object) -> str:
+        return f"{each:f}" if isinstance(each, Decimal) else str(each)
+
+    print(json.dumps(value, ensure_ascii=False, default=text))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Numbers to the right. Rich would take seconds over 5,000 rows."""
+
+    def width(text: str) -> int:
+        return len(text) + (0 if text.isascii() else sum(east_asian_width(each) in "WF" for each in text))
+
+    body = list(rows)
+    numeric = [isinstance(cell, int | Decimal) for cell in (body or [header])[0]]
+    lines = [[str(cell) for cell in row] for row in (header, *body)]
+    widths = [max(map(width, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        gaps = [" " * (room - width(cell)) for cell, room in zip(line, widths, strict=True)]
+        cells = (gap + cell if right else cell + gap for cell, gap, right in zip(line, gaps, numeric, strict=True))
+        print("  ".join(cells).rstrip())
+
+
+def note(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def show_progress(items: Iterator[Any], total: int) -> Iterator[Any]:
+    if total < 20 or not sys.stderr.isatty():
+        return items
+    from rich.console import Console
+    from rich.progress import track
+
+    return iter(track(items, "Looking at photos", total, console=Console(stderr=True), transient=True))

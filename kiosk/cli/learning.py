@@ -1,0 +1,220 @@
+"""recognize, teach, forget, evaluate and doubtful."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from kiosk.cli.common import (
+    AUTHOR,
+    JsonOption,
+    StoreOption,
+    command_group,
+    counted,
+    note,
+    open_fitter,
+    open_store,
+    print_json,
+    print_table,
+    show_progress,
+)
+from kiosk.errors import UserError
+
+if TYPE_CHECKING:
+    from kiosk.selling.product import Product
+    from kiosk.storage.examples import Example
+    from kiosk.storage.store import Store
+
+PhotoFolder = Annotated[
+    Path, typer.Argument(metavar="FOLDER", help="One subfolder a product, named by its code or name.")
+]
+DoubtfulIds = Annotated[list[str], typer.Argument(metavar="ID...", help="As `doubtful list` shows them.")]
+SHORT_ID = 8
+
+doubtful = command_group("Photos of sales that are not learned until staff have looked.")
+
+
+def recognize(
+    photos: Annotated[list[Path], typer.Argument(metavar="PHOTO...", help="Photos, or folders of them.")],
+    folder: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show what the kiosk would offer for each photo."""
+    from kiosk.learning.evaluation import recognise_files
+    from kiosk.learning.folders import photos_in
+    from kiosk.selling.machine import TILES
+    from models.errors import PhotoError
+
+    paths = [path for given in photos for path in (photos_in(given) if given.is_dir() else [given])]
+    if not paths:
+        raise UserError(f"{photos[0]} holds no photos.")
+    with open_store(folder) as store:
+        names = {product.code: product.name for product in _products(store)}
+        recogniser = open_fitter(store, one_photo=len(paths) == 1).recogniser(show_progress)
+    failed = False
+    for path, seen in zip(paths, recognise_files(recogniser, paths), strict=True):
+        if isinstance(seen, PhotoError):
+            note(f"Error: {path}: {seen}")
+            failed = True
+        elif as_json:
+            suggestions = [
+                {"code": code, "name": names.get(code), "probability": round(probability, 4)}
+                for code, probability in seen.ranking[:TILES]
+            ]
+            fields = {"unsure": seen.unsure, "bag": seen.bag, "mixed": None, "ingredients": None}
+            print_json({"photo": path, "suggestions": suggestions, **fields})
+        else:
+            print(f"{path}{' (in a bag)' * seen.bag}{': not sure' * seen.unsure}")
+            for code, probability in seen.ranking[:TILES]:
+                print(f"  {probability:4.0%}  {code}  {names.get(code)}")
+    if failed:
+        raise typer.Exit(1)
+
+
+def teach(
+    photos: PhotoFolder,
+    product: Annotated[str | None, typer.Option(help="All the photos are of this product.")] = None,
+    folder: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Learn products from photos. A running kiosk follows by itself."""
+    from kiosk.learning import teaching
+    from kiosk.learning.folders import label_photos
+
+    with open_store(folder) as store:
+        found = label_photos(photos, _products(store), product)
+        lesson = teaching.teach(open_fitter(store), found, AUTHOR, show_progress)
+    skipped = _name_skipped(lesson.skipped)
+    for each in lesson.look_alikes:
+        files = ", ".join(path.name for path in each.photos[:3]) + ", …" * (len(each.photos) > 3)
+        taken = f"{counted(len(each.photos), 'photo')} of {each.product.name}"
+        note(f"Warning: the camera takes {taken} for {each.other.name}: {files}")
+    if not lesson.added and not lesson.duplicates:
+        raise UserError("No photo could be taught.")
+    if as_json:
+        look_alikes = [
+            {"code": each.product.code, "looks_like": each.other.code, "photos": each.photos}
+            for each in lesson.look_alikes
+        ]
+        print_json(
+            {"added": lesson.added, "duplicates": lesson.duplicates, "skipped": skipped, "look_alikes": look_alikes}
+        )
+    else:
+        print(f"Taught {counted(lesson.added, 'photo')}; {lesson.duplicates} known already, {len(skipped)} skipped.")
+
+
+def forget(
+    targets: Annotated[
+        list[str],
+        typer.Argument(metavar="WHAT...", help="A product's code or name, a taught photo, or a folder of them."),
+    ],
+    only_sales: Annotated[bool, typer.Option("--sales", help="Only what was learned from sales.")] = False,
+    folder: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Unlearn photos. Results are then as if they had never been taught."""
+    from kiosk.learning import teaching
+
+    with open_store(folder) as store:
+        forgotten = teaching.forget(store, targets, AUTHOR, only_sales)
+    if as_json:
+        print_json({"forgotten": forgotten})
+    else:
+        print(f"Forgot {counted(forgotten, 'photo')}.")
+
+
+def evaluate(photos: PhotoFolder, folder: StoreOption = None, as_json: JsonOption = False) -> None:
+    """Score the store's recogniser on photos that it was not taught."""
+    from kiosk.learning import evaluation
+    from kiosk.learning.folders import label_photos
+
+    with open_store(folder) as store:
+        found = label_photos(photos, _products(store))
+        scores = evaluation.evaluate(open_fitter(store).recogniser(show_progress), found, show_progress)
+    skipped = _name_skipped(scores.skipped)
+    if as_json:
+        print_json(vars(scores) | {"skipped": skipped})
+    else:
+        print(
+            f"{counted(scores.photos, 'photo')}: {scores.top1:.1%} right in the first tile, "
+            f"{scores.top4:.1%} in the first four, {scores.unsure:.1%} not sure."
+        )
+
+
+@doubtful.command("list")
+def list_doubtful(folder: StoreOption = None, as_json: JsonOption = False) -> None:
+    """Show each photo, and what the shopper said it was."""
+    from kiosk.storage.catalog import read_products
+    from kiosk.storage.examples import Source, example_photo, read_examples
+
+    with open_store(folder) as store:
+        names = {product.code: product.name for product in read_products(store)}
+        rows = [
+            (each.id[:SHORT_ID], each.product, names.get(each.product), example_photo(store, each.id))
+            for each in read_examples(store, source=Source.DOUBTFUL)
+        ]
+    if as_json:
+        for row in rows:
+            print_json(dict(zip(("id", "code", "name", "photo"), row, strict=True)))
+    else:
+        print_table(("ID", "Code", "Keyed as", "Photo"), rows)
+
+
+@doubtful.command()
+def accept(
+    ids: DoubtfulIds,
+    product: Annotated[str | None, typer.Option(help="What they really show, if not what was keyed.")] = None,
+    folder: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Learn these photos."""
+    from kiosk.catalog.lookup import ProductIndex
+    from kiosk.storage.examples import Source, put_examples
+
+    with open_store(folder) as store:
+        code = product and ProductIndex(_products(store)).find(product).code
+        accepted = [replace(each, product=code or each.product, source=Source.ACCEPTED) for each in _queued(store, ids)]
+        put_examples(store, accepted, AUTHOR)
+    _report("accepted", len(accepted), as_json)
+
+
+@doubtful.command()
+def reject(ids: DoubtfulIds, folder: StoreOption = None, as_json: JsonOption = False) -> None:
+    """Drop these photos from the queue."""
+    from kiosk.storage.examples import remove_examples
+
+    with open_store(folder) as store:
+        rejected = _queued(store, ids)
+        remove_examples(store, rejected, AUTHOR)
+    _report("rejected", len(rejected), as_json)
+
+
+def _queued(store: "Store", ids: list[str]) -> "list[Example]":
+    from kiosk.storage.examples import Source, read_examples
+
+    queued = {each.id[:SHORT_ID]: each for each in read_examples(store, source=Source.DOUBTFUL)}
+    if missing := [each for each in ids if each not in queued]:
+        raise UserError(f"No doubtful photo has the ID {missing[0]}.")
+    return [queued[each] for each in dict.fromkeys(ids)]
+
+
+def _report(verb: str, photos: int, as_json: bool) -> None:
+    if as_json:
+        print_json({verb: photos})
+    else:
+        print(f"{verb.title()} {counted(photos, 'photo')}.")
+
+
+def _products(store: "Store") -> "list[Product]":
+    from kiosk.storage.catalog import read_products
+
+    if not (products := read_products(store)):
+        raise UserError("This store has no products yet. Import a price list: greengrocer catalog import FILE")
+    return products
+
+
+def _name_skipped(skipped: list[tuple[Path, str]]) -> list[dict[str, object]]:
+    for path, cause in skipped:
+        note(f"Skipped {path}: {cause}")
+    return [{"path": path, "cause": cause} for path, cause in skipped]

@@ -1,0 +1,43 @@
+"""The entry point. A user's mistake ends in one message, with no traceback."""
+
+import io
+import logging
+import sys
+
+from kiosk.cli import catalog, learning, sales, selling, setup
+from kiosk.cli.common import command_group, note
+from kiosk.errors import UserError
+from models.errors import ModelError
+
+app = command_group("Greengrocer, an open self-service produce scale. To try it: greengrocer demo")
+for command in (
+    selling.demo,
+    setup.init,
+    setup.pin,
+    selling.run,
+    selling.label,
+    learning.recognize,
+    learning.teach,
+    learning.forget,
+    learning.evaluate,
+):
+    app.command()(command)
+app.add_typer(catalog.commands, name="catalog")
+app.add_typer(learning.doubtful, name="doubtful")
+app.add_typer(sales.commands, name="sales")
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    logging.basicConfig(format="%(message)s")
+    for package in ("kiosk", "hardware", "models"):
+        logging.getLogger(package).setLevel(logging.INFO)
+    try:
+        app(prog_name="greengrocer")
+    except (UserError, ModelError) as error:
+        note(f"Error: {error}")
+        sys.exit(1)
+    except OSError as error:
+        note(f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}")
+        sys.exit(1)

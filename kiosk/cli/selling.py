@@ -1,0 +1,147 @@
+"""demo, run and label."""
+
+import os
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from kiosk.cli.common import JsonOption, StoreOption, counted, note, open_fitter, open_store, print_json, show_progress
+from kiosk.errors import UserError
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from kiosk.demo.shoppers import Visit
+    from kiosk.wording import Wording
+
+SHOPPERS_WITHOUT_DISPLAY = 5
+
+
+def demo(
+    photos: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Use these photos as the goods; a subfolder names its product.")
+    ] = None,
+    shoppers: Annotated[
+        int | None, typer.Option(metavar="N", min=0, help="Play N shoppers through the screens, then exit.")
+    ] = None,
+    folder: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Try the kiosk on simulated devices, in a demo store."""
+    from kiosk.app import running_kiosk
+    from kiosk.demo.bench import Bench
+    from kiosk.demo.goods import drawn_goods
+    from kiosk.demo.shoppers import play_shoppers
+    from kiosk.demo.store import open_demo_store, photographed_goods, teach_drawings
+    from kiosk.learning.from_sales import learn_from_sales
+    from kiosk.screens.application import has_display, run_until_closed
+    from kiosk.screens.demo_window import DemoWindow
+    from kiosk.storage.store import store_folder
+    from kiosk.wording import Wording
+
+    if shoppers is None and not has_display():
+        note("There is no display, so a few shoppers are played offscreen.")
+        shoppers = SHOPPERS_WITHOUT_DISPLAY
+    with closing(open_demo_store(store_folder(folder, "demo"))) as store:
+        note(f"The demo store is in {store.folder}")
+        stock = photographed_goods(store, photos) if photos else drawn_goods()
+        fitter = open_fitter(store)
+        teach_drawings(fitter, show_progress)
+        fitter.classifier(show_progress)
+        with (
+            closing(Bench(store, hurried=shoppers is not None)) as bench,
+            running_kiosk(store, bench.devices, "en") as kiosk,
+        ):
+            window = DemoWindow(kiosk.screen, bench, stock)
+            if has_display():
+                window.fit_display()
+            window.show()
+            if shoppers is None:
+                run_until_closed()
+                return
+            pictures = store.folder / "screenshots"
+            visits = play_shoppers(kiosk, bench, stock, shoppers, pictures)
+            _report_visits(visits, Wording(store.settings, "en"), pictures, as_json)
+        if store.settings.camera.learn_from_sales:
+            learn_from_sales(fitter, wait=timedelta(0))  # with the kiosk closed, no void can follow
+
+
+def _report_visits(visits: "Iterator[Visit]", wording: "Wording", pictures: Path, as_json: bool) -> None:
+    sales = []
+    total = Decimal(0).scaleb(-wording.settings.rules.currency_decimals)
+    for number, visit in enumerate(visits, 1):
+        product, quote = visit.sale.product, visit.sale.quote
+        total += quote.total
+        offered = [each.code for each in visit.offered]
+        sales.append({"goods": visit.goods, "offered": offered, "code": product.code, **vars(quote)})
+        if not as_json:
+            print(f"Shopper {number} put down {visit.goods}")
+            print(f"  offered: {', '.join(wording.names(each)[0] for each in visit.offered)}")
+            working = f"{wording.working(product, quote)} = {wording.money(quote.total)}"
+            print(f"  charged: {wording.names(product)[0]}, {working}")
+    if as_json:
+        print_json({"labels": len(sales), "total": total, "screenshots": pictures, "shoppers": sales})
+    else:
+        print(f"{counted(len(sales), 'label')} for {wording.money(total)}. Screenshots and labels are in {pictures}")
+
+
+def run(
+    windowed: Annotated[bool, typer.Option("--windowed", help="In a window, not on the whole screen.")] = False,
+    folder: StoreOption = None,
+) -> None:
+    """Start the kiosk on the store's own devices."""
+    from kiosk.app import real_devices, running_kiosk
+    from kiosk.screens.application import has_display, run_until_closed
+
+    with open_store(folder) as store:
+        devices = real_devices(store)
+        if not has_display() and not os.environ.get("QT_QPA_PLATFORM"):
+            raise UserError("There is no display for the kiosk. Start it in a graphical session, or set DISPLAY.")
+        if devices.camera is None:
+            note("No camera is set, so shoppers will choose from the list.")
+        with running_kiosk(store, devices) as kiosk:
+            if windowed:
+                kiosk.screen.show()
+            else:
+                kiosk.screen.fill_display()
+            run_until_closed()
+
+
+def label(
+    product: Annotated[str, typer.Option(metavar="CODE", help="The product's code or name.")],
+    out: Annotated[Path, typer.Option(metavar="FILE.png", help="Where to save the label.")],
+    weight: Annotated[str | None, typer.Option(help="What the scale shows, such as 1.236kg, 500g or 2.75lb.")] = None,
+    count: Annotated[int | None, typer.Option(help="How many, for goods sold by the piece. Default: 1.")] = None,
+    tare: Annotated[
+        str | None, typer.Option(help="A bag's or container's weight, in place of the product's tare.")
+    ] = None,
+    barcode: Annotated[
+        str | None, typer.Option(metavar="PATTERN", help="Another layout, such as 02IIIIIPPPPPC.")
+    ] = None,
+    folder: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Draw a sample label. No sale is recorded."""
+    from kiosk.catalog.lookup import ProductIndex
+    from kiosk.labels.layout import draw_label
+    from kiosk.labels.sample import sample_quote
+    from kiosk.storage.catalog import read_products
+    from kiosk.storage.ledger import local_day
+    from kiosk.wording import Wording
+
+    with open_store(folder) as store:
+        chosen = ProductIndex(read_products(store)).find(product)
+    if out.suffix.lower() != ".png":
+        raise UserError(f"{out} does not end in .png.")
+    settings = store.settings
+    quote = sample_quote(settings, chosen, weight, count, tare, barcode)
+    wording = Wording(settings, settings.store.language)
+    draw_label(wording, chosen, quote, local_day(store, datetime.now(UTC))).save(out, dpi=(settings.label.dpi,) * 2)
+    if as_json:
+        print_json({"code": chosen.code, **vars(quote), "file": out})
+    else:
+        print(f"{wording.working(chosen, quote)} = {wording.money(quote.total)}, barcode {quote.barcode}, in {out}")

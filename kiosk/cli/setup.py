@@ -1,0 +1,58 @@
+"""init and pin."""
+
+import sys
+from contextlib import closing
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from kiosk.cli.common import JsonOption, StoreOption, open_store, print_json
+
+
+class Region(StrEnum):
+    CN = "cn"
+    EU = "eu"
+    US = "us"
+
+
+def init(
+    region: Annotated[
+        Region | None, typer.Option(case_sensitive=False, help="Sets currency, units and barcode. Default: eu.")
+    ] = None,
+    name: Annotated[str, typer.Option(help="The shop's name, as printed on labels.")] = "Greengrocer",
+    folder: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Make a store with an empty catalog."""
+    from kiosk.settings import first_settings
+    from kiosk.storage.store import SETTINGS_FILE, Store, store_folder
+
+    while region is None:
+        asking = sys.stdin.isatty() and not as_json
+        answer = typer.prompt("Region (cn, eu or us)", "eu", err=True) if asking else "eu"
+        region = Region.__members__.get(answer.strip().upper())
+    with closing(Store.create(store_folder(folder), first_settings(region, name))) as store:
+        if as_json:
+            print_json({"store": store.folder, "region": region, "currency": store.settings.store.currency})
+            return
+        print(f"Made a store in {store.folder}, with prices in {store.settings.store.currency}. Next:")
+        print(f"  1. Name the scale, printer and camera in {store.folder / SETTINGS_FILE}")
+        for number, command in enumerate(("catalog import FILE", "pin", "run"), 2):
+            print(f"  {number}. greengrocer {command}" + (f" --store {folder}" if folder else ""))
+
+
+def pin(folder: StoreOption = None, as_json: JsonOption = False) -> None:
+    """Set the manager's PIN. Without a terminal, it is read from standard input."""
+    from kiosk.storage.pins import set_manager_pin
+
+    with open_store(folder) as store:
+        if sys.stdin.isatty():
+            typed = typer.prompt("New PIN (4 to 12 digits)", hide_input=True, confirmation_prompt=True, err=True)
+        else:
+            typed = sys.stdin.readline()
+        set_manager_pin(store, typed)
+    if as_json:
+        print_json({"pin_set": True})
+    else:
+        print("The manager's PIN is set.")

@@ -1,0 +1,71 @@
+"""The simulated devices, and what a person standing at them can do."""
+
+import random
+from functools import partial
+from pathlib import Path
+
+from PIL import Image
+
+from hardware.cameras.camera import Camera
+from hardware.cameras.opencv_source import OpenCvSource
+from hardware.cameras.simulator import SimulatedCamera
+from hardware.printers.simulator import SimulatedPrinter
+from hardware.scales.protocols import PROTOCOLS
+from hardware.scales.simulator import SimulatedScale
+from kiosk.app import Devices, printer_from, scale_from
+from kiosk.demo.goods import Goods
+from kiosk.demo.scene import empty_platter
+from kiosk.errors import UserError
+from kiosk.settings import PrinterSettings
+from kiosk.storage.store import Store
+from models.errors import PhotoError
+
+
+class Bench:
+    """The scale and the printer are reached through the real drivers, over loopback."""
+
+    def __init__(self, store: Store, hurried: bool = False) -> None:
+        protocol = PROTOCOLS[store.settings.scale.protocol]
+        self.scale = SimulatedScale(protocol, 0.05, 0.01) if hurried else SimulatedScale(protocol)
+        self.printer = SimulatedPrinter(self._take_label)
+        self.camera = SimulatedCamera(empty_platter(), rate=60 if hurried else 15)
+        self.grams = 0
+        self.label: Image.Image | None = None  # the last that came out
+        self._chance = random.Random(0)
+        cable = self.printer.cable
+        self.devices = Devices(
+            scale_from(store.settings.scale.model_copy(update={"port": self.scale.url})),
+            printer_from(PrinterSettings.model_validate({"address": f"{cable.host}:{cable.port}"}), store.folder),
+            Camera(lambda: self.camera, (0, 0, 1, 1)),
+        )
+
+    def put(self, goods: Goods) -> None:
+        try:
+            self.camera.scene = goods.scene(self._chance)
+        except PhotoError as error:
+            raise UserError(f"A photo of {goods.name} cannot be used: {error}.") from None
+        # Unlike what lay there before, or the scale would see no change.
+        weights = (round(goods.grams * self._chance.uniform(0.85, 1.15)) for _ in range(50))
+        self.weigh(next((grams for grams in weights if abs(grams - self.grams) > 14), goods.grams))
+
+    def put_photo(self, path: Path) -> None:
+        self.put(Goods(path.name, None, (path,)))
+
+    def weigh(self, grams: int) -> None:
+        self.grams = grams
+        self.scale.load(grams)
+
+    def clear(self) -> None:
+        self.camera.scene = empty_platter()
+        self.weigh(0)
+
+    def use_webcam(self, on: bool) -> None:
+        self.camera.webcam_failed = False
+        self.camera.webcam = partial(OpenCvSource, "0") if on else None
+
+    def close(self) -> None:
+        self.scale.close()
+        self.printer.close()
+
+    def _take_label(self, label: Image.Image) -> None:
+        self.label = label

@@ -1,0 +1,66 @@
+"""Scripted shoppers, who go through the real screens."""
+
+import logging
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import cycle
+from pathlib import Path
+
+from kiosk.app import Kiosk
+from kiosk.demo.bench import Bench
+from kiosk.demo.goods import Goods
+from kiosk.errors import UserError
+from kiosk.screens.robot import Robot
+from kiosk.selling.events import Sale
+from kiosk.selling.product import Product
+from kiosk.selling.view import Stage
+
+log = logging.getLogger(__name__)
+
+PICTURED = 10  # shoppers whose screens and labels are saved
+
+
+@dataclass(frozen=True)
+class Visit:
+    goods: str
+    offered: list[Product]
+    sale: Sale
+
+
+def play_shoppers(kiosk: Kiosk, bench: Bench, stock: list[Goods], count: int, pictures: Path) -> Iterator[Visit]:
+    robot, window = Robot(kiosk.screen), kiosk.screen.window()
+    robot.wait(lambda _: kiosk.lookout.recogniser, seconds=60)
+    pictures.mkdir(exist_ok=True)
+    for old in pictures.glob("*.png"):
+        old.unlink()
+    queue = cycle([stock[0], *random.Random(2).sample(stock[1:], len(stock) - 1)])
+
+    for number in range(1, count + 1):
+        robot.wait(lambda view: view.steady and view.weight == 0 and view.stage is not Stage.STOPPED)
+        goods = _put_next(bench, queue, len(stock))
+        view = robot.wait(lambda view: view.stage is Stage.CHOOSING and view.steady and view.seen_settled)
+        offered = [offer.product for offer in view.suggestions]
+        if number <= PICTURED:
+            window.grab().save(str(pictures / f"{number}-suggestions.png"))
+
+        robot.choose(goods.code or (offered or list(view.products.values()))[0].code, goods.pieces)
+        view = robot.wait(lambda view: view.receipt or view.notice)
+        if view.receipt is None:
+            raise UserError(f'Shopper {number} got no label for {goods.name}: "{kiosk.screen.heading.text}"')
+        if number <= PICTURED and bench.label:
+            window.grab().save(str(pictures / f"{number}-done.png"))
+            bench.label.save(pictures / f"{number}-label.png")
+        bench.clear()
+        yield Visit(goods.name, offered, view.receipt.sale)
+
+
+def _put_next(bench: Bench, queue: Iterator[Goods], tries: int) -> Goods:
+    for _, goods in zip(range(tries + 10), queue, strict=False):
+        try:
+            bench.put(goods)
+        except UserError as error:
+            log.warning("%s", error)
+        else:
+            return goods
+    raise UserError("None of the photos can be read.")

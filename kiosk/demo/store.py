@@ -1,0 +1,84 @@
+"""The demo store: made like any other, from a price list and a short teaching."""
+
+import logging
+import random
+import tempfile
+from contextlib import suppress
+from decimal import Decimal
+from itertools import count
+from pathlib import Path
+
+from kiosk.catalog.appearances import kind_of
+from kiosk.catalog.kinds import match_kind
+from kiosk.catalog.lookup import ProductIndex
+from kiosk.catalog.price_list import PriceList
+from kiosk.demo.goods import PRICE_LIST, Goods, drawn_goods
+from kiosk.errors import UserError
+from kiosk.learning.fitting import Fitter, Progress
+from kiosk.learning.folders import label_photos, photos_in, subfolders
+from kiosk.learning.teaching import teach
+from kiosk.selling.product import Product
+from kiosk.selling.units import Per
+from kiosk.settings import first_settings
+from kiosk.storage.catalog import edit_products, read_products
+from kiosk.storage.changes import last_change
+from kiosk.storage.store import DATABASE_FILE, Store, is_vacant
+from models.backbone.preprocess import encode_photo
+
+log = logging.getLogger(__name__)
+
+AUTHOR = "demo"
+# The rest are known by their names alone.
+TAUGHT = ("00101", "00102", "00103", "00104", "00105")
+SHOTS = 4
+
+
+def open_demo_store(folder: Path) -> Store:
+    if is_vacant(folder):
+        store = Store.create(folder, first_settings("cn", "Greengrocer 演示 Demo"), is_demo=True)
+    elif (folder / DATABASE_FILE).exists():
+        store = Store(folder)
+    else:
+        raise UserError(f"{folder} holds other files. The demo needs an empty folder.")
+    if not store.is_demo:
+        store.close()
+        raise UserError(f"{folder} is a real store, and the demo would record made-up sales. Name an empty folder.")
+    if not read_products(store):
+        edit_products(store, lambda present: PriceList(PRICE_LIST, store.settings).changes(present).added, AUTHOR)
+    return store
+
+
+def teach_drawings(fitter: Fitter, progress: Progress) -> None:
+    if last_change(fitter.store, "examples"):
+        return
+    log.info("Teaching the demo store its look-alikes")
+    chance = random.Random(0)
+    with tempfile.TemporaryDirectory() as scratch:
+        for goods in drawn_goods():
+            if goods.code in TAUGHT:
+                (folder := Path(scratch, goods.code)).mkdir()
+                for shot in range(SHOTS):
+                    (folder / f"{shot}.jpg").write_bytes(encode_photo(goods.scene(chance)))
+        teach(fitter, label_photos(Path(scratch), read_products(fitter.store)), AUTHOR, progress)
+
+
+def photographed_goods(store: Store, folder: Path) -> list[Goods]:
+    """A subfolder is the product that it names. If the store has none such, it gets one, at a made-up price."""
+    products, language = read_products(store), store.settings.store.language
+    index, by_kind = ProductIndex(products), {kind_of(each, language): each for each in reversed(products)}
+    taken = {int(each.code) for each in products}
+    free_codes = (f"{number:05}" for number in count(1001) if number not in taken)
+    goods, new = [], []
+    for child, photos in subfolders(folder).items():
+        product = by_kind.get(kind) if (kind := match_kind(child.name, language)) else None
+        with suppress(UserError):
+            product = index.find(child.name)
+        if product is None:
+            code = next(free_codes)
+            new.append(product := Product(code, child.name, Decimal(298 + int(code) % 7 * 100).scaleb(-2), Per.JIN))
+        goods.append(Goods(child.name, product.code, tuple(photos)))
+    goods += [Goods(path.name, None, (path,)) for path in photos_in(folder) if path.parent == folder]
+    if not goods:
+        raise UserError(f"{folder} holds no photos.")
+    edit_products(store, lambda _: new, AUTHOR)
+    return goods

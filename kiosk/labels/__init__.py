@@ -1,0 +1,1 @@
+"""From a sale to a 1-bit image."""

@@ -1,0 +1,1 @@
+"""Teaching, forgetting and learning from sales."""

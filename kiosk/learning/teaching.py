@@ -1,0 +1,156 @@
+"""Teaching photos, and forgetting them."""
+
+import hashlib
+import uuid
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+from kiosk.catalog.appearances import kind_of
+from kiosk.catalog.lookup import ProductIndex
+from kiosk.errors import UserError
+from kiosk.learning.fitting import PHOTOS_A_COMMIT, Fitter, Progress, batches, silently
+from kiosk.learning.folders import LabelledPhotos, photos_in
+from kiosk.selling.product import Product
+from kiosk.storage.catalog import read_products
+from kiosk.storage.examples import (
+    Example,
+    Source,
+    find_example,
+    put_examples,
+    read_examples,
+    remove_examples,
+    save_example_photo,
+)
+from kiosk.storage.store import Store
+from models.backbone.preprocess import decode_photo, encode_photo, read_photo_file
+from models.backbone.session import Embedding, in_parallel
+from models.errors import PhotoError
+from models.recogniser import Recogniser
+
+CONVINCED = 0.9
+
+
+@dataclass(frozen=True)
+class LookAlike:
+    product: Product
+    other: Product
+    photos: list[Path]
+
+
+@dataclass
+class Lesson:
+    added: int = 0
+    duplicates: int = 0
+    skipped: list[tuple[Path, str]] = field(default_factory=list)
+    look_alikes: list[LookAlike] = field(default_factory=list)
+
+
+def photo_id(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def teach(fitter: Fitter, found: LabelledPhotos, author: str, progress: Progress = silently) -> Lesson:
+    store, lesson = fitter.store, Lesson(skipped=list(found.skipped))
+    # A running kiosk leaves the new photos to this process, and takes the result.
+    with fitter.lock:
+        before = Recogniser(fitter.backbone, fitter.classifier(progress))
+        added = _keep_photos(store, found.photos, author, lesson)
+        taken_for: dict[str, str] = {}
+
+        def second_opinion(example: str, embedding: Embedding) -> None:
+            seen = before.rank(embedding)
+            if seen.ranking and example in added:
+                guessed = before.classifier.looking_like(seen.ranking[0][0])
+                if added[example][1].code not in guessed and seen.probability(guessed) >= CONVINCED:
+                    taken_for[example] = guessed[0]
+
+        fitter.classifier(progress, second_opinion)
+    lesson.look_alikes = _look_alikes(store, before, added, taken_for)
+    return lesson
+
+
+def _keep_photos(
+    store: Store, photos: Sequence[tuple[Path, Product]], author: str, lesson: Lesson
+) -> dict[str, tuple[Path, Product]]:
+    batch, added = str(uuid.uuid4()), dict[str, tuple[Path, Product]]()
+
+    def read(photo: tuple[Path, Product]) -> tuple[str, bytes | Example] | PhotoError:
+        try:
+            data = read_photo_file(photo[0])
+            example_id = photo_id(data)
+            return example_id, find_example(store, example_id) or encode_photo(decode_photo(data))
+        except PhotoError as error:
+            return error
+
+    for chunk in batches(zip(photos, in_parallel(read, photos), strict=True), PHOTOS_A_COMMIT):
+        new = []
+        for (path, product), result in chunk:
+            if isinstance(result, PhotoError):
+                lesson.skipped.append((path, str(result)))
+                continue
+            example_id, content = result
+            if isinstance(content, bytes) and example_id not in added:
+                save_example_photo(store, example_id, content)
+                added[example_id] = path, product
+                new.append(Example(example_id, product.code, Source.TAUGHT, batch, datetime.now(UTC)))
+                continue
+            owner = content.product if isinstance(content, Example) else added[example_id][1].code
+            if owner == product.code:
+                lesson.duplicates += 1
+            else:
+                lesson.skipped.append((path, f"it is already taught as product {owner}; forget it first"))
+        put_examples(store, new, author)
+    lesson.added = len(added)
+    return added
+
+
+def _look_alikes(
+    store: Store, before: Recogniser, added: dict[str, tuple[Path, Product]], taken_for: dict[str, str]
+) -> list[LookAlike]:
+    pairs = defaultdict(list)
+    for example, (path, product) in added.items():
+        if example in taken_for:
+            pairs[product, taken_for[example]].append(path)
+    products = {product.code: product for product in read_products(store)} if pairs else {}
+    classifier, language = before.classifier, store.settings.store.language
+    taught = {
+        code for codes, count in zip(classifier.products, classifier.photos, strict=True) if count for code in codes
+    }
+
+    def is_news(product: Product, other: Product) -> bool:
+        """That a Gala is taken for another apple is none, while both are known only by name."""
+        ours, theirs = kind_of(product, language), kind_of(other, language)
+        return other.code in taught or not (ours and theirs and ours.family == theirs.family)
+
+    found = (LookAlike(product, products[code], paths) for (product, code), paths in pairs.items())
+    return [each for each in found if is_news(each.product, each.other)]
+
+
+def forget(store: Store, targets: Sequence[str], author: str, only_sales: bool = False) -> int:
+    """Each target is a product, a taught photo or a folder of them. Returns how many photos went."""
+    index = ProductIndex(read_products(store))
+    doomed: set[Example] = set()
+    for target in targets:
+        path = Path(target)
+        found = _examples_in(store, path) if path.exists() else []
+        # A folder may be named like its product, so this goes by what the files are.
+        if not found:
+            try:
+                found = read_examples(store, index.find(target).code)
+            except UserError:
+                if path.exists():
+                    raise UserError(f"Nothing in {target} was taught to this store.") from None
+                raise
+        doomed.update(each for each in found if not only_sales or each.source is not Source.TAUGHT)
+    remove_examples(store, doomed, author)
+    return len(doomed)
+
+
+def _examples_in(store: Store, path: Path) -> list[Example]:
+    """By content, or by name for the store's own copies."""
+    files = photos_in(path) if path.is_dir() else [path]
+    found = (find_example(store, file.stem) or find_example(store, photo_id(file.read_bytes())) for file in files)
+    return list(filter(None, found))

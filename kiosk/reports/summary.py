@@ -1,0 +1,67 @@
+"""The figures of a period. Printed and unknown labels count; failed and voided ones stand apart."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+
+from kiosk.selling.units import DISPLAY_DECIMALS
+from kiosk.storage.sales import SalesSum, SaleStatus, sum_sales
+from kiosk.storage.store import Store
+
+COUNTED = (SaleStatus.PRINTED, SaleStatus.UNKNOWN)
+
+
+@dataclass(frozen=True)
+class Figures:
+    labels: int
+    total: Decimal
+
+
+@dataclass(frozen=True)
+class ProductFigures(Figures):
+    code: str
+    name: str
+    quantity: Decimal
+    unit: str
+
+
+@dataclass(frozen=True)
+class Summary(Figures):
+    currency: str
+    unknown: Figures  # part of the total
+    failed: Figures
+    voided: Figures
+    products: list[ProductFigures]  # largest takings first
+
+
+def summarise(store: Store, first: date | None = None, last: date | None = None) -> Summary:
+    sums = sum_sales(store, first, last)
+    smallest_coin = Decimal(1).scaleb(-store.settings.rules.currency_decimals)
+
+    def add_up(rows: Iterable[SalesSum], *statuses: SaleStatus) -> tuple[int, Decimal]:
+        rows = [row for row in rows if row.status in statuses]
+        return sum(row.labels for row in rows), sum((row.total for row in rows), Decimal(0)).quantize(smallest_coin)
+
+    by_product = defaultdict(list)
+    for row in sums:
+        if row.status in COUNTED:
+            by_product[row.code, row.name, row.unit].append(row)
+    products = [
+        ProductFigures(*add_up(rows, *COUNTED), code, name, _quantity(rows, unit), unit)
+        for (code, name, unit), rows in by_product.items()
+    ]
+    return Summary(
+        *add_up(sums, *COUNTED),
+        store.settings.store.currency,
+        Figures(*add_up(sums, SaleStatus.UNKNOWN)),
+        Figures(*add_up(sums, SaleStatus.FAILED)),
+        Figures(*add_up(sums, SaleStatus.VOIDED)),
+        sorted(products, key=lambda product: -product.total),
+    )
+
+
+def _quantity(rows: list[SalesSum], unit: str) -> Decimal:
+    decimals = next((places for name, places in DISPLAY_DECIMALS.items() if name == unit), 0)
+    return sum((row.quantity for row in rows), Decimal(0)).normalize() + Decimal(0).scaleb(-decimals)

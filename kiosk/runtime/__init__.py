@@ -1,0 +1,1 @@
+"""The loop and the threads that feed it."""

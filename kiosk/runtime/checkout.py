@@ -1,0 +1,93 @@
+"""Makes a sale in the one safe order: ask the printer, write the ledger, print, write the result."""
+
+import logging
+import queue
+import threading
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from hardware.printers.printer import Printer, PrinterStatus, PrintResult
+from kiosk.labels.layout import draw_label
+from kiosk.runtime.workers import Complaints
+from kiosk.selling.events import Event, PrinterReported, Sale, SaleFinished, SaleRefused, Sell, Void, VoidFinished
+from kiosk.storage.ledger import local_day, record_print_result, record_sale, record_void
+from kiosk.storage.sale_photos import save_sale_photo
+from kiosk.storage.store import Store
+from kiosk.wording import Wording
+from models.backbone.preprocess import encode_photo
+
+log = logging.getLogger(__name__)
+
+STATUS_INTERVAL = 1.0
+
+
+class Checkout:
+    """Every order gets exactly one answer, whatever fails; else the screen would wait for ever."""
+
+    def __init__(self, store: Store, printer: Printer, post: Callable[[Event], None]) -> None:
+        self.orders: queue.SimpleQueue[Sell | Void] = queue.SimpleQueue()
+        self._store = store
+        self._printer = printer
+        self._post = post
+        self._complaints = Complaints("Printer")
+
+    def run(self, stop: threading.Event) -> None:
+        next_status = 0.0
+        while not (stop.is_set() and self.orders.empty()):
+            if time.monotonic() >= next_status:
+                self._post(PrinterReported(self._status()))
+                next_status = time.monotonic() + STATUS_INTERVAL
+            try:
+                self.fulfil(self.orders.get(timeout=0.1))
+            except queue.Empty:
+                continue
+
+    def fulfil(self, order: Sell | Void) -> None:
+        if isinstance(order, Sell):
+            self._sell(order.sale)
+            return
+        try:
+            record_void(self._store, order.sale_id)
+        except Exception as error:
+            log.error("The void of sale %s was not recorded: %s", order.sale_id, error)
+            self._post(VoidFinished(recorded=False))
+        else:
+            self._post(VoidFinished(recorded=True))
+
+    def _sell(self, sale: Sale) -> None:
+        store, status = self._store, PrinterStatus.FAULT
+        try:
+            if (status := self._status()) is not PrinterStatus.READY:
+                self._post(SaleRefused(status))
+                return
+            moment = datetime.now(UTC)
+            day = local_day(store, moment)
+            label = draw_label(Wording(store.settings, sale.language), sale.product, sale.quote, day)
+            sale_id = record_sale(store, sale, moment)
+        except Exception as error:
+            log.error("A sale was refused, since it could not be recorded: %s", error)
+            self._post(SaleRefused(status))
+            return
+
+        try:
+            result = self._printer.print(label, f"{moment:%Y%m%d-%H%M%S}-{sale_id[:8]}")
+            record_print_result(store, sale_id, result)
+        except Exception as error:
+            log.error("The result of printing sale %s was not recorded: %s", sale_id, error)
+            result = PrintResult.UNKNOWN  # as the ledger has it
+        self._post(SaleFinished(sale_id, result))
+
+        if sale.sighting and sale.sighting.photo is not None and result is not PrintResult.FAILED:
+            try:
+                save_sale_photo(store, sale_id, day, encode_photo(sale.sighting.photo))
+            except OSError as error:
+                log.warning("The photo of sale %s was not saved: %s", sale_id, error)
+
+    def _status(self) -> PrinterStatus:
+        status = self._printer.status()
+        if status is PrinterStatus.READY:
+            self._complaints.clear()
+        else:
+            self._complaints.report(status.replace("_", " "))
+        return status

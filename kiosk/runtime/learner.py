@@ -1,0 +1,66 @@
+"""Loads the model, and hands the lookout a new recogniser whenever the store has learned something."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from filelock import Timeout
+
+from kiosk.learning.fitting import Fitter
+from kiosk.learning.from_sales import learn_from_sales
+from kiosk.runtime.lookout import Lookout
+from kiosk.runtime.workers import Stopped
+from kiosk.storage.store import Store
+from models.backbone.session import Backbone
+from models.pretrained import pretrained_version
+from models.recogniser import Recogniser
+
+log = logging.getLogger(__name__)
+
+INTERVAL = 0.2
+SALES_INTERVAL = 600.0  # each round rewrites some 30 MB
+
+
+class Learner:
+    def __init__(self, store: Store, lookout: Lookout, shopper_present: Callable[[], bool]) -> None:
+        self._store = store
+        self._lookout = lookout
+        self._shopper_present = shopper_present
+        self._fitter: Fitter | None = None
+        self._stamp = ""
+
+    def run(self, stop: threading.Event) -> None:
+        def politely(items: Iterator[Any], total: int) -> Iterator[Any]:
+            """A shopper's frame gets both cores."""
+            for item in items:
+                while self._lookout.recogniser and self._shopper_present() and not stop.wait(0.05):
+                    pass
+                if stop.is_set():
+                    raise Stopped
+                yield item
+
+        fitter = self._fitter = self._fitter or self._load()
+        next_sales = 0.0
+        while not stop.is_set():
+            # Whoever holds the lock is teaching, and will leave a classifier.
+            with suppress(Timeout):
+                if (stamp := fitter.stamp()) != self._stamp:
+                    with fitter.lock.acquire(blocking=False):
+                        self._lookout.recogniser, self._stamp = fitter.recogniser(politely), stamp
+                elif time.monotonic() >= next_sales:
+                    with fitter.lock.acquire(blocking=False):
+                        if self._store.settings.camera.learn_from_sales:
+                            learn_from_sales(fitter, progress=politely)
+                    # The next recogniser also brings the sales frequencies up to date.
+                    next_sales, self._stamp = time.monotonic() + SALES_INTERVAL, ""
+            stop.wait(INTERVAL)
+
+    def _load(self) -> Fitter:
+        fitter = Fitter(self._store, Backbone(pretrained_version()))
+        log.info("Recognition runs on %s", fitter.backbone.runs_on)
+        if saved := fitter.saved():  # out of date, perhaps, but better than none meanwhile
+            self._lookout.recogniser = Recogniser(fitter.backbone, saved[0], fitter.recent_sales())
+        return fitter

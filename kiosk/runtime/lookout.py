@@ -1,0 +1,48 @@
+"""Looks at the platter when the loop asks, and only then."""
+
+import queue
+import threading
+from collections.abc import Callable
+
+import cv2
+
+from hardware.cameras.camera import Camera, Pixels
+from kiosk.selling.events import Event, Recognise, Recognised, Sighting
+from models.backbone.preprocess import network_input, resize
+from models.backbone.session import Embedding
+from models.recogniser import Recogniser
+
+THUMBNAIL = 28
+NOISE = 6  # grey levels by which a spot of an unchanged picture may differ
+
+
+class Lookout:
+    def __init__(self, camera: Camera | None, post: Callable[[Event], None]) -> None:
+        self.requests: queue.SimpleQueue[Recognise] = queue.SimpleQueue()
+        self.recogniser: Recogniser | None = None
+        self._camera = camera
+        self._post = post
+        self._last: tuple[object, Pixels, Embedding] | None = None
+
+    def run(self, stop: threading.Event) -> None:
+        while not stop.is_set():
+            try:
+                request = self.requests.get(timeout=0.1)
+            except queue.Empty:
+                continue
+            if self.requests.empty():  # else it is already out of date
+                self._post(Recognised(request.load, request.settled, self._look(request.after)))
+
+    def _look(self, after: float) -> Sighting | None:
+        recogniser = self.recogniser
+        if not (recogniser and self._camera and (frame := self._camera.first_after(after))):
+            return None
+        seen = recogniser.rank(self._embed(recogniser, network_input(frame.pixels)))
+        return Sighting(seen.ranking, seen.unsure, seen.bag, recogniser.backbone.version.name, frame.pixels)
+
+    def _embed(self, recogniser: Recogniser, pixels: Pixels) -> Embedding:
+        """Goods usually lie still before the weight does, and the network need not run again."""
+        backbone, thumbnail = recogniser.backbone, resize(pixels, THUMBNAIL, THUMBNAIL)
+        if not self._last or self._last[0] is not backbone or cv2.absdiff(thumbnail, self._last[1]).max() > NOISE:
+            self._last = backbone, thumbnail, backbone.embed(pixels)
+        return self._last[2]

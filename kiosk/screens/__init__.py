@@ -1,0 +1,1 @@
+"""Qt widgets. They show a view and post events, and hold no rules."""

@@ -1,0 +1,158 @@
+"""The demo's window: the real screen, and beside it the world that is simulated."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PySide6.QtCore import QSize, Qt, QTimer
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QIcon, QPixmap
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QFileDialog,
+    QLabel,
+    QListWidget,
+    QListWidgetItem,
+    QPushButton,
+    QSpinBox,
+    QWidget,
+)
+
+from kiosk.errors import UserError
+from kiosk.screens import theme
+from kiosk.screens.images import square_image, to_image
+from kiosk.screens.shopper_screen import ShopperScreen
+from kiosk.screens.widgets import Panel, Picture, column, row
+
+if TYPE_CHECKING:
+    from kiosk.demo.bench import Bench
+    from kiosk.demo.goods import Goods
+
+PANEL_WIDTH = 330
+MOST_LISTED = 200
+_STYLE = f"""
+* {{ font-family: "{theme.FONTS[0]}", "{theme.FONTS[-1]}"; font-size: 14px; color: #eef1ee; }}
+#bench {{ background: #262b28; }}
+#title {{ font-size: 17px; font-weight: bold; }}
+#remark {{ color: #b7c0b9; font-size: 12px; }}
+QListWidget {{ background: #333a36; border: none; border-radius: 8px; outline: none; }}
+QListWidget::item:selected, QListWidget::item:hover {{ background: #4c5a51; border-radius: 6px; }}
+QPushButton, QSpinBox {{ background: #444d47; border: none; border-radius: 6px; padding: 7px; }}
+QPushButton:hover {{ background: #566259; }}
+QCheckBox::indicator {{ width: 14px; height: 14px; border: 2px solid #8b968e; border-radius: 4px; }}
+QCheckBox::indicator:checked {{ background: #6fcf97; border-color: #6fcf97; }}
+"""
+
+
+class DemoWindow(QWidget):
+    def __init__(self, screen: ShopperScreen, bench: "Bench", stock: "list[Goods]") -> None:
+        super().__init__()
+        self._bench = bench
+        self._stock = stock[:MOST_LISTED]
+        self._shown_label: object = None
+        drawn = stock[0].pictures[0].suffix == ".svg"
+        self._advice = (
+            "These goods are drawings, and the real model looks at them. " if drawn else "These goods are your photos. "
+        ) + "Click one to put it on the platter, or drop any photo on this window."
+
+        self.goods = self._goods_list()
+        self.remark = _label(self._advice, "remark")
+        self.grams = QSpinBox(suffix=" g", maximum=20_000, singleStep=50)
+        self.grams.setKeyboardTracking(False)
+        self.grams.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
+        self.grams.valueChanged.connect(lambda grams: bench.weigh(grams) if grams != bench.grams else None)
+        self.take_off = QPushButton("Take off")
+        self.take_off.clicked.connect(lambda: bench.clear())
+        photo = QPushButton("Photo…")
+        photo.clicked.connect(self._ask_for_photo)
+        self.webcam = QCheckBox("Use my webcam (then type a weight)")
+        self.webcam.toggled.connect(bench.use_webcam)
+        self.cable = QCheckBox("Scale's cable plugged in")
+        self.cable.setChecked(True)
+        self.cable.toggled.connect(lambda on: setattr(bench.scale.cable, "plugged_in", on))
+        self.paper = QCheckBox("Paper in the printer")
+        self.paper.setChecked(True)
+        self.paper.toggled.connect(lambda on: setattr(bench.printer, "has_paper", on))
+        self.label = Picture()
+
+        panel = Panel(
+            "bench",
+            column(
+                (_label("Simulated shop", "title"), 0),
+                (self.remark, 0),
+                (self.goods, 56),
+                (row((self.grams, 1), (self.take_off, 1), (photo, 1), gap=6), 0),
+                *((box, 0) for box in (self.webcam, self.cable, self.paper)),
+                (_label("From the printer", "title"), 0),
+                (self.label, 44),
+                margin=14,
+                gap=8,
+            ),
+        )
+        panel.setStyleSheet(_STYLE)
+        panel.setFixedWidth(PANEL_WIDTH)
+        self.setLayout(row((screen, 1), (panel, 0), gap=0))
+        self.setWindowTitle("Greengrocer demo")
+        self.setAcceptDrops(True)
+        self.resize(theme.DESIGN_WIDTH + PANEL_WIDTH, theme.DESIGN_HEIGHT)
+        screen.view_changed.connect(self._follow_bench, Qt.ConnectionType.QueuedConnection)
+        timer = QTimer(self, interval=100)
+        timer.timeout.connect(self._follow_bench)
+        timer.start()
+
+    def fit_display(self) -> None:
+        self.resize(self.size().boundedTo(self.screen().availableSize()))
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self._put(Path(next(url for url in event.mimeData().urls() if url.isLocalFile()).toLocalFile()))
+
+    def _goods_list(self) -> QListWidget:
+        goods = QListWidget()
+        goods.setViewMode(QListWidget.ViewMode.IconMode)
+        goods.setMovement(QListWidget.Movement.Static)
+        goods.setIconSize(QSize(42, 42))
+        goods.setGridSize(QSize(48, 48))
+        goods.setResizeMode(QListWidget.ResizeMode.Adjust)
+        for each in self._stock:
+            image = square_image(each.pictures[0], 84)
+            item = QListWidgetItem(QIcon(QPixmap.fromImage(image)), "") if image else QListWidgetItem(each.name)
+            item.setData(Qt.ItemDataRole.AccessibleTextRole, each.name)
+            item.setSizeHint(goods.gridSize())
+            goods.addItem(item)
+        goods.clicked.connect(lambda index: self._put(self._stock[index.row()]))
+        return goods
+
+    def _ask_for_photo(self) -> None:
+        if path := QFileDialog.getOpenFileName(self, "Put a photo on the platter")[0]:
+            self._put(Path(path))
+
+    def _put(self, what: "Goods | Path") -> None:
+        self.webcam.setChecked(False)
+        try:
+            if isinstance(what, Path):
+                self._bench.put_photo(what)
+            else:
+                self._bench.put(what)
+        except UserError as error:
+            self.remark.setText(str(error))
+        else:
+            self.remark.setText(self._advice)
+
+    def _follow_bench(self, *_: object) -> None:
+        bench = self._bench
+        if not self.grams.hasFocus():
+            self.grams.setValue(bench.grams)
+        if bench.camera.webcam_failed:
+            self.webcam.setChecked(False)
+            self.remark.setText("No webcam could be opened.")
+        if bench.label and bench.label is not self._shown_label:
+            self._shown_label = bench.label
+            self.label.set(to_image(np.asarray(bench.label.convert("RGB"))))
+
+
+def _label(text: str, style: str) -> QLabel:
+    label = QLabel(text, wordWrap=True, textFormat=Qt.TextFormat.PlainText)
+    label.setObjectName(style)
+    return label

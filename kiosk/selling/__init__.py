@@ -1,0 +1,1 @@
+"""Money, pricing and the weighing state machine. No I/O."""

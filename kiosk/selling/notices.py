@@ -1,0 +1,32 @@
+"""Everything the kiosk may have to tell a shopper. The words are in kiosk.wording."""
+
+from enum import Enum, auto
+
+
+class Notice(Enum):
+    # The scale
+    SCALE_UNAVAILABLE = auto()
+    WRONG_UNIT = auto()
+    CLEAR_PLATTER = auto()
+    WIPE_PLATTER = auto()
+    BELOW_ZERO = auto()
+    # The load
+    NO_GOODS = auto()
+    TOO_LIGHT = auto()
+    TOO_HEAVY = auto()
+    TARE_TOO_HIGH = auto()
+    NOT_SETTLED = auto()
+    LOAD_CHANGED = auto()
+    ALREADY_LABELLED = auto()
+    # The price
+    NO_COUNT = auto()
+    NO_BARCODE = auto()
+    # The label
+    PAPER_OUT = auto()
+    HEAD_OPEN = auto()
+    PRINTER_UNAVAILABLE = auto()
+    NOT_RECORDED = auto()
+    PRINT_FAILED = auto()
+    PRINT_UNKNOWN = auto()
+    VOIDED = auto()
+    NOT_VOIDED = auto()

@@ -1,0 +1,21 @@
+"""A product with its price of the moment."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+
+from kiosk.selling.units import Per
+
+
+@dataclass(frozen=True)
+class Product:
+    code: str
+    name: str
+    price: Decimal
+    per: Per
+    second_name: str = ""
+    category: str = ""
+    tare_grams: Decimal = Decimal(0)
+    shelf_life_days: int | None = None
+    kind: str = ""  # staff's correction of the kind that the name is matched to
+    looks_like: str = ""  # the code of a product that staff say looks the same, or its own for none
+    on_sale: bool = True

@@ -1,0 +1,154 @@
+"""All that the kiosk knows at one moment."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+from enum import Enum, auto
+
+from hardware.printers.printer import PrinterStatus, PrintResult
+from hardware.scales.reading import Flag, Reading
+from kiosk.selling.events import Offer, Sale, Sighting, Tapped
+from kiosk.selling.notices import Notice
+from kiosk.selling.pricing import Load, Quote, Rules, price
+from kiosk.selling.product import Product
+from kiosk.selling.units import Per, as_shown
+
+# A second finger-fall of a double tap must not land on "wrong item".
+VOID_FROM, VOID_UNTIL = 1.0, 30.0
+
+PRINTER_NOTICES = {
+    PrinterStatus.PAPER_OUT: Notice.PAPER_OUT,
+    PrinterStatus.HEAD_OPEN: Notice.HEAD_OPEN,
+    PrinterStatus.FAULT: Notice.PRINTER_UNAVAILABLE,
+    PrinterStatus.OFFLINE: Notice.PRINTER_UNAVAILABLE,
+}
+
+
+class Platter(Enum):
+    UNSEEN = auto()  # not yet seen empty since the scale came on line
+    EMPTY = auto()
+    LOADED = auto()
+    SOLD = auto()
+
+
+@dataclass(frozen=True)
+class Goods:
+    """One shopper's load, from being put down until the platter is empty."""
+
+    since: float
+    settled_grams: Decimal | None = None
+    looked: float | None = None  # when the camera was last asked
+    sighting: Sighting | None = None
+    seen_settled: bool = False  # the camera has answered for the load at rest
+    tiles: tuple[str, ...] = ()
+    in_bag: bool = False
+    sold_in_turn: int | None = None
+    voided: bool = False
+
+
+@dataclass(frozen=True)
+class WaitingTap:
+    tap: Tapped
+    since: float
+    grams: Decimal
+
+
+@dataclass(frozen=True)
+class Receipt:
+    sale_id: str
+    sale: Sale
+    result: PrintResult
+    since: float
+
+
+@dataclass(frozen=True)
+class State:
+    rules: Rules
+    can_zero: bool = False
+    products: Mapping[str, Product] = field(default_factory=dict)
+    printer: PrinterStatus | None = None
+
+    reading: Reading | None = None
+    read_at: float = 0
+    platter: Platter = Platter.UNSEEN
+    platter_since: float = 0
+    residue_since: float | None = None
+    zero_tried: bool = False
+
+    load: int = 0  # counts loads; whatever names an earlier one is stale
+    turn: int = 0  # counts sales begun; a second tap on one offer is stale
+    shopper: int = 0  # counts visits; the screen starts afresh for each
+    goods: Goods | None = None
+    waiting: WaitingTap | None = None
+    selling: Sale | None = None
+    voiding: Sale | None = None
+    receipt: Receipt | None = None
+    notice: Notice | None = None
+    notice_since: float = 0
+
+    @property
+    def weight(self) -> Decimal | None:
+        reading = self.reading
+        if reading is None or reading.weight is None or reading.unit is None:
+            return None
+        return as_shown(reading.weight, reading.unit, self.rules.unit)
+
+    @property
+    def grams(self) -> Decimal | None:
+        return None if (weight := self.weight) is None else self.rules.grams(weight)
+
+    @property
+    def steady(self) -> bool:
+        return bool(self.reading and self.reading.stable)
+
+    def flagged(self, flag: Flag) -> bool:
+        return self.reading is not None and flag in self.reading.flags
+
+    @property
+    def overloaded(self) -> bool:
+        return self.flagged(Flag.OVER_CAPACITY) or (self.grams or 0) > self.rules.capacity_grams
+
+    @property
+    def busy(self) -> bool:
+        return bool(self.selling or self.voiding)
+
+    @property
+    def fault(self) -> Notice | None:
+        """Why nothing at all can be sold."""
+        if self.reading is None:
+            return Notice.SCALE_UNAVAILABLE
+        if self.flagged(Flag.WRONG_FORMAT) or (self.reading.weight is not None and self.weight is None):
+            return Notice.WRONG_UNIT
+        return PRINTER_NOTICES.get(self.printer) if self.printer else None
+
+    @property
+    def on_platter(self) -> Load | None:
+        if self.weight is None:
+            return None
+        in_bag = self.goods and self.goods.in_bag
+        return Load(self.weight, self.flagged(Flag.NET), self.rules.bag_grams if in_bag else Decimal(0))
+
+    def quote(self, product: Product, count: int | None) -> Quote | Notice:
+        """What a tap would be charged now, or why it would get no label."""
+        refusal = self.fault or (None if product.per is Per.EACH else self._weighing_refusal())
+        return refusal or price(self.rules, product, self.on_platter, count)
+
+    def offer(self, product: Product, count: int | None = None) -> Offer:
+        quote = self.quote(product, count)
+        return Offer(self.load, self.turn, product, count, quote if isinstance(quote, Quote) else None)
+
+    def can_void(self, now: float) -> bool:
+        if self.receipt is None or self.busy or (self.goods and self.goods.voided):
+            return False
+        return VOID_FROM <= now - self.receipt.since <= VOID_UNTIL
+
+    def _weighing_refusal(self) -> Notice | None:
+        if self.platter is not Platter.LOADED:
+            return {
+                Platter.UNSEEN: Notice.CLEAR_PLATTER,
+                Platter.EMPTY: Notice.NO_GOODS,
+                Platter.SOLD: Notice.ALREADY_LABELLED,
+            }[self.platter]
+        if self.overloaded:
+            return Notice.TOO_HEAVY
+        return None if self.steady and self.weight is not None else Notice.NOT_SETTLED

@@ -1,0 +1,110 @@
+"""What the screen shows, worked out from the state."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+from enum import Enum, auto
+
+from hardware.scales.reading import Flag
+from kiosk.selling.events import Offer
+from kiosk.selling.machine import EMPTY_GRAMS, RESIDUE_PATIENCE
+from kiosk.selling.notices import Notice
+from kiosk.selling.pricing import tare_for
+from kiosk.selling.product import Product
+from kiosk.selling.state import Platter, Receipt, State
+
+LOOK_PATIENCE = 1.5
+
+
+class Stage(Enum):
+    STOPPED = auto()
+    IDLE = auto()
+    LOOKING = auto()
+    CHOOSING = auto()
+    PRINTING = auto()
+    DONE = auto()
+
+
+@dataclass(frozen=True)
+class View:
+    stage: Stage
+    notice: Notice | None
+    load: int
+    turn: int
+    shopper: int
+    weight: Decimal | None
+    steady: bool
+    is_net: bool
+    bag_tare: Decimal | None  # what the bag takes off, once chosen
+    offers_bag: bool
+    sees_bag: bool
+    suggestions: tuple[Offer, ...]
+    seen_settled: bool  # the suggestions are final for this load
+    unsure: bool
+    waiting_for: str | None  # the product whose tap waits for the weight to settle
+    receipt: Receipt | None
+    can_void: bool
+    products: Mapping[str, Product]
+    _state: State = field(compare=False, repr=False)
+
+    def offer(self, product: Product, count: int | None = None) -> Offer:
+        return self._state.offer(product, count)
+
+
+def view_of(state: State, now: float) -> View:
+    goods, load = state.goods, state.on_platter
+    sighting = goods and goods.sighting
+    stage = _stage(state, now)
+    tiles = goods.tiles if goods else ()
+    return View(
+        stage=stage,
+        notice=_notice(state, stage, now),
+        load=state.load,
+        turn=state.turn,
+        shopper=state.shopper,
+        weight=None if state.overloaded else state.weight,
+        steady=state.steady,
+        is_net=state.flagged(Flag.NET),
+        bag_tare=tare_for(state.rules, load, Decimal(0))[0] if load else None,
+        offers_bag=stage is Stage.CHOOSING and bool(state.rules.bag_grams) and not state.flagged(Flag.NET),
+        sees_bag=bool(sighting and sighting.bag),
+        suggestions=tuple(state.offer(state.products[code]) for code in tiles if code in state.products),
+        seen_settled=bool(goods and goods.seen_settled),
+        unsure=bool(sighting and sighting.unsure),
+        waiting_for=state.waiting.tap.offer.product.code if state.waiting else None,
+        receipt=state.receipt,
+        can_void=state.can_void(now),
+        products=state.products,
+        _state=state,
+    )
+
+
+def _stage(state: State, now: float) -> Stage:
+    if state.busy:
+        return Stage.PRINTING
+    if state.receipt:
+        return Stage.DONE
+    if state.fault or state.platter in (Platter.UNSEEN, Platter.SOLD):
+        return Stage.STOPPED
+    if (goods := state.goods) is None:
+        return Stage.IDLE
+    overdue = goods.looked is not None and now - goods.looked > LOOK_PATIENCE
+    return Stage.CHOOSING if goods.tiles or goods.seen_settled or overdue else Stage.LOOKING
+
+
+def _notice(state: State, stage: Stage, now: float) -> Notice | None:
+    if stage is Stage.STOPPED:
+        sold = state.platter is Platter.SOLD
+        return state.fault or (Notice.ALREADY_LABELLED if sold else Notice.CLEAR_PLATTER)
+    if state.notice:
+        return state.notice
+    grams = state.grams
+    if state.platter is Platter.LOADED:
+        if state.overloaded:
+            return Notice.TOO_HEAVY
+        if state.steady and grams is not None and EMPTY_GRAMS < grams < state.rules.minimum_grams:
+            return Notice.TOO_LIGHT
+    # Later than the zeroing, which needs no words where it works.
+    if state.residue_since is not None and now - state.residue_since > RESIDUE_PATIENCE + 2:
+        return Notice.WIPE_PLATTER if grams and grams > 0 else Notice.BELOW_ZERO
+    return None

@@ -1,0 +1,208 @@
+"""A store's settings.toml."""
+
+import json
+import tomllib
+from decimal import Decimal
+from functools import cached_property
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
+
+from babel import Locale, UnknownLocaleError
+from babel.numbers import get_currency_precision, is_currency
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainValidator, ValidationError, model_validator
+
+from hardware.scales.protocols import PROTOCOLS
+from kiosk.errors import UserError
+from kiosk.selling.barcode import BarcodePattern
+from kiosk.selling.pricing import Rules
+from kiosk.selling.units import WeightUnit, parse_grams
+from kiosk.wording import LANGUAGES
+
+REGIONS = {
+    "cn": {"language": "zh", "second_language": "en", "locale": "zh_CN", "currency": "CNY", "code_page": "gb18030"},
+    "eu": {"locale": "en_IE", "currency": "EUR"},
+    "us": {"locale": "en_US", "currency": "USD", "unit": "lb", "barcode": "2IIIIIVPPPPC", "bag": "0.01 lb"},
+}
+_TEMPLATE_DEFAULTS = {
+    "language": "en",
+    "second_language": "",
+    "code_page": "cp1252",
+    "unit": "kg",
+    "barcode": "23IIIIIPPPPPC",
+    "bag": "2 g",
+}
+
+
+def _one_of(*names: str) -> AfterValidator:
+    def check(name: str) -> str:
+        if name not in names:
+            raise ValueError(f'"{name}" is not one of {", ".join(filter(None, names))}')
+        return name
+
+    return AfterValidator(check)
+
+
+def _locale(name: str) -> str:
+    try:
+        return str(Locale.parse(name.replace("-", "_")))
+    except (UnknownLocaleError, ValueError):
+        raise ValueError(f'"{name}" is not a locale such as de_DE') from None
+
+
+def _currency(code: str) -> str:
+    if not is_currency(code):
+        raise ValueError(f'"{code}" is not a currency code such as EUR')
+    return code
+
+
+def _code_page(name: str) -> str:
+    try:
+        "a".encode(name)
+    except LookupError:
+        raise ValueError(f'"{name}" is not an encoding such as cp1252') from None
+    return name
+
+
+def _host_and_port(address: str) -> tuple[str, int] | None:
+    parts = urlsplit(address if "//" in address else f"//{address}")
+    if address and not parts.hostname:
+        raise ValueError(f'"{address}" is not an address such as printer.local:9100')
+    return (parts.hostname, parts.port or 9100) if parts.hostname else None
+
+
+Grams = Annotated[Decimal, PlainValidator(lambda text: parse_grams(str(text)))]
+Pattern = Annotated[BarcodePattern, PlainValidator(lambda text: BarcodePattern(str(text).upper()))]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+
+class StoreSettings(_Section):
+    name: str
+    language: Annotated[str, _one_of(*LANGUAGES)]
+    second_language: Annotated[str, _one_of("", *LANGUAGES)] = ""
+    locale: Annotated[str, AfterValidator(_locale)]
+    currency: Annotated[str, AfterValidator(_currency)]
+    price_step: Annotated[Decimal, Field(gt=0, le=1000)] | None = None
+    time_zone: ZoneInfo
+    code_page: Annotated[str, AfterValidator(_code_page)]
+
+    @model_validator(mode="after")
+    def _step_is_payable(self) -> Self:
+        if self.price_step and self.price_step.scaleb(get_currency_precision(self.currency)) % 1:
+            raise ValueError(f"price_step {self.price_step} is finer than {self.currency} can be paid")
+        return self
+
+
+class ScaleSettings(_Section):
+    port: str = ""
+    protocol: Annotated[str, _one_of(*PROTOCOLS)] = "st-gs"
+    baud: Annotated[int, Field(gt=0)] | None = None
+    framing: Annotated[str, Field(pattern="^[78][NEO][12]$")] | None = None
+    unit: WeightUnit
+    decimals: Annotated[int, Field(ge=1, le=4)] | None = None
+    omits_point: bool = False
+    capacity: Grams = Decimal(15_000)
+    minimum: Grams = Decimal(40)
+    bag: Grams = Decimal(0)
+
+    @model_validator(mode="after")
+    def _range_is_usable(self) -> Self:
+        if not 10 < self.minimum < self.capacity:
+            raise ValueError("minimum must be above 10 g, which counts as empty, and below capacity")
+        return self
+
+
+class PrinterSettings(_Section):
+    address: Annotated[tuple[str, int] | None, PlainValidator(lambda text: _host_and_port(str(text)))] = None
+    png_folder: str = ""
+
+    @model_validator(mode="after")
+    def _one_destination(self) -> Self:
+        if self.address and self.png_folder:
+            raise ValueError("set address or png_folder, not both")
+        return self
+
+
+class LabelSettings(_Section):
+    barcode: Pattern
+    piece_barcode: Pattern | None = None
+    width_mm: Annotated[int, Field(ge=56, le=104)] = 58
+    height_mm: Annotated[int, Field(ge=40, le=60)] = 40
+    dpi: Literal[203, 300] = 203
+    font: str = ""
+
+    @model_validator(mode="after")
+    def _pieces_have_a_price(self) -> Self:
+        if self.piece_barcode and self.piece_barcode.holds_weight:
+            raise ValueError("piece_barcode must hold a price (P), since pieces are not weighed")
+        return self
+
+
+class CameraSettings(_Section):
+    source: str = ""
+    platter: tuple[Share, Share, Share, Share] | None = None
+    learn_from_sales: bool = True
+
+    @model_validator(mode="after")
+    def _platter_is_marked(self) -> Self:
+        if self.source and not self.platter:
+            raise ValueError(
+                "set platter = [left, top, right, bottom], so that shoppers stay out of stored photos; "
+                "[0, 0, 1, 1] if the camera sees nothing but the platter"
+            )
+        if self.platter and not (self.platter[0] < self.platter[2] and self.platter[1] < self.platter[3]):
+            raise ValueError("platter is [left, top, right, bottom], with left < right and top < bottom")
+        return self
+
+
+class Settings(_Section):
+    store: StoreSettings
+    scale: ScaleSettings
+    printer: PrinterSettings = PrinterSettings()
+    label: LabelSettings
+    camera: CameraSettings = CameraSettings()
+
+    @cached_property
+    def rules(self) -> Rules:
+        decimals = get_currency_precision(self.store.currency)
+        return Rules(
+            unit=self.scale.unit,
+            capacity_grams=self.scale.capacity,
+            minimum_grams=self.scale.minimum,
+            bag_grams=self.scale.bag,
+            currency_decimals=decimals,
+            price_step=self.store.price_step or Decimal(1).scaleb(-decimals),
+            barcode=self.label.barcode,
+            piece_barcode=self.label.piece_barcode or self.label.barcode,
+        )
+
+
+def first_settings(region: str, name: str) -> str:
+    """The text of a new store's settings.toml."""
+    from tzlocal import get_localzone_name
+
+    values = _TEMPLATE_DEFAULTS | REGIONS[region] | {"name": name, "time_zone": get_localzone_name() or "UTC"}
+    template = files("kiosk").joinpath("settings.template.toml").read_text("utf-8")
+    return template.format_map({key: json.dumps(value, ensure_ascii=False) for key, value in values.items()})
+
+
+def load_settings(path: Path) -> Settings:
+    try:
+        return Settings.model_validate(tomllib.loads(path.read_text("utf-8-sig"), parse_float=Decimal))
+    except UnicodeDecodeError:
+        raise UserError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(f"{path} is not valid TOML: {error}") from None
+    except ValidationError as error:
+        lines = [
+            f"  {'.'.join(map(str, each['loc']))}: "
+            + ("no such setting" if each["type"] == "extra_forbidden" else each["msg"].removeprefix("Value error, "))
+            for each in error.errors()
+        ]
+        raise UserError("\n".join([f"{path} needs mending:", *lines])) from None

@@ -1,0 +1,1 @@
+"""A store's folder: database, ledger, photos and caches."""

@@ -1,0 +1,44 @@
+"""The one way to edit catalog and examples. Its table is the audit log and the signal to refresh."""
+
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+
+from kiosk.storage.schema import changes
+from kiosk.storage.store import Store
+
+Row = Mapping[str, object]
+
+
+@dataclass(frozen=True)
+class Edit:
+    """No `before` adds a row, no `after` removes it."""
+
+    key: str
+    before: Row | None
+    after: Row | None
+
+
+def apply_edits(connection: sa.Connection, table: sa.Table, edits: Sequence[Edit], author: str) -> None:
+    (primary_key,) = table.primary_key
+    keyed = primary_key == sa.bindparam("_key")
+    for statement, rows in (
+        (table.delete().where(keyed), [{"_key": edit.key} for edit in edits if not edit.after]),
+        (table.update().where(keyed), [{"_key": e.key, **e.after} for e in edits if e.after and e.before]),
+        (table.insert(), [dict(edit.after) for edit in edits if edit.after and not edit.before]),
+    ):
+        if rows:
+            connection.execute(statement, rows)
+    if edits:
+        common = {"time": datetime.now(UTC), "author": author, "subject": table.name}
+        connection.execute(changes.insert(), [{"uuid": str(uuid.uuid4()), **common, **vars(e)} for e in edits])
+
+
+def last_change(store: Store, *subjects: str) -> str:
+    """A stamp that differs after every edit of these tables, even across a restored copy. Empty before any."""
+    with store.database.read() as connection:
+        newest = sa.select(changes.c.uuid).order_by(changes.c.id.desc()).limit(1)
+        return "".join(connection.scalar(newest.where(changes.c.subject == each)) or "" for each in subjects)

@@ -1,0 +1,73 @@
+"""A SQLite file in WAL mode, shared by threads and processes."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from kiosk.errors import UserError
+from kiosk.storage.schema import REVISION
+
+LOCK_PATIENCE = 10.0
+
+
+class StorageError(UserError):
+    """The database is full, locked, read-only or damaged."""
+
+
+class Database:
+    def __init__(self, path: Path, durable: bool = True) -> None:
+        self.path = path
+        self._engine = sa.create_engine(
+            sa.URL.create("sqlite", database=str(path)),
+            connect_args={"timeout": LOCK_PATIENCE, "isolation_level": None},
+            json_serializer=partial(json.dumps, ensure_ascii=False, default=str),
+        )
+
+        @sa.event.listens_for(self._engine, "connect")
+        def configure(connection: sqlite3.Connection, _: object) -> None:
+            connection.execute("PRAGMA journal_mode=WAL")
+            connection.execute(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
+            connection.execute("PRAGMA foreign_keys=ON")
+
+    def read(self) -> AbstractContextManager[sa.Connection]:
+        """One consistent snapshot."""
+        return self._transaction("BEGIN")
+
+    def write(self) -> AbstractContextManager[sa.Connection]:
+        """All or nothing. The lock is taken first, so what is read inside stays true."""
+        return self._transaction("BEGIN IMMEDIATE")
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def migrate(self) -> None:
+        with self.read() as connection:
+            found = None
+            if sa.inspect(connection).has_table("alembic_version"):
+                found = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
+        if found == REVISION:
+            return  # without paying for Alembic's import
+        if found and found > REVISION:
+            raise StorageError(f"{self.path} was written by a newer Greengrocer. Upgrade to open it.")
+
+        from alembic.command import upgrade
+        from alembic.config import Config
+
+        config = Config()
+        config.set_main_option("script_location", "kiosk.storage:migrations")
+        with self.write() as config.attributes["connection"]:
+            upgrade(config, "head")
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[sa.Connection]:
+        try:
+            with self._engine.begin() as connection:
+                connection.exec_driver_sql(begin)
+                yield connection
+        except sa.exc.DBAPIError as error:
+            raise StorageError(f"{self.path}: {error.orig}") from error

@@ -1,0 +1,91 @@
+"""The append-only, hash-chained record of sales, print results, voids and flags."""
+
+import hashlib
+import json
+import uuid
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from typing import Any
+
+import sqlalchemy as sa
+
+from hardware.printers.printer import PrintResult
+from kiosk.selling.events import Sale
+from kiosk.storage.schema import ledger
+from kiosk.storage.store import Store
+
+_HASHED = [column.name for column in ledger.columns if column.name not in ("id", "hash")]
+_LAST_HASH = sa.select(ledger.c.hash).order_by(ledger.c.id.desc()).limit(1)
+
+
+def local_day(store: Store, moment: datetime) -> date:
+    return moment.astimezone(store.settings.store.time_zone).date()
+
+
+def record_sale(store: Store, sale: Sale, moment: datetime) -> str:
+    product, quote, sighting = sale.product, sale.quote, sale.sighting
+    probabilities = dict(sighting.ranking) if sighting else {}
+    details = {
+        "name": product.name,
+        "second_name": product.second_name,
+        "category": product.category,
+        "language": sale.language,
+        "price": str(product.price),
+        "per": product.per.value,
+        "net": _text(quote.net),
+        "tare": _text(quote.tare),
+        "tare_source": quote.tare_source,
+        "shelf_life_days": product.shelf_life_days,
+        "barcode": quote.barcode,
+        "offered": [[code, round(probabilities.get(code, 0), 4)] for code in sale.offered],
+        "unsure": sighting and sighting.unsure,
+        "model": sighting and sighting.model,
+        "seconds": sale.seconds and round(sale.seconds, 2),
+    }
+    entry = {
+        "kind": "sale",
+        "product": product.code,
+        "total": quote.total,
+        "currency": store.settings.store.currency,
+        "quantity": Decimal(quote.count) if quote.count else quote.net,
+        "unit": product.per.unit or "each",
+        "details": details,
+    }
+    return _append(store, [entry], moment)
+
+
+def record_print_result(store: Store, sale_id: str, result: PrintResult) -> None:
+    """An unknown result is the absence of an entry, as it is after a power cut."""
+    if result is not PrintResult.UNKNOWN:
+        _append(store, [{"kind": "print_result", "sale": sale_id, "outcome": result.value}])
+
+
+def record_void(store: Store, sale_id: str) -> None:
+    """A shopper's void is flagged, since the voided label still scans at the till."""
+    _append(store, [{"kind": kind, "sale": sale_id, "outcome": "wrong_item"} for kind in ("void", "flag")])
+
+
+def entry_hash(entry: dict[str, Any]) -> str:
+    def canonical(value: object) -> str:
+        return f"{value.normalize():f}" if isinstance(value, Decimal) else str(value)
+
+    text = json.dumps({name: entry[name] for name in _HASHED}, sort_keys=True, default=canonical)
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _append(store: Store, entries: list[dict[str, Any]], moment: datetime | None = None) -> str:
+    """On disk when it returns. Returns the last entry's UUID."""
+    moment = (moment or datetime.now(UTC)).astimezone(UTC)
+    common = {"store": store.id, "scale": store.scale_id, "time": moment, "day": local_day(store, moment)}
+    with store.database.write() as connection:
+        previous = connection.scalar(_LAST_HASH) or ""
+        for entry in entries:
+            entry_id = str(uuid.uuid4())
+            row = dict.fromkeys(_HASHED) | common | entry | {"uuid": entry_id, "previous_hash": previous}
+            row["hash"] = previous = entry_hash(row)
+            connection.execute(ledger.insert(), row)
+    return entry_id
+
+
+def _text(amount: Decimal | None) -> str | None:
+    return None if amount is None else f"{amount:f}"

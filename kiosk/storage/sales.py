@@ -1,0 +1,89 @@
+"""Questions to the ledger."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from decimal import Decimal
+from enum import StrEnum
+
+import sqlalchemy as sa
+
+from kiosk.storage.schema import bookmarks, ledger, products
+from kiosk.storage.store import Store
+
+
+class SaleStatus(StrEnum):
+    PRINTED = "printed"
+    UNKNOWN = "unknown"
+    FAILED = "failed"
+    VOIDED = "voided"
+
+
+@dataclass(frozen=True)
+class SalesSum:
+    code: str
+    name: str
+    status: SaleStatus
+    unit: str
+    labels: int
+    quantity: Decimal
+    total: Decimal
+
+
+@dataclass(frozen=True)
+class RecordedSale:
+    entry: int
+    id: str
+    time: datetime
+    day: date
+    product: str
+    status: SaleStatus
+
+
+def _about_sale(kind: str) -> sa.ScalarSelect[str]:
+    later = ledger.alias()
+    return sa.select(later.c.outcome).where(later.c.sale == ledger.c.uuid, later.c.kind == kind).scalar_subquery()
+
+
+_STATUS = sa.case(
+    (_about_sale("void").is_not(None), SaleStatus.VOIDED.value),
+    else_=sa.func.coalesce(_about_sale("print_result"), SaleStatus.UNKNOWN.value),
+).label("status")
+
+
+def sum_sales(store: Store, first: date | None, last: date | None) -> list[SalesSum]:
+    """By product, status and unit, over the store's own days, both ends included."""
+    groups = ledger.c.product, products.c.name, _STATUS, ledger.c.unit
+    query = (
+        sa.select(*groups, sa.func.count(), sa.func.sum(ledger.c.quantity), sa.func.sum(ledger.c.total))
+        .outerjoin_from(ledger, products, products.c.code == ledger.c.product)
+        .where(ledger.c.kind == "sale", ledger.c.day.between(first or date.min, last or date.max))
+        .group_by(*groups)
+    )
+    with store.database.read() as connection:
+        return [
+            SalesSum(code, name or code, SaleStatus(status), unit, labels, quantity, total)
+            for code, name, status, unit, labels, quantity, total in connection.execute(query)
+        ]
+
+
+def unread_sales(store: Store, job: str, most: int) -> list[RecordedSale]:
+    """The oldest sales after the job's bookmark."""
+    bookmark = sa.select(bookmarks.c.entry).where(bookmarks.c.job == job).scalar_subquery()
+    query = (
+        sa.select(ledger.c.id, ledger.c.uuid, ledger.c.time, ledger.c.day, ledger.c.product, _STATUS)
+        # Not by kind, whose index would have SQLite sort every sale.
+        .where(ledger.c.id > sa.func.coalesce(bookmark, 0), ledger.c.product.is_not(None))
+        .order_by(ledger.c.id)
+        .limit(most)
+    )
+    with store.database.read() as connection:
+        return [
+            RecordedSale(entry, sale_id, time, day, product, SaleStatus(status))
+            for entry, sale_id, time, day, product, status in connection.execute(query)
+        ]
+
+
+def mark_read(store: Store, job: str, sale: RecordedSale) -> None:
+    with store.database.write() as connection:
+        connection.execute(bookmarks.delete().where(bookmarks.c.job == job))
+        connection.execute(bookmarks.insert(), {"job": job, "entry": sale.entry})

@@ -1,0 +1,133 @@
+"""The tables. A change here needs a migration in migrations/versions."""
+
+from datetime import UTC, datetime
+from decimal import Decimal
+
+import sqlalchemy as sa
+
+REVISION = "0001"
+
+
+class Exact(sa.TypeDecorator[Decimal]):
+    """A decimal kept as a whole number of millionths, so that sums in SQL are exact."""
+
+    impl = sa.BigInteger
+    cache_ok = True
+
+    def process_bind_param(self, value: Decimal | None, dialect: sa.Dialect) -> int | None:
+        if value is None:
+            return None
+        if (millionths := value.scaleb(6)) % 1:
+            raise ValueError(f"{value} has too many decimals to be stored exactly")
+        return int(millionths)
+
+    def process_result_value(self, value: int | None, dialect: sa.Dialect) -> Decimal | None:
+        return None if value is None else Decimal(value).scaleb(-6)
+
+
+class UtcTime(sa.TypeDecorator[datetime]):
+    impl = sa.DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+metadata = sa.MetaData()
+
+identity = sa.Table(
+    "identity",
+    metadata,
+    sa.Column("scale", sa.Text, primary_key=True),
+    sa.Column("store", sa.Text, nullable=False),
+    sa.Column("is_demo", sa.Boolean, nullable=False),
+)
+
+pins = sa.Table(
+    "pins", metadata, sa.Column("role", sa.Text, primary_key=True), sa.Column("hash", sa.Text, nullable=False)
+)
+
+products = sa.Table(
+    "products",
+    metadata,
+    sa.Column("code", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("second_name", sa.Text, nullable=False),
+    sa.Column("category", sa.Text, nullable=False),
+    sa.Column("tare_grams", sa.Text, nullable=False),  # text, as an ounce has nine decimals
+    sa.Column("shelf_life_days", sa.Integer),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("looks_like", sa.Text, nullable=False),
+    sa.Column("on_sale", sa.Boolean, nullable=False),
+)
+
+# Of a product's rows that hold at a moment, the last one written counts.
+prices = sa.Table(
+    "prices",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("product", sa.Text, sa.ForeignKey("products.code"), nullable=False, index=True),
+    sa.Column("store", sa.Text),  # null for every store
+    sa.Column("amount", Exact, nullable=False),
+    sa.Column("per", sa.Text, nullable=False),
+    sa.Column("currency", sa.Text, nullable=False),
+    sa.Column("starts", UtcTime),
+    sa.Column("ends", UtcTime),
+)
+
+examples = sa.Table(
+    "examples",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),  # SHA-256 of the file it was taught from
+    sa.Column("product", sa.Text, sa.ForeignKey("products.code"), nullable=False, index=True),
+    sa.Column("source", sa.Text, nullable=False),  # a value of examples.Source
+    sa.Column("batch", sa.Text, nullable=False),  # the teaching or the sale that it came from
+    sa.Column("time", UtcTime, nullable=False),
+)
+
+# How far a background job has read the ledger.
+bookmarks = sa.Table(
+    "bookmarks", metadata, sa.Column("job", sa.Text, primary_key=True), sa.Column("entry", sa.Integer, nullable=False)
+)
+
+changes = sa.Table(
+    "changes",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("uuid", sa.Text, nullable=False),
+    sa.Column("time", UtcTime, nullable=False),
+    sa.Column("author", sa.Text, nullable=False),
+    sa.Column("subject", sa.Text, nullable=False),  # the table
+    sa.Column("key", sa.Text, nullable=False),
+    sa.Column("before", sa.JSON(none_as_null=True)),
+    sa.Column("after", sa.JSON(none_as_null=True)),
+    sa.Index("ix_changes_subject", "subject", "id"),
+)
+
+# Triggers refuse every UPDATE and DELETE.
+ledger = sa.Table(
+    "ledger",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("uuid", sa.Text, nullable=False, unique=True),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("store", sa.Text, nullable=False),
+    sa.Column("scale", sa.Text, nullable=False),
+    sa.Column("time", UtcTime, nullable=False),
+    sa.Column("day", sa.Date, nullable=False),
+    sa.Column("sale", sa.Text),  # the sale that another kind of entry is about
+    sa.Column("outcome", sa.Text),  # a print's result, or the reason for a void or flag
+    sa.Column("product", sa.Text),
+    sa.Column("total", Exact),
+    sa.Column("currency", sa.Text),
+    sa.Column("quantity", Exact),
+    sa.Column("unit", sa.Text),  # kg, lb or each
+    sa.Column("details", sa.JSON(none_as_null=True)),
+    sa.Column("previous_hash", sa.Text, nullable=False),
+    sa.Column("hash", sa.Text, nullable=False),
+    sa.Index("ix_ledger_day", "kind", "day"),
+    sa.Index("ix_ledger_sale", "sale", "kind", "outcome", unique=True),
+)

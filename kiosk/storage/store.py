@@ -1,0 +1,62 @@
+"""A store is one folder: settings, database, photos and caches."""
+
+import os
+import uuid
+from contextlib import closing
+from pathlib import Path
+
+import sqlalchemy as sa
+from platformdirs import user_data_path
+
+from kiosk.errors import UserError
+from kiosk.settings import Settings, load_settings
+from kiosk.storage.database import Database
+from kiosk.storage.schema import identity
+
+SETTINGS_FILE = "settings.toml"
+DATABASE_FILE = "store.sqlite"
+
+
+def store_folder(chosen: Path | None, default: str = "store") -> Path:
+    named = chosen or os.environ.get("GREENGROCER_STORE")
+    return Path(named).expanduser().absolute() if named else user_data_path("greengrocer") / default
+
+
+def is_vacant(folder: Path) -> bool:
+    return not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        if not (folder / DATABASE_FILE).is_file():
+            raise UserError(
+                f"There is no store in {folder}. Make one with `greengrocer init`, or name one with --store."
+            )
+        self.folder = folder
+        self.settings: Settings = load_settings(folder / SETTINGS_FILE)
+        self.database = Database(folder / DATABASE_FILE)
+        self.database.migrate()
+        with self.database.read() as connection:
+            row = connection.execute(sa.select(identity)).first()
+        if row is None:
+            raise UserError(f"{self.database.path} is empty. Put back a copy of it, or make a store in a new folder.")
+        self.id: str = row.store
+        self.scale_id: str = row.scale
+        self.is_demo: bool = row.is_demo
+
+    @classmethod
+    def create(cls, folder: Path, settings: str, is_demo: bool = False) -> "Store":
+        if any((folder / name).exists() for name in (SETTINGS_FILE, DATABASE_FILE)):
+            raise UserError(f"{folder} already holds a store. Nothing was changed.")
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (folder / DATABASE_FILE).touch(mode=0o600, exist_ok=False)  # it will hold the PIN's hash
+        with closing(Database(folder / DATABASE_FILE)) as database:
+            database.migrate()
+            with database.write() as connection:
+                row = {"store": str(uuid.uuid4()), "scale": str(uuid.uuid4()), "is_demo": is_demo}
+                connection.execute(identity.insert(), row)
+        (folder / SETTINGS_FILE).write_text(settings, "utf-8")
+        return cls(folder)
+
+    def close(self) -> None:
+        self.database.close()

@@ -1,0 +1,1 @@
+"""Photo in, ranking out, on ONNX Runtime and numpy."""

@@ -1,0 +1,38 @@
+"""The int8 form of a graph, made once by ONNX Runtime and kept in the cache."""
+
+import logging
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from models.cache import cache_folder
+
+if TYPE_CHECKING:
+    import onnx
+
+
+def quantised(key: str, graph: Callable[[], "onnx.ModelProto | Path"]) -> Path:
+    path = cache_folder() / f"{key}.int8.onnx"
+    if path.exists():
+        return path
+
+    from onnxruntime.quantization import quantize_dynamic
+
+    def is_not_advice(record: logging.LogRecord) -> bool:
+        return "pre-processing" not in record.getMessage()  # which this graph has no use for
+
+    logging.root.addFilter(is_not_advice)
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        draft = Path(scratch, path.name)
+        quantize_dynamic(
+            graph(),
+            draft,
+            op_types_to_quantize=["MatMul"],  # depthwise convolutions are faster in fp32
+            nodes_to_exclude=["stem.0"],
+            per_channel=True,
+            reduce_range=True,  # with 7-bit weights, CPUs without VNNI cannot saturate
+        )
+        draft.replace(path)
+    logging.root.removeFilter(is_not_advice)
+    return path

@@ -1,0 +1,125 @@
+"""Runs the backbone in ONNX Runtime, in the fastest way that gives the right answer on this machine."""
+
+import ctypes
+import logging
+import os
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import onnxruntime as ort
+from numpy.typing import NDArray
+
+from models.backbone.preprocess import SIDE, Pixels, network_input, resize
+from models.backbone.quantise import quantised
+from models.errors import ModelError
+from models.versions import GRAPH, PROBE, ModelVersion
+
+log = logging.getLogger(__name__)
+
+Floats = NDArray[np.float32]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+LEAST_AGREEMENT = 0.95  # cosine with the fp32 feature of the probe
+CORES = min(8, len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding:
+    """The graph's outputs for one picture."""
+
+    feature: Floats
+    texture: Floats
+    logits: Floats
+
+
+class Backbone:
+    """`threads` work on each picture. For many pictures, give each one thread and use `in_parallel`."""
+
+    def __init__(self, version: ModelVersion, threads: int = min(CORES, 4), use_cuda: bool = True) -> None:
+        self.version = version
+        ways: dict[str, Callable[[], ort.InferenceSession]] = {
+            "CUDA": lambda: _cuda_session(version.file(GRAPH)),
+            "CPU (int8)": lambda: open_session(quantised(version.key, lambda: version.file(GRAPH)), threads),
+            "CPU (fp32)": lambda: open_session(version.file(GRAPH), threads),
+        }
+        if not (use_cuda and _has_nvidia_driver()):
+            del ways["CUDA"]
+        expected = version.tensors(PROBE)["feature"]
+        for name, start in ways.items():
+            self.runs_on = name
+            try:
+                self._session = start()
+                found = self.embed(_probe()).feature
+                if found @ expected / np.linalg.norm(found) / np.linalg.norm(expected) >= LEAST_AGREEMENT:
+                    return
+                log.warning("Not using %s: its results are wrong.", name)
+            except ModelError:
+                raise
+            except Exception as error:  # ONNX Runtime's errors share no other base
+                log.warning("Not using %s: %s", name, str(error).strip().partition("\n")[0])
+        raise ModelError("The model does not run on this machine.")
+
+    def embed(self, pixels: Pixels) -> Embedding:
+        return _embed(self._session, pixels)
+
+
+def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Results in order, with only a few items in hand at a time."""
+    with ThreadPoolExecutor(CORES) as pool:
+        running: deque[Future[Result]] = deque()
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > 2 * CORES:
+                yield running.popleft().result()
+        yield from (future.result() for future in running)
+
+
+def probe_feature(graph: Path) -> Floats:
+    return _embed(open_session(graph, CORES), _probe()).feature
+
+
+def open_session(graph: Path, threads: int, provider: str = CPU) -> ort.InferenceSession:
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 3
+    # One picture at a time: int8 ranges are taken over the batch, so photos would affect each other.
+    options.add_free_dimension_override_by_name("N", 1)
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # idle cores stay idle
+    return ort.InferenceSession(graph, options, providers=[provider], enable_fallback=False)
+
+
+def _embed(session: ort.InferenceSession, pixels: Pixels) -> Embedding:
+    outputs = session.run(["feature", "texture", "logits"], {"pixels": network_input(pixels)[None]})
+    return Embedding(*(output[0] for output in outputs))
+
+
+def _probe() -> Pixels:
+    patches = (np.arange(7 * 7 * 3) ** 2 * 37 % 256).astype(np.uint8).reshape(7, 7, 3)
+    return resize(patches, SIDE, SIDE)
+
+
+def _has_nvidia_driver() -> bool:
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    return CUDA in ort.get_available_providers()
+
+
+def _cuda_session(graph: Path) -> ort.InferenceSession:
+    with redirect_stdout(sys.stderr):  # it prints what it cannot find
+        ort.preload_dlls()
+    session = open_session(graph, 1, CUDA)
+    # Missing libraries make ONNX Runtime carry on with the CPU, unquantised, without an error.
+    if CUDA not in session.get_providers():
+        raise RuntimeError("its libraries did not load; install the cuda extra")
+    return session

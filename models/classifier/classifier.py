@@ -1,0 +1,69 @@
+"""A fitted classifier, and the evidence that it draws from a picture."""
+
+import json
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save_file
+
+from models.backbone.session import Embedding, Floats
+from models.classifier.moments import describe
+from models.classifier.scoring import Evidence
+
+# Plastic bag, cellophane, cling film, plastic wrap and plastic film, in the backbone's own classes.
+FILM_ROWS = [9309, 5485, 10047, 9312, 6856]
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    products: tuple[tuple[str, ...], ...]  # of each appearance
+    photos: Floats  # of each appearance
+    # Appearance owners[i] has shares[i] of the backbone's class rows[i].
+    rows: NDArray[np.int64]
+    owners: NDArray[np.int64]
+    shares: Floats
+    produce_rows: NDArray[np.int64]  # every class that is produce, on sale here or not
+    centre: Floats
+    whitening: Floats
+    directions: Floats  # of each appearance that has photos
+
+    def looking_like(self, product: str) -> tuple[str, ...]:
+        """The products of its appearance, itself among them; none if it is not on sale."""
+        return next((products for products in self.products if product in products), ())
+
+    def evidence(self, embedding: Embedding) -> Evidence:
+        classes = np.exp(embedding.logits - embedding.logits.max())
+        classes /= classes.sum()
+        similarity = np.zeros_like(self.photos)
+        if len(self.directions):
+            # vecdot, not @: BLAS's threads would go on spinning, and slow the next frame.
+            place = np.vecdot(self.whitening, describe(embedding) - self.centre)
+            similarity[self.photos > 0] = np.vecdot(self.directions, place) / np.linalg.norm(place)
+        return Evidence(
+            mass=np.bincount(self.owners, classes[self.rows] * self.shares, len(self.products)),
+            similarity=similarity,
+            produce=classes[self.produce_rows].sum(keepdims=True),
+            film=classes[FILM_ROWS].sum(keepdims=True),
+            photos=self.photos,
+            has_classes=np.bincount(self.owners, minlength=len(self.products)) > 0,
+        )
+
+    def save(self, path: Path, stamp: str) -> None:
+        arrays = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "products"}
+        draft = path.with_suffix(".draft")
+        save_file(arrays, draft, {"stamp": stamp, "products": json.dumps(self.products)})
+        draft.replace(path)
+
+    @classmethod
+    def load(cls, path: Path) -> "tuple[Classifier, str] | None":
+        """With its stamp; None if there is no sound file."""
+        try:
+            with safe_open(path, "numpy") as file:
+                metadata, names = file.metadata(), file.keys()
+                products = tuple(map(tuple, json.loads(metadata["products"])))
+                return cls(products, **{name: file.get_tensor(name) for name in names}), metadata["stamp"]
+        except (OSError, SafetensorError, TypeError):
+            return None

@@ -1,0 +1,83 @@
+"""The one function that fits a store's classifier. It is closed-form, and pure."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.backbone.session import Floats
+from models.classifier.classifier import Classifier
+from models.classifier.moments import Moments
+from models.classifier.views import VIEWS
+
+# The covariance is drawn towards a sphere: always a little, and more while there are few views.
+LEAST_SHRINKAGE = 0.05
+SPHERE_VIEWS = 300
+# The centre is drawn towards zero, or two taught products would be exact opposites.
+CENTRE_APPEARANCES = 5
+
+
+@dataclass(frozen=True)
+class Appearance:
+    """One class of the recogniser."""
+
+    products: tuple[str, ...]
+    rows: Mapping[int, float]  # the backbone's own classes that show it, each with its claim from 0 to 1
+
+
+def fit(appearances: Sequence[Appearance], produce_rows: Sequence[int], moments: Moments) -> Classifier:
+    claims = [(row, owner, claim) for owner, each in enumerate(appearances) for row, claim in each.rows.items()]
+    rows, owners, shares = np.array(claims).reshape(-1, 3).T
+    rows = rows.astype(np.int64)
+    # Appearances that claim one class split it.
+    shares = shares / np.maximum(1, np.bincount(rows, shares))[rows]
+
+    taught = [[code for code in each.products if code in moments.photos] for each in appearances]
+    photos = np.array([sum(moments.photos[code] for code in codes) for codes in taught], np.float32)
+    centre, whitening, directions = _discriminant([codes for codes in taught if codes], moments)
+    return Classifier(
+        products=tuple(each.products for each in appearances),
+        photos=photos,
+        rows=rows,
+        owners=owners.astype(np.int64),
+        shares=shares.astype(np.float32),
+        produce_rows=np.array(produce_rows, np.int64),
+        centre=centre,
+        whitening=whitening,
+        directions=directions,
+    )
+
+
+def _discriminant(classes: list[list[str]], moments: Moments) -> tuple[Floats, Floats, Floats]:
+    """Shrinkage LDA: a space in which photos of one class scatter evenly, and the classes' directions in it."""
+    if not classes or moments.scatter is None:
+        return np.zeros(0, np.float32), np.zeros((0, 0), np.float32), np.zeros((0, 0), np.float32)
+    # Products that are off sale still show how photos of one thing vary.
+    others = sorted(moments.photos.keys() - {code for codes in classes for code in codes})
+    groups = [*classes, *([code] for code in others)]
+    sums = np.array([sum(moments.sums[code] for code in codes) for codes in groups], np.float64)
+    views = VIEWS * np.array([[sum(moments.photos[code] for code in codes)] for codes in groups])
+    means = sums / views
+
+    within = (moments.scatter - means.T @ sums).astype(np.float32)
+    sphere = LEAST_SHRINKAGE + (1 - LEAST_SHRINKAGE) * SPHERE_VIEWS / (SPHERE_VIEWS + int(views.sum()))
+    within *= (1 - sphere) * len(within) / max(np.trace(within), 1)
+    within[np.diag_indices_from(within)] += sphere
+    whitening = _invert_lower(np.linalg.cholesky(within).astype(np.float32, copy=False))
+
+    means = means[: len(classes)].astype(np.float32)
+    centre = means.sum(0) / (len(classes) + CENTRE_APPEARANCES)
+    directions = (means - centre) @ whitening.T
+    return centre, whitening, directions / np.linalg.norm(directions, axis=1, keepdims=True)
+
+
+def _invert_lower(matrix: Floats) -> Floats:
+    """By halves. numpy's own inverse cannot use the triangle, and takes several times as long."""
+    half = len(matrix) // 2
+    if half < 64:
+        return np.linalg.inv(matrix).astype(np.float32)
+    top, bottom = _invert_lower(matrix[:half, :half]), _invert_lower(matrix[half:, half:])
+    inverse = np.zeros_like(matrix)
+    inverse[:half, :half], inverse[half:, half:] = top, bottom
+    inverse[half:, :half] = -bottom @ matrix[half:, :half] @ top
+    return inverse
