@@ -7,6 +7,7 @@ import pickle
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass, replace
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -16,12 +17,12 @@ from scipy.special import log_expit, logsumexp
 from benchmarks.data import BAG_PRODUCTS, data_argument, grocery_classes, products_named
 from kiosk.learning.fitting import embed_views, fit_products
 from kiosk.learning.folders import photos_in
-from models.backbone.preprocess import decode_photo, encode_photo
+from models.backbone.preprocess import SIDE, decode_photo, encode_photo, network_input, resize
 from models.backbone.session import Backbone, Embedding, in_parallel
 from models.cache import cache_folder
 from models.classifier.moments import RECIPE, Descriptors, Moments
 from models.classifier.scoring import BAG_FILM, BELONGING, MIXING, Evidence, belonging, scores
-from models.classifier.views import views_of
+from models.classifier.views import middle_of_goods, views_of
 from models.pretrained import pretrained_version
 
 ALL = 1000
@@ -63,6 +64,19 @@ def load(backbone: Backbone, folder: Path, how: str = "plain") -> list[Photo]:
     if not saved.exists():
         saved.write_bytes(pickle.dumps(list(in_parallel(embed, photos_in(folder)[:: 3 if how == "bagged" else 1]))))
     return pickle.loads(saved.read_bytes())
+
+
+def intruders(backbone: Backbone, scenes: Path, things: list[Path]) -> list[Photo]:
+    """Things that are not produce, pasted over the goods on a platter that the store knows."""
+
+    def embed(pair: tuple[Path, Path]) -> Photo:
+        scene, thing = (network_input(decode_photo(path.read_bytes())) for path in pair)
+        y, x = np.clip(middle_of_goods(scene) * SIDE, 56, SIDE - 56).astype(int)
+        inside = np.hypot(*np.mgrid[-56:56, -56:56]) < 56
+        scene[y - 56 : y + 56, x - 56 : x + 56][inside] = resize(thing[28:-28, 28:-28], 112, 112)[inside]
+        return Photo("", backbone.embed(scene), None)
+
+    return list(in_parallel(embed, zip(cycle(photos_in(scenes)), things)))
 
 
 def split_by_looks(photos: list[Photo], parts: int) -> list[list[Photo]]:
@@ -109,6 +123,9 @@ def trials(data: Path) -> Iterator[Trial]:
         "cartons in a bag": bagged_cartons,
     }
 
+    things = photos_in(data / "dishes/train")[::7] + photos_in(data / "grocery/train/Arla-Standard-Milk")
+    on_tray, on_plate = (intruders(backbone, data / each, things) for each in ("bags/train-loose", "plate/teach"))
+
     def store(names, taught, misnamed=()):
         products = [replace(each, kind="none") if each.name in misnamed else each for each in products_named(names)]
         codes, moments = {each.name: each.code for each in products}, Moments()
@@ -144,6 +161,9 @@ def trials(data: Path) -> Iterator[Trial]:
     trial = store(list(BAG_PRODUCTS), loose[::15])
     yield from (trial("three taught on the tray", 0.2, bagged), *with_others(trial))
 
+    yield from (trial("three taught on the tray: loose", 0.5, loose), trial("intruder, few", 1, on_tray, foreign=True))
+    yield store(list(by_name(plate)), plate)("intruder, few", 1, on_plate, foreign=True)
+
     parts = split_by_looks(train, 3)
     for held_out, fruit in zip(parts, BAG_PRODUCTS, strict=True):
         rest = [photo for part in parts if part is not held_out for photo in part]
@@ -171,7 +191,8 @@ def trials(data: Path) -> Iterator[Trial]:
         early = [photo for group in by_name(bagged).values() for photo in group[:50]]
         late = [photo for group in by_name(bagged).values() for photo in group[60:]]
         trial = store(produce, named(train, produce) + draw(early, dict.fromkeys(BAG_PRODUCTS, 16)))
-        yield from (trial("after sales", 0.5, late), *with_others(trial))
+        yield from (trial("after sales", 0.5, late), trial("intruder, many", 0.5, on_tray, foreign=True))
+        yield from with_others(trial)
         for taught in [], named(train, produce):
             trial = store(produce, taught + draw(bagged, {fruit: 16}))
             yield trial("after sales of another fruit", 0.5, named(bagged, set(BAG_PRODUCTS) - {fruit}))

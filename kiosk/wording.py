@@ -1,5 +1,6 @@
 """Words, money, weights and dates as a shopper reads them, on the screen and on the label."""
 
+import re
 from dataclasses import dataclass
 from datetime import date
 from decimal import ROUND_CEILING, Decimal
@@ -7,6 +8,7 @@ from functools import cache
 from importlib.resources import files
 from typing import TYPE_CHECKING
 
+from babel import Locale
 from babel.dates import format_date
 from babel.numbers import format_currency, get_decimal_symbol
 
@@ -66,7 +68,10 @@ class Wording:
         return f"{amount} × {self.unit_price(product)}"
 
     def date(self, day: date) -> str:
-        return format_date(day, "medium", self.settings.store.locale)
+        store = self.settings.store
+        # Figures only, as month names would be in the locale's language and not the shopper's.
+        pattern = Locale.parse(store.locale).date_formats["short"].pattern
+        return format_date(day, re.sub("y+", "y", pattern), store.locale)
 
     def notice(self, notice: Notice) -> str:
         tr, rules = self.tr, self.settings.rules

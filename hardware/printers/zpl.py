@@ -27,7 +27,7 @@ def encode_label(label: Image.Image) -> bytes:
     padded.paste(label)
     dots = padded.tobytes("raw", "1;I")  # in ZPL a set bit is black
     graphic = f"^GFA,{len(dots)},{len(dots)},{row_bytes},{dots.hex().upper()}"
-    return f"^XA^PW{label.width}^LL{label.height}^LH0,0^FO0,0{graphic}^FS^PQ1^XZ".encode()
+    return f"^XA^PW{label.width}^LL{label.height}^LH0,0^FO0,0{graphic}^FS^XZ".encode()
 
 
 def parse_status(reply: bytes) -> HostStatus | None:

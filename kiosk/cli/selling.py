@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kiosk.cli.common import JsonOption, StoreOption, counted, note, open_fitter, open_store, print_json, show_progress
+from kiosk.cli.common import JsonOption, StoreOption, counted, note, open_store, print_json, show_progress
 from kiosk.errors import UserError
 
 if TYPE_CHECKING:
@@ -37,11 +37,14 @@ def demo(
     from kiosk.demo.goods import drawn_goods
     from kiosk.demo.shoppers import play_shoppers
     from kiosk.demo.store import open_demo_store, photographed_goods, teach_drawings
+    from kiosk.learning.fitting import Fitter
     from kiosk.learning.from_sales import learn_from_sales
     from kiosk.screens.application import has_display, run_until_closed
     from kiosk.screens.demo_window import DemoWindow
     from kiosk.storage.store import store_folder
     from kiosk.wording import Wording
+    from models.backbone.session import Backbone
+    from models.pretrained import pretrained_version
 
     if shoppers is None and not has_display():
         note("There is no display, so a few shoppers are played offscreen.")
@@ -49,7 +52,7 @@ def demo(
     with closing(open_demo_store(store_folder(folder, "demo"))) as store:
         note(f"The demo store is in {store.folder}")
         stock = photographed_goods(store, photos) if photos else drawn_goods()
-        fitter = open_fitter(store)
+        fitter = Fitter(store, Backbone(pretrained_version(), threads=1))
         teach_drawings(fitter, show_progress)
         fitter.classifier(show_progress)
         with (

@@ -36,6 +36,9 @@ _STYLE = f"""
 #remark {{ color: #b7c0b9; font-size: 12px; }}
 QListWidget {{ background: #333a36; border: none; border-radius: 8px; outline: none; }}
 QListWidget::item:selected, QListWidget::item:hover {{ background: #4c5a51; border-radius: 6px; }}
+QScrollBar {{ width: 8px; background: none; }}
+QScrollBar::handle {{ background: #566259; border-radius: 4px; }}
+QScrollBar::add-line, QScrollBar::sub-line, QScrollBar::add-page, QScrollBar::sub-page {{ height: 0; }}
 QPushButton, QSpinBox {{ background: #444d47; border: none; border-radius: 6px; padding: 7px; }}
 QPushButton:hover {{ background: #566259; }}
 QCheckBox::indicator {{ width: 14px; height: 14px; border: 2px solid #8b968e; border-radius: 4px; }}
@@ -112,8 +115,8 @@ class DemoWindow(QWidget):
         goods = QListWidget()
         goods.setViewMode(QListWidget.ViewMode.IconMode)
         goods.setMovement(QListWidget.Movement.Static)
-        goods.setIconSize(QSize(42, 42))
-        goods.setGridSize(QSize(48, 48))
+        goods.setIconSize(QSize(40, 40))
+        goods.setGridSize(QSize(46, 44))
         goods.setResizeMode(QListWidget.ResizeMode.Adjust)
         for each in self._stock:
             image = square_image(each.pictures[0], 84)

@@ -62,7 +62,7 @@ class Tile(QAbstractButton):
             left, top = frame.right() + 6 * unit, card.center().y() - 44 * unit
             name, second_name, unit_price, total = self.texts
             for text, start, height, size, colour, bold in (
-                (name, 0, 32 if second_name else 45, 13.5, theme.INK, True),
+                (name, -2, 31 if second_name else 45, 13.5, theme.INK, True),
                 (second_name, 32, 13, 9.5, theme.SOFT_INK, False),
                 (unit_price, 50, 13, 10, theme.SOFT_INK, False),
                 (total, 64, 24, 20, theme.GREEN, True),

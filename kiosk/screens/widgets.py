@@ -125,6 +125,7 @@ def row(*parts: tuple[QWidget | QLayout | None, int], margin: int = 0, gap: int 
     layout = QBoxLayout(QBoxLayout.Direction.LeftToRight)
     layout.setContentsMargins(margin, margin, margin, margin)
     layout.setSpacing(gap)
+    layout.setSizeConstraint(QLayout.SizeConstraint.SetNoConstraint)  # the screen sets the size, not the contents
     for part, share in parts:
         if part is None:
             layout.addStretch(share)

@@ -5,11 +5,11 @@ from decimal import Decimal
 from enum import Enum, auto
 from typing import assert_never
 
-from hardware.printers.printer import PrintResult
+from hardware.printers.printer import PrinterStatus, PrintResult
 from hardware.scales.reading import Flag
 from kiosk.selling import events as ev
 from kiosk.selling.notices import Notice
-from kiosk.selling.state import PRINTER_NOTICES, Goods, Platter, Receipt, State, WaitingTap
+from kiosk.selling.state import Goods, Platter, Receipt, State, WaitingTap
 
 TILES = 4
 EMPTY_GRAMS = Decimal(10)
@@ -71,7 +71,7 @@ def step(state: State, event: ev.Event, now: float) -> Step:
                 return replace(state, voiding=state.receipt.sale), [ev.Void(sale_id)]
             return state, []
         case ev.SaleRefused(printer):
-            notice = PRINTER_NOTICES.get(printer, Notice.NOT_RECORDED)
+            notice = Notice.NOT_RECORDED if printer is PrinterStatus.READY else Notice.PRINT_FAILED
             return _undo(replace(state, printer=printer, selling=None), state.selling, notice, now), []
         case ev.SaleFinished():
             return _sale_finished(state, event, now), []
@@ -87,7 +87,8 @@ def _change(state: State, change: Change, now: float) -> State:
         return state
     state = replace(state, platter=platter, platter_since=now)
     if change is Change.LOADED:
-        return replace(state, load=state.load + 1, goods=Goods(now), receipt=None, notice=None)
+        shopper = state.shopper + bool(state.receipt)
+        return replace(state, load=state.load + 1, shopper=shopper, goods=Goods(now), receipt=None, notice=None)
     if change in (Change.EMPTIED, Change.LOST):
         # A nudge of the platter that never settled is no visit.
         visited = state.goods is not None and state.goods.settled_grams is not None

@@ -16,7 +16,7 @@ from kiosk.selling.units import Per, as_shown
 # A second finger-fall of a double tap must not land on "wrong item".
 VOID_FROM, VOID_UNTIL = 1.0, 30.0
 
-PRINTER_NOTICES = {
+_PRINTER_NOTICES = {
     PrinterStatus.PAPER_OUT: Notice.PAPER_OUT,
     PrinterStatus.HEAD_OPEN: Notice.HEAD_OPEN,
     PrinterStatus.FAULT: Notice.PRINTER_UNAVAILABLE,
@@ -119,7 +119,7 @@ class State:
             return Notice.SCALE_UNAVAILABLE
         if self.flagged(Flag.WRONG_FORMAT) or (self.reading.weight is not None and self.weight is None):
             return Notice.WRONG_UNIT
-        return PRINTER_NOTICES.get(self.printer) if self.printer else None
+        return _PRINTER_NOTICES.get(self.printer) if self.printer else None
 
     @property
     def on_platter(self) -> Load | None:

@@ -2,18 +2,18 @@
 
 import logging
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from models.cache import cache_folder
-
-if TYPE_CHECKING:
-    import onnx
+from models.versions import GRAPH, ModelVersion
 
 
-def quantised(key: str, graph: Callable[[], "onnx.ModelProto | Path"]) -> Path:
-    path = cache_folder() / f"{key}.int8.onnx"
+def int8_file(version: ModelVersion) -> Path:
+    return cache_folder() / f"{version.key}.int8.onnx"
+
+
+def quantised(version: ModelVersion) -> Path:
+    path = int8_file(version)
     if path.exists():
         return path
 
@@ -26,7 +26,7 @@ def quantised(key: str, graph: Callable[[], "onnx.ModelProto | Path"]) -> Path:
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
         draft = Path(scratch, path.name)
         quantize_dynamic(
-            graph(),
+            version.file(GRAPH),
             draft,
             op_types_to_quantize=["MatMul"],  # depthwise convolutions are faster in fp32
             nodes_to_exclude=["stem.0"],

@@ -17,7 +17,7 @@ import onnxruntime as ort
 from numpy.typing import NDArray
 
 from models.backbone.preprocess import SIDE, Pixels, network_input, resize
-from models.backbone.quantise import quantised
+from models.backbone.quantise import int8_file, quantised
 from models.errors import ModelError
 from models.versions import GRAPH, PROBE, ModelVersion
 
@@ -28,6 +28,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+INT8 = "CPU (int8)"
 LEAST_AGREEMENT = 0.95  # cosine with the fp32 feature of the probe
 CORES = min(8, len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1)
 
@@ -48,10 +49,10 @@ class Backbone:
         self.version = version
         ways: dict[str, Callable[[], ort.InferenceSession]] = {
             "CUDA": lambda: _cuda_session(version.file(GRAPH)),
-            "CPU (int8)": lambda: open_session(quantised(version.key, lambda: version.file(GRAPH)), threads),
+            INT8: lambda: open_session(quantised(version), threads),
             "CPU (fp32)": lambda: open_session(version.file(GRAPH), threads),
         }
-        if not (use_cuda and _has_nvidia_driver()):
+        if not (use_cuda and has_nvidia_driver()):
             del ways["CUDA"]
         expected = version.tensors(PROBE)["feature"]
         for name, start in ways.items():
@@ -66,6 +67,8 @@ class Backbone:
                 raise
             except Exception as error:  # ONNX Runtime's errors share no other base
                 log.warning("Not using %s: %s", name, str(error).strip().partition("\n")[0])
+            if name == INT8:
+                int8_file(version).unlink(missing_ok=True)  # if it was damaged, the next start mends it
         raise ModelError("The model does not run on this machine.")
 
     def embed(self, pixels: Pixels) -> Embedding:
@@ -107,7 +110,7 @@ def _probe() -> Pixels:
     return resize(patches, SIDE, SIDE)
 
 
-def _has_nvidia_driver() -> bool:
+def has_nvidia_driver() -> bool:
     try:
         ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:

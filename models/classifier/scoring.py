@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 FLOOR = 1e-6
-BAG_FILM = 0.01
+BAG_FILM = 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,27 +29,30 @@ class Evidence:
 class Mixing:
     """Fitted by benchmarks/calibrate.py."""
 
-    untaught_prior: float = 1.5  # the weight of the classes' log-probability with no photos
-    taught_prior: float = 0.96  # and with many
-    log_unclaimed: float = -7.0  # the share that a product may have of classes that are not its own
-    sharpness: float = 31.0
-    half_trust_photos: float = 2.2
-    few_photos_gain: float = 0.55  # the mean of few photos is noisy, and so less similar to anything
-    familiar_gain: float = 12.9
-    familiar_offset: float = -3.7
-    few_classes_loss: float = 0.53  # among few taught products, anything on the same platter seems similar
+    untaught_prior: float = 1.46  # the weight of the classes' log-probability with no photos
+    taught_prior: float = 1.0  # and with many
+    familiar_prior_loss: float = 1.62  # which falls as the picture is more like those photos
+    # A product of no known kind has this share of the classes that no product claims.
+    log_unclaimed_untaught: float = -6.7
+    log_unclaimed_taught: float = -1.61
+    sharpness: float = 34.3
+    half_trust_photos: float = 1.33
+    few_photos_gain: float = 0.268  # the mean of few photos is noisy, and so less similar to anything
+    familiar_gain: float = 13.0
+    familiar_offset: float = -3.92
+    few_classes_loss: float = 0.377  # among few taught products, anything on the same platter seems similar
 
 
 @dataclass(frozen=True)
 class Belonging:
     """Fitted by benchmarks/calibrate.py."""
 
-    produce: float = 1.0
-    ours: float = 0.5
-    film: float = 0.2
-    offset: float = 5.0
-    familiar: float = 15.0
-    familiar_offset: float = -5.0
+    produce: float = 1.49
+    ours: float = 1.07
+    film: float = 1.75
+    offset: float = 5.84
+    familiar: float = 23.9
+    familiar_offset: float = -4.94
 
 
 MIXING, BELONGING = Mixing(), Belonging()
@@ -59,17 +62,19 @@ def scores(evidence: Evidence, mixing: Mixing = MIXING) -> Array:
     """Log-odds of each appearance, given that the goods are one of them."""
     photos = evidence.photos
     unclaimed = np.maximum(1 - evidence.mass.sum(-1, keepdims=True), 0)
-    # Without classes that is all a product has; with photos, it lets them outweigh a wrong kind.
-    may_claim = np.where((photos > 0) | ~evidence.has_classes, np.exp(mixing.log_unclaimed), 0)
+    may_claim = ~evidence.has_classes * np.exp(
+        np.where(photos, mixing.log_unclaimed_taught, mixing.log_unclaimed_untaught)
+    )
     prior = np.log(evidence.mass + may_claim * (unclaimed + 0.01) + FLOOR)
     prior -= prior.max(-1, keepdims=True)
 
-    trust = photos / (photos + mixing.half_trust_photos)
     similarity, familiarity = _similarity(evidence, mixing)
     # Taught products are ranked by their photos. As a group they go before the untaught ones only as
     # far as the picture is like anything taught, so that neither group crowds out the other.
-    taught = mixing.sharpness * similarity + mixing.familiar_gain * familiarity + mixing.familiar_offset
-    return cast(Array, (1 - trust) * mixing.untaught_prior * prior + trust * (mixing.taught_prior * prior + taught))
+    by_photos = mixing.sharpness * similarity + mixing.familiar_gain * familiarity + mixing.familiar_offset
+    by_photos += mixing.taught_prior * np.exp(-mixing.familiar_prior_loss * familiarity) * prior
+    trust = photos / (photos + mixing.half_trust_photos)
+    return cast(Array, (1 - trust) * mixing.untaught_prior * prior + trust * by_photos)
 
 
 def belonging(evidence: Evidence, weights: Belonging = BELONGING, mixing: Mixing = MIXING) -> Array:

@@ -19,7 +19,7 @@ def views_of(photo: Pixels) -> list[Pixels]:
     """Always the same for one photo, so that a store can be fitted again to the same result."""
     whole = network_input(photo)
     random = np.random.default_rng(zlib.crc32(whole.tobytes()))
-    middle = _middle_of_goods(whole)
+    middle = middle_of_goods(whole)
 
     def closer(least: float, most: float) -> Pixels:
         return _crop(photo, middle + random.uniform(-0.08, 0.08, 2), random.uniform(least, most))[:, ::-1]
@@ -38,7 +38,7 @@ def views_of(photo: Pixels) -> list[Pixels]:
     ]
 
 
-def _middle_of_goods(whole: Pixels) -> Array:
+def middle_of_goods(whole: Pixels) -> Array:
     """Row and column, from 0 to 1, of what differs from the border. A crop must not miss a lone apple."""
     small = resize(whole, 28, 28).astype(np.float32)
     border = np.concatenate([small[0], small[-1], small[:, 0], small[:, -1]])

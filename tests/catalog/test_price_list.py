@@ -1,0 +1,174 @@
+from decimal import Decimal
+
+import openpyxl
+import pytest
+
+from kiosk.catalog import sheets
+from kiosk.catalog.price_list import PriceList
+from kiosk.errors import UserError
+from kiosk.settings import first_settings, load_settings
+from tests.helpers import APPLE, BANANA, PRODUCTS, TOMATO, product
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, region="eu", present=(), withdraw=False):
+        (settings := tmp_path / "settings.toml").write_text(first_settings(region, "Shop"))
+        (file := tmp_path / "list.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+        return PriceList(file, load_settings(settings)).changes(list(present), withdraw)
+
+    return read
+
+
+def brief(products):
+    return [f"{each.code} {each.name} {each.price}/{each.per}" for each in products]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "code,name,price,per\n4011,Pêche,2.49,kg\n",
+        "Code;Nom;Prix;Unité\r\n4011;Pêche;2,49;kg\r\n".encode("cp1252"),
+        "\ufeffsep=;\nPLU;Artikel;Preis (€/kg)\n4011; Pêche ;2,49 €\n;;\n",
+        "Prices, week 12\n\nSKU\tDescription\tPrice per kg\tSupplier\n4011\tPêche\tEUR 2.49\tAcme\n".encode("utf-16"),
+        'Código,Nombre,Precio\r="4011",Pe\u0302che,"2,49 €/kg"\r',
+        "code, name, price, unit\nFruit,,,\n4011.0, Pêche, ２．４９, per KG\ncode, name, price, unit\n",
+        "id,plu,name,price,per\n1,4011,Pêche,2.4900,kilo\n2,4011,Pêche,2.49,kg\n",
+    ],
+)
+def test_files_as_people_save_them(read, content):
+    assert brief(read(content).added) == ["4011 Pêche 2.49/kg"]
+
+
+def test_chinese_list_in_gbk(read):
+    content = "今日菜价\n编码,品名,售价,单位,皮重(g),保质期(天)\n007,莲藕,￥6.8,元/斤,4,3天\n008,柚子,12,个,,\n"
+    assert read(content.encode("gbk"), "cn").added == [
+        product("007", "莲藕", "6.80", "500g", tare_grams=Decimal(4), shelf_life_days=3),
+        product("008", "柚子", "12.00", "each"),
+    ]
+
+
+def test_workbook(read, tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes"])
+    sheet = book.create_sheet()
+    for row in (
+        ["Week 12"],
+        [],
+        ["Code", "Name", "Price", "Unit"],
+        [101, "Leek", 1.1 * 3, "kg"],
+        ["4046", "Kiwi", 1, "each"],
+    ):
+        sheet.append(row)
+    sheet["A4"].number_format = "00000"
+    book.save(tmp_path / "book.xlsx")
+    assert brief(read((tmp_path / "book.xlsx").read_bytes()).added) == ["00101 Leek 3.30/kg", "4046 Kiwi 1.00/each"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "amount"),
+    [
+        ("3", "3.00"),
+        ("4.3", "4.30"),
+        (",5", "0.50"),
+        ("2,-", "2.00"),
+        ("1.250,00", "1250.00"),
+        ("1,250.5", "1250.50"),
+        ("1 250", "1250.00"),
+        ("0.890", "0.89"),
+    ],
+)
+def test_prices(read, typed, amount):
+    assert str(read(f"code;name;price;per\n1;A;{typed};kg").added[0].price) == amount
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("1;A;1.250;kg", "could be 1250 or about 1"),
+        ("1;A;0,00;kg", "zero"),
+        ("1;A;-1;kg", "negative"),
+        ("1;A;1.2345;kg", "more than 2 decimals"),
+        ("1;A;$1.99;kg", "not a price in EUR"),
+        ("1;A;1.99$;kg", "not a price in EUR"),
+        ("1;A;1.2.3;kg", "not a price"),
+        ("1;A;1 99;kg", "not a price"),
+        ("1;A;2 for 3;kg", "not a price"),
+        ("1;A;NaN;kg", "not a price"),
+        ("1;A;1.99/100g;kg", "both per 100g and per kg"),
+        ("1;A;1.99;lb", "weighs in kg"),
+        ("1;A;1.99;", "unit is missing"),
+        ("1;A;1;99;kg", "more cells than headers"),
+        ("123456;A;1;kg", "does not fit the 5 item digits"),
+        ("1234567890120;A;1;kg", "does not fit"),
+        ("A1;A;1;kg", "must be digits"),
+        ('1;"A;1;kg\n2;B;1;kg', "quotation mark"),
+    ],
+)
+def test_bad_rows_are_named(read, row, cause):
+    with pytest.raises(UserError, match=f"line 2: .*{cause}"):
+        read(f"code;name;price;per\n{row}\n9;Good;1;kg\n")
+
+
+def test_codes_that_the_till_cannot_tell_apart_are_one_product(read):
+    with pytest.raises(UserError, match="line 3: the code 001 is also on line 2"):
+        read("code,name,price,per\n1,A,1,kg\n001,B,2,kg")
+    assert brief(read("code,price\n101,2", present=[product("00101", "Leek", "1")]).changed) == ["00101 Leek 2.00/kg"]
+
+
+def test_only_the_rows_and_columns_given_change(read):
+    changes = read("code,price\n4664,2.50\n4011,5.32\n", present=PRODUCTS)
+    assert changes.changed == [product("4664", "Tomatoes", "2.50", tare_grams=TOMATO.tare_grams)]
+    assert (changes.added, changes.unchanged, changes.withdrawn) == ([], [BANANA], [])
+    (gone,) = read("code,price\n4011,5.32\n", present=[APPLE, BANANA], withdraw=True).withdrawn
+    assert (gone.code, gone.on_sale) == (APPLE.code, False)
+    with pytest.raises(UserError, match="a price is needed"):
+        read("code,per\n4011,100g\n", present=PRODUCTS)
+
+
+def test_a_tare_is_never_guessed(read):
+    assert read("code,name,price,per,tare (kg)\n1,A,1,kg,0.012").added[0].tare_grams == 12
+    with pytest.raises(UserError, match="needs a unit"):
+        read("code,name,price,per,tare\n1,A,1,kg,0.012")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "no header"),
+        (b"1,Apple,2.99,kg", "no header"),
+        (bytes(range(256)) * 9, "no header|line"),
+        (b"code,name,price,per\n", "no products"),
+        (b"code,name,price,Price\n1,A,1,2", "two columns"),
+        (b"PK\x03\x04broken", "not a readable xlsx"),
+        (b"\xd0\xcf\x11\xe0", "old or password-protected"),
+        (b"," * (sheets.MOST_BYTES + 1), "over 10 MB"),
+        (b"code,price\n" + b"1,1\n" * 50_001, "over 50,000 rows"),
+    ],
+    ids=range(9),
+)
+def test_files_that_are_no_price_list(read, content, cause):
+    with pytest.raises(UserError, match=cause):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    ("file", "region", "expected"),
+    [
+        ("ningbo-gbk.csv", "cn", "15.80/500g 9.90/500g 7.96/kg 3.50/500g 4.00/500g 5.50/each"),
+        ("berlin-cp1252.csv", "eu", "1.99/kg 2.49/kg 1.20/kg 0.89/100g 1.49/each 1250.00/kg"),
+        ("ohio-utf16.txt", "us", "0.59/lb 1.99/each 1.50/lb"),
+    ],
+)
+def test_sample_lists(read, shared, file, region, expected):
+    added = read((shared / "catalogs" / file).read_bytes(), region).added
+    assert [f"{each.price}/{each.per}" for each in added] == expected.split()
+    assert {"广东菜心（特价）", 'Champignons "braun"; lose', "Jalapeño Peppers"} & {each.name for each in added}
+
+
+def test_one_message_lists_every_bad_line(read, shared):
+    with pytest.raises(UserError) as refusal:
+        read((shared / "catalogs/broken.csv").read_bytes())
+    assert [line.split(":")[0].strip() for line in str(refusal.value).splitlines()[1:]] == [
+        f"line {n}" for n in range(3, 8)
+    ]

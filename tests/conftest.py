@@ -1,0 +1,62 @@
+import os
+import threading
+import time
+from contextlib import closing
+
+import pytest
+
+from kiosk.settings import first_settings
+from kiosk.storage.store import Store
+from models.backbone.session import Backbone
+from models.pretrained import pretrained_version
+from tests.helpers import PRODUCTS, SHARED, stock
+
+os.environ["QT_QPA_PLATFORM"] = "offscreen"
+os.environ.pop("GREENGROCER_STORE", None)
+
+
+@pytest.fixture(autouse=True)
+def no_leaked_threads():
+    before = set(threading.enumerate())
+    yield
+
+    def leaked():
+        return [each.name for each in set(threading.enumerate()) - before if "tqdm" not in type(each).__module__]
+
+    deadline = time.monotonic() + 2
+    while leaked() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert leaked() == []
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("the photos and samples in ../shared are not part of the project")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def backbone():
+    return Backbone(pretrained_version(), threads=1, use_cuda=False)
+
+
+@pytest.fixture
+def make_store(tmp_path):
+    stores = []
+
+    def make(region="eu", products=PRODUCTS, edit=str):
+        store = Store.create(tmp_path / f"store{len(stores)}", edit(first_settings(region, "Test Market")))
+        stores.append(store)
+        stock(store, *products)
+        return store
+
+    yield make
+    for store in stores:
+        store.close()
+
+
+@pytest.fixture
+def store(make_store):
+    with closing(make_store()) as store:
+        yield store

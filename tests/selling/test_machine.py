@@ -1,0 +1,292 @@
+from dataclasses import replace
+from decimal import Decimal
+
+import pytest
+
+from hardware.printers.printer import PrinterStatus, PrintResult
+from hardware.scales.reading import Flag, Reading
+from kiosk.selling import events as ev
+from kiosk.selling.machine import step
+from kiosk.selling.notices import Notice
+from kiosk.selling.state import State
+from kiosk.selling.view import Stage, view_of
+from tests.helpers import APPLE, AVOCADO, BANANA, CARROT, PRODUCTS, RULES, TRUFFLE
+
+
+class Counter:
+    """The machine, with a clock, and a scale that goes on repeating itself."""
+
+    def __init__(self, can_zero=False):
+        self.state, self.now, self.effects = State(RULES, can_zero), 0.0, []
+        self.send(ev.CatalogChanged(PRODUCTS))
+
+    def send(self, event):
+        self.now += 0.01
+        self.state, effects = step(self.state, event, self.now)
+        self.effects += effects
+        return effects
+
+    def weigh(self, grams, stable=True, *flags, unit="kg"):
+        weight = None if grams is None else Decimal(grams).scaleb(-3)
+        return self.send(ev.Weighed(Reading(weight, unit, stable, frozenset(flags))))
+
+    def wait(self, seconds, silent=False):
+        for _ in range(round(seconds * 10)):
+            self.now += 0.09
+            self.send(ev.Tick() if silent else ev.Weighed(self.state.reading))
+
+    def tap(self, product, count=None):
+        return self.send(ev.Tapped(self.view.offer(product, count), "en"))
+
+    def buy(self, product, count=None, result=PrintResult.PRINTED):
+        if not self.tap(product, count):
+            return None
+        self.send(ev.SaleFinished(f"sale{len(self.sales)}", result))
+        return self.sales[-1]
+
+    def see(self, *products, settled=True, unsure=False, load=None):
+        sighting = ev.Sighting(tuple((each.code, 0.2) for each in products), unsure, False, "test")
+        self.send(ev.Recognised(self.state.load if load is None else load, settled, sighting))
+
+    def void(self):
+        self.wait(1.2)
+        if self.send(ev.VoidAsked(self.view.receipt.sale_id)):
+            self.send(ev.VoidFinished(True))
+            return True
+        return False
+
+    @property
+    def view(self):
+        return view_of(self.state, self.now)
+
+    @property
+    def sales(self):
+        return [effect.sale for effect in self.effects if isinstance(effect, ev.Sell)]
+
+    @property
+    def tiles(self):
+        return [offer.product for offer in self.view.suggestions]
+
+
+@pytest.fixture
+def counter():
+    counter = Counter()
+    counter.weigh(0)
+    return counter
+
+
+def test_one_load_gives_one_label_even_with_a_piece_sale_between(counter):
+    counter.weigh(200)
+    assert counter.buy(APPLE)
+    assert not counter.buy(BANANA)
+    assert counter.view.notice is Notice.ALREADY_LABELLED
+    assert counter.buy(AVOCADO, 2)
+    assert counter.void()
+    counter.weigh(400)
+    assert not counter.buy(BANANA)
+    counter.weigh(0, False)
+    counter.weigh(400)
+    assert not counter.buy(BANANA)
+    counter.weigh(0)
+    counter.weigh(400)
+    assert counter.buy(BANANA)
+
+
+@pytest.mark.parametrize("grams", [0, 300])
+def test_a_double_tap_prints_once_however_fast_the_printer(counter, grams):
+    counter.weigh(grams)
+    tap = ev.Tapped(counter.view.offer(AVOCADO, 2), "en")
+    assert counter.send(tap)
+    assert not counter.send(tap)
+    counter.send(ev.SaleFinished("a", PrintResult.PRINTED))
+    assert not counter.send(tap)
+    assert not counter.send(ev.VoidAsked("a"))
+
+
+def test_goods_that_lay_there_at_the_start_must_come_off_first():
+    counter = Counter()
+    counter.weigh(500)
+    assert (counter.view.stage, counter.view.notice) == (Stage.STOPPED, Notice.CLEAR_PLATTER)
+    assert not counter.buy(APPLE)
+
+
+def test_a_silent_scale_shows_no_weight_and_recovers(counter):
+    counter.weigh(100)
+    tap = ev.Tapped(counter.view.offer(APPLE), "en")
+    counter.now += 1.1
+    assert not counter.send(tap)
+    assert (counter.view.weight, counter.view.notice) == (None, Notice.SCALE_UNAVAILABLE)
+    assert not counter.buy(AVOCADO, 1)
+    counter.weigh(100)
+    assert not counter.buy(APPLE)
+    counter.weigh(0)
+    counter.weigh(100)
+    assert counter.buy(APPLE)
+
+
+def test_a_tap_waits_for_the_weight(counter):
+    counter.weigh(1250, False)
+    assert not counter.tap(BANANA)
+    assert counter.view.waiting_for == BANANA.code
+    counter.weigh(1236)
+    assert [str(sale.quote.total) for sale in counter.sales] == ["6.58"]
+
+
+def test_but_not_for_ever(counter):
+    counter.weigh(1250, False)
+    counter.tap(BANANA)
+    counter.wait(3.2)
+    assert counter.view.notice is Notice.NOT_SETTLED
+    counter.weigh(1236)
+    assert counter.sales == []
+
+
+@pytest.mark.parametrize("between", [[(2, False)], [(0, True)], []])
+def test_a_tap_does_not_outlive_its_load(counter, between):
+    counter.weigh(60, False)
+    counter.tap(TRUFFLE)
+    for reading in between:
+        counter.weigh(*reading)
+    counter.weigh(62 if between else 700)
+    assert counter.sales == []
+
+
+def test_a_tap_does_not_wait_on_a_scale_that_hides_a_moving_weight(counter):
+    counter.weigh(None, False, Flag.MOTION)
+    counter.tap(TRUFFLE)
+    counter.weigh(700)
+    assert (counter.sales, counter.view.notice) == ([], Notice.NOT_SETTLED)
+
+
+def test_the_label_has_the_price_that_the_tile_showed(counter):
+    counter.weigh(1000)
+    shown = counter.view.offer(APPLE)
+    counter.weigh(1004)
+    assert not counter.send(ev.Tapped(shown, "en"))
+    shown = counter.view.offer(APPLE)
+    counter.send(ev.CatalogChanged((replace(APPLE, price=Decimal("9.99")),)))
+    counter.send(ev.Tapped(shown, "en"))
+    assert counter.sales[0].quote == shown.quote
+
+
+def test_wrong_unit_stops_selling_but_grams_are_kilograms(counter):
+    counter.weigh(1000, unit="lb")
+    assert (counter.view.weight, counter.view.notice) == (None, Notice.WRONG_UNIT)
+    assert not counter.buy(APPLE)
+    counter.weigh(500_000, unit="g")
+    assert counter.buy(APPLE).quote.net == Decimal("0.5")
+
+
+def test_overload(counter):
+    counter.weigh(None, None, Flag.OVER_CAPACITY)
+    assert counter.view.notice is Notice.TOO_HEAVY
+    counter.weigh(15_002)
+    assert (counter.view.weight, counter.buy(CARROT)) == (None, None)
+
+
+def test_a_wet_platter_does_not_stop_sales(counter):
+    counter.weigh(500)
+    counter.buy(APPLE)
+    counter.weigh(6)
+    counter.weigh(26)
+    assert counter.view.notice is Notice.TOO_LIGHT
+    assert not counter.buy(APPLE)
+    counter.weigh(306)
+    assert counter.buy(APPLE)
+
+
+@pytest.mark.parametrize(("grams", "notice"), [(6, Notice.WIPE_PLATTER), (-6, Notice.BELOW_ZERO)])
+@pytest.mark.parametrize("can_zero", [True, False])
+def test_lasting_residue_is_zeroed_once_and_else_asks_for_help(can_zero, grams, notice):
+    counter = Counter(can_zero)
+    counter.weigh(grams)
+    counter.wait(4)
+    assert (counter.effects, counter.view.notice) == ([], None)
+    counter.wait(10)
+    assert counter.effects == [ev.ZeroScale()] * can_zero
+    assert counter.view.notice is notice
+
+
+def test_a_tared_scale_whose_container_is_lifted_is_not_zeroed():
+    counter = Counter(can_zero=True)
+    counter.weigh(-123, True, Flag.NET)
+    counter.wait(10)
+    assert counter.effects == []
+
+
+def test_the_next_shopper_has_no_bag(counter):
+    counter.weigh(778)
+    counter.send(ev.BagToggled())
+    assert str(counter.buy(APPLE).quote.net) == "0.768"
+    counter.weigh(0)
+    counter.weigh(778)
+    assert str(counter.buy(APPLE).quote.net) == "0.778"
+
+
+@pytest.mark.parametrize(("result", "freed"), [(PrintResult.FAILED, True), (PrintResult.UNKNOWN, False)])
+def test_only_a_certain_failure_frees_the_load(counter, result, freed):
+    counter.weigh(500)
+    counter.buy(APPLE, result=result)
+    counter.wait(5)
+    assert len(counter.sales) == 1  # nothing is sent again by itself
+    assert bool(counter.buy(APPLE)) is freed
+
+
+def test_an_unready_printer_stops_selling_until_it_is_ready(counter):
+    counter.weigh(500)
+    counter.tap(APPLE)
+    counter.send(ev.SaleRefused(PrinterStatus.PAPER_OUT))
+    assert (counter.view.stage, counter.view.notice) == (Stage.STOPPED, Notice.PAPER_OUT)
+    assert not counter.tap(APPLE)
+    counter.send(ev.PrinterReported(PrinterStatus.READY))
+    assert counter.view.notice is Notice.PRINT_FAILED
+    assert counter.buy(APPLE)
+
+
+def test_a_void_frees_the_load_once_and_only_soon(counter):
+    counter.weigh(500)
+    counter.buy(APPLE)
+    assert counter.void()
+    assert counter.buy(BANANA)
+    assert not counter.void()
+    counter.weigh(0)
+    counter.weigh(500)
+    counter.buy(APPLE)
+    counter.wait(30)
+    assert not counter.void()
+
+
+def test_looks_while_the_weight_settles_and_keeps_the_tiles_still(counter):
+    assert counter.weigh(480, False) == [ev.Recognise(counter.state.load, False, counter.now)]
+    counter.see(CARROT, settled=False, unsure=True)
+    assert counter.tiles == []
+    counter.see(APPLE, BANANA, CARROT, settled=False)
+    assert counter.weigh(500) == [ev.Recognise(counter.state.load, True, counter.now)]
+    counter.see(APPLE, CARROT, BANANA)
+    assert counter.tiles == [APPLE, BANANA, CARROT]
+    counter.wait(5)
+    assert len(counter.effects) == 2
+
+
+def test_other_goods_get_other_tiles_and_late_results_are_dropped(counter):
+    counter.weigh(500)
+    first = counter.state.load
+    counter.see(APPLE)
+    assert counter.weigh(900)
+    counter.see(BANANA)
+    counter.see(APPLE, load=first)
+    assert counter.tiles == [BANANA]
+
+
+def test_selling_goes_on_when_the_camera_never_answers(counter):
+    counter.weigh(500)
+    assert counter.view.stage is Stage.LOOKING
+    counter.wait(2)
+    assert counter.view.stage is Stage.CHOOSING
+    assert counter.buy(APPLE)
+
+
+def test_an_empty_platter_is_never_looked_at(counter):
+    counter.wait(3)
+    counter.weigh(4, False)
+    assert counter.effects == []

@@ -1,0 +1,116 @@
+import re
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from itertools import pairwise
+
+import pytest
+
+from hardware.printers.printer import PrinterStatus, PrintResult
+from kiosk.reports.summary import Figures, summarise
+from kiosk.runtime.checkout import Checkout
+from kiosk.selling import events as ev
+from kiosk.storage import database
+from kiosk.storage.database import StorageError
+from kiosk.storage.ledger import entry_hash, record_print_result, record_sale, record_void
+from kiosk.storage.schema import ledger
+from tests.helpers import AVOCADO, BANANA, ledger_rows, sale_of, scan
+
+NOW = datetime.now(UTC)
+
+
+def test_entries_chain_even_when_written_at_once(store):
+    with ThreadPoolExecutor(4) as pool:
+        ids = list(pool.map(lambda _: record_sale(store, sale_of(BANANA), NOW), range(20)))
+    record_void(store, ids[0])
+    rows = ledger_rows(store)
+    assert len(rows) == 22
+    assert all(later.previous_hash == earlier.hash for earlier, later in pairwise(rows))
+    assert all(entry_hash(row._asdict()) == row.hash for row in rows)
+    assert entry_hash(rows[0]._asdict() | {"total": Decimal("0.01")}) != rows[0].hash
+
+
+def test_nothing_is_changed_removed_or_voided_twice(store):
+    sale_id = record_sale(store, sale_of(BANANA), NOW)
+    record_void(store, sale_id)
+    with pytest.raises(StorageError, match="UNIQUE"):
+        record_void(store, sale_id)
+    for statement in (ledger.delete(), ledger.update().values(product="1")):
+        with pytest.raises(StorageError, match="append-only"), store.database.write() as connection:
+            connection.execute(statement)
+
+
+def test_reports_count_printed_and_unknown_less_voids(store):
+    for result in PrintResult:
+        record_print_result(store, record_sale(store, sale_of(BANANA), NOW), result)
+    record_print_result(store, voided := record_sale(store, sale_of(BANANA, "1.000"), NOW), PrintResult.PRINTED)
+    record_void(store, voided)
+    record_print_result(store, record_sale(store, sale_of(AVOCADO, count=10), NOW), PrintResult.PRINTED)
+    summary = summarise(store)
+    assert (summary.labels, str(summary.total)) == (3, "28.06")
+    assert summary.unknown == summary.failed == Figures(1, Decimal("6.58"))
+    assert summary.voided == Figures(1, Decimal("5.32"))
+    assert [f"{each.name} {each.quantity} {each.unit}" for each in summary.products] == [
+        "Avocado 10 each",
+        "Bananas 2.472 kg",
+    ]
+
+
+def test_days_are_the_stores_own(make_store):
+    store = make_store(edit=lambda text: re.sub("time_zone = .*", 'time_zone = "Asia/Shanghai"', text))
+    for hour in (15, 16):
+        record_sale(store, sale_of(BANANA), datetime(2030, 1, 1, hour, 30, tzinfo=UTC))
+    first, second = date(2030, 1, 1), date(2030, 1, 2)
+    assert [summarise(store, *days).labels for days in ((first, first), (second, None), (first, second))] == [1, 1, 2]
+
+
+class WatchfulPrinter:
+    """Notes what another process would find in the ledger at the moment that a label arrives."""
+
+    def __init__(self, store, status=PrinterStatus.READY, result=PrintResult.PRINTED):
+        self.store, self.answer, self.result, self.jobs = store, status, result, []
+
+    def status(self):
+        return self.answer
+
+    def print(self, label, name):
+        with closing(sqlite3.connect(self.store.database.path)) as connection:
+            self.jobs.append((scan(label), connection.execute("SELECT kind, details FROM ledger").fetchall()))
+        if self.result is None:
+            raise RuntimeError("a bug in the driver")
+        return self.result
+
+
+def sell(store, printer):
+    answers = []
+    Checkout(store, printer, answers.append).fulfil(ev.Sell(sale_of(BANANA)))
+    (answer,) = answers
+    return answer
+
+
+@pytest.mark.parametrize("result", [*PrintResult, None])
+def test_a_sale_is_committed_before_its_label_is_sent(store, result):
+    printer = WatchfulPrinter(store, result=result)
+    answer = sell(store, printer)
+    ((barcode, [(kind, details)]),) = printer.jobs
+    assert kind == "sale"
+    assert barcode in details
+    assert answer.result is (result or PrintResult.UNKNOWN)
+    assert [row.outcome for row in ledger_rows(store)[1:]] == [result] * (answer.result is not PrintResult.UNKNOWN)
+
+
+def test_an_unready_printer_records_nothing(store):
+    printer = WatchfulPrinter(store, PrinterStatus.PAPER_OUT)
+    assert sell(store, printer) == ev.SaleRefused(PrinterStatus.PAPER_OUT)
+    assert (ledger_rows(store), printer.jobs) == ([], [])
+
+
+def test_no_label_without_a_ledger_entry(make_store, monkeypatch):
+    monkeypatch.setattr(database, "LOCK_PATIENCE", 0.05)
+    printer = WatchfulPrinter(store := make_store())
+    with closing(sqlite3.connect(store.database.path)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        assert sell(store, printer) == ev.SaleRefused(PrinterStatus.READY)
+    assert printer.jobs == []

@@ -1,0 +1,126 @@
+import hashlib
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from kiosk.errors import UserError
+from kiosk.storage import schema
+from kiosk.storage.catalog import catalog_stamp, read_products
+from kiosk.storage.pins import has_manager_pin, set_manager_pin
+from kiosk.storage.sale_photos import expire_sale_photos, sale_photo, save_sale_photo
+from kiosk.storage.store import Store
+from tests.helpers import APPLE, PRODUCTS, stock
+
+
+def edit_settings(store, old, new):
+    file = store.folder / "settings.toml"
+    assert old in file.read_text()
+    file.write_text(file.read_text().replace(old, new))
+
+
+def test_the_migrations_make_the_schema(store):
+    with store.database.read() as connection:
+        context = MigrationContext.configure(connection)
+        assert context.get_current_revision() == schema.REVISION
+        assert compare_metadata(context, schema.metadata) == []
+        assert connection.exec_driver_sql("PRAGMA synchronous").scalar() == 2  # FULL
+
+
+def test_a_store_is_never_overwritten(store):
+    with pytest.raises(UserError, match="already holds a store"):
+        Store.create(store.folder, "")
+    assert read_products(store) == list(PRODUCTS)
+
+
+def test_a_newer_database_is_refused(store):
+    with closing(sqlite3.connect(store.database.path)) as connection, connection:
+        connection.execute("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(UserError, match="newer"):
+        Store(store.folder)
+
+
+def test_a_damaged_database_is_named(store):
+    store.close()
+    store.database.path.write_bytes(b"rubbish" * 1000)
+    with pytest.raises(UserError, match=r"store\.sqlite: file is not a database"):
+        Store(store.folder)
+
+
+def test_every_edit_is_logged_and_only_edits(store):
+    stamp = catalog_stamp(store)
+    stock(store, *PRODUCTS)
+    assert catalog_stamp(store) == stamp
+    stock(store, replace(APPLE, name="Red apples", price=Decimal("4.10")))
+    assert catalog_stamp(store) != stamp
+    with store.database.read() as connection:
+        *_, renamed, repriced = connection.execute(sa.select(schema.changes).order_by(schema.changes.c.id))
+    assert (renamed.before["name"], renamed.after["name"], renamed.author) == ("Apples", "Red apples", "test")
+    assert (repriced.key, repriced.after["amount"]) == (APPLE.code, "4.10")
+
+
+def test_a_price_holds_for_its_period_and_store(store):
+    noon = datetime(2030, 1, 1, 12, tzinfo=UTC)
+    row = {"product": APPLE.code, "per": "kg", "currency": "EUR", "starts": noon, "ends": noon + timedelta(hours=1)}
+    with store.database.write() as connection:
+        connection.execute(schema.prices.insert(), row | {"amount": Decimal("2.00"), "store": store.id})
+        connection.execute(schema.prices.insert(), row | {"amount": Decimal("1.00"), "store": "another"})
+    prices = [str(read_products(store, noon + timedelta(minutes=later))[0].price) for later in (-1, 0, 59, 60)]
+    assert prices == ["3.99", "2.00", "2.00", "3.99"]
+
+
+def test_prices_are_never_read_in_another_currency(store):
+    edit_settings(store, '"EUR"', '"JPY"')
+    with closing(Store(store.folder)) as reopened, pytest.raises(UserError, match="prices are in EUR"):
+        read_products(reopened)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('"st-gs"', '"stgs"', 'scale.protocol: "stgs" is not one of st-gs, toledo8217'),
+        ("capacity =", "capasity =", "scale.capasity: no such setting"),
+        ('"15 kg"', "15", "not a weight"),
+        ('"23IIIIIPPPPPC"', '"23IIIIIPPPPC0"', "not a barcode pattern"),
+        ('source = ""', 'source = "0"', "set platter"),
+        ('"EUR"', '"EUR"\nprice_step = 0.001', "finer than EUR"),
+        ('address = ""', 'address = "printer:port"', "printer.address"),
+        ("[scale]", "[scale", "not valid TOML"),
+    ],
+)
+def test_bad_settings_name_their_cause(store, old, new, cause):
+    edit_settings(store, old, new)
+    with pytest.raises(UserError, match=cause):
+        Store(store.folder)
+
+
+def test_settings_as_notepad_saves_them(store):
+    file = store.folder / "settings.toml"
+    file.write_text(file.read_text(), encoding="utf-8-sig", newline="\r\n")
+    with closing(Store(store.folder)) as reopened:
+        assert reopened.settings.rules == store.settings.rules
+
+
+def test_there_is_no_pin_until_one_is_set_and_then_only_its_hash(store):
+    assert not has_manager_pin(store)
+    with pytest.raises(UserError):
+        set_manager_pin(store, "12")
+    set_manager_pin(store, "739104\n")
+    assert has_manager_pin(store)
+    with store.database.read() as connection:
+        _, cost, block, lanes, salt, digest = connection.scalar(sa.select(schema.pins.c.hash)).split("$")
+    assert hashlib.scrypt(b"739104", salt=bytes.fromhex(salt), n=int(cost), r=int(block), p=int(lanes)).hex() == digest
+
+
+def test_sale_photos_last_thirty_days(store):
+    days = [date(2030, 3, 1), date(2030, 3, 2)]
+    for day in days:
+        save_sale_photo(store, "a", day, b"jpeg")
+    expire_sale_photos(store, date(2030, 3, 31))
+    assert [sale_photo(store, "a", day).exists() for day in days] == [False, True]
