@@ -12,7 +12,7 @@ from models.classifier.classifier import Classifier
 from models.classifier.scoring import BAG_FILM, Array, belonging, scores
 
 RANKED = 8
-SURE = 0.5  # the least probability that the goods are among the first four
+SURE = 0.6  # the least probability that the goods are among the first four
 # Sales can at most double or halve a product's odds, and a few of them do next to nothing.
 SALES_POWER, SALES_LIMIT, SALES_CUSHION = 0.3, 2.0, 10
 

@@ -96,7 +96,7 @@ class Fitter:
     ) -> Classifier:
         if (saved := self.saved()) and saved[1] == self.stamp():
             return saved[0]
-        with self.lock, closing(self._open_cache()) as features:
+        with self.lock, closing(self.open_cache()) as features:
             stamp = self.stamp()  # before reading, so that an edit meanwhile leaves it stale
             self._catch_up(features, progress, embedded)
             classifier = fit_products(read_products(self.store), self.store.settings.store.language, features.moments)
@@ -109,7 +109,7 @@ class Fitter:
             sales[row.code] += row.labels if row.status in COUNTED else 0
         return sales
 
-    def _open_cache(self) -> FeatureCache:
+    def open_cache(self) -> FeatureCache:
         self._folder.mkdir(parents=True, exist_ok=True)
         path = self._folder / "features.sqlite"
         try:

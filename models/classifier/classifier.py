@@ -15,6 +15,7 @@ from models.classifier.scoring import Evidence
 
 # Plastic bag, cellophane, cling film, plastic wrap and plastic film, in the backbone's own classes.
 FILM_ROWS = [9309, 5485, 10047, 9312, 6856]
+_BAND = 128  # rows of the whitening read at a time, to skip its zeros
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +28,7 @@ class Classifier:
     shares: Floats
     produce_rows: NDArray[np.int64]  # every class that is produce, on sale here or not
     centre: Floats
-    whitening: Floats
+    whitening: Floats  # lower triangular
     directions: Floats  # of each appearance that has photos
 
     def looking_like(self, product: str) -> tuple[str, ...]:
@@ -40,7 +41,9 @@ class Classifier:
         similarity = np.zeros_like(self.photos)
         if len(self.directions):
             # vecdot, not @: BLAS's threads would go on spinning, and slow the next frame.
-            place = np.vecdot(self.whitening, describe(embedding) - self.centre)
+            offset = describe(embedding) - self.centre
+            ends = range(_BAND, len(offset) + _BAND, _BAND)
+            place = np.concatenate([np.vecdot(self.whitening[end - _BAND : end, :end], offset[:end]) for end in ends])
             similarity[self.photos > 0] = np.vecdot(self.directions, place) / np.linalg.norm(place)
         return Evidence(
             mass=np.bincount(self.owners, classes[self.rows] * self.shares, len(self.products)),

@@ -1,0 +1,179 @@
+"""Prints the table of recognition figures: default settings, through the command line.
+
+Rows whose photos are missing are left out.
+"""
+
+import csv
+import random
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from pathlib import Path
+from statistics import mean, median
+
+from benchmarks.data import BAG_PRODUCTS, data_argument, grocery_classes, machine, products_named
+from benchmarks.shop import Shop, crowded_shop, linked
+from hardware.printers.png_folder import PngFolder
+from kiosk.learning.fitting import Fitter
+from kiosk.learning.folders import photos_in, subfolders
+from kiosk.learning.from_sales import learn_from_sales
+from kiosk.runtime.checkout import Checkout
+from kiosk.selling.events import Sale, Sell, Sighting
+from kiosk.selling.pricing import Load, price
+from kiosk.selling.product import Product
+from kiosk.storage.store import Store
+from models.backbone.preprocess import decode_photo
+from models.backbone.session import Backbone
+from models.pretrained import pretrained_version
+
+Rows = Iterator[tuple[str, str]]
+DRAWS = 3
+
+
+def percent(*shares: float) -> str:
+    return " / ".join(f"{100 * share:.1f}" for share in shares)
+
+
+def top(*scores: dict) -> str:
+    """Over all their photos."""
+    photos = sum(each["photos"] for each in scores)
+    return percent(*(sum(each[key] * each["photos"] for each in scores) / photos for key in ("top1", "top4")))
+
+
+def grocery(data: Path, scratch: Path) -> Rows:
+    classes = grocery_classes(data)
+    products = products_named([row["name"] for row in classes])
+    produce = [each for each, row in zip(products, classes, strict=True) if row["produce"] == "yes"]
+    train, test = (
+        {folder.name: photos for folder, photos in subfolders(data / "grocery" / part).items()}
+        for part in ("train", "test")
+    )
+
+    full = Shop.selling(scratch / "full", products)
+    seconds, _ = full.timed("teach", data / "grocery/train")
+    yield "`grocery`, 81 classes: top-1 / top-4", top(*full.run("evaluate", data / "grocery/test"))
+    yield "Teaching its 2,640 photos", f"{seconds:.0f} s"
+
+    draws = []
+    for seed in range(DRAWS):
+        chance, shop = random.Random(seed), Shop.selling(scratch / f"five{seed}", products)
+        shop.run(
+            "teach", linked(scratch / "photos", {name: chance.sample(photos, 5) for name, photos in train.items()})
+        )
+        draws += shop.run("evaluate", data / "grocery/test")
+    yield f"The same, 5 photos a class, mean of {DRAWS} draws", top(*draws)
+
+    newcomers = []
+    for name, photos in train.items():
+        shop = full.copy(scratch / "newcomer")
+        shop.run("forget", name)
+        shop.run("teach", linked(scratch / "photos", {name: random.Random(0).sample(photos, 5)}))
+        newcomers += shop.run("evaluate", data / "grocery/test" / name)
+    yield "One 5-photo product among fully taught ones, each in turn: its top-1 / top-4", top(*newcomers)
+
+    produce_photos = linked(scratch / "photos", {each.name: test[each.name] for each in produce})
+    untaught = Shop.selling(scratch / "names", produce)
+    yield "The 50 produce classes from their names alone: top-1 / top-4", top(*untaught.run("evaluate", produce_photos))
+
+    if (data / "bags").is_dir():
+        full.run("forget", *(each.code for each in products if each not in produce))
+        full.run("catalog", "import", "--replace", full.price_list(produce))
+        yield from bags(data, scratch, full, produce, {row["name"]: row["coarse"].lower() for row in classes})
+
+
+def bags(data: Path, scratch: Path, taught: Shop, produce: list[Product], fruit_of: dict[str, str]) -> Rows:
+    def score(shop: Shop, folder: str) -> dict:
+        """Any variety of the fruit counts as right."""
+        seen = shop.run("recognize", data / "bags" / folder)
+        right = [
+            [fruit_of[tile["name"]] == Path(each["photo"]).parent.name for tile in each["suggestions"]] for each in seen
+        ]
+        top1, top4 = (mean(any(tiles[:count]) for tiles in right) for count in (1, 4))
+        return {"photos": len(seen), "top1": top1, "top4": top4, "bag": mean(each["bag"] for each in seen)}
+
+    bagged, loose = score(taught, "test-bagged"), score(taught, "test-loose")
+    yield "`bags/test-bagged` among the 50, no bagged photo taught: top-1 / top-4", top(bagged)
+    yield "A bag is reported: `test-bagged` / `test-loose`", percent(bagged["bag"], loose["bag"])
+
+    backbone, draws = Backbone(pretrained_version(), threads=1), []
+    for seed in range(DRAWS):
+        chance, shop = random.Random(seed), taught.copy(scratch / "sales")
+        prices = chance.sample([each.price for each in produce], len(produce))
+        priced = {
+            each.name: Product(each.code, each.name, amount, each.per)
+            for each, amount in zip(produce, prices, strict=True)
+        }
+        shop.run("catalog", "import", shop.price_list(list(priced.values())))
+        visits = []
+        for fruit, name in BAG_PRODUCTS.items():
+            keys = [name] * 16 + chance.choices([other for other in priced if other != name], k=4)
+            visits += zip(chance.sample(photos_in(data / "bags/train-bagged" / fruit), 20), keys, strict=True)
+        with closing(Store(shop.folder)) as store:
+            checkout = Checkout(store, PngFolder(scratch), lambda _: None)
+            for photo, key in chance.sample(visits, len(visits)):
+                quote = price(store.settings.rules, priced[key], Load(Decimal("0.500")))
+                sighting = Sighting((), False, False, "", decode_photo(photo.read_bytes()))
+                checkout.fulfil(Sell(Sale(0, priced[key], quote, "en", (), sighting, None)))
+            learn_from_sales(Fitter(store, backbone), wait=timedelta(0))
+        draws.append(score(shop, "test-bagged"))
+    each_draw = percent(*(each["top1"] for each in draws))
+    yield "The same after 20 sales a fruit, a fifth keyed wrongly: top-1 / top-4", f"{top(*draws)} (draws: {each_draw})"
+
+
+def plate(data: Path, scratch: Path) -> Rows:
+    shop = Shop.selling(scratch / "plate", products_named([each.name for each in subfolders(data / "plate/teach")]))
+    shop.run("teach", data / "plate/teach")
+    (scores,) = shop.run("evaluate", data / "plate/test")
+    rejected = mean(each["unsure"] for each in shop.run("recognize", data / "plate/not-produce"))
+    yield "`plate`: top-1 / top-4", top(scores)
+    yield "`plate`, not sure: `not-produce` / `test`", percent(rejected, scores["unsure"])
+
+
+def names(data: Path, scratch: Path) -> Rows:
+    with (data.parent / "catalogs/ifps-plu-names.csv").open(encoding="utf-8") as file:
+        listed = [row["Name"] for row in csv.DictReader(file) if "Retailer" not in row["Name"]]
+    found = Shop.selling(scratch / "ifps", products_named(listed)).run("catalog", "list")
+    yield f"IFPS PLU names that find a kind, of {len(listed):,}", percent(mean(bool(each["kind"]) for each in found))
+
+
+def growth(data: Path, scratch: Path) -> Rows:
+    photos = photos_in(data / "grocery/val")
+    for stored in 2_000, 20_000, 200_000:
+        shop = crowded_shop(scratch / f"crowded{stored}", stored)
+        runs = [shop.timed("recognize", photos[0]) for _ in range(5)]
+        seconds, megabytes = map(median, zip(*runs, strict=True))
+        yield (
+            f"`recognize` of one photo, 500 products, {stored:,} photos stored",
+            f"{seconds:.2f} s, {megabytes:.0f} MB",
+        )
+        lessons = [
+            shop.timed("teach", linked(scratch / "photos", {"1": photos[start::50][:5]}))[0] for start in range(5)
+        ]
+        yield "`teach` of five more photos, from its start to its exit", f"{median(lessons):.2f} s"
+
+
+def speed(data: Path, scratch: Path) -> Rows:
+    from benchmarks.speed import OURS, measure
+
+    times = {name: median(rounds) for name, rounds in measure().items()}
+    peer = min((name for name in times if name.startswith("OpenVINO")), key=times.get)
+    yield f"Frame to suggestions, against {peer}", f"{times[OURS]:.1f} ms, {times[peer] / times[OURS]:.2f}× its speed"
+
+
+def main() -> None:
+    parts = {grocery: "grocery", plate: "plate", names: "../catalogs", growth: "grocery", speed: "."}
+    parser = data_argument(__doc__)
+    parser.add_argument("--only", nargs="+", choices=[part.__name__ for part in parts])
+    arguments = parser.parse_args()
+    print(f"{machine()}, {datetime.now(UTC):%Y-%m-%d}\n| | Measured |\n|---|---|")
+    for part, needs in parts.items():
+        if (arguments.data / needs).is_dir() and part.__name__ in (arguments.only or [part.__name__]):
+            with tempfile.TemporaryDirectory() as scratch:
+                for title, figure in part(arguments.data.resolve(), Path(scratch)):
+                    print(f"| {title} | {figure} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
