@@ -3,6 +3,7 @@
 import socket
 import sys
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
@@ -18,6 +19,7 @@ else:
 
 RECEIVE_WAIT = 0.02
 RECONNECT_WAIT = 0.5
+NETWORK_SILENCE = 3.0
 
 
 class Link(Protocol):
@@ -41,6 +43,8 @@ class SerialLink:
     """A serial port, or any URL that pyserial knows, such as socket://HOST:PORT."""
 
     def __init__(self, port: str, line: Line) -> None:
+        self._is_network = "://" in port
+        self._heard = time.monotonic()
         bits, parity, stop_bits = list(line.framing)
         try:
             self._port = serial.serial_for_url(
@@ -63,6 +67,11 @@ class SerialLink:
         data = self._port.read(1)
         while data and len(data) < 4096 and (waiting := self._port.in_waiting):
             data += self._port.read(waiting)
+        if data:
+            self._heard = time.monotonic()
+        elif self._is_network and time.monotonic() - self._heard > NETWORK_SILENCE:
+            # A serial port fails when it is unplugged, but a connection can die unnoticed.
+            raise TimeoutError("the connection is silent")
         return data
 
     def close(self) -> None:

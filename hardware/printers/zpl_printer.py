@@ -25,8 +25,8 @@ class ZplPrinter:
         try:
             with closing(self._connect()) as link:
                 report = _ask(link)
-                if report.holds_label or report.holds_fragment:
-                    link.send(zpl.CANCEL_ALL)  # its shopper has gone
+                if report.holds_fragment or (report.holds_label and report.status is not PrinterStatus.READY):
+                    link.send(zpl.CANCEL_ALL)  # it would come out for another shopper
                 return report.status
         except OSError:  # silence too: some printers do not answer while out of paper
             return PrinterStatus.OFFLINE

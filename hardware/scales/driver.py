@@ -30,11 +30,13 @@ class ScaleDriver:
     def run(self, read: Callable[[Reading], None], lost: Callable[[str], None], stop: threading.Event) -> None:
         def session() -> None:
             with closing(self._connect()) as link:
-                self._listen(link, read, stop)
+                self._listen(link, read, lost, stop)
 
         keep_connected(session, lost, stop)
 
-    def _listen(self, link: Link, read: Callable[[Reading], None], stop: threading.Event) -> None:
+    def _listen(
+        self, link: Link, read: Callable[[Reading], None], lost: Callable[[str], None], stop: threading.Event
+    ) -> None:
         protocol = self._protocol
         parser = protocol.parser(self._display)
         confirmation = Confirmation(self._display, protocol.sends_weight_once)
@@ -54,7 +56,8 @@ class ScaleDriver:
             frames = parser.feed(link.receive())
             # Checked first: frames that waited in the port while this thread was held up are old.
             if time.monotonic() - heard > SILENCE_LIMIT:
-                raise TimeoutError(f"no {protocol.name} reading for {SILENCE_LIMIT:g} s")
+                lost(f"no {protocol.name} reading for {SILENCE_LIMIT:g} s")
+                heard, frames = time.monotonic(), [None]
             for frame in frames:
                 if frame is None:
                     confirmation.interrupt()

@@ -7,7 +7,7 @@ from decimal import Decimal
 from kiosk.catalog.vocabulary import UNITS, fold
 from kiosk.selling.units import Per, parse_grams
 
-LONGEST_TEXT = 250
+LONGEST_TEXT = 1000
 HIGHEST_PRICE = Decimal(10_000_000)
 NOTHING = ("", "-", "–", "—", "n/a", "na", "null", "none", "无")
 

@@ -3,6 +3,7 @@
 Positions are in eighths of a millimetre, which are dots at 203 dpi.
 """
 
+from bisect import bisect_right
 from datetime import date, timedelta
 
 import numpy as np
@@ -96,8 +97,8 @@ class _Sheet:
         text = " ".join(text.split())
         while size > (SMALLEST_TEXT if may_cut else 1) and self._measure(text, size) > room:
             size -= 1
-        while len(text) > 1 and self._measure(text, size) > room:
-            text = text[:-2] + "…"
+        if self._measure(text, size) > room:
+            text = self._fitting(text, size, room - self._measure("…", size)) + "…"
         face = font(self._font, self._dots(size))
         self._draw.text((self._dots(x), self._dots(baseline)), text, ink, face, anchor)
         return self._measure(text, size)
@@ -109,8 +110,8 @@ class _Sheet:
         if size >= 26:
             self.text(text, left, middle + size * 3 // 8, size, room)
             return
-        half = len(text) // 2
-        spaces = [index for index, letter in enumerate(text) if letter == " " and abs(index - half) < half / 2]
+        half = min(len(text) // 2, len(self._fitting(text, SMALLEST_TEXT, room)))
+        spaces = [index for index, letter in enumerate(text) if letter == " " and half / 2 < index <= 1.2 * half]
         split = min(spaces, key=lambda index: abs(index - half), default=half)
         lines = text[:split], text[split:]
         size = max(SMALLEST_TEXT, min(25, *(25 * room // self._measure(line, 25) for line in lines)))
@@ -127,6 +128,10 @@ class _Sheet:
         middle = left + (QUIET_LEFT + SYMBOL // 2) * MODULE
         self.text(digits, middle, top + BAR_HEIGHT + 22, 22, SYMBOL * MODULE, "ms", may_cut=False)
         return left + round((QUIET_LEFT + SYMBOL + QUIET_RIGHT) * module / self._zoom) + 2
+
+    def _fitting(self, text: str, size: int, room: int) -> str:
+        """As much of the start as fits."""
+        return text[: bisect_right(range(1, len(text) + 1), room, key=lambda end: self._measure(text[:end], size))]
 
     def _measure(self, text: str, size: int) -> int:
         return round(font(self._font, self._dots(size)).getlength(text, "1") / self._zoom)

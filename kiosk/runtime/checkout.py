@@ -56,11 +56,11 @@ class Checkout:
             self._post(VoidFinished(recorded=True))
 
     def _sell(self, sale: Sale) -> None:
-        store, status = self._store, PrinterStatus.FAULT
+        store = self._store
+        if (status := self._status()) is not PrinterStatus.READY:
+            self._post(SaleRefused(status))
+            return
         try:
-            if (status := self._status()) is not PrinterStatus.READY:
-                self._post(SaleRefused(status))
-                return
             moment = datetime.now(UTC)
             day = local_day(store, moment)
             label = draw_label(Wording(store.settings, sale.language), sale.product, sale.quote, day)
@@ -85,7 +85,11 @@ class Checkout:
                 log.warning("The photo of sale %s was not saved: %s", sale_id, error)
 
     def _status(self) -> PrinterStatus:
-        status = self._printer.status()
+        try:
+            status = self._printer.status()
+        except Exception as error:
+            self._complaints.report(str(error))
+            return PrinterStatus.FAULT
         if status is PrinterStatus.READY:
             self._complaints.clear()
         else:

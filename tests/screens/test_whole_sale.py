@@ -85,7 +85,7 @@ class Shop(Robot):
         video.release()
 
         def install(text):
-            text = text.replace('port = ""', f'port = "{self.scale.port}"\nframing = "8N1"')
+            text = text.replace('port = ""', f'port = "{self.scale.port}"')
             text = text.replace('"st-gs"', f'"{protocol}"').replace('second_language = ""', 'second_language = "zh"')
             text = text.replace('address = ""', f'address = "{printer.host}:{printer.port}"')
             source = f'source = "{folder / "camera.avi"}"\nplatter = [0.17, 0, 0.83, 1]'
@@ -214,8 +214,9 @@ def test_paper_out_three_taps_new_roll(open_shop):
     assert shop.totals == [Decimal("2.00")]
 
 
-def test_a_dead_scale_says_so_and_recovers(open_shop):
-    shop = open_shop(camera=False)
+@pytest.mark.parametrize("protocol", ["st-gs", "toledo8217"])
+def test_a_dead_scale_says_so_and_recovers(open_shop, protocol):
+    shop = open_shop(protocol=protocol, camera=False)
     shop.put("0.100")
     shop.scale.kilograms = None
     shop.wait(lambda view: view.weight is None)

@@ -1,0 +1,75 @@
+"""Times each command on a small and a large store, and a sale through the real screen and drivers."""
+
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from statistics import median, quantiles
+
+from benchmarks.data import data_argument, machine, many_products
+from benchmarks.shop import Shop
+from kiosk.app import running_kiosk
+from kiosk.demo.bench import Bench
+from kiosk.demo.goods import drawn_goods
+from kiosk.learning.folders import photos_in
+from kiosk.screens.robot import Robot
+from kiosk.selling.view import Stage
+from kiosk.storage.store import Store
+
+SALES = 60
+
+
+def commands(shop: Shop, size: int, photos: list[Path]) -> Iterator[tuple[str, str]]:
+    def seconds(*arguments: object, runs: int = 3) -> str:
+        return f"{median(shop.timed(*arguments)[0] for _ in range(runs)):.2f} s"
+
+    yield "`init`", seconds("init", runs=1)
+    yield "`--help`", seconds("--help")
+    yield "`catalog import`", seconds("catalog", "import", shop.price_list(many_products(size)), runs=1)
+    yield "`catalog list`", seconds("catalog", "list")
+    yield "`label`", seconds("label", "--product", "1", "--weight", "1kg", "--out", shop.folder / "label.png")
+    yield "`recognize`, one photo", seconds("recognize", photos[0])
+    yield f"`recognize`, {len(photos)} photos", seconds("recognize", *photos, runs=1)
+    yield from sales(shop)
+    yield "`sales report`", seconds("sales", "report")
+
+
+def sales(shop: Shop) -> Iterator[tuple[str, str]]:
+    to_tiles, to_receipt = [], []
+    with closing(Store(shop.folder)) as store, closing(Bench(store, hurried=True)) as bench:
+        start = time.perf_counter()
+        with running_kiosk(store, bench.devices) as kiosk:
+            kiosk.screen.show()
+            robot = Robot(kiosk.screen)
+            robot.wait(lambda _: kiosk.lookout.recogniser)
+            yield "Kiosk ready to recognise, after Python's imports", f"{time.perf_counter() - start:.2f} s"
+            for goods in (drawn_goods() * 2)[:SALES]:
+                robot.wait(lambda view: view.steady and view.weight == 0 and view.stage is not Stage.STOPPED)
+                bench.put(goods)
+                robot.wait(lambda view: view.steady and view.weight)
+                start = time.perf_counter()
+                robot.wait(lambda view: view.seen_settled)
+                kiosk.screen.repaint()
+                to_tiles.append(time.perf_counter() - start)
+                start = time.perf_counter()
+                robot.tap(kiosk.screen.suggestions.tiles[0])
+                robot.wait(lambda view: view.receipt)
+                to_receipt.append(time.perf_counter() - start)
+                bench.clear()
+            kiosk.screen.close()
+    for title, times in ("Steady weight to final tiles", to_tiles), ("Tap to printed and recorded", to_receipt):
+        yield f"{title}: median / p95", f"{1000 * median(times):.0f} / {1000 * quantiles(times, n=20)[-1]:.0f} ms"
+
+
+def main() -> None:
+    photos = photos_in(data_argument(__doc__).parse_args().data / "grocery/val")
+    with tempfile.TemporaryDirectory() as scratch:
+        small, large = (dict(commands(Shop(Path(scratch, str(size))), size, photos)) for size in (50, 5_000))
+    print(f"{machine()}\n| | 50 products | 5,000 products |\n|---|---|---|")
+    for title in small:
+        print(f"| {title} | {small[title]} | {large[title]} |")
+
+
+if __name__ == "__main__":
+    main()
