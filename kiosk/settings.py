@@ -12,7 +12,16 @@ from zoneinfo import ZoneInfo
 
 from babel import Locale, UnknownLocaleError
 from babel.numbers import get_currency_precision, is_currency
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainValidator, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationError,
+    model_validator,
+)
 
 from hardware.scales.protocols import PROTOCOLS
 from kiosk.errors import UserError
@@ -38,7 +47,7 @@ _TEMPLATE_DEFAULTS = {
 
 def _one_of(*names: str) -> AfterValidator:
     def check(name: str) -> str:
-        if name not in names:
+        if (name := name.lower()) not in names:
             raise ValueError(f'"{name}" is not one of {", ".join(filter(None, names))}')
         return name
 
@@ -53,7 +62,7 @@ def _locale(name: str) -> str:
 
 
 def _currency(code: str) -> str:
-    if not is_currency(code):
+    if not is_currency(code := code.upper()):
         raise ValueError(f'"{code}" is not a currency code such as EUR')
     return code
 
@@ -134,7 +143,7 @@ class LabelSettings(_Section):
     piece_barcode: Pattern | None = None
     width_mm: Annotated[int, Field(ge=56, le=104)] = 58
     height_mm: Annotated[int, Field(ge=40, le=60)] = 40
-    dpi: Literal[203, 300] = 203
+    dpi: Annotated[Literal[203, 300], BeforeValidator(lambda dpi: int(str(dpi)))] = 203
     font: str = ""
 
     @model_validator(mode="after")

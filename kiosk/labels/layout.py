@@ -110,8 +110,11 @@ class _Sheet:
         if size >= 26:
             self.text(text, left, middle + size * 3 // 8, size, room)
             return
-        half = min(len(text) // 2, len(self._fitting(text, SMALLEST_TEXT, room)))
-        spaces = [index for index, letter in enumerate(text) if letter == " " and half / 2 < index <= 1.2 * half]
+        longest = len(self._fitting(text, SMALLEST_TEXT, room))
+        half = min(len(text) // 2, longest)
+        spaces = [
+            index for index, letter in enumerate(text[:longest]) if letter == " " and half / 2 < index < 1.5 * half
+        ]
         split = min(spaces, key=lambda index: abs(index - half), default=half)
         lines = text[:split], text[split:]
         size = max(SMALLEST_TEXT, min(25, *(25 * room // self._measure(line, 25) for line in lines)))

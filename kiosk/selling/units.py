@@ -1,6 +1,7 @@
 """Units of weight and of price, with exact conversions."""
 
 import re
+import unicodedata
 from decimal import Decimal
 from enum import StrEnum
 from typing import Literal
@@ -38,7 +39,9 @@ def as_shown(amount: Decimal, unit: str, shown_in: WeightUnit) -> Decimal | None
 
 
 def parse_weight(text: str) -> tuple[Decimal, str]:
-    match = re.fullmatch(r"(\d{1,6}(?:[.,]\d{1,4})?) *(kg|g|lb|oz)s?", text.strip().lower())
+    match = re.fullmatch(
+        r"(\d{1,6}(?:[.,]\d{1,4})?) *(kg|g|lb|oz)s?", unicodedata.normalize("NFKC", text).strip().lower()
+    )
     # 1,236 g may be a thousand times 1.236 g.
     if not match or re.fullmatch(r"[1-9]\d*[.,]\d{3} *g", match[0]):
         raise ValueError(f'"{text}" is not a weight such as 1.236kg, 500g or 2.75lb')
