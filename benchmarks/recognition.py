@@ -6,6 +6,7 @@ Rows whose photos are missing are left out.
 import csv
 import random
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -20,6 +21,9 @@ from kiosk.learning.fitting import Fitter
 from kiosk.learning.folders import photos_in, subfolders
 from kiosk.learning.from_sales import learn_from_sales
 from kiosk.runtime.checkout import Checkout
+from kiosk.runtime.learner import Learner
+from kiosk.runtime.lookout import Lookout
+from kiosk.runtime.workers import Workers
 from kiosk.selling.events import Sale, Sell, Sighting
 from kiosk.selling.pricing import Load, price
 from kiosk.selling.product import Product
@@ -148,10 +152,28 @@ def growth(data: Path, scratch: Path) -> Rows:
             f"`recognize` of one photo, 500 products, {stored:,} photos stored",
             f"{seconds:.2f} s, {megabytes:.0f} MB",
         )
-        lessons = [
-            shop.timed("teach", linked(scratch / "photos", {"1": photos[start::50][:5]}))[0] for start in range(5)
-        ]
-        yield "`teach` of five more photos, from its start to its exit", f"{median(lessons):.2f} s"
+        lessons = [linked(scratch / f"lesson{start}", {"1": photos[start::50][:5]}) for start in range(5)]
+        seconds = median(until_offered(shop, lessons))
+        yield "Five more photos, from starting `teach` until a running kiosk offers by them", f"{seconds:.2f} s"
+
+
+def until_offered(shop: Shop, lessons: list[Path]) -> Iterator[float]:
+    lookout, workers = Lookout(None, lambda _: None), Workers()
+
+    def photos_known() -> float:
+        time.sleep(0.005)
+        return lookout.recogniser.classifier.photos.sum() if lookout.recogniser else 0
+
+    with closing(Store(shop.folder)) as store:
+        workers.start("Recognition", Learner(store, lookout, lambda: False).run)
+        for lesson in lessons:
+            time.sleep(2)
+            before, start = photos_known(), time.perf_counter()
+            shop.run("teach", lesson)
+            while photos_known() < before + 5:
+                pass
+            yield time.perf_counter() - start
+        workers.stop()
 
 
 def speed(data: Path, scratch: Path) -> Rows:

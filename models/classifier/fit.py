@@ -55,29 +55,32 @@ def _discriminant(classes: list[list[str]], moments: Moments) -> tuple[Floats, F
     # Products that are off sale still show how photos of one thing vary.
     others = sorted(moments.photos.keys() - {code for codes in classes for code in codes})
     groups = [*classes, *([code] for code in others)]
-    sums = np.array([sum(moments.sums[code] for code in codes) for codes in groups], np.float64)
-    views = VIEWS * np.array([[sum(moments.photos[code] for code in codes)] for codes in groups])
+    sums = np.array([sum(moments.sums[code] for code in codes) for codes in groups], np.float32)
+    views = VIEWS * np.array([[sum(moments.photos[code] for code in codes)] for codes in groups], np.float32)
     means = sums / views
 
-    within = (moments.scatter - means.T @ sums).astype(np.float32)
+    within = moments.scatter.astype(np.float32)
+    within -= means.T @ sums
     sphere = LEAST_SHRINKAGE + (1 - LEAST_SHRINKAGE) * SPHERE_VIEWS / (SPHERE_VIEWS + int(views.sum()))
     within *= (1 - sphere) * len(within) / max(np.trace(within), 1)
     within[np.diag_indices_from(within)] += sphere
-    whitening = _invert_lower(np.linalg.cholesky(within).astype(np.float32, copy=False))
+    whitening = _whitening(within)
 
-    means = means[: len(classes)].astype(np.float32)
+    means = means[: len(classes)]
     centre = means.sum(0) / (len(classes) + CENTRE_APPEARANCES)
     directions = (means - centre) @ whitening.T
     return centre, whitening, directions / np.linalg.norm(directions, axis=1, keepdims=True)
 
 
-def _invert_lower(matrix: Floats) -> Floats:
-    """By halves. numpy's own inverse cannot use the triangle, and takes several times as long."""
-    half = len(matrix) // 2
+def _whitening(covariance: Floats) -> Floats:
+    """The inverse of its Cholesky factor, by halves. numpy's own calls use doubles and ignore the triangle."""
+    half = len(covariance) // 2
     if half < 64:
-        return np.linalg.inv(matrix).astype(np.float32)
-    top, bottom = _invert_lower(matrix[:half, :half]), _invert_lower(matrix[half:, half:])
-    inverse = np.zeros_like(matrix)
-    inverse[:half, :half], inverse[half:, half:] = top, bottom
-    inverse[half:, :half] = -bottom @ matrix[half:, :half] @ top
-    return inverse
+        return np.linalg.inv(np.linalg.cholesky(covariance)).astype(np.float32)
+    top = _whitening(covariance[:half, :half])
+    link = covariance[half:, :half] @ top.T
+    bottom = _whitening(covariance[half:, half:] - link @ link.T)
+    whitening = np.zeros_like(covariance)
+    whitening[:half, :half], whitening[half:, half:] = top, bottom
+    whitening[half:, :half] = -bottom @ link @ top
+    return whitening
