@@ -7,6 +7,7 @@ import csv
 import random
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -58,6 +59,15 @@ def grocery(data: Path, scratch: Path) -> Rows:
     full = Shop.selling(scratch / "full", products)
     seconds, _ = full.timed("teach", data / "grocery/train")
     yield "`grocery`, 81 classes: top-1 / top-4", top(*full.run("evaluate", data / "grocery/test"))
+    seen = full.run("recognize", data / "grocery/test")
+    firsts = [(each["suggestions"][0], Path(each["photo"]).parent.name) for each in seen]
+    gaps = Counter()
+    for tile, name in firsts:
+        gaps[min(9, int(10 * tile["probability"]))] += tile["probability"] - (tile["name"] == name)
+    yield (
+        "Its first tile's expected calibration error, in ten bins",
+        percent(sum(map(abs, gaps.values())) / len(firsts)),
+    )
     yield "Teaching its 2,640 photos", f"{seconds:.0f} s"
 
     draws = []

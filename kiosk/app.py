@@ -141,7 +141,10 @@ def _read_scale(scale: ScaleDriver, loop: Loop, stop: threading.Event) -> None:
     complaints = Complaints("Scale")
 
     def read(reading: Reading) -> None:
-        complaints.clear()
+        if disagreement := scale.disagreement(reading):
+            complaints.report(disagreement)
+        elif reading.weight is not None:
+            complaints.clear()
         loop.post(Weighed(reading))
 
     def lost(cause: str) -> None:

@@ -8,7 +8,7 @@ from contextlib import closing
 from hardware.link import Link, keep_connected
 from hardware.scales.confirmation import Confirmation
 from hardware.scales.protocol import Protocol
-from hardware.scales.reading import Display, Reading
+from hardware.scales.reading import Display, Flag, Reading
 
 SILENCE_LIMIT = 1.0
 
@@ -19,6 +19,16 @@ class ScaleDriver:
         self._protocol = protocol
         self._display = display
         self._zero_wanted = threading.Event()
+
+    def disagreement(self, reading: Reading) -> str | None:
+        """How a reading differs from the unit that was set, for the installer."""
+        display = self._display
+        if Flag.WRONG_FORMAT in reading.flags:
+            point = "without" if display.omits_point else "with"
+            return f"its weights do not have {display.decimals} decimals {point} a point, as set for {display.unit}"
+        if reading.unit and (reading.unit == "lb") != (display.unit == "lb"):
+            return f"it weighs in {reading.unit}, but the store is set to {display.unit}"
+        return None
 
     @property
     def can_zero(self) -> bool:
@@ -57,10 +67,11 @@ class ScaleDriver:
             # Checked first: frames that waited in the port while this thread was held up are old.
             if time.monotonic() - heard > SILENCE_LIMIT:
                 lost(f"no {protocol.name} reading for {SILENCE_LIMIT:g} s")
-                heard, frames = time.monotonic(), [None]
+                confirmation.interrupt()
+                heard, frames = time.monotonic(), []
             for frame in frames:
-                if frame is None:
-                    confirmation.interrupt()
-                else:
+                if frame:
                     heard, answered = time.monotonic(), True
                     read(confirmation.confirm(frame))
+                elif protocol.sends_weight_once:
+                    confirmation.interrupt()  # the damaged frame may have been a new weight

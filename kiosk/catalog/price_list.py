@@ -13,11 +13,14 @@ from kiosk.catalog import cells
 from kiosk.catalog.sheets import read_sheet
 from kiosk.catalog.vocabulary import HEADERS, fold
 from kiosk.errors import UserError
+from kiosk.selling.notices import Notice
+from kiosk.selling.pricing import price
 from kiosk.selling.product import Product
 from kiosk.selling.units import Per
 from kiosk.settings import Settings
 
 MOST_PROBLEMS_SHOWN = 30
+POINT_CURRENCIES = ("CNY", "GBP", "JPY", "USD")  # never written with a decimal comma
 
 # "Price (€/kg)", "Preis pro kg", "tare_g": the header proper, then a remark that may name a unit.
 _REMARK = re.compile(r"\s*[(\[/€$£¥]|[\s_](?=(?:per|pro|je|au|par|por|in|en|k?g|lbs?|oz|eur|usd|cny)(?![a-z]))")
@@ -41,10 +44,11 @@ class PriceList:
     def __init__(self, path: Path, settings: Settings) -> None:
         self._path = path
         self._settings = settings
-        rows = read_sheet(path, settings.store.code_page, _is_header)
+        rows, self._separator = read_sheet(path, settings.store.code_page, _is_header)
         if not rows:
             raise UserError(
-                f"{path} has no header row that names a code column and another, as in: code,name,price,per"
+                f"{path} has no header row that names a code column and another, as in: code,name,price,per\n"
+                f"It was read as Unicode or {settings.store.code_page}; if it is neither, save it as UTF-8."
             )
         (_, self._header), *self._rows = rows
         self._columns = _columns(self._header)
@@ -52,6 +56,7 @@ class PriceList:
         for column in self._columns.values():
             if folded.count(folded[column.index]) > 1:
                 raise UserError(f'{path} has two columns named "{self._header[column.index]}". Remove one.')
+        self._shows_decimal_points = any("." in self._raw(row, "price") for _, row in self._rows)
         used = {column.index for column in self._columns.values()}
         self.ignored_columns = [
             title for index, title in enumerate(self._header) if folded[index] and index not in used
@@ -98,6 +103,8 @@ class PriceList:
         if any(map(str.strip, row[named:])):
             raise ValueError("there are more cells than headers; a cell that holds the separator needs quotes")
 
+        self._check_price_is_whole(row)
+
         # A column that the file has replaces what is stored; one that it lacks leaves that alone.
         values: dict[str, Any] = {"on_sale": True}
         if "name" in self._columns or not old:
@@ -135,6 +142,17 @@ class PriceList:
         self._check_sellable(product)
         return product
 
+    def _check_price_is_whole(self, row: list[str]) -> None:
+        """In a comma-separated file, an unquoted 2,49 or 1,250.00 spills into the next column."""
+        if self._separator != "," or "price" not in self._columns or "," in self._raw(row, "price"):
+            return
+        start = self._columns["price"].index
+        joined = ",".join(cell.strip() for cell in row[start : start + 2])
+        unproven = self._settings.store.currency not in POINT_CURRENCIES and not self._shows_decimal_points
+        cents = re.fullmatch(r"\D*\d+,\d\d?(?: ?€.*)?", joined) and (unproven or len(row) > len(self._header))
+        if cents or re.fullmatch(r"\D*\d{1,3},\d{3}\.\d\d", joined):
+            raise ValueError(f'"{joined}" may be one price or two cells; write the price like 2.49, or in quotes')
+
     def _check_sellable(self, product: Product) -> None:
         rules = self._settings.rules
         pattern = rules.pattern(product.per)
@@ -146,6 +164,8 @@ class PriceList:
             )
         if product.per is Per.EACH and pattern.holds_weight:
             raise ValueError("the barcode holds a weight, so goods sold by the piece need label.piece_barcode")
+        if product.per is Per.EACH and price(rules, product, None, 1) is Notice.NO_BARCODE:
+            raise ValueError(f"the price of one piece does not fit the barcode {pattern.text}")
         if product.tare_grams >= rules.capacity_grams:
             raise ValueError("the tare is more than the scale can weigh")
 
@@ -154,11 +174,16 @@ class PriceList:
         header_unit = {"克": "g", "千克": "kg", "公斤": "kg"}.get(remark, remark)
         return cells.tare_grams(cell, header_unit or None, self._settings.scale.unit)
 
-    def _cell(self, row: list[str], name: str) -> str:
+    def _raw(self, row: list[str], name: str) -> str:
         column = self._columns.get(name)
-        return cells.text(row[column.index]) if column and column.index < len(row) else ""
+        return row[column.index] if column and column.index < len(row) else ""
+
+    def _cell(self, row: list[str], name: str) -> str:
+        return cells.text(self._raw(row, name))
 
     def _required(self, row: list[str], name: str) -> str:
+        if name not in self._columns:
+            raise ValueError(f"this is a new product, and the file has no {name} column")
         if not (cell := self._cell(row, name)):
             raise ValueError(f"the {name} is missing")
         return cell

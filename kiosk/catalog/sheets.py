@@ -22,25 +22,27 @@ TITLE_ROWS = 30  # how far down the header may stand
 Row = tuple[int, list[str]]  # the line number that an editor shows, and the cells
 
 
-def read_sheet(path: Path, code_page: str, is_header: Callable[[list[str]], bool]) -> list[Row]:
-    """The header, then every row that is not blank. Empty if there is no header."""
+def read_sheet(path: Path, code_page: str, is_header: Callable[[list[str]], bool]) -> tuple[list[Row], str]:
+    """The header, then every row that is not blank; and the separator, if any. No rows without a header."""
     with path.open("rb") as file:
         data = file.read(MOST_BYTES + 1)
     if len(data) > MOST_BYTES:
         raise UserError(f"{path} is over {MOST_BYTES // 10**6} MB, the limit for a price list.")
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise UserError(f"{path} is an old or password-protected Excel file. Save it as xlsx or CSV.")
-    for rows in _worksheets(path, data) if data.startswith(b"PK\x03\x04") else _tables(path, data, code_page):
+    for rows, separator in (
+        _worksheets(path, data) if data.startswith(b"PK\x03\x04") else _tables(path, data, code_page)
+    ):
         header = next((row for row in islice(rows, TITLE_ROWS) if is_header(row[1])), None)
         if header:
             filled = list(islice((row for row in rows if any(map(str.strip, row[1]))), MOST_ROWS + 1))
             if len(filled) > MOST_ROWS:
                 raise UserError(f"{path} has over {MOST_ROWS:,} rows, the limit for a price list.")
-            return [header, *filled]
-    return []
+            return [header, *filled], separator
+    return [], ""
 
 
-def _tables(path: Path, data: bytes, code_page: str) -> Iterable[Iterator[Row]]:
+def _tables(path: Path, data: bytes, code_page: str) -> Iterable[tuple[Iterator[Row], str]]:
     """The text read with each separator in turn; the right one is that which shows a header."""
     text = UnicodeDammit(data, user_encodings=["utf-8", code_page]).unicode_markup or ""
 
@@ -57,10 +59,10 @@ def _tables(path: Path, data: bytes, code_page: str) -> Iterable[Iterator[Row]]:
         except csv.Error as error:
             raise UserError(f"{path}, line {line}: {error}. Nothing was changed.") from None
 
-    return (rows(delimiter) for delimiter in "\t;,|，" if delimiter in text)
+    return ((rows(delimiter), delimiter) for delimiter in "\t;,|，" if delimiter in text)
 
 
-def _worksheets(path: Path, data: bytes) -> Iterable[Iterator[Row]]:
+def _worksheets(path: Path, data: bytes) -> Iterable[tuple[Iterator[Row], str]]:
     import openpyxl
 
     def unreadable() -> UserError:
@@ -83,7 +85,7 @@ def _worksheets(path: Path, data: bytes) -> Iterable[Iterator[Row]]:
         for sheet in workbook.worksheets:
             if sheet.sheet_state == "visible":
                 sheet.reset_dimensions()  # some programs state too few rows
-                yield rows(sheet.iter_rows(max_col=MOST_COLUMNS))
+                yield rows(sheet.iter_rows(max_col=MOST_COLUMNS)), ""
 
 
 def _cell_text(cell: object) -> str:

@@ -30,9 +30,10 @@ app.add_typer(sales.commands, name="sales")
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    logging.basicConfig(format="%(message)s")
-    for package in ("kiosk", "hardware", "models"):
-        logging.getLogger(package).setLevel(logging.INFO)
+    for log in map(logging.getLogger, ("kiosk", "hardware", "models")):
+        log.addHandler(logging.StreamHandler())
+        log.setLevel(logging.INFO)
+        log.propagate = False
     try:
         app(prog_name="greengrocer")
     except (UserError, ModelError) as error:

@@ -1,7 +1,7 @@
 """sales report."""
 
 from dataclasses import asdict
-from datetime import datetime
+from datetime import date
 from typing import Annotated
 
 import typer
@@ -12,10 +12,19 @@ from kiosk.errors import UserError
 commands = command_group("The ledger.")
 
 
+def _day(text: str) -> date:
+    try:
+        return date.fromisoformat(text)
+    except ValueError:
+        raise UserError(f'"{text}" is not a day written like 2027-01-31.') from None
+
+
 @commands.command()
 def report(
-    first: Annotated[datetime | None, typer.Option("--from", formats=["%Y-%m-%d"], help="The first day.")] = None,
-    last: Annotated[datetime | None, typer.Option("--to", formats=["%Y-%m-%d"], help="The last day, included.")] = None,
+    first: Annotated[date | None, typer.Option("--from", parser=_day, metavar="DAY", help="The first day.")] = None,
+    last: Annotated[
+        date | None, typer.Option("--to", parser=_day, metavar="DAY", help="The last day, included.")
+    ] = None,
     folder: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -23,9 +32,9 @@ def report(
     from kiosk.reports.summary import summarise
 
     if first and last and first > last:
-        raise UserError(f"--from {first.date()} is after --to {last.date()}.")
+        raise UserError(f"--from {first} is after --to {last}.")
     with open_store(folder) as store:
-        summary = summarise(store, first and first.date(), last and last.date())
+        summary = summarise(store, first, last)
     if as_json:
         print_json(asdict(summary))
         return

@@ -43,9 +43,9 @@ class Bench:
         try:
             self.camera.scene = goods.scene(self._chance)
         except PhotoError as error:
-            raise UserError(f"A photo of {goods.name} cannot be used: {error}.") from None
+            raise UserError(f"{goods.name}: {error}.") from None
         # Unlike what lay there before, or the scale would see no change.
-        weights = (round(goods.grams * self._chance.uniform(0.85, 1.15)) for _ in range(50))
+        weights = (2 * round(goods.grams * self._chance.uniform(0.85, 1.15) / 2) for _ in range(50))
         self.weigh(next((grams for grams in weights if abs(grams - self.grams) > 14), goods.grams))
 
     def put_photo(self, path: Path) -> None:

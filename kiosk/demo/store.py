@@ -4,6 +4,7 @@ import logging
 import random
 import tempfile
 from contextlib import suppress
+from dataclasses import replace
 from decimal import Decimal
 from itertools import count
 from pathlib import Path
@@ -28,6 +29,7 @@ from models.backbone.preprocess import encode_photo
 log = logging.getLogger(__name__)
 
 AUTHOR = "demo"
+FROM_PHOTOS = "Your photos"  # the category of products that are on sale only with --photos
 # The rest are known by their names alone.
 TAUGHT = ("00101", "00102", "00103", "00104", "00105")
 SHOTS = 4
@@ -43,8 +45,13 @@ def open_demo_store(folder: Path) -> Store:
     if not store.is_demo:
         store.close()
         raise UserError(f"{folder} is a real store, and the demo would record made-up sales. Name an empty folder.")
-    if not read_products(store):
-        edit_products(store, lambda present: PriceList(PRICE_LIST, store.settings).changes(present).added, AUTHOR)
+
+    def restock(present: list[Product]) -> list[Product]:
+        if not present:
+            return PriceList(PRICE_LIST, store.settings).changes(present).added
+        return [replace(each, on_sale=False) for each in present if each.category == FROM_PHOTOS]
+
+    edit_products(store, restock, AUTHOR)
     return store
 
 
@@ -68,17 +75,19 @@ def photographed_goods(store: Store, folder: Path) -> list[Goods]:
     index, by_kind = ProductIndex(products), {kind_of(each, language): each for each in reversed(products)}
     taken = {int(each.code) for each in products}
     free_codes = (f"{number:05}" for number in count(1001) if number not in taken)
-    goods, new = [], []
+    goods, needed = [], []
     for child, photos in subfolders(folder).items():
         product = by_kind.get(kind) if (kind := match_kind(child.name, language)) else None
         with suppress(UserError):
             product = index.find(child.name)
         if product is None:
             code = next(free_codes)
-            new.append(product := Product(code, child.name, Decimal(298 + int(code) % 7 * 100).scaleb(-2), Per.JIN))
+            amount = Decimal(298 + int(code) % 7 * 100).scaleb(-2)
+            product = Product(code, child.name, amount, Per.JIN, category=FROM_PHOTOS)
+        needed.append(replace(product, on_sale=True))
         goods.append(Goods(child.name, product.code, tuple(photos)))
     goods += [Goods(path.name, None, (path,)) for path in photos_in(folder) if path.parent == folder]
     if not goods:
         raise UserError(f"{folder} holds no photos.")
-    edit_products(store, lambda _: new, AUTHOR)
+    edit_products(store, lambda _: list(dict.fromkeys(needed)), AUTHOR)
     return goods

@@ -34,8 +34,16 @@ def sample_quote(
     quote = price(rules, product, load, 1 if count is None else count)
     if isinstance(quote, Quote):
         return quote
+    pattern = rules.pattern(product.per)
+    culprit = (
+        f"The code {product.code}"
+        if not pattern.fits_item(product.code)
+        else "The weight"
+        if pattern.holds_weight
+        else "The total"
+    )
     causes = {
         Notice.NO_COUNT: f"--count is from 1 to {MOST_PIECES}.",
-        Notice.NO_BARCODE: f"The item number or the amount does not fit the barcode {rules.pattern(product.per).text}.",
+        Notice.NO_BARCODE: f"{culprit} does not fit the barcode {pattern.text}.",
     }
     raise UserError(causes.get(quote) or Wording(settings, "en").notice(quote))

@@ -46,7 +46,7 @@ def label_photos(folder: Path, products: Iterable[Product], product_name: str | 
         if loose and not groups:
             groups = {folder.resolve(): loose}  # one product's own folder
         elif loose:
-            found.skipped.append((folder, f"{len(loose)} photos lie outside any product's subfolder"))
+            found.skipped.append((folder, "photos outside a product's subfolder have no label"))
         for child, photos in groups.items():
             try:
                 product = index.find(child.name)
@@ -57,7 +57,8 @@ def label_photos(folder: Path, products: Iterable[Product], product_name: str | 
         causes = "".join(f"\n  {cause}" for _, cause in found.skipped[:10])
         raise UserError(
             f"{folder} has no photos of this store's products. "
-            f"It needs one subfolder a product, named by the product's code or name.{causes}"
+            f"It needs one subfolder a product, named by the product's code or name; "
+            f"`teach --product` takes one product's photos.{causes}"
         )
     return found
 

@@ -21,7 +21,7 @@ from kiosk.errors import UserError
 from kiosk.screens import theme
 from kiosk.screens.images import square_image, to_image
 from kiosk.screens.shopper_screen import ShopperScreen
-from kiosk.screens.widgets import Panel, Picture, column, row
+from kiosk.screens.widgets import Panel, Picture, column, restyle, row
 
 if TYPE_CHECKING:
     from kiosk.demo.bench import Bench
@@ -29,16 +29,20 @@ if TYPE_CHECKING:
 
 PANEL_WIDTH = 330
 MOST_LISTED = 200
+SWAP_MILLISECONDS = 1300  # for the simulated scale to settle and say so twice
 _STYLE = f"""
 * {{ font-family: "{theme.FONTS[0]}", "{theme.FONTS[-1]}"; font-size: 14px; color: #eef1ee; }}
 #bench {{ background: #262b28; }}
 #title {{ font-size: 17px; font-weight: bold; }}
 #remark {{ color: #b7c0b9; font-size: 12px; }}
+#trouble {{ color: {theme.AMBER}; font-weight: bold; }}
 QListWidget {{ background: #333a36; border: none; border-radius: 8px; outline: none; }}
 QListWidget::item:selected, QListWidget::item:hover {{ background: #4c5a51; border-radius: 6px; }}
 QScrollBar {{ width: 8px; background: none; }}
 QScrollBar::handle {{ background: #566259; border-radius: 4px; }}
-QScrollBar::add-line, QScrollBar::sub-line, QScrollBar::add-page, QScrollBar::sub-page {{ height: 0; }}
+QScrollBar::add-line, QScrollBar::sub-line, QScrollBar::add-page, QScrollBar::sub-page {{
+    height: 0; background: none;
+}}
 QPushButton, QSpinBox {{ background: #444d47; border: none; border-radius: 6px; padding: 7px; }}
 QPushButton:hover {{ background: #566259; }}
 QCheckBox::indicator {{ width: 14px; height: 14px; border: 2px solid #8b968e; border-radius: 4px; }}
@@ -52,6 +56,9 @@ class DemoWindow(QWidget):
         self._bench = bench
         self._stock = stock[:MOST_LISTED]
         self._shown_label: object = None
+        self._next: Goods | Path = stock[0]
+        self._swap = QTimer(self, interval=SWAP_MILLISECONDS, singleShot=True)
+        self._swap.timeout.connect(self._put_next)
         drawn = stock[0].pictures[0].suffix == ".svg"
         self._advice = (
             "These goods are drawings, and the real model looks at them. " if drawn else "These goods are your photos. "
@@ -59,12 +66,13 @@ class DemoWindow(QWidget):
 
         self.goods = self._goods_list()
         self.remark = _label(self._advice, "remark")
+        self.remark.setFixedHeight(56)
         self.grams = QSpinBox(suffix=" g", maximum=20_000, singleStep=50)
         self.grams.setKeyboardTracking(False)
         self.grams.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
         self.grams.valueChanged.connect(lambda grams: bench.weigh(grams) if grams != bench.grams else None)
         self.take_off = QPushButton("Take off")
-        self.take_off.clicked.connect(lambda: bench.clear())
+        self.take_off.clicked.connect(self._take_off)
         photo = QPushButton("Photo…")
         photo.clicked.connect(self._ask_for_photo)
         self.webcam = QCheckBox("Use my webcam (then type a weight)")
@@ -127,21 +135,39 @@ class DemoWindow(QWidget):
         goods.clicked.connect(lambda index: self._put(self._stock[index.row()]))
         return goods
 
+    def _take_off(self) -> None:
+        self._swap.stop()
+        self._bench.clear()
+        self._say("")
+
+    def _say(self, trouble: str) -> None:
+        self.remark.setText(trouble or self._advice)
+        restyle(self.remark, "trouble" if trouble else "remark")
+
     def _ask_for_photo(self) -> None:
         if path := QFileDialog.getOpenFileName(self, "Put a photo on the platter")[0]:
             self._put(Path(path))
 
     def _put(self, what: "Goods | Path") -> None:
         self.webcam.setChecked(False)
+        self._next = what
+        if self._bench.grams:  # the platter must be seen empty between two loads
+            self._bench.clear()
+            self._swap.start()
+        elif not self._swap.isActive():
+            self._put_next()
+
+    def _put_next(self) -> None:
+        what = self._next
         try:
             if isinstance(what, Path):
                 self._bench.put_photo(what)
             else:
                 self._bench.put(what)
         except UserError as error:
-            self.remark.setText(str(error))
+            self._say(str(error))
         else:
-            self.remark.setText(self._advice)
+            self._say("")
 
     def _follow_bench(self, *_: object) -> None:
         bench = self._bench
@@ -149,7 +175,7 @@ class DemoWindow(QWidget):
             self.grams.setValue(bench.grams)
         if bench.camera.webcam_failed:
             self.webcam.setChecked(False)
-            self.remark.setText("No webcam could be opened.")
+            self._say("No webcam could be opened.")
         if bench.label and bench.label is not self._shown_label:
             self._shown_label = bench.label
             self.label.set(to_image(np.asarray(bench.label.convert("RGB"))))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from PySide6.QtCore import QElapsedTimer
 from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
 
 from kiosk.screens import theme
@@ -12,6 +13,8 @@ from kiosk.screens.widgets import Button, Panel, Text, column, row
 from kiosk.selling.pricing import MOST_PIECES
 from kiosk.selling.product import Product
 
+DOUBLE_TAP_MILLISECONDS = 400
+
 
 class KeypadPage(QWidget):
     def __init__(self, most_digits: int, tile: Tile, choose: Choose, redraw: Callable[[], None]) -> None:
@@ -19,7 +22,8 @@ class KeypadPage(QWidget):
         self.digits = ""
         self.tile = tile
         self.display = Text(0.7, bold=True)
-        self.confirm = Button(lambda: choose(tile.offer) if tile.offer else None, style="main")
+        self.confirm = Button(partial(self._confirm, choose), style="main")
+        self._opened = QElapsedTimer()
         self._most_digits = most_digits
         self._redraw = redraw
         self.keys = {key: Button(partial(self._type, key), key, "key") for key in "123456789C0←"}
@@ -31,6 +35,15 @@ class KeypadPage(QWidget):
         shown = column((Panel("card", row((self.display, 1))), 26), (tile, 54), (self.confirm, 20))
         self.setLayout(row((shown, 55), (pad, 45), gap=20))
 
+    def open(self) -> None:
+        self.digits = ""
+        self._opened.start()
+
+    def _confirm(self, choose: Choose) -> None:
+        # The second half of a double tap on a tile may land here.
+        if self.tile.offer and (self.digits or self._opened.hasExpired(DOUBLE_TAP_MILLISECONDS)):
+            choose(self.tile.offer)
+
     def _type(self, key: str) -> None:
         typed = {"C": "", "←": self.digits[:-1]}.get(key, self.digits + key)
         self.digits = typed[: self._most_digits]
@@ -40,11 +53,14 @@ class KeypadPage(QWidget):
 class NumberPage(KeypadPage):
     def __init__(self, choose: Choose, redraw: Callable[[], None]) -> None:
         super().__init__(8, Tile(choose), choose, redraw)
+        self.hopeless = False  # no product's number begins like this
 
     def present(self, context: Context) -> None:
         wanted = self.digits.lstrip("0")
         products = context.view.products.values() if self.digits else ()
-        product = next((each for each in products if each.code.lstrip("0") == wanted), None)
+        candidates = [each for each in products if each.code.lstrip("0").startswith(wanted)]
+        product = next((each for each in candidates if each.code.lstrip("0") == wanted), None)
+        self.hopeless = bool(self.digits) and not candidates
         self.display.set(self.digits)
         self.tile.present(context, context.view.offer(product) if product else None)
         self.confirm.set(context.wording.tr("Choose this"))

@@ -17,10 +17,12 @@ _STILL_LIFE = ("carrot", "apple", "bok-choy", "banana", "eggplant")
 
 class MessagePage(Panel):
     def __init__(self) -> None:
-        self.headline = Text(0.3, bold=True)
-        self._pictures = [Picture() for _ in _STILL_LIFE]
-        pictures = row((None, 1), *((picture, 3) for picture in self._pictures), (None, 1))
-        super().__init__("card", column((None, 18), (pictures, 30), (self.headline, 38), (None, 14), margin=24))
+        self.headline = Text(0.24, bold=True)
+        pictures = [Picture() for _ in _STILL_LIFE]
+        self._still_life = Panel("", row((None, 1), *((picture, 3) for picture in pictures), (None, 1)))
+        for picture, name in zip(pictures, _STILL_LIFE, strict=True):
+            picture.set(square_image(DRAWINGS / f"{name}.svg", 256))
+        super().__init__("card", column((None, 18), (self._still_life, 30), (self.headline, 38), (None, 14), margin=24))
 
     def present(self, context: Context) -> None:
         view, tr = context.view, context.wording.tr
@@ -30,8 +32,7 @@ class MessagePage(Panel):
         else:
             sayings = {Stage.LOOKING: tr("One moment…"), Stage.PRINTING: tr("Printing…")}
             self.headline.set(sayings.get(view.stage, tr("Put your goods on the scale")), theme.DEEP_GREEN)
-        for picture, name in zip(self._pictures, _STILL_LIFE, strict=True):
-            picture.set(None if stopped else square_image(DRAWINGS / f"{name}.svg", 256))
+        self._still_life.setVisible(not stopped)
 
 
 class ReceiptPage(Panel):
@@ -64,6 +65,7 @@ class ReceiptPage(Panel):
             self.headline.set(wording.tr("Take your label"), theme.GREEN)
         picture = context.picture_of(product)
         self._picture.set(square_image(picture, 384) if picture else None)
+        self._picture.setVisible(picture is not None)
         self._name.set(wording.names(product)[0])
         self._figures.set(wording.working(product, quote))
         self.total.set(wording.money(quote.total))

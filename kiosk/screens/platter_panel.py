@@ -31,15 +31,15 @@ class PlatterPanel(Panel):
 
     def present(self, context: Context) -> None:
         view, wording = context.view, context.wording
-        self._caption.set(wording.tr("Net weight") if view.is_net else wording.tr("Weight"))
-        if view.weight is None:
+        self._caption.set(wording.tr("Net weight") if view.is_net or view.bag_tare else wording.tr("Weight"))
+        if view.net is None:
             self.weight.set("– – –", theme.PALE_GREEN)
         else:
             # A no-break space keeps the unit on the line.
-            shown = wording.weight(view.weight).replace(" ", "\u00a0")
+            shown = wording.weight(view.net).replace(" ", "\u00a0")
             self.weight.set(shown, theme.CARD if view.steady else theme.PALE_GREEN)
         if view.bag_tare:
-            self.remark.set(wording.tr("less {weight} for the bag", weight=wording.weight(view.bag_tare)))
+            self.remark.set(wording.tr("Tare {weight}", weight=wording.weight(view.bag_tare)))
         else:
             self.remark.set("" if view.steady or view.weight is None else wording.tr("weighing…"))
         self.bag.set(wording.tr("In a bag"))

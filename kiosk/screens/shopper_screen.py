@@ -12,7 +12,7 @@ from hardware.cameras.camera import Frame
 from kiosk.screens import theme
 from kiosk.screens.browse_page import BrowsePage
 from kiosk.screens.context import Context
-from kiosk.screens.keypad_pages import CountPage, NumberPage
+from kiosk.screens.keypad_pages import CountPage, KeypadPage, NumberPage
 from kiosk.screens.message_pages import MessagePage, ReceiptPage
 from kiosk.screens.platter_panel import PlatterPanel
 from kiosk.screens.tile import TileGrid
@@ -113,8 +113,9 @@ class ShopperScreen(QWidget):
             page, heading = self.count, tr("How many?")
             self.count.present(context)
         elif opened is self.number:
-            page, heading = self.number, tr("Enter the product's number")
+            page = self.number
             self.number.present(context)
+            heading = tr("No product has this number.") if self.number.hopeless else tr("Enter the product's number")
         elif opened or (view.stage is Stage.CHOOSING and not view.suggestions):
             page, heading = self.browse, tr("Tap your product")
             self.browse.present(context)
@@ -159,7 +160,8 @@ class ShopperScreen(QWidget):
             self._post(Tapped(offer, self._language))
 
     def _open(self, page: QWidget) -> None:
-        self.count.digits = self.number.digits = ""
+        if isinstance(page, KeypadPage):
+            page.open()
         self._opened = [*(each for each in self._opened if each not in (page, self.count)), page]
         self._redraw()
 

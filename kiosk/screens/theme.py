@@ -11,6 +11,7 @@ TINT = "#eef3e8"
 LINE = "#dcd9cd"
 INK = "#1d2a22"
 SOFT_INK = "#56635a"
+FAINT_INK = "#a5aaa2"
 GREEN = "#1f6b43"
 DEEP_GREEN = "#143d2a"
 PALE_GREEN = "#b9dcc3"
@@ -28,21 +29,21 @@ def style_sheet(zoom: float) -> str:
 
     families = ", ".join(f'"{family}"' for family in FONTS)
     return f"""
-    * {{ font-family: {families}; font-size: {px(24)}; color: {INK}; }}
+    * {{ font-family: {families}; font-size: {px(24)}; }}
     #kiosk {{ background: {PAPER}; }}
     #card {{ background: {CARD}; border-radius: {px(22)}; }}
     #weighing {{ background: {DEEP_GREEN}; border-radius: {px(22)}; }}
     #notice {{ background: {AMBER}; border-radius: {px(16)}; }}
     QPushButton {{
-        background: {CARD}; border: 2px solid {LINE}; border-radius: {px(16)}; font-weight: bold;
+        background: {CARD}; border: 2px solid {LINE}; border-radius: {px(16)};
         min-height: {max(60, round(68 * zoom))}px; min-width: 40px; padding: 0 {px(14)}; outline: none;
     }}
     QPushButton:focus {{ border-color: {GREEN}; }}
     QPushButton:pressed {{ background: {PALE_GREEN}; }}
-    QPushButton#hint {{ background: {AMBER}; color: {DEEP_AMBER}; }}
+    QPushButton#hint {{ background: {AMBER}; }}
     QPushButton#key {{ font-size: {px(40)}; }}
     QPushButton:checked, QPushButton#hint:checked, QPushButton#main {{
-        background: {GREEN}; border-color: {GREEN}; color: {CARD};
+        background: {GREEN}; border-color: {GREEN};
     }}
-    QPushButton:disabled, QPushButton#main:disabled {{ background: {PAPER}; border-color: {LINE}; color: #a5aaa2; }}
+    QPushButton:disabled, QPushButton#main:disabled {{ background: {PAPER}; border-color: {LINE}; }}
     """

@@ -13,6 +13,7 @@ from kiosk.screens.context import Choose, Context
 from kiosk.screens.images import square_image
 from kiosk.screens.widgets import CENTRE, draw_picture, draw_text
 from kiosk.selling.events import Offer
+from kiosk.selling.pricing import TareSource
 
 
 class Tile(QAbstractButton):
@@ -38,7 +39,10 @@ class Tile(QAbstractButton):
             return
         wording, product = context.wording, offer.product
         total = wording.money(offer.quote.total) if offer.quote else ""
-        texts = (*wording.names(product), wording.unit_price(product), total)
+        unit_price, quote = wording.unit_price(product), offer.quote
+        if quote and quote.tare and quote.tare_source is TareSource.PRODUCT:
+            unit_price += "\n" + wording.tr("Tare {weight}", weight=wording.weight(quote.tare))
+        texts = (*wording.names(product), unit_price, total)
         shown = texts, context.picture_of(product), context.view.waiting_for == product.code
         if shown != (self.texts, self._picture, self._waiting):
             self.texts, self._picture, self._waiting = shown
@@ -64,8 +68,8 @@ class Tile(QAbstractButton):
             for text, start, height, size, colour, bold in (
                 (name, -2, 31 if second_name else 45, 13.5, theme.INK, True),
                 (second_name, 32, 13, 9.5, theme.SOFT_INK, False),
-                (unit_price, 50, 13, 10, theme.SOFT_INK, False),
-                (total, 64, 24, 20, theme.GREEN, True),
+                (unit_price, 46, 20, 11, theme.SOFT_INK, False),
+                (total, 67, 23, 20, theme.GREEN, True),
             ):
                 box = QRectF(left, top + start * unit, card.right() - left - 5 * unit, height * unit)
                 draw_text(painter, box, text, size * unit, colour, bold)
@@ -80,7 +84,7 @@ class Tile(QAbstractButton):
         if image:
             draw_picture(painter, frame.adjusted(inset, inset, -inset, -inset), image, side / 14)
         else:
-            initials = name[:2].strip().title()
+            initials = "".join(filter(str.isalnum, name))[:2].title()
             draw_text(painter, frame, initials, side * 0.36, theme.DEEP_GREEN, True, CENTRE)
 
 

@@ -93,10 +93,22 @@ class Button(QPushButton):
         policy = QSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         policy.setRetainSizeWhenHidden(True)
         self.setSizePolicy(policy)
+        self.caption = ""
         self.set(text)
 
     def set(self, text: str) -> None:
-        self.setText(text.replace("&", "&&"))
+        if text != self.caption:
+            self.caption = text
+            self.setAccessibleName(text)
+            self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        filled = self.isChecked() or self.objectName() == "main"
+        colour = theme.FAINT_INK if not self.isEnabled() else theme.CARD if filled else theme.INK
+        with QPainter(self) as painter:
+            box = QRectF(self.rect()).adjusted(10, 6, -10, -6)
+            draw_text(painter, box, self.caption, self.font().pixelSize(), colour, True, CENTRE)
 
 
 class Panel(QWidget):

@@ -55,7 +55,8 @@ def step(state: State, event: ev.Event, now: float) -> Step:
         case ev.ScaleLost():
             return _lose_scale(state, now), []
         case ev.PrinterReported(status):
-            return replace(state, printer=status), []
+            outdated = state.notice is state.fault and status is not state.printer
+            return replace(state, printer=status, notice=None if outdated else state.notice), []
         case ev.CatalogChanged(products):
             return replace(state, products={each.code: each for each in products if each.on_sale}), []
         case ev.Recognised():
@@ -129,7 +130,9 @@ def _weighed(state: State, now: float) -> Step:
         state = _tell(replace(state, waiting=None), Notice.LOAD_CHANGED, now)
     if light and state.steady:
         has_residue = (below_zero or bool(grams)) and not state.flagged(Flag.NET)
-        return _mind_residue(_change(state, Change.EMPTIED, now), has_residue, now)
+        # Far below zero, every weight would be short by as much.
+        sunk = has_residue and grams is not None and grams < -EMPTY_GRAMS
+        return _mind_residue(_change(state, Change.LOST if sunk else Change.EMPTIED, now), has_residue, now)
 
     state = replace(state, residue_since=None, zero_tried=False)
     if not light and (grams is not None or state.flagged(Flag.MOTION) or state.overloaded):

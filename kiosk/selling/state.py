@@ -25,7 +25,7 @@ _PRINTER_NOTICES = {
 
 
 class Platter(Enum):
-    UNSEEN = auto()  # not yet seen empty since the scale came on line
+    UNSEEN = auto()  # not yet seen empty since the scale came on line, or lost its zero
     EMPTY = auto()
     LOADED = auto()
     SOLD = auto()

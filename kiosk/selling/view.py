@@ -47,6 +47,10 @@ class View:
     products: Mapping[str, Product]
     _state: State = field(compare=False, repr=False)
 
+    @property
+    def net(self) -> Decimal | None:
+        return self.weight and self.weight - (self.bag_tare or 0)
+
     def offer(self, product: Product, count: int | None = None) -> Offer:
         return self._state.offer(product, count)
 
@@ -93,12 +97,15 @@ def _stage(state: State, now: float) -> Stage:
 
 
 def _notice(state: State, stage: Stage, now: float) -> Notice | None:
+    grams = state.grams
     if stage is Stage.STOPPED:
-        sold = state.platter is Platter.SOLD
-        return state.fault or (Notice.ALREADY_LABELLED if sold else Notice.CLEAR_PLATTER)
+        if state.fault or state.platter is Platter.SOLD:
+            return state.fault or Notice.ALREADY_LABELLED
+        if grams is None or grams > EMPTY_GRAMS:
+            return Notice.CLEAR_PLATTER
+        return Notice.BELOW_ZERO if grams < -EMPTY_GRAMS else Notice.SCALE_UNAVAILABLE
     if state.notice:
         return state.notice
-    grams = state.grams
     if state.platter is Platter.LOADED:
         if state.overloaded:
             return Notice.TOO_HEAVY

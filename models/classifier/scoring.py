@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 FLOOR = 1e-6
+UNKNOWN_SHARE = 0.001  # of the unclaimed classes, among all products with neither kind nor photos
 BAG_FILM = 0.005
 
 
@@ -32,9 +33,7 @@ class Mixing:
     untaught_prior: float = 1.46  # the weight of the classes' log-probability with no photos
     taught_prior: float = 1.0  # and with many
     familiar_prior_loss: float = 1.62  # which falls as the picture is more like those photos
-    # A product of no known kind has this share of the classes that no product claims.
-    log_unclaimed_untaught: float = -6.7
-    log_unclaimed_taught: float = -1.61
+    log_unclaimed: float = -1.61  # a taught product of no kind has this share of the classes that no other claims
     sharpness: float = 34.3
     half_trust_photos: float = 1.33
     few_photos_gain: float = 0.268  # the mean of few photos is noisy, and so less similar to anything
@@ -62,9 +61,9 @@ def scores(evidence: Evidence, mixing: Mixing = MIXING) -> Array:
     """Log-odds of each appearance, given that the goods are one of them."""
     photos = evidence.photos
     unclaimed = np.maximum(1 - evidence.mass.sum(-1, keepdims=True), 0)
-    may_claim = ~evidence.has_classes * np.exp(
-        np.where(photos, mixing.log_unclaimed_taught, mixing.log_unclaimed_untaught)
-    )
+    kindless = ~evidence.has_classes
+    unknown = max(1, int(np.count_nonzero(kindless & (photos == 0))))
+    may_claim = kindless * np.where(photos, np.exp(mixing.log_unclaimed), UNKNOWN_SHARE / unknown)
     prior = np.log(evidence.mass + may_claim * (unclaimed + 0.01) + FLOOR)
     prior -= prior.max(-1, keepdims=True)
 

@@ -101,6 +101,7 @@ def test_prices(read, typed, amount):
         ("1;A;1;99;kg", "more cells than headers"),
         ("123456;A;1;kg", "does not fit the 5 item digits"),
         ("1234567890120;A;1;kg", "does not fit"),
+        ("1;A;1200;each", "one piece does not fit"),
         ("A1;A;1;kg", "must be digits"),
         ('1;"A;1;kg\n2;B;1;kg', "quotation mark"),
     ],
@@ -108,6 +109,21 @@ def test_prices(read, typed, amount):
 def test_bad_rows_are_named(read, row, cause):
     with pytest.raises(UserError, match=f"line 2: .*{cause}"):
         read(f"code;name;price;per\n{row}\n9;Good;1;kg\n")
+
+
+@pytest.mark.parametrize(
+    ("region", "rows"),
+    [("eu", "3,Plums,kg,2,49"), ("eu", "3,Plums,kg,2,49,\n4,Figs,kg,1.50,7"), ("us", "3,Truffle,lb,$1,250.00")],
+)
+def test_a_price_that_spills_into_the_next_column_is_refused(read, region, rows):
+    with pytest.raises(UserError, match=r"line 2: .* may be one price or two cells"):
+        read(f"code,name,per,price,category\n{rows}", region)
+
+
+@pytest.mark.parametrize(("region", "rows"), [("cn", "3,Plums,kg,2,49"), ("eu", "3,Plums,kg,2,49\n4,Figs,kg,1.50,7")])
+def test_but_a_whole_price_may_stand_before_a_number(read, region, rows):
+    plums = read(f"code,name,per,price,category\n{rows}", region).added[0]
+    assert (plums.price, plums.category) == (2, "49")
 
 
 def test_codes_that_the_till_cannot_tell_apart_are_one_product(read):

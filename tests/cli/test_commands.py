@@ -59,6 +59,7 @@ def test_label(greengrocer):
     assert greengrocer.json("sales", "report")[0]["labels"] == 0
 
 
+@pytest.mark.slow
 def test_teach_recognize_evaluate_forget(greengrocer, backbone):
     greengrocer.stock(ROWS)
     save_scenes(greengrocer.folder / "teach/9", "pineapple", range(2))
@@ -80,6 +81,7 @@ def test_teach_recognize_evaluate_forget(greengrocer, backbone):
     assert greengrocer.json("forget", "teach") == [{"forgotten": 2}]
 
 
+@pytest.mark.slow
 def test_staff_decide_on_doubtful_sales(greengrocer, store, backbone):
     for seed in range(2):
         sell(store, CARROT, scene("apple", seed))

@@ -78,6 +78,14 @@ def test_polls_no_faster_than_the_protocol_allows():
     assert sum(gaps) / len(gaps) > 0.18
 
 
+def test_other_lines_between_the_weights_do_no_harm_and_a_wrong_unit_is_explained():
+    with (
+        closing(Loopback(lambda _: b"ST,TR,+  0.000lb\r\nST,GS,+   1.25lb\r\n")) as cable,
+        driving(f"socket://{cable.host}:{cable.port}", PROTOCOLS["st-gs"]) as (driver, until),
+    ):
+        assert "weighs in lb" in driver.disagreement(until(lambda found: found.stable))
+
+
 def test_a_missing_port_is_named(tmp_path):
     with driving(str(tmp_path / "ttyNone"), PROTOCOLS["st-gs"]) as (_, until):
         assert "ttyNone" in until(lambda found: isinstance(found, str))

@@ -189,6 +189,8 @@ def test_pieces_ask_for_a_count_and_sell_from_an_empty_platter(open_shop):
     shop = open_shop(camera=False)
     shop.tap(shop.screen.all_products)
     shop.tap(shop.tile_of(AVOCADO.code))
+    shop.screen.count.open()
+    shop.screen.count.confirm.click()  # as a double tap on the tile might
     assert shop.screen.heading.text == "How many?"
     shop.tap(shop.screen.count.keys["3"])
     assert shop.screen.count.tile.texts[-1] == "€4.47"

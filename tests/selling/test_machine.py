@@ -207,6 +207,16 @@ def test_lasting_residue_is_zeroed_once_and_else_asks_for_help(can_zero, grams, 
     assert counter.view.notice is notice
 
 
+def test_a_scale_far_below_zero_sells_nothing_until_it_is_zeroed(counter):
+    counter.weigh(-200)
+    assert (counter.view.stage, counter.view.notice) == (Stage.STOPPED, Notice.BELOW_ZERO)
+    counter.weigh(300)
+    assert not counter.buy(APPLE)
+    counter.weigh(0)
+    counter.weigh(500)
+    assert counter.buy(APPLE)
+
+
 def test_a_tared_scale_whose_container_is_lifted_is_not_zeroed():
     counter = Counter(can_zero=True)
     counter.weigh(-123, True, Flag.NET)
@@ -239,7 +249,7 @@ def test_an_unready_printer_stops_selling_until_it_is_ready(counter):
     assert (counter.view.stage, counter.view.notice) == (Stage.STOPPED, Notice.PAPER_OUT)
     assert not counter.tap(APPLE)
     counter.send(ev.PrinterReported(PrinterStatus.READY))
-    assert counter.view.notice is Notice.PRINT_FAILED
+    assert counter.view.notice is None
     assert counter.buy(APPLE)
 
 
