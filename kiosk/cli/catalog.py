@@ -11,6 +11,7 @@ from kiosk.errors import UserError
 if TYPE_CHECKING:
     from kiosk.catalog.coverage import Coverage
     from kiosk.selling.product import Product
+    from kiosk.storage.store import Store
 
 MOST_NAMED = 20
 
@@ -25,10 +26,8 @@ def import_(
     as_json: JsonOption = False,
 ) -> None:
     """Add and change products from a price list: all of it, or nothing."""
-    from kiosk.catalog.coverage import coverage
     from kiosk.catalog.price_list import Changes, PriceList
-    from kiosk.storage.catalog import edit_products, read_products
-    from kiosk.storage.examples import count_photos
+    from kiosk.storage.catalog import edit_products
 
     with open_store(folder) as store:
         price_list, changes = PriceList(file, store.settings), Changes()
@@ -39,8 +38,7 @@ def import_(
             return changes.added + changes.changed + changes.withdrawn
 
         edit_products(store, edit, f"import of {file.name}")
-        on_sale = [product for product in read_products(store) if product.on_sale]
-        covered = coverage(on_sale, store.settings.store.language, count_photos(store))
+        covered = _coverage(store)
 
     counts = {name: len(products) for name, products in vars(changes).items()}
     unknown = [each.product for each in covered if not each.recognised]
@@ -62,13 +60,8 @@ def import_(
 @commands.command("list")
 def list_(folder: StoreOption = None, as_json: JsonOption = False) -> None:
     """Show what is on sale, and what the camera knows of it."""
-    from kiosk.catalog.coverage import coverage
-    from kiosk.storage.catalog import read_products
-    from kiosk.storage.examples import count_photos
-
     with open_store(folder) as store:
-        on_sale = [product for product in read_products(store) if product.on_sale]
-        _show(coverage(on_sale, store.settings.store.language, count_photos(store)), as_json)
+        _show(_coverage(store), as_json)
 
 
 @commands.command()
@@ -85,10 +78,8 @@ def match(
 ) -> None:
     """Correct what the camera takes a product for."""
     from kiosk.catalog.appearances import with_kind, with_look_alike
-    from kiosk.catalog.coverage import coverage
     from kiosk.catalog.lookup import ProductIndex
     from kiosk.storage.catalog import edit_products, read_products
-    from kiosk.storage.examples import count_photos
 
     if kind is None and looks_like is None:
         raise UserError("Give --kind, --looks-like or both.")
@@ -105,7 +96,17 @@ def match(
         edit_products(store, edit, AUTHOR)
         products = read_products(store)
         chosen = ProductIndex(products).find(product)
-        _show([each for each in coverage(products, language, count_photos(store)) if each.product == chosen], as_json)
+        _show([each for each in _coverage(store, products) if each.product == chosen], as_json)
+
+
+def _coverage(store: "Store", products: "list[Product] | None" = None) -> "list[Coverage]":
+    """Of the products given, else of those on sale."""
+    from kiosk.catalog.coverage import coverage
+    from kiosk.storage.catalog import read_products
+    from kiosk.storage.examples import count_photos
+
+    products = products or [product for product in read_products(store) if product.on_sale]
+    return coverage(products, store.settings.store.language, count_photos(store))
 
 
 def _show(covered: "list[Coverage]", as_json: bool) -> None:

@@ -75,7 +75,7 @@ def demo(
 
 def _report_visits(visits: "Iterator[Visit]", wording: "Wording", pictures: Path, as_json: bool) -> None:
     sales = []
-    total = Decimal(0).scaleb(-wording.settings.rules.currency_decimals)
+    total = wording.settings.rules.as_money(Decimal(0))
     for number, visit in enumerate(visits, 1):
         product, quote = visit.sale.product, visit.sale.quote
         total += quote.total

@@ -75,7 +75,6 @@ class Fitter:
         self.store = store
         self.backbone = backbone
         self._folder = store.folder / "cache" / f"{backbone.version.key}-{RECIPE}"
-        self._folder.mkdir(parents=True, exist_ok=True)
         self._classifier_file = self._folder / "classifier.safetensors"
         self.lock = FileLock(store.folder / "learning.lock")
 

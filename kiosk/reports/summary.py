@@ -38,11 +38,11 @@ class Summary(Figures):
 
 def summarise(store: Store, first: date | None = None, last: date | None = None) -> Summary:
     sums = sum_sales(store, first, last)
-    smallest_coin = Decimal(1).scaleb(-store.settings.rules.currency_decimals)
+    as_money = store.settings.rules.as_money
 
     def add_up(rows: Iterable[SalesSum], *statuses: SaleStatus) -> tuple[int, Decimal]:
         rows = [row for row in rows if row.status in statuses]
-        return sum(row.labels for row in rows), sum((row.total for row in rows), Decimal(0)).quantize(smallest_coin)
+        return sum(row.labels for row in rows), as_money(sum((row.total for row in rows), Decimal(0)))
 
     by_product = defaultdict(list)
     for row in sums:

@@ -23,6 +23,10 @@ class Rules:
     barcode: BarcodePattern
     piece_barcode: BarcodePattern
 
+    def as_money(self, amount: Decimal) -> Decimal:
+        """With the currency's decimals. The amount must be whole coins already."""
+        return amount.quantize(Decimal(1).scaleb(-self.currency_decimals))
+
     def pattern(self, per: Per) -> BarcodePattern:
         return self.piece_barcode if per is Per.EACH else self.barcode
 
@@ -72,7 +76,7 @@ def price(rules: Rules, product: Product, load: Load | None, count: int | None =
         quantity = net / product.per.size
 
     steps = (quantity * product.price / rules.price_step).to_integral_value(ROUND_HALF_UP)
-    total = (steps * rules.price_step).quantize(Decimal(1).scaleb(-rules.currency_decimals))
+    total = rules.as_money(steps * rules.price_step)
     if not total:
         return Notice.TOO_LIGHT
     if not pattern.holds_weight:

@@ -77,10 +77,10 @@ def _read(store: Store, connection: sa.Connection, now: datetime) -> list[Produc
             f"This store's prices are in {other}, but its settings say {currency}. "
             "Set the currency back, or make a new store."
         )
-    smallest_coin = Decimal(1).scaleb(-store.settings.rules.currency_decimals)
+    as_money = store.settings.rules.as_money
     found = []
     for *values, amount, per, _ in rows:
         fields = dict(zip(_COLUMNS, values, strict=True))
         fields["tare_grams"] = Decimal(fields["tare_grams"])
-        found.append(Product(price=amount.quantize(smallest_coin), per=Per(per), **fields))
+        found.append(Product(price=as_money(amount), per=Per(per), **fields))
     return sorted(found, key=lambda product: int(product.code))
