@@ -19,6 +19,7 @@ class Loopback:
         self._exchange = exchange
         self._listener = socket.create_server((self.host, 0))
         self.port: int = self._listener.getsockname()[1]
+        self.url = f"socket://{self.host}:{self.port}"
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._accept, name="simulator", daemon=True)
         self._thread.start()

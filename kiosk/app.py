@@ -6,20 +6,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import assert_never
 
-from filelock import FileLock, Timeout
-
 from hardware.cameras.camera import Camera
-from hardware.cameras.opencv_source import OpenCvSource
-from hardware.link import Line, SerialLink, TcpLink
-from hardware.printers.png_folder import PngFolder
 from hardware.printers.printer import Printer
-from hardware.printers.zpl_printer import REPLY_LIMIT, ZplPrinter
 from hardware.scales.driver import ScaleDriver
-from hardware.scales.protocols import PROTOCOLS
-from hardware.scales.reading import Display, Reading
+from hardware.scales.protocol import Command
+from hardware.scales.reading import Reading
+from kiosk.devices import camera_from, printer_from, scale_from
 from kiosk.errors import UserError
 from kiosk.labels.fonts import font
 from kiosk.runtime.catalog_watch import CatalogWatch
@@ -31,12 +25,11 @@ from kiosk.runtime.loop import Loop
 from kiosk.runtime.workers import Complaints, Workers
 from kiosk.screens.application import start_qt
 from kiosk.screens.shopper_screen import ShopperScreen
-from kiosk.selling.events import Effect, Recognise, ScaleLost, Sell, Void, Weighed, ZeroScale
+from kiosk.selling.events import ClearTare, Effect, Recognise, ScaleLost, Sell, Void, Weighed, ZeroScale
 from kiosk.selling.state import Platter, State
-from kiosk.selling.units import DISPLAY_DECIMALS
-from kiosk.settings import CameraSettings, PrinterSettings, ScaleSettings
+from kiosk.settings import SETTINGS_FILE
 from kiosk.storage.pins import has_manager_pin
-from kiosk.storage.store import SETTINGS_FILE, Store
+from kiosk.storage.store import Store
 
 LONGEST_VISIT = 60  # seconds; goods left on the platter must not hold up learning
 
@@ -48,27 +41,6 @@ class Devices:
     camera: Camera | None
 
 
-def scale_from(settings: ScaleSettings) -> ScaleDriver:
-    protocol = PROTOCOLS[settings.protocol]
-    line = Line(settings.baud or protocol.line.baud, settings.framing or protocol.line.framing)
-    display = Display(settings.unit, settings.decimals or DISPLAY_DECIMALS[settings.unit], settings.omits_point)
-    return ScaleDriver(partial(SerialLink, settings.port, line), protocol, display)
-
-
-def printer_from(settings: PrinterSettings, store_folder: Path) -> Printer:
-    if settings.address:
-        return ZplPrinter(partial(TcpLink, *settings.address, REPLY_LIMIT))
-    folder = store_folder / Path(settings.png_folder).expanduser()
-    folder.mkdir(parents=True, exist_ok=True)
-    return PngFolder(folder)
-
-
-def camera_from(settings: CameraSettings) -> Camera | None:
-    if not (settings.source and settings.platter):
-        return None
-    return Camera(partial(OpenCvSource, settings.source), settings.platter)
-
-
 def real_devices(store: Store) -> Devices:
     """Refuses a store that may not sell. Nothing ever stands in for a missing device."""
     if store.is_demo:
@@ -77,12 +49,14 @@ def real_devices(store: Store) -> Devices:
     needs = {
         "Set a manager's PIN with `greengrocer pin`.": has_manager_pin(store),
         f"Set the scale's port in {file}.": settings.scale.port,
-        f"Set the printer's address in {file}.": settings.printer.address or settings.printer.png_folder,
+        f"Set the printer's address, device or port in {file}.": settings.printer.destinations,
     }
     if missing := [f"  {advice}" for advice, met in needs.items() if not met]:
         raise UserError("\n".join(["This store cannot sell yet.", *missing]))
     return Devices(
-        scale_from(settings.scale), printer_from(settings.printer, store.folder), camera_from(settings.camera)
+        scale_from(settings.scale),
+        printer_from(settings.printer, settings.label.dpi, store.folder),
+        camera_from(settings.camera),
     )
 
 
@@ -96,7 +70,7 @@ class Kiosk:
 def running_kiosk(store: Store, devices: Devices, language: str | None = None) -> Iterator[Kiosk]:
     font(store.settings.label.font, 20)  # a missing font shows now, not at the first sale
     scale, camera = devices.scale, devices.camera
-    loop = Loop(State(store.settings.rules, scale.can_zero))
+    loop = Loop(State(store.settings.rules, Command.ZERO in scale.protocol.commands))
     lookout = Lookout(camera, loop.post)
     checkout = Checkout(store, devices.printer, loop.post)
     catalog = CatalogWatch(store, loop.post)
@@ -111,8 +85,10 @@ def running_kiosk(store: Store, devices: Devices, language: str | None = None) -
                 lookout.requests.put(effect)
             case Sell() | Void():
                 checkout.orders.put(effect)
-            case ZeroScale():
-                scale.zero()
+            case ZeroScale() | ClearTare():
+                wanted = Command.ZERO if isinstance(effect, ZeroScale) else Command.CLEAR_TARE
+                if command := scale.protocol.commands.get(wanted):
+                    scale.order(command)
             case _:
                 assert_never(effect)
 
@@ -120,7 +96,10 @@ def running_kiosk(store: Store, devices: Devices, language: str | None = None) -
         state = loop.state
         return state.platter is Platter.LOADED and time.monotonic() - state.platter_since < LONGEST_VISIT
 
-    with _only_kiosk(store):
+    def platter_is_empty() -> bool:
+        return loop.state.platter is Platter.EMPTY
+
+    with store.as_only_kiosk():
         workers = Workers()
         try:
             workers.start("Loop", partial(loop.run, perform, screen.view_changed.emit))
@@ -130,7 +109,7 @@ def running_kiosk(store: Store, devices: Devices, language: str | None = None) -
             workers.start("Lookout", lookout.run)
             workers.start("Photo expiry", partial(keep_expiring, store), retry_after=60)
             if camera:
-                workers.start("Camera", partial(camera.run, Complaints("Camera").report))
+                workers.start("Camera", partial(camera.run, platter_is_empty, Complaints("Camera").report))
                 workers.start("Recognition", Learner(store, lookout, shopper_present).run, retry_after=30)
             yield Kiosk(screen, lookout)
         finally:
@@ -152,13 +131,3 @@ def _read_scale(scale: ScaleDriver, loop: Loop, stop: threading.Event) -> None:
         loop.post(ScaleLost())
 
     scale.run(read, lost, stop)
-
-
-@contextmanager
-def _only_kiosk(store: Store) -> Iterator[None]:
-    try:
-        held = FileLock(store.folder / "kiosk.lock").acquire(blocking=False)
-    except Timeout:
-        raise UserError(f"A kiosk is already running on {store.folder}.") from None
-    with held:
-        yield

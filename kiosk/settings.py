@@ -1,17 +1,20 @@
 """A store's settings.toml."""
 
 import json
+import os
+import re
 import tomllib
 from decimal import Decimal
 from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 from babel import Locale, UnknownLocaleError
 from babel.numbers import get_currency_precision, is_currency
+from platformdirs import user_data_path
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -23,13 +26,17 @@ from pydantic import (
     model_validator,
 )
 
+from hardware.link import FlowControl
+from hardware.printers.language import Paper
+from hardware.printers.languages import LANGUAGES as PRINTER_LANGUAGES
 from hardware.scales.protocols import PROTOCOLS
 from kiosk.errors import UserError
-from kiosk.selling.barcode import BarcodePattern
+from kiosk.selling.barcodes import Barcodes, GtinBarcode, parse_patterns
 from kiosk.selling.pricing import Rules
 from kiosk.selling.units import WeightUnit, parse_grams
 from kiosk.wording import LANGUAGES
 
+SETTINGS_FILE = "settings.toml"
 REGIONS = {
     "cn": {"language": "zh", "second_language": "en", "locale": "zh_CN", "currency": "CNY", "code_page": "gb18030"},
     "eu": {"locale": "en_IE", "currency": "EUR"},
@@ -75,6 +82,12 @@ def _code_page(name: str) -> str:
     return name
 
 
+def _framing(text: str) -> str:
+    if not re.fullmatch("[78][NEO][12]", text := text.upper().replace("-", "")):
+        raise ValueError(f'"{text}" is not data bits, parity and stop bits, such as 8N1 or 7E1')
+    return text
+
+
 def _host_and_port(address: str) -> tuple[str, int] | None:
     parts = urlsplit(address if "//" in address else f"//{address}")
     if address and not parts.hostname:
@@ -82,13 +95,23 @@ def _host_and_port(address: str) -> tuple[str, int] | None:
     return (parts.hostname, parts.port or 9100) if parts.hostname else None
 
 
+def _layout(patterns: object) -> str:
+    text = " ".join(map(str, patterns)) if isinstance(patterns, list) else str(patterns)
+    parse_patterns(text)
+    return text
+
+
 Grams = Annotated[Decimal, PlainValidator(lambda text: parse_grams(str(text)))]
-Pattern = Annotated[BarcodePattern, PlainValidator(lambda text: BarcodePattern(str(text).upper()))]
+Layout = Annotated[str, BeforeValidator(_layout)]
+Lowered = BeforeValidator(lambda text: str(text).lower())
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class _Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+
+Section = TypeVar("Section", bound=_Section)
 
 
 class StoreSettings(_Section):
@@ -101,6 +124,10 @@ class StoreSettings(_Section):
     time_zone: ZoneInfo
     code_page: Annotated[str, AfterValidator(_code_page)]
 
+    @property
+    def shopper_languages(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(filter(None, (self.language, self.second_language))))
+
     @model_validator(mode="after")
     def _step_is_payable(self) -> Self:
         if self.price_step and self.price_step.scaleb(get_currency_precision(self.currency)) % 1:
@@ -112,7 +139,7 @@ class ScaleSettings(_Section):
     port: str = ""
     protocol: Annotated[str, _one_of(*PROTOCOLS)] = "st-gs"
     baud: Annotated[int, Field(gt=0)] | None = None
-    framing: Annotated[str, Field(pattern="^[78][NEO][12]$")] | None = None
+    framing: Annotated[str, AfterValidator(_framing)] | None = None
     unit: WeightUnit
     decimals: Annotated[int, Field(ge=1, le=4)] | None = None
     omits_point: bool = False
@@ -129,33 +156,62 @@ class ScaleSettings(_Section):
 
 class PrinterSettings(_Section):
     address: Annotated[tuple[str, int] | None, PlainValidator(lambda text: _host_and_port(str(text)))] = None
+    port: str = ""
+    device: str = ""
     png_folder: str = ""
+    language: Annotated[
+        str, _one_of(*PRINTER_LANGUAGES), BeforeValidator(lambda name: re.sub("[/-]", "", str(name)))
+    ] = "zpl"
+    reports_status: bool = True
+    baud: Annotated[int, Field(gt=0)] = 9600
+    flow_control: Annotated[FlowControl, Lowered] = "rts-cts"
+    paper: Annotated[Paper, Lowered] | None = None
+    gap_mm: Annotated[int, Field(ge=0, le=25)] = 2
+    darkness: Annotated[int, Field(ge=0, le=100)] | None = None
+    invert: bool = False
+    compress: bool | None = None
+
+    @property
+    def destinations(self) -> list[str]:
+        return [name for name in ("address", "port", "device", "png_folder") if getattr(self, name)]
 
     @model_validator(mode="after")
     def _one_destination(self) -> Self:
-        if self.address and self.png_folder:
-            raise ValueError("set address or png_folder, not both")
+        if len(self.destinations) > 1:
+            raise ValueError(f"set only one of {' and '.join(self.destinations)}")
         return self
 
 
 class LabelSettings(_Section):
-    barcode: Pattern
-    piece_barcode: Pattern | None = None
-    width_mm: Annotated[int, Field(ge=56, le=104)] = 58
-    height_mm: Annotated[int, Field(ge=40, le=60)] = 40
+    barcode: Layout
+    piece_barcode: Layout | None = None
+    gtin_barcode: Annotated[GtinBarcode, Lowered] = ""
+    width_mm: Annotated[int, Field(ge=30, le=120)] = 58
+    height_mm: Annotated[int, Field(ge=25, le=200)] = 40
     dpi: Annotated[Literal[203, 300], BeforeValidator(lambda dpi: int(str(dpi)))] = 203
     font: str = ""
 
+    @property
+    def barcodes(self) -> Barcodes:
+        pieces = parse_patterns(self.piece_barcode or self.barcode, for_pieces=True)
+        return Barcodes(parse_patterns(self.barcode), pieces, self.gtin_barcode)
+
     @model_validator(mode="after")
-    def _pieces_have_a_price(self) -> Self:
-        if self.piece_barcode and self.piece_barcode.holds_weight:
-            raise ValueError("piece_barcode must hold a price (P), since pieces are not weighed")
+    def _barcodes_are_usable(self) -> Self:
+        barcodes = self.barcodes
+        if any(each.holds("N") or not (each.holds("P") or each.holds("W")) for each in barcodes.weighed):
+            raise ValueError("barcode is for weighed goods, so it must hold a price (P) or a weight (W), and no count")
+        if self.piece_barcode and any(each.holds("W") for each in barcodes.pieces):
+            raise ValueError("piece_barcode must hold a price (P) or a count (N), since pieces are not weighed")
+        if self.width_mm < barcodes.least_width_mm:
+            raise ValueError(f"these barcodes need a label at least {barcodes.least_width_mm} mm wide")
         return self
 
 
 class CameraSettings(_Section):
     source: str = ""
     platter: tuple[Share, Share, Share, Share] | None = None
+    lock_exposure: bool = True
     learn_from_sales: bool = True
 
     @model_validator(mode="after")
@@ -187,8 +243,7 @@ class Settings(_Section):
             bag_grams=self.scale.bag,
             currency_decimals=decimals,
             price_step=self.store.price_step or Decimal(1).scaleb(-decimals),
-            barcode=self.label.barcode,
-            piece_barcode=self.label.piece_barcode or self.label.barcode,
+            barcodes=self.label.barcodes,
         )
 
 
@@ -201,17 +256,28 @@ def first_settings(region: str, name: str) -> str:
     return template.format_map({key: json.dumps(value, ensure_ascii=False) for key, value in values.items()})
 
 
+def store_folder(chosen: Path | None, default: str = "store") -> Path:
+    named = chosen or os.environ.get("GREENGROCER_STORE")
+    return Path(named).expanduser().absolute() if named else user_data_path("greengrocer") / default
+
+
 def load_settings(path: Path) -> Settings:
     try:
-        return Settings.model_validate(tomllib.loads(path.read_text("utf-8-sig"), parse_float=Decimal))
+        values = tomllib.loads(path.read_text("utf-8-sig"), parse_float=Decimal)
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise UserError(f"{path} is not valid TOML: {error}") from None
+    return validated(Settings, values, f"{path} needs mending")
+
+
+def validated(section: type[Section], values: dict[str, Any], heading: str) -> Section:
+    try:
+        return section.model_validate(values)
     except ValidationError as error:
         lines = [
             f"  {'.'.join(map(str, each['loc']))}: "
             + ("no such setting" if each["type"] == "extra_forbidden" else each["msg"].removeprefix("Value error, "))
             for each in error.errors()
         ]
-        raise UserError("\n".join([f"{path} needs mending:", *lines])) from None
+        raise UserError("\n".join([f"{heading}:", *lines])) from None

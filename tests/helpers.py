@@ -1,18 +1,18 @@
-import io
+import json
 import random
+import tomllib
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 
 import sqlalchemy as sa
-import zplkit
 import zxingcpp
 from PIL import Image
 
 from hardware.printers.printer import PrintResult
 from kiosk.catalog.pictures import DRAWINGS
 from kiosk.demo.scene import platter_with
-from kiosk.selling.barcode import BarcodePattern
+from kiosk.selling.barcodes import Barcodes, parse_patterns
 from kiosk.selling.events import Sale
 from kiosk.selling.pricing import Load, Rules, price
 from kiosk.selling.product import Product
@@ -26,8 +26,12 @@ from models.backbone.preprocess import encode_photo
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
 
-PATTERN = BarcodePattern("23IIIIIPPPPPC")
-RULES = Rules("kg", Decimal(15_000), Decimal(40), Decimal(10), 2, Decimal("0.01"), PATTERN, PATTERN)
+
+def barcodes(layout, gtin=""):
+    return Barcodes(parse_patterns(layout), parse_patterns(layout, for_pieces=True), gtin)
+
+
+RULES = Rules("kg", Decimal(15_000), Decimal(40), Decimal(10), 2, Decimal("0.01"), barcodes("23IIIIIPPPPPC"))
 
 
 def product(code, name, amount, per="kg", **more):
@@ -69,11 +73,20 @@ def save_scenes(folder, drawing, seeds):
     return paths
 
 
-def render_zpl(job, size=(464, 320)):
-    """By a renderer that shares no code with the product."""
-    options = zplkit.Options(profile="specification", width=size[0], height=size[1], dpi=203)
-    (label,) = zplkit.render(job, options).labels
-    return Image.open(io.BytesIO(label.png()))
+def setting(**sections):
+    """An edit of the text of settings.toml, such as setting(scale={"unit": "lb"})."""
+
+    def edit(text):
+        stored, lines = tomllib.loads(text), []
+        for name in stored | sections:
+            values = stored.get(name, {}) | sections.get(name, {})
+            lines += [
+                f"[{name}]",
+                *(f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in values.items()),
+            ]
+        return "\n".join(lines)
+
+    return edit
 
 
 def scan(image):

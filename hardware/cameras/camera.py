@@ -1,29 +1,20 @@
-"""The camera loop. It keeps the newest frame only, and of that only the platter."""
+"""The camera loop. It keeps the newest sound frame only, and of that only the platter."""
 
 import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from typing import Protocol
 
-import numpy as np
-from numpy.typing import NDArray
-
+from hardware.cameras.exposure import ExposureLock
+from hardware.cameras.health import Health
+from hardware.cameras.source import Pixels, Source
 from hardware.link import keep_connected
 
-Pixels = NDArray[np.uint8]  # height, width, RGB
 Region = tuple[float, float, float, float]  # left, top, right and bottom, from 0 to 1
 
 FRAME_LIFE = 1.0
-
-
-class Source(Protocol):
-    def read(self) -> Pixels:
-        """Waits for the next frame. Raises OSError if there is none."""
-
-    def close(self) -> None: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +24,11 @@ class Frame:
 
 
 class Camera:
-    def __init__(self, connect: Callable[[], Source], region: Region) -> None:
+    def __init__(self, connect: Callable[[], Source], region: Region, locks_exposure: bool = True) -> None:
+        self.description = ""
         self._connect = connect
         self._region = region
+        self._locks_exposure = locks_exposure
         self._frame: Frame | None = None
         self._arrived = threading.Condition()
 
@@ -50,16 +43,28 @@ class Camera:
             frame = self.newest()
         return frame if frame and frame.taken > moment else None
 
-    def run(self, lost: Callable[[str], None], stop: threading.Event) -> None:
+    def run(self, platter_is_empty: Callable[[], bool], lost: Callable[[str], None], stop: threading.Event) -> None:
         def session() -> None:
             try:
-                with closing(self._connect()) as source:
-                    while not stop.is_set():
-                        self._publish(Frame(self._platter(source.read()), time.monotonic()))
+                for frame in self.film(platter_is_empty, stop.is_set):
+                    self._publish(frame)
             finally:
                 self._publish(None)
 
         keep_connected(session, lost, stop)
+
+    def film(self, platter_is_empty: Callable[[], bool], done: Callable[[], bool]) -> Iterator[Frame]:
+        """Over one connection. A camera that is gone, frozen or black is an OSError."""
+        with closing(self._connect()) as source:
+            self.description = source.description
+            health, lock = Health(source.longest_stillness), ExposureLock(source.controls)
+            while not done():
+                pixels, now = source.read(), time.monotonic()
+                if health.is_news(pixels, now):
+                    platter = self._platter(pixels)
+                    if self._locks_exposure:
+                        lock.watch(platter, platter_is_empty(), now)
+                    yield Frame(platter, now)
 
     def _publish(self, frame: Frame | None) -> None:
         with self._arrived:

@@ -1,12 +1,16 @@
 """A camera that films whatever picture it is given, or passes on a real one."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from hardware.cameras.camera import Pixels, Source
+from hardware.cameras.source import Control, Pixels, Source
 
 
 class SimulatedCamera:
+    description = "simulated"
+    controls: Sequence[Control] = ()
+    longest_stillness: float | None = None
+
     def __init__(self, scene: Pixels, rate: float = 15) -> None:
         self.scene = scene
         self.webcam: Callable[[], Source] | None = None

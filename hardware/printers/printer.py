@@ -17,12 +17,13 @@ class PrinterStatus(StrEnum):
 
 class PrintResult(StrEnum):
     PRINTED = "printed"
-    FAILED = "failed"  # certainly no label, now or later
+    SENT = "sent"  # all that can be known of a printer that reports no status
+    FAILED = "failed"  # no whole label, now or later
     UNKNOWN = "unknown"
 
 
 class Printer(Protocol):
-    """Neither call raises, and neither waits more than a few seconds."""
+    """Neither call raises, and neither waits for ever."""
 
     def status(self) -> PrinterStatus: ...
 

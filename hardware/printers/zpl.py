@@ -1,37 +1,42 @@
-"""The ZPL printer language, without I/O."""
+"""ZPL, the language of Zebra and its clones."""
 
 import re
-from dataclasses import dataclass
+import zlib
+from base64 import b64encode
+from binascii import crc_hqx
+from typing import TYPE_CHECKING
 
-from PIL import Image
-
+from hardware.printers.language import Language, Report, Setup, rows_of
 from hardware.printers.printer import PrinterStatus
 
-ASK_STATUS = b"~HS"
-CANCEL_ALL = b"~JA"
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
+LARGEST_GRAPHIC = 99_999  # bytes
+_PAPER = {None: "", "gap": "^MNY", "mark": "^MNM", "continuous": "^MNN"}
 _STATUS_REPLY = re.compile(rb"\x02((?:\d+,){11}\d+)\x03\s*\x02((?:\w+,){10}\d+)\x03\s*\x02[^\x03]*\x03")
 
 
-@dataclass(frozen=True)
-class HostStatus:
-    status: PrinterStatus
-    holds_label: bool  # whole, and not yet printed
-    holds_fragment: bool
+def encode(label: "Image", setup: Setup) -> bytes:
+    row_bytes, dots = rows_of(label, black_is_set=not setup.invert)
+    band_rows = LARGEST_GRAPHIC // row_bytes
+    graphics = ""
+    for top in range(0, label.height, band_rows):
+        band = dots[top * row_bytes : (top + band_rows) * row_bytes]
+        graphics += f"^FO0,{top}^GFA,{len(band)},{len(band)},{row_bytes},{_data(band, setup.compress)}^FS"
+    darkness = "" if setup.darkness is None else f"~SD{round(setup.darkness * 0.3):02}"
+    return f"{darkness}^XA{_PAPER[setup.paper]}^PW{label.width}^LL{label.height}^LH0,0{graphics}^XZ".encode()
 
 
-def encode_label(label: Image.Image) -> bytes:
-    """Plain hex, which clones read more reliably than the compressed forms."""
-    row_bytes = -(-label.width // 8)
-    padded = Image.new("1", (row_bytes * 8, label.height), 1)
-    padded.paste(label)
-    dots = padded.tobytes("raw", "1;I")  # in ZPL a set bit is black
-    graphic = f"^GFA,{len(dots)},{len(dots)},{row_bytes},{dots.hex().upper()}"
-    return f"^XA^PW{label.width}^LL{label.height}^LH0,0^FO0,0{graphic}^FS^XZ".encode()
+def _data(dots: bytes, compress: bool) -> str:
+    """Clones read plain hex more reliably, but it is ten times as long."""
+    if not compress:
+        return dots.hex().upper()
+    packed = b64encode(zlib.compress(dots))
+    return f":Z64:{packed.decode()}:{crc_hqx(packed, 0):04X}"
 
 
-def parse_status(reply: bytes) -> HostStatus | None:
-    """None until all three strings of the answer to ~HS are there."""
+def read_report(reply: bytes) -> Report | None:
     if not (match := _STATUS_REPLY.search(reply)):
         return None
     first, second = ([field.strip(b"0") != b"" for field in part.split(b",")] for part in match.groups())
@@ -45,4 +50,7 @@ def parse_status(reply: bytes) -> HostStatus | None:
         status = PrinterStatus.FAULT
     else:
         status = PrinterStatus.READY
-    return HostStatus(status, formats_waiting or labels_left, fragment)
+    return Report(status, formats_waiting or labels_left, fragment)
+
+
+LANGUAGE = Language("zpl", encode, b"~HS", read_report, cancel=lambda expected: b"~JA")

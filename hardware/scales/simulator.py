@@ -1,13 +1,13 @@
-"""A 15 kg scale that swings, settles and speaks a real protocol on a loopback port."""
+"""A 15 kg scale that swings, settles, zeroes and tares, and speaks a real protocol."""
 
 import math
 import random
+import re
 import time
 from decimal import Decimal
 
-from hardware.loopback import Loopback
-from hardware.scales.protocol import Protocol
-from hardware.scales.reading import Flag, Reading
+from hardware.scales.protocol import Command, Protocol
+from hardware.scales.reading import Flag, Reading, status
 
 CAPACITY_GRAMS = 15_000
 INTERVAL_GRAMS = 2
@@ -20,44 +20,54 @@ class SimulatedScale:
         self._settling = settling
         self._interval = interval or protocol.interval
         self._change = (0, 0, -math.inf)  # grams before, grams after, when
-        self._zero = 0
+        self._zero = self._tare = 0
         self._next_frame = 0.0
-        self.cable = Loopback(self._exchange)
-        self.url = f"socket://{self.cable.host}:{self.cable.port}"
+        self._commands = {sent: command for command, sent in protocol.commands.items()}
+        known = [*self._commands, *(protocol.handshake or ())[1:]]
+        self._known = re.compile(b"|".join(map(re.escape, known)))
 
     def load(self, grams: int) -> None:
         self._change = (self._change[1], grams, time.monotonic())
 
-    def close(self) -> None:
-        self.cable.close()
+    def press_tare(self) -> None:
+        self._tare = max(0, self._change[1] - self._zero)
 
-    def _exchange(self, received: bytes) -> bytes:
-        protocol, now = self._protocol, time.monotonic()
-        if protocol.request is None:
-            if now < self._next_frame:
-                return b""
-            self._next_frame = now + self._interval
+    def exchange(self, received: bytes) -> bytes:
+        """What the scale sends, given what it has just received. A cable calls this every few milliseconds."""
+        now = time.monotonic()
+        if self._commands:
+            return b"".join(self._answer(sent, now) for sent in self._known.findall(received))
+        if now < self._next_frame:
+            return b""
+        self._next_frame = now + self._interval
+        return self._protocol.encode(self._reading(now))
+
+    def _answer(self, sent: bytes, now: float) -> bytes:
+        protocol, command = self._protocol, self._commands.get(sent)
+        if command is Command.WEIGH and protocol.handshake:
+            return protocol.handshake[0]
+        if command is None or command is Command.WEIGH:
             return protocol.encode(self._reading(now))
-        if protocol.zero and protocol.zero in received:
-            return protocol.encode(self._set_zero(now))
-        return protocol.encode(self._reading(now)) * received.count(protocol.request)
-
-    def _set_zero(self, now: float) -> Reading:
-        grams, stable = self._change[1], self._reading(now).stable
-        if not stable or abs(grams) > ZERO_RANGE_GRAMS:
-            return Reading(None, None, stable, frozenset({Flag.ZERO_RANGE_ERROR if stable else Flag.MOTION}))
-        self._zero = grams
-        return Reading(None, None, True, frozenset({Flag.AT_ZERO}))
+        if self._reading(now).stable:
+            if command is Command.TARE:
+                self.press_tare()
+            elif command is Command.CLEAR_TARE:
+                self._tare = 0
+            elif command is Command.ZERO and abs(self._change[1]) <= ZERO_RANGE_GRAMS:
+                self._zero, self._tare = self._change[1], 0
+        return protocol.acknowledge(command, self._reading(now))
 
     def _reading(self, now: float) -> Reading:
         before, after, when = self._change
         progress = (now - when) / self._settling
         moving = progress < 1
-        grams = float(after - self._zero)
+        gross = after - self._zero
         if moving:
             swing = math.exp(-9 * progress) * math.cos(7 * progress)
-            grams += (before - after) * swing + random.uniform(-2, 2) * INTERVAL_GRAMS
-        if grams > CAPACITY_GRAMS + 9 * INTERVAL_GRAMS:
-            return Reading(None, None, not moving, frozenset({Flag.OVER_CAPACITY}))
-        shown = Decimal(round(grams / INTERVAL_GRAMS) * INTERVAL_GRAMS).scaleb(-3)
-        return Reading(shown, "kg", not moving, frozenset({Flag.MOTION} if moving else ()))
+            gross += round((before - after) * swing + random.uniform(-2, 2) * INTERVAL_GRAMS)
+        if gross > CAPACITY_GRAMS + 9 * INTERVAL_GRAMS:
+            return status(not moving, Flag.OVER_CAPACITY)
+        net = round((gross - self._tare) / INTERVAL_GRAMS) * INTERVAL_GRAMS
+        shown = {Flag.MOTION: moving, Flag.NET: self._tare, Flag.AT_ZERO: not gross, Flag.UNDER_ZERO: net < 0}
+        flags = frozenset(flag for flag, is_set in shown.items() if is_set)
+        return Reading(Decimal(net).scaleb(-3), "kg", not moving, flags, Decimal(self._tare).scaleb(-3))

@@ -5,6 +5,7 @@ import unicodedata
 from decimal import Decimal
 
 from kiosk.catalog.vocabulary import UNITS, fold
+from kiosk.selling.check_digits import ends_in_check_digit
 from kiosk.selling.units import Per, parse_grams
 
 LONGEST_TEXT = 1000
@@ -33,6 +34,34 @@ def code(cell: str) -> str:
     if not match:
         raise ValueError(f'the code "{text(cell)}" must be digits, since it goes into the barcode')
     return match[1]
+
+
+def ean(cell: str) -> str:
+    number = _article_number(cell)
+    if len(number) == 14 and number[0] != "0":
+        raise ValueError(f"{number} is a carton's number, which a till does not scan")
+    return number[-13:]
+
+
+def gtin(cell: str) -> str:
+    number = _article_number(cell)
+    if re.match(r"\d(?:2|02|04)", number.zfill(14)):
+        raise ValueError(f"{number} is a number for use inside a shop, which a GS1 barcode may not hold as its GTIN")
+    return number
+
+
+def _article_number(cell: str) -> str:
+    if re.fullmatch(r"\d[.,]\d+e\+?\d+", _plain(cell)):
+        raise ValueError(
+            f'"{text(cell)}" has lost digits in a spreadsheet; format the column as text, and type it again'
+        )
+    number = code(re.sub(r"(?<=\d)[ -](?=\d)", "", _plain(cell)))
+    number = number.zfill(12) if len(number) in (10, 11) else number  # a spreadsheet drops a UPC's zeros
+    if len(number) not in (8, 12, 13, 14):
+        raise ValueError(f"the barcode {number} has {len(number)} digits, not 8, 12, 13 or 14")
+    if not ends_in_check_digit(number):
+        raise ValueError(f"the check digit of {number} is wrong, so one of its digits is mistyped")
+    return number
 
 
 def unit(cell: str, currency: str) -> Per:

@@ -10,13 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from kiosk.catalog import cells
+from kiosk.catalog.sellable import mistaken_at_till, problem_with
 from kiosk.catalog.sheets import read_sheet
 from kiosk.catalog.vocabulary import HEADERS, fold
 from kiosk.errors import UserError
-from kiosk.selling.notices import Notice
-from kiosk.selling.pricing import price
 from kiosk.selling.product import Product
-from kiosk.selling.units import Per
 from kiosk.settings import Settings
 
 MOST_PROBLEMS_SHOWN = 30
@@ -82,8 +80,15 @@ class PriceList:
                     raise ValueError(f"the code {code} is also on line {first_line}")
             except ValueError as error:
                 problems.append((line, str(error)))
+        listed = {number: product for number, (_, product) in seen.items() if product}
+        for code, other in mistaken_at_till(
+            self._settings, (listed if withdraw_absent else known | listed).values()
+        ).items():
+            if int(code) in listed:
+                cause = f"the till would take this for {other.code} {other.name}, which has another price"
+                problems.append((seen[int(code)][0], cause))
         if problems:
-            raise UserError(self._describe(problems))
+            raise UserError(self._describe(sorted(problems)))
         if not seen:
             raise UserError(f"{self._path} has a header but no products.")
         if withdraw_absent:
@@ -132,6 +137,11 @@ class PriceList:
             "category": ("category", str, ""),
             "tare": ("tare_grams", self._tare, Decimal(0)),
             "shelf_life": ("shelf_life_days", cells.days, None),
+            "origin": ("origin", str, ""),
+            "note": ("note", str, ""),
+            "till_code": ("till_code", cells.code, ""),
+            "ean": ("ean", cells.ean, ""),
+            "gtin": ("gtin", cells.gtin, ""),
         }
         for column, (attribute, read, blank) in optional.items():
             if column in self._columns:
@@ -139,7 +149,8 @@ class PriceList:
                 values[attribute] = blank if cell.casefold() in cells.NOTHING else read(cell)
 
         product = replace(old, **values) if old else Product(code, **values)
-        self._check_sellable(product)
+        if problem := problem_with(self._settings, product):
+            raise ValueError(problem)
         return product
 
     def _check_price_is_whole(self, row: list[str]) -> None:
@@ -152,22 +163,6 @@ class PriceList:
         cents = re.fullmatch(r"\D*\d+,\d\d?(?: ?€.*)?", joined) and (unproven or len(row) > len(self._header))
         if cents or re.fullmatch(r"\D*\d{1,3},\d{3}\.\d\d", joined):
             raise ValueError(f'"{joined}" may be one price or two cells; write the price like 2.49, or in quotes')
-
-    def _check_sellable(self, product: Product) -> None:
-        rules = self._settings.rules
-        pattern = rules.pattern(product.per)
-        if product.per.unit not in (None, rules.unit):
-            raise ValueError(f"the price is per {product.per}, but this store weighs in {rules.unit}")
-        if not pattern.fits_item(product.code):
-            raise ValueError(
-                f"the code {product.code} does not fit the {pattern.item_digits} item digits of {pattern.text}"
-            )
-        if product.per is Per.EACH and pattern.holds_weight:
-            raise ValueError("the barcode holds a weight, so goods sold by the piece need label.piece_barcode")
-        if product.per is Per.EACH and price(rules, product, None, 1) is Notice.NO_BARCODE:
-            raise ValueError(f"the price of one piece does not fit the barcode {pattern.text}")
-        if product.tare_grams >= rules.capacity_grams:
-            raise ValueError("the tare is more than the scale can weigh")
 
     def _tare(self, cell: str) -> Decimal:
         remark = fold(self._columns["tare"].remark).removeprefix("in").removeprefix("en")

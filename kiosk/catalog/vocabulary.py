@@ -46,6 +46,19 @@ HEADERS = {
     "shelf_life": _words(
         "shelf life, shelf life days, haltbarkeit, durée de conservation, vida útil, 保质期, 保質期, 保质天数"
     ),
+    "origin": _words(
+        "origin, country of origin, herkunft, herkunftsland, ursprung, origine, origen, 产地, 產地, 原产地"
+    ),
+    # Not "note" or "备注": a price list's notes are for staff, and must not reach a label unasked.
+    "note": _words(
+        "label note, label text, etikettentext, texte étiquette, texto etiqueta, 标签备注, 标签文字, 標籤備註"
+    ),
+    "till_code": _words("till code, pos code, kassencode, kassen plu, code caisse, código caja, 收银码, 收银编码"),
+    "ean": _words(
+        "fixed ean, ean, ean13, ean code, upc, barcode, strichcode, code barre, code barres, código de barras, 条码,"
+        "條碼, 条形码, 商品条码, 国际条码"
+    ),
+    "gtin": _words("gtin, gtin13, gtin14"),
 }
 
 _UNITS = {

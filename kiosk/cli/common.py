@@ -51,7 +51,8 @@ def command_group(purpose: str) -> typer.Typer:
 
 
 def open_store(folder: Path | None) -> "closing[Store]":
-    from kiosk.storage.store import Store, store_folder
+    from kiosk.settings import store_folder
+    from kiosk.storage.store import Store
 
     return closing(Store(store_folder(folder)))
 

@@ -4,7 +4,7 @@ import io
 import logging
 import sys
 
-from kiosk.cli import catalog, learning, sales, selling, setup
+from kiosk.cli import catalog, doctor, learning, sales, scale, selling, setup
 from kiosk.cli.common import command_group, note
 from kiosk.errors import UserError
 from models.errors import ModelError
@@ -14,6 +14,7 @@ for command in (
     selling.demo,
     setup.init,
     setup.pin,
+    doctor.doctor,
     selling.run,
     selling.label,
     learning.recognize,
@@ -24,6 +25,7 @@ for command in (
     app.command()(command)
 app.add_typer(catalog.commands, name="catalog")
 app.add_typer(learning.doubtful, name="doubtful")
+app.add_typer(scale.commands, name="scale")
 app.add_typer(sales.commands, name="sales")
 
 

@@ -41,7 +41,7 @@ def demo(
     from kiosk.learning.from_sales import learn_from_sales
     from kiosk.screens.application import has_display, run_until_closed
     from kiosk.screens.demo_window import DemoWindow
-    from kiosk.storage.store import store_folder
+    from kiosk.settings import store_folder
     from kiosk.wording import Wording
     from models.backbone.session import Backbone
     from models.pretrained import pretrained_version
@@ -123,7 +123,7 @@ def label(
         str | None, typer.Option(help="A bag's or container's weight, in place of the product's tare.")
     ] = None,
     barcode: Annotated[
-        str | None, typer.Option(metavar="PATTERN", help="Another layout, such as 02IIIIIPPPPPC.")
+        str | None, typer.Option(metavar="PATTERN", help="Another layout, such as 02IIIIIPPPPPC, or a preset.")
     ] = None,
     folder: StoreOption = None,
     as_json: JsonOption = False,

@@ -25,8 +25,8 @@ def init(
     as_json: JsonOption = False,
 ) -> None:
     """Make a store with an empty catalog."""
-    from kiosk.settings import first_settings
-    from kiosk.storage.store import SETTINGS_FILE, Store, store_folder
+    from kiosk.settings import SETTINGS_FILE, first_settings, store_folder
+    from kiosk.storage.store import Store
 
     while region is None:
         asking = sys.stdin.isatty() and not as_json
@@ -38,7 +38,7 @@ def init(
             return
         print(f"Made a store in {store.folder}, with prices in {store.settings.store.currency}. Next:")
         print(f"  1. Name the scale, printer and camera in {store.folder / SETTINGS_FILE}")
-        for number, command in enumerate(("catalog import FILE", "pin", "run"), 2):
+        for number, command in enumerate(("catalog import FILE", "pin", "doctor", "run"), 2):
             print(f"  {number}. greengrocer {command}" + (f" --store {folder}" if folder else ""))
 
 

@@ -7,16 +7,18 @@ from pathlib import Path
 from PIL import Image
 
 from hardware.cameras.camera import Camera
-from hardware.cameras.opencv_source import OpenCvSource
+from hardware.cameras.opencv_source import open_source
 from hardware.cameras.simulator import SimulatedCamera
+from hardware.loopback import Loopback
+from hardware.printers.languages import LANGUAGES
 from hardware.printers.simulator import SimulatedPrinter
 from hardware.scales.protocols import PROTOCOLS
 from hardware.scales.simulator import SimulatedScale
-from kiosk.app import Devices, printer_from, scale_from
+from kiosk.app import Devices
 from kiosk.demo.goods import Goods
 from kiosk.demo.scene import empty_platter
+from kiosk.devices import printer_from, scale_from
 from kiosk.errors import UserError
-from kiosk.settings import PrinterSettings
 from kiosk.storage.store import Store
 from models.errors import PhotoError
 
@@ -25,17 +27,20 @@ class Bench:
     """The scale and the printer are reached through the real drivers, over loopback."""
 
     def __init__(self, store: Store, hurried: bool = False) -> None:
-        protocol = PROTOCOLS[store.settings.scale.protocol]
+        settings = store.settings
+        protocol = PROTOCOLS[settings.scale.protocol]
         self.scale = SimulatedScale(protocol, 0.05, 0.01) if hurried else SimulatedScale(protocol)
-        self.printer = SimulatedPrinter(self._take_label)
+        self.printer = SimulatedPrinter(LANGUAGES[settings.printer.language], self._take_label)
+        self.scale_cable, self.printer_cable = Loopback(self.scale.exchange), Loopback(self.printer.exchange)
         self.camera = SimulatedCamera(empty_platter(), rate=60 if hurried else 15)
         self.grams = 0
         self.label: Image.Image | None = None  # the last that came out
         self._chance = random.Random(0)
-        cable = self.printer.cable
+        address = self.printer_cable.host, self.printer_cable.port
+        printer = settings.printer.model_copy(update={"address": address, "png_folder": ""})
         self.devices = Devices(
-            scale_from(store.settings.scale.model_copy(update={"port": self.scale.url})),
-            printer_from(PrinterSettings.model_validate({"address": f"{cable.host}:{cable.port}"}), store.folder),
+            scale_from(settings.scale.model_copy(update={"port": self.scale_cable.url})),
+            printer_from(printer, settings.label.dpi, store.folder),
             Camera(lambda: self.camera, (0, 0, 1, 1)),
         )
 
@@ -61,11 +66,11 @@ class Bench:
 
     def use_webcam(self, on: bool) -> None:
         self.camera.webcam_failed = False
-        self.camera.webcam = partial(OpenCvSource, "0") if on else None
+        self.camera.webcam = partial(open_source, "0") if on else None
 
     def close(self) -> None:
-        self.scale.close()
-        self.printer.close()
+        self.scale_cable.close()
+        self.printer_cable.close()
 
     def _take_label(self, label: Image.Image) -> None:
         self.label = label

@@ -5,7 +5,7 @@ import random
 from dataclasses import dataclass
 from pathlib import Path
 
-from hardware.cameras.camera import Pixels
+from hardware.cameras.source import Pixels
 from kiosk.catalog.pictures import DRAWINGS
 from kiosk.demo.scene import platter_with
 from models.backbone.preprocess import decode_photo, read_photo_file

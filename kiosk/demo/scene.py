@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageFilter
 
-from hardware.cameras.camera import Pixels
+from hardware.cameras.source import Pixels
 from kiosk.screens.images import rgba_pixels
 
 WIDTH, HEIGHT = 560, 480

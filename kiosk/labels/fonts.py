@@ -20,6 +20,11 @@ def font(setting: str, size: int) -> ImageFont.FreeTypeFont:
     return _face(setting).font_variant(size=size)
 
 
+def has_chinese(face: ImageFont.FreeTypeFont) -> bool:
+    """A font draws the same box for every character that it lacks."""
+    return bytes(face.getmask("秤")) != bytes(face.getmask("菜"))
+
+
 @cache
 def _face(setting: str) -> ImageFont.FreeTypeFont:
     for candidate in [(setting, 0)] if setting else [*_WITH_CHINESE, _LATIN_ONLY]:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from kiosk.errors import UserError
-from kiosk.selling.barcode import BarcodePattern
+from kiosk.selling.barcodes import Barcodes, parse_patterns
 from kiosk.selling.notices import Notice
 from kiosk.selling.pricing import MOST_PIECES, Load, Quote, price
 from kiosk.selling.product import Product
@@ -18,8 +18,12 @@ def sample_quote(
     rules, load = settings.rules, None
     try:
         if barcode:
-            pattern = BarcodePattern(barcode.upper())
-            rules = replace(rules, barcode=pattern, piece_barcode=pattern)
+            rules = replace(rules, barcodes=Barcodes(parse_patterns(barcode), parse_patterns(barcode, True)))
+            product = replace(product, ean="")
+            if settings.label.width_mm < rules.barcodes.least_width_mm:
+                raise ValueError(f"This barcode needs a label at least {rules.barcodes.least_width_mm} mm wide")
+        if problem := rules.barcodes.problem(product):
+            raise ValueError(problem[0].upper() + problem[1:])
         if product.per is Per.EACH and weight and count is None:
             raise ValueError(f"{product.name} is sold by the piece: give --count, not --weight")
         if product.per is not Per.EACH:
@@ -34,16 +38,11 @@ def sample_quote(
     quote = price(rules, product, load, 1 if count is None else count)
     if isinstance(quote, Quote):
         return quote
-    pattern = rules.pattern(product.per)
-    culprit = (
-        f"The code {product.code}"
-        if not pattern.fits_item(product.code)
-        else "The weight"
-        if pattern.holds_weight
-        else "The total"
-    )
+    layout = " ".join(each.text for each in rules.barcodes.patterns(product)) or "of GS1"
+    held = [word for letter, word in (("P", "total"), ("W", "weight"), ("N", "count")) if letter in layout]
     causes = {
         Notice.NO_COUNT: f"--count is from 1 to {MOST_PIECES}.",
-        Notice.NO_BARCODE: f"{culprit} does not fit the barcode {pattern.text}.",
+        Notice.NO_BARCODE: f"The {' or the '.join(held) or 'weight'} does not fit the barcode {layout}.",
+        Notice.ONE_A_LABEL: "Its barcode holds neither count nor price, so each piece needs its own label.",
     }
     raise UserError(causes.get(quote) or Wording(settings, "en").notice(quote))

@@ -50,6 +50,7 @@ def judge(chosen: Product, seen: Recognition, looks_the_same: Sequence[str], pro
 def learn_from_sales(fitter: Fitter, wait: timedelta = SETTLED, progress: Progress = silently) -> None:
     """Reads on in the ledger, as far as the sales that are at least `wait` old."""
     store = fitter.store
+    trusted = {SaleStatus.PRINTED} if store.settings.printer.reports_status else {SaleStatus.UNKNOWN}
 
     def is_settled(sale: RecordedSale) -> bool:
         # Either way, so that a clock that was once years ahead does not hold learning up.
@@ -61,7 +62,7 @@ def learn_from_sales(fitter: Fitter, wait: timedelta = SETTLED, progress: Progre
             camera = Recogniser(fitter.backbone, fitter.classifier(progress))
             products = {product.code: product for product in read_products(store)}
             for sale in progress(iter(sales), len(sales)):
-                if sale.status is SaleStatus.PRINTED:
+                if sale.status in trusted:
                     _learn(store, camera, products, sale)
             mark_read(store, JOB, sales[-1])
         fitter.classifier(progress)

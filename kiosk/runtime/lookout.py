@@ -6,7 +6,8 @@ from collections.abc import Callable
 
 import cv2
 
-from hardware.cameras.camera import Camera, Pixels
+from hardware.cameras.camera import Camera
+from hardware.cameras.source import Pixels
 from kiosk.selling.events import Event, Recognise, Recognised, Sighting
 from models.backbone.preprocess import network_input, resize
 from models.backbone.session import Embedding

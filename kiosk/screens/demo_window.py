@@ -79,7 +79,7 @@ class DemoWindow(QWidget):
         self.webcam.toggled.connect(bench.use_webcam)
         self.cable = QCheckBox("Scale's cable plugged in")
         self.cable.setChecked(True)
-        self.cable.toggled.connect(lambda on: setattr(bench.scale.cable, "plugged_in", on))
+        self.cable.toggled.connect(lambda on: setattr(bench.scale_cable, "plugged_in", on))
         self.paper = QCheckBox("Paper in the printer")
         self.paper.setChecked(True)
         self.paper.toggled.connect(lambda on: setattr(bench.printer, "has_paper", on))

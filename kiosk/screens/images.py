@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage, QPainter
 from PySide6.QtSvg import QSvgRenderer
 
-from hardware.cameras.camera import Pixels
+from hardware.cameras.source import Pixels
 
 
 @lru_cache(maxsize=64)

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QTimer
 
-from hardware.cameras.camera import Frame, Pixels
+from hardware.cameras.camera import Frame
+from hardware.cameras.source import Pixels
 from kiosk.screens import theme
 from kiosk.screens.context import Context
 from kiosk.screens.images import to_image

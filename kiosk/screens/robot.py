@@ -25,9 +25,13 @@ class Robot:
             if (view := self.screen.view) and until(view):
                 return view
             time.sleep(0.002)
-        raise TimeoutError(
-            f'the kiosk is stuck, saying "{self.screen.heading.text or self.screen.message.headline.text}"'
-        )
+        raise TimeoutError(f"the kiosk is stuck, showing {self.texts}")
+
+    @property
+    def texts(self) -> list[str]:
+        """All that can be read now."""
+        widgets = self.screen.findChildren(QWidget)
+        return [each.accessibleName() for each in widgets if each.isVisible() and each.accessibleName()]
 
     def tap(self, widget: QWidget) -> None:
         if not (widget.isVisible() and widget.isEnabled()):

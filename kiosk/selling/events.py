@@ -9,7 +9,7 @@ from kiosk.selling.pricing import Quote
 from kiosk.selling.product import Product
 
 if TYPE_CHECKING:
-    from hardware.cameras.camera import Pixels
+    from hardware.cameras.source import Pixels
 
 
 @dataclass(frozen=True)
@@ -161,4 +161,9 @@ class ZeroScale:
     pass
 
 
-Effect = Recognise | Sell | Void | ZeroScale
+@dataclass(frozen=True)
+class ClearTare:
+    pass
+
+
+Effect = Recognise | Sell | Void | ZeroScale | ClearTare

@@ -17,6 +17,7 @@ READING_LIFE = 1.0
 TAP_PATIENCE = 3.0
 LOOK_INTERVAL = 0.3  # while the weight settles
 RESIDUE_PATIENCE = 5.0
+TARE_PATIENCE = 60.0  # for a container that was tared on the scale, and taken away to be filled
 NOTICE_LIFE = 5.0
 RECEIPT_LIFE = 4.0  # once nothing lies on the platter
 
@@ -124,18 +125,18 @@ def _lose_scale(state: State, now: float) -> State:
 
 def _weighed(state: State, now: float) -> Step:
     grams = state.grams
-    below_zero = state.flagged(Flag.UNDER_ZERO)
-    light = below_zero or (grams is not None and grams <= EMPTY_GRAMS)
+    light = state.flagged(Flag.UNDER_ZERO) or (grams is not None and grams <= EMPTY_GRAMS)
     if light and state.waiting:
         state = _tell(replace(state, waiting=None), Notice.LOAD_CHANGED, now)
+    if state.flagged(Flag.FAULT):
+        return _change(state, Change.LOST, now), []
     if light and state.steady:
-        has_residue = (below_zero or bool(grams)) and not state.flagged(Flag.NET)
-        # Far below zero, every weight would be short by as much.
-        sunk = has_residue and grams is not None and grams < -EMPTY_GRAMS
-        return _mind_residue(_change(state, Change.LOST if sunk else Change.EMPTIED, now), has_residue, now)
+        return _unloaded(state, now)
+    if grams is None and not (state.flagged(Flag.MOTION) or state.overloaded):
+        return state, []
 
-    state = replace(state, residue_since=None, zero_tried=False)
-    if not light and (grams is not None or state.flagged(Flag.MOTION) or state.overloaded):
+    if not light:
+        state = replace(state, residue_since=None, zero_tried=False)
         state = _change(state, Change.LOADED, now)
     if state.platter is not Platter.LOADED or state.goods is None:
         return state, []
@@ -144,14 +145,23 @@ def _weighed(state: State, now: float) -> Step:
     return _settling(state, state.goods, now)
 
 
-def _mind_residue(state: State, has_residue: bool, now: float) -> Step:
-    if not has_residue:
-        return replace(state, residue_since=None, zero_tried=False), []
-    if state.residue_since is None:
-        return replace(state, residue_since=now), []
-    if state.can_zero and not state.zero_tried and now - state.residue_since > RESIDUE_PATIENCE:
-        return replace(state, zero_tried=True), [ev.ZeroScale()]
-    return state, []
+def _unloaded(state: State, now: float) -> Step:
+    """The platter is steady and light. But far below zero, every weight would be short by as much."""
+    grams, is_net = state.grams, state.flagged(Flag.NET)
+    far_below = grams is None or grams < -EMPTY_GRAMS  # some scales only say "under zero"
+    if not (far_below or (grams and not is_net)):
+        state = replace(state, residue_since=None, zero_tried=False, tare_spent=False)
+        return _change(state, Change.EMPTIED, now), []
+
+    since = now if state.residue_since is None else state.residue_since
+    may_be_tare = is_net or grams is None
+    abandoned = may_be_tare and not state.tare_spent and now - since > TARE_PATIENCE
+    spent = far_below and (state.tare_spent or abandoned)
+    state = replace(state, residue_since=since, tare_spent=spent, zero_tried=state.zero_tried and not abandoned)
+    state = _change(state, Change.LOST if spent or (far_below and not may_be_tare) else Change.EMPTIED, now)
+    if state.zero_tried or now - since <= RESIDUE_PATIENCE or (is_net and not spent):
+        return state, []
+    return replace(state, zero_tried=True), [*[ev.ClearTare()] * spent, *[ev.ZeroScale()] * state.can_zero]
 
 
 def _settling(state: State, goods: Goods, now: float) -> Step:
@@ -224,7 +234,8 @@ def _tapped(state: State, tap: ev.Tapped, now: float) -> Step:
         if sighting and not goods.seen_settled:
             sighting = replace(sighting, photo=None)  # it may show other goods, or a hand
         sale = replace(sale, offered=goods.tiles, sighting=sighting, seconds=now - goods.since)
-        state = _change(replace(state, goods=replace(goods, sold_in_turn=sale.turn)), Change.SOLD, now)
+        state = replace(state, goods=replace(goods, sold_in_turn=sale.turn), tare_spent=state.flagged(Flag.NET))
+        state = _change(state, Change.SOLD, now)
     return replace(state, turn=state.turn + 1, selling=sale, receipt=None, notice=None), [ev.Sell(sale)]
 
 

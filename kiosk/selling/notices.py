@@ -10,6 +10,7 @@ class Notice(Enum):
     CLEAR_PLATTER = auto()
     WIPE_PLATTER = auto()
     BELOW_ZERO = auto()
+    TARE_LEFT = auto()
     # The load
     NO_GOODS = auto()
     TOO_LIGHT = auto()
@@ -20,6 +21,7 @@ class Notice(Enum):
     ALREADY_LABELLED = auto()
     # The price
     NO_COUNT = auto()
+    ONE_A_LABEL = auto()
     NO_BARCODE = auto()
     # The label
     PAPER_OUT = auto()

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_HALF_UP, Decimal
 from enum import StrEnum
 
-from kiosk.selling.barcode import BarcodePattern
+from kiosk.selling.barcodes import Barcodes
 from kiosk.selling.notices import Notice
 from kiosk.selling.product import Product
 from kiosk.selling.units import DISPLAY_DECIMALS, GRAMS, Per, WeightUnit
@@ -20,15 +20,11 @@ class Rules:
     bag_grams: Decimal
     currency_decimals: int
     price_step: Decimal
-    barcode: BarcodePattern
-    piece_barcode: BarcodePattern
+    barcodes: Barcodes
 
     def as_money(self, amount: Decimal) -> Decimal:
         """With the currency's decimals. The amount must be whole coins already."""
         return amount.quantize(Decimal(1).scaleb(-self.currency_decimals))
-
-    def pattern(self, per: Per) -> BarcodePattern:
-        return self.piece_barcode if per is Per.EACH else self.barcode
 
     def grams(self, weight: Decimal) -> Decimal:
         return weight * GRAMS[self.unit]
@@ -45,6 +41,7 @@ class Load:
     weight: Decimal  # as the scale shows it, in the store's unit
     is_net: bool = False  # the scale has taken off a tare of its own
     shopper_tare_grams: Decimal = Decimal(0)
+    scale_tare: Decimal | None = None  # its size, which few scales tell
 
 
 @dataclass(frozen=True)
@@ -53,17 +50,19 @@ class Quote:
     barcode: str
     count: int | None = None
     net: Decimal | None = None
-    tare: Decimal | None = None  # None also for the scale's own, whose size it does not tell
+    tare: Decimal | None = None  # None also for the scale's own, if it does not tell its size
     tare_source: TareSource | None = None
+    gs1: str = ""  # what a DataBar or DataMatrix holds
 
 
 def price(rules: Rules, product: Product, load: Load | None, count: int | None = None) -> Quote | Notice:
     """What the goods cost, or why they cannot have a label."""
-    pattern = rules.pattern(product.per)
     net = tare = source = None
     if product.per is Per.EACH:
         if count is None or not 1 <= count <= MOST_PIECES:
             return Notice.NO_COUNT
+        if count > 1 and not rules.barcodes.can_count(product):
+            return Notice.ONE_A_LABEL
         quantity = Decimal(count)
     else:
         if load is None:
@@ -73,20 +72,15 @@ def price(rules: Rules, product: Product, load: Load | None, count: int | None =
         net = load.weight - (tare or 0)
         if refusal := _refuse_weight(rules, product.per, load.weight, net):
             return refusal
-        quantity = net / product.per.size
+        quantity, tare = net / product.per.size, load.scale_tare if load.is_net else tare
 
     steps = (quantity * product.price / rules.price_step).to_integral_value(ROUND_HALF_UP)
     total = rules.as_money(steps * rules.price_step)
     if not total:
         return Notice.TOO_LIGHT
-    if not pattern.holds_weight:
-        value = total.scaleb(rules.currency_decimals)
-    elif net is not None:
-        value = net.scaleb(DISPLAY_DECIMALS[rules.unit])
-    else:
-        return Notice.NO_BARCODE
-    barcode = pattern.fill(product.code, int(value)) if value == int(value) else None
-    return Quote(total, barcode, count, net, tare, source) if barcode else Notice.NO_BARCODE
+    measure = {"N": (quantity, 0)} if net is None else {"W": (net, DISPLAY_DECIMALS[rules.unit])}
+    codes = rules.barcodes.for_sale(product, {"P": (total, rules.currency_decimals)} | measure)
+    return Quote(total, codes[0], count, net, tare, source, codes[1]) if codes else Notice.NO_BARCODE
 
 
 def tare_for(rules: Rules, load: Load, product_grams: Decimal) -> tuple[Decimal | None, TareSource | None]:

@@ -19,3 +19,8 @@ class Product:
     kind: str = ""  # staff's correction of the kind that the name is matched to
     looks_like: str = ""  # the code of a product that staff say looks the same, or its own for none
     on_sale: bool = True
+    origin: str = ""
+    note: str = ""  # printed on the label as staff wrote it
+    till_code: str = ""  # the barcode's item, where that is not the code
+    ean: str = ""  # a fixed barcode, for goods sold by the piece
+    gtin: str = ""

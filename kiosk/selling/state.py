@@ -74,6 +74,7 @@ class State:
     platter_since: float = 0
     residue_since: float | None = None
     zero_tried: bool = False
+    tare_spent: bool = False  # the scale's own tare has had its sale, or was abandoned
 
     load: int = 0  # counts loads; whatever names an earlier one is stale
     turn: int = 0  # counts sales begun; a second tap on one offer is stale
@@ -115,18 +116,21 @@ class State:
     @property
     def fault(self) -> Notice | None:
         """Why nothing at all can be sold."""
-        if self.reading is None:
+        if self.reading is None or self.flagged(Flag.FAULT):
             return Notice.SCALE_UNAVAILABLE
+        if self.flagged(Flag.ZERO_RANGE_ERROR) and self.steady:
+            return Notice.BELOW_ZERO
         if self.flagged(Flag.WRONG_FORMAT) or (self.reading.weight is not None and self.weight is None):
             return Notice.WRONG_UNIT
         return _PRINTER_NOTICES.get(self.printer) if self.printer else None
 
     @property
     def on_platter(self) -> Load | None:
-        if self.weight is None:
+        if (reading := self.reading) is None or reading.unit is None or self.weight is None:
             return None
         in_bag = self.goods and self.goods.in_bag
-        return Load(self.weight, self.flagged(Flag.NET), self.rules.bag_grams if in_bag else Decimal(0))
+        scale_tare = as_shown(reading.tare, reading.unit, self.rules.unit) if reading.tare else None
+        return Load(self.weight, self.flagged(Flag.NET), self.rules.bag_grams if in_bag else Decimal(0), scale_tare)
 
     def quote(self, product: Product, count: int | None) -> Quote | Notice:
         """What a tap would be charged now, or why it would get no label."""
@@ -134,6 +138,8 @@ class State:
         return refusal or price(self.rules, product, self.on_platter, count)
 
     def offer(self, product: Product, count: int | None = None) -> Offer:
+        if product.per is Per.EACH and not self.rules.barcodes.can_count(product):
+            count = 1
         quote = self.quote(product, count)
         return Offer(self.load, self.turn, product, count, quote if isinstance(quote, Quote) else None)
 

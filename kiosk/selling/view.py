@@ -101,6 +101,8 @@ def _notice(state: State, stage: Stage, now: float) -> Notice | None:
     if stage is Stage.STOPPED:
         if state.fault or state.platter is Platter.SOLD:
             return state.fault or Notice.ALREADY_LABELLED
+        if state.tare_spent and (grams is None or grams < 0):
+            return Notice.TARE_LEFT
         if grams is None or grams > EMPTY_GRAMS:
             return Notice.CLEAR_PLATTER
         return Notice.BELOW_ZERO if grams < -EMPTY_GRAMS else Notice.SCALE_UNAVAILABLE
@@ -112,6 +114,7 @@ def _notice(state: State, stage: Stage, now: float) -> Notice | None:
         if state.steady and grams is not None and EMPTY_GRAMS < grams < state.rules.minimum_grams:
             return Notice.TOO_LIGHT
     # Later than the zeroing, which needs no words where it works.
-    if state.residue_since is not None and now - state.residue_since > RESIDUE_PATIENCE + 2:
+    lasting = state.residue_since is not None and now - state.residue_since > RESIDUE_PATIENCE + 2
+    if lasting and not state.flagged(Flag.NET):
         return Notice.WIPE_PLATTER if grams and grams > 0 else Notice.BELOW_ZERO
     return None

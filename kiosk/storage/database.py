@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -45,6 +45,14 @@ class Database:
     def close(self) -> None:
         self._engine.dispose()
 
+    def damage(self) -> str | None:
+        """Also takes the write lock, which shows a file that is read-only or held."""
+        with self.write():
+            pass
+        with self.read() as connection:
+            found: str = connection.exec_driver_sql("PRAGMA quick_check(1)").scalar_one()
+        return None if found == "ok" else found
+
     def migrate(self) -> None:
         with self.read() as connection:
             found = None
@@ -61,7 +69,22 @@ class Database:
         config = Config()
         config.set_main_option("script_location", "kiosk.storage:migrations")
         with self.write() as config.attributes["connection"]:
+            if found:
+                self._keep_copy(found)
             upgrade(config, "head")
+
+    def _keep_copy(self, revision: str) -> None:
+        """For going back to the release before. An earlier copy stays, as another process may have migrated since."""
+        copy = self.path.with_name(f"{self.path.stem}-{revision}{self.path.suffix}")
+        if not copy.exists():
+            (draft := copy.with_suffix(".draft")).touch(mode=0o600)
+            try:
+                with closing(sqlite3.connect(self.path)) as source, closing(sqlite3.connect(draft)) as target:
+                    source.backup(target)
+            except sqlite3.Error as error:
+                draft.unlink()
+                raise StorageError(f"{self.path} was not upgraded, as it could not be copied first: {error}") from None
+            draft.replace(copy)
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[sa.Connection]:

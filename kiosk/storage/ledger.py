@@ -36,7 +36,10 @@ def record_sale(store: Store, sale: Sale, moment: datetime) -> str:
         "tare": _text(quote.tare),
         "tare_source": quote.tare_source,
         "shelf_life_days": product.shelf_life_days,
+        "origin": product.origin,
+        "note": product.note,
         "barcode": quote.barcode,
+        "gs1": quote.gs1,
         "offered": [[code, round(probabilities.get(code, 0), 4)] for code in sale.offered],
         "unsure": sighting and sighting.unsure,
         "model": sighting and sighting.model,
@@ -56,13 +59,19 @@ def record_sale(store: Store, sale: Sale, moment: datetime) -> str:
 
 def record_print_result(store: Store, sale_id: str, result: PrintResult) -> None:
     """An unknown result is the absence of an entry, as it is after a power cut."""
-    if result is not PrintResult.UNKNOWN:
+    if result in (PrintResult.PRINTED, PrintResult.FAILED):
         _append(store, [{"kind": "print_result", "sale": sale_id, "outcome": result.value}])
 
 
 def record_void(store: Store, sale_id: str) -> None:
     """A shopper's void is flagged, since the voided label still scans at the till."""
     _append(store, [{"kind": kind, "sale": sale_id, "outcome": "wrong_item"} for kind in ("void", "flag")])
+
+
+def last_entry_time(store: Store) -> datetime | None:
+    with store.database.read() as connection:
+        time: datetime | None = connection.scalar(sa.select(ledger.c.time).order_by(ledger.c.id.desc()).limit(1))
+    return time
 
 
 def entry_hash(entry: dict[str, Any]) -> str:

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import sqlalchemy as sa
 
-REVISION = "0001"
+REVISION = "0002"
 
 
 class Exact(sa.TypeDecorator[Decimal]):
@@ -62,6 +62,10 @@ products = sa.Table(
     sa.Column("kind", sa.Text, nullable=False),
     sa.Column("looks_like", sa.Text, nullable=False),
     sa.Column("on_sale", sa.Boolean, nullable=False),
+    *(
+        sa.Column(name, sa.Text, nullable=False, server_default="")
+        for name in ("origin", "note", "till_code", "ean", "gtin")
+    ),
 )
 
 # Of a product's rows that hold at a moment, the last one written counts.

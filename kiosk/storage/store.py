@@ -1,25 +1,17 @@
 """A store is one folder: settings, database, photos and caches."""
 
-import os
 import uuid
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from pathlib import Path
 
 import sqlalchemy as sa
-from platformdirs import user_data_path
 
 from kiosk.errors import UserError
-from kiosk.settings import Settings, load_settings
+from kiosk.settings import SETTINGS_FILE, Settings, load_settings
 from kiosk.storage.database import Database
 from kiosk.storage.schema import identity
 
-SETTINGS_FILE = "settings.toml"
 DATABASE_FILE = "store.sqlite"
-
-
-def store_folder(chosen: Path | None, default: str = "store") -> Path:
-    named = chosen or os.environ.get("GREENGROCER_STORE")
-    return Path(named).expanduser().absolute() if named else user_data_path("greengrocer") / default
 
 
 def is_vacant(folder: Path) -> bool:
@@ -57,6 +49,14 @@ class Store:
                 connection.execute(identity.insert(), row)
         (folder / SETTINGS_FILE).write_text(settings, "utf-8")
         return cls(folder)
+
+    def as_only_kiosk(self) -> AbstractContextManager[object]:
+        from filelock import FileLock, Timeout
+
+        try:
+            return FileLock(self.folder / "kiosk.lock").acquire(blocking=False)
+        except Timeout:
+            raise UserError(f"A kiosk is already running on {self.folder}.") from None
 
     def close(self) -> None:
         self.database.close()

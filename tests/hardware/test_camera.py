@@ -1,20 +1,29 @@
 import queue
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 
 import cv2
 import numpy as np
+import pytest
 
 from hardware.cameras.camera import Camera
-from hardware.cameras.opencv_source import OpenCvSource
+from hardware.cameras.exposure import ExposureLock
+from hardware.cameras.health import Health
+from hardware.cameras.opencv_source import UsbCamera, open_source
+from tests.mocks.cables import TcpCable
+from tests.mocks.cameras import MockCapture, RtspCamera
 
 
 @contextmanager
-def filming(path, region=(0, 0, 1, 1)):
-    camera, faults, stop = Camera(partial(OpenCvSource, str(path)), region), queue.SimpleQueue(), threading.Event()
-    thread = threading.Thread(target=camera.run, args=(faults.put, stop))
+def filming(source, region=(0, 0, 1, 1)):
+    camera, faults, stop = (
+        Camera(source if callable(source) else partial(open_source, str(source)), region),
+        queue.SimpleQueue(),
+        threading.Event(),
+    )
+    thread = threading.Thread(target=camera.run, args=(lambda: True, faults.put, stop))
     thread.start()
     try:
         yield camera, faults
@@ -60,3 +69,63 @@ def test_a_missing_camera_holds_nobody_up_and_is_found_when_it_comes(tmp_path):
         write_video(tmp_path / "b.avi")
         (tmp_path / "b.avi").rename(tmp_path / "a.avi")
         assert first_frame(camera).pixels.shape == (120, 160, 3)
+
+
+def test_an_rtsp_camera_is_lost_and_found():
+    with closing(TcpCable(RtspCamera().exchange)) as cable:
+        with filming(f"rtsp://admin:secret@127.0.0.1:{cable.port}/platter") as (camera, faults):
+            red, green, _ = first_frame(camera).pixels.mean(axis=(0, 1))
+            assert red > 200 > 50 > green
+            cable.close()
+            assert "secret" not in faults.get(timeout=10) + faults.get(timeout=10)
+            assert camera.newest() is None
+            cable.exchange = RtspCamera().exchange
+            cable.plug_in()
+            assert first_frame(camera).pixels.shape == (48, 64, 3)
+
+
+@pytest.mark.parametrize("forgets_format", [False, True])
+def test_a_usb_camera_gives_mjpg_in_whichever_order_it_must_be_asked(forgets_format):
+    assert UsbCamera(MockCapture(forgets_format)).description == "1280×720 MJPG"
+
+
+@pytest.mark.parametrize(("fault", "words"), [("frozen", "frozen"), ("black", "black"), ("unplugged", "no picture")])
+def test_a_usb_camera_s_faults_are_named_and_it_recovers(fault, words):
+    capture = MockCapture()
+    with filming(partial(UsbCamera, capture)) as (camera, faults):
+        first_frame(camera)
+        capture.fault = fault
+        assert words in faults.get(timeout=10)
+        assert camera.newest() is None
+        capture.fault = None
+        assert first_frame(camera).pixels.mean() > 100
+
+
+def test_dark_goods_on_a_lit_platter_and_a_still_video_are_no_fault():
+    aubergine, health = np.zeros((480, 640, 3), np.uint8), Health(None)
+    aubergine[:30] = 150
+    assert all(health.is_news(aubergine, second) for second in range(30))
+
+
+def watch(capture, lock, start, end, is_empty=True):
+    for tenth in range(start * 10, end * 10):
+        lock.watch(capture.picture(), is_empty, tenth / 10)
+    return [control.name for control in lock.held]
+
+
+def test_exposure_and_white_balance_lock_on_the_empty_platter_and_follow_the_shop_s_light():
+    capture = MockCapture()
+    lock = ExposureLock(UsbCamera(capture).controls)
+    assert watch(capture, lock, 0, 10, is_empty=False) == []
+    assert watch(capture, lock, 10, 20) == ["exposure", "white balance"]
+    assert (capture.get(cv2.CAP_PROP_AUTO_EXPOSURE), capture.get(cv2.CAP_PROP_AUTO_WB)) == (1, 0)
+    capture.light = 0.5
+    assert capture.picture().mean() < 70
+    assert watch(capture, lock, 20, 40) == ["exposure", "white balance"]
+    assert capture.picture().mean() > 110
+
+
+def test_a_lock_that_spoils_the_picture_is_undone():
+    capture = MockCapture(misreports_exposure=True)
+    assert watch(capture, ExposureLock(UsbCamera(capture).controls), 0, 10) == ["white balance"]
+    assert capture.picture().mean() > 110

@@ -1,27 +1,45 @@
 import queue
 import threading
 import time
-from contextlib import closing, contextmanager
+from contextlib import ExitStack
 from decimal import Decimal
-from functools import partial
-from itertools import pairwise
 
 import pytest
 
-from hardware.link import SerialLink
-from hardware.loopback import Loopback
+from hardware.link import Line
+from hardware.scales import orders
+from hardware.scales.detection import detect
 from hardware.scales.driver import ScaleDriver
+from hardware.scales.protocol import Command
 from hardware.scales.protocols import PROTOCOLS
-from hardware.scales.reading import Display, Reading
+from hardware.scales.reading import Display, Flag, Reading
 from hardware.scales.simulator import SimulatedScale
+from tests.mocks.cables import PtyCable
+from tests.mocks.scales import MockScale
 
 
-@contextmanager
-def driving(url, protocol):
-    driver = ScaleDriver(partial(SerialLink, url, protocol.line), protocol, Display("kg", 3))
+@pytest.fixture
+def stack():
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def wire(stack, tmp_path):
+    def wire(name, exchange):
+        cable = PtyCable(exchange, tmp_path / "ttyScale")
+        stack.callback(cable.close)
+        return cable, ScaleDriver(str(cable.path), PROTOCOLS[name].line, PROTOCOLS[name], Display("kg", 3))
+
+    return wire
+
+
+def drive(stack, driver):
     heard, stop = queue.SimpleQueue(), threading.Event()
     thread = threading.Thread(target=driver.run, args=(heard.put, heard.put, stop))
     thread.start()
+    stack.callback(thread.join)
+    stack.callback(stop.set)
 
     def until(wanted):
         deadline = time.monotonic() + 10
@@ -29,63 +47,80 @@ def driving(url, protocol):
             assert time.monotonic() < deadline
         return found
 
-    try:
-        yield driver, until
-    finally:
-        stop.set()
-        thread.join()
+    return until
 
 
 def steady(kilograms):
-    return lambda found: found == Reading(Decimal(kilograms), "kg", True)
+    return lambda found: isinstance(found, Reading) and found.stable and found.weight == Decimal(kilograms)
 
 
-@pytest.mark.parametrize("protocol", PROTOCOLS.values(), ids=PROTOCOLS)
-def test_settles_goes_silent_and_comes_back(protocol):
-    with closing(SimulatedScale(protocol, settling=0.5)) as scale, driving(scale.url, protocol) as (_, until):
-        until(steady("0"))
-        scale.load(1236)
-        until(lambda found: "motion" in found.flags)
-        until(steady("1.236"))
-        scale.cable.plugged_in = False
-        assert "no " + protocol.name in until(lambda found: isinstance(found, str))
-        scale.cable.plugged_in = True
-        until(steady("1.236"))
+@pytest.mark.parametrize("name", PROTOCOLS)
+def test_settles_is_unplugged_and_comes_back(stack, wire, name):
+    scale = SimulatedScale(PROTOCOLS[name], settling=0.5)
+    cable, driver = wire(name, scale.exchange)
+    until = drive(stack, driver)
+    until(steady("0"))
+    scale.load(1236)
+    until(lambda found: not found.stable)
+    until(steady("1.236"))
+    cable.close()
+    until(lambda found: "ttyScale" in str(found))
+    cable.plug_in()
+    assert until(steady("1.236")).unit == "kg"
 
 
-def test_zeroes_residue():
-    protocol = PROTOCOLS["toledo8217"]
-    with closing(SimulatedScale(protocol, settling=0.01)) as scale, driving(scale.url, protocol) as (driver, until):
-        scale.load(6)
-        until(steady("0.006"))
-        driver.zero()
-        assert until(steady("0")).stable
+@pytest.mark.parametrize("name", [name for name in PROTOCOLS if Command.ZERO in PROTOCOLS[name].commands])
+def test_zero_and_tare(wire, name, monkeypatch):
+    monkeypatch.setattr(orders, "TAKING_EFFECT", 0)
+    scale = SimulatedScale(PROTOCOLS[name], settling=0.001)
+    _, driver = wire(name, scale.exchange)
+    scale.load(6)
+    assert orders.set_zero(driver).weight == 0
+    scale.load(126)
+    assert orders.take_tare(driver).weight == 0
+    if Command.CLEAR_TARE in driver.protocol.commands:
+        cleared = orders.clear_tare(driver)
+        assert (cleared.weight, Flag.NET in cleared.flags) == (Decimal("0.120"), False)
 
 
-def test_polls_no_faster_than_the_protocol_allows():
-    asked = []
-
-    def answer(received):
-        asked.extend(time.monotonic() for _ in received)
-        return b"\x0200.000\r" * len(received)
-
-    with (
-        closing(Loopback(answer)) as cable,
-        driving(f"socket://{cable.host}:{cable.port}", PROTOCOLS["toledo8217"]) as (_, until),
-    ):
-        until(lambda _: len(asked) > 5)
-    gaps = [later - earlier for earlier, later in pairwise(asked)]
-    assert sum(gaps) / len(gaps) > 0.18
+def test_a_refused_or_missing_command_is_not_taken_for_done(wire, monkeypatch):
+    monkeypatch.setattr(orders, "PATIENCE", 1)
+    scale = SimulatedScale(PROTOCOLS["nci"], settling=0.001)
+    _, driver = wire("nci", scale.exchange)
+    scale.load(2000)
+    with pytest.raises(ValueError, match="refused"):
+        orders.set_zero(driver)
+    with pytest.raises(ValueError, match="no such command"):
+        orders.clear_tare(driver)
 
 
-def test_other_lines_between_the_weights_do_no_harm_and_a_wrong_unit_is_explained():
-    with (
-        closing(Loopback(lambda _: b"ST,TR,+  0.000lb\r\nST,GS,+   1.25lb\r\n")) as cable,
-        driving(f"socket://{cable.host}:{cable.port}", PROTOCOLS["st-gs"]) as (driver, until),
-    ):
-        assert "weighs in lb" in driver.disagreement(until(lambda found: found.stable))
+def test_what_waited_in_the_port_is_not_the_weight(stack, wire):
+    scale = MockScale("st-gs")
+    scale.kilograms = "0.500"
+    _, driver = wire("st-gs", scale.exchange)
+    time.sleep(0.2)
+    scale.kilograms = "1.236"
+    time.sleep(0.05)
+    assert drive(stack, driver)(lambda found: found.stable).weight == Decimal("1.236")
 
 
-def test_a_missing_port_is_named(tmp_path):
-    with driving(str(tmp_path / "ttyNone"), PROTOCOLS["st-gs"]) as (_, until):
-        assert "ttyNone" in until(lambda found: isinstance(found, str))
+def test_other_lines_between_the_weights_do_no_harm_and_a_wrong_unit_is_explained(stack, wire):
+    _, driver = wire("st-gs", lambda _: b"ST,TR,+  0.000lb\r\nST,GS,+   1.25lb\r\n")
+    assert "weighs in lb" in driver.disagreement(drive(stack, driver)(lambda found: found.stable))
+
+
+def test_rubbish_is_told_from_silence(stack, wire):
+    _, driver = wire("st-gs", lambda _: b"\xf8\x00\x86")
+    assert drive(stack, driver)(bool).startswith("bytes come, but no st-gs reading")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "parity", "framing"),
+    [*((name, None, "8N1") for name in PROTOCOLS), ("toledo8217", "even", "7E1"), ("st-gs", "odd", "7O1")],
+)
+def test_detect(wire, name, parity, framing):
+    scale = MockScale(name, parity)
+    scale.kilograms = "1.236"
+    found = detect(wire(name, scale.exchange)[1].port)
+    assert (found.protocol.name, found.line, found.reading.weight) == (name, Line(9600, framing), Decimal("1.236"))

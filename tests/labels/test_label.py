@@ -1,72 +1,119 @@
-import re
+import subprocess
+import tomllib
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal
-from string import Formatter
+from itertools import groupby
 
+import biip
 import numpy as np
 import pytest
-from babel.messages.extract import extract_from_dir
-from babel.messages.pofile import read_po
+import zxingcpp
 
-from hardware.printers.zpl import encode_label
+from hardware.printers.language import Setup
+from hardware.printers.languages import LANGUAGES
 from kiosk.labels.layout import draw_label
-from kiosk.selling.notices import Notice
+from kiosk.labels.sheet import Sheet
 from kiosk.selling.pricing import Load, price
-from kiosk.wording import LANGUAGES, Wording
-from tests.helpers import BANANA, ROOT, product, render_zpl, scan
+from kiosk.settings import Settings, first_settings
+from kiosk.wording import Wording
+from tests.helpers import BANANA, scan, setting
+from tests.mocks.printers import printed
 
 DAY = date(2030, 1, 31)
+FULL = replace(BANANA, second_name="香蕉", shelf_life_days=3, origin="Ecuador", note="Fairtrade", gtin="99521234500011")
+BARCODES = {
+    "EAN-13": {"barcode": "de"},
+    "UPC-A": {"barcode": "us"},
+    "18 digits": {"barcode": "cn-18"},
+    "DataBar": {"gtin_barcode": "databar"},
+    "DataMatrix": {"gtin_barcode": "datamatrix-only"},
+    "EAN-13 and DataMatrix": {"gtin_barcode": "datamatrix"},
+}
 
 
-def label_of(store, chosen, weight="1.236"):
-    quote = price(store.settings.rules, chosen, Load(Decimal(weight)))
-    return draw_label(Wording(store.settings, store.settings.store.language), chosen, quote, DAY), quote
+def label_of(chosen, region="eu", load=None, **label):
+    settings = Settings.model_validate(tomllib.loads(setting(label=label)(first_settings(region, "Test Market"))))
+    quote = price(settings.rules, chosen, load or Load(Decimal("1.236")))
+    return draw_label(Wording(settings, settings.store.language), chosen, quote, DAY), quote
+
+
+def read_independently(image, folder, *reader):
+    """zxing-cpp draws the symbols, so ZBar and libdmtx read them."""
+    image.convert("L").save(folder / "label.pgm")
+    return subprocess.run([*reader, folder / "label.pgm"], capture_output=True, text=True).stdout.strip("\n")
+
+
+def gs1_of(text):
+    elements = biip.parse(text.lstrip("\x1d")).gs1_message.element_strings
+    return "".join(each.as_hri() for each in elements)
 
 
 @pytest.mark.parametrize("dpi", [203, 300])
-@pytest.mark.parametrize(("width", "height"), [(56, 40), (58, 40), (60, 45), (100, 60)])
-@pytest.mark.parametrize(("region", "per"), [("cn", "500g"), ("eu", "kg"), ("us", "lb")])
-def test_labels_scan_and_keep_their_quiet_zones(make_store, region, per, width, height, dpi):
-    size = f"width_mm = {width}\nheight_mm = {height}\ndpi = {dpi}"
-    store = make_store(region, [], lambda text: re.sub(r"width_mm.*\n.*\ndpi.*", size, text))
-    label, quote = label_of(store, product("4011", "香蕉 Bananas", "25.32", per, shelf_life_days=3))
-    assert label.mode == "1"
-    assert scan(label) == quote.barcode.zfill(13)
-
-    module = 2 if dpi == 203 else 3
-    black = np.flatnonzero(~np.asarray(label)[round(label.height - 15 * dpi / 25.4)])
-    assert black[0] >= 11 * module
-    assert black[black > black[0] + 95 * module - 1][0] >= black[0] + (95 + 9) * module
-
-
-@pytest.mark.parametrize("name", ["^XZ~JA^XA", "Two\nlines", "W" * 120, "有机" * 60, "Very long name " * 8])
-def test_any_name_stays_text_and_clear_of_the_figures(store, name):
-    label, quote = label_of(store, replace(BANANA, name=name, second_name=name))
-    job = encode_label(label)
-    assert (job.count(b"^XZ"), job.count(b"~")) == (1, 0)
-    assert scan(render_zpl(job)) == quote.barcode
-    dots, plain = np.asarray(label), np.asarray(label_of(store, BANANA)[0])
-    assert (dots[136:] == plain[136:]).all()
-    assert dots[:, -8:].all()
+@pytest.mark.parametrize(("width", "height"), [(40, 30), (58, 40), (60, 40), (50, 80), (100, 60)])
+@pytest.mark.parametrize("barcode", BARCODES)
+def test_every_size_language_and_barcode_renders_back_and_scans(barcode, width, height, dpi, tmp_path):
+    label, quote = label_of(FULL, width_mm=width, height_mm=height, dpi=dpi, **BARCODES[barcode])
+    assert [round(side / dpi * 25.4) for side in label.size] == [width, height]
+    for name, language in LANGUAGES.items():
+        paper = printed(name, language.encode(label, Setup(dpi)))
+        assert np.sum(np.asarray(paper)[:, : label.width] != label) <= 3
+        if barcode != "DataMatrix":
+            bars = read_independently(paper, tmp_path, "zbarimg", "--quiet", "--raw", "--nodbus", "-Supca.enable")
+            assert (gs1_of(bars) if barcode == "DataBar" else bars) == quote.barcode
+        if "DataMatrix" in barcode:
+            matrix = read_independently(paper, tmp_path, "dmtxread", "-N1", "--square-deviation=5", "--gs1=29")
+            assert (matrix[0], gs1_of(matrix)) == ("\x1d", quote.gs1)
 
 
-def test_money_weights_and_dates_follow_the_locale(make_store):
-    wording = Wording(make_store(edit=lambda text: text.replace("en_IE", "de_DE")).settings, "en")
-    assert wording.money(Decimal("1250.00")) == "1.250,00\u00a0€"
-    assert wording.weight(Decimal("0.500")) == "0,500 kg"
-    assert wording.date(DAY) == "31.01.2030"
-    assert wording.notice(Notice.TOO_LIGHT) == "Too light. The minimum is 40 g."
-    assert all(map(wording.notice, Notice))
+@pytest.mark.parametrize("dpi", [203, 300])
+@pytest.mark.parametrize("size", [(30, 25), (40, 30), (58, 40), (60, 40), (120, 200)])
+def test_modules_are_whole_dots_between_quiet_zones(size, dpi):
+    label, _ = label_of(BANANA, width_mm=size[0], height_mm=size[1], dpi=dpi)
+    corners = zxingcpp.read_barcodes(label.convert("L"))[0].position
+    left, right = corners.top_left.x, corners.top_right.x + 1
+    row = np.asarray(label)[(corners.top_left.y + corners.bottom_left.y) // 2]
+    module, rest = divmod(right - left, 95)
+    assert rest == 0
+    assert 0.249 <= module / dpi * 25.4 <= 0.66
+    assert {len(list(run)) / module for _, run in groupby(row[left:right])} <= {1, 2, 3, 4}
+    assert row[:left][::-1][: 11 * module].sum() == 11 * module
+    assert row[right:][: 9 * module].sum() == 9 * module
 
 
-@pytest.mark.parametrize("language", LANGUAGES[1:])
-def test_translations_are_complete(language):
-    def fields(text):
-        return {field for _, field, _, _ in Formatter().parse(text) if field}
+@pytest.mark.parametrize("language", LANGUAGES)
+@pytest.mark.parametrize("name", ["^XZ~JA^XA", "Two\r\nPRINT 9\r\n", "W" * 120, "有机" * 60, "Very long name " * 8])
+def test_any_name_stays_text_and_clear_of_the_figures(name, language):
+    label, quote = label_of(replace(BANANA, name=name, second_name=name, note=name[:40]))
+    assert scan(printed(language, LANGUAGES[language].encode(label, Setup()))) == quote.barcode
+    assert np.asarray(label)[:, -8:].all()
 
-    used = {found[2] for found in extract_from_dir(ROOT / "kiosk", keywords={"tr": None})}
-    with (ROOT / f"kiosk/translations/{language}.po").open("rb") as file:
-        translated = {message.id: message.string for message in read_po(file) if message.id}
-    assert translated.keys() == used
-    assert all(text and fields(text) == fields(english) for english, text in translated.items())
+
+@pytest.fixture
+def words(monkeypatch):
+    written, write = [], Sheet.text
+    monkeypatch.setattr(Sheet, "text", lambda sheet, text, *a, **k: written.append(text) or write(sheet, text, *a, **k))
+    return written
+
+
+@pytest.mark.parametrize("size", [(40, 30), (58, 40)])
+def test_a_label_says_all_that_it_must(words, size):
+    load = Load(Decimal("0.510"), shopper_tare_grams=Decimal(10))
+    label_of(FULL, load=load, width_mm=size[0], height_mm=size[1])
+    said = " ".join(words).replace("\u00a0", " ")
+    for fact in (
+        "Bananas",
+        "0.500 kg",
+        "0.010 kg",
+        "€5.32/kg",
+        "€2.66",
+        "Best before 03/02/2030",
+        "Ecuador",
+        "Fairtrade",
+    ):
+        assert fact in said
+
+
+def test_a_chinese_label(words):
+    label_of(replace(FULL, name="海南香蕉"), "cn")
+    assert {"海南香蕉", "¥6.58", "2030/1/31"} <= set(words)

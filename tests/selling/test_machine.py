@@ -10,7 +10,7 @@ from kiosk.selling.machine import step
 from kiosk.selling.notices import Notice
 from kiosk.selling.state import State
 from kiosk.selling.view import Stage, view_of
-from tests.helpers import APPLE, AVOCADO, BANANA, CARROT, PRODUCTS, RULES, TRUFFLE
+from tests.helpers import APPLE, AVOCADO, BANANA, CARROT, PRODUCTS, RULES, TOMATO, TRUFFLE
 
 
 class Counter:
@@ -222,6 +222,35 @@ def test_a_tared_scale_whose_container_is_lifted_is_not_zeroed():
     counter.weigh(-123, True, Flag.NET)
     counter.wait(10)
     assert counter.effects == []
+
+
+def test_the_scale_s_own_tare_is_taken_once_and_ends_with_its_sale():
+    counter = Counter(can_zero=True)
+    counter.weigh(0, True, Flag.NET)
+    counter.weigh(500, True, Flag.NET)
+    assert counter.buy(TOMATO).quote.net == Decimal("0.500")
+    counter.weigh(-123, True, Flag.NET)
+    assert counter.view.notice is Notice.TARE_LEFT
+    counter.wait(6)
+    assert counter.effects[-2:] == [ev.ClearTare(), ev.ZeroScale()]
+    counter.weigh(377, True, Flag.NET)
+    assert not counter.buy(APPLE)
+    counter.weigh(0)
+    counter.weigh(500)
+    assert counter.buy(APPLE)
+
+
+def test_a_tare_that_nobody_comes_back_for_is_cleared(counter):
+    counter.weigh(-123, True, Flag.NET)
+    counter.wait(61)
+    assert (counter.effects, counter.view.notice) == ([ev.ClearTare()], Notice.TARE_LEFT)
+
+
+def test_a_scale_that_reports_a_fault_sells_nothing(counter):
+    counter.weigh(500)
+    counter.weigh(None, True, Flag.FAULT)
+    assert counter.view.notice is Notice.SCALE_UNAVAILABLE
+    assert not counter.buy(AVOCADO, 1)
 
 
 def test_the_next_shopper_has_no_bag(counter):

@@ -1,13 +1,8 @@
 from dataclasses import replace
 from decimal import Decimal
 
-import biip
 import pytest
-from biip.checksums import gs1_price_weight_check_digit, gs1_standard_check_digit
-from hypothesis import given
-from hypothesis import strategies as st
 
-from kiosk.selling.barcode import BarcodePattern
 from kiosk.selling.notices import Notice
 from kiosk.selling.pricing import Load, TareSource, price
 from kiosk.selling.units import as_shown, parse_weight
@@ -87,47 +82,6 @@ def test_pieces_ignore_the_platter():
     assert str(price(RULES, AVOCADO, None, 3).total) == "4.47"
     assert str(price(RULES, AVOCADO, Load(Decimal(20)), 3).total) == "4.47"
     assert {price(RULES, AVOCADO, None, count) for count in (None, 0, -1, 100)} == {Notice.NO_COUNT}
-
-
-@pytest.mark.parametrize(
-    ("pattern", "item", "value", "expected"),
-    [
-        ("02IIIIIPPPPPC", "12345", 265, "0212345002650"),
-        ("0493IIIWWWWWC", "21", 1236, "0493021012365"),
-        ("622IIIIWWWWWC", "1000", 500, "6221000005008"),
-        ("2IIIIIVPPPPC", "00001", 754, "200001807541"),
-        ("22IIIIVPPPPPC", "1111", 239, "2211114002394"),
-        ("21IIIIIIWWWWC", "1", 10_000, None),
-        ("23IIIIIPPPPPC", "1", 100_000, None),
-        ("23IIIIIPPPPPC", "123456", 1, None),
-    ],
-)
-def test_barcodes(pattern, item, value, expected):
-    assert BarcodePattern(pattern).fill(item, value) == expected
-
-
-@given(
-    item=st.integers(0, 9999), value=st.integers(0, 9999), pattern=st.sampled_from(["20IIIIIVPPPPC", "22IIIIVPPPPPC"])
-)
-def test_check_digits_agree_with_an_independent_library(item, value, pattern):
-    digits, place = BarcodePattern(pattern).fill(str(item), value), pattern.index("V")
-    assert int(digits[-1]) == gs1_standard_check_digit(digits[:-1])
-    assert int(digits[place]) == gs1_price_weight_check_digit(digits[place + 1 : -1])
-    assert biip.parse(digits).gtin
-
-
-@pytest.mark.parametrize(
-    "pattern", ["", "23IIIIIPPPPP", "23IIIIIPPPPPPC", "23IIIPPPIIPPC", "23IIIIIPPWWWC", "23IIIIIIVPPPC"]
-)
-def test_bad_patterns(pattern):
-    with pytest.raises(ValueError, match="not a barcode pattern"):
-        BarcodePattern(pattern)
-
-
-def test_a_weight_finer_than_its_barcode_is_refused():
-    rules = replace(RULES, barcode=BarcodePattern("21IIIIIWWWWWC"))
-    assert quote("0.2450", "2.00", rules=rules).barcode[7:12] == "00245"
-    assert quote("0.2456", "2.00", rules=rules) is Notice.NO_BARCODE
 
 
 @pytest.mark.parametrize(

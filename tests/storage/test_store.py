@@ -84,13 +84,18 @@ def test_prices_are_never_read_in_another_currency(store):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"st-gs"', '"stgs"', 'scale.protocol: "stgs" is not one of st-gs, toledo8217'),
+        ('"st-gs"', '"stgs"', 'scale.protocol: "stgs" is not one of st-gs, st-gs-and, toledo8217'),
         ("capacity =", "capasity =", "scale.capasity: no such setting"),
         ('"15 kg"', "15", "not a weight"),
         ('"23IIIIIPPPPPC"', '"23IIIIIPPPPC0"', "not a barcode pattern"),
         ('source = ""', 'source = "0"', "set platter"),
         ('"EUR"', '"EUR"\nprice_step = 0.001', "finer than EUR"),
         ('address = ""', 'address = "printer:port"', "printer.address"),
+        ("# device", "port = 'COM4'\ndevice", "set only one of port and device"),
+        ('"zpl"', '"epl"', "not one of zpl, tspl, escpos"),
+        ('"23IIIIIPPPPPC"', '"germany"', "nor one of gs1, odoo"),
+        ('"23IIIIIPPPPPC"', '"25IIIIVNNNNNC"', "barcode is for weighed goods"),
+        ("width_mm = 58", "width_mm = 30\ngtin_barcode = 'databar'", "at least 40 mm wide"),
         ("[scale]", "[scale", "not valid TOML"),
     ],
 )

@@ -1,0 +1,33 @@
+"""doctor."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from kiosk.cli.common import JsonOption, StoreOption, counted, print_json
+from kiosk.errors import UserError
+
+
+def doctor(
+    test_label: Annotated[bool, typer.Option("--test-label", help="Also print a label. No sale is recorded.")] = False,
+    folder: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Check the settings, each device, the model, the database, the disk and the clock."""
+    from kiosk.doctor.examination import examine
+    from kiosk.doctor.finding import Verdict
+    from kiosk.settings import store_folder
+
+    failures = []
+    for name, finding in examine(store_folder(folder), test_label):
+        if finding.verdict is Verdict.FAILED:
+            failures.append(name)
+        if as_json:
+            print_json({"check": name, "ok": finding.verdict is not Verdict.FAILED, **vars(finding)})
+        else:
+            lines = "\n".join(filter(None, (finding.detail, finding.advice))).replace("\n", "\n" + " " * 19)
+            print(f"{finding.verdict.upper() if name in failures else finding.verdict:9}{name:10}{lines}")
+        sys.stdout.flush()
+    if failures:
+        raise UserError(f"{counted(len(failures), 'check')} failed: {', '.join(failures)}.")

@@ -1,0 +1,97 @@
+"""Checks what is on the computer itself: the store's data, the model, the disk and the clock."""
+
+import shutil
+import subprocess
+import tempfile
+import time
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+from kiosk.catalog.sellable import mistaken_at_till, problem_with
+from kiosk.doctor.finding import Finding, failed, ok, warning
+from kiosk.labels.fonts import font, has_chinese
+from kiosk.storage.catalog import read_products
+from kiosk.storage.ledger import last_entry_time
+from kiosk.storage.pins import has_manager_pin
+from kiosk.storage.store import Store
+
+RELEASED = datetime(2027, 1, 1, tzinfo=UTC)  # a clock that shows an earlier time has lost it
+LEAST_DISK, LOW_DISK = 100e6, 2e9  # bytes
+SLOWEST_FRAME = 0.15
+MOST_NAMED = 5
+
+
+def check_pin(store: Store) -> Finding:
+    if store.is_demo or has_manager_pin(store):
+        return ok("A demo store needs none." if store.is_demo else "The manager's PIN is set.")
+    return failed("No manager's PIN is set.", "Run `greengrocer pin`.")
+
+
+def check_catalog(store: Store) -> Finding:
+    products = [each for each in read_products(store) if each.on_sale]
+    if not products:
+        return failed("Nothing is on sale.", "Run `greengrocer catalog import FILE`.")
+    problems = [f"{each.code}: {cause}" for each in products if (cause := problem_with(store.settings, each))]
+    mistaken = mistaken_at_till(store.settings, products)
+    problems += [f"{code}: the till would take it for {other.code}" for code, other in mistaken.items()]
+    if problems:
+        more = f"; and {len(problems) - MOST_NAMED} more" * (len(problems) > MOST_NAMED)
+        return failed("; ".join(problems[:MOST_NAMED]) + f"{more}.", "Mend the price list, or the settings.")
+    return ok(f"{len(products):,} on sale, and each fits the label and its barcode.")
+
+
+def check_font(store: Store) -> Finding:
+    face = font(store.settings.label.font, 20)
+    if "zh" in store.settings.store.shopper_languages and not has_chinese(face):
+        return failed(f"{face.getname()[0]} has no Chinese.", "Install fonts-noto-cjk, or set label.font.")
+    return ok(f"Labels are set in {face.getname()[0]}.")
+
+
+def check_model(store: Store) -> Finding:
+    import numpy as np
+
+    from models.backbone.session import Backbone, has_nvidia_driver
+    from models.pretrained import pretrained_version
+
+    backbone, picture, times = Backbone(pretrained_version()), np.zeros((224, 224, 3), np.uint8), []
+    for _ in range(3):
+        start = time.perf_counter()
+        backbone.embed(picture)
+        times.append(time.perf_counter() - start)
+    provider = "CUDAExecutionProvider" if backbone.runs_on == "CUDA" else "CPUExecutionProvider"
+    detail = f"{backbone.version.name} runs on {backbone.runs_on}, by {provider}, in {1000 * min(times):.0f} ms."
+    if backbone.runs_on != "CUDA" and has_nvidia_driver():
+        return warning(detail, "There is an NVIDIA card. Install the cuda extra to use it.")
+    return (
+        warning(detail, "Suggestions will come late. Close other programs.")
+        if min(times) > SLOWEST_FRAME
+        else ok(detail)
+    )
+
+
+def check_database(store: Store) -> Finding:
+    if damage := store.database.damage():
+        return failed(f"It is damaged: {damage}", "Keep this file, and put back the last copy of it.")
+    return ok(f"{store.database.path} is sound, and can be written.")
+
+
+def check_disk(store: Store) -> Finding:
+    tempfile.TemporaryFile(dir=store.folder).close()
+    free = shutil.disk_usage(store.folder).free
+    detail, advice = f"{free / 1e9:.1f} GB are free.", "Make room. Old days in photos/sales may be deleted."
+    return failed(detail, advice) if free < LEAST_DISK else warning(detail, advice) if free < LOW_DISK else ok(detail)
+
+
+def check_clock(store: Store) -> Finding:
+    now, zone = datetime.now(UTC), store.settings.store.time_zone
+    detail = f"It is {now.astimezone(zone):%Y-%m-%d %H:%M} in {zone}"
+    advice = "Run `sudo timedatectl set-ntp true`; without a network, set it by hand and check the PC's battery."
+    if now < RELEASED:
+        return failed(f"{detail}, which is before this program was written.", advice)
+    if (last := last_entry_time(store)) and last > now + timedelta(minutes=5):
+        return failed(f"{detail}, but the ledger has an entry of {last.astimezone(zone):%Y-%m-%d %H:%M}.", advice)
+    with suppress(OSError, subprocess.TimeoutExpired):
+        asked = ["timedatectl", "show", "--value", "--property=NTPSynchronized"]
+        if subprocess.run(asked, capture_output=True, timeout=3).stdout.strip() == b"no":
+            return warning(f"{detail}, but nothing keeps the clock right.", advice)
+    return ok(f"{detail}.")

@@ -1,0 +1,95 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from hardware.printers.language import Setup
+from hardware.printers.languages import LANGUAGES
+from hardware.printers.printer import PrinterStatus
+from hardware.printers.simulator import SimulatedPrinter
+from tests.mocks.printers import printed
+
+READY, PAPER_OUT, HEAD_OPEN, FAULT, _ = PrinterStatus
+
+
+def noise(width, height):
+    """In pairs of dots, which spell no real-time command."""
+    return Image.fromarray((np.random.default_rng(0).random((height, width)) > 0.5).repeat(2, axis=1)[:, :width])
+
+
+def host_status(first="030,0,0,0320,000,0,0,0,000,0,0,0", second="000,0,0,0,0,2,4,0,00000000,1,000"):
+    return f"\x02{first}\x03\r\n\x02{second}\x03\r\n\x021234,0\x03\r\n".encode()
+
+
+@pytest.mark.parametrize(
+    ("language", "expected"),
+    [
+        ("zpl", b"^GFA,2,2,2,8040^FS"),
+        ("tspl", b"BITMAP 0,0,2,1,0,\x7f\xbf\r\nPRINT 1,1\r\n"),
+        ("escpos", b"\x1dv0\x00\x02\x00\x01\x00\x80\x40"),
+    ],
+)
+def test_the_bytes_for_a_first_and_a_tenth_black_dot(language, expected):
+    assert expected in LANGUAGES[language].encode(Image.fromarray(np.array([[0, *[1] * 8, 0]], bool)), Setup())
+
+
+@pytest.mark.parametrize("size", [(61, 40), (1416, 1000)], ids=["padded", "in bands"])
+@pytest.mark.parametrize("setup", [Setup(), Setup(300, "mark", 3, 60, compress=True), Setup(paper="continuous")])
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_an_independent_reader_and_the_simulator_draw_the_same_dots(language, setup, size):
+    label, simulated = noise(*size), []
+    job = LANGUAGES[language].encode(label, setup)
+    SimulatedPrinter(LANGUAGES[language], simulated.append).exchange(job)
+    for drawn in map(np.asarray, (printed(language, job), *simulated)):
+        assert np.array_equal(drawn[:, : size[0]], label)
+        assert drawn[:, size[0] :].all()
+    assert len(simulated) == 1
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_invert(language):
+    label = noise(64, 8)
+    assert np.array_equal(printed(language, LANGUAGES[language].encode(label, Setup(invert=True))), ~np.asarray(label))
+
+
+@pytest.mark.parametrize(("dpi", "size"), [(203, (464, 320)), (300, (685, 472))])
+def test_tspl_is_told_the_label_size(dpi, size):
+    assert LANGUAGES["tspl"].encode(noise(*size), Setup(dpi)).startswith(b"SIZE 58 mm,40 mm\r\nGAP 2 mm,0 mm\r\n")
+
+
+@pytest.mark.parametrize(
+    ("language", "mode", "command"), [("tspl", "1", b"\x1b!R"), ("escpos", "1;I", b"\x10\x14\x02")]
+)
+def test_dots_never_spell_a_real_time_command(language, mode, command):
+    label = Image.frombytes("1", (24, 1), command, "raw", mode)
+    job = LANGUAGES[language].encode(label, Setup())
+    assert command not in job
+    assert np.sum(np.asarray(printed(language, job)) != label) == 1
+
+
+@pytest.mark.parametrize(
+    ("language", "reply", "expected"),
+    [
+        ("zpl", host_status(), READY),
+        ("zpl", host_status(first="030,1,1,0320,000,0,0,0,000,0,0,0"), PAPER_OUT),
+        ("zpl", host_status(first="030,0,1,0320,000,0,0,0,000,0,0,0"), FAULT),
+        ("zpl", host_status(first="030,0,0,0320,000,0,0,0,000,0,0,1"), FAULT),
+        ("zpl", host_status(second="000,0,1,0,0,2,4,0,00000000,1,000"), HEAD_OPEN),
+        ("zpl", host_status(second="000,0,0,1,1,2,4,0,00000000,1,000"), FAULT),
+        ("zpl", host_status(second="000,0,0,1,0,2,4,0,00000000,1,000"), READY),  # needs no ribbon
+        *(("tspl", bytes([flags]), FAULT) for flags in (0x02, 0x08, 0x10, 0x80)),
+        ("tspl", b"\x00", READY),
+        ("tspl", b"\x20", READY),
+        ("tspl", b"\x05", HEAD_OPEN),
+        ("tspl", b"\x14", PAPER_OUT),
+        ("escpos", b"\x16\x12\x12", READY),  # the drawer pin
+        ("escpos", b"\x12\x12\x1e", READY),  # paper low
+        ("escpos", b"\x37\x25\x00\x12\x12\x12", READY),
+        ("escpos", b"\x1a\x16\x12", HEAD_OPEN),
+        ("escpos", b"\x1a\x32\x72", PAPER_OUT),
+        ("escpos", b"\x1a\x52\x12", FAULT),
+    ],
+)
+def test_status_replies(language, reply, expected):
+    read = LANGUAGES[language].read_report
+    assert read(reply).status is expected
+    assert read(reply[: len(reply) * 2 // 3]) is None

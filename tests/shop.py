@@ -1,0 +1,76 @@
+"""A real store and kiosk, on mock devices behind real cables."""
+
+from decimal import Decimal
+
+import cv2
+import numpy as np
+
+from kiosk.app import real_devices, running_kiosk
+from kiosk.screens.robot import Robot
+from kiosk.selling.view import Stage
+from kiosk.storage.pins import set_manager_pin
+from tests.helpers import PRODUCTS, scan, scene, setting
+from tests.mocks.cables import PtyCable, TcpCable
+from tests.mocks.printers import MOCK_PRINTERS
+from tests.mocks.scales import MockScale
+
+
+def film(path, drawing):
+    """A shopper, in magenta, stands beside the platter."""
+    frame = np.full((720, 1280, 3), (255, 0, 255), np.uint8)
+    frame[:, 192:1088] = cv2.resize(scene(drawing), (896, 720))[..., ::-1]
+    video = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), 15, (1280, 720))
+    for _ in range(3):
+        video.write(frame)
+    video.release()
+    return {"source": str(path), "platter": [0.17, 0, 0.83, 1]}
+
+
+class Shop(Robot):
+    def __init__(
+        self,
+        stack,
+        make_store,
+        folder,
+        protocol="st-gs",
+        printer="zpl",
+        camera=None,
+        has_model=True,
+        products=PRODUCTS,
+        **sections,
+    ):
+        """`camera` names the drawing that it sees."""
+        self.scale, self.printer = MockScale(protocol), MOCK_PRINTERS[printer]()
+        self.scale_cable = PtyCable(self.scale.exchange, folder / "ttyScale")
+        self.printer_cable = TcpCable(self.printer.exchange)
+        stack.callback(self.scale_cable.close)
+        stack.callback(self.printer_cable.close)
+        wired = setting(
+            store={"second_language": "zh"},
+            scale={"port": str(self.scale_cable.path), "protocol": protocol},
+            printer={"address": f"127.0.0.1:{self.printer_cable.port}", "language": printer},
+            camera=film(folder / "camera.avi", camera) if camera else {},
+        )
+        chosen = setting(**{name.removesuffix("_settings"): values for name, values in sections.items()})
+        self.store = make_store(products=products, edit=lambda text: chosen(wired(text)))
+        set_manager_pin(self.store, "1234")
+        self.kiosk = stack.enter_context(running_kiosk(self.store, real_devices(self.store)))
+        super().__init__(self.kiosk.screen)
+        stack.callback(self.screen.close)
+        self.screen.show()
+        self.wait(lambda view: view.stage is Stage.IDLE)
+        if camera and has_model:
+            self.wait(lambda _: self.kiosk.lookout.recogniser, seconds=120)
+
+    def put(self, kilograms):
+        self.scale.kilograms = kilograms
+        return self.wait(
+            lambda view: view.steady and str(view.weight) == kilograms and (view.seen_settled or not view.weight)
+        )
+
+    def wait_for_label(self):
+        self.wait(lambda view: view.receipt)
+
+    @property
+    def totals(self):
+        return [Decimal(scan(label)[7:12]) / 100 for label in self.printer.labels]
