@@ -5,9 +5,9 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from statistics import median, quantiles
+from statistics import median
 
-from benchmarks.data import data_argument, machine, many_products
+from benchmarks.data import data_argument, machine, many_products, median_and_p95
 from benchmarks.shop import Shop
 from kiosk.app import running_kiosk
 from kiosk.demo.bench import Bench
@@ -59,7 +59,7 @@ def sales(shop: Shop) -> Iterator[tuple[str, str]]:
                 bench.clear()
             kiosk.screen.close()
     for title, times in ("Steady weight to final tiles", to_tiles), ("Tap to printed and recorded", to_receipt):
-        yield f"{title}: median / p95", f"{1000 * median(times):.0f} / {1000 * quantiles(times, n=20)[-1]:.0f} ms"
+        yield f"{title}: median / p95", median_and_p95(times)
 
 
 def main() -> None:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from itertools import cycle
 from pathlib import Path
+from statistics import median, quantiles
 
 import numpy as np
 
@@ -62,3 +63,7 @@ def machine() -> str:
     processor = re.search(r"model name\s*: (.*)", info)
     vnni = "with" if "vnni" in info else "without"
     return f"{CORES} cores of {processor[1] if processor else platform.machine()}, {vnni} VNNI"
+
+
+def median_and_p95(seconds: list[float]) -> str:
+    return f"{1000 * median(seconds):.0f} / {1000 * quantiles(seconds, n=20)[-1]:.0f} ms"

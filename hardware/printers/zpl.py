@@ -12,7 +12,7 @@ from hardware.printers.printer import PrinterStatus
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-LARGEST_GRAPHIC = 99_999  # bytes
+LARGEST_GRAPHIC = 24_000  # bytes; ZPL allows 99,999, but not every reader of it does
 _PAPER = {None: "", "gap": "^MNY", "mark": "^MNM", "continuous": "^MNN"}
 _STATUS_REPLY = re.compile(rb"\x02((?:\d+,){11}\d+)\x03\s*\x02((?:\w+,){10}\d+)\x03\s*\x02[^\x03]*\x03")
 

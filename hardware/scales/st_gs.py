@@ -14,7 +14,7 @@ _END = r"(?<![ST],)\r\n"
 # Noise, or an address, may stand first; but a comma there is the start of another line, whose end was lost.
 _FRAME = (
     r"(?P<noise>[^,]*?)(?:(?P<ack>\x06)|(?P<state>ST|US|OL|UL),(?:(?P<mode>GS|NT|OK|HI|LO|--| {2}(?=,)),?)?"
-    r"(?:(?P<binary>..),(?=[^,]{10,11}\r))?(?P<shown>[ -~]*))\r\n"
+    r"(?(mode)(?:(?P<binary>..),(?=[^,]{10,11}\r))?)(?P<shown>[ -~]*))\r\n"
 )
 _WEIGHT = re.compile(r" *([+-]?) *(\d+(?:\.\d+)?) *,? *(kg|g|lb) *", re.IGNORECASE)
 

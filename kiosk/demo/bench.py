@@ -1,6 +1,7 @@
 """The simulated devices, and what a person standing at them can do."""
 
 import random
+import time
 from functools import partial
 from pathlib import Path
 
@@ -35,6 +36,7 @@ class Bench:
         self.camera = SimulatedCamera(empty_platter(), rate=60 if hurried else 15)
         self.grams = 0
         self.label: Image.Image | None = None  # the last that came out
+        self.label_time = 0.0
         self._chance = random.Random(0)
         address = self.printer_cable.host, self.printer_cable.port
         printer = settings.printer.model_copy(update={"address": address, "png_folder": ""})
@@ -73,4 +75,4 @@ class Bench:
         self.printer_cable.close()
 
     def _take_label(self, label: Image.Image) -> None:
-        self.label = label
+        self.label, self.label_time = label, time.perf_counter()

@@ -43,15 +43,18 @@ class Robot:
         tiles = (tile for tile in self.screen.page.findChildren(Tile) if tile.isVisible())
         return next((tile for tile in tiles if tile.offer and tile.offer.product.code == code), None)
 
+    def key_in(self, code: str) -> None:
+        self.tap(self.screen.by_number)
+        for digit in code:
+            self.tap(self.screen.number.keys[digit])
+
     def choose(self, code: str, count: int = 1) -> None:
         """Taps the product's tile; if none shows, keys its number."""
         screen = self.screen
         if tile := self.tile_of(code):
             self.tap(tile)
         else:
-            self.tap(screen.by_number)
-            for digit in code:
-                self.tap(screen.number.keys[digit])
+            self.key_in(code)
             self.tap(screen.number.confirm)
         if screen.page is screen.count:
             for digit in str(count):

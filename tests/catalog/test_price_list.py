@@ -188,3 +188,29 @@ def test_one_message_lists_every_bad_line(read, shared):
     assert [line.split(":")[0].strip() for line in str(refusal.value).splitlines()[1:]] == [
         f"line {n}" for n in range(3, 8)
     ]
+
+
+def test_origin_note_and_barcodes(read):
+    content = "code,name,price,per,origin,label note,note,till code,ean,gtin\n"
+    content += "1,Mango,1.49,each,Peru,Ripe,bought cheap,77,9521234500018,99521234500011"
+    (mango,) = read(content).added
+    assert (mango.origin, mango.note, mango.till_code) == ("Peru", "Ripe", "77")
+    assert (mango.ean, mango.gtin) == ("9521234500018", "99521234500011")
+
+
+@pytest.mark.parametrize(
+    ("column", "row", "cause"),
+    [
+        ("ean", "1,Mango,1.49,each,1234567890120", "check digit"),
+        ("gtin", "1,Mango,1.49,kg,1234567890120", "check digit"),
+        ("origin", "1234567890120,Mango,1.49,each,", "check digit is wrong"),
+        ("gtin", "1,Mango,1.49,kg,2312345004994", "GTIN"),
+        ("ean", "1,Mango,1.49,each,9.52123E+12", "line 2"),
+        ("till code", "1,Mango,1.49,kg,123456", "till code 123456 does not fit"),
+        ("label note", "1,Mango,1.49,kg," + "May contain nuts. " * 40, "too long"),
+        ("ean", "1,Mango,1.49,each,9521234500018\n2,Kiwi,0.49,each,9521234500018", "the till would take"),
+    ],
+)
+def test_what_would_go_wrong_on_a_label_or_at_the_till_is_reported(read, column, row, cause):
+    with pytest.raises(UserError, match=cause):
+        read(f"code,name,price,per,{column}\n{row}")

@@ -5,6 +5,7 @@ import json
 import os
 import termios
 from contextlib import ExitStack, closing
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,8 @@ from hardware.scales.protocols import PROTOCOLS
 from hardware.scales.simulator import SimulatedScale
 from kiosk.doctor import devices, machine
 from kiosk.doctor.ports import unreachable
-from tests.helpers import BANANA, scan, sell, setting
+from kiosk.storage.ledger import record_sale
+from tests.helpers import BANANA, sale_of, scan, setting
 from tests.mocks.cables import PtyCable, TcpCable
 from tests.mocks.printers import Tspl
 from tests.mocks.scales import MockScale
@@ -138,6 +140,6 @@ def test_doctor_explains_a_printer(make_store, trouble, advice):
 
 
 def test_doctor_notices_a_clock_that_went_back(store):
-    sell(store, BANANA, None, minutes_ago=-60)
+    record_sale(store, sale_of(BANANA), datetime.now(UTC) + timedelta(hours=1))
     finding = machine.check_clock(store)
     assert (finding.verdict, "set-ntp" in finding.advice) == ("failed", True)

@@ -73,7 +73,8 @@ def test_a_missing_camera_holds_nobody_up_and_is_found_when_it_comes(tmp_path):
 
 def test_an_rtsp_camera_is_lost_and_found():
     with closing(TcpCable(RtspCamera().exchange)) as cable:
-        with filming(f"rtsp://admin:secret@127.0.0.1:{cable.port}/platter") as (camera, faults):
+        url = f"rtsp://admin:secret@127.0.0.1:{cable.port}/platter"
+        with filming(url) as (camera, faults):
             red, green, _ = first_frame(camera).pixels.mean(axis=(0, 1))
             assert red > 200 > 50 > green
             cable.close()

@@ -9,6 +9,7 @@ from PIL import Image
 
 
 def render_zpl(job):
+    job = re.sub(rb"\^MN[YMN]", b"", job)  # zplkit knows nothing of paper
     width, height = (int(re.search(rb"\^%s(\d+)" % command, job)[1]) for command in (b"PW", b"LL"))
     (label,) = zplkit.render(job, zplkit.Options(profile="specification", width=width, height=height, dpi=203)).labels
     return Image.open(io.BytesIO(label.png())).convert("1")

@@ -230,8 +230,8 @@ def test_the_scale_s_own_tare_is_taken_once_and_ends_with_its_sale():
     counter.weigh(500, True, Flag.NET)
     assert counter.buy(TOMATO).quote.net == Decimal("0.500")
     counter.weigh(-123, True, Flag.NET)
-    assert counter.view.notice is Notice.TARE_LEFT
     counter.wait(6)
+    assert counter.view.notice is Notice.TARE_LEFT
     assert counter.effects[-2:] == [ev.ClearTare(), ev.ZeroScale()]
     counter.weigh(377, True, Flag.NET)
     assert not counter.buy(APPLE)

@@ -43,7 +43,7 @@ def test_nothing_is_changed_removed_or_voided_twice(store):
 
 
 def test_reports_count_printed_and_unknown_less_voids(store):
-    for result in PrintResult:
+    for result in PrintResult.PRINTED, PrintResult.FAILED, PrintResult.UNKNOWN:
         record_print_result(store, record_sale(store, sale_of(BANANA), NOW), result)
     record_print_result(store, voided := record_sale(store, sale_of(BANANA, "1.000"), NOW), PrintResult.PRINTED)
     record_void(store, voided)
@@ -98,7 +98,7 @@ def test_a_sale_is_committed_before_its_label_is_sent(store, result):
     assert kind == "sale"
     assert barcode in details
     assert answer.result is (result or PrintResult.UNKNOWN)
-    assert [row.outcome for row in ledger_rows(store)[1:]] == [result] * (answer.result is not PrintResult.UNKNOWN)
+    assert [row.outcome for row in ledger_rows(store)[1:]] == [result] * (result in ("printed", "failed"))
 
 
 def test_an_unready_printer_records_nothing(store):

@@ -1,0 +1,109 @@
+"""Times a tap until the label's last byte has been sent, and each device's return after a break."""
+
+import random
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, redirect_stdout
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+from escpos.printer import Dummy
+from PIL import Image
+from zebrafy import ZebrafyImage
+
+from benchmarks.data import machine, many_products, median_and_p95
+from hardware.printers.language import Setup
+from hardware.printers.languages import LANGUAGES
+from hardware.scales.protocols import PROTOCOLS
+from kiosk.app import running_kiosk
+from kiosk.demo.bench import Bench
+from kiosk.screens.robot import Robot
+from kiosk.selling.product import Product
+from kiosk.selling.view import Stage
+from kiosk.settings import first_settings
+from kiosk.storage.catalog import edit_products
+from kiosk.storage.store import Store
+
+SALES = 100
+PRODUCTS = many_products(5_000)
+
+
+@contextmanager
+def shop(products: list[Product], *edits: tuple[str, str]) -> Iterator[tuple[Bench, Robot]]:
+    settings = first_settings("eu", "Benchmark")
+    for old, new in edits:
+        settings = settings.replace(old, new)
+    with tempfile.TemporaryDirectory() as folder, closing(Store.create(Path(folder), settings)) as store:
+        edit_products(store, lambda _: products, "benchmark")
+        with closing(Bench(store, hurried=True)) as bench, running_kiosk(store, bench.devices) as kiosk:
+            kiosk.screen.show()
+            robot = Robot(kiosk.screen)
+            robot.wait(lambda view: kiosk.lookout.recogniser and view.stage is Stage.IDLE)
+            yield bench, robot
+            kiosk.screen.close()
+
+
+def tap_to_last_byte(language: str, dpi: int) -> tuple[list[float], Image.Image]:
+    """Each sale is of another product and weight, so that little of a label has been drawn before."""
+    chance, times = random.Random(0), []
+    with shop(PRODUCTS, ('"zpl"', f'"{language}"'), ("dpi = 203", f"dpi = {dpi}")) as (bench, robot):
+        for product in chance.sample(PRODUCTS, SALES):
+            robot.wait(lambda view: view.steady and view.weight == 0)
+            bench.weigh(2 * chance.randint(50, 1500))
+            robot.wait(lambda view: view.steady and view.seen_settled)
+            robot.key_in(product.code)
+            start = time.perf_counter()
+            robot.tap(robot.screen.number.confirm)
+            robot.wait(lambda view: view.receipt)
+            times.append(bench.label_time - start)
+            bench.weigh(0)
+        return times, bench.label
+
+
+def comeback(protocol: str, cable: str) -> float:
+    """The longest of several, as a break may end at any point of a retry."""
+    times = []
+    with shop(PRODUCTS[:9], ('"st-gs"', f'"{protocol}"')) as (bench, robot):
+        for pause in 0.1, 0.9, 1.7, 2.3:
+            getattr(bench, cable).plugged_in = False
+            robot.wait(lambda view: view.stage is Stage.STOPPED)
+            time.sleep(pause)
+            getattr(bench, cable).plugged_in, start = True, time.perf_counter()
+            robot.wait(lambda view: view.stage is Stage.IDLE)
+            times.append(time.perf_counter() - start)
+    return max(times)
+
+
+def milliseconds(job: Callable[[], object]) -> float:
+    times = []
+    for _ in range(50):
+        start = time.perf_counter()
+        with redirect_stdout(None):
+            job()
+        times.append(time.perf_counter() - start)
+    return 1000 * median(times)
+
+
+def main() -> None:
+    print(f"{machine()}\n| Tap to last byte: median / p95 | 203 dpi | 300 dpi |\n|---|---|---|")
+    for language in LANGUAGES:
+        (low, label), (high, _) = (tap_to_last_byte(language, dpi) for dpi in (203, 300))
+        print(f"| {language} | {median_and_p95(low)} | {median_and_p95(high)} |", flush=True)
+
+    peers = {
+        "zpl": ("zebrafy", lambda: ZebrafyImage(label, dither=False).to_zpl()),
+        "escpos": ("python-escpos", lambda: Dummy().image(label)),
+    }
+    for language, (name, peer) in peers.items():
+        ours = milliseconds(partial(LANGUAGES[language].encode, label, Setup()))
+        print(f"A picture to {language}: {ours:.2f} ms; {name}: {milliseconds(peer):.2f} ms")
+
+    print(f"Printer back to selling: {comeback('st-gs', 'printer_cable'):.1f} s")
+    for protocol in PROTOCOLS:
+        print(f"{protocol} back to selling: {comeback(protocol, 'scale_cable'):.1f} s", flush=True)
+
+
+if __name__ == "__main__":
+    main()
