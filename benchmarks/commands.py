@@ -40,7 +40,7 @@ def sales(shop: Shop) -> Iterator[tuple[str, str]]:
     with closing(Store(shop.folder)) as store, closing(Bench(store, hurried=True)) as bench:
         start = time.perf_counter()
         with running_kiosk(store, bench.devices) as kiosk:
-            kiosk.screen.show()
+            kiosk.window.show()
             robot = Robot(kiosk.screen)
             robot.wait(lambda _: kiosk.lookout.recogniser)
             yield "Kiosk ready to recognise, after Python's imports", f"{time.perf_counter() - start:.2f} s"
@@ -57,7 +57,7 @@ def sales(shop: Shop) -> Iterator[tuple[str, str]]:
                 robot.wait(lambda view: view.receipt)
                 to_receipt.append(time.perf_counter() - start)
                 bench.clear()
-            kiosk.screen.close()
+            kiosk.window.close()
     for title, times in ("Steady weight to final tiles", to_tiles), ("Tap to printed and recorded", to_receipt):
         yield f"{title}: median / p95", median_and_p95(times)
 

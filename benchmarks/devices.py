@@ -22,7 +22,7 @@ from kiosk.demo.bench import Bench
 from kiosk.screens.robot import Robot
 from kiosk.selling.product import Product
 from kiosk.selling.view import Stage
-from kiosk.settings import first_settings
+from kiosk.settings_file import first_settings
 from kiosk.storage.catalog import edit_products
 from kiosk.storage.store import Store
 
@@ -38,11 +38,11 @@ def shop(products: list[Product], *edits: tuple[str, str]) -> Iterator[tuple[Ben
     with tempfile.TemporaryDirectory() as folder, closing(Store.create(Path(folder), settings)) as store:
         edit_products(store, lambda _: products, "benchmark")
         with closing(Bench(store, hurried=True)) as bench, running_kiosk(store, bench.devices) as kiosk:
-            kiosk.screen.show()
+            kiosk.window.show()
             robot = Robot(kiosk.screen)
             robot.wait(lambda view: kiosk.lookout.recogniser and view.stage is Stage.IDLE)
             yield bench, robot
-            kiosk.screen.close()
+            kiosk.window.close()
 
 
 def tap_to_last_byte(language: str, dpi: int) -> tuple[list[float], Image.Image]:

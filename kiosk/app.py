@@ -13,9 +13,14 @@ from hardware.printers.printer import Printer
 from hardware.scales.driver import ScaleDriver
 from hardware.scales.protocol import Command
 from hardware.scales.reading import Reading
+from hardware.speaker import ATTENTION, DONE, Speaker
 from kiosk.devices import camera_from, printer_from, scale_from
 from kiosk.errors import UserError
 from kiosk.labels.fonts import font
+from kiosk.office.installer import obstacles
+from kiosk.office.office import Counter, Office
+from kiosk.office.watched_folder import WatchedFolder
+from kiosk.runtime.calls import Calls
 from kiosk.runtime.catalog_watch import CatalogWatch
 from kiosk.runtime.checkout import Checkout
 from kiosk.runtime.expiry import keep_expiring
@@ -24,11 +29,24 @@ from kiosk.runtime.lookout import Lookout
 from kiosk.runtime.loop import Loop
 from kiosk.runtime.workers import Complaints, Workers
 from kiosk.screens.application import start_qt
-from kiosk.screens.shopper_screen import ShopperScreen
-from kiosk.selling.events import ClearTare, Effect, Recognise, ScaleLost, Sell, Void, Weighed, ZeroScale
+from kiosk.screens.shopper.screen import ShopperScreen
+from kiosk.screens.staff.screen import StaffScreen
+from kiosk.screens.window import KioskWindow
+from kiosk.selling.events import (
+    Call,
+    Chime,
+    ClearTare,
+    Effect,
+    PrintSticker,
+    Recognise,
+    ScaleLost,
+    Sell,
+    Void,
+    Weighed,
+    ZeroScale,
+)
 from kiosk.selling.state import Platter, State
-from kiosk.settings import SETTINGS_FILE
-from kiosk.storage.pins import has_manager_pin
+from kiosk.storage.pins import Person
 from kiosk.storage.store import Store
 
 LONGEST_VISIT = 60  # seconds; goods left on the platter must not hold up learning
@@ -45,14 +63,9 @@ def real_devices(store: Store) -> Devices:
     """Refuses a store that may not sell. Nothing ever stands in for a missing device."""
     if store.is_demo:
         raise UserError(f"{store.folder} is a demo store. Start it with `greengrocer demo`.")
-    settings, file = store.settings, store.folder / SETTINGS_FILE
-    needs = {
-        "Set a manager's PIN with `greengrocer pin`.": has_manager_pin(store),
-        f"Set the scale's port in {file}.": settings.scale.port,
-        f"Set the printer's address, device or port in {file}.": settings.printer.destinations,
-    }
-    if missing := [f"  {advice}" for advice, met in needs.items() if not met]:
-        raise UserError("\n".join(["This store cannot sell yet.", *missing]))
+    if missing := obstacles(store):
+        raise UserError("\n  ".join(["This store cannot sell yet.", *missing]))
+    settings = store.settings
     return Devices(
         scale_from(settings.scale),
         printer_from(settings.printer, settings.label.dpi, store.folder),
@@ -62,6 +75,7 @@ def real_devices(store: Store) -> Devices:
 
 @dataclass(frozen=True)
 class Kiosk:
+    window: KioskWindow
     screen: ShopperScreen
     lookout: Lookout
 
@@ -75,26 +89,34 @@ def running_kiosk(store: Store, devices: Devices, language: str | None = None) -
     checkout = Checkout(store, devices.printer, loop.post)
     catalog = CatalogWatch(store, loop.post)
     catalog.refresh()
+    calls, speaker = Calls(store, loop.post), Speaker()
     start_qt()
-    newest_frame = camera.newest if camera else lambda: None
-    screen = ShopperScreen(store.settings, loop.post, catalog.picture_of, newest_frame, language)
+    screen = ShopperScreen(store.settings, loop.post, catalog, camera.newest if camera else None, language)
+    counter = Counter(lambda: screen.view, loop.post, camera.newest if camera else None, lambda: lookout.recogniser)
+    window = KioskWindow(screen, StaffScreen(Office(store, counter), language))
 
     def perform(effect: Effect) -> None:
         match effect:
             case Recognise():
                 lookout.requests.put(effect)
-            case Sell() | Void():
+            case Sell() | Void() | PrintSticker():
                 checkout.orders.put(effect)
             case ZeroScale() | ClearTare():
                 wanted = Command.ZERO if isinstance(effect, ZeroScale) else Command.CLEAR_TARE
                 if command := scale.protocol.commands.get(wanted):
                     scale.order(command)
+            case Call():
+                calls.wishes.put(effect)
+            case Chime():
+                if store.settings.screen.sound:
+                    speaker.play(DONE)
             case _:
                 assert_never(effect)
 
     def shopper_present() -> bool:
         state = loop.state
-        return state.platter is Platter.LOADED and time.monotonic() - state.platter_since < LONGEST_VISIT
+        is_visit = state.platter is Platter.LOADED and time.monotonic() - state.platter_since < LONGEST_VISIT
+        return is_visit and not window.is_staffed
 
     def platter_is_empty() -> bool:
         return loop.state.platter is Platter.EMPTY
@@ -106,14 +128,34 @@ def running_kiosk(store: Store, devices: Devices, language: str | None = None) -
             workers.start("Checkout", checkout.run)
             workers.start("Scale", partial(_read_scale, scale, loop))
             workers.start("Catalog", catalog.run)
+            workers.start("Calls", calls.run)
+            workers.start("Watched folder", WatchedFolder(store).run)
             workers.start("Lookout", lookout.run)
             workers.start("Photo expiry", partial(keep_expiring, store), retry_after=60)
             if camera:
                 workers.start("Camera", partial(camera.run, platter_is_empty, Complaints("Camera").report))
                 workers.start("Recognition", Learner(store, lookout, shopper_present).run, retry_after=30)
-            yield Kiosk(screen, lookout)
+            yield Kiosk(window, screen, lookout)
         finally:
+            window.staff.stop()
             workers.stop()
+
+
+@contextmanager
+def running_office(store: Store, sets_up: bool = False, person: Person | None = None) -> Iterator[KioskWindow]:
+    """The staff screens alone. With `sets_up`, a manager is led to the set-up."""
+    start_qt()
+    office, workers = Office(store), Workers()
+    office.person = person
+    window = KioskWindow(None, StaffScreen(office, sets_up=sets_up))
+    if store.settings.screen.sound:
+        window.staff.alerted.connect(partial(Speaker().play, ATTENTION))
+    try:
+        workers.start("Watched folder", WatchedFolder(store).run)
+        yield window
+    finally:
+        window.staff.stop()
+        workers.stop()
 
 
 def _read_scale(scale: ScaleDriver, loop: Loop, stop: threading.Event) -> None:

@@ -1,20 +1,14 @@
 """A store's settings.toml."""
 
-import json
-import os
 import re
-import tomllib
 from decimal import Decimal
 from functools import cached_property
-from importlib.resources import files
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 from babel import Locale, UnknownLocaleError
 from babel.numbers import get_currency_precision, is_currency
-from platformdirs import user_data_path
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -30,26 +24,13 @@ from hardware.link import FlowControl
 from hardware.printers.language import Paper
 from hardware.printers.languages import LANGUAGES as PRINTER_LANGUAGES
 from hardware.scales.protocols import PROTOCOLS
+from kiosk.catalog.vocabulary import HEADERS as FIELDS
+from kiosk.catalog.vocabulary import IGNORE
 from kiosk.errors import UserError
 from kiosk.selling.barcodes import Barcodes, GtinBarcode, parse_patterns
 from kiosk.selling.pricing import Rules
-from kiosk.selling.units import WeightUnit, parse_grams
+from kiosk.selling.units import Per, WeightUnit, parse_grams
 from kiosk.wording import LANGUAGES
-
-SETTINGS_FILE = "settings.toml"
-REGIONS = {
-    "cn": {"language": "zh", "second_language": "en", "locale": "zh_CN", "currency": "CNY", "code_page": "gb18030"},
-    "eu": {"locale": "en_IE", "currency": "EUR"},
-    "us": {"locale": "en_US", "currency": "USD", "unit": "lb", "barcode": "2IIIIIVPPPPC", "bag": "0.01 lb"},
-}
-_TEMPLATE_DEFAULTS = {
-    "language": "en",
-    "second_language": "",
-    "code_page": "cp1252",
-    "unit": "kg",
-    "barcode": "23IIIIIPPPPPC",
-    "bag": "2 g",
-}
 
 
 def _one_of(*names: str) -> AfterValidator:
@@ -82,6 +63,13 @@ def _code_page(name: str) -> str:
     return name
 
 
+def _time_zone(name: object) -> ZoneInfo:
+    try:
+        return ZoneInfo(str(name))
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f'"{name}" is not a time zone such as Europe/Berlin or Asia/Shanghai') from None
+
+
 def _framing(text: str) -> str:
     if not re.fullmatch("[78][NEO][12]", text := text.upper().replace("-", "")):
         raise ValueError(f'"{text}" is not data bits, parity and stop bits, such as 8N1 or 7E1')
@@ -101,9 +89,12 @@ def _layout(patterns: object) -> str:
     return text
 
 
-Grams = Annotated[Decimal, PlainValidator(lambda text: parse_grams(str(text)))]
+Grams = Annotated[Decimal, PlainValidator(lambda text: parse_grams(str(text or "0 g")))]
 Layout = Annotated[str, BeforeValidator(_layout)]
 Lowered = BeforeValidator(lambda text: str(text).lower())
+Whole = BeforeValidator(lambda size: int(size) if isinstance(size, Decimal) else size)  # 2¼ inches are 57.15 mm
+Pairs = BeforeValidator(lambda table: tuple(table.items()) if isinstance(table, dict) else table)  # to be hashable
+Underscored = BeforeValidator(lambda name: str(name).strip().replace(" ", "_"))
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -120,13 +111,11 @@ class StoreSettings(_Section):
     second_language: Annotated[str, _one_of("", *LANGUAGES)] = ""
     locale: Annotated[str, AfterValidator(_locale)]
     currency: Annotated[str, AfterValidator(_currency)]
-    price_step: Annotated[Decimal, Field(gt=0, le=1000)] | None = None
-    time_zone: ZoneInfo
+    price_step: (
+        Annotated[Decimal, Field(gt=0, le=1000), BeforeValidator(lambda step: str(step).replace(",", "."))] | None
+    ) = None
+    time_zone: Annotated[ZoneInfo, PlainValidator(_time_zone)]
     code_page: Annotated[str, AfterValidator(_code_page)]
-
-    @property
-    def shopper_languages(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(filter(None, (self.language, self.second_language))))
 
     @model_validator(mode="after")
     def _step_is_payable(self) -> Self:
@@ -140,17 +129,21 @@ class ScaleSettings(_Section):
     protocol: Annotated[str, _one_of(*PROTOCOLS)] = "st-gs"
     baud: Annotated[int, Field(gt=0)] | None = None
     framing: Annotated[str, AfterValidator(_framing)] | None = None
-    unit: WeightUnit
+    unit: Annotated[WeightUnit, Lowered]
     decimals: Annotated[int, Field(ge=1, le=4)] | None = None
     omits_point: bool = False
     capacity: Grams = Decimal(15_000)
     minimum: Grams = Decimal(40)
     bag: Grams = Decimal(0)
+    interval: Grams | None = None
+    heaviest_container: Grams = Decimal(2000)
 
     @model_validator(mode="after")
     def _range_is_usable(self) -> Self:
         if not 10 < self.minimum < self.capacity:
             raise ValueError("minimum must be above 10 g, which counts as empty, and below capacity")
+        if self.heaviest_container > 9999:
+            raise ValueError("heaviest_container must be under 10 kg, to fit a tare sticker")
         return self
 
 
@@ -185,16 +178,18 @@ class PrinterSettings(_Section):
 class LabelSettings(_Section):
     barcode: Layout
     piece_barcode: Layout | None = None
+    markdown_barcode: Layout | None = None
     gtin_barcode: Annotated[GtinBarcode, Lowered] = ""
-    width_mm: Annotated[int, Field(ge=30, le=120)] = 58
-    height_mm: Annotated[int, Field(ge=25, le=200)] = 40
+    width_mm: Annotated[int, Field(ge=30, le=120), Whole] = 58
+    height_mm: Annotated[int, Field(ge=25, le=200), Whole] = 40
     dpi: Annotated[Literal[203, 300], BeforeValidator(lambda dpi: int(str(dpi)))] = 203
     font: str = ""
 
     @property
     def barcodes(self) -> Barcodes:
         pieces = parse_patterns(self.piece_barcode or self.barcode, for_pieces=True)
-        return Barcodes(parse_patterns(self.barcode), pieces, self.gtin_barcode)
+        marked_down = parse_patterns(self.markdown_barcode) if self.markdown_barcode else ()
+        return Barcodes(parse_patterns(self.barcode), pieces, self.gtin_barcode, marked_down)
 
     @model_validator(mode="after")
     def _barcodes_are_usable(self) -> Self:
@@ -203,6 +198,8 @@ class LabelSettings(_Section):
             raise ValueError("barcode is for weighed goods, so it must hold a price (P) or a weight (W), and no count")
         if self.piece_barcode and any(each.holds("W") for each in barcodes.pieces):
             raise ValueError("piece_barcode must hold a price (P) or a count (N), since pieces are not weighed")
+        if not all(each.holds("P") for each in barcodes.marked_down):
+            raise ValueError("markdown_barcode must hold a price (P)")
         if self.width_mm < barcodes.least_width_mm:
             raise ValueError(f"these barcodes need a label at least {barcodes.least_width_mm} mm wide")
         return self
@@ -226,12 +223,37 @@ class CameraSettings(_Section):
         return self
 
 
+class ScreenSettings(_Section):
+    languages: tuple[Annotated[str, _one_of(*LANGUAGES)], ...] = LANGUAGES
+    sound: bool = True
+
+
+class PriceListSettings(_Section):
+    folder: str = ""
+    replace: bool = False
+    columns: Annotated[tuple[tuple[str, Annotated[str, _one_of(*FIELDS, IGNORE), Underscored]], ...], Pairs] = ()
+    units: Annotated[tuple[tuple[str, Per], ...], Pairs] = ()
+
+
 class Settings(_Section):
     store: StoreSettings
     scale: ScaleSettings
     printer: PrinterSettings = PrinterSettings()
     label: LabelSettings
     camera: CameraSettings = CameraSettings()
+    screen: ScreenSettings = ScreenSettings()
+    price_list: PriceListSettings = PriceListSettings()
+
+    @model_validator(mode="after")
+    def _ports_differ(self) -> Self:
+        if self.scale.port and self.scale.port in (self.printer.port, self.printer.device):
+            raise ValueError("the scale and the printer are set to one port")
+        return self
+
+    @property
+    def shopper_languages(self) -> tuple[str, ...]:
+        named = self.store.language, self.store.second_language, *self.screen.languages
+        return tuple(dict.fromkeys(filter(None, named)))
 
     @cached_property
     def rules(self) -> Rules:
@@ -244,31 +266,9 @@ class Settings(_Section):
             currency_decimals=decimals,
             price_step=self.store.price_step or Decimal(1).scaleb(-decimals),
             barcodes=self.label.barcodes,
+            heaviest_container_grams=self.scale.heaviest_container,
+            interval_grams=self.scale.interval,
         )
-
-
-def first_settings(region: str, name: str) -> str:
-    """The text of a new store's settings.toml."""
-    from tzlocal import get_localzone_name
-
-    values = _TEMPLATE_DEFAULTS | REGIONS[region] | {"name": name, "time_zone": get_localzone_name() or "UTC"}
-    template = files("kiosk").joinpath("settings.template.toml").read_text("utf-8")
-    return template.format_map({key: json.dumps(value, ensure_ascii=False) for key, value in values.items()})
-
-
-def store_folder(chosen: Path | None, default: str = "store") -> Path:
-    named = chosen or os.environ.get("GREENGROCER_STORE")
-    return Path(named).expanduser().absolute() if named else user_data_path("greengrocer") / default
-
-
-def load_settings(path: Path) -> Settings:
-    try:
-        values = tomllib.loads(path.read_text("utf-8-sig"), parse_float=Decimal)
-    except UnicodeDecodeError:
-        raise UserError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise UserError(f"{path} is not valid TOML: {error}") from None
-    return validated(Settings, values, f"{path} needs mending")
 
 
 def validated(section: type[Section], values: dict[str, Any], heading: str) -> Section:
@@ -276,7 +276,7 @@ def validated(section: type[Section], values: dict[str, Any], heading: str) -> S
         return section.model_validate(values)
     except ValidationError as error:
         lines = [
-            f"  {'.'.join(map(str, each['loc']))}: "
+            f"  {'.'.join(map(str, each['loc'])) or 'all'}: "
             + ("no such setting" if each["type"] == "extra_forbidden" else each["msg"].removeprefix("Value error, "))
             for each in error.errors()
         ]

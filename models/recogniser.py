@@ -11,6 +11,8 @@ from models.backbone.session import Backbone, Embedding
 from models.classifier.classifier import Classifier
 from models.classifier.scoring import BAG_FILM, Array, belonging, scores
 
+Ranking = tuple[tuple[str, float], ...]  # product and probability
+
 RANKED = 8
 SURE = 0.6  # the least probability that the goods are among the first four
 # Sales can at most double or halve a product's odds, and a few of them do next to nothing.
@@ -19,10 +21,11 @@ SALES_POWER, SALES_LIMIT, SALES_CUSHION = 0.3, 2.0, 10
 
 @dataclass(frozen=True)
 class Recognition:
-    ranking: tuple[tuple[str, float], ...]  # product and probability; products that look alike stand together
+    ranking: Ranking  # products that look alike stand together
     belongs: float  # the probability that the goods are any of the store's products
     unsure: bool
     bag: bool
+    by_sight: Ranking = ()  # without regard to sales, for judging a shopper's choice
 
     def probability(self, products: Collection[str]) -> float:
         return sum(probability for code, probability in self.ranking if code in products)
@@ -44,18 +47,20 @@ class Recogniser:
             return Recognition((), 0, True, bag)
         belongs = float(1 / (1 + np.exp(-belonging(evidence).item())))
         log_odds = scores(evidence)
-        probabilities = np.exp(log_odds - log_odds.max()) * self._sales_odds
-        probabilities *= belongs / probabilities.sum()
+        odds = np.exp(log_odds - log_odds.max())
+        ranking, first_four = self._ranking(odds * self._sales_odds, belongs, self.recent_sales)
+        return Recognition(ranking[:RANKED], belongs, first_four < SURE, bag, self._ranking(odds, belongs, {})[0])
 
+    def _ranking(self, odds: Array, belongs: float, sold: Mapping[str, int]) -> tuple[Ranking, float]:
+        """Also gives the probability of the first four appearances."""
+        probabilities = odds * (belongs / odds.sum())
         best = np.argsort(-probabilities, kind="stable")[:RANKED]
         ranking = []
         for appearance in best:
-            sales = {
-                code: self.recent_sales.get(code, 0) + SALES_CUSHION for code in self.classifier.products[appearance]
-            }
+            sales = {code: sold.get(code, 0) + SALES_CUSHION for code in self.classifier.products[appearance]}
             share = float(probabilities[appearance]) / sum(sales.values())
             ranking += [(code, share * sales[code]) for code in sorted(sales, key=lambda code: -sales[code])]
-        return Recognition(tuple(ranking[:RANKED]), belongs, bool(probabilities[best[:4]].sum() < SURE), bag)
+        return tuple(ranking), float(probabilities[best[:4]].sum())
 
     @cached_property
     def _sales_odds(self) -> Array:

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from kiosk.settings import first_settings
+from kiosk.settings_file import first_settings
 from kiosk.storage.store import Store
 from models.backbone.session import Backbone
 from models.pretrained import pretrained_version

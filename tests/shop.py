@@ -8,7 +8,7 @@ import numpy as np
 from kiosk.app import real_devices, running_kiosk
 from kiosk.screens.robot import Robot
 from kiosk.selling.view import Stage
-from kiosk.storage.pins import set_manager_pin
+from kiosk.storage.pins import set_pin
 from tests.helpers import PRODUCTS, scan, scene, setting
 from tests.mocks.cables import PtyCable, TcpCable
 from tests.mocks.printers import MOCK_PRINTERS
@@ -53,11 +53,11 @@ class Shop(Robot):
         )
         chosen = setting(**{name.removesuffix("_settings"): values for name, values in sections.items()})
         self.store = make_store(products=products, edit=lambda text: chosen(wired(text)))
-        set_manager_pin(self.store, "1234")
+        set_pin(self.store, "1234")
         self.kiosk = stack.enter_context(running_kiosk(self.store, real_devices(self.store)))
         super().__init__(self.kiosk.screen)
-        stack.callback(self.screen.close)
-        self.screen.show()
+        stack.callback(self.kiosk.window.hide)
+        self.kiosk.window.show()
         self.wait(lambda view: view.stage is Stage.IDLE)
         if camera and has_model:
             self.wait(lambda _: self.kiosk.lookout.recogniser, seconds=120)

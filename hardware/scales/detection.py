@@ -50,10 +50,12 @@ def _suspects(link: Link, protocols: Collection[Protocol]) -> Iterator[tuple[Pro
 
     def speaking(answer: bytes, among: Collection[Protocol]) -> Iterator[tuple[Protocol, str, bytes]]:
         for protocol in among:
-            parser = Parser(protocol, DISPLAYS[0])
-            parser.feed(answer), parser.feed(b"")
-            if parser.framing:
-                yield protocol, parser.framing, answer
+            for display in DISPLAYS:
+                parser = Parser(protocol, display)
+                parser.feed(answer), parser.feed(b"")
+                if parser.framing:
+                    yield protocol, parser.framing, answer
+                    break
 
     yield from speaking(_collect(link, LISTENING), protocols)
     asked = set()
@@ -64,6 +66,9 @@ def _suspects(link: Link, protocols: Collection[Protocol]) -> Iterator[tuple[Pro
                 asked.add(request)
                 link.send(request)
                 answer = _collect(link, ANSWER_WAIT)
+                if not answer and len(request) > 1:  # what was tried before may have spoilt its line
+                    link.send(request)
+                    answer = _collect(link, ANSWER_WAIT)
                 # An error reply to another protocol's request gives a scale away too.
                 yield from speaking(answer, [each for each in protocols if Command.WEIGH in each.commands])
                 for each in protocols:
@@ -73,7 +78,8 @@ def _suspects(link: Link, protocols: Collection[Protocol]) -> Iterator[tuple[Pro
 
 def _prove(link: Link, protocol: Protocol, line: Line, earlier: bytes) -> Found | None:
     """Two readings, as the kiosk would get them."""
-    conversation, heard, count = Conversation(protocol, DISPLAYS[0], (line.framing,)), earlier, 0
+    display = next((each for each in DISPLAYS if any(Parser(protocol, each).feed(earlier))), DISPLAYS[0])
+    conversation, heard, count = Conversation(protocol, display, (line.framing,)), earlier, 0
     deadline = time.monotonic() + PROOF_WAIT
     while count < 2 and (now := time.monotonic()) < deadline:
         if command := conversation.to_send(now):
@@ -87,7 +93,7 @@ def _prove(link: Link, protocol: Protocol, line: Line, earlier: bytes) -> Found 
     for display in DISPLAYS:
         parser = Parser(protocol, display)
         readings = [each for each in parser.feed(heard) + parser.feed(b"") if isinstance(each, Reading)]
-        if not any(Flag.WRONG_FORMAT in each.flags for each in readings):
+        if readings and not any(Flag.WRONG_FORMAT in each.flags for each in readings):
             break
     reading = next((each for each in reversed(readings) if each.weight is not None), readings[-1])
     return Found(protocol, line, display, reading)

@@ -10,7 +10,7 @@ from hardware.scales.protocol import Command, Frame, Match, Protocol
 from hardware.scales.reading import Display, Flag, Reading, Unit, bits_for, flags_in, status
 
 # Bits 4 and 5 of a status byte are set. From the second on, bit 6 says that another follows.
-_STATUS = r"S?(?P<status>[0-?p-\x7f][p-\x7f]{0,3}[0-?])"
+_STATUS = r"(?P<ecr>S)?(?P<status>[0-?p-\x7f][p-\x7f]{0,3}[0-?])"
 # A status line after a CR belongs to a weight, and must not pass for a reply of its own.
 _FRAME = rf"(?P<noise>.*?)\n(?:(?P<unknown>\?)|(?:(?P<shown>[^\r\n]+)\r\n?|(?<!\r\n)){_STATUS})\r?\x03"
 _WEIGHT = re.compile(r" *([+-]?) *(?:(\d+\.\d+) *(kg|lb)|(\d+(?:\.\d)?) *g|(\d+) *lb +(\d\d?(?:\.\d)?) *oz) *")
@@ -41,6 +41,8 @@ def read(frame: Match, display: Display | None) -> Frame:
     if not (found := _WEIGHT.fullmatch(shown.lower())):
         return None
     sign, number, unit, grams, pounds, ounces = found.groups()
+    if (frame["ecr"] and number and len(number) != 6) or Decimal(ounces or 0) >= 16:
+        return None  # a digit was lost or doubled
     weight = Decimal(number or grams) if pounds is None else Decimal(pounds) + Decimal(ounces) / 16
     if Flag.UNDER_ZERO in flags and sign != "-":
         return status(stable, *flags)

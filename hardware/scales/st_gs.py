@@ -29,6 +29,8 @@ def read(frame: Match, display: Display | None) -> Frame:
     if not (weight := _WEIGHT.fullmatch(shown)):
         return None
     sign, number, unit = weight.groups()
+    if not frame["mode"] and shown[1:3] == "00" and len(number) < 8:
+        return None  # A&D pads to a fixed width, so a digit was lost
     flags = {flag for flag, is_set in ((Flag.MOTION, state == "US"), (Flag.NET, frame["mode"] == "NT")) if is_set}
     return Reading(Decimal(sign + number), cast(Unit, unit.lower()), state == "ST", frozenset(flags))
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from kiosk.catalog.vocabulary import fold
-from kiosk.errors import UserError
+from kiosk.errors import UserError, say
 from kiosk.selling.product import Product
 
 
@@ -22,9 +22,15 @@ class ProductIndex:
         """A code, a name, or both, as in "4011 Bananas". Case, accents and dashes do not matter."""
         found = self._products.get(_exact(code_or_name)) or self._products.get(_loose(code_or_name))
         if not found:
-            raise UserError(f'No product has the code or name "{code_or_name}".')
+            raise UserError(say('No product has the code or name "{code_or_name}".', code_or_name=code_or_name))
         if len(found) > 1:
-            raise UserError(f'"{code_or_name}" fits the products {", ".join(found)}. Use the code.')
+            raise UserError(
+                say(
+                    '"{code_or_name}" fits the products {found}. Use the code.',
+                    code_or_name=code_or_name,
+                    found=", ".join(found),
+                )
+            )
         return next(iter(found.values()))
 
 

@@ -9,7 +9,15 @@ from kiosk.catalog.kinds.table import all_entries
 DRAWINGS = Path(__file__).with_name("drawings")
 
 # A variety of another colour is better off with no drawing than with its parent's.
-_DRAWN_COLOURS = {"apple": "red", "bell-pepper": "green", "chili-pepper": "red", "onion": "yellow", "grape": "black"}
+_DRAWN_COLOURS = {
+    "apple": "red",
+    "asparagus": "green",
+    "mushroom": "white",
+    "bell-pepper": "green",
+    "chili-pepper": "red",
+    "onion": "yellow",
+    "grape": "black",
+}
 
 
 @cache

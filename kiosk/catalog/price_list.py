@@ -2,19 +2,21 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from decimal import Decimal
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from kiosk.catalog import cells
-from kiosk.catalog.sellable import mistaken_at_till, problem_with
+from kiosk.catalog.fields import OPTIONAL, read_optional
+from kiosk.catalog.sellable import mistaken_at_till, mistaken_for, problem_with
 from kiosk.catalog.sheets import read_sheet
-from kiosk.catalog.vocabulary import HEADERS, fold
-from kiosk.errors import UserError
+from kiosk.catalog.vocabulary import FIELD_NAMES, HEADERS, fold
+from kiosk.errors import UserError, joined, say
 from kiosk.selling.product import Product
+from kiosk.selling.units import Per
 from kiosk.settings import Settings
 
 MOST_PROBLEMS_SHOWN = 30
@@ -36,24 +38,38 @@ class Changes:
     changed: list[Product] = field(default_factory=list)
     unchanged: list[Product] = field(default_factory=list)
     withdrawn: list[Product] = field(default_factory=list)
+    before: dict[str, Product] = field(default_factory=dict)  # by code
 
 
 class PriceList:
     def __init__(self, path: Path, settings: Settings) -> None:
-        self._path = path
+        self.path = path
         self._settings = settings
-        rows, self._separator = read_sheet(path, settings.store.code_page, _is_header)
+        self._named = {fold(title): name for title, name in settings.price_list.columns}
+        self._units = {fold(word): per for word, per in settings.price_list.units}
+        self.unknown_units: dict[str, None] = {}
+        rows, self._separator = read_sheet(path, settings.store.code_page, self._is_header)
         if not rows:
-            raise UserError(
-                f"{path} has no header row that names a code column and another, as in: code,name,price,per\n"
-                f"It was read as Unicode or {settings.store.code_page}; if it is neither, save it as UTF-8."
+            lacking = say(
+                "{path} has no header row that names a code column and another, as in: code,name,price,per", path=path
             )
+            advice = say(
+                "It was read as Unicode or {code_page}; if it is neither, save it as UTF-8.",
+                code_page=settings.store.code_page,
+            )
+            raise UserError(joined("\n", [lacking, advice]))
         (_, self._header), *self._rows = rows
-        self._columns = _columns(self._header)
+        self._columns = _columns(self._header, self._named)
         folded = [fold(title) for title in self._header]
         for column in self._columns.values():
             if folded.count(folded[column.index]) > 1:
-                raise UserError(f'{path} has two columns named "{self._header[column.index]}". Remove one.')
+                raise UserError(
+                    say(
+                        '{path} has two columns named "{title}". Remove one.',
+                        path=path,
+                        title=self._header[column.index],
+                    )
+                )
         self._shows_decimal_points = any("." in self._raw(row, "price") for _, row in self._rows)
         used = {column.index for column in self._columns.values()}
         self.ignored_columns = [
@@ -64,7 +80,7 @@ class PriceList:
         # The barcode cannot tell 101 from 00101, and spreadsheets drop the zeros, so they are one product.
         known = {int(product.code): product for product in present}
         seen: dict[int, tuple[int, Product | None]] = {}
-        changes, problems = Changes(), []
+        changes, problems = Changes(before={each.code: each for each in present}), list[tuple[int, str]]()
         for line, row in self._rows:
             try:
                 if self._is_heading(row):
@@ -77,7 +93,9 @@ class PriceList:
                     seen[int(code)] = line, new
                     (changes.added if old is None else changes.unchanged if new == old else changes.changed).append(new)
                 elif new != first:
-                    raise ValueError(f"the code {code} is also on line {first_line}")
+                    raise ValueError(
+                        say("the code {code} is also on line {first_line}", code=code, first_line=first_line)
+                    )
             except ValueError as error:
                 problems.append((line, str(error)))
         listed = {number: product for number, (_, product) in seen.items() if product}
@@ -85,12 +103,12 @@ class PriceList:
             self._settings, (listed if withdraw_absent else known | listed).values()
         ).items():
             if int(code) in listed:
-                cause = f"the till would take this for {other.code} {other.name}, which has another price"
+                cause = mistaken_for(other)
                 problems.append((seen[int(code)][0], cause))
         if problems:
             raise UserError(self._describe(sorted(problems)))
         if not seen:
-            raise UserError(f"{self._path} has a header but no products.")
+            raise UserError(say("{path} has a header but no products.", path=self.path))
         if withdraw_absent:
             absent = (product for number, product in known.items() if number not in seen and product.on_sale)
             changes.withdrawn = [replace(product, on_sale=False) for product in absent]
@@ -106,7 +124,7 @@ class PriceList:
         rules, currency = self._settings.rules, self._settings.store.currency
         named = max(index for index, title in enumerate(self._header) if title.strip()) + 1
         if any(map(str.strip, row[named:])):
-            raise ValueError("there are more cells than headers; a cell that holds the separator needs quotes")
+            raise ValueError(say("there are more cells than headers; a cell that holds the separator needs quotes"))
 
         self._check_price_is_whole(row)
 
@@ -119,39 +137,44 @@ class PriceList:
             values["price"], per = cells.price(self._required(row, "price"), currency, rules.currency_decimals)
             units += [per] if per else []
         if written := self._cell(row, "per"):
-            units.append(cells.unit(written, currency))
+            units.append(self._unit(written))
         if "price" in self._columns:
             with suppress(ValueError):  # most remarks name only the currency
                 units.append(cells.unit(self._columns["price"].remark, currency))
         if len(set(units)) > 1:
-            raise ValueError(f"the price is given both per {' and per '.join(dict.fromkeys(units))}")
+            raise ValueError(
+                say(
+                    "the price is given both per {one} and per {other}",
+                    one=units[0],
+                    other=next(each for each in units if each != units[0]),
+                )
+            )
         if not units and not old:
-            raise ValueError("the unit is missing: kg, 500g, 100g, lb or each")
+            raise ValueError(say("the unit is missing: kg, 500g, 100g, lb or each"))
         if units:
             values["per"] = units[0]
         if old and "price" not in values and values.get("per", old.per) is not old.per:
-            raise ValueError("the unit changes, so a price is needed too")
+            raise ValueError(say("the unit changes, so a price is needed too"))
 
-        optional: dict[str, tuple[str, Callable[[str], object], object]] = {
-            "second_name": ("second_name", str, ""),
-            "category": ("category", str, ""),
-            "tare": ("tare_grams", self._tare, Decimal(0)),
-            "shelf_life": ("shelf_life_days", cells.days, None),
-            "origin": ("origin", str, ""),
-            "note": ("note", str, ""),
-            "till_code": ("till_code", cells.code, ""),
-            "ean": ("ean", cells.ean, ""),
-            "gtin": ("gtin", cells.gtin, ""),
-        }
-        for column, (attribute, read, blank) in optional.items():
+        for column, attribute in OPTIONAL.items():
             if column in self._columns:
-                cell = self._cell(row, column)
-                values[attribute] = blank if cell.casefold() in cells.NOTHING else read(cell)
+                values[attribute] = read_optional(column, self._raw(row, column), self._settings, self._tare_unit)
 
         product = replace(old, **values) if old else Product(code, **values)
         if problem := problem_with(self._settings, product):
             raise ValueError(problem)
         return product
+
+    def _is_header(self, row: list[str]) -> bool:
+        columns = _columns(row, self._named)
+        return "code" in columns and len(columns) > 1
+
+    def _unit(self, written: str) -> Per:
+        try:
+            return self._units.get(fold(written)) or cells.unit(written, self._settings.store.currency)
+        except ValueError:
+            self.unknown_units[written] = None
+            raise
 
     def _check_price_is_whole(self, row: list[str]) -> None:
         """In a comma-separated file, an unquoted 2,49 or 1,250.00 spills into the next column."""
@@ -162,12 +185,16 @@ class PriceList:
         unproven = self._settings.store.currency not in POINT_CURRENCIES and not self._shows_decimal_points
         cents = re.fullmatch(r"\D*\d+,\d\d?(?: ?€.*)?", joined) and (unproven or len(row) > len(self._header))
         if cents or re.fullmatch(r"\D*\d{1,3},\d{3}\.\d\d", joined):
-            raise ValueError(f'"{joined}" may be one price or two cells; write the price like 2.49, or in quotes')
+            raise ValueError(
+                say('"{joined}" may be one price or two cells; write the price like 2.49, or in quotes', joined=joined)
+            )
 
-    def _tare(self, cell: str) -> Decimal:
-        remark = fold(self._columns["tare"].remark).removeprefix("in").removeprefix("en")
-        header_unit = {"克": "g", "千克": "kg", "公斤": "kg"}.get(remark, remark)
-        return cells.tare_grams(cell, header_unit or None, self._settings.scale.unit)
+    @cached_property
+    def _tare_unit(self) -> str | None:
+        remark = (
+            fold(column.remark).removeprefix("in").removeprefix("en") if (column := self._columns.get("tare")) else ""
+        )
+        return {"克": "g", "千克": "kg", "公斤": "kg"}.get(remark, remark) or None
 
     def _raw(self, row: list[str], name: str) -> str:
         column = self._columns.get(name)
@@ -178,35 +205,50 @@ class PriceList:
 
     def _required(self, row: list[str], name: str) -> str:
         if name not in self._columns:
-            raise ValueError(f"this is a new product, and the file has no {name} column")
+            raise ValueError(say("this is a new product, and the file has no {name} column", name=FIELD_NAMES[name]))
         if not (cell := self._cell(row, name)):
-            raise ValueError(f"the {name} is missing")
+            raise ValueError(say("the {name} is missing", name=FIELD_NAMES[name]))
         return cell
 
     def _describe(self, problems: list[tuple[int, str]]) -> str:
-        lines = [f"Nothing was changed, because of these lines in {self._path}:"]
-        lines += [f"  line {line}: {cause}" for line, cause in problems[:MOST_PROBLEMS_SHOWN]]
+        lines = [say("Nothing was changed, because of these lines in {path}:", path=self.path)]
+        lines += [
+            say("  line {line}: {cause}", line=line, cause=cause) for line, cause in problems[:MOST_PROBLEMS_SHOWN]
+        ]
         if len(problems) > MOST_PROBLEMS_SHOWN:
-            lines.append(f"  and {len(problems) - MOST_PROBLEMS_SHOWN} more")
+            lines.append(say("  and {count} more", count=len(problems) - MOST_PROBLEMS_SHOWN))
         if self.ignored_columns:
-            lines.append(f"Columns that were not understood: {', '.join(self.ignored_columns)}")
-        return "\n".join(lines)
+            lines.append(say("Columns that were not understood: {columns}", columns=", ".join(self.ignored_columns)))
+        return joined("\n", lines)
 
 
-def _columns(header: list[str]) -> dict[str, Column]:
+def _columns(header: list[str], named: Mapping[str, str]) -> dict[str, Column]:
+    """`named` are the headers whose meaning staff have given."""
     titles: dict[str, Column] = {}
+    given: dict[str, Column] = {}
     for index, cell in enumerate(header):
         title = unicodedata.normalize("NFKC", cell).casefold().strip()
         cut = found.start() if (found := _REMARK.search(title)) else len(title)
+        if fold(title) in named:
+            given.setdefault(named[fold(title)], Column(index, title[cut:].replace("_", " ")))
+            continue
         titles.setdefault(fold(title), Column(index, ""))
         titles.setdefault(fold(title[:cut]), Column(index, title[cut:].replace("_", " ")))
     columns = {}
     for name, words in HEADERS.items():
         if word := next((word for word in words if word in titles), None):
             columns[name] = titles[word]
-    return columns
+    return columns | {name: column for name, column in given.items() if name in HEADERS}
 
 
-def _is_header(row: list[str]) -> bool:
-    columns = _columns(row)
-    return "code" in columns and len(columns) > 1
+def headers_of(path: Path, settings: Settings) -> list[str]:
+    """What looks like the header, for staff to name its columns where none is known."""
+    for least in 3, 2:
+        rows, _ = read_sheet(path, settings.store.code_page, partial(_has_words, least))
+        if rows:
+            return [title for title in map(cells.text, rows[0][1]) if title]
+    return []
+
+
+def _has_words(least: int, row: list[str]) -> bool:
+    return sum(any(map(str.isalpha, cell)) for cell in row) >= least

@@ -1,9 +1,12 @@
 """What would keep a product from being sold rightly with a store's settings."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from datetime import date
 from decimal import Decimal
+from functools import lru_cache
 
+from kiosk.errors import say
 from kiosk.selling.notices import Notice
 from kiosk.selling.pricing import Load, Quote, price
 from kiosk.selling.product import Product
@@ -11,23 +14,53 @@ from kiosk.selling.units import Per
 from kiosk.settings import Settings
 from kiosk.wording import Wording
 
+MOST_NAMED = 5
 _WIDEST_DATE = date(2088, 12, 28)
 
 
 def problem_with(settings: Settings, product: Product) -> str | None:
     rules = settings.rules
     if product.per.unit not in (None, rules.unit):
-        return f"the price is per {product.per}, but this store weighs in {rules.unit}"
+        return say("the price is per {per}, but this store weighs in {unit}", per=product.per, unit=rules.unit)
     if problem := rules.barcodes.problem(product):
         return problem
     if product.per is Per.EACH and price(rules, product, None, 1) is Notice.NO_BARCODE:
-        return f"the price of one piece does not fit the barcode {rules.barcodes.pieces[0].text}"
+        return say("the price of one piece does not fit the barcode {pieces}", pieces=rules.barcodes.pieces[0].text)
     if product.tare_grams >= rules.capacity_grams:
-        return "the tare is more than the scale can weigh"
+        return say("the tare is more than the scale can weigh")
+    return misprint_of(settings, product)
+
+
+def misprint_of(settings: Settings, product: Product) -> str | None:
+    """What would not stop a sale, but make its label wrong."""
+    if pattern := settings.rules.barcodes.misread_as(product):
+        return say(
+            "the till would read an item and an amount out of the EAN {ean}, as it begins like {pattern}",
+            ean=product.ean,
+            pattern=pattern.text,
+        )
     if (product.note or product.origin) and not _small_print_fits(settings, product):
         label = settings.label
-        return f"the note and origin are too long for a {label.width_mm}×{label.height_mm} mm label"
+        return say(
+            "the note and origin are too long for a {width_mm}×{height_mm} mm label",
+            width_mm=label.width_mm,
+            height_mm=label.height_mm,
+        )
     return None
+
+
+def describe_problems(
+    settings: Settings, products: Sequence[Product], check: Callable[[Settings, Product], str | None]
+) -> str:
+    problems = [f"{each.code}: {cause}" for each in products if (cause := check(settings, each))]
+    mistaken = mistaken_at_till(settings, products)
+    problems += [f"{code}: the till would take it for {other.code}" for code, other in mistaken.items()]
+    more = f"; and {len(problems) - MOST_NAMED} more" * (len(problems) > MOST_NAMED)
+    return "; ".join(problems[:MOST_NAMED]) + f"{more}." * bool(problems)
+
+
+def mistaken_for(other: Product) -> str:
+    return say("the till would take this for {code} {name}, which has another price", code=other.code, name=other.name)
 
 
 def mistaken_at_till(settings: Settings, products: Iterable[Product]) -> dict[str, Product]:
@@ -47,10 +80,19 @@ def mistaken_at_till(settings: Settings, products: Iterable[Product]) -> dict[st
 
 def _small_print_fits(settings: Settings, product: Product) -> bool:
     """A note may name allergens, so it is never cut short unasked."""
+    # Many products share their small print, and if it fits under the longest name it fits under any.
+    days = product.shelf_life_days and 1
+    hardest = replace(
+        product, code="1", name="W" * 99, second_name="", category="", price=Decimal(1), shelf_life_days=days
+    )
+    return _fits(settings, hardest) or _fits(settings, product)
+
+
+@lru_cache(maxsize=1024)
+def _fits(settings: Settings, product: Product) -> bool:
     from kiosk.labels.layout import Label
 
     loads = (Load(Decimal(weight), is_net=True) for weight in ("1.00", "0.10"))
     quotes = (price(settings.rules, product, load, 1) for load in loads)
     quote = next((each for each in quotes if isinstance(each, Quote)), None)
-    languages = settings.store.shopper_languages
-    return not quote or all(Label(Wording(settings, each), product, quote, _WIDEST_DATE).is_whole for each in languages)
+    return not quote or Label(Wording(settings, settings.store.language), product, quote, _WIDEST_DATE).is_whole

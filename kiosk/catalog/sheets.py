@@ -11,7 +11,7 @@ from pathlib import Path
 
 from bs4 import UnicodeDammit
 
-from kiosk.errors import UserError
+from kiosk.errors import UserError, say
 
 MOST_BYTES = 10_000_000
 MOST_UNPACKED_BYTES = 100_000_000
@@ -22,14 +22,23 @@ TITLE_ROWS = 30  # how far down the header may stand
 Row = tuple[int, list[str]]  # the line number that an editor shows, and the cells
 
 
+def is_sheet(path: Path) -> bool:
+    """By its name, and not one that a spreadsheet keeps beside an open file."""
+    return path.suffix.lower() in (".csv", ".tsv", ".txt", ".xlsx", ".xls") and not path.name.startswith((".", "~"))
+
+
 def read_sheet(path: Path, code_page: str, is_header: Callable[[list[str]], bool]) -> tuple[list[Row], str]:
     """The header, then every row that is not blank; and the separator, if any. No rows without a header."""
     with path.open("rb") as file:
         data = file.read(MOST_BYTES + 1)
     if len(data) > MOST_BYTES:
-        raise UserError(f"{path} is over {MOST_BYTES // 10**6} MB, the limit for a price list.")
+        raise UserError(
+            say(
+                "{path} is over {most_bytes} MB, the limit for a price list.", path=path, most_bytes=MOST_BYTES // 10**6
+            )
+        )
     if data.startswith(b"\xd0\xcf\x11\xe0"):
-        raise UserError(f"{path} is an old or password-protected Excel file. Save it as xlsx or CSV.")
+        raise UserError(say("{path} is an old or password-protected Excel file. Save it as xlsx or CSV.", path=path))
     for rows, separator in (
         _worksheets(path, data) if data.startswith(b"PK\x03\x04") else _tables(path, data, code_page)
     ):
@@ -37,7 +46,13 @@ def read_sheet(path: Path, code_page: str, is_header: Callable[[list[str]], bool
         if header:
             filled = list(islice((row for row in rows if any(map(str.strip, row[1]))), MOST_ROWS + 1))
             if len(filled) > MOST_ROWS:
-                raise UserError(f"{path} has over {MOST_ROWS:,} rows, the limit for a price list.")
+                raise UserError(
+                    say(
+                        "{path} has over {most_rows:,} rows, the limit for a price list.",
+                        path=path,
+                        most_rows=MOST_ROWS,
+                    )
+                )
             return [header, *filled], separator
     return [], ""
 
@@ -53,11 +68,13 @@ def _tables(path: Path, data: bytes, code_page: str) -> Iterable[tuple[Iterator[
             for cells in reader:
                 # An unclosed quote would swallow the rows below it without a word.
                 if any(delimiter in cell.partition("\n")[2] for cell in cells):
-                    raise csv.Error("a quotation mark is not closed")
+                    raise csv.Error(say("a quotation mark is not closed"))
                 yield line, cells
                 line = reader.line_num + 1
         except csv.Error as error:
-            raise UserError(f"{path}, line {line}: {error}. Nothing was changed.") from None
+            raise UserError(
+                say("{path}, line {line}: {error}. Nothing was changed.", path=path, line=line, error=str(error))
+            ) from None
 
     return ((rows(delimiter), delimiter) for delimiter in "\t;,|，" if delimiter in text)
 
@@ -66,7 +83,7 @@ def _worksheets(path: Path, data: bytes) -> Iterable[tuple[Iterator[Row], str]]:
     import openpyxl
 
     def unreadable() -> UserError:
-        return UserError(f"{path} is not a readable xlsx workbook. Save it again as xlsx or CSV.")
+        return UserError(say("{path} is not a readable xlsx workbook. Save it again as xlsx or CSV.", path=path))
 
     def rows(cells: Iterable[tuple[object, ...]]) -> Iterator[Row]:
         try:
@@ -77,7 +94,13 @@ def _worksheets(path: Path, data: bytes) -> Iterable[tuple[Iterator[Row], str]]:
 
     try:
         if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()) > MOST_UNPACKED_BYTES:
-            raise UserError(f"{path} unpacks to over {MOST_UNPACKED_BYTES // 10**6} MB, the limit for a price list.")
+            raise UserError(
+                say(
+                    "{path} unpacks to over {most_unpacked_bytes} MB, the limit for a price list.",
+                    path=path,
+                    most_unpacked_bytes=MOST_UNPACKED_BYTES // 10**6,
+                )
+            )
         workbook = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
     except (zipfile.BadZipFile, KeyError, OSError, SyntaxError, ValueError):
         raise unreadable() from None

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+from kiosk.errors import say
 from kiosk.selling.units import Per
 
 
@@ -15,6 +16,7 @@ def _words(text: str) -> list[str]:
     return [fold(word) for word in text.split(",")]
 
 
+IGNORE = "ignore"
 # Where a file has two headers for one field, the earlier word wins.
 HEADERS = {
     "code": _words(
@@ -47,15 +49,18 @@ HEADERS = {
         "shelf life, shelf life days, haltbarkeit, durée de conservation, vida útil, 保质期, 保質期, 保质天数"
     ),
     "origin": _words(
-        "origin, country of origin, herkunft, herkunftsland, ursprung, origine, origen, 产地, 產地, 原产地"
+        "origin, country of origin, country, herkunft, herkunftsland, ursprung, ursprungsland, origine,"
+        "pays d'origine, origen, país de origen, 产地, 產地, 原产地"
     ),
     # Not "note" or "备注": a price list's notes are for staff, and must not reach a label unasked.
     "note": _words(
-        "label note, label text, etikettentext, texte étiquette, texto etiqueta, 标签备注, 标签文字, 標籤備註"
+        "label note, label notes, label text,"
+        " etikettentext, texte étiquette, texto etiqueta, 标签备注, 标签文字, 標籤備註"
     ),
     "till_code": _words("till code, pos code, kassencode, kassen plu, code caisse, código caja, 收银码, 收银编码"),
     "ean": _words(
-        "fixed ean, ean, ean13, ean code, upc, barcode, strichcode, code barre, code barres, código de barras, 条码,"
+        "fixed ean, ean, ean13, ean code, ean nr, ean gtin, gtin ean,"
+        "upc, barcode, strichcode, code barre, code barres, código de barras, 条码,"
         "條碼, 条形码, 商品条码, 国际条码"
     ),
     "gtin": _words("gtin, gtin13, gtin14"),
@@ -73,3 +78,19 @@ _UNITS = {
     ),
 }
 UNITS = {word: per for per, words in _UNITS.items() for word in _words(words)}
+
+FIELD_NAMES = {
+    "code": say("code"),
+    "name": say("name"),
+    "price": say("price"),
+    "per": say("unit"),
+    "second_name": say("second name"),
+    "category": say("category"),
+    "tare": say("tare"),
+    "shelf_life": say("shelf life"),
+    "origin": say("origin"),
+    "note": say("label note"),
+    "till_code": say("till code"),
+    "ean": say("EAN"),
+    "gtin": say("GTIN"),
+}

@@ -1,19 +1,32 @@
-"""catalog import, list and match."""
+"""catalog import, export, pictures, list and match."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kiosk.cli.common import AUTHOR, JsonOption, StoreOption, command_group, note, open_store, print_json, print_table
+from kiosk.cli.common import (
+    AUTHOR,
+    JsonOption,
+    StoreOption,
+    command_group,
+    counted,
+    name_skipped,
+    note,
+    open_store,
+    print_json,
+    print_table,
+)
 from kiosk.errors import UserError
 
 if TYPE_CHECKING:
     from kiosk.catalog.coverage import Coverage
+    from kiosk.catalog.price_list import Changes
     from kiosk.selling.product import Product
     from kiosk.storage.store import Store
 
 MOST_NAMED = 20
+_UNLISTED = ("on_sale", "looks_like", "usual_price")
 
 commands = command_group("The price list.")
 
@@ -22,32 +35,46 @@ commands = command_group("The price list.")
 def import_(
     file: Annotated[Path, typer.Argument(help="CSV, TSV or xlsx, with columns such as code, name, price, per.")],
     replace_all: Annotated[bool, typer.Option("--replace", help="Take products that it lacks off sale.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what it would add and change.")] = False,
+    column: Annotated[
+        list[str] | None, typer.Option(metavar="HEADER=FIELD", help='What a column is, as in "VK brutto=price".')
+    ] = None,
+    unit: Annotated[
+        list[str] | None, typer.Option(metavar="WORD=UNIT", help='What a unit is, as in "Bd=each".')
+    ] = None,
     folder: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Add and change products from a price list: all of it, or nothing."""
-    from kiosk.catalog.price_list import Changes, PriceList
-    from kiosk.storage.catalog import edit_products
+    from kiosk.office.price_lists import PriceListDesk
+    from kiosk.settings import PriceListSettings, validated
+    from kiosk.storage.catalog import read_products
 
     with open_store(folder) as store:
-        price_list, changes = PriceList(file, store.settings), Changes()
-
-        def edit(present: "list[Product]") -> "list[Product]":
-            nonlocal changes
-            changes = price_list.changes(present, replace_all)
-            return changes.added + changes.changed + changes.withdrawn
-
-        edit_products(store, edit, f"import of {file.name}")
+        desk, stored = PriceListDesk(store, lambda: AUTHOR), store.settings.price_list
+        named = {"columns": dict(stored.columns) | _pairs(column), "units": dict(stored.units) | _pairs(unit)}
+        price_list = desk.read(file, validated(PriceListSettings, named, "The options need mending"))
+        changes = (
+            price_list.changes(read_products(store), replace_all) if dry_run else desk.apply(price_list, replace_all)
+        )
         covered = _coverage(store)
 
-    counts = {name: len(products) for name, products in vars(changes).items()}
+    counts = {name: len(getattr(changes, name)) for name in ("added", "changed", "unchanged", "withdrawn")}
     unknown = [each.product for each in covered if not each.recognised]
     if price_list.ignored_columns:
-        note(f"Ignored columns: {', '.join(price_list.ignored_columns)}")
+        note(f"Ignored columns: {', '.join(price_list.ignored_columns)}. --column says what one is.")
     if as_json:
         print_json(counts | {"recognised": len(covered) - len(unknown), "need_photos": [each.code for each in unknown]})
         return
+    lines = _describe(changes)
+    for line in lines if dry_run else lines[:MOST_NAMED]:
+        print(line)
+    if not dry_run and lines[MOST_NAMED:]:
+        print(f"and {len(lines) - MOST_NAMED} more")
     print(", ".join(f"{count} {name}" for name, count in counts.items() if count or name != "withdrawn") + ".")
+    if dry_run:
+        print("This was a dry run, so nothing was saved.")
+        return
     print(f"The camera knows {len(covered) - len(unknown)} of the {len(covered)} on sale.")
     if unknown:
         print("These need photos (greengrocer teach) or a kind (greengrocer catalog match):")
@@ -55,6 +82,62 @@ def import_(
             print(f"  {product.code}  {product.name}")
     if len(unknown) > MOST_NAMED:
         print(f"  and {len(unknown) - MOST_NAMED} more: greengrocer catalog list")
+
+
+def _pairs(options: list[str] | None) -> dict[str, str]:
+    if wrong := [each for each in options or () if "=" not in each]:
+        raise UserError(f'"{wrong[0]}" needs an equals sign, as in "VK brutto=price".')
+    return {name: meaning.strip() for name, _, meaning in (each.rpartition("=") for each in options or ())}
+
+
+def _describe(changes: "Changes") -> list[str]:
+    from kiosk.catalog.fields import differences
+
+    lines = []
+    for new in changes.changed:
+        changed = [
+            f"{name} {old or '-'} -> {text or '-'}" for name, old, text in differences(changes.before[new.code], new)
+        ]
+        lines.append(f"~ {new.code} {new.name}: {', '.join(changed) or 'on sale again'}")
+    lines += [f"- {each.code} {each.name}" for each in changes.withdrawn]
+    return lines + [f"+ {each.code} {each.name} {each.price}/{each.per}" for each in changes.added]
+
+
+@commands.command()
+def export(
+    file: Annotated[Path, typer.Argument(help="Ending in .csv, .tsv or .xlsx.")],
+    folder: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Save what is on sale, at its usual prices, as a price list."""
+    from kiosk.office.price_lists import PriceListDesk
+
+    with open_store(folder) as store:
+        count = PriceListDesk(store, lambda: AUTHOR).export(file)
+    if as_json:
+        print_json({"products": count, "file": file})
+    else:
+        print(f"Saved {counted(count, 'product')} in {file}.")
+
+
+@commands.command()
+def pictures(
+    source: Annotated[Path, typer.Argument(metavar="FOLDER", help="Each file is named by a code, as in 4011.jpg.")],
+    folder: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Set the pictures on products' tiles. The camera does not learn from them."""
+    from kiosk.office.products import ProductDesk
+
+    if not source.is_dir():
+        raise UserError(f"{source} is not a folder.")
+    with open_store(folder) as store:
+        count, skipped = ProductDesk(store, lambda: AUTHOR).set_pictures(source)
+    named = name_skipped(skipped)
+    if as_json:
+        print_json({"pictures": count, "skipped": named})
+    else:
+        print(f"Set {counted(count, 'picture')}.")
 
 
 @commands.command("list")
@@ -112,7 +195,7 @@ def _coverage(store: "Store", products: "list[Product] | None" = None) -> "list[
 def _show(covered: "list[Coverage]", as_json: bool) -> None:
     if as_json:
         for each in covered:
-            fields = {key: value for key, value in vars(each.product).items() if key not in ("on_sale", "looks_like")}
+            fields = {key: value for key, value in vars(each.product).items() if key not in _UNLISTED}
             print_json(fields | {key: value for key, value in vars(each).items() if key != "product"})
         return
     rows = []

@@ -51,7 +51,7 @@ def command_group(purpose: str) -> typer.Typer:
 
 
 def open_store(folder: Path | None) -> "closing[Store]":
-    from kiosk.settings import store_folder
+    from kiosk.settings_file import store_folder
     from kiosk.storage.store import Store
 
     return closing(Store(store_folder(folder)))
@@ -105,3 +105,9 @@ def show_progress(items: Iterator[Any], total: int) -> Iterator[Any]:
     from rich.progress import track
 
     return iter(track(items, "Looking at photos", total, console=Console(stderr=True), transient=True))
+
+
+def name_skipped(skipped: list[tuple[Path, str]]) -> list[dict[str, object]]:
+    for path, cause in skipped:
+        note(f"Skipped {path}: {cause}")
+    return [{"path": path, "cause": cause} for path, cause in skipped]

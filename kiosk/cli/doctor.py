@@ -17,7 +17,7 @@ def doctor(
     """Check the settings, each device, the model, the database, the disk and the clock."""
     from kiosk.doctor.examination import examine
     from kiosk.doctor.finding import Verdict
-    from kiosk.settings import store_folder
+    from kiosk.settings_file import store_folder
 
     failures = []
     for name, finding in examine(store_folder(folder), test_label):

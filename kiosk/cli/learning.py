@@ -12,6 +12,7 @@ from kiosk.cli.common import (
     StoreOption,
     command_group,
     counted,
+    name_skipped,
     note,
     open_fitter,
     open_store,
@@ -43,7 +44,7 @@ def recognize(
     """Show what the kiosk would offer for each photo."""
     from kiosk.learning.evaluation import recognise_files
     from kiosk.learning.folders import photos_in
-    from kiosk.selling.machine import TILES
+    from kiosk.selling.choosing import TILES
     from models.errors import PhotoError
 
     paths = [path for given in photos for path in (photos_in(given) if given.is_dir() else [given])]
@@ -85,7 +86,7 @@ def teach(
     with open_store(folder) as store:
         found = label_photos(photos, _products(store), product)
         lesson = teaching.teach(open_fitter(store), found, AUTHOR, show_progress)
-    skipped = _name_skipped(lesson.skipped)
+    skipped = name_skipped(lesson.skipped)
     for each in lesson.look_alikes:
         files = ", ".join(path.name for path in each.photos[:3]) + ", …" * (len(each.photos) > 3)
         taken = f"{counted(len(each.photos), 'photo')} of {each.product.name}"
@@ -132,7 +133,7 @@ def evaluate(photos: PhotoFolder, folder: StoreOption = None, as_json: JsonOptio
     with open_store(folder) as store:
         found = label_photos(photos, _products(store))
         scores = evaluation.evaluate(open_fitter(store).recogniser(show_progress), found, show_progress)
-    skipped = _name_skipped(scores.skipped)
+    skipped = name_skipped(scores.skipped)
     if as_json:
         print_json(vars(scores) | {"skipped": skipped})
     else:
@@ -212,9 +213,3 @@ def _products(store: "Store") -> "list[Product]":
     if not (products := read_products(store)):
         raise UserError("This store has no products yet. Import a price list: greengrocer catalog import FILE")
     return products
-
-
-def _name_skipped(skipped: list[tuple[Path, str]]) -> list[dict[str, object]]:
-    for path, cause in skipped:
-        note(f"Skipped {path}: {cause}")
-    return [{"path": path, "cause": cause} for path, cause in skipped]

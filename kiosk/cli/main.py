@@ -4,18 +4,19 @@ import io
 import logging
 import sys
 
-from kiosk.cli import catalog, doctor, learning, sales, scale, selling, setup
+from kiosk.cli import catalog, demo, doctor, learning, sales, scale, selling, setup
 from kiosk.cli.common import command_group, note
-from kiosk.errors import UserError
+from kiosk.errors import UserError, explain
 from models.errors import ModelError
 
 app = command_group("Greengrocer, an open self-service produce scale. To try it: greengrocer demo")
 for command in (
-    selling.demo,
+    demo.demo,
     setup.init,
     setup.pin,
     doctor.doctor,
     selling.run,
+    selling.office,
     selling.label,
     learning.recognize,
     learning.teach,
@@ -38,9 +39,6 @@ def main() -> None:
         log.propagate = False
     try:
         app(prog_name="greengrocer")
-    except (UserError, ModelError) as error:
-        note(f"Error: {error}")
-        sys.exit(1)
-    except OSError as error:
-        note(f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}")
+    except (UserError, ModelError, OSError) as error:
+        note(f"Error: {explain(error)}")
         sys.exit(1)

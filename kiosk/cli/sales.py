@@ -2,12 +2,15 @@
 
 from dataclasses import asdict
 from datetime import date
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from kiosk.cli.common import JsonOption, StoreOption, command_group, counted, open_store, print_json, print_table
 from kiosk.errors import UserError
+
+if TYPE_CHECKING:
+    from kiosk.reports.summary import Summary
 
 commands = command_group("The ledger.")
 
@@ -38,6 +41,13 @@ def report(
     if as_json:
         print_json(asdict(summary))
         return
+    _show(summary)
+    if (packs := summary.prepacks) and (packs.labels or packs.failed.labels or packs.voided.labels):
+        print("\nPre-packed by staff, and not included above:\n")
+        _show(packs)
+
+
+def _show(summary: "Summary") -> None:
     if summary.products:
         rows = [(each.code, each.name, each.labels, each.quantity, each.unit, each.total) for each in summary.products]
         print_table(("Code", "Name", "Labels", "Quantity", "", "Total"), rows)

@@ -15,7 +15,7 @@ from kiosk.errors import UserError
 
 if TYPE_CHECKING:
     from hardware.scales.driver import ScaleDriver
-    from hardware.scales.reading import Ack, Reading
+    from hardware.scales.reading import Ack, Display, Reading
     from kiosk.selling.units import WeightUnit
 
 commands = command_group("The scale. Stop the kiosk first, as it holds the port.")
@@ -96,7 +96,8 @@ def detect(
     if found is None:
         raise UserError(
             f"No scale answers on {port}. See that it is on, that its menu has a till or PC protocol chosen, "
-            "and that the cable is the right kind: some scales need a null-modem cable."
+            "that it weighs in kg, g or lb and not in 斤, and that the cable is the right kind: "
+            "some scales need a null-modem cable."
         )
     settings = {"port": port} | settings_for(found)
     if as_json:
@@ -131,7 +132,9 @@ def decode(
         raise UserError(f'"{protocol}" is not one of the protocols {", ".join(PROTOCOLS)}.')
     name: WeightUnit = "lb" if unit is Unit.LB else "kg"
     display = Display(name, decimals or DISPLAY_DECIMALS[name], omits_point)
-    parser = Parser(PROTOCOLS[protocol.lower()], display if unit or decimals or omits_point else None)
+    parser = Parser(
+        PROTOCOLS[protocol.lower()], display if unit or decimals or omits_point else _display(folder, protocol)
+    )
     sound = rejected = 0
     with open(capture or sys.stdin.fileno(), "rb", buffering=0) as file:  # noqa: PTH123
         data = b"start"
@@ -143,7 +146,17 @@ def decode(
             sys.stdout.flush()
     unfinished = ", and the last one is not complete" if parser.pending.strip(b"\x06\x15") else ""
     if rejected or unfinished or not sound:
-        note(f"{counted(sound, 'frame')} read, {rejected:,} rejected{unfinished}.")
+        advice = " Check the protocol and the scale's unit; weights without a point need --omits-point." * (not sound)
+        note(f"{counted(sound, 'frame')} read, {rejected:,} rejected{unfinished}.{advice}")
+
+
+def _display(folder: Path | None, protocol: str) -> "Display | None":
+    """As the kiosk would read a capture of the store's own scale."""
+    from kiosk.devices import scale_from
+    from kiosk.settings_file import SETTINGS_FILE, load_settings, store_folder
+
+    stored = load_settings(file).scale if (file := store_folder(folder) / SETTINGS_FILE).exists() else None
+    return scale_from(stored).display if stored and stored.protocol == protocol.lower() else None
 
 
 @commands.command()
@@ -191,7 +204,8 @@ def _scale(folder: Path | None, **options: object) -> "ScaleDriver":
     """The store's scale, changed by the options. With a port named, no store is needed."""
     from kiosk.devices import scale_from
     from kiosk.doctor.ports import serial_ports
-    from kiosk.settings import SETTINGS_FILE, ScaleSettings, load_settings, store_folder, validated
+    from kiosk.settings import ScaleSettings, validated
+    from kiosk.settings_file import SETTINGS_FILE, load_settings, store_folder
 
     file, given = store_folder(folder) / SETTINGS_FILE, {name: value for name, value in options.items() if value}
     stored = load_settings(file).scale if file.exists() else ScaleSettings(unit="kg")

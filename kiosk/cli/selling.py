@@ -1,117 +1,71 @@
-"""demo, run and label."""
+"""run, office and label."""
 
 import os
-from contextlib import closing
-from datetime import UTC, datetime, timedelta
-from decimal import Decimal
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kiosk.cli.common import JsonOption, StoreOption, counted, note, open_store, print_json, show_progress
+from kiosk.cli.common import JsonOption, StoreOption, note, open_store, print_json
 from kiosk.errors import UserError
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from kiosk.demo.shoppers import Visit
-    from kiosk.wording import Wording
-
-SHOPPERS_WITHOUT_DISPLAY = 5
-
-
-def demo(
-    photos: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Use these photos as the goods; a subfolder names its product.")
-    ] = None,
-    shoppers: Annotated[
-        int | None, typer.Option(metavar="N", min=0, help="Play N shoppers through the screens, then exit.")
-    ] = None,
-    folder: StoreOption = None,
-    as_json: JsonOption = False,
-) -> None:
-    """Try the kiosk on simulated devices, in a demo store."""
-    from kiosk.app import running_kiosk
-    from kiosk.demo.bench import Bench
-    from kiosk.demo.goods import drawn_goods
-    from kiosk.demo.shoppers import play_shoppers
-    from kiosk.demo.store import open_demo_store, photographed_goods, teach_drawings
-    from kiosk.learning.fitting import Fitter
-    from kiosk.learning.from_sales import learn_from_sales
-    from kiosk.screens.application import has_display, run_until_closed
-    from kiosk.screens.demo_window import DemoWindow
-    from kiosk.settings import store_folder
-    from kiosk.wording import Wording
-    from models.backbone.session import Backbone
-    from models.pretrained import pretrained_version
-
-    if shoppers is None and not has_display():
-        note("There is no display, so a few shoppers are played offscreen.")
-        shoppers = SHOPPERS_WITHOUT_DISPLAY
-    with closing(open_demo_store(store_folder(folder, "demo"))) as store:
-        note(f"The demo store is in {store.folder}")
-        stock = photographed_goods(store, photos) if photos else drawn_goods()
-        fitter = Fitter(store, Backbone(pretrained_version(), threads=1))
-        teach_drawings(fitter, show_progress)
-        fitter.classifier(show_progress)
-        with (
-            closing(Bench(store, hurried=shoppers is not None)) as bench,
-            running_kiosk(store, bench.devices, "en") as kiosk,
-        ):
-            window = DemoWindow(kiosk.screen, bench, stock)
-            if has_display():
-                window.fit_display()
-            window.show()
-            if shoppers is None:
-                run_until_closed()
-                return
-            pictures = store.folder / "screenshots"
-            visits = play_shoppers(kiosk, bench, stock, shoppers, pictures)
-            _report_visits(visits, Wording(store.settings, "en"), pictures, as_json)
-        if store.settings.camera.learn_from_sales:
-            learn_from_sales(fitter, wait=timedelta(0))  # with the kiosk closed, no void can follow
-
-
-def _report_visits(visits: "Iterator[Visit]", wording: "Wording", pictures: Path, as_json: bool) -> None:
-    sales = []
-    total = wording.settings.rules.as_money(Decimal(0))
-    for number, visit in enumerate(visits, 1):
-        product, quote = visit.sale.product, visit.sale.quote
-        total += quote.total
-        offered = [each.code for each in visit.offered]
-        sales.append({"goods": visit.goods, "offered": offered, "code": product.code, **vars(quote)})
-        if not as_json:
-            print(f"Shopper {number} put down {visit.goods}")
-            print(f"  offered: {', '.join(wording.names(each)[0] for each in visit.offered)}")
-            working = f"{wording.working(product, quote)} = {wording.money(quote.total)}"
-            print(f"  charged: {wording.names(product)[0]}, {working}")
-    if as_json:
-        print_json({"labels": len(sales), "total": total, "screenshots": pictures, "shoppers": sales})
-    else:
-        print(f"{counted(len(sales), 'label')} for {wording.money(total)}. Screenshots and labels are in {pictures}")
+    from kiosk.screens.window import KioskWindow
 
 
 def run(
     windowed: Annotated[bool, typer.Option("--windowed", help="In a window, not on the whole screen.")] = False,
     folder: StoreOption = None,
 ) -> None:
-    """Start the kiosk on the store's own devices."""
-    from kiosk.app import real_devices, running_kiosk
-    from kiosk.screens.application import has_display, run_until_closed
+    """Start the kiosk on the store's own devices. A store that cannot sell yet starts with its set-up."""
+    from kiosk.app import real_devices, running_kiosk, running_office
+    from kiosk.office.installer import obstacles
+    from kiosk.screens.application import Ending, has_display, run_until_closed
+
+    def show(window: "KioskWindow") -> Ending:
+        if windowed:
+            window.show()
+        else:
+            window.fill_display()
+        ending = run_until_closed()
+        window.hide()
+        window.deleteLater()
+        return ending
 
     with open_store(folder) as store:
-        devices = real_devices(store)
-        if not has_display() and not os.environ.get("QT_QPA_PLATFORM"):
-            raise UserError("There is no display for the kiosk. Start it in a graphical session, or set DISPLAY.")
-        if devices.camera is None:
-            note("No camera is set, so shoppers will choose from the list.")
-        with running_kiosk(store, devices) as kiosk:
-            if windowed:
-                kiosk.screen.show()
-            else:
-                kiosk.screen.fill_display()
+        manager = None
+        wanted = Ending.SET_UP if has_display() and not store.is_demo and obstacles(store) else Ending.SELL
+        while wanted is not Ending.QUIT:
+            if wanted is Ending.SET_UP:
+                with store.as_only_kiosk(), running_office(store, True, manager) as window:
+                    wanted = show(window)
+                continue
+            devices = real_devices(store)
+            _require_display()
+            if devices.camera is None:
+                note("No camera is set, so shoppers will choose from the list.")
+            with running_kiosk(store, devices) as kiosk:
+                wanted, manager = show(kiosk.window), kiosk.window.staff.office.person
+
+
+def office(folder: StoreOption = None) -> None:
+    """Open the staff screens in a window, beside a running kiosk or without one."""
+    from kiosk.app import running_office
+    from kiosk.screens.application import run_until_closed
+
+    with open_store(folder) as store:
+        _require_display()
+        with running_office(store) as window:
+            window.show()
             run_until_closed()
+
+
+def _require_display() -> None:
+    from kiosk.screens.application import has_display
+
+    if not has_display() and not os.environ.get("QT_QPA_PLATFORM"):
+        raise UserError("There is no display. Start this in a graphical session, or set DISPLAY.")
 
 
 def label(
@@ -130,6 +84,7 @@ def label(
 ) -> None:
     """Draw a sample label. No sale is recorded."""
     from kiosk.catalog.lookup import ProductIndex
+    from kiosk.catalog.sellable import misprint_of
     from kiosk.labels.layout import draw_label
     from kiosk.labels.sample import sample_quote
     from kiosk.storage.catalog import read_products
@@ -142,6 +97,8 @@ def label(
         raise UserError(f"{out} does not end in .png.")
     settings = store.settings
     quote = sample_quote(settings, chosen, weight, count, tare, barcode)
+    if problem := misprint_of(settings, chosen):
+        raise UserError(f"With these settings, {problem}.")
     wording = Wording(settings, settings.store.language)
     draw_label(wording, chosen, quote, local_day(store, datetime.now(UTC))).save(out, dpi=(settings.label.dpi,) * 2)
     if as_json:

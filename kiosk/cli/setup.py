@@ -16,6 +16,11 @@ class Region(StrEnum):
     US = "us"
 
 
+class Role(StrEnum):
+    STAFF = "staff"
+    MANAGER = "manager"
+
+
 def init(
     region: Annotated[
         Region | None, typer.Option(case_sensitive=False, help="Sets currency, units and barcode. Default: eu.")
@@ -25,7 +30,7 @@ def init(
     as_json: JsonOption = False,
 ) -> None:
     """Make a store with an empty catalog."""
-    from kiosk.settings import SETTINGS_FILE, first_settings, store_folder
+    from kiosk.settings_file import SETTINGS_FILE, first_settings, store_folder
     from kiosk.storage.store import Store
 
     while region is None:
@@ -36,23 +41,32 @@ def init(
         if as_json:
             print_json({"store": store.folder, "region": region, "currency": store.settings.store.currency})
             return
-        print(f"Made a store in {store.folder}, with prices in {store.settings.store.currency}. Next:")
+        print(f"Made a store in {store.folder}, with prices in {store.settings.store.currency}.")
+        print("`greengrocer run` sets it up on the screen. Or, by hand:")
         print(f"  1. Name the scale, printer and camera in {store.folder / SETTINGS_FILE}")
         for number, command in enumerate(("catalog import FILE", "pin", "doctor", "run"), 2):
             print(f"  {number}. greengrocer {command}" + (f" --store {folder}" if folder else ""))
 
 
-def pin(folder: StoreOption = None, as_json: JsonOption = False) -> None:
-    """Set the manager's PIN. Without a terminal, it is read from standard input."""
-    from kiosk.storage.pins import set_manager_pin
+def pin(
+    name: Annotated[str, typer.Option(help="Whose PIN it is. A new name is a new person.")] = "manager",
+    role: Annotated[Role | None, typer.Option(help="Default: the one they have; for a new person, staff.")] = None,
+    folder: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Set or reset a PIN, which also lifts a lock-out. Without a terminal, it is read from standard input."""
+    from kiosk.office.entries import read_pin
+    from kiosk.storage import pins
 
     with open_store(folder) as store:
+        roles = {pins.FIRST_MANAGER: pins.Role.MANAGER} | {each.name: each.role for each in pins.read_people(store)}
+        person = pins.Person(name.strip() or pins.FIRST_MANAGER, pins.Role(role or roles.get(name, "staff")))
         if sys.stdin.isatty():
             typed = typer.prompt("New PIN (4 to 12 digits)", hide_input=True, confirmation_prompt=True, err=True)
         else:
             typed = sys.stdin.readline()
-        set_manager_pin(store, typed)
+        pins.set_pin(store, read_pin(typed), person)
     if as_json:
-        print_json({"pin_set": True})
+        print_json({"pin_set": True, **vars(person)})
     else:
-        print("The manager's PIN is set.")
+        print(f"The PIN of {person.name} is set.")

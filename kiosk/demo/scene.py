@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 from hardware.cameras.source import Pixels
-from kiosk.screens.images import rgba_pixels
+from kiosk.screens.kit.images import rgba_pixels
 
 WIDTH, HEIGHT = 560, 480
 # By the number of pieces: each one's size, and where their middles lie.

@@ -45,9 +45,12 @@ def play_shoppers(kiosk: Kiosk, bench: Bench, stock: list[Goods], count: int, pi
             window.grab().save(str(pictures / f"{number}-suggestions.png"))
 
         robot.choose(goods.code or (offered or list(view.products.values()))[0].code, goods.pieces)
-        view = robot.wait(lambda view: view.receipt or view.notice)
+        view = robot.wait(lambda view: view.receipt or view.notice or view.question)
+        if view.question:
+            robot.tap(kiosk.screen.question.chosen)
+            view = robot.wait(lambda view: view.receipt or view.notice)
         if view.receipt is None:
-            raise UserError(f'Shopper {number} got no label for {goods.name}: "{kiosk.screen.heading.text}"')
+            raise UserError(f'Shopper {number} got no label for {goods.name}: "{kiosk.screen.header.heading.text}"')
         if number <= PICTURED and bench.label:
             window.grab().save(str(pictures / f"{number}-done.png"))
             bench.label.save(pictures / f"{number}-label.png")

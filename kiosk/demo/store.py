@@ -20,7 +20,7 @@ from kiosk.learning.folders import label_photos, photos_in, subfolders
 from kiosk.learning.teaching import teach
 from kiosk.selling.product import Product
 from kiosk.selling.units import Per
-from kiosk.settings import first_settings
+from kiosk.settings_file import first_settings
 from kiosk.storage.catalog import edit_products, read_products
 from kiosk.storage.changes import last_change
 from kiosk.storage.store import DATABASE_FILE, Store, is_vacant

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from kiosk.doctor import devices, machine
 from kiosk.doctor.finding import Finding, failed, ok, skipped
+from kiosk.doctor.printer import check_printer
 from kiosk.errors import UserError
-from kiosk.settings import SETTINGS_FILE
+from kiosk.settings_file import SETTINGS_FILE
 from kiosk.storage.database import StorageError
 from kiosk.storage.store import Store
 from models.errors import ModelError
@@ -28,7 +29,7 @@ def examine(folder: Path, test_label: bool = False) -> Iterator[tuple[str, Findi
 
         device_checks: dict[str, Check] = {
             "scale": devices.check_scale,
-            "printer": partial(devices.check_printer, test_label=test_label),
+            "printer": partial(check_printer, test_label=test_label),
             "camera": devices.check_camera,
         }
         if excuse := _why_not_the_devices(store, stack):

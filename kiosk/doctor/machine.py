@@ -7,9 +7,9 @@ import time
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
-from kiosk.catalog.sellable import mistaken_at_till, problem_with
+from kiosk.catalog.sellable import describe_problems, problem_with
 from kiosk.doctor.finding import Finding, failed, ok, warning
-from kiosk.labels.fonts import font, has_chinese
+from kiosk.labels.fonts import font, unprintable
 from kiosk.storage.catalog import read_products
 from kiosk.storage.ledger import last_entry_time
 from kiosk.storage.pins import has_manager_pin
@@ -18,7 +18,6 @@ from kiosk.storage.store import Store
 RELEASED = datetime(2027, 1, 1, tzinfo=UTC)  # a clock that shows an earlier time has lost it
 LEAST_DISK, LOW_DISK = 100e6, 2e9  # bytes
 SLOWEST_FRAME = 0.15
-MOST_NAMED = 5
 
 
 def check_pin(store: Store) -> Finding:
@@ -31,20 +30,21 @@ def check_catalog(store: Store) -> Finding:
     products = [each for each in read_products(store) if each.on_sale]
     if not products:
         return failed("Nothing is on sale.", "Run `greengrocer catalog import FILE`.")
-    problems = [f"{each.code}: {cause}" for each in products if (cause := problem_with(store.settings, each))]
-    mistaken = mistaken_at_till(store.settings, products)
-    problems += [f"{code}: the till would take it for {other.code}" for code, other in mistaken.items()]
-    if problems:
-        more = f"; and {len(problems) - MOST_NAMED} more" * (len(problems) > MOST_NAMED)
-        return failed("; ".join(problems[:MOST_NAMED]) + f"{more}.", "Mend the price list, or the settings.")
+    if problems := describe_problems(store.settings, products, problem_with):
+        return failed(problems, "Mend the price list, or the settings.")
     return ok(f"{len(products):,} on sale, and each fits the label and its barcode.")
 
 
 def check_font(store: Store) -> Finding:
-    face = font(store.settings.label.font, 20)
-    if "zh" in store.settings.store.shopper_languages and not has_chinese(face):
-        return failed(f"{face.getname()[0]} has no Chinese.", "Install fonts-noto-cjk, or set label.font.")
-    return ok(f"Labels are set in {face.getname()[0]}.")
+    setting = store.settings.label.font
+    name = font(setting, 20).getname()[0]
+    if "zh" in store.settings.shopper_languages and unprintable(setting, "菜"):
+        advice = "Install fonts-noto-cjk, set label.font, or leave zh out of screen.languages."
+        return failed(f"{name} has no Chinese.", advice)
+    for each in read_products(store):
+        if letters := each.on_sale and unprintable(setting, each.name + each.second_name + each.origin + each.note):
+            return warning(f"{each.code}: no font has the letters {letters[:9]}.", "Name one that does as label.font.")
+    return ok(f"Labels are set in {name}.")
 
 
 def check_model(store: Store) -> Finding:

@@ -12,39 +12,63 @@ from serial.tools.list_ports import comports
 
 from hardware.scales.detection import Found
 from kiosk.doctor.finding import Finding, failed
-from kiosk.errors import UserError
+from kiosk.errors import UserError, joined, say
 from kiosk.selling.units import DISPLAY_DECIMALS
 
 
+def port_names() -> list[str]:
+    return [str(path) for path in sorted(Path("/dev/serial/by-id").glob("*"))] or [each.device for each in comports()]
+
+
 def serial_ports() -> str:
-    ports = [str(path) for path in sorted(Path("/dev/serial/by-id").glob("*"))] or [each.device for each in comports()]
-    return f"This machine has: {', '.join(ports)}." if ports else "This machine has no serial port now."
+    ports = ", ".join(port_names())
+    return say("This machine has: {ports}.", ports=ports) if ports else say("This machine has no serial port now.")
 
 
 def unreachable(name: str, error: OSError, others: str | None = None) -> Finding:
     """`others` lists the devices that there are; by default, the serial ports."""
     cause = error.__context__ if error.errno is None and isinstance(error.__context__, OSError) else error
     if isinstance(cause, socket.gaierror):
-        return failed(f"The name in {name} is not known on this network.", "Check its spelling, or use the IP address.")
+        return failed(
+            say("The name in {name} is not known on this network.", name=name),
+            say("Check its spelling, or use the IP address."),
+        )
     if isinstance(cause, ConnectionRefusedError):
-        return failed(f"{name} refuses the connection.", "Check the port number, and that nothing else is connected.")
+        return failed(
+            say("{name} refuses the connection.", name=name),
+            say("Check the port number, and that nothing else is connected."),
+        )
     if cause.errno in (errno.ENOENT, errno.ENODEV, errno.ENXIO):
-        return failed(f"There is no {name}.", f"Plug it in, or correct its name. {others or serial_ports()}")
+        return failed(
+            say("There is no {name}.", name=name),
+            say("Plug it in, or correct its name. {serial_ports}", serial_ports=others or serial_ports()),
+        )
     if cause.errno in (errno.EACCES, errno.EPERM) and Path(name).exists():
         user, group = getpass.getuser(), Path(name).group()
         if group == "root":
-            return failed(f"Only root may use {name}.", "Give it to the dialout, lp or video group with a udev rule.")
+            return failed(
+                say("Only root may use {name}.", name=name),
+                say("Give it to the dialout, lp or video group with a udev rule."),
+            )
         return failed(
-            f"The user {user} may not use {name}, which belongs to the group {group}.",
-            f"Run `sudo usermod -aG {group} {user}`, then log out and in.",
+            say(
+                "The user {user} may not use {name}, which belongs to the group {group}.",
+                user=user,
+                name=name,
+                group=group,
+            ),
+            say("Run `sudo usermod -aG {group} {user}`, then log out and in.", group=group, user=user),
         )
     if cause.errno in (errno.EBUSY, errno.EAGAIN):
         return failed(
-            f"{name} is busy.",
-            f"Stop the program that holds it: `sudo fuser -v {name}` names it. "
-            "A running kiosk, ModemManager, brltty and CUPS are the usual ones.",
+            say("{name} is busy.", name=name),
+            say(
+                "Stop the program that holds it: `sudo fuser -v {name}` names it. "
+                "A running kiosk, ModemManager, brltty and CUPS are the usual ones.",
+                name=name,
+            ),
         )
-    return failed(f"{name}: {cause.strerror or cause}.", "Check its name, its cable, and that it is switched on.")
+    return failed(f"{name}: {cause.strerror or cause}.", say("Check its name, its cable, and that it is switched on."))
 
 
 @contextmanager
@@ -53,7 +77,7 @@ def explained(port: str) -> Iterator[None]:
         yield
     except (SerialException, TimeoutError) as error:
         finding = unreachable(port, error)
-        raise UserError(f"{finding.detail} {finding.advice}") from None
+        raise UserError(joined(" ", [finding.detail, finding.advice])) from None
 
 
 def settings_for(found: Found) -> dict[str, object]:
@@ -64,3 +88,8 @@ def settings_for(found: Found) -> dict[str, object]:
     if display.unit != "g" and display.decimals != DISPLAY_DECIMALS[display.unit]:
         settings["decimals"] = display.decimals
     return settings | ({"omits_point": True} if display.omits_point else {})
+
+
+def present(folder: str, pattern: str) -> str:
+    found = sorted(map(str, Path(folder).glob(pattern)))
+    return f"This machine has: {', '.join(found)}." if found else f"There is nothing in {folder} now."

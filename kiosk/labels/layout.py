@@ -20,8 +20,11 @@ NAME_HEIGHTS = (26, 34)  # the least for one line, and for two
 CAPTION_HEIGHT = 16  # under the bars
 
 
-def draw_label(wording: Wording, product: Product, quote: Quote, day: date) -> Image.Image:
-    return Label(wording, product, quote, day).draw()
+def draw_label(wording: Wording, product: Product, quote: Quote, day: date, is_pack: bool = False) -> Image.Image:
+    """In the store's language where the shopper's would leave out a part of the small print."""
+    if not (label := Label(wording, product, quote, day)).is_whole:
+        label = Label(Wording(wording.settings, wording.settings.store.language), product, quote, day)
+    return label.draw(is_pack)
 
 
 class Label:
@@ -57,12 +60,14 @@ class Label:
         self._strip_height = STRIP_HEIGHT + growth
         self._lower_top = self._bottom - max(least, min(full + growth, room))
 
-    def draw(self) -> Image.Image:
+    def draw(self, is_pack: bool) -> Image.Image:
         sheet, wording, left, right = self._sheet, self._wording, self._left, self._right
         size = 15 if self._header < 30 else 18
         baseline = self._header - size // 2 + 1
-        dated = sheet.text(wording.date(self._day), right, baseline, size, sheet.width // 2, "rs")
-        sheet.text(wording.settings.store.name, left, baseline, size, right - left - dated - self._margin)
+        day = wording.date(self._day)
+        day = wording.tr("Packed {date}", date=day) if is_pack else day
+        dated = sheet.text(day, right, baseline, size, sheet.width * 4 // 5, "rs")
+        sheet.text(wording.settings.store.name, left, baseline, size, max(20, right - left - dated - self._margin))
         sheet.box(left, self._header - 2, right, self._header)
 
         top = self._lower_top - 3 - len(self._small_print) * (self._small_size + 2)
@@ -79,7 +84,7 @@ class Label:
         return sheet.image
 
     def _fit_small_print(self, height: int, sizes: range) -> tuple[int, list[str], bool]:
-        """Its size, its lines, and whether they hold all of it. The second name is the first thing left out."""
+        """Its size, its lines, and whether they hold all of it. Second name and usual price are left out first."""
         wording, product, width = self._wording, self._product, self._right - self._left
         facts = []
         if product.shelf_life_days is not None:
@@ -88,7 +93,8 @@ class Label:
         if product.origin:
             facts.append(wording.tr("Origin: {origin}", origin=product.origin))
         second_name = wording.names(product)[1]
-        for parts in [second_name, *facts], facts:
+        usual = wording.tr("Was {price}", price=wording.usual_price(product)) if product.usual_price else ""
+        for parts in [second_name, usual, *facts], [usual, *facts], facts:
             for size in sizes:
                 most = max(1, height // (size + 2))
                 lines = self._fill_lines([*parts, product.note], size, most)

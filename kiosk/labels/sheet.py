@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from hardware.printers.language import Setup
-from kiosk.labels.fonts import font
+from kiosk.labels.fonts import font, printable
 
 if TYPE_CHECKING:
     from kiosk.settings import LabelSettings
@@ -61,7 +61,7 @@ class Sheet:
         may_cut: bool = True,
     ) -> int:
         """One line, made smaller until it fits; words may then be cut, figures never. Returns its width."""
-        text = " ".join(text.split())
+        text = printable(self._font, text)
         while size > (SMALLEST_TEXT if may_cut else 1) and self.measure(text, size) > room:
             size -= 1
         if self.measure(text, size) > room:
@@ -74,7 +74,7 @@ class Sheet:
     def wrap(self, text: str, size: int, room: int, most_lines: int) -> list[str]:
         """The last line has all that is left, and may be too long."""
         lines: list[str] = []
-        text = " ".join(text.split())
+        text = printable(self._font, text)
         while text and len(lines) < most_lines - 1 and self.measure(text, size) > room:
             line = self._fitting(text, size, room) or text[0]
             # A word moves down whole. Chinese may break anywhere, but not before its punctuation.
@@ -98,12 +98,12 @@ class Sheet:
 # Most of a label's words are the same as on the one before, and drawing them is most of its time.
 @lru_cache(maxsize=4096)
 def _length(face: str, size: int, text: str) -> float:
-    return font(face, size).getlength(text, "1")
+    return font(face, size, text).getlength(text, "1")
 
 
 @lru_cache(maxsize=512)
 def _lettering(face: str, size: int, text: str, anchor: str) -> tuple[Image.Image, tuple[int, int]]:
-    left, top, right, bottom = map(int, font(face, size).getbbox(text, "1", anchor=anchor))
+    left, top, right, bottom = map(int, font(face, size, text).getbbox(text, "1", anchor=anchor))
     mask = Image.new("1", (right - left, bottom - top))
-    ImageDraw.Draw(mask).text((-left, -top), text, 1, font(face, size), anchor)
+    ImageDraw.Draw(mask).text((-left, -top), text, 1, font(face, size, text), anchor)
     return mask, (left, top)

@@ -7,7 +7,7 @@ from pathlib import Path
 from kiosk.errors import UserError
 from kiosk.learning.fitting import Progress, silently
 from kiosk.learning.folders import LabelledPhotos
-from kiosk.selling.machine import TILES
+from kiosk.selling.choosing import TILES
 from models.backbone.preprocess import decode_photo, read_photo_file
 from models.backbone.session import in_parallel
 from models.errors import PhotoError

@@ -21,9 +21,10 @@ from kiosk.selling.product import Product
 from kiosk.storage.catalog import read_products
 from kiosk.storage.changes import last_change
 from kiosk.storage.database import StorageError
-from kiosk.storage.examples import example_photo, labels_in_use
+from kiosk.storage.examples import Source, example_photo, labels_in_use, read_examples
 from kiosk.storage.feature_cache import FeatureCache
 from kiosk.storage.ledger import local_day
+from kiosk.storage.pictures import read_best_examples, save_best_examples
 from kiosk.storage.sales import sum_sales
 from kiosk.storage.store import Store
 from models.backbone.preprocess import Pixels, decode_photo, read_photo_file
@@ -42,6 +43,7 @@ Item = TypeVar("Item")
 Progress = Callable[[Iterator[Any], int], Iterator[Any]]
 
 PHOTOS_A_COMMIT = 250
+BEST_OF = 30  # the newest taught photos, of which one goes on the product's tile
 RECENT = timedelta(days=14)
 
 
@@ -105,7 +107,7 @@ class Fitter:
     def recent_sales(self) -> Counter[str]:
         sales: Counter[str] = Counter()
         for row in sum_sales(self.store, local_day(self.store, datetime.now(UTC) - RECENT), None):
-            sales[row.code] += row.labels if row.status in COUNTED else 0
+            sales[row.code] += row.labels if row.status in COUNTED and not row.is_pack else 0
         return sales
 
     def open_cache(self) -> FeatureCache:
@@ -141,6 +143,15 @@ class Fitter:
         new = sorted(wanted - cached)
         for batch in batches(filter(None, progress(in_parallel(embed, new), len(new))), PHOTOS_A_COMMIT):
             features.add(batch)
+        self._choose_best_photos(features, {product for _, product in wanted ^ cached})
+
+    def _choose_best_photos(self, features: FeatureCache, changed: set[str]) -> None:
+        best = read_best_examples(self.store)
+        for product in changed:
+            taught = read_examples(self.store, product, Source.TAUGHT)[-BEST_OF:]
+            best[product] = features.most_typical(product, [each.id for each in taught]) or ""
+        if changed:
+            save_best_examples(self.store, best)
 
 
 @cache

@@ -84,7 +84,7 @@ def _learn(store: Store, camera: Recogniser, products: Mapping[str, Product], sa
     example_id = photo_id(jpeg)
     if not looks_the_same or find_example(store, example_id):
         return
-    source = judge(products[sale.product], seen, looks_the_same, products)
+    source = Source.DOUBTFUL if sale.is_flagged else judge(products[sale.product], seen, looks_the_same, products)
     kept = read_examples(store, sale.product, source)
     if source is Source.SALE and len(kept) >= KEPT[source] and seen.probability(looks_the_same) >= WELL_KNOWN:
         return  # nothing new in it

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
 
@@ -34,10 +34,16 @@ class Summary(Figures):
     failed: Figures
     voided: Figures
     products: list[ProductFigures]  # largest takings first
+    prepacks: "Summary | None" = None  # apart from all the above, as a pack may never be bought
 
 
 def summarise(store: Store, first: date | None = None, last: date | None = None) -> Summary:
     sums = sum_sales(store, first, last)
+    packs = _summary(store, [row for row in sums if row.is_pack])
+    return replace(_summary(store, [row for row in sums if not row.is_pack]), prepacks=packs)
+
+
+def _summary(store: Store, sums: list[SalesSum]) -> Summary:
     as_money = store.settings.rules.as_money
 
     def add_up(rows: Iterable[SalesSum], *statuses: SaleStatus) -> tuple[int, Decimal]:

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from kiosk.catalog.appearances import kind_of
 from kiosk.catalog.pictures import drawing_of
+from kiosk.catalog.showcase import Showcase
 from kiosk.selling.events import CatalogChanged, Event
 from kiosk.selling.product import Product
-from kiosk.storage.catalog import catalog_stamp, read_products
+from kiosk.storage.catalog import catalog_stamp, selling_products
 from kiosk.storage.changes import last_change
-from kiosk.storage.examples import first_taught_photos
+from kiosk.storage.pictures import best_photos, best_photos_file, picture_file
 from kiosk.storage.store import Store
 
 INTERVAL = 0.5
@@ -18,22 +19,32 @@ INTERVAL = 0.5
 
 class CatalogWatch:
     def __init__(self, store: Store, post: Callable[[Event], None]) -> None:
+        self.showcase = Showcase([], store.settings.store)
         self._store = store
         self._post = post
         self._photos: dict[str, Path] = {}
-        self._catalog_stamp = self._photos_stamp = ""
+        self._catalog_stamp = self._photos_stamp = self._showcase_stamp = ""
 
     def picture_of(self, product: Product) -> Path | None:
+        if product.picture:
+            return picture_file(self._store, product.picture)
         photo = self._photos.get(product.code)
         drawing = drawing_of(kind_of(product, self._store.settings.store.language))
         # The demo's photos are only of its drawings.
         return (drawing or photo) if self._store.is_demo else (photo or drawing)
 
     def refresh(self) -> None:
-        if (stamp := last_change(self._store, "examples")) != self._photos_stamp:
-            self._photos, self._photos_stamp = first_taught_photos(self._store), stamp
-        if (stamp := catalog_stamp(self._store)) != self._catalog_stamp:
-            self._post(CatalogChanged(tuple(read_products(self._store))))
+        store, best = self._store, best_photos_file(self._store)
+        if (
+            stamp := f"{last_change(store, 'examples')} {best.exists() and best.stat().st_mtime}"
+        ) != self._photos_stamp:
+            self._photos, self._photos_stamp = best_photos(store), stamp
+        if (stamp := catalog_stamp(store)) != self._catalog_stamp:
+            names_stamp = last_change(store, "products")
+            products = tuple(each for each in selling_products(store) if each.is_offered)
+            if names_stamp != self._showcase_stamp:
+                self.showcase, self._showcase_stamp = Showcase(products, store.settings.store), names_stamp
+            self._post(CatalogChanged(products, self.showcase.families))
             self._catalog_stamp = stamp
 
     def run(self, stop: threading.Event) -> None:

@@ -9,8 +9,20 @@ from datetime import UTC, datetime
 
 from hardware.printers.printer import Printer, PrinterStatus, PrintResult
 from kiosk.labels.layout import draw_label
+from kiosk.labels.sticker import draw_sticker
 from kiosk.runtime.workers import Complaints
-from kiosk.selling.events import Event, PrinterReported, Sale, SaleFinished, SaleRefused, Sell, Void, VoidFinished
+from kiosk.selling.events import (
+    Event,
+    PrinterReported,
+    PrintSticker,
+    Sale,
+    SaleFinished,
+    SaleRefused,
+    Sell,
+    StickerFinished,
+    Void,
+    VoidFinished,
+)
 from kiosk.storage.ledger import local_day, record_print_result, record_sale, record_void
 from kiosk.storage.sale_photos import save_sale_photo
 from kiosk.storage.store import Store
@@ -21,12 +33,14 @@ log = logging.getLogger(__name__)
 
 STATUS_INTERVAL = 1.0
 
+Order = Sell | Void | PrintSticker
+
 
 class Checkout:
     """Every order gets exactly one answer, whatever fails; else the screen would wait for ever."""
 
     def __init__(self, store: Store, printer: Printer, post: Callable[[Event], None]) -> None:
-        self.orders: queue.SimpleQueue[Sell | Void] = queue.SimpleQueue()
+        self.orders: queue.SimpleQueue[Order] = queue.SimpleQueue()
         self._store = store
         self._printer = printer
         self._post = post
@@ -43,14 +57,30 @@ class Checkout:
             except queue.Empty:
                 continue
 
-    def fulfil(self, order: Sell | Void) -> None:
-        if isinstance(order, Sell):
-            self._sell(order.sale)
-            return
+    def fulfil(self, order: Order) -> None:
+        match order:
+            case Sell(sale):
+                self._sell(sale)
+            case Void(sale_id):
+                self._void(sale_id)
+            case PrintSticker():
+                self._print_sticker(order)
+
+    def _print_sticker(self, order: PrintSticker) -> None:
+        result = PrintResult.FAILED
         try:
-            record_void(self._store, order.sale_id)
+            self._post(PrinterReported(status := self._status()))
+            if status is PrinterStatus.READY:
+                sticker = draw_sticker(Wording(self._store.settings, order.language), order.grams)
+                result = self._printer.print(sticker, f"{datetime.now(UTC):%Y%m%d-%H%M%S}-tare")
+        finally:
+            self._post(StickerFinished(result))
+
+    def _void(self, sale_id: str) -> None:
+        try:
+            record_void(self._store, sale_id)
         except Exception as error:
-            log.error("The void of sale %s was not recorded: %s", order.sale_id, error)
+            log.error("The void of sale %s was not recorded: %s", sale_id, error)
             self._post(VoidFinished(recorded=False))
         else:
             self._post(VoidFinished(recorded=True))
@@ -63,7 +93,9 @@ class Checkout:
         try:
             moment = datetime.now(UTC)
             day = local_day(store, moment)
-            label = draw_label(Wording(store.settings, sale.language), sale.product, sale.quote, day)
+            wording = Wording(store.settings, sale.language or store.settings.store.language)
+            packed = sale.pack and sale.pack.packed
+            label = draw_label(wording, sale.product, sale.quote, packed or day, is_pack=bool(sale.pack))
             sale_id = record_sale(store, sale, moment)
         except Exception as error:
             log.error("A sale was refused, since it could not be recorded: %s", error)
@@ -72,7 +104,7 @@ class Checkout:
 
         try:
             result = self._printer.print(label, f"{moment:%Y%m%d-%H%M%S}-{sale_id[:8]}")
-            record_print_result(store, sale_id, result)
+            record_print_result(store, sale_id, result, sale.pack.replaces if sale.pack else None)
         except Exception as error:
             log.error("The result of printing sale %s was not recorded: %s", sale_id, error)
             result = PrintResult.UNKNOWN  # as the ledger has it

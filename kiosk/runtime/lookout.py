@@ -39,7 +39,8 @@ class Lookout:
         if not (recogniser and self._camera and (frame := self._camera.first_after(after))):
             return None
         seen = recogniser.rank(self._embed(recogniser, network_input(frame.pixels)))
-        return Sighting(seen.ranking, seen.unsure, seen.bag, recogniser.backbone.version.name, frame.pixels)
+        model, known = recogniser.backbone.version.name, recogniser.classifier.known
+        return Sighting(seen.ranking, seen.unsure, seen.bag, model, frame.pixels, seen.by_sight, known)
 
     def _embed(self, recogniser: Recogniser, pixels: Pixels) -> Embedding:
         """Goods usually lie still before the weight does, and the network need not run again."""

@@ -1,11 +1,19 @@
 """Starts and stops Qt."""
 
+import gc
 import os
 import signal
 import sys
+from enum import IntEnum
 
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
+
+
+class Ending(IntEnum):
+    QUIT = 0
+    SET_UP = 1
+    SELL = 2
 
 
 def has_display() -> bool:
@@ -19,12 +27,23 @@ def start_qt() -> None:
         QApplication(["greengrocer"] if has_display() else ["greengrocer", "-platform", "offscreen"])
 
 
-def run_until_closed() -> None:
+def favour_the_screen() -> None:
+    """Painting takes the interpreter's lock many times, and a full collection of what start-up made takes 50 ms."""
+    sys.setswitchinterval(0.0002)
+    gc.freeze()
+
+
+def end(ending: Ending) -> None:
+    QApplication.exit(ending)
+
+
+def run_until_closed() -> Ending:
     """Returns on Ctrl-C and SIGTERM too, so that a sale in hand is finished."""
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: QApplication.exit())
+        signal.signal(number, lambda *_: end(Ending.QUIT))
     # Python runs signal handlers only while it is itself running.
     wake = QTimer(interval=200)
     wake.timeout.connect(lambda: None)
     wake.start()
-    QApplication.exec()
+    favour_the_screen()
+    return Ending(QApplication.exec())

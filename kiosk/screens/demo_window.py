@@ -9,19 +9,21 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent, QIcon, QPixmap
 from PySide6.QtWidgets import (
     QCheckBox,
     QFileDialog,
+    QHBoxLayout,
     QLabel,
     QListWidget,
     QListWidgetItem,
     QPushButton,
     QSpinBox,
+    QVBoxLayout,
     QWidget,
 )
 
 from kiosk.errors import UserError
-from kiosk.screens import theme
-from kiosk.screens.images import square_image, to_image
-from kiosk.screens.shopper_screen import ShopperScreen
-from kiosk.screens.widgets import Panel, Picture, column, restyle, row
+from kiosk.screens.kit import theme
+from kiosk.screens.kit.images import load_image, to_image
+from kiosk.screens.kit.widgets import Picture
+from kiosk.screens.window import KioskWindow
 
 if TYPE_CHECKING:
     from kiosk.demo.bench import Bench
@@ -30,12 +32,12 @@ if TYPE_CHECKING:
 PANEL_WIDTH = 330
 MOST_LISTED = 200
 SWAP_MILLISECONDS = 1300  # for the simulated scale to settle and say so twice
+_TROUBLE = f"color: {theme.AMBER}; font-weight: bold;"
 _STYLE = f"""
 * {{ font-family: "{theme.FONTS[0]}", "{theme.FONTS[-1]}"; font-size: 14px; color: #eef1ee; }}
 #bench {{ background: #262b28; }}
 #title {{ font-size: 17px; font-weight: bold; }}
 #remark {{ color: #b7c0b9; font-size: 12px; }}
-#trouble {{ color: {theme.AMBER}; font-weight: bold; }}
 QListWidget {{ background: #333a36; border: none; border-radius: 8px; outline: none; }}
 QListWidget::item:selected, QListWidget::item:hover {{ background: #4c5a51; border-radius: 6px; }}
 QScrollBar {{ width: 8px; background: none; }}
@@ -51,7 +53,7 @@ QCheckBox::indicator:checked {{ background: #6fcf97; border-color: #6fcf97; }}
 
 
 class DemoWindow(QWidget):
-    def __init__(self, screen: ShopperScreen, bench: "Bench", stock: "list[Goods]") -> None:
+    def __init__(self, kiosk: KioskWindow, bench: "Bench", stock: "list[Goods]") -> None:
         super().__init__()
         self._bench = bench
         self._stock = stock[:MOST_LISTED]
@@ -85,27 +87,33 @@ class DemoWindow(QWidget):
         self.paper.toggled.connect(lambda on: setattr(bench.printer, "has_paper", on))
         self.label = Picture()
 
-        panel = Panel(
-            "bench",
-            column(
-                (_label("Simulated shop", "title"), 0),
-                (self.remark, 0),
-                (self.goods, 56),
-                (row((self.grams, 1), (self.take_off, 1), (photo, 1), gap=6), 0),
-                *((box, 0) for box in (self.webcam, self.cable, self.paper)),
-                (_label("From the printer", "title"), 0),
-                (self.label, 44),
-                margin=14,
-                gap=8,
-            ),
-        )
+        panel, hands = QWidget(), QHBoxLayout()
+        panel.setObjectName("bench")
+        panel.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         panel.setStyleSheet(_STYLE)
         panel.setFixedWidth(PANEL_WIDTH)
-        self.setLayout(row((screen, 1), (panel, 0), gap=0))
+        side = QVBoxLayout(panel)
+        side.addWidget(_label("Simulated shop", "title"))
+        side.addWidget(self.remark)
+        side.addWidget(self.goods, 56)
+        side.addLayout(hands)
+        for widget in self.grams, self.take_off, photo:
+            hands.addWidget(widget, 1)
+        for part in self.webcam, self.cable, self.paper, _label("From the printer", "title"):
+            side.addWidget(part)
+        side.addWidget(self.label, 44)
+        for control in self.goods, self.take_off, photo, self.webcam, self.cable, self.paper:
+            control.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # the keys belong to the kiosk
+        whole = QHBoxLayout(self)
+        whole.setContentsMargins(0, 0, 0, 0)
+        whole.setSpacing(0)
+        whole.addWidget(kiosk, 1)
+        whole.addWidget(panel)
         self.setWindowTitle("Greengrocer demo")
         self.setAcceptDrops(True)
         self.resize(theme.DESIGN_WIDTH + PANEL_WIDTH, theme.DESIGN_HEIGHT)
-        screen.view_changed.connect(self._follow_bench, Qt.ConnectionType.QueuedConnection)
+        assert kiosk.shopper
+        kiosk.shopper.view_changed.connect(self._follow_bench, Qt.ConnectionType.QueuedConnection)
         timer = QTimer(self, interval=100)
         timer.timeout.connect(self._follow_bench)
         timer.start()
@@ -127,8 +135,8 @@ class DemoWindow(QWidget):
         goods.setGridSize(QSize(46, 44))
         goods.setResizeMode(QListWidget.ResizeMode.Adjust)
         for each in self._stock:
-            image = square_image(each.pictures[0], 84)
-            item = QListWidgetItem(QIcon(QPixmap.fromImage(image)), "") if image else QListWidgetItem(each.name)
+            image = load_image(each.pictures[0], QSize(84, 84))
+            item = QListWidgetItem(QIcon(QPixmap.fromImage(image)), each.name * image.isNull())
             item.setData(Qt.ItemDataRole.AccessibleTextRole, each.name)
             item.setSizeHint(goods.gridSize())
             goods.addItem(item)
@@ -142,7 +150,7 @@ class DemoWindow(QWidget):
 
     def _say(self, trouble: str) -> None:
         self.remark.setText(trouble or self._advice)
-        restyle(self.remark, "trouble" if trouble else "remark")
+        self.remark.setStyleSheet(_TROUBLE if trouble else "")
 
     def _ask_for_photo(self) -> None:
         if path := QFileDialog.getOpenFileName(self, "Put a photo on the platter")[0]:

@@ -7,56 +7,79 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QWidget
 
-from kiosk.screens.shopper_screen import ShopperScreen
-from kiosk.screens.tile import Tile
+from kiosk.screens.kit.buttons import Keys
+from kiosk.screens.kit.touch import Touchable
+from kiosk.screens.shopper.bar import Way
+from kiosk.screens.shopper.screen import ShopperScreen
+from kiosk.screens.shopper.tile import Tile
 from kiosk.selling.view import View
 
 PATIENCE = 20.0
 
 
-class Robot:
-    def __init__(self, screen: ShopperScreen) -> None:
-        self.screen = screen
-
-    def wait(self, until: Callable[[View], object], seconds: float = PATIENCE) -> View:
-        deadline = time.monotonic() + seconds
-        while time.monotonic() < deadline:
-            QApplication.processEvents()
-            if (view := self.screen.view) and until(view):
-                return view
-            time.sleep(0.002)
-        raise TimeoutError(f"the kiosk is stuck, showing {self.texts}")
+class Finger:
+    def __init__(self, surface: QWidget) -> None:
+        self.surface = surface
 
     @property
     def texts(self) -> list[str]:
         """All that can be read now."""
-        widgets = self.screen.findChildren(QWidget)
+        widgets = self.surface.findChildren(QWidget)
         return [each.accessibleName() for each in widgets if each.isVisible() and each.accessibleName()]
 
-    def tap(self, widget: QWidget) -> None:
+    def until(self, done: Callable[[], object], seconds: float = PATIENCE) -> None:
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            QApplication.processEvents()
+            if done():
+                return
+            time.sleep(0.002)
+        raise TimeoutError(f"the screen is stuck, showing {self.texts}")
+
+    def tap(self, widget: Touchable) -> None:
         if not (widget.isVisible() and widget.isEnabled()):
-            raise RuntimeError(f"{widget} cannot be tapped now")
+            raise RuntimeError(f'"{widget.accessibleName()}" cannot be tapped now')
+        if not widget.takes_touch():
+            self.until(widget.takes_touch)
         QTest.mouseClick(widget, Qt.MouseButton.LeftButton)
         QApplication.processEvents()
 
+    def type(self, keys: Keys, text: str) -> None:
+        for character in text:
+            self.tap(keys.keys[character])
+
+
+class Robot(Finger):
+    def __init__(self, screen: ShopperScreen) -> None:
+        super().__init__(screen)
+        self.screen = screen
+
+    def wait(self, until: Callable[[View], object], seconds: float = PATIENCE) -> View:
+        self.until(lambda: self.screen.view and until(self.screen.view), seconds)
+        assert self.screen.view
+        return self.screen.view
+
+    def go(self, way: Way) -> None:
+        self.tap(self.screen.bar.buttons[way])
+
     def tile_of(self, code: str) -> Tile | None:
-        tiles = (tile for tile in self.screen.page.findChildren(Tile) if tile.isVisible())
+        tiles = (tile for tile in self.screen.page.findChildren(Tile) if tile.isVisible() and tile.isEnabled())
         return next((tile for tile in tiles if tile.offer and tile.offer.product.code == code), None)
 
     def key_in(self, code: str) -> None:
-        self.tap(self.screen.by_number)
-        for digit in code:
-            self.tap(self.screen.number.keys[digit])
+        self.go(Way.NUMBER)
+        self.type(self.screen.number.keypad, code)
 
     def choose(self, code: str, count: int = 1) -> None:
         """Taps the product's tile; if none shows, keys its number."""
         screen = self.screen
         if tile := self.tile_of(code):
             self.tap(tile)
-        else:
+            if screen.page is screen.look_alikes and (tile := self.tile_of(code)):
+                self.tap(tile)
+        if not tile:
             self.key_in(code)
             self.tap(screen.number.confirm)
         if screen.page is screen.count:
-            for digit in str(count):
-                self.tap(screen.count.keys[digit])
+            self.type(screen.count.keypad, str(count))
             self.tap(screen.count.confirm)

@@ -41,6 +41,12 @@ class BarcodePattern:
     def holds(self, letter: str) -> bool:
         return letter in self.text
 
+    def claims(self, ean: str) -> bool:
+        """Whether a till that knows this pattern would read an amount out of these 13 digits."""
+        places = self.text.replace(".", "").zfill(13)
+        literal = all(place == digit for place, digit in zip(places, ean, strict=False) if place.isdecimal())
+        return literal and len(places) == 13 and any(map(self.holds, "PWN"))
+
     def item(self, code: str) -> str | None:
         """The item field, or None if the code does not fit."""
         width = self.text.count("I")

@@ -1,8 +1,10 @@
 """Which barcode a sale gets. Whichever it is, the till must come to the label's total."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
+from kiosk.errors import joined, say
 from kiosk.selling.barcode_pattern import Amounts, BarcodePattern
 from kiosk.selling.check_digits import ends_in_check_digit
 from kiosk.selling.product import Product
@@ -38,7 +40,7 @@ def parse_patterns(text: str, for_pieces: bool = False) -> Patterns:
         text = PRESETS[name][for_pieces]
     elif not any(letter.isdecimal() for letter in text) and "II" not in text.upper():
         raise ValueError(f'"{text}" is not a barcode pattern such as 23IIIIIPPPPPC, nor one of {", ".join(PRESETS)}')
-    return tuple(map(BarcodePattern, text.upper().replace(",", " ").split()))
+    return tuple(map(BarcodePattern, re.findall(r"[^CO]*[CO]|.+", re.sub(r"[\s,]", "", text.upper())) or [text]))
 
 
 @dataclass(frozen=True)
@@ -46,19 +48,25 @@ class Barcodes:
     weighed: Patterns
     pieces: Patterns
     gtin: GtinBarcode = ""  # for products that have one
+    marked_down: Patterns = ()  # where the others carry no price
 
     @property
     def least_width_mm(self) -> int:
         """Of a label that holds them at their smallest, with their quiet zones."""
         bars = (
             40
-            if any(each.holds("P") and (each.holds("W") or each.holds("N")) for each in self.weighed + self.pieces)
+            if any(
+                each.holds("P") and (each.holds("W") or each.holds("N"))
+                for each in self.weighed + self.pieces + self.marked_down
+            )
             else 30
         )
         return max(bars + 10 * (self.gtin == "datamatrix"), 40 * (self.gtin == "databar"))
 
     def patterns(self, product: Product) -> Patterns:
         """None for a product that has its own barcode."""
+        if product.usual_price and self.marked_down and not self._is_gs1_only(product):
+            return self.marked_down
         if self._is_gs1_only(product) or _fixed_ean(product):
             return ()
         return self.pieces if product.per is Per.EACH else self.weighed
@@ -80,7 +88,7 @@ class Barcodes:
         if self._is_gs1_only(product):
             return gs1, gs1
         one_piece = product.per is Per.EACH and amounts["N"][0] == 1
-        if ean := _fixed_ean(product):
+        if not self.patterns(product) and (ean := _fixed_ean(product)):
             return (ean, gs1) if one_piece else None
         usable = (each for each in self.patterns(product) if one_piece or any(map(each.holds, amounts)))
         digits = next(filter(None, (each.fill(product.till_code or product.code, amounts) for each in usable)), None)
@@ -92,16 +100,26 @@ class Barcodes:
             return None
         pattern, code = patterns[0], product.till_code or product.code
         if pattern.item(code) is None:
-            what = "till code" if product.till_code else "code"
+            what = say("till code") if product.till_code else say("code")
             misprint = len(code) == 13 and not ends_in_check_digit(code)
-            return f"the {what} {code} does not fit the {pattern.text.count('I')} item digits of {pattern.text}" + (
-                ", and as an EAN its check digit is wrong" if misprint else ""
+            unfit = say(
+                "the {what} {code} does not fit the {digits} item digits of {pattern}",
+                what=what,
+                code=code,
+                digits=pattern.text.count("I"),
+                pattern=pattern.text,
             )
+            return joined(", ", [unfit, say("and as an EAN its check digit is wrong") if misprint else ""])
         if product.per is Per.EACH and pattern.holds("W"):
-            return "the barcode holds a weight, so goods sold by the piece need label.piece_barcode"
+            return say("the barcode holds a weight, so goods sold by the piece need label.piece_barcode")
         if product.per is not Per.EACH and (pattern.holds("N") or not (pattern.holds("P") or pattern.holds("W"))):
-            return f"the barcode {pattern.text} has no place for what weighed goods cost or weigh"
+            return say("the barcode {pattern} has no place for what weighed goods cost or weigh", pattern=pattern.text)
         return None
+
+    def misread_as(self, product: Product) -> BarcodePattern | None:
+        """The pattern that the till would apply to a product's fixed EAN."""
+        ean = product.per is Per.EACH and product.ean and product.ean.zfill(13)
+        return next((each for each in self.weighed + self.pieces + self.marked_down if ean and each.claims(ean)), None)
 
     def _is_gs1_only(self, product: Product) -> bool:
         return bool(product.gtin) and self.gtin in ("databar", "datamatrix-only")

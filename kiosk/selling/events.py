@@ -1,10 +1,14 @@
 """What the weighing state machine hears, and what it asks to have done."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from datetime import date
+from decimal import Decimal
 from typing import TYPE_CHECKING
 
 from hardware.printers.printer import PrinterStatus, PrintResult
 from hardware.scales.reading import Reading
+from kiosk.selling.notices import Notice
 from kiosk.selling.pricing import Quote
 from kiosk.selling.product import Product
 
@@ -21,6 +25,8 @@ class Sighting:
     bag: bool
     model: str
     photo: "Pixels | None" = field(default=None, compare=False, repr=False)
+    by_sight: tuple[tuple[str, float], ...] = ()  # the ranking without regard to what sells
+    known: Collection[str] = field(default=(), compare=False, repr=False)  # the products that it could have seen
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,29 @@ class Offer:
     product: Product
     count: int | None
     quote: Quote | None  # None while there is no price to show
+    is_answer: bool = False  # shown as an answer to the polite question
+
+
+@dataclass(frozen=True)
+class Doubt:
+    seen: Product
+    probability: float
+    at_stake: Decimal
+
+
+@dataclass(frozen=True)
+class Packing:
+    """What staff are packing."""
+
+    code: str
+    tray_grams: Decimal
+    relabelling: bool = False  # nothing is printed until the earlier label is named
+
+
+@dataclass(frozen=True)
+class Pack:
+    replaces: str | None = None  # the sale of its earlier label
+    packed: date | None = None  # if not today
 
 
 @dataclass(frozen=True)
@@ -39,10 +68,12 @@ class Sale:
     turn: int
     product: Product
     quote: Quote
-    language: str
+    language: str  # empty for the store's
     offered: tuple[str, ...]
     sighting: Sighting | None
     seconds: float | None  # since the goods were put down
+    doubt: Doubt | None = None
+    pack: Pack | None = None
 
 
 # Events
@@ -71,6 +102,7 @@ class PrinterReported:
 @dataclass(frozen=True)
 class CatalogChanged:
     products: tuple[Product, ...]
+    kinds: Mapping[str, str] = field(default_factory=dict)  # by code; all apples have one
 
 
 @dataclass(frozen=True)
@@ -89,6 +121,48 @@ class Tapped:
 @dataclass(frozen=True)
 class BagToggled:
     pass
+
+
+@dataclass(frozen=True)
+class QuestionLeft:
+    pass
+
+
+@dataclass(frozen=True)
+class ContainerWeighed:
+    weight: Decimal  # as the screen showed it
+    sticker_language: str | None = None  # if a sticker is wanted
+
+
+@dataclass(frozen=True)
+class ContainerKeyed:
+    number: str | None  # from its sticker; None takes any container's tare away
+
+
+@dataclass(frozen=True)
+class StickerFinished:
+    result: PrintResult
+
+
+@dataclass(frozen=True)
+class StaffCalled:
+    calling: bool
+
+
+@dataclass(frozen=True)
+class CallChanged:
+    calling: bool
+
+
+@dataclass(frozen=True)
+class PackingChanged:
+    packing: Packing | None
+
+
+@dataclass(frozen=True)
+class Relabelled:
+    load: int
+    pack: Pack
 
 
 @dataclass(frozen=True)
@@ -123,6 +197,14 @@ Event = (
     | Recognised
     | Tapped
     | BagToggled
+    | QuestionLeft
+    | ContainerWeighed
+    | ContainerKeyed
+    | StickerFinished
+    | StaffCalled
+    | CallChanged
+    | PackingChanged
+    | Relabelled
     | VoidAsked
     | SaleRefused
     | SaleFinished
@@ -166,4 +248,23 @@ class ClearTare:
     pass
 
 
-Effect = Recognise | Sell | Void | ZeroScale | ClearTare
+@dataclass(frozen=True)
+class PrintSticker:
+    """Answered by StickerFinished."""
+
+    grams: Decimal
+    language: str
+
+
+@dataclass(frozen=True)
+class Call:
+    calling: bool
+    about: Notice | None
+
+
+@dataclass(frozen=True)
+class Chime:
+    pass
+
+
+Effect = Recognise | Sell | Void | ZeroScale | ClearTare | PrintSticker | Call | Chime

@@ -16,10 +16,12 @@ class Notice(Enum):
     TOO_LIGHT = auto()
     TOO_HEAVY = auto()
     TARE_TOO_HIGH = auto()
+    CONTAINER_TOO_HEAVY = auto()
     NOT_SETTLED = auto()
     LOAD_CHANGED = auto()
     ALREADY_LABELLED = auto()
     # The price
+    OFF_SALE = auto()
     NO_COUNT = auto()
     ONE_A_LABEL = auto()
     NO_BARCODE = auto()

@@ -21,6 +21,8 @@ class Rules:
     currency_decimals: int
     price_step: Decimal
     barcodes: Barcodes
+    heaviest_container_grams: Decimal = Decimal(0)
+    interval_grams: Decimal | None = None
 
     def as_money(self, amount: Decimal) -> Decimal:
         """With the currency's decimals. The amount must be whole coins already."""
@@ -84,11 +86,13 @@ def price(rules: Rules, product: Product, load: Load | None, count: int | None =
 
 
 def tare_for(rules: Rules, load: Load, product_grams: Decimal) -> tuple[Decimal | None, TareSource | None]:
-    """Only one tare applies. It is rounded up to the last digit shown, in the shopper's favour."""
+    """Only one tare applies. It is rounded up to the scale's interval or last digit, in the shopper's favour."""
     if load.is_net:
         return None, TareSource.SCALE
     for grams, source in (load.shopper_tare_grams, TareSource.SHOPPER), (product_grams, TareSource.PRODUCT):
         if grams:
+            if interval := rules.interval_grams:
+                grams = (grams / interval).to_integral_value(ROUND_CEILING) * interval
             return (grams / GRAMS[rules.unit]).quantize(load.weight, ROUND_CEILING), source
     return None, None
 

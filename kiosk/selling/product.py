@@ -24,3 +24,10 @@ class Product:
     till_code: str = ""  # the barcode's item, where that is not the code
     ean: str = ""  # a fixed barcode, for goods sold by the piece
     gtin: str = ""
+    picture: str = ""  # the name of the one that staff chose
+    sold_out: bool = False  # unlike `on_sale`, a price list does not change it
+    usual_price: Decimal | None = None  # while `price` is marked down
+
+    @property
+    def is_offered(self) -> bool:
+        return self.on_sale and not self.sold_out

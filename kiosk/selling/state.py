@@ -7,12 +7,13 @@ from enum import Enum, auto
 
 from hardware.printers.printer import PrinterStatus, PrintResult
 from hardware.scales.reading import Flag, Reading
-from kiosk.selling.events import Offer, Sale, Sighting, Tapped
+from kiosk.selling.events import Offer, Packing, Sale, Sighting, Tapped
 from kiosk.selling.notices import Notice
 from kiosk.selling.pricing import Load, Quote, Rules, price
 from kiosk.selling.product import Product
 from kiosk.selling.units import Per, as_shown
 
+EMPTY_GRAMS = Decimal(10)
 # A second finger-fall of a double tap must not land on "wrong item".
 VOID_FROM, VOID_UNTIL = 1.0, 30.0
 
@@ -32,6 +33,13 @@ class Platter(Enum):
 
 
 @dataclass(frozen=True)
+class Question:
+    chosen: Product
+    count: int | None
+    seen: Product
+
+
+@dataclass(frozen=True)
 class Goods:
     """One shopper's load, from being put down until the platter is empty."""
 
@@ -41,7 +49,14 @@ class Goods:
     sighting: Sighting | None = None
     seen_settled: bool = False  # the camera has answered for the load at rest
     tiles: tuple[str, ...] = ()
+    steady_since: float | None = None
+    stirred: bool = False  # it has moved since the camera was asked
+    question: Question | None = None
+    was_asked: bool = False
     in_bag: bool = False
+    container_grams: Decimal | None = None
+    container_keyed: bool = False
+    stickered_grams: Decimal | None = None
     sold_in_turn: int | None = None
     voided: bool = False
 
@@ -59,6 +74,7 @@ class Receipt:
     sale: Sale
     result: PrintResult
     since: float
+    is_shown: bool = True  # it can be voided for longer than it fills the screen
 
 
 @dataclass(frozen=True)
@@ -66,7 +82,10 @@ class State:
     rules: Rules
     can_zero: bool = False
     products: Mapping[str, Product] = field(default_factory=dict)
+    kinds: Mapping[str, str] = field(default_factory=dict)
     printer: PrinterStatus | None = None
+    calling: bool = False
+    packing: Packing | None = None
 
     reading: Reading | None = None
     read_at: float = 0
@@ -83,6 +102,7 @@ class State:
     waiting: WaitingTap | None = None
     selling: Sale | None = None
     voiding: Sale | None = None
+    printing_sticker: bool = False
     receipt: Receipt | None = None
     notice: Notice | None = None
     notice_since: float = 0
@@ -111,7 +131,16 @@ class State:
 
     @property
     def busy(self) -> bool:
-        return bool(self.selling or self.voiding)
+        return bool(self.selling or self.voiding or self.printing_sticker)
+
+    @property
+    def shows_receipt(self) -> bool:
+        return bool(self.receipt and self.receipt.is_shown)
+
+    @property
+    def tareable(self) -> Goods | None:
+        """The goods, if the shopper may give them a tare now."""
+        return self.goods if self.platter is Platter.LOADED and not (self.busy or self.flagged(Flag.NET)) else None
 
     @property
     def fault(self) -> Notice | None:
@@ -128,9 +157,10 @@ class State:
     def on_platter(self) -> Load | None:
         if (reading := self.reading) is None or reading.unit is None or self.weight is None:
             return None
-        in_bag = self.goods and self.goods.in_bag
+        goods = self.goods
+        grams = goods and (self.rules.bag_grams if goods.in_bag else goods.container_grams)
         scale_tare = as_shown(reading.tare, reading.unit, self.rules.unit) if reading.tare else None
-        return Load(self.weight, self.flagged(Flag.NET), self.rules.bag_grams if in_bag else Decimal(0), scale_tare)
+        return Load(self.weight, self.flagged(Flag.NET), grams or Decimal(0), scale_tare)
 
     def quote(self, product: Product, count: int | None) -> Quote | Notice:
         """What a tap would be charged now, or why it would get no label."""
@@ -140,8 +170,8 @@ class State:
     def offer(self, product: Product, count: int | None = None) -> Offer:
         if product.per is Per.EACH and not self.rules.barcodes.can_count(product):
             count = 1
-        quote = self.quote(product, count)
-        return Offer(self.load, self.turn, product, count, quote if isinstance(quote, Quote) else None)
+        quote, is_answer = self.quote(product, count), bool(self.goods and self.goods.question)
+        return Offer(self.load, self.turn, product, count, quote if isinstance(quote, Quote) else None, is_answer)
 
     def can_void(self, now: float) -> bool:
         if self.receipt is None or self.busy or (self.goods and self.goods.voided):

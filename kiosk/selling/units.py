@@ -6,6 +6,8 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import Literal
 
+from kiosk.errors import say
+
 WeightUnit = Literal["kg", "lb"]
 
 GRAMS = {"g": Decimal(1), "kg": Decimal(1000), "lb": Decimal("453.59237"), "oz": Decimal("28.349523125")}
@@ -44,7 +46,7 @@ def parse_weight(text: str) -> tuple[Decimal, str]:
     )
     # 1,236 g may be a thousand times 1.236 g.
     if not match or re.fullmatch(r"[1-9]\d*[.,]\d{3} *g", match[0]):
-        raise ValueError(f'"{text}" is not a weight such as 1.236kg, 500g or 2.75lb')
+        raise ValueError(say('"{text}" is not a weight such as 1.236kg, 500g or 2.75lb', text=text))
     return Decimal(match[1].replace(",", ".")), match[2]
 
 

@@ -7,11 +7,11 @@ from enum import Enum, auto
 
 from hardware.scales.reading import Flag
 from kiosk.selling.events import Offer
-from kiosk.selling.machine import EMPTY_GRAMS, RESIDUE_PATIENCE
 from kiosk.selling.notices import Notice
 from kiosk.selling.pricing import tare_for
 from kiosk.selling.product import Product
-from kiosk.selling.state import Platter, Receipt, State
+from kiosk.selling.state import EMPTY_GRAMS, Platter, Question, Receipt, State
+from kiosk.selling.weighing import RESIDUE_PATIENCE
 
 LOOK_PATIENCE = 1.5
 
@@ -20,7 +20,9 @@ class Stage(Enum):
     STOPPED = auto()
     IDLE = auto()
     LOOKING = auto()
+    FILLING = auto()  # the shopper's own container
     CHOOSING = auto()
+    ASKING = auto()
     PRINTING = auto()
     DONE = auto()
 
@@ -35,13 +37,18 @@ class View:
     weight: Decimal | None
     steady: bool
     is_net: bool
-    bag_tare: Decimal | None  # what the bag takes off, once chosen
-    offers_bag: bool
+    is_loaded: bool
+    tare: Decimal | None  # what the shopper's bag or container takes off
+    takes_tare: bool
+    in_bag: bool
+    has_sticker: bool
     sees_bag: bool
     suggestions: tuple[Offer, ...]
     seen_settled: bool  # the suggestions are final for this load
     unsure: bool
     waiting_for: str | None  # the product whose tap waits for the weight to settle
+    question: Question | None
+    calling: bool
     receipt: Receipt | None
     can_void: bool
     products: Mapping[str, Product]
@@ -49,7 +56,7 @@ class View:
 
     @property
     def net(self) -> Decimal | None:
-        return self.weight and self.weight - (self.bag_tare or 0)
+        return self.weight and self.weight - (self.tare or 0)
 
     def offer(self, product: Product, count: int | None = None) -> Offer:
         return self._state.offer(product, count)
@@ -69,13 +76,18 @@ def view_of(state: State, now: float) -> View:
         weight=None if state.overloaded else state.weight,
         steady=state.steady,
         is_net=state.flagged(Flag.NET),
-        bag_tare=tare_for(state.rules, load, Decimal(0))[0] if load else None,
-        offers_bag=stage is Stage.CHOOSING and bool(state.rules.bag_grams) and not state.flagged(Flag.NET),
+        is_loaded=goods is not None,
+        tare=tare_for(state.rules, load, Decimal(0))[0] if load else None,
+        takes_tare=state.tareable is not None,
+        in_bag=bool(goods and goods.in_bag),
+        has_sticker=bool(goods and goods.stickered_grams and goods.stickered_grams == goods.container_grams),
         sees_bag=bool(sighting and sighting.bag),
         suggestions=tuple(state.offer(state.products[code]) for code in tiles if code in state.products),
         seen_settled=bool(goods and goods.seen_settled),
         unsure=bool(sighting and sighting.unsure),
         waiting_for=state.waiting.tap.offer.product.code if state.waiting else None,
+        question=goods.question if goods else None,
+        calling=state.calling,
         receipt=state.receipt,
         can_void=state.can_void(now),
         products=state.products,
@@ -86,12 +98,20 @@ def view_of(state: State, now: float) -> View:
 def _stage(state: State, now: float) -> Stage:
     if state.busy:
         return Stage.PRINTING
-    if state.receipt:
+    if state.shows_receipt:
         return Stage.DONE
     if state.fault or state.platter in (Platter.UNSEEN, Platter.SOLD):
         return Stage.STOPPED
     if (goods := state.goods) is None:
         return Stage.IDLE
+    if goods.question:
+        return Stage.ASKING
+    if (
+        goods.container_grams
+        and not goods.container_keyed
+        and (goods.settled_grams or 0) <= goods.container_grams + EMPTY_GRAMS
+    ):
+        return Stage.FILLING
     overdue = goods.looked is not None and now - goods.looked > LOOK_PATIENCE
     return Stage.CHOOSING if goods.tiles or goods.seen_settled or overdue else Stage.LOOKING
 
@@ -106,13 +126,15 @@ def _notice(state: State, stage: Stage, now: float) -> Notice | None:
         if grams is None or grams > EMPTY_GRAMS:
             return Notice.CLEAR_PLATTER
         return Notice.BELOW_ZERO if grams < -EMPTY_GRAMS else Notice.SCALE_UNAVAILABLE
-    if state.notice:
-        return state.notice
-    if state.platter is Platter.LOADED:
+    if state.notice or state.fault:
+        return state.notice or state.fault
+    if state.platter is Platter.LOADED and stage is not Stage.FILLING:
         if state.overloaded:
             return Notice.TOO_HEAVY
-        if state.steady and grams is not None and EMPTY_GRAMS < grams < state.rules.minimum_grams:
-            return Notice.TOO_LIGHT
+        if state.steady and grams is not None and grams > EMPTY_GRAMS and (load := state.on_platter):
+            net = grams - (0 if load.is_net else load.shopper_tare_grams)
+            if net < state.rules.minimum_grams:
+                return Notice.TOO_LIGHT if net > 0 else Notice.TARE_TOO_HIGH
     # Later than the zeroing, which needs no words where it works.
     lasting = state.residue_since is not None and now - state.residue_since > RESIDUE_PATIENCE + 2
     if lasting and not state.flagged(Flag.NET):

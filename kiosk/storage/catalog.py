@@ -1,15 +1,18 @@
 """Products and their prices."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from decimal import Decimal
 
 import sqlalchemy as sa
 
 from kiosk.errors import UserError
+from kiosk.selling.markdowns import marked_down
 from kiosk.selling.product import Product
 from kiosk.selling.units import Per
 from kiosk.storage.changes import Edit, Row, apply_edits, last_change
+from kiosk.storage.markdowns import holding_markdowns
 from kiosk.storage.schema import prices, products
 from kiosk.storage.store import Store
 
@@ -22,20 +25,31 @@ def read_products(store: Store, now: datetime | None = None) -> list[Product]:
         return _read(store, connection, now or datetime.now(UTC))
 
 
+def selling_products(store: Store, now: datetime | None = None) -> list[Product]:
+    """As shoppers get them, with markdowns."""
+    now = now or datetime.now(UTC)
+    return marked_down(store.settings.rules, read_products(store, now), holding_markdowns(store, now))
+
+
 def catalog_stamp(store: Store) -> str:
-    """Differs after an edit, and when a price's period begins or ends."""
+    """Differs after an edit, and when a price's or a markdown's period begins or ends."""
     now = datetime.now(UTC)
     with store.database.read() as connection:
         passed = [sa.select(sa.func.count()).where(edge <= now) for edge in (prices.c.starts, prices.c.ends)]
         boundaries = [connection.scalar(query) for query in passed]
-    return f"{last_change(store, products.name, prices.name)} {boundaries}"
+    return f"{last_change(store, products.name, prices.name)} {boundaries} {holding_markdowns(store, now)}"
 
 
-def edit_products(store: Store, edit: Callable[[list[Product]], Sequence[Product]], author: str) -> None:
-    """Saves what `edit` returns for the present products. Nothing else can write in between."""
-    currency = store.settings.store.currency
+def edit_products(
+    store: Store, edit: Callable[[list[Product]], Sequence[Product]], author: str, starts: datetime | None = None
+) -> None:
+    """Saves what `edit` returns for the present products. Nothing else can write in between.
+
+    With `starts`, it is given the prices of that moment, and its prices hold from then.
+    """
+    currency, moment = store.settings.store.currency, starts or datetime.now(UTC)
     with store.database.write() as connection:
-        present = _read(store, connection, datetime.now(UTC))
+        present = _read(store, connection, moment)
         by_code = {product.code: product for product in present}
         product_edits, price_edits = [], []
         for new in edit(present):
@@ -44,9 +58,44 @@ def edit_products(store: Store, edit: Callable[[list[Product]], Sequence[Product
                 product_edits.append(Edit(new.code, _row(old) if old else None, _row(new)))
             if old is None or (old.price, old.per) != (new.price, new.per):
                 row = {"product": new.code, "amount": new.price, "per": new.per.value, "currency": currency}
-                price_edits.append(Edit(new.code, None, row))
+                price_edits.append(Edit(new.code, None, row | {"starts": starts}))
         apply_edits(connection, products, product_edits, author)
         apply_edits(connection, prices, price_edits, author)
+        _keep_last(connection, {edit.key for edit in price_edits}, moment)
+
+
+@dataclass(frozen=True)
+class ComingPrice:
+    starts: datetime
+    amount: Decimal
+    per: Per
+
+
+def coming_prices(store: Store) -> dict[str, ComingPrice]:
+    """Each product's next one."""
+    query = sa.select(prices).where(prices.c.starts > datetime.now(UTC)).order_by(prices.c.starts.desc(), prices.c.id)
+    with store.database.read() as connection:
+        rows = connection.execute(query).all()
+    return {
+        row.product: ComingPrice(row.starts, store.settings.rules.as_money(row.amount), Per(row.per)) for row in rows
+    }
+
+
+def cancel_coming_price(store: Store, code: str, starts: datetime, author: str) -> None:
+    """The last that was set for this moment."""
+    query = sa.select(prices).where(prices.c.product == code, prices.c.starts == starts).order_by(prices.c.id.desc())
+    with store.database.write() as connection:
+        if row := connection.execute(query).mappings().first():
+            apply_edits(connection, prices, [Edit(str(row["id"]), dict(row), None)], author)
+
+
+def _keep_last(connection: sa.Connection, codes: set[str], moment: datetime) -> None:
+    """The last row written counts, so those that start later than a new one move behind it."""
+    later = sa.select(prices).where(prices.c.starts > moment).order_by(prices.c.id)
+    for row in connection.execute(later).mappings().all():
+        if row["product"] in codes:
+            connection.execute(prices.insert(), {name: row[name] for name in row if name != "id"})
+            connection.execute(prices.delete().where(prices.c.id == row["id"]))
 
 
 def _row(product: Product) -> Row:

@@ -42,3 +42,18 @@ def last_change(store: Store, *subjects: str) -> str:
     with store.database.read() as connection:
         newest = sa.select(changes.c.uuid).order_by(changes.c.id.desc()).limit(1)
         return "".join(connection.scalar(newest.where(changes.c.subject == each)) or "" for each in subjects)
+
+
+@dataclass(frozen=True)
+class Logged(Edit):
+    time: datetime
+    author: str
+    subject: str
+
+
+def recent_changes(store: Store, most: int) -> list[Logged]:
+    """Of products, prices and markdowns; newest first."""
+    columns = (changes.c[name] for name in ("key", "before", "after", "time", "author", "subject"))
+    query = sa.select(*columns).where(changes.c.subject != "examples").order_by(changes.c.id.desc()).limit(most)
+    with store.database.read() as connection:
+        return [Logged(*row) for row in connection.execute(query)]

@@ -1,6 +1,7 @@
 """The photos that the recogniser learns from, each labelled with a product."""
 
 import os
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -39,10 +40,13 @@ def example_photo(store: Store, example_id: str) -> Path:
 
 def save_example_photo(store: Store, example_id: str, jpeg: bytes) -> None:
     """On disk before its row is, so that no row lacks a photo."""
-    path = example_photo(store, example_id)
+    write_durably(example_photo(store, example_id), jpeg)
+
+
+def write_durably(path: Path, data: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as file:
-        file.write(jpeg)
+        file.write(data)
         file.flush()
         os.fsync(file.fileno())
 
@@ -86,12 +90,14 @@ def count_photos(store: Store) -> dict[str, int]:
         return dict(connection.execute(query).all())
 
 
-def first_taught_photos(store: Store) -> dict[str, Path]:
-    """By product. Photos of sales are never shown to other shoppers."""
-    query = sa.select(examples.c.product, sa.func.min(examples.c.id)).group_by(examples.c.product)
+def taught_examples(store: Store) -> dict[str, list[str]]:
+    """By product, newest first."""
+    query = sa.select(examples.c.product, examples.c.id).where(examples.c.source == Source.TAUGHT.value)
+    taught = defaultdict(list)
     with store.database.read() as connection:
-        rows = connection.execute(query.where(examples.c.source == Source.TAUGHT.value))
-        return {product: example_photo(store, example) for product, example in rows}
+        for product, example in connection.execute(query.order_by(examples.c.time.desc())):
+            taught[product].append(example)
+    return taught
 
 
 def _select(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Example]:

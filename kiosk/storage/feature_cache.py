@@ -67,6 +67,17 @@ class FeatureCache:
             photos = [(code, np.frombuffer(views, np.int8).reshape(VIEWS, -1)) for code, views in rows]
             self._fold(connection, photos, -1)
 
+    def most_typical(self, product: str, example_ids: Collection[str]) -> str | None:
+        """The one most like all of the product's photos. A blurred, bagged or mislabelled one is not."""
+        query = sa.select(_photos.c.example, _photos.c.views)
+        with self._database.read() as connection:
+            rows = connection.execute(query.where(_photos.c.example.in_(example_ids), _photos.c.product == product))
+            likeness = {
+                example: np.frombuffer(views, np.int8).reshape(VIEWS, -1)[0] @ self.moments.sums[product]
+                for example, views in rows
+            }
+        return max(likeness, key=lambda example: likeness[example], default=None)
+
     def close(self) -> None:
         self._database.close()
 

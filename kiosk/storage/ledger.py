@@ -14,12 +14,13 @@ from kiosk.selling.events import Sale
 from kiosk.storage.schema import ledger
 from kiosk.storage.store import Store
 
+PREPACK = "prepack"
 _HASHED = [column.name for column in ledger.columns if column.name not in ("id", "hash")]
 _LAST_HASH = sa.select(ledger.c.hash).order_by(ledger.c.id.desc()).limit(1)
 
 
 def local_day(store: Store, moment: datetime) -> date:
-    return moment.astimezone(store.settings.store.time_zone).date()
+    return store.local(moment).date()
 
 
 def record_sale(store: Store, sale: Sale, moment: datetime) -> str:
@@ -29,8 +30,10 @@ def record_sale(store: Store, sale: Sale, moment: datetime) -> str:
         "name": product.name,
         "second_name": product.second_name,
         "category": product.category,
-        "language": sale.language,
+        "language": sale.language or store.settings.store.language,
+        "packed": sale.pack and (sale.pack.packed or local_day(store, moment)).isoformat(),
         "price": str(product.price),
+        "usual_price": _text(product.usual_price),
         "per": product.per.value,
         "net": _text(quote.net),
         "tare": _text(quote.tare),
@@ -46,7 +49,9 @@ def record_sale(store: Store, sale: Sale, moment: datetime) -> str:
         "seconds": sale.seconds and round(sale.seconds, 2),
     }
     entry = {
+        "uuid": (sale_id := str(uuid.uuid4())),
         "kind": "sale",
+        "outcome": sale.pack and PREPACK,
         "product": product.code,
         "total": quote.total,
         "currency": store.settings.store.currency,
@@ -54,13 +59,23 @@ def record_sale(store: Store, sale: Sale, moment: datetime) -> str:
         "unit": product.per.unit or "each",
         "details": details,
     }
-    return _append(store, [entry], moment)
+    flags = []
+    if doubt := sale.doubt:
+        about = {"seen": doubt.seen.code, "probability": round(doubt.probability, 4), "at_stake": _text(doubt.at_stake)}
+        flags.append({"kind": "flag", "sale": sale_id, "outcome": "cheaper_choice", "details": about})
+    _append(store, [entry, *flags], moment)
+    return sale_id
 
 
-def record_print_result(store: Store, sale_id: str, result: PrintResult) -> None:
+def record_print_result(store: Store, sale_id: str, result: PrintResult, replaces: str | None = None) -> None:
     """An unknown result is the absence of an entry, as it is after a power cut."""
+    entries = []
     if result in (PrintResult.PRINTED, PrintResult.FAILED):
-        _append(store, [{"kind": "print_result", "sale": sale_id, "outcome": result.value}])
+        entries.append({"kind": "print_result", "sale": sale_id, "outcome": result.value})
+    if replaces and result is not PrintResult.FAILED:  # else the pack keeps its old label
+        entries.append({"kind": "void", "sale": replaces, "outcome": "relabelled"})
+    if entries:
+        _append(store, entries)
 
 
 def record_void(store: Store, sale_id: str) -> None:
@@ -82,18 +97,16 @@ def entry_hash(entry: dict[str, Any]) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def _append(store: Store, entries: list[dict[str, Any]], moment: datetime | None = None) -> str:
-    """On disk when it returns. Returns the last entry's UUID."""
+def _append(store: Store, entries: list[dict[str, Any]], moment: datetime | None = None) -> None:
+    """On disk when it returns."""
     moment = (moment or datetime.now(UTC)).astimezone(UTC)
     common = {"store": store.id, "scale": store.scale_id, "time": moment, "day": local_day(store, moment)}
     with store.database.write() as connection:
         previous = connection.scalar(_LAST_HASH) or ""
         for entry in entries:
-            entry_id = str(uuid.uuid4())
-            row = dict.fromkeys(_HASHED) | common | entry | {"uuid": entry_id, "previous_hash": previous}
+            row = dict.fromkeys(_HASHED) | common | {"uuid": str(uuid.uuid4()), "previous_hash": previous} | entry
             row["hash"] = previous = entry_hash(row)
             connection.execute(ledger.insert(), row)
-    return entry_id
 
 
 def _text(amount: Decimal | None) -> str | None:

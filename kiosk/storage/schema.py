@@ -47,7 +47,13 @@ identity = sa.Table(
 )
 
 pins = sa.Table(
-    "pins", metadata, sa.Column("role", sa.Text, primary_key=True), sa.Column("hash", sa.Text, nullable=False)
+    "pins",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("hash", sa.Text, nullable=False),
+    sa.Column("role", sa.Text, nullable=False, server_default="manager"),
+    sa.Column("failures", sa.Integer, nullable=False, server_default="0"),  # in a row
+    sa.Column("failed", UtcTime),  # the last of them
 )
 
 products = sa.Table(
@@ -64,8 +70,9 @@ products = sa.Table(
     sa.Column("on_sale", sa.Boolean, nullable=False),
     *(
         sa.Column(name, sa.Text, nullable=False, server_default="")
-        for name in ("origin", "note", "till_code", "ean", "gtin")
+        for name in ("origin", "note", "till_code", "ean", "gtin", "picture")
     ),
+    sa.Column("sold_out", sa.Boolean, nullable=False, server_default=sa.false()),
 )
 
 # Of a product's rows that hold at a moment, the last one written counts.
@@ -80,6 +87,39 @@ prices = sa.Table(
     sa.Column("currency", sa.Text, nullable=False),
     sa.Column("starts", UtcTime),
     sa.Column("ends", UtcTime),
+)
+
+# Rules, not prices, so that a percentage follows the morning's price. The columns are those of selling.Markdown.
+markdowns = sa.Table(
+    "markdowns",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("product", sa.Text, sa.ForeignKey("products.code")),
+    sa.Column("category", sa.Text),
+    sa.Column("percent", sa.Integer),
+    sa.Column("amount", Exact),
+    sa.Column("per", sa.Text),
+    sa.Column("starts", sa.Time, nullable=False),
+    sa.Column("ends", sa.Time, nullable=False),
+    sa.Column("day", sa.Date),
+)
+
+# The files of the watched folder that have been tried.
+imports = sa.Table(
+    "imports", metadata, sa.Column("file", sa.Text, primary_key=True), sa.Column("stamp", sa.Text, nullable=False)
+)
+
+# What staff should see to.
+alerts = sa.Table(
+    "alerts",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("scale", sa.Text, nullable=False),
+    sa.Column("time", UtcTime, nullable=False),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("detail", sa.Text, nullable=False),
+    sa.Column("closed", UtcTime, index=True),
+    sa.Column("closed_by", sa.Text),
 )
 
 examples = sa.Table(
@@ -123,7 +163,7 @@ ledger = sa.Table(
     sa.Column("time", UtcTime, nullable=False),
     sa.Column("day", sa.Date, nullable=False),
     sa.Column("sale", sa.Text),  # the sale that another kind of entry is about
-    sa.Column("outcome", sa.Text),  # a print's result, or the reason for a void or flag
+    sa.Column("outcome", sa.Text),  # "prepack" on a sale; a print's result; the reason for a void or flag
     sa.Column("product", sa.Text),
     sa.Column("total", Exact),
     sa.Column("currency", sa.Text),

@@ -2,12 +2,14 @@
 
 import uuid
 from contextlib import AbstractContextManager, closing
+from datetime import datetime
 from pathlib import Path
 
 import sqlalchemy as sa
 
 from kiosk.errors import UserError
-from kiosk.settings import SETTINGS_FILE, Settings, load_settings
+from kiosk.settings import Settings
+from kiosk.settings_file import SETTINGS_FILE, load_settings
 from kiosk.storage.database import Database
 from kiosk.storage.schema import identity
 
@@ -49,6 +51,9 @@ class Store:
                 connection.execute(identity.insert(), row)
         (folder / SETTINGS_FILE).write_text(settings, "utf-8")
         return cls(folder)
+
+    def local(self, moment: datetime) -> datetime:
+        return moment.astimezone(self.settings.store.time_zone)
 
     def as_only_kiosk(self) -> AbstractContextManager[object]:
         from filelock import FileLock, Timeout

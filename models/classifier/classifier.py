@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, fields
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +31,12 @@ class Classifier:
     centre: Floats
     whitening: Floats  # lower triangular
     directions: Floats  # of each appearance that has photos
+
+    @cached_property
+    def known(self) -> frozenset[str]:
+        """The products that it can recognise: by their own classes, or by photos."""
+        appearances = {*self.owners.tolist(), *np.flatnonzero(self.photos).tolist()}
+        return frozenset(code for each in appearances for code in self.products[each])
 
     def looking_like(self, product: str) -> tuple[str, ...]:
         """The products of its appearance, itself among them; none if it is not on sale."""

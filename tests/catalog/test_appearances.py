@@ -60,4 +60,4 @@ def test_products_are_found_as_folders_are_named():
 def test_drawings_are_of_kinds_and_never_of_the_wrong_colour():
     assert {path.stem for path in DRAWINGS.iterdir()} <= all_kinds().keys()
     assert drawing_of(match_kind("Green bell peppers")).stem == "bell-pepper"
-    assert drawing_of(match_kind("Red bell peppers")) is None
+    assert drawing_of(match_kind("Purple potatoes")) is None

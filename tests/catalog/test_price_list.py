@@ -6,7 +6,7 @@ import pytest
 from kiosk.catalog import sheets
 from kiosk.catalog.price_list import PriceList
 from kiosk.errors import UserError
-from kiosk.settings import first_settings, load_settings
+from kiosk.settings_file import first_settings, load_settings
 from tests.helpers import APPLE, BANANA, PRODUCTS, TOMATO, product
 
 
@@ -206,6 +206,7 @@ def test_origin_note_and_barcodes(read):
         ("origin", "1234567890120,Mango,1.49,each,", "check digit is wrong"),
         ("gtin", "1,Mango,1.49,kg,2312345004994", "GTIN"),
         ("ean", "1,Mango,1.49,each,9.52123E+12", "line 2"),
+        ("ean", "1,Mango,1.49,each,2300002009994", "begins like 23IIIIIPPPPPC"),
         ("till code", "1,Mango,1.49,kg,123456", "till code 123456 does not fit"),
         ("label note", "1,Mango,1.49,kg," + "May contain nuts. " * 40, "too long"),
         ("ean", "1,Mango,1.49,each,9521234500018\n2,Kiwi,0.49,each,9521234500018", "the till would take"),
@@ -214,3 +215,7 @@ def test_origin_note_and_barcodes(read):
 def test_what_would_go_wrong_on_a_label_or_at_the_till_is_reported(read, column, row, cause):
     with pytest.raises(UserError, match=cause):
         read(f"code,name,price,per,{column}\n{row}")
+
+
+def test_a_till_s_short_codes_are_no_eans(read):
+    assert read("编码,品名,售价,单位,条码\n1,莲藕,6.8,斤,2300001", "cn").added[0].ean == ""

@@ -5,6 +5,7 @@ import json
 import os
 import termios
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -13,9 +14,13 @@ import serial
 
 from hardware.scales.protocols import PROTOCOLS
 from hardware.scales.simulator import SimulatedScale
+from kiosk.app import real_devices
 from kiosk.doctor import devices, machine
 from kiosk.doctor.ports import unreachable
+from kiosk.doctor.printer import check_printer
+from kiosk.errors import UserError
 from kiosk.storage.ledger import record_sale
+from kiosk.storage.pins import set_pin
 from tests.helpers import BANANA, sale_of, scan, setting
 from tests.mocks.cables import PtyCable, TcpCable
 from tests.mocks.printers import Tspl
@@ -135,11 +140,19 @@ def test_doctor_explains_a_printer(make_store, trouble, advice):
     with closing(TcpCable(printer.exchange)) as cable:
         chosen = {"address": f"127.0.0.1:{cable.port}", "language": "zpl" if trouble == "language" else "tspl"}
         store = make_store(edit=setting(printer=chosen))
-        assert advice in devices.check_printer(store, test_label=False).advice
-    assert "refuses the connection" in devices.check_printer(store, test_label=False).detail
+        assert advice in check_printer(store, test_label=False).advice
+    assert "refuses the connection" in check_printer(store, test_label=False).detail
 
 
 def test_doctor_notices_a_clock_that_went_back(store):
     record_sale(store, sale_of(BANANA), datetime.now(UTC) + timedelta(hours=1))
     finding = machine.check_clock(store)
     assert (finding.verdict, "set-ntp" in finding.advice) == ("failed", True)
+
+
+def test_a_label_made_too_small_for_a_note_does_not_sell(make_store):
+    small = setting(scale={"port": "a"}, printer={"png_folder": "b"}, label={"width_mm": 30, "height_mm": 25})
+    store = make_store(products=[replace(BANANA, origin="Ecuador", note="May contain traces of peanuts")], edit=small)
+    set_pin(store, "1234")
+    with pytest.raises(UserError, match="4011: the note and origin are too long"):
+        real_devices(store)

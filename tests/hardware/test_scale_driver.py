@@ -124,3 +124,9 @@ def test_detect(wire, name, parity, framing):
     scale.kilograms = "1.236"
     found = detect(wire(name, scale.exchange)[1].port)
     assert (found.protocol.name, found.line, found.reading.weight) == (name, Line(9600, framing), Decimal("1.236"))
+
+
+@pytest.mark.slow
+def test_detect_finds_a_scale_that_sends_bare_digits(wire):
+    found = detect(wire("toledo8217", lambda received: b"01234\r" * (received == b"W"))[1].port)
+    assert (found.display, found.reading.weight) == (Display("kg", 3, omits_point=True), Decimal("1.234"))

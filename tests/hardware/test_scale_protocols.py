@@ -50,6 +50,7 @@ CASES = {
         (b"ST,TR,+  0.050kg\r\n", None),
         (b"ST,GS,+  1.2 36kg\r\n", None),
         (b"ST,GS,+     12PC\r\n", None),
+        (b"ST,+000.234 kg\r\n", None),
         (b"QT,+00000012 PC\r\n", None),
         (b"ST,+00012.50  %\r\n", None),
         (b"US,GS,+  1.ST,GS,+  1.236kg\r\n", None),
@@ -81,6 +82,8 @@ CASES = {
         (b"\n01.000KG\r\nS0p8\r\x03", status(True, ZERO_ERROR)),
         (b"\n--------kg\r\n00\r\x03", status(True, ZERO_ERROR)),
         (b"\n01.000KG\r\nS0p\r\x03", None),
+        (b"\n1.234KG\r\nS00\r\x03", None),
+        (b"\n1LB 25.5OZ\r\nS00\r\x03", None),
         (b"\n01000KG\r\nS00\r\x03", None),
     ],
     "mt-sics": [

@@ -15,7 +15,8 @@ from hardware.printers.languages import LANGUAGES
 from kiosk.labels.layout import draw_label
 from kiosk.labels.sheet import Sheet
 from kiosk.selling.pricing import Load, price
-from kiosk.settings import Settings, first_settings
+from kiosk.settings import Settings
+from kiosk.settings_file import first_settings
 from kiosk.wording import Wording
 from tests.helpers import BANANA, scan, setting
 from tests.mocks.printers import printed
@@ -117,3 +118,11 @@ def test_a_label_says_all_that_it_must(words, size):
 def test_a_chinese_label(words):
     label_of(replace(FULL, name="海南香蕉"), "cn")
     assert {"海南香蕉", "¥6.58", "2030/1/31"} <= set(words)
+
+
+def test_polish_and_turkish_letters_are_drawn_and_emoji_left_out():
+    def dots(name):
+        return label_of(replace(BANANA, name=name))[0].tobytes()
+
+    assert dots("Żurawina") != dots("Şurawina")
+    assert dots("Mango 🥭") == dots("Mango")

@@ -21,7 +21,7 @@ def demo(tmp_path, qapp, backbone):
         closing(open_demo_store(tmp_path / "demo")) as store,
         closing(Bench(store, hurried=True)) as bench,
         running_kiosk(store, bench.devices, "en") as kiosk,
-        closing(DemoWindow(kiosk.screen, bench, drawn_goods())) as window,
+        closing(DemoWindow(kiosk.window, bench, drawn_goods())) as window,
     ):
         window.show()
         robot = Robot(kiosk.screen)

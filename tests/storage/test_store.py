@@ -13,7 +13,7 @@ from alembic.migration import MigrationContext
 from kiosk.errors import UserError
 from kiosk.storage import schema
 from kiosk.storage.catalog import catalog_stamp, read_products
-from kiosk.storage.pins import has_manager_pin, set_manager_pin
+from kiosk.storage.pins import has_manager_pin, set_pin
 from kiosk.storage.sale_photos import expire_sale_photos, sale_photo, save_sale_photo
 from kiosk.storage.store import Store
 from tests.helpers import APPLE, PRODUCTS, stock
@@ -115,8 +115,8 @@ def test_settings_as_notepad_saves_them(store):
 def test_there_is_no_pin_until_one_is_set_and_then_only_its_hash(store):
     assert not has_manager_pin(store)
     with pytest.raises(UserError):
-        set_manager_pin(store, "12")
-    set_manager_pin(store, "739104\n")
+        set_pin(store, "12")
+    set_pin(store, "739104\n")
     assert has_manager_pin(store)
     with store.database.read() as connection:
         _, cost, block, lanes, salt, digest = connection.scalar(sa.select(schema.pins.c.hash)).split("$")

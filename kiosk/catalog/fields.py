@@ -1,0 +1,52 @@
+"""A product's fields as text, the same in a price list and in the staff's form."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from decimal import Decimal
+
+from kiosk.catalog import cells
+from kiosk.catalog.vocabulary import FIELD_NAMES
+from kiosk.selling.product import Product
+from kiosk.selling.units import GRAMS, parse_grams
+from kiosk.settings import Settings
+
+# Each column that may be empty, with its attribute.
+OPTIONAL = {name: name for name in list(FIELD_NAMES)[4:]} | {"tare": "tare_grams", "shelf_life": "shelf_life_days"}
+_READERS: dict[str, Callable[[str], object]] = {
+    "shelf_life": cells.days,
+    "till_code": cells.code,
+    "ean": cells.ean,
+    "gtin": cells.gtin,
+}
+
+
+def read_optional(field: str, cell: str, settings: Settings, tare_unit: str | None = None) -> object:
+    if (text := cells.text(cell)).casefold() in cells.NOTHING:
+        return getattr(Product, OPTIONAL[field])  # its default
+    if field == "tare":
+        return cells.tare_grams(text, tare_unit, settings.scale.unit)
+    return _READERS.get(field, str)(text)
+
+
+def field_text(product: Product, field: str) -> str:
+    """It reads back as the same value."""
+    value = getattr(product, OPTIONAL.get(field, field))
+    if field == "tare":
+        return weight_text(value) if value else ""
+    return "" if value is None else str(value)
+
+
+def weight_text(grams: Decimal) -> str:
+    for unit in "g", "lb", "oz":
+        amount = (grams / GRAMS[unit]).normalize()
+        for text in f"{amount:f} {unit}", f"{amount:.4f} {unit}":
+            with suppress(ValueError):
+                if parse_grams(text) == grams:
+                    return text
+    return f"{grams:.4f} g"
+
+
+def differences(old: Product, new: Product) -> list[tuple[str, str, str]]:
+    """Each field's name, and its old and new text."""
+    texts = ((FIELD_NAMES[field], field_text(old, field), field_text(new, field)) for field in list(FIELD_NAMES)[1:])
+    return [each for each in texts if each[1] != each[2]]

@@ -1,0 +1,111 @@
+"""Finds products by what a shopper types: in any language, in pinyin or its initials, and with slips."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cache, lru_cache
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from kiosk.catalog.kinds import Kind
+from kiosk.catalog.kinds.spelling import HAN, HAS_HAN, fold
+from kiosk.selling.product import Product
+
+# How well a word fits; less is better.
+WHOLE_NAME, START, WORD_START, PINYIN_START, PINYIN_LATER, OTHER_NAME, INSIDE, SLIP = range(8)
+_PINYIN_FIRST = {PINYIN_START: START, START: WORD_START, PINYIN_LATER: PINYIN_START, WORD_START: PINYIN_LATER}
+FEW = 8  # with more true matches than this, slips are not looked for
+MOST_READINGS = 6
+SYNONYMS = 4  # of a kind, in each language; later ones are regional or mere varieties
+_WORD = re.compile(f"[{HAN}]+|[^\\W_{HAN}]+")
+
+
+class Search:
+    def __init__(self, products: Sequence[tuple[Product, Kind | None]], reads_chinese: bool) -> None:
+        """With `reads_chinese`, a kind's Chinese name is found by its pinyin too."""
+        by_length = sorted(products, key=lambda each: (len(each[0].name), each[0].name))
+        self._codes = [product.code for product, _ in by_length]
+        self._keys: dict[int, dict[str, list[int]]] = {fit: defaultdict(list) for fit in range(START, INSIDE)}
+        for number, (product, kind) in enumerate(by_length):
+            self._keys[WORD_START][product.code.lstrip("0")].append(number)
+            for name in filter(None, (product.name, product.second_name)):
+                for fit, keys in zip(range(START, OTHER_NAME), _keys_of(name, True), strict=True):
+                    for key in keys:
+                        self._keys[fit][key].append(number)
+            for key in _kind_keys(kind, reads_chinese) if kind else ():
+                self._keys[OTHER_NAME][key].append(number)
+
+    def find(self, typed: str, pinyin_first: bool = False) -> list[str]:
+        """Codes, best first. Every word must fit, or all of them as one."""
+        words = [word.lstrip("0") or word for word in _WORD.findall(fold(typed))]
+        if not words:
+            return []
+        order = _PINYIN_FIRST if pinyin_first else {}
+        fits = self._fits("".join(words), order)
+        if len(words) > 1:
+            first, *others = (self._fits(word, order) for word in words)
+            for number in set(first).intersection(*others):
+                worst = max(WORD_START, first[number], *(each[number] for each in others))
+                fits[number] = min(worst, fits.get(number, worst))
+        return [self._codes[number] for number in sorted(fits, key=lambda number: (fits[number], number))]
+
+    def _fits(self, word: str, order: dict[int, int]) -> dict[int, int]:
+        fits: dict[int, int] = {}
+
+        def note(fit: int, among: int, keys: Iterable[str]) -> None:
+            for key in keys:
+                for number in self._keys[among][key]:
+                    fits.setdefault(number, fit)
+
+        note(WHOLE_NAME, START, self._keys[START].keys() & {word})
+        if order:
+            note(WHOLE_NAME, PINYIN_START, self._keys[PINYIN_START].keys() & {word})
+        for fit in sorted(self._keys, key=lambda fit: order.get(fit, fit)):
+            if fit != OTHER_NAME or len(word) > 1 or HAS_HAN.search(word):
+                note(order.get(fit, fit), fit, [key for key in self._keys[fit] if key.startswith(word)])
+        if len(word) > 2 or HAS_HAN.search(word):
+            note(INSIDE, START, [key for key in self._keys[START] if word in key])
+        for slips in range(1, 1 + (len(word) > 3) + (len(word) > 6)):
+            for among in self._keys if len(fits) < FEW and not word.isdecimal() else ():
+                note(SLIP + slips, among, _beginning_nearly(word, list(self._keys[among]), slips))
+        return fits
+
+
+def _beginning_nearly(word: str, keys: list[str], slips: int) -> Iterable[str]:
+    for length in range(max(4, len(word) - 1), len(word) + 2):
+        beginnings = [key[:length] for key in keys]
+        for _, _, index in process.extract(word, beginnings, scorer=OSA.distance, score_cutoff=slips, limit=None):
+            yield keys[index]
+
+
+@lru_cache(maxsize=100_000)
+def _keys_of(name: str, with_pinyin: bool) -> tuple[set[str], ...]:
+    """The whole name and its later words; then its pinyin, whole and from a later character on."""
+    words = _WORD.findall(fold(name))
+    whole: set[str] = set()
+    later: set[str] = set()
+    for place, word in enumerate(words):
+        for syllables in _readings(word) if with_pinyin and HAS_HAN.match(word) else ():
+            for parts in syllables, [each[0] for each in syllables]:
+                (later if place else whole).add(fold("".join(parts)))
+                later |= {fold("".join(parts[start:])) for start in range(1, len(parts) - (parts is not syllables))}
+    return {"".join(words)}, set(words[1:]), whole, later
+
+
+@cache
+def _kind_keys(kind: Kind, with_pinyin: bool) -> frozenset[str]:
+    names = [name for names in kind.names.values() for name in names[:SYNONYMS]]
+    return frozenset(key for name in names for keys in _keys_of(name, with_pinyin)[::2] for key in keys)
+
+
+def _readings(word: str) -> list[list[str]]:
+    """The likeliest, then those that differ in one character: 长 is chang or zhang, and 绿 is typed lv or lu."""
+    from pypinyin import Style, pinyin
+
+    choices = pinyin(word[:24], Style.NORMAL, heteronym=True)
+    usual = [each[0] for each in choices]
+    readings = [usual, [each.replace("v", "u") for each in usual]]
+    for rank in 1, 2:
+        readings += [[*usual[:at], each[rank], *usual[at + 1 :]] for at, each in enumerate(choices) if len(each) > rank]
+    return readings[:MOST_READINGS]

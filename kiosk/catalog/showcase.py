@@ -1,0 +1,60 @@
+"""The catalog as shoppers meet it: in order, with look-alikes together, and searchable. It holds no prices."""
+
+import re
+from collections.abc import Sequence
+
+from kiosk.catalog.appearances import group_by_appearance, kind_of
+from kiosk.catalog.kinds.spelling import HAN, HAS_HAN, fold
+from kiosk.catalog.search import Search
+from kiosk.selling.product import Product
+from kiosk.settings import StoreSettings
+
+_WORD = re.compile(f"[{HAN}]|[^\\W_{HAN}]+")
+
+
+class Showcase:
+    def __init__(self, products: Sequence[Product], store: StoreSettings) -> None:
+        self.kinds = {each.code: kind_of(each, store.language) for each in products}
+        self.families = {code: kind.family for code, kind in self.kinds.items() if kind}
+        self.categories = list(dict.fromkeys(each.category for each in products if each.category))
+        self._groups = [
+            sorted(group, key=lambda each: len(each.name)) for group in group_by_appearance(products, store.language)
+        ]
+        self.look_alikes = {
+            product.code: codes for group in self._groups if (codes := _codes(group))[1:] for product in group
+        }
+        reads_chinese = "zh" in (store.language, store.second_language)
+        self.search = Search([(each, self.kinds[each.code]) for each in products], reads_chinese)
+        self._orders = {second: self._in_order(second) for second in (False, True)}
+
+    def listed(self, by_second_name: bool, category: str | None) -> list[str]:
+        return [each.code for each in self._orders[by_second_name] if category in (None, each.category)]
+
+    def _in_order(self, second: bool) -> list[Product]:
+        groups = sorted(
+            self._groups, key=lambda group: alphabetical((second and group[0].second_name) or group[0].name)
+        )
+        return [product for group in groups for product in group]
+
+
+def alphabetical(name: str) -> str:
+    if not HAS_HAN.search(name):
+        return fold(name)
+    from pypinyin import lazy_pinyin
+
+    return fold(" ".join(lazy_pinyin(name[:8])))
+
+
+def what_differs(name: str, others: Sequence[str]) -> str:
+    """The words of a name that not all of its look-alikes have, such as "Organic"."""
+    theirs = [{_stem(word) for word in _WORD.findall(other)} for other in others]
+    own = [word for word in _WORD.finditer(name) if not all(_stem(word[0]) in each for each in theirs)]
+    return name[own[0].start() : own[-1].end()] if own else ""
+
+
+def _stem(word: str) -> str:
+    return fold(word).removesuffix("s")
+
+
+def _codes(group: list[Product]) -> tuple[str, ...]:
+    return tuple(each.code for each in group)

@@ -1,0 +1,187 @@
+"""Finds and tries a shop's devices, and writes what worked into its settings."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from datetime import UTC, datetime
+from decimal import Decimal
+from pathlib import Path
+
+from tzlocal import get_localzone_name
+
+from hardware.cameras.source import Pixels
+from hardware.printers.printer import PrinterStatus, PrintResult
+from hardware.scales.detection import detect
+from hardware.scales.reading import Reading
+from kiosk.catalog.sellable import describe_problems, misprint_of
+from kiosk.devices import camera_from, printer_from, scale_from
+from kiosk.doctor.finding import Verdict
+from kiosk.doctor.ports import explained, port_names, settings_for
+from kiosk.doctor.printer import check_printer
+from kiosk.errors import UserError, joined, say
+from kiosk.labels.layout import draw_label
+from kiosk.office.countries import Country
+from kiosk.selling.barcode_pattern import BarcodePattern
+from kiosk.selling.barcodes import Barcodes
+from kiosk.selling.pricing import Load, Quote, price
+from kiosk.selling.product import Product
+from kiosk.selling.units import Per, as_shown
+from kiosk.settings import CameraSettings, Settings
+from kiosk.settings_file import SETTINGS_FILE, changed_settings, write_settings
+from kiosk.storage.catalog import read_products
+from kiosk.storage.ledger import local_day
+from kiosk.storage.pins import has_manager_pin
+from kiosk.storage.store import Store
+from kiosk.wording import Wording
+
+PATIENCE = 4.0
+SETTLING_FRAMES = 5
+Values = Mapping[str, object]
+
+
+def obstacles(store: Store) -> list[str]:
+    """Why this store may not sell yet."""
+    settings, file = store.settings, store.folder / SETTINGS_FILE
+    needs = {
+        say("Set a manager's PIN with `greengrocer pin`."): has_manager_pin(store),
+        say("Set the scale's port in {file}.", file=file): settings.scale.port,
+        say("Set the printer's address, device or port in {file}.", file=file): settings.printer.destinations,
+    }
+    missing: list[str] = [advice for advice, met in needs.items() if not met]
+    # Imports refuse these, but the label's settings may have changed since.
+    if problems := describe_problems(settings, [each for each in read_products(store) if each.on_sale], misprint_of):
+        missing.append(say("With these settings, labels would be wrong. {problems}", problems=problems))
+    return missing
+
+
+class Installer:
+    def __init__(self, store: Store, require_manager: Callable[[], None]) -> None:
+        self._store, self._require_manager = store, require_manager
+        self._file = store.folder / SETTINGS_FILE
+
+    def obstacles(self) -> list[str]:
+        return obstacles(self._store)
+
+    def require_devices(self) -> None:
+        try:
+            with self._store.as_only_kiosk():
+                return
+        except UserError:
+            raise UserError(say("The kiosk is using the devices. Choose Set-up on the kiosk itself.")) from None
+
+    def with_changes(self, **sections: Values) -> Settings:
+        return changed_settings(self._file, sections)[0]
+
+    def set(self, **sections: Values) -> None:
+        self._require_manager()
+        old, (new, text) = self._store.settings, changed_settings(self._file, sections)
+        if (old.store.currency, old.scale.unit) != (new.store.currency, new.scale.unit) and read_products(self._store):
+            raise UserError(
+                say(
+                    "There are prices in {currency} and {unit} already.",
+                    currency=old.store.currency,
+                    unit=old.scale.unit,
+                )
+            )
+        write_settings(self._file, text)
+        self._store.settings = new
+
+    def set_country(self, country: Country) -> None:
+        here = get_localzone_name() or ""
+        zone = here if here.split("/")[0] == country.time_zone.split("/")[0] != "Europe" else country.time_zone
+        store = {"locale": country.locale, "language": country.language, "currency": country.currency}
+        store |= {
+            "second_language": "en" * (country.language == "zh"),
+            "time_zone": zone,
+            "code_page": country.code_page,
+        }
+        scale = {"unit": country.unit, "bag": "0.01 lb" if country.unit == "lb" else "2 g"}
+        # A layout that is in use was found at the till, and is better than the country's.
+        self.set(store=store, scale=scale, label={} if read_products(self._store) else {"barcode": country.barcode})
+
+    def serial_ports(self) -> list[str]:
+        return port_names()
+
+    def usb_printers(self) -> list[str]:
+        return sorted(map(str, Path("/dev/usb").glob("lp*")))
+
+    def cameras(self) -> list[str]:
+        return sorted(map(str, Path("/dev/v4l/by-id").glob("*index0"))) or sorted(map(str, Path("/dev").glob("video*")))
+
+    def find_scale(self, port: str) -> dict[str, object]:
+        """Its settings, which are not saved until its weight has been confirmed."""
+        with explained(port):
+            found = detect(port)
+        if found is None:
+            raise UserError(
+                say("No scale answers there. Check its cable, its till protocol, and that it is not set to 斤.")
+            )
+        return {"port": port, "decimals": None, "omits_point": None} | settings_for(found)
+
+    def weigh(self, scale: Values) -> Decimal:
+        """As the kiosk would with these settings. It takes a load, since nothing looks the same in any unit."""
+        settings, end = self.with_changes(scale=scale), time.monotonic() + PATIENCE
+        with explained(settings.scale.port):
+            for heard in scale_from(settings.scale).listen(lambda: time.monotonic() > end):
+                if isinstance(heard, Reading) and heard.stable and heard.weight and heard.unit:
+                    weight = as_shown(heard.weight, heard.unit, settings.scale.unit)
+                    if weight and (grams := settings.rules.grams(weight)) >= settings.scale.minimum:
+                        if settings.scale.interval and grams % settings.scale.interval:
+                            raise UserError(say("The scale shows {weight}, so its interval is another.", weight=weight))
+                        return weight
+        raise UserError(say("No steady weight came. Put something on the scale, and try again."))
+
+    def try_printer(self) -> None:
+        finding = check_printer(self._store, test_label=True)
+        if finding.verdict is Verdict.FAILED:
+            raise UserError(joined(" ", [finding.detail, finding.advice]))
+
+    def try_barcode(self, pattern: BarcodePattern, item: str, for_pieces: bool) -> str:
+        """Prints a label whose figures tell this layout from its neighbours. Returns what the till should show."""
+        settings = self._store.settings
+        rules, wording = (
+            replace(settings.rules, barcodes=Barcodes((pattern,), (pattern,))),
+            Wording(settings, settings.store.language),
+        )
+        weight, count = (
+            Decimal("1.20") + (Decimal("0.000") if rules.unit == "kg" else 0),
+            3 if pattern.holds("N") else 1,
+        )
+        for amount in "41.15", "15", "1500":  # the first that it holds exactly
+            each = rules.as_money(Decimal(amount))
+            product = Product(item, "TEST", each, Per.EACH if for_pieces else Per(rules.unit))
+            if isinstance(quote := price(rules, product, Load(weight), count), Quote):
+                break
+        else:
+            raise UserError(say("No layout gives this barcode for that item and amount. Please check all three."))
+        shown = (
+            wording.money(quote.total) if pattern.holds("P") else f"× {count}" if for_pieces else wording.weight(weight)
+        )
+        expected = say("The till should show item {item}: {amount}", item=item, amount=shown)
+        staff = Wording(settings, "zh" if settings.store.language == "zh" else "en", for_staff=True)
+        label = draw_label(
+            wording, replace(product, name=staff.said(expected)), quote, local_day(self._store, datetime.now(UTC))
+        )
+        printer = (
+            printer_from(settings.printer, settings.label.dpi, self._store.folder)
+            if settings.printer.destinations
+            else None
+        )
+        if (
+            not printer
+            or printer.status() is not PrinterStatus.READY
+            or printer.print(label, "test") is PrintResult.FAILED
+        ):
+            raise UserError(say("The test label did not print. Set up the printer first."))
+        return expected
+
+    def look(self, source: str) -> Pixels:
+        """The camera's whole picture. It is shown, and never stored."""
+        camera = camera_from(CameraSettings(source=source, platter=(0, 0, 1, 1), lock_exposure=False))
+        try:
+            frames = camera.film(lambda: False, lambda: False) if camera else iter(())
+            return [frame.pixels for _, frame in zip(range(SETTLING_FRAMES), frames, strict=False)][-1]
+        except (OSError, IndexError):
+            raise UserError(
+                say("That camera gives no picture. Check its cable, its lens cover or its address.")
+            ) from None

@@ -1,0 +1,54 @@
+"""Sets and ends markdowns, and refuses those that the till would not follow."""
+
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, time, timedelta
+from decimal import Decimal
+
+from kiosk.errors import UserError, say
+from kiosk.selling.markdowns import Markdown, can_mark_down
+from kiosk.selling.product import Product
+from kiosk.storage.catalog import read_products
+from kiosk.storage.markdowns import edit_markdowns
+from kiosk.storage.store import Store
+
+Step = tuple[time | None, int | Decimal]  # from when, or from now; a percentage off, or a price
+
+
+class MarkdownDesk:
+    def __init__(self, store: Store, author: Callable[[], str]) -> None:
+        self._store, self._author = store, author
+
+    def add(self, target: Product | str, steps: Sequence[Step], ends: time, daily: bool) -> list[Product]:
+        """For a product or a category. Returns the products that are left out, as their barcode has no price."""
+        now, rules = self._store.local(datetime.now(UTC)), self._store.settings.rules
+        code, category = (target.code, None) if isinstance(target, Product) else (None, target)
+        whole = Markdown("", steps[0][0] or now.time().replace(second=0, microsecond=0), ends, None, code, category)
+        covered = [each for each in read_products(self._store) if each.on_sale and whole.covers(each)]
+        left_out = [each for each in covered if not can_mark_down(rules, each)]
+        if left_out == covered:
+            raise UserError(say("The barcode holds no price, so the till would charge in full. See Set-up, Barcode."))
+        # Once means the period that is running, else the next.
+        days = (now.date() + timedelta(days=offset) for offset in (-1, 0, 1))
+        first_day = next(day for day in days if not replace(whole, day=day).is_over(now))
+        added = []
+        for starts, reduction in steps:
+            starts = starts or whole.starts
+            if not whole.holds(datetime.combine(first_day, starts)):
+                raise UserError(say("The step at {time} is not between the first and the end.", time=f"{starts:%H:%M}"))
+            day = None if daily else first_day + timedelta(days=starts < whole.starts)
+            step = replace(whole, id=str(uuid.uuid4()), starts=starts, day=day)
+            if isinstance(reduction, int):
+                added.append(replace(step, percent=reduction))
+            elif category is not None:
+                raise UserError(say("A category takes a percentage, not a price."))
+            elif reduction >= covered[0].price:
+                raise UserError(say("That is not lower than the usual price."))
+            else:
+                added.append(replace(step, amount=reduction, per=covered[0].per.value))
+        edit_markdowns(self._store, self._author(), added)
+        return left_out
+
+    def end(self, markdown: Markdown) -> None:
+        edit_markdowns(self._store, self._author(), ended=[markdown])

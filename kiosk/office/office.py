@@ -1,0 +1,116 @@
+"""The staff screens' way to the store: who is logged in, what there is to see, and the desks that change it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cached_property
+
+from hardware.cameras.camera import Frame
+from kiosk.errors import UserError, say
+from kiosk.office.installer import Installer
+from kiosk.office.markdowns import MarkdownDesk
+from kiosk.office.photos import PhotoDesk
+from kiosk.office.price_lists import PriceListDesk
+from kiosk.office.products import ProductDesk
+from kiosk.office.snapshot import Snapshot, take_snapshot
+from kiosk.selling.events import Event
+from kiosk.selling.view import View
+from kiosk.settings import Settings
+from kiosk.storage import pins
+from kiosk.storage.alerts import Alert, close_alerts, open_alerts
+from kiosk.storage.pins import Person, Role
+from kiosk.storage.store import Store
+from models.recogniser import Recogniser
+
+
+@dataclass(frozen=True)
+class Counter:
+    """The kiosk, where staff are at it."""
+
+    view: Callable[[], View | None]
+    post: Callable[[Event], None]
+    newest_frame: Callable[[], Frame | None] | None
+    recogniser: Callable[[], Recogniser | None]
+
+
+class Office:
+    def __init__(self, store: Store, counter: Counter | None = None) -> None:
+        self.store, self.counter = store, counter
+        self.person: Person | None = None
+        self._snapshot: Snapshot | None = None
+        self.products = ProductDesk(store, self.author)
+        self.markdowns = MarkdownDesk(store, self.author)
+        self.price_lists = PriceListDesk(store, self.author)
+        self.photos = PhotoDesk(store, self.author, counter.recogniser if counter else lambda: None)
+
+    @property
+    def settings(self) -> Settings:
+        return self.store.settings
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return self._snapshot or self.refresh()
+
+    def refresh(self) -> Snapshot:
+        self._snapshot = take_snapshot(self.store, self._snapshot)
+        return self._snapshot
+
+    def author(self) -> str:
+        if self.person is None:
+            raise UserError(say("Log in first."))
+        return self.person.name
+
+    @property
+    def is_manager(self) -> bool:
+        return self.person is not None and self.person.role is Role.MANAGER
+
+    @cached_property
+    def installer(self) -> Installer:
+        return Installer(self.store, self._require_manager)
+
+    def people(self) -> list[Person]:
+        return pins.read_people(self.store)
+
+    def log_in(self, name: str, pin: str) -> None:
+        answer = pins.log_in(self.store, name, pin)
+        if isinstance(answer, Person):
+            self.person = answer
+        elif answer.locked_for:
+            minutes = -(-answer.locked_for // timedelta(minutes=1))
+            raise UserError(say("Too many wrong tries. Try again in {minutes} min.", minutes=minutes))
+        else:
+            raise UserError(say("That PIN is wrong."))
+
+    def walk_in(self) -> bool:
+        """Only into a demo store that nobody has given a PIN."""
+        if self.store.is_demo and not self.people():
+            self.person = Person("demo", Role.MANAGER)
+        return self.person is not None
+
+    def log_out(self) -> None:
+        self.person = None
+        self.products.forget_steps()
+
+    def set_first_pin(self, pin: str) -> None:
+        if self.people():
+            raise UserError(say("Log in first."))
+        pins.set_pin(self.store, pin)
+        (self.person,) = self.people()
+
+    def set_person(self, name: str, is_manager: bool, pin: str) -> None:
+        self._require_manager()
+        pins.set_pin(self.store, pin, Person(name, Role.MANAGER if is_manager else Role.STAFF))
+
+    def remove_person(self, name: str) -> None:
+        self._require_manager()
+        pins.remove_person(self.store, name)
+
+    def alerts(self) -> list[Alert]:
+        return open_alerts(self.store)
+
+    def close_alert(self, alert: Alert) -> None:
+        close_alerts(self.store, alert.kind, self.author())
+
+    def _require_manager(self) -> None:
+        if not self.is_manager:
+            raise UserError(say("Only a manager may do that."))

@@ -1,0 +1,69 @@
+"""Teaching from the platter or a folder, and looking after what has been learned."""
+
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from hardware.cameras.source import Pixels
+from kiosk.errors import UserError, say
+from kiosk.learning.fitting import Fitter, Progress, silently
+from kiosk.learning.folders import LabelledPhotos, label_photos, subfolders
+from kiosk.learning.teaching import Lesson, teach
+from kiosk.selling.product import Product
+from kiosk.storage.catalog import read_products
+from kiosk.storage.examples import Example, Source, example_photo, put_examples, read_examples, remove_examples
+from kiosk.storage.store import Store
+from models.backbone.preprocess import encode_photo
+from models.backbone.session import Backbone
+from models.pretrained import pretrained_version
+from models.recogniser import Recogniser
+
+
+class PhotoDesk:
+    def __init__(self, store: Store, author: Callable[[], str], live: Callable[[], Recogniser | None]) -> None:
+        self._store, self._author, self._live = store, author, live
+
+    def teach_shots(self, product: Product, shots: Sequence[Pixels]) -> Lesson:
+        with tempfile.TemporaryDirectory(dir=self._store.folder) as folder:
+            files = [Path(folder, f"{number}.jpg") for number in range(len(shots))]
+            for file, shot in zip(files, shots, strict=True):
+                file.write_bytes(encode_photo(shot))
+            return teach(self._fitter, LabelledPhotos([(file, product) for file in files]), self._author())
+
+    def teach_folder(self, folder: Path, code: str | None, progress: Progress = silently) -> Lesson:
+        """Without a code, each subfolder names its product."""
+        if not (code or subfolders(folder)):
+            raise UserError(say("This folder needs one subfolder a product, named by its code or name."))
+        return teach(self._fitter, label_photos(folder, read_products(self._store), code), self._author(), progress)
+
+    def taken_for(self, product: Product, shot: Pixels) -> str | None:
+        """The code of what a shopper would be offered first: the product's own if it is that or its look-alike."""
+        recogniser = self._fitter.recogniser()
+        seen = recogniser.recognise(shot)
+        if seen.unsure or not seen.ranking:
+            return None
+        first = seen.ranking[0][0]
+        return product.code if product.code in recogniser.classifier.looking_like(first) else first
+
+    def of(self, code: str) -> list[Example]:
+        """Newest first."""
+        return [each for each in read_examples(self._store, code)[::-1] if each.source is not Source.DOUBTFUL]
+
+    def file(self, example: Example) -> Path:
+        return example_photo(self._store, example.id)
+
+    def was_taught(self, example: Example) -> bool:
+        return example.source is Source.TAUGHT
+
+    def accept(self, example: Example, code: str) -> None:
+        put_examples(self._store, [replace(example, product=code, source=Source.ACCEPTED)], self._author())
+
+    def delete(self, examples: Sequence[Example]) -> None:
+        remove_examples(self._store, examples, self._author())
+
+    @cached_property
+    def _fitter(self) -> Fitter:
+        live = self._live()
+        return Fitter(self._store, live.backbone if live else Backbone(pretrained_version(), threads=1))

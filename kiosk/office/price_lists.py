@@ -1,0 +1,79 @@
+"""Imports and exports price lists, and keeps what staff have said of their columns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from kiosk.catalog.export import export_price_list
+from kiosk.catalog.price_list import Changes, PriceList, headers_of
+from kiosk.errors import UserError
+from kiosk.selling.product import Product
+from kiosk.settings import PriceListSettings, Settings
+from kiosk.settings_file import SETTINGS_FILE, changed_settings, load_settings, write_settings
+from kiosk.storage.catalog import edit_products, read_products
+from kiosk.storage.store import Store
+
+
+@dataclass
+class Preview:
+    price_list: PriceList | None = None
+    changes: Changes | None = None
+    refusal: str = ""
+    unknown_columns: list[str] = field(default_factory=list)
+    unknown_units: list[str] = field(default_factory=list)
+
+
+class PriceListDesk:
+    def __init__(self, store: Store, author: Callable[[], str]) -> None:
+        self._store, self._author = store, author
+        self._file = store.folder / SETTINGS_FILE
+
+    @property
+    def choices(self) -> PriceListSettings:
+        """Unlike other settings, these hold at once."""
+        return load_settings(self._file).price_list
+
+    def choose(self, **values: object) -> None:
+        self._author()
+        write_settings(self._file, changed_settings(self._file, {"price_list": values})[1])
+
+    def name_column(self, header: str, meaning: str) -> None:
+        self.choose(columns=dict(self.choices.columns) | {header: meaning})
+
+    def name_unit(self, word: str, per: str) -> None:
+        self.choose(units={known: str(unit) for known, unit in self.choices.units} | {word: per})
+
+    def read(self, file: Path, choices: PriceListSettings | None = None) -> PriceList:
+        return PriceList(file, self._settings(choices))
+
+    def preview(self, file: Path, replace_all: bool) -> Preview:
+        preview = Preview()
+        try:
+            preview.price_list = self.read(file)
+            preview.changes = preview.price_list.changes(read_products(self._store), replace_all)
+        except UserError as error:
+            preview.refusal = str(error)
+        if price_list := preview.price_list:
+            preview.unknown_columns, preview.unknown_units = price_list.ignored_columns, list(price_list.unknown_units)
+        else:
+            preview.unknown_columns = headers_of(file, self._settings(None))
+        return preview
+
+    def apply(self, price_list: PriceList, replace_all: bool) -> Changes:
+        changes = Changes()
+
+        def edit(present: list[Product]) -> list[Product]:
+            nonlocal changes
+            changes = price_list.changes(present, replace_all)
+            return changes.added + changes.changed + changes.withdrawn
+
+        edit_products(self._store, edit, f"{self._author()}: {price_list.path.name}")
+        return changes
+
+    def export(self, file: Path) -> int:
+        products = [each for each in read_products(self._store) if each.on_sale]
+        export_price_list(products, self._store.settings, file)
+        return len(products)
+
+    def _settings(self, choices: PriceListSettings | None) -> Settings:
+        return self._store.settings.model_copy(update={"price_list": choices or self.choices})

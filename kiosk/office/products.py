@@ -1,0 +1,114 @@
+"""Prices, sold-out switches and products, one at a time, with undo."""
+
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from datetime import UTC, datetime, time, timedelta
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from kiosk.catalog.lookup import ProductIndex
+from kiosk.catalog.sellable import mistaken_at_till, mistaken_for, problem_with
+from kiosk.errors import UserError, say
+from kiosk.learning.folders import photos_in
+from kiosk.selling.product import Product
+from kiosk.storage.catalog import cancel_coming_price, edit_products, read_products
+from kiosk.storage.changes import Logged, recent_changes
+from kiosk.storage.pictures import save_picture
+from kiosk.storage.sales import RecordedPack, live_packs
+from kiosk.storage.store import Store
+from models.backbone.preprocess import decode_photo, encode_photo, read_photo_file
+from models.errors import PhotoError
+
+LOG_LENGTH = 2000
+PACK_LIFE = timedelta(days=60)  # how far back a pack's earlier label is looked for
+
+
+class ProductDesk:
+    def __init__(self, store: Store, author: Callable[[], str]) -> None:
+        self._store, self._author = store, author
+        self._undos: list[Callable[[], object]] = []
+
+    def add(self, product: Product) -> None:
+        edit_products(self._store, lambda present: [self.checked(product, present, is_new=True)], self._author())
+
+    def change(self, code: str, starts: datetime | None = None, **values: Any) -> None:
+        """Only these fields, so that what others have changed meanwhile stays."""
+        starts = starts if starts and starts > datetime.now(UTC) else None
+        before = self._write(code, starts, values)
+        if before != values:
+            later = starts and partial(self.cancel_coming, code, starts)
+            self._undos.append(later or partial(self._write, code, None, before))
+
+    def cancel_coming(self, code: str, starts: datetime) -> None:
+        cancel_coming_price(self._store, code, starts, self._author())
+
+    @property
+    def can_undo(self) -> bool:
+        return bool(self._undos)
+
+    def undo(self) -> None:
+        self._undos.pop()()
+
+    def forget_steps(self) -> None:
+        self._undos.clear()
+
+    def next_at(self, clock: time) -> datetime:
+        """Today, or tomorrow if that time has passed."""
+        now = self._store.local(datetime.now(UTC))
+        return datetime.combine(now.date() + timedelta(days=clock <= now.time()), clock, now.tzinfo)
+
+    def set_picture(self, code: str, file: Path) -> None:
+        try:
+            self.change(code, picture=self._keep(file))
+        except PhotoError as error:
+            raise UserError(f"{file.name}: {error}.") from None
+
+    def set_pictures(self, folder: Path) -> tuple[int, list[tuple[Path, str]]]:
+        """Each file is named by its product's code or name. Returns how many were set, and those skipped."""
+        index, pictures, skipped = ProductIndex(read_products(self._store)), {}, []
+        for file in photos_in(folder):
+            try:
+                if (code := index.find(file.stem).code) in pictures:
+                    raise UserError(say("Another file is already the picture of {code}.", code=code))
+                pictures[code] = self._keep(file)
+            except (UserError, PhotoError) as error:
+                skipped.append((file, str(error)))
+
+        def edit(present: list[Product]) -> list[Product]:
+            return [replace(each, picture=pictures[each.code]) for each in present if each.code in pictures]
+
+        edit_products(self._store, edit, self._author())
+        return len(pictures), skipped
+
+    def log(self) -> list[Logged]:
+        return recent_changes(self._store, LOG_LENGTH)
+
+    def packs(self, code: str) -> list[RecordedPack]:
+        return live_packs(self._store, code, (datetime.now(UTC) - PACK_LIFE).date())
+
+    def _keep(self, file: Path) -> str:
+        return save_picture(self._store, encode_photo(decode_photo(read_photo_file(file))))
+
+    def _write(self, code: str, starts: datetime | None, values: dict[str, Any]) -> dict[str, Any]:
+        """Returns the values that were replaced."""
+        before = {}
+
+        def edit(present: list[Product]) -> list[Product]:
+            old = next(each for each in present if each.code == code)
+            before.update({name: getattr(old, name) for name in values})
+            new = replace(old, **values)
+            # Taking a product out of the shoppers' sight must work whatever else is wrong with it.
+            return [new if values in ({"sold_out": True}, {"on_sale": False}) else self.checked(new, present)]
+
+        edit_products(self._store, edit, self._author(), starts)
+        return before
+
+    def checked(self, product: Product, present: Collection[Product], is_new: bool = False) -> Product:
+        if is_new and (taken := next((each for each in present if int(each.code) == int(product.code)), None)):
+            raise UserError(say("The code {code} belongs to {name}.", code=taken.code, name=taken.name))
+        settings, others = self._store.settings, (each for each in present if each.code != product.code)
+        twin = mistaken_at_till(settings, [*others, product]).get(product.code)
+        if problem := problem_with(settings, product) or (twin and mistaken_for(twin)):
+            raise UserError(say("Not saved: {cause}.", cause=problem))
+        return product

@@ -1,0 +1,31 @@
+"""Records a shopper's call for staff, and notices when it has been answered."""
+
+import queue
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+from kiosk.selling.events import Call, CallChanged, Event
+from kiosk.storage.alerts import AlertKind, close_alerts, open_alerts, raise_alert
+from kiosk.storage.store import Store
+
+INTERVAL = 0.5
+
+
+class Calls:
+    def __init__(self, store: Store, post: Callable[[Event], None]) -> None:
+        self.wishes: queue.SimpleQueue[Call] = queue.SimpleQueue()
+        self._store = store
+        self._post = post
+
+    def run(self, stop: threading.Event) -> None:
+        shown = None
+        while not stop.is_set():
+            if (calling := any(each.kind is AlertKind.CALL for each in open_alerts(self._store))) != shown:
+                self._post(CallChanged(shown := calling))
+            with suppress(queue.Empty):
+                wish, shown = self.wishes.get(timeout=INTERVAL), None
+                if wish.calling:
+                    raise_alert(self._store, AlertKind.CALL, wish.about.name if wish.about else "")
+                else:
+                    close_alerts(self._store, AlertKind.CALL, "shopper")

@@ -1,0 +1,138 @@
+"""Any number of cells, by dragging or by page buttons. Only those in sight exist."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from math import ceil
+from typing import Generic, TypeVar
+
+from PySide6.QtCore import QEasingCurve, QEvent, QObject, QRect, QVariantAnimation
+from PySide6.QtGui import QMouseEvent, QWheelEvent
+from PySide6.QtWidgets import QAbstractButton, QWidget
+
+from kiosk.screens.kit import theme
+from kiosk.screens.kit.boxes import across, down, place
+from kiosk.screens.kit.buttons import Button
+from kiosk.screens.kit.widgets import Panel, Text
+from kiosk.wording import Wording
+
+Cell = TypeVar("Cell", bound=QWidget)
+
+DRAG = 24  # pixels; a trembling finger moves less
+GLIDE = 0.3  # seconds
+
+
+class Scroller(Panel, Generic[Cell]):
+    def __init__(self, parent: QWidget, make: Callable[[QWidget], Cell], width: int, height: int) -> None:
+        """Cells are about `width` by `height`, and fill the room in whole rows."""
+        super().__init__(parent)
+        self.viewport = QWidget(self)
+        self.viewport.installEventFilter(self)
+        self.previous = Button(self, lambda: self.turn(-1), "up", size=0)
+        self.next = Button(self, lambda: self.turn(1), "down", size=0)
+        self.previous.repeats = self.next.repeats = True
+        self._number = Text(self, 20, theme.SOFT_INK)
+        self._make, self._wanted = make, (width, height)
+        self._cells: list[Cell] = []
+        self._bind: Callable[[Cell, int], object] = lambda cell, index: None
+        self._count, self._rows, self._columns, self._pitch = 0, 1, 1, 1.0
+        self._top = 0.0  # in rows
+        self._trail: deque[tuple[float, float]] = deque(maxlen=6)  # when and where the finger was
+        self._dragging = False
+        self._glide = QVariantAnimation(self)
+        self._glide.setDuration(round(1000 * GLIDE))
+        self._glide.setEasingCurve(QEasingCurve.Type.OutCubic)
+        self._glide.valueChanged.connect(self._scroll_to)
+
+    @property
+    def cells(self) -> list[Cell]:
+        """Those wholly in sight, in reading order."""
+        room = self.viewport.rect()
+        shown = (each for each in self._cells if not each.isHidden() and room.contains(each.geometry()))
+        return sorted(shown, key=lambda each: (each.y(), each.x()))
+
+    def present(self, wording: Wording, count: int, bind: Callable[[Cell, int], object]) -> None:
+        self._count, self._bind = count, bind
+        self.previous.set(wording.tr("Previous page"))
+        self.next.set(wording.tr("Next page"))
+        self._scroll_to(self._top)
+
+    def rewind(self) -> None:
+        self._glide.stop()
+        self._top = 0
+
+    def turn(self, pages: int) -> None:
+        self._glide.stop()
+        self._scroll_to(round(self._top) + pages * self._rows)
+
+    def arrange(self, box: QRect) -> None:
+        gap, side = self.px(10), theme.finger(self, 68)
+        if box.height() < 2 * theme.FINGER + gap:
+            place((self.viewport, self.previous, self.next), across(box, 1.0, side, side, gap=gap))
+            self._number.resize(0, 0)
+        else:
+            room, bar = across(box, 1.0, side, gap=gap)
+            middle = max(gap, min(self.px(44), box.height() - 2 * theme.FINGER))
+            place((self.viewport, self.previous, self._number, self.next), (room, *down(bar, 1.0, middle, 1.0)))
+        self._columns = max(1, round(self.viewport.width() / self.px(self._wanted[0])))
+        self._rows = max(1, (box.height() + gap) // (theme.finger(self, self._wanted[1]) + gap))
+        self._pitch = (box.height() + gap) / self._rows
+        while len(self._cells) < (self._rows + 1) * self._columns:
+            self._cells.append(cell := self._make(self.viewport))
+            cell.installEventFilter(self)
+            for each in cell.findChildren(QAbstractButton):
+                each.installEventFilter(self)
+        self._scroll_to(round(self._top))
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        self._scroll_to(round(self._top) - round(event.angleDelta().y() / 120))
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if not isinstance(event, QMouseEvent):
+            return False
+        now, y = time.monotonic(), event.globalPosition().y()
+        if event.type() in (QEvent.Type.MouseButtonPress, QEvent.Type.MouseButtonDblClick):
+            # A finger that stops the glide chooses nothing.
+            self._dragging = self._glide.state() is QVariantAnimation.State.Running
+            self._glide.stop()
+            self._trail.clear()
+            self._trail.append((now, y))
+            return self._dragging or watched is self.viewport
+        if self._trail and event.type() is QEvent.Type.MouseMove:
+            self._dragging = self._dragging or abs(y - self._trail[-1][1]) > DRAG
+            if self._dragging:
+                if isinstance(watched, QAbstractButton):
+                    watched.setDown(False)
+                self._scroll_to(self._top - (y - self._trail[-1][1]) / self._pitch)
+                self._trail.append((now, y))
+        elif self._dragging and event.type() is QEvent.Type.MouseButtonRelease:
+            then, there = next((each for each in self._trail if now - each[0] < 0.15), (now, y))
+            flung = (there - y) / max(now - then, 0.05) * GLIDE / self._pitch
+            self._glide.setStartValue(float(self._top))
+            self._glide.setEndValue(float(round(self._top + flung)))
+            self._glide.start()
+            self._dragging = False
+            self._trail.clear()
+        return False
+
+    def _scroll_to(self, top: float) -> None:
+        rows, columns, gap = self._rows, self._columns, self.px(10)
+        pages = max(1, ceil(self._count / (rows * columns)))
+        self._top = top = min(max(0, top), (pages - 1) * rows)
+        places = across(QRect(0, 0, self.viewport.width(), round(self._pitch) - gap - 1), *[1.0] * columns, gap=gap)
+        # By the remainder, so that an item keeps its cell while it is in sight.
+        indexes = range(int(top) * columns, min(self._count, (ceil(top) + rows) * columns))
+        showing = {index % len(self._cells): index for index in indexes} if self._cells else {}
+        for number, cell in enumerate(self._cells):
+            if (index := showing.get(number)) is not None:
+                cell.setGeometry(places[index % columns].translated(0, round((index // columns - top) * self._pitch)))
+                self._bind(cell, index)
+                cell.show()
+            elif self._dragging:
+                cell.move(0, -2 * cell.height())  # hidden, it would lose the finger
+            else:
+                cell.hide()
+        self._number.set(f"{min(pages, ceil(round(top) / rows) + 1)}/{pages}" if pages > 1 else "")
+        for button, possible in (self.previous, top > 0), (self.next, top < (pages - 1) * rows):
+            button.setEnabled(possible)
+            button.setVisible(pages > 1)

@@ -1,0 +1,1 @@
+"""The shopper's screen and its pages."""

@@ -1,0 +1,119 @@
+"""The pages with a keypad: a product's number, how many pieces, and a tare sticker's number."""
+
+import time
+
+from PySide6.QtCore import QRect
+from PySide6.QtWidgets import QWidget
+
+from kiosk.screens.kit import theme
+from kiosk.screens.kit.boxes import across, centred, down, place
+from kiosk.screens.kit.buttons import ERASE, Button, Keys, Look
+from kiosk.screens.kit.touch import REACTION
+from kiosk.screens.kit.widgets import Text
+from kiosk.screens.shopper.page import Actions, Context, Page, Prompt
+from kiosk.screens.shopper.tile import Tile
+from kiosk.selling.containers import STICKER_DIGITS, sticker_weight
+from kiosk.selling.events import ContainerKeyed
+from kiosk.selling.pricing import MOST_PIECES
+from kiosk.selling.product import Product
+
+SQUARE = ("123", "456", "789", "00" + ERASE)
+FLAT = ("1234", "5678", "90" + 2 * ERASE)
+
+
+class KeypadPage(Page):
+    most_digits = 14
+
+    def __init__(self, parent: QWidget, actions: Actions) -> None:
+        super().__init__(parent, actions)
+        self.digits = ""
+        self.display = Text(self, 60, bold=True, fill=theme.CARD)
+        self.tile = Tile(self, lambda _: self.confirm.click())
+        self.remark = Text(self, 30, theme.SOFT_INK)
+        self.confirm = Button(self, self.confirmed, "check", Look.MAIN, 30)
+        self.keypad = Keys(self, self.type, 42)
+        self._opened_at = 0.0
+
+    def open(self) -> None:
+        self.digits, self._opened_at = "", time.monotonic()
+
+    def type(self, character: str) -> bool:
+        if character == ERASE or (character.isascii() and character.isdecimal()):
+            self.digits = self.digits[:-1] if character == ERASE else (self.digits + character)[: self.most_digits]
+            self.act.redraw()
+        return True
+
+    def enter(self) -> bool:
+        if self.digits or time.monotonic() - self._opened_at > REACTION:
+            self.confirm.click()
+        return True
+
+    def confirmed(self) -> None:
+        if self.tile.offer:
+            self.act.choose(self.tile.offer)
+
+    def arrange(self, box: QRect) -> None:
+        gap = self.px(10)
+        if box.height() > 0.9 * box.width():
+            shown, pad = down(centred(box, self.px(640), self.px(900)), 1.1, 1.0, gap=gap)
+        else:
+            shown, pad = across(centred(box, self.px(1040), box.height()), 1.25, 1.0, gap=2 * gap)
+        self.keypad.set(SQUARE if pad.height() > 4 * 76 else FLAT)
+        line = max(theme.FINGER, min(self.px(96), shown.height() // 5))
+        display, body, confirm = down(shown, line, 1.0, line, gap=gap)
+        place((self.display, self.tile, self.remark, self.confirm, self.keypad), (display, body, body, confirm, pad))
+
+    def show_product(self, context: Context, product: Product | None, count: int | None = None) -> None:
+        if product:
+            self.tile.present(context, context.view.offer(product, count))
+        self.tile.setVisible(product is not None)
+        self.remark.setVisible(product is None)
+        self.confirm.setEnabled(product is not None)
+        self.keypad.translate(context.wording)
+
+
+class NumberPage(KeypadPage):
+    def present(self, context: Context) -> Prompt:
+        tr, products, wanted = context.wording.tr, context.view.products, self.digits.lstrip("0")
+        candidates = [code for code in products if code.lstrip("0").startswith(wanted)] if self.digits else []
+        product = next((products[code] for code in candidates if code.lstrip("0") == wanted), None)
+        self.display.set(self.digits)
+        self.show_product(context, product)
+        hopeless = self.digits and not candidates
+        self.remark.set(tr("No product has this number.") if hopeless else tr("The number is on the price sign."))
+        self.confirm.set(tr("Choose this"))
+        return Prompt(tr("Enter the product's number"))
+
+
+class CountPage(KeypadPage):
+    most_digits = len(str(MOST_PIECES))
+    product: Product | None = None
+
+    def present(self, context: Context) -> Prompt:
+        count = int(self.digits or 1)
+        self.display.set(f"× {count}", theme.INK if self.digits else theme.SOFT_INK)
+        self.show_product(context, self.product, count)
+        self.confirm.set(context.wording.tr("Print label"))
+        self.confirm.setEnabled(count > 0)
+        return Prompt(context.wording.tr("How many?"))
+
+
+class StickerPage(KeypadPage):
+    most_digits = STICKER_DIGITS
+
+    def present(self, context: Context) -> Prompt:
+        view, wording, tr = context.view, context.wording, context.wording.tr
+        weight = sticker_weight(wording.settings.rules, self.digits)
+        self.display.set(" ".join(self.digits.ljust(STICKER_DIGITS, "_")))
+        self.show_product(context, None)
+        if weight:
+            self.remark.set(tr("Tare {weight}", weight=wording.weight(weight)), theme.INK)
+        else:
+            self.remark.set(tr("Please check the number.") * (len(self.digits) == STICKER_DIGITS), theme.DEEP_AMBER)
+        self.confirm.set(tr("Take off this tare"))
+        self.confirm.setEnabled(bool(weight) and view.takes_tare)
+        hint = "" if view.is_loaded else tr("Put your filled container on the scale.")
+        return Prompt(tr("Enter the number on your sticker"), hint)
+
+    def confirmed(self) -> None:
+        self.act.post(ContainerKeyed(self.digits))

@@ -1,0 +1,61 @@
+"""From the camera's answer to tiles, and from a tap to a sale."""
+
+from dataclasses import replace
+
+from kiosk.selling import events as ev
+from kiosk.selling.doubt import doubt_about
+from kiosk.selling.notices import Notice
+from kiosk.selling.state import Platter, Question, State, WaitingTap
+from kiosk.selling.transitions import Step, begin_sale, told
+
+TILES = 4
+
+
+def recognised(state: State, event: ev.Recognised) -> State:
+    goods, sighting = state.goods, event.sighting
+    if goods is None or event.load != state.load:
+        return state
+    sure = sighting is not None and not sighting.unsure
+    # An early frame, or a second one of goods at rest, may show a hand. It counts only if the camera is sure.
+    if (goods.seen_settled and not sure) or not (event.settled or (sure and not goods.tiles)):
+        return state
+    tiles = tuple(code for code, _ in sighting.ranking if code in state.products)[:TILES] if sighting else ()
+    # A finger may be on its way, so tiles stay while they are of any use.
+    if tiles and tiles[0] in goods.tiles[: TILES if goods.sighting else 1]:
+        tiles = goods.tiles
+    seen_settled = event.settled or goods.seen_settled
+    return replace(state, goods=replace(goods, sighting=sighting, tiles=tiles, seen_settled=seen_settled))
+
+
+def tapped(state: State, tap: ev.Tapped, now: float) -> Step:
+    offer, goods = tap.offer, state.goods
+    if state.busy or offer.turn != state.turn:
+        return state, []
+    state = replace(state, waiting=None)
+    if offer.load != state.load:
+        return told(state, Notice.LOAD_CHANGED, now), []
+
+    quote = state.quote(offer.product, offer.count)
+    if quote is Notice.NOT_SETTLED and goods:
+        # Without a weight to compare, a swap of the goods would go unseen.
+        grams = goods.settled_grams if state.grams is None else state.grams
+        if grams is not None:
+            return replace(state, waiting=WaitingTap(tap, now, grams), notice=None), []
+    if isinstance(quote, Notice):
+        return told(state, quote, now), []
+    if offer.quote not in (None, quote):
+        return told(state, Notice.LOAD_CHANGED, now), []
+
+    sale = ev.Sale(state.turn, offer.product, quote, tap.language, (), None, None)
+    if goods and state.platter is Platter.LOADED:
+        if goods.question and not offer.is_answer:
+            return state, []  # the second half of a double tap
+        doubt = doubt_about(state, offer.product, quote)
+        if doubt and not goods.was_asked:
+            question = Question(offer.product, offer.count, doubt.seen)
+            return replace(state, goods=replace(goods, question=question, was_asked=True), notice=None), []
+        sighting = goods.sighting
+        if sighting and not goods.seen_settled:
+            sighting = replace(sighting, photo=None)  # it may show other goods, or a hand
+        sale = replace(sale, offered=goods.tiles, sighting=sighting, seconds=now - goods.since, doubt=doubt)
+    return begin_sale(state, sale, now)

@@ -1,0 +1,65 @@
+"""A shopper's bag or own container. Its tare belongs to the load, so it cannot reach the next shopper."""
+
+from dataclasses import replace
+from decimal import ROUND_CEILING, Decimal
+
+from hardware.printers.printer import PrintResult
+from kiosk.selling import events as ev
+from kiosk.selling.check_digits import check_digit, ends_in_check_digit
+from kiosk.selling.notices import Notice
+from kiosk.selling.pricing import Rules
+from kiosk.selling.state import State
+from kiosk.selling.transitions import Step, told
+from kiosk.selling.units import DISPLAY_DECIMALS, GRAMS
+
+STICKER_DIGITS = 5
+
+
+def sticker_number(rules: Rules, grams: Decimal) -> str:
+    """The tare in grams or hundredths of a pound, and a check digit, so that a slip of the finger is no price."""
+    steps = (grams / GRAMS[rules.unit]).scaleb(DISPLAY_DECIMALS[rules.unit]).to_integral_value(ROUND_CEILING)
+    return (digits := f"{int(steps):0{STICKER_DIGITS - 1}}") + check_digit(digits)
+
+
+def sticker_weight(rules: Rules, number: str) -> Decimal | None:
+    if len(number) != STICKER_DIGITS or not ends_in_check_digit(number):
+        return None
+    weight = Decimal(number[:-1]).scaleb(-DISPLAY_DECIMALS[rules.unit])
+    return weight if 0 < rules.grams(weight) <= rules.heaviest_container_grams else None
+
+
+def bag_toggled(state: State) -> State:
+    if not (goods := state.tareable):
+        return state
+    return replace(state, goods=replace(goods, in_bag=not goods.in_bag, container_grams=None))
+
+
+def container_weighed(state: State, event: ev.ContainerWeighed, now: float) -> Step:
+    if not (goods := state.tareable):
+        return state, []
+    if event.weight != state.weight or not state.steady:
+        return told(state, Notice.LOAD_CHANGED, now), []
+    if (grams := state.rules.grams(event.weight)) > state.rules.heaviest_container_grams:
+        return told(state, Notice.CONTAINER_TOO_HEAVY, now), []
+    goods = replace(goods, container_grams=grams, container_keyed=False, in_bag=False, question=None, tiles=())
+    state = replace(state, goods=goods, notice=None)
+    if event.sticker_language is None or goods.stickered_grams == grams:
+        return state, []
+    return replace(state, printing_sticker=True), [ev.PrintSticker(grams, event.sticker_language)]
+
+
+def container_keyed(state: State, number: str | None) -> State:
+    if not (goods := state.tareable):
+        return state
+    weight = sticker_weight(state.rules, number or "")
+    grams = weight and state.rules.grams(weight)
+    return replace(state, goods=replace(goods, container_grams=grams, container_keyed=True, in_bag=False))
+
+
+def sticker_finished(state: State, result: PrintResult, now: float) -> Step:
+    state = replace(state, printing_sticker=False)
+    if result in (PrintResult.FAILED, PrintResult.UNKNOWN):
+        return told(state, Notice.PRINT_FAILED, now), []
+    if goods := state.goods:
+        state = replace(state, goods=replace(goods, stickered_grams=goods.container_grams))
+    return state, [ev.Chime()]

@@ -1,0 +1,61 @@
+"""The platter's transitions, in one table."""
+
+from dataclasses import replace
+from enum import Enum, auto
+
+from hardware.scales.reading import Flag
+from kiosk.selling.events import Effect, Sale, Sell
+from kiosk.selling.notices import Notice
+from kiosk.selling.state import Goods, Platter, State
+
+Step = tuple[State, list[Effect]]
+
+
+class Change(Enum):
+    EMPTIED = auto()
+    LOADED = auto()
+    SOLD = auto()
+    FREED = auto()  # by a void or a failed print
+    LOST = auto()
+
+
+# Any other pair leaves the platter as it is.
+TRANSITIONS = {
+    (Platter.UNSEEN, Change.EMPTIED): Platter.EMPTY,
+    (Platter.EMPTY, Change.LOADED): Platter.LOADED,
+    (Platter.EMPTY, Change.LOST): Platter.UNSEEN,
+    (Platter.LOADED, Change.EMPTIED): Platter.EMPTY,
+    (Platter.LOADED, Change.SOLD): Platter.SOLD,
+    (Platter.LOADED, Change.LOST): Platter.UNSEEN,
+    (Platter.SOLD, Change.EMPTIED): Platter.EMPTY,
+    (Platter.SOLD, Change.FREED): Platter.LOADED,
+    (Platter.SOLD, Change.LOST): Platter.UNSEEN,
+}
+
+
+def moved(state: State, change: Change, now: float) -> State:
+    platter = TRANSITIONS.get((state.platter, change))
+    if platter is None:
+        return state
+    state = replace(state, platter=platter, platter_since=now)
+    if change is Change.LOADED:
+        shopper = state.shopper + state.shows_receipt
+        return replace(state, load=state.load + 1, shopper=shopper, goods=Goods(now), receipt=None, notice=None)
+    if change in (Change.EMPTIED, Change.LOST):
+        # A nudge of the platter that never settled is no visit.
+        visited = state.goods is not None and state.goods.settled_grams is not None
+        state = replace(state, load=state.load + 1, goods=None, waiting=None)
+        return replace(state, shopper=state.shopper + 1) if visited and not state.shows_receipt else state
+    return state
+
+
+def told(state: State, notice: Notice, now: float) -> State:
+    return replace(state, notice=notice, notice_since=now)
+
+
+def begin_sale(state: State, sale: Sale, now: float) -> Step:
+    """Whatever lies on the platter has its label with this."""
+    if state.goods and state.platter is Platter.LOADED:
+        goods = replace(state.goods, sold_in_turn=sale.turn, question=None)
+        state = moved(replace(state, goods=goods, tare_spent=state.flagged(Flag.NET)), Change.SOLD, now)
+    return replace(state, turn=state.turn + 1, selling=sale, receipt=None, notice=None), [Sell(sale)]

@@ -1,0 +1,96 @@
+"""What a reading means: goods put down, settled or taken off, and a scale that has lost its zero."""
+
+from dataclasses import replace
+from decimal import Decimal
+
+from hardware.scales.reading import Flag
+from kiosk.selling import events as ev
+from kiosk.selling.choosing import tapped
+from kiosk.selling.notices import Notice
+from kiosk.selling.packing import pack_if_at_rest
+from kiosk.selling.state import EMPTY_GRAMS, Goods, Platter, State
+from kiosk.selling.transitions import Change, Step, moved, told
+
+LOOK_INTERVAL = 0.3  # while the weight settles
+RESIDUE_PATIENCE = 5.0
+TARE_PATIENCE = 60.0  # for a container that was tared on the scale, and taken away to be filled
+
+
+def lose_scale(state: State, now: float) -> State:
+    return moved(replace(state, reading=None, residue_since=None), Change.LOST, now)
+
+
+def weighed(state: State, now: float) -> Step:
+    grams = state.grams
+    light = state.flagged(Flag.UNDER_ZERO) or (grams is not None and grams <= EMPTY_GRAMS)
+    if light and state.waiting:
+        state = told(replace(state, waiting=None), Notice.LOAD_CHANGED, now)
+    if state.flagged(Flag.FAULT):
+        return moved(state, Change.LOST, now), []
+    if light and state.steady:
+        return _unloaded(state, now)
+    if grams is None and not (state.flagged(Flag.MOTION) or state.overloaded):
+        return state, []
+
+    if not light:
+        state = replace(state, residue_since=None, zero_tried=False)
+        state = moved(state, Change.LOADED, now)
+    if state.platter is not Platter.LOADED or state.goods is None:
+        return state, []
+    if not state.steady or grams is None:
+        return _settling(state, replace(state.goods, steady_since=None), now)
+    state, effects = _settled(state, state.goods, grams, now)
+    state, packing = pack_if_at_rest(state, now)
+    return state, effects + packing
+
+
+def _unloaded(state: State, now: float) -> Step:
+    """The platter is steady and light. But far below zero, every weight would be short by as much."""
+    grams, is_net = state.grams, state.flagged(Flag.NET)
+    far_below = grams is None or grams < -EMPTY_GRAMS  # some scales only say "under zero"
+    if not (far_below or (grams and not is_net)):
+        state = replace(state, residue_since=None, zero_tried=False, tare_spent=False)
+        return moved(state, Change.EMPTIED, now), []
+
+    since = now if state.residue_since is None else state.residue_since
+    may_be_tare = is_net or grams is None
+    abandoned = may_be_tare and not state.tare_spent and now - since > TARE_PATIENCE
+    spent = far_below and (state.tare_spent or abandoned)
+    state = replace(state, residue_since=since, tare_spent=spent, zero_tried=state.zero_tried and not abandoned)
+    state = moved(state, Change.LOST if spent or (far_below and not may_be_tare) else Change.EMPTIED, now)
+    if state.zero_tried or now - since <= RESIDUE_PATIENCE or (is_net and not spent):
+        return state, []
+    return replace(state, zero_tried=True), [*[ev.ClearTare()] * spent, *[ev.ZeroScale()] * state.can_zero]
+
+
+def _settling(state: State, goods: Goods, now: float) -> Step:
+    """Looks early, so that the tiles are there by the time the weight is."""
+    if goods.settled_grams is not None:
+        lifted = state.grams is not None and state.grams < (goods.container_grams or 0) / 2
+        container = None if lifted else goods.container_grams  # other goods may take its place in one movement
+        return replace(state, goods=replace(goods, stirred=True, container_grams=container)), []
+    if goods.tiles or (goods.looked is not None and now - goods.looked < LOOK_INTERVAL):
+        return state, []
+    return replace(state, goods=replace(goods, looked=now)), [ev.Recognise(state.load, False, now)]
+
+
+def _settled(state: State, goods: Goods, grams: Decimal, now: float) -> Step:
+    waiting = state.waiting
+    state = replace(state, waiting=None)
+    effects: list[ev.Effect] = []
+    if goods.settled_grams is None or abs(grams - goods.settled_grams) > EMPTY_GRAMS:
+        if goods.settled_grams is not None:
+            state, goods = replace(state, load=state.load + 1), replace(goods, sighting=None, question=None)
+        if grams < (goods.container_grams or 0) - EMPTY_GRAMS and not goods.container_keyed:
+            goods = replace(goods, container_grams=None)  # this is not the container that was weighed
+        goods = replace(goods, settled_grams=grams, looked=now, seen_settled=False, stirred=True)
+    if goods.stirred:  # also at the same weight, which other goods may have
+        state = replace(state, goods=replace(goods, stirred=False, steady_since=now))
+        effects.append(ev.Recognise(state.load, True, now))
+    if waiting is None:
+        return state, effects
+    # The platter swings about the true weight, so a tap's weight is only near it.
+    if abs(grams - waiting.grams) > max(EMPTY_GRAMS, grams / 10):
+        return told(state, Notice.LOAD_CHANGED, now), effects
+    state, selling = tapped(state, waiting.tap, now)
+    return state, effects + selling

@@ -1,0 +1,80 @@
+"""Finds, reads and writes a store's settings.toml."""
+
+import json
+import os
+import tomllib
+from collections.abc import Mapping
+from decimal import Decimal
+from importlib.resources import files
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+from kiosk.errors import UserError
+from kiosk.settings import Settings, validated
+
+SETTINGS_FILE = "settings.toml"
+REGIONS = {
+    "cn": {"language": "zh", "second_language": "en", "locale": "zh_CN", "currency": "CNY", "code_page": "gb18030"},
+    "eu": {"locale": "en_IE", "currency": "EUR"},
+    "us": {"locale": "en_US", "currency": "USD", "unit": "lb", "barcode": "2IIIIIVPPPPC", "bag": "0.01 lb"},
+}
+_TEMPLATE_DEFAULTS = {
+    "language": "en",
+    "second_language": "",
+    "code_page": "cp1252",
+    "unit": "kg",
+    "barcode": "23IIIIIPPPPPC",
+    "bag": "2 g",
+}
+
+
+def first_settings(region: str, name: str) -> str:
+    """The text of a new store's settings.toml."""
+    from tzlocal import get_localzone_name
+
+    values = _TEMPLATE_DEFAULTS | REGIONS[region] | {"name": name, "time_zone": get_localzone_name() or "UTC"}
+    template = files("kiosk").joinpath("settings.template.toml").read_text("utf-8")
+    return template.format_map({key: json.dumps(value, ensure_ascii=False) for key, value in values.items()})
+
+
+def store_folder(chosen: Path | None, default: str = "store") -> Path:
+    named = chosen or os.environ.get("GREENGROCER_STORE")
+    return Path(named).expanduser().absolute() if named else user_data_path("greengrocer") / default
+
+
+def load_settings(path: Path) -> Settings:
+    try:
+        values = tomllib.loads(path.read_text("utf-8-sig"), parse_float=Decimal)
+    except UnicodeDecodeError:
+        raise UserError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(f"{path} is not valid TOML: {error}") from None
+    return validated(Settings, values, f"{path} needs mending")
+
+
+def changed_settings(path: Path, changes: Mapping[str, Mapping[str, object]]) -> tuple[Settings, str]:
+    """With their text, in which comments and order are kept. None removes a setting."""
+    import tomlkit
+
+    load_settings(path)
+    document = tomlkit.parse(path.read_text("utf-8-sig"))
+    for section, values in changes.items():
+        table = document.setdefault(section, tomlkit.table())
+        for name, value in values.items():
+            if value is None:
+                table.pop(name, None)
+            else:
+                table[name] = value
+    text = tomlkit.dumps(document)
+    return validated(Settings, tomllib.loads(text, parse_float=Decimal), "That cannot be set"), text
+
+
+def write_settings(path: Path, text: str) -> None:
+    """Whole or not at all, even if the power fails."""
+    (draft := path.with_suffix(".draft")).touch(path.stat().st_mode)
+    with draft.open("w", encoding="utf-8") as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
