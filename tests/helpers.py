@@ -31,7 +31,9 @@ def barcodes(layout, gtin=""):
     return Barcodes(parse_patterns(layout), parse_patterns(layout, for_pieces=True), gtin)
 
 
-RULES = Rules("kg", Decimal(15_000), Decimal(40), Decimal(10), 2, Decimal("0.01"), barcodes("23IIIIIPPPPPC"))
+RULES = Rules(
+    "kg", Decimal(15_000), Decimal(40), Decimal(10), 2, Decimal("0.01"), barcodes("23IIIIIPPPPPC"), Decimal(2000)
+)
 
 
 def product(code, name, amount, per="kg", **more):

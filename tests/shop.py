@@ -1,14 +1,19 @@
 """A real store and kiosk, on mock devices behind real cables."""
 
+import time
+from dataclasses import replace
 from decimal import Decimal
 
 import cv2
 import numpy as np
 
+from hardware.cameras.camera import Camera
+from hardware.cameras.simulator import SimulatedCamera
 from kiosk.app import real_devices, running_kiosk
 from kiosk.screens.robot import Robot
 from kiosk.selling.view import Stage
 from kiosk.storage.pins import set_pin
+from tests.clerk import Clerk
 from tests.helpers import PRODUCTS, scan, scene, setting
 from tests.mocks.cables import PtyCable, TcpCable
 from tests.mocks.printers import MOCK_PRINTERS
@@ -35,6 +40,7 @@ class Shop(Robot):
         protocol="st-gs",
         printer="zpl",
         camera=None,
+        filmed=False,
         has_model=True,
         products=PRODUCTS,
         **sections,
@@ -49,15 +55,22 @@ class Shop(Robot):
             store={"second_language": "zh"},
             scale={"port": str(self.scale_cable.path), "protocol": protocol},
             printer={"address": f"127.0.0.1:{self.printer_cable.port}", "language": printer},
-            camera=film(folder / "camera.avi", camera) if camera else {},
+            camera=film(folder / "camera.avi", camera) if filmed else {},
+            screen={"sound": False},
         )
         chosen = setting(**{name.removesuffix("_settings"): values for name, values in sections.items()})
         self.store = make_store(products=products, edit=lambda text: chosen(wired(text)))
         set_pin(self.store, "1234")
-        self.kiosk = stack.enter_context(running_kiosk(self.store, real_devices(self.store)))
+        devices = real_devices(self.store)
+        if camera and not filmed:
+            self.camera = SimulatedCamera(scene(camera), rate=30)
+            devices = replace(devices, camera=Camera(lambda: self.camera, (0, 0, 1, 1)))
+        self.kiosk = stack.enter_context(running_kiosk(self.store, devices))
+        self.clerk = Clerk(self.kiosk.window)
         super().__init__(self.kiosk.screen)
         stack.callback(self.kiosk.window.hide)
         self.kiosk.window.show()
+        self.kiosk.window.activateWindow()
         self.wait(lambda view: view.stage is Stage.IDLE)
         if camera and has_model:
             self.wait(lambda _: self.kiosk.lookout.recogniser, seconds=120)
@@ -68,8 +81,15 @@ class Shop(Robot):
             lambda view: view.steady and str(view.weight) == kilograms and (view.seen_settled or not view.weight)
         )
 
+    def wait_for_words(self, words):
+        self.until(lambda: any(words in text for text in self.texts))
+
+    def pause(self, seconds):
+        end = time.monotonic() + seconds
+        self.until(lambda: time.monotonic() > end)
+
     def wait_for_label(self):
-        self.wait(lambda view: view.receipt)
+        self.wait(lambda view: view.stage is Stage.DONE)
 
     @property
     def totals(self):

@@ -68,7 +68,7 @@ class Search:
             note(INSIDE, START, [key for key in self._keys[START] if word in key])
         for slips in range(1, 1 + (len(word) > 3) + (len(word) > 6)):
             for among in self._keys if len(fits) < FEW and not word.isdecimal() else ():
-                note(SLIP + slips, among, _beginning_nearly(word, list(self._keys[among]), slips))
+                note(SLIP * slips + among, among, _beginning_nearly(word, list(self._keys[among]), slips))
         return fits
 
 

@@ -171,3 +171,24 @@ def test_five_real_photos_a_product(greengrocer, shared, backbone):
     (scores,) = greengrocer.json("evaluate", grocery / "val")
     assert scores["top1"] > 0.84
     assert scores["top4"] > 0.96
+
+
+def test_a_price_list_s_own_words_a_dry_run_and_an_export(greengrocer):
+    greengrocer.stock(["4011,Bananas,1.99,kg"])
+    (greengrocer.folder / "till.csv").write_text(
+        "Nr. intern;Text;VK brutto;ME\n4011;Bananas;2,19;kg\n7;Radieschen;0,99;Bd\n"
+    )
+    assert "no header row" in greengrocer.refusal("catalog", "import", "till.csv")
+    words = [
+        "--unit",
+        "Bd=each",
+        *(f"--column={each}" for each in ("Nr. intern=code", "Text=name", "VK brutto=price", "ME=per")),
+    ]
+    shown = greengrocer("catalog", "import", "till.csv", "--dry-run", *words).stdout
+    assert "~ 4011 Bananas: price 1.99 -> 2.19\n+ 7 Radieschen 0.99/each\n" in shown
+    assert greengrocer.json("catalog", "import", "till.csv", *words)[0]["changed"] == 1
+    assert greengrocer.json("catalog", "export", "out.xlsx")[0]["products"] == 2
+    assert greengrocer.json("catalog", "import", "out.xlsx")[0]["unchanged"] == 2
+    save_scenes(greengrocer.folder / "pictures", "banana", [1, 2])[0].rename(greengrocer.folder / "pictures/4011.jpg")
+    (done,) = greengrocer.json("catalog", "pictures", "pictures")
+    assert (done["pictures"], len(done["skipped"])) == (1, 1)

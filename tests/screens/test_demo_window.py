@@ -47,8 +47,8 @@ def test_goods_paper_cable_and_the_label_that_came_out(demo, qtbot):
     window.paper.click()
     robot.wait(lambda view: view.stage is Stage.CHOOSING)
     robot.choose("00109")
-    robot.wait(lambda view: view.receipt and window.label.image)
-    assert window.label.image.size().toTuple() == (464, 320)
+    robot.wait(lambda view: view.receipt and window.label.shown)
+    assert window.label.shown.size().toTuple() == (464, 320)
 
     qtbot.mouseClick(window.goods.viewport(), Qt.MouseButton.LeftButton, pos=tomatoes)
     robot.wait(lambda view: view.stage is Stage.CHOOSING)  # a new load, with no need to take the old one off

@@ -16,10 +16,6 @@ def entries(shop):
     return [row.outcome or row.kind for row in ledger_rows(shop.store)]
 
 
-def wait_for_words(shop, words):
-    shop.wait(lambda _: any(words in text for text in shop.texts))
-
-
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_every_scale_sells_over_a_pseudo_terminal(open_shop, protocol):
     shop = open_shop(protocol=protocol)
@@ -34,10 +30,10 @@ def test_a_dead_scale_says_so_and_recovers(open_shop, protocol):
     shop = open_shop(protocol=protocol)
     shop.put("0.100")
     shop.scale.kilograms = None
-    wait_for_words(shop, "Scale unavailable")
+    shop.wait_for_words("Scale unavailable")
     assert shop.screen.view.weight is None
     shop.scale.kilograms = "0.100"
-    wait_for_words(shop, "take everything off")
+    shop.wait_for_words("take everything off")
     assert shop.put("0.000").stage is Stage.IDLE
 
 
@@ -48,7 +44,7 @@ def test_paper_out_three_taps_new_roll(open_shop):
     shop.printer.fault = "paper_out"
     for _ in range(3):
         tile.click()
-        wait_for_words(shop, "out of labels")
+        shop.wait_for_words("out of labels")
     shop.printer.fault = None
     shop.wait(lambda view: view.stage is Stage.CHOOSING)
     assert (entries(shop), shop.totals) == ([], [])
@@ -64,7 +60,7 @@ def test_a_fault_that_stops_the_label_fails_the_sale_and_frees_the_load(open_sho
     shop.put("0.500")
     shop.printer.fault_at_next_job = fault
     shop.choose(APPLE.code)
-    wait_for_words(shop, words)
+    shop.wait_for_words(words)
     shop.printer.fault = None
     shop.wait(lambda view: view.stage is Stage.CHOOSING)
     shop.choose(APPLE.code)
@@ -82,7 +78,7 @@ def test_a_label_that_may_have_come_out_counts_and_is_never_sent_again(open_shop
         ("silence", None) if trouble == "silence" else (None, 900)
     )
     shop.choose(APPLE.code)
-    wait_for_words(shop, "If no label came out")
+    shop.wait_for_words("If no label came out")
     shop.printer_cable.close()
     shop.printer.silent = False
     shop.printer_cable.plug_in()
@@ -100,6 +96,6 @@ def test_a_printer_that_cannot_report_sells_without_worrying_the_shopper(open_sh
     shop.printer.silent = True
     shop.put("0.500")
     shop.choose(APPLE.code)
-    wait_for_words(shop, "Take your label")
+    shop.wait_for_words("Take your label")
     assert not any("If no label" in text for text in shop.texts)
     assert (entries(shop), summarise(shop.store).total) == (["sale"], Decimal("2.00"))

@@ -4,75 +4,12 @@ from decimal import Decimal
 import pytest
 
 from hardware.printers.printer import PrinterStatus, PrintResult
-from hardware.scales.reading import Flag, Reading
+from hardware.scales.reading import Flag
 from kiosk.selling import events as ev
-from kiosk.selling.machine import step
 from kiosk.selling.notices import Notice
-from kiosk.selling.state import State
-from kiosk.selling.view import Stage, view_of
-from tests.helpers import APPLE, AVOCADO, BANANA, CARROT, PRODUCTS, RULES, TOMATO, TRUFFLE
-
-
-class Counter:
-    """The machine, with a clock, and a scale that goes on repeating itself."""
-
-    def __init__(self, can_zero=False):
-        self.state, self.now, self.effects = State(RULES, can_zero), 0.0, []
-        self.send(ev.CatalogChanged(PRODUCTS))
-
-    def send(self, event):
-        self.now += 0.01
-        self.state, effects = step(self.state, event, self.now)
-        self.effects += effects
-        return effects
-
-    def weigh(self, grams, stable=True, *flags, unit="kg"):
-        weight = None if grams is None else Decimal(grams).scaleb(-3)
-        return self.send(ev.Weighed(Reading(weight, unit, stable, frozenset(flags))))
-
-    def wait(self, seconds, silent=False):
-        for _ in range(round(seconds * 10)):
-            self.now += 0.09
-            self.send(ev.Tick() if silent else ev.Weighed(self.state.reading))
-
-    def tap(self, product, count=None):
-        return self.send(ev.Tapped(self.view.offer(product, count), "en"))
-
-    def buy(self, product, count=None, result=PrintResult.PRINTED):
-        if not self.tap(product, count):
-            return None
-        self.send(ev.SaleFinished(f"sale{len(self.sales)}", result))
-        return self.sales[-1]
-
-    def see(self, *products, settled=True, unsure=False, load=None):
-        sighting = ev.Sighting(tuple((each.code, 0.2) for each in products), unsure, False, "test")
-        self.send(ev.Recognised(self.state.load if load is None else load, settled, sighting))
-
-    def void(self):
-        self.wait(1.2)
-        if self.send(ev.VoidAsked(self.view.receipt.sale_id)):
-            self.send(ev.VoidFinished(True))
-            return True
-        return False
-
-    @property
-    def view(self):
-        return view_of(self.state, self.now)
-
-    @property
-    def sales(self):
-        return [effect.sale for effect in self.effects if isinstance(effect, ev.Sell)]
-
-    @property
-    def tiles(self):
-        return [offer.product for offer in self.view.suggestions]
-
-
-@pytest.fixture
-def counter():
-    counter = Counter()
-    counter.weigh(0)
-    return counter
+from kiosk.selling.view import Stage
+from tests.counter import Counter
+from tests.helpers import APPLE, AVOCADO, BANANA, CARROT, TOMATO, TRUFFLE
 
 
 def test_one_load_gives_one_label_even_with_a_piece_sale_between(counter):
@@ -329,3 +266,39 @@ def test_an_empty_platter_is_never_looked_at(counter):
     counter.wait(3)
     counter.weigh(4, False)
     assert counter.effects == []
+
+
+def test_tiles_stay_while_the_best_guess_is_among_them(counter):
+    counter.weigh(480, False)
+    counter.see(APPLE, BANANA, settled=False)
+    counter.weigh(500)
+    counter.see(BANANA, APPLE)
+    assert counter.tiles == [APPLE, BANANA]
+
+
+def test_other_goods_of_the_same_weight_get_other_tiles_but_a_hand_does_not(counter):
+    counter.weigh(500)
+    counter.see(APPLE)
+    for seen, unsure, expected in (CARROT, True, APPLE), (BANANA, False, BANANA):
+        counter.weigh(300, False)
+        assert counter.weigh(502)
+        counter.see(seen, unsure=unsure)
+        assert counter.tiles == [expected]
+
+
+def test_a_label_can_be_voided_for_thirty_seconds_after_its_goods_have_gone(counter):
+    counter.weigh(500)
+    counter.buy(APPLE)
+    assert counter.effects[-1] == ev.Chime()
+    counter.weigh(0)
+    counter.wait(25)
+    assert (counter.view.stage, counter.view.can_void) == (Stage.IDLE, True)
+    counter.wait(6)
+    assert counter.view.receipt is None
+
+
+def test_what_is_sold_out_is_not_offered(counter):
+    counter.send(ev.CatalogChanged((replace(APPLE, sold_out=True), BANANA)))
+    counter.weigh(500)
+    counter.see(APPLE, BANANA)
+    assert counter.tiles == [BANANA]

@@ -32,6 +32,7 @@ class Referee:
         self.in_hand = None
         self.last_tap = None
         self.sold = {}
+        self.containers = set()  # offered since the platter was last empty
         self.tally = Counter()
 
     def hears(self, event, now):
@@ -43,6 +44,11 @@ class Referee:
                 light = reading.unit == "kg" and reading.weight <= Decimal("0.010")
                 if reading.stable and (light or Flag.UNDER_ZERO in reading.flags):
                     self.emptyings, self.seen_empty = self.emptyings + 1, True
+                    self.containers.clear()
+            case ev.ContainerKeyed("01236"):
+                self.containers.add(123)
+            case ev.ContainerWeighed(weight):
+                self.containers.add(weight * 1000)
             case ev.PrinterReported(status):
                 self.printer = status
             case ev.Tapped(offer):
@@ -98,7 +104,7 @@ class Referee:
             assert self.seen_empty
             assert self.emptyings not in self.labelled
             self.labelled[self.emptyings] = sale
-            tares = {0} if Flag.NET in reading.flags else {chosen.tare_grams, RULES.bag_grams}
+            tares = {0} if Flag.NET in reading.flags else {chosen.tare_grams, RULES.bag_grams, *self.containers}
             assert (quote.tare or 0) * 1000 in tares
             assert quote.net == reading.weight - (quote.tare or 0) >= Decimal("0.040")
             quantity = Fraction(quote.net) * {"kg": 1, "500g": 2, "100g": 10}[chosen.per]
@@ -129,6 +135,8 @@ def random_event(chance, referee, views):
         (3, ev.Tick()),
         (0.5, ev.ScaleLost()),
         (3, ev.BagToggled()),
+        (1, ev.ContainerKeyed(chance.choice(["01236", "01237", None]))),
+        (1, ev.ContainerWeighed(view.weight or Decimal(1))),
         (0.5, ev.PrinterReported(chance.choice(list(PrinterStatus)))),
         (5, ev.PrinterReported(PrinterStatus.READY)),
         (1, ev.CatalogChanged((chosen,))),

@@ -11,6 +11,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from kiosk.errors import UserError
+from kiosk.office.entries import read_pin
 from kiosk.storage import schema
 from kiosk.storage.catalog import catalog_stamp, read_products
 from kiosk.storage.pins import has_manager_pin, set_pin
@@ -115,8 +116,8 @@ def test_settings_as_notepad_saves_them(store):
 def test_there_is_no_pin_until_one_is_set_and_then_only_its_hash(store):
     assert not has_manager_pin(store)
     with pytest.raises(UserError):
-        set_pin(store, "12")
-    set_pin(store, "739104\n")
+        read_pin("12")
+    set_pin(store, read_pin("739104\n"))
     assert has_manager_pin(store)
     with store.database.read() as connection:
         _, cost, block, lanes, salt, digest = connection.scalar(sa.select(schema.pins.c.hash)).split("$")

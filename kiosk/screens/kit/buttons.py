@@ -16,6 +16,7 @@ from kiosk.screens.kit.touch import Touchable
 from kiosk.screens.kit.widgets import Panel, draw_box
 from kiosk.wording import Wording
 
+CARET = "\u2006▏"
 ERASE, SHIFT = "\b", "\x0e"
 
 

@@ -75,7 +75,10 @@ class Scroller(Panel, Generic[Cell]):
             middle = max(gap, min(self.px(44), box.height() - 2 * theme.FINGER))
             place((self.viewport, self.previous, self._number, self.next), (room, *down(bar, 1.0, middle, 1.0)))
         self._columns = max(1, round(self.viewport.width() / self.px(self._wanted[0])))
-        self._rows = max(1, (box.height() + gap) // (theme.finger(self, self._wanted[1]) + gap))
+        height = theme.finger(self, self._wanted[1])
+        if box.height() > 300:  # where there is room, a small screen gets fewer cells and not smaller ones
+            height = max(height, self._wanted[1])
+        self._rows = max(1, (box.height() + gap) // (height + gap))
         self._pitch = (box.height() + gap) / self._rows
         while len(self._cells) < (self._rows + 1) * self._columns:
             self._cells.append(cell := self._make(self.viewport))

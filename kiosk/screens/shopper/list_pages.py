@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from kiosk.screens.kit import theme
 from kiosk.screens.kit.boxes import across, down, place
-from kiosk.screens.kit.buttons import ERASE, Button, Keys, Look
+from kiosk.screens.kit.buttons import CARET, ERASE, Button, Keys, Look
 from kiosk.screens.kit.scroller import Scroller
 from kiosk.screens.kit.widgets import Text
 from kiosk.screens.shopper.page import Actions, Context, Page, Prompt
@@ -157,7 +157,7 @@ class SearchPage(ListPage):
         self._nothing.setVisible(not found)
         self._nothing.set(tr("Nothing found. Try fewer letters.") if self.query else tr("A few letters are enough."))
         return (
-            Prompt(f"{self.query}▏", tr("Tap your product") * bool(found))
+            Prompt(f"{self.query}{CARET}", tr("Tap your product") * bool(found))
             if self.query
             else Prompt(tr("Type its name"))
         )

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
-from PySide6.QtCore import QRect
+from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QWidget
 
@@ -33,6 +33,7 @@ class Tile(Touchable):
         self._postponed: tuple[Context, Offer, Face | None] | None = None
         self.setEnabled(choose is not None)
         self.pressed.connect(lambda: setattr(self, "_pressed_at", time.monotonic()))
+        self.released.connect(self._catch_up, Qt.ConnectionType.QueuedConnection)  # after the click
 
     def present(self, context: Context, offer: Offer, face: Face | None = None) -> None:
         self._postponed = (context, offer, face) if self.isDown() else None
@@ -47,11 +48,13 @@ class Tile(Touchable):
             self.update()
 
     def paint(self, painter: QPainter, box: QRect) -> None:
-        if self._postponed and not self.isDown():
-            self.present(*self._postponed)
         lit = self.isDown() or self._waiting
         draw_box(painter, box, theme.px(self, 18), theme.CARD, theme.GREEN if lit else theme.LINE, 5 if lit else 2)
         draw_face(painter, self, box, self.face)
+
+    def _catch_up(self) -> None:
+        if self._postponed:
+            self.present(*self._postponed)
 
     def _tapped(self) -> None:
         held_back = self._postponed and time.monotonic() - self._pressed_at > LONGEST_PRESS

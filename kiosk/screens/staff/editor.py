@@ -9,7 +9,7 @@ from PySide6.QtCore import QRect
 from kiosk.errors import UserError
 from kiosk.screens.kit import theme
 from kiosk.screens.kit.boxes import across, centred, down, place
-from kiosk.screens.kit.buttons import ERASE, SHIFT, Button, Keys, Look
+from kiosk.screens.kit.buttons import CARET, ERASE, SHIFT, Button, Keys, Look
 from kiosk.screens.kit.widgets import Text
 from kiosk.screens.staff.page import Action, StaffPage
 
@@ -100,7 +100,7 @@ class TextEditor(NumberEditor):
 
     def refresh(self) -> None:
         tr = self.wording.tr
-        self.display.set(f"{self.text[-60:]}{self._spelled}▏")
+        self.display.set(f"{self.text[-60:]}{self._spelled}{CARET}")
         self.keys.set(tuple(row.upper() for row in self._rows) if self._is_shifted else self._rows)
         self.keys.translate(self.wording)
         if self._pinyin and self._spelled:

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from kiosk.screens.kit import theme
 from kiosk.screens.kit.boxes import across, down, place
-from kiosk.screens.kit.buttons import ERASE, Button, Keys, Look
+from kiosk.screens.kit.buttons import CARET, ERASE, Button, Keys, Look
 from kiosk.screens.kit.scroller import Cell, Scroller
 from kiosk.screens.staff.page import Chooser, Entry, Row, StaffPage
 from kiosk.selling.product import Product
@@ -36,7 +36,7 @@ class ProductList(StaffPage, Generic[Cell]):
         """Also brings the two buttons up to date."""
         tr, is_typing = self.wording.tr, not self.keyboard.isHidden()
         self.search.set(
-            f"{self.query}▏" if is_typing else self.query or tr("Search"),
+            f"{self.query}{CARET}" if is_typing else self.query or tr("Search"),
             Look.CHOSEN if self.query or is_typing else Look.PLAIN,
         )
         self.categories.set(self.category or tr("All categories"), Look.CHOSEN if self.category else Look.PLAIN)

@@ -1,0 +1,81 @@
+from dataclasses import replace
+from decimal import Decimal
+
+import pytest
+
+from hardware.printers.printer import PrintResult
+from hardware.scales.reading import Flag
+from kiosk.selling import events as ev
+from kiosk.selling.containers import sticker_number, sticker_weight
+from kiosk.selling.notices import Notice
+from kiosk.selling.view import Stage
+from tests.helpers import APPLE, RULES, TOMATO
+
+
+def weigh_jar(counter, sticker=None):
+    counter.weigh(123)
+    return counter.send(ev.ContainerWeighed(Decimal("0.123"), sticker))
+
+
+def test_a_jar_is_not_charged_and_the_next_shopper_has_no_tare(counter):
+    weigh_jar(counter)
+    counter.wait(120)
+    assert (counter.view.stage, counter.view.notice, counter.view.net) == (Stage.FILLING, None, 0)
+    counter.weigh(623)
+    assert str(counter.buy(TOMATO).quote.net) == "0.500"
+    counter.weigh(0)
+    counter.weigh(623)
+    assert str(counter.buy(APPLE).quote.net) == "0.623"
+
+
+@pytest.mark.parametrize("lifted", [(0, True), (4, False), (60, True)])
+def test_a_jar_that_is_taken_off_takes_its_tare_along(counter, lifted):
+    weigh_jar(counter)
+    counter.weigh(*lifted)
+    counter.weigh(623)
+    assert str(counter.buy(APPLE).quote.net) == "0.623"
+
+
+def test_a_sticker_prints_once_and_is_keyed_in_on_return(counter):
+    assert weigh_jar(counter, "de") == [ev.PrintSticker(Decimal(123), "de")]
+    assert weigh_jar(counter, "de") == []
+    counter.send(ev.StickerFinished(PrintResult.PRINTED))
+    assert weigh_jar(counter, "de") == []
+    counter.weigh(0)
+    counter.weigh(623)
+    counter.send(ev.ContainerKeyed(sticker_number(RULES, Decimal(123))))
+    assert str(counter.buy(APPLE).quote.net) == "0.500"
+
+
+@pytest.mark.parametrize("grams", [80, 120])
+def test_a_tare_above_the_load_gives_a_message_and_no_label(counter, grams):
+    counter.weigh(grams)
+    counter.send(ev.ContainerKeyed(sticker_number(RULES, Decimal(120))))
+    assert not counter.buy(APPLE)
+    assert counter.view.notice is Notice.TARE_TOO_HIGH
+
+
+def test_one_tare_at_a_time(counter):
+    counter.weigh(623)
+    counter.send(ev.ContainerKeyed("01236"))
+    counter.send(ev.BagToggled())
+    assert counter.view.tare == Decimal("0.010")
+    counter.weigh(500, True, Flag.NET)
+    counter.send(ev.ContainerKeyed("01236"))
+    assert str(counter.buy(APPLE).quote.net) == "0.500"
+
+
+def test_a_sack_of_potatoes_is_no_container(counter):
+    counter.weigh(2500)
+    counter.send(ev.ContainerWeighed(Decimal("2.500")))
+    assert (counter.view.tare, counter.view.notice) == (None, Notice.CONTAINER_TOO_HEAVY)
+    assert sticker_weight(RULES, sticker_number(RULES, Decimal(2500))) is None
+
+
+def test_no_single_slip_makes_another_sticker():
+    number = sticker_number(RULES, Decimal("122.4"))
+    assert sticker_weight(RULES, number) == Decimal("0.123")
+    slips = {number[:place] + digit + number[place + 1 :] for place in range(5) for digit in "0123456789"} - {number}
+    assert not any(sticker_weight(RULES, each) for each in {*slips, number[:-1], "123"})
+    pounds = replace(RULES, unit="lb")
+    assert sticker_weight(pounds, sticker_number(pounds, pounds.grams(Decimal("0.27")))) == Decimal("0.27")
