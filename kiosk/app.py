@@ -27,6 +27,7 @@ from kiosk.runtime.expiry import keep_expiring
 from kiosk.runtime.learner import Learner
 from kiosk.runtime.lookout import Lookout
 from kiosk.runtime.loop import Loop
+from kiosk.runtime.tidying import keep_tidy
 from kiosk.runtime.workers import Complaints, Workers
 from kiosk.screens.application import start_qt
 from kiosk.screens.shopper.screen import ShopperScreen
@@ -121,6 +122,10 @@ def running_kiosk(store: Store, devices: Devices, language: str | None = None) -
     def platter_is_empty() -> bool:
         return loop.state.platter is Platter.EMPTY
 
+    def is_idle() -> bool:
+        is_quiet = time.monotonic() - loop.state.platter_since > LONGEST_VISIT
+        return is_quiet and not (window.is_staffed or screen.is_in_use)
+
     with store.as_only_kiosk():
         workers = Workers()
         try:
@@ -130,11 +135,12 @@ def running_kiosk(store: Store, devices: Devices, language: str | None = None) -
             workers.start("Catalog", catalog.run)
             workers.start("Calls", calls.run)
             workers.start("Watched folder", WatchedFolder(store).run)
-            workers.start("Lookout", lookout.run)
+            workers.start("Lookout", lookout.run, yields=True)
+            workers.start("Tidying", partial(keep_tidy, is_idle))
             workers.start("Photo expiry", partial(keep_expiring, store), retry_after=60)
             if camera:
                 workers.start("Camera", partial(camera.run, platter_is_empty, Complaints("Camera").report))
-                workers.start("Recognition", Learner(store, lookout, shopper_present).run, retry_after=30)
+                workers.start("Recognition", Learner(store, lookout, shopper_present).run, retry_after=30, yields=True)
             yield Kiosk(window, screen, lookout)
         finally:
             window.staff.stop()
@@ -152,6 +158,7 @@ def running_office(store: Store, sets_up: bool = False, person: Person | None = 
         window.staff.alerted.connect(partial(Speaker().play, ATTENTION))
     try:
         workers.start("Watched folder", WatchedFolder(store).run)
+        workers.start("Tidying", partial(keep_tidy, lambda: office.person is None))
         yield window
     finally:
         window.staff.stop()

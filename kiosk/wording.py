@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import ROUND_CEILING, Decimal
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from typing import TYPE_CHECKING
 
@@ -37,6 +37,9 @@ def _translations(language: str, for_staff: bool = False) -> dict[str, str]:
 
     with ((_STAFF_TRANSLATIONS if for_staff else _TRANSLATIONS) / f"{language}.po").open("rb") as file:
         return {str(message.id): str(message.string) for message in read_po(file) if message.string}
+
+
+_money = lru_cache(maxsize=4096)(format_currency)
 
 
 def language_name(language: str) -> str:
@@ -74,7 +77,7 @@ class Wording:
         return product.name, product.second_name
 
     def money(self, amount: Decimal) -> str:
-        return format_currency(amount, self.settings.store.currency, locale=self.settings.store.locale)
+        return _money(amount, self.settings.store.currency, locale=self.settings.store.locale)
 
     def number(self, amount: Decimal) -> str:
         return f"{amount:f}".replace(".", get_decimal_symbol(self.settings.store.locale))

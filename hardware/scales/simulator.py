@@ -17,8 +17,8 @@ ZERO_RANGE_GRAMS = 300
 class SimulatedScale:
     def __init__(self, protocol: Protocol, settling: float = 0.8, interval: float | None = None) -> None:
         self._protocol = protocol
-        self._settling = settling
-        self._interval = interval or protocol.interval
+        self.settling = settling
+        self.interval = interval or protocol.interval
         self._change = (0, 0, -math.inf)  # grams before, grams after, when
         self._zero = self._tare = 0
         self._next_frame = 0.0
@@ -39,7 +39,7 @@ class SimulatedScale:
             return b"".join(self._answer(sent, now) for sent in self._known.findall(received))
         if now < self._next_frame:
             return b""
-        self._next_frame = now + self._interval
+        self._next_frame = now + self.interval
         return self._protocol.encode(self._reading(now))
 
     def _answer(self, sent: bytes, now: float) -> bytes:
@@ -59,7 +59,7 @@ class SimulatedScale:
 
     def _reading(self, now: float) -> Reading:
         before, after, when = self._change
-        progress = (now - when) / self._settling
+        progress = (now - when) / self.settling
         moving = progress < 1
         gross = after - self._zero
         if moving:

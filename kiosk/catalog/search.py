@@ -1,6 +1,7 @@
 """Finds products by what a shopper types: in any language, in pinyin or its initials, and with slips."""
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
@@ -16,6 +17,7 @@ from kiosk.selling.product import Product
 WHOLE_NAME, START, WORD_START, PINYIN_START, PINYIN_LATER, OTHER_NAME, INSIDE, SLIP = range(8)
 _PINYIN_FIRST = {PINYIN_START: START, START: WORD_START, PINYIN_LATER: PINYIN_START, WORD_START: PINYIN_LATER}
 FEW = 8  # with more true matches than this, slips are not looked for
+SLIP_LETTERS = 11
 MOST_READINGS = 6
 SYNONYMS = 4  # of a kind, in each language; later ones are regional or mere varieties
 _WORD = re.compile(f"[{HAN}]+|[^\\W_{HAN}]+")
@@ -35,6 +37,14 @@ class Search:
                         self._keys[fit][key].append(number)
             for key in _kind_keys(kind, reads_chinese) if kind else ():
                 self._keys[OTHER_NAME][key].append(number)
+
+        self._sorted = {fit: sorted(keys) for fit, keys in self._keys.items()}
+        # Slips are looked for among the ways in which words begin, of which there are far fewer than words.
+        words = {key[: SLIP_LETTERS + 1] for keys in self._keys.values() for key in keys if key[:4].isalpha()}
+        self._beginnings = {
+            length: list({word[:length] for word in words if len(word) >= length})
+            for length in range(4, SLIP_LETTERS + 2)
+        }
 
     def find(self, typed: str, pinyin_first: bool = False) -> list[str]:
         """Codes, best first. Every word must fit, or all of them as one."""
@@ -56,27 +66,37 @@ class Search:
         def note(fit: int, among: int, keys: Iterable[str]) -> None:
             for key in keys:
                 for number in self._keys[among][key]:
-                    fits.setdefault(number, fit)
+                    if fit < fits.get(number, fit + 1):
+                        fits[number] = fit
 
         note(WHOLE_NAME, START, self._keys[START].keys() & {word})
         if order:
             note(WHOLE_NAME, PINYIN_START, self._keys[PINYIN_START].keys() & {word})
-        for fit in sorted(self._keys, key=lambda fit: order.get(fit, fit)):
+        for fit in self._keys:
             if fit != OTHER_NAME or len(word) > 1 or HAS_HAN.search(word):
-                note(order.get(fit, fit), fit, [key for key in self._keys[fit] if key.startswith(word)])
+                note(order.get(fit, fit), fit, self._starting(fit, word))
         if len(word) > 2 or HAS_HAN.search(word):
             note(INSIDE, START, [key for key in self._keys[START] if word in key])
-        for slips in range(1, 1 + (len(word) > 3) + (len(word) > 6)):
-            for among in self._keys if len(fits) < FEW and not word.isdecimal() else ():
-                note(SLIP * slips + among, among, _beginning_nearly(word, list(self._keys[among]), slips))
+        if len(fits) < FEW and len(word) > 3 and not word.isdecimal():
+            for slips, beginning in self._nearly(word[:SLIP_LETTERS]):
+                for among in self._keys:
+                    note(SLIP * max(1, slips) + among, among, self._starting(among, beginning))
         return fits
 
+    def _starting(self, among: int, word: str) -> list[str]:
+        keys = self._sorted[among]
+        return keys[bisect_left(keys, word) : bisect_left(keys, word + "\U0010ffff")]
 
-def _beginning_nearly(word: str, keys: list[str], slips: int) -> Iterable[str]:
-    for length in range(max(4, len(word) - 1), len(word) + 2):
-        beginnings = [key[:length] for key in keys]
-        for _, _, index in process.extract(word, beginnings, scorer=OSA.distance, score_cutoff=slips, limit=None):
-            yield keys[index]
+    def _nearly(self, word: str) -> list[tuple[int, str]]:
+        """The beginnings that it may be a slip for, with the number of slips; the fewest first."""
+        most, lengths = 1 + (len(word) > 6), range(max(4, len(word) - 1), len(word) + 2)
+        return sorted(
+            (int(slips), beginning)
+            for length in lengths
+            for beginning, slips, _ in process.extract(
+                word, self._beginnings[length], scorer=OSA.distance, score_cutoff=most, limit=None
+            )
+        )
 
 
 @lru_cache(maxsize=100_000)

@@ -1,7 +1,8 @@
 """The catalog as shoppers meet it: in order, with look-alikes together, and searchable. It holds no prices."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from operator import attrgetter
 
 from kiosk.catalog.appearances import group_by_appearance, kind_of
 from kiosk.catalog.kinds.spelling import HAN, HAS_HAN, fold
@@ -58,3 +59,9 @@ def _stem(word: str) -> str:
 
 def _codes(group: list[Product]) -> tuple[str, ...]:
     return tuple(each.code for each in group)
+
+
+def looks_of(products: Iterable[Product]) -> int:
+    """Differs when more than prices or stock have changed."""
+    fields = attrgetter("code", "name", "second_name", "category", "kind", "looks_like", "on_sale", "picture")
+    return hash(tuple(map(fields, products)))

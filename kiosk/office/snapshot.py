@@ -8,6 +8,7 @@ from kiosk.catalog.appearances import kind_of
 from kiosk.catalog.coverage import coverage
 from kiosk.catalog.pictures import drawing_of
 from kiosk.catalog.search import Search
+from kiosk.catalog.showcase import looks_of
 from kiosk.selling.markdowns import Markdown
 from kiosk.selling.product import Product
 from kiosk.storage.catalog import ComingPrice, catalog_stamp, coming_prices, read_products
@@ -54,11 +55,12 @@ class Snapshot:
 
 
 def take_snapshot(store: Store, last: Snapshot | None) -> Snapshot:
-    shelves_stamp = last_change(store, "products", "examples") + store.settings.store.language
-    stamp = shelves_stamp + catalog_stamp(store) + str(markdowns := read_markdowns(store))
+    examples_stamp = last_change(store, "examples") + store.settings.store.language
+    stamp = examples_stamp + catalog_stamp(store) + str(markdowns := read_markdowns(store))
     if last and last.stamp == stamp:
         return last
     products = read_products(store)
+    shelves_stamp = f"{examples_stamp} {looks_of(products)}"
     shelves = last.shelves if last and last.shelves.stamp == shelves_stamp else _shelves(store, products, shelves_stamp)
     return Snapshot(stamp, {each.code: each for each in products}, coming_prices(store), markdowns, shelves)
 

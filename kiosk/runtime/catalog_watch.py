@@ -6,7 +6,7 @@ from pathlib import Path
 
 from kiosk.catalog.appearances import kind_of
 from kiosk.catalog.pictures import drawing_of
-from kiosk.catalog.showcase import Showcase
+from kiosk.catalog.showcase import Showcase, looks_of
 from kiosk.selling.events import CatalogChanged, Event
 from kiosk.selling.product import Product
 from kiosk.storage.catalog import catalog_stamp, selling_products
@@ -23,7 +23,8 @@ class CatalogWatch:
         self._store = store
         self._post = post
         self._photos: dict[str, Path] = {}
-        self._catalog_stamp = self._photos_stamp = self._showcase_stamp = ""
+        self._catalog_stamp = self._photos_stamp = ""
+        self._looks = 0
 
     def picture_of(self, product: Product) -> Path | None:
         if product.picture:
@@ -40,10 +41,9 @@ class CatalogWatch:
         ) != self._photos_stamp:
             self._photos, self._photos_stamp = best_photos(store), stamp
         if (stamp := catalog_stamp(store)) != self._catalog_stamp:
-            names_stamp = last_change(store, "products")
-            products = tuple(each for each in selling_products(store) if each.is_offered)
-            if names_stamp != self._showcase_stamp:
-                self.showcase, self._showcase_stamp = Showcase(products, store.settings.store), names_stamp
+            products = tuple(each for each in selling_products(store) if each.on_sale)
+            if (looks := looks_of(products)) != self._looks:
+                self.showcase, self._looks = Showcase(products, store.settings.store), looks
             self._post(CatalogChanged(products, self.showcase.families))
             self._catalog_stamp = stamp
 

@@ -38,9 +38,12 @@ class Lookout:
         recogniser = self.recogniser
         if not (recogniser and self._camera and (frame := self._camera.first_after(after))):
             return None
+        before = self._last
         seen = recogniser.rank(self._embed(recogniser, network_input(frame.pixels)))
         model, known = recogniser.backbone.version.name, recogniser.classifier.known
-        return Sighting(seen.ranking, seen.unsure, seen.bag, model, frame.pixels, seen.by_sight, known)
+        return Sighting(
+            seen.ranking, seen.unsure, seen.bag, model, frame.pixels, seen.by_sight, known, self._last is before
+        )
 
     def _embed(self, recogniser: Recogniser, pixels: Pixels) -> Embedding:
         """Goods usually lie still before the weight does, and the network need not run again."""

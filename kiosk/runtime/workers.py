@@ -1,6 +1,8 @@
 """Threads that start again after a fault, and stop together."""
 
 import logging
+import os
+import sys
 import threading
 from collections.abc import Callable
 
@@ -39,8 +41,14 @@ class Workers:
         self._stop = threading.Event()
         self._threads: list[threading.Thread] = []
 
-    def start(self, name: str, work: Callable[[threading.Event], None], retry_after: float = 1) -> None:
+    def start(
+        self, name: str, work: Callable[[threading.Event], None], retry_after: float = 1, yields: bool = False
+    ) -> None:
+        """One that `yields` lets the screen go first when both cores are wanted."""
+
         def keep_working() -> None:
+            if yields and sys.platform == "linux":  # only there is it a matter of one thread, and those that it starts
+                os.nice(5)
             complaints = Complaints(name)
             while not self._stop.is_set():
                 try:

@@ -28,8 +28,9 @@ def start_qt() -> None:
 
 
 def favour_the_screen() -> None:
-    """Painting takes the interpreter's lock many times, and a full collection of what start-up made takes 50 ms."""
+    """Painting takes the interpreter's lock many times. A full collection holds it for 100 ms, so those wait."""
     sys.setswitchinterval(0.0002)
+    gc.set_threshold(2000, 10, 1 << 30)
     gc.freeze()
 
 

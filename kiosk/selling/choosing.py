@@ -16,8 +16,10 @@ def recognised(state: State, event: ev.Recognised) -> State:
     if goods is None or event.load != state.load:
         return state
     sure = sighting is not None and not sighting.unsure
-    # An early frame, or a second one of goods at rest, may show a hand. It counts only if the camera is sure.
-    if (goods.seen_settled and not sure) or not (event.settled or (sure and not goods.tiles)):
+    # An early frame may show a hand. It counts if the camera is sure, or nothing has moved since the one before.
+    if not event.settled and (goods.tiles or not (sure or (sighting and sighting.is_still and goods.looks > 1))):
+        return state
+    if goods.seen_settled and not sure:  # so may a second look at goods that have been touched
         return state
     tiles = tuple(code for code, _ in sighting.ranking if code in state.products)[:TILES] if sighting else ()
     # A finger may be on its way, so tiles stay while they are of any use.

@@ -27,6 +27,7 @@ class Sighting:
     photo: "Pixels | None" = field(default=None, compare=False, repr=False)
     by_sight: tuple[tuple[str, float], ...] = ()  # the ranking without regard to what sells
     known: Collection[str] = field(default=(), compare=False, repr=False)  # the products that it could have seen
+    is_still: bool = False  # the picture is that of the look before
 
 
 @dataclass(frozen=True)

@@ -46,11 +46,12 @@ class Goods:
     since: float
     settled_grams: Decimal | None = None
     looked: float | None = None  # when the camera was last asked
+    looks: int = 0  # how often, before the weight first settled
     sighting: Sighting | None = None
     seen_settled: bool = False  # the camera has answered for the load at rest
     tiles: tuple[str, ...] = ()
     steady_since: float | None = None
-    stirred: bool = False  # it has moved since the camera was asked
+    moved: float | None = None  # when it began to, if the camera has not been asked since
     question: Question | None = None
     was_asked: bool = False
     in_bag: bool = False

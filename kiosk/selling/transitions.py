@@ -40,7 +40,9 @@ def moved(state: State, change: Change, now: float) -> State:
     state = replace(state, platter=platter, platter_since=now)
     if change is Change.LOADED:
         shopper = state.shopper + state.shows_receipt
-        return replace(state, load=state.load + 1, shopper=shopper, goods=Goods(now), receipt=None, notice=None)
+        return replace(
+            state, load=state.load + 1, shopper=shopper, goods=Goods(now, moved=now), receipt=None, notice=None
+        )
     if change in (Change.EMPTIED, Change.LOST):
         # A nudge of the platter that never settled is no visit.
         visited = state.goods is not None and state.goods.settled_grams is not None

@@ -11,7 +11,8 @@ from kiosk.selling.packing import pack_if_at_rest
 from kiosk.selling.state import EMPTY_GRAMS, Goods, Platter, State
 from kiosk.selling.transitions import Change, Step, moved, told
 
-LOOK_INTERVAL = 0.3  # while the weight settles
+LOOK_INTERVAL = 0.15  # while the weight settles
+STEADY_BEFORE = 0.1  # a weight is at rest for at least this long before a scale calls it stable
 RESIDUE_PATIENCE = 5.0
 TARE_PATIENCE = 60.0  # for a container that was tared on the scale, and taken away to be filled
 
@@ -68,10 +69,14 @@ def _settling(state: State, goods: Goods, now: float) -> Step:
     if goods.settled_grams is not None:
         lifted = state.grams is not None and state.grams < (goods.container_grams or 0) / 2
         container = None if lifted else goods.container_grams  # other goods may take its place in one movement
-        return replace(state, goods=replace(goods, stirred=True, container_grams=container)), []
-    if goods.tiles or (goods.looked is not None and now - goods.looked < LOOK_INTERVAL):
+        return replace(state, goods=replace(goods, moved=goods.moved or now, container_grams=container)), []
+    # A weight that only awaits its second reading is about to be stable.
+    looked_lately = goods.looked is not None and now - goods.looked < LOOK_INTERVAL
+    if goods.tiles or (looked_lately and state.flagged(Flag.MOTION)):
         return state, []
-    return replace(state, goods=replace(goods, looked=now)), [ev.Recognise(state.load, False, now)]
+    return replace(state, goods=replace(goods, looked=now, looks=goods.looks + 1)), [
+        ev.Recognise(state.load, False, now)
+    ]
 
 
 def _settled(state: State, goods: Goods, grams: Decimal, now: float) -> Step:
@@ -83,10 +88,10 @@ def _settled(state: State, goods: Goods, grams: Decimal, now: float) -> Step:
             state, goods = replace(state, load=state.load + 1), replace(goods, sighting=None, question=None)
         if grams < (goods.container_grams or 0) - EMPTY_GRAMS and not goods.container_keyed:
             goods = replace(goods, container_grams=None)  # this is not the container that was weighed
-        goods = replace(goods, settled_grams=grams, looked=now, seen_settled=False, stirred=True)
-    if goods.stirred:  # also at the same weight, which other goods may have
-        state = replace(state, goods=replace(goods, stirred=False, steady_since=now))
-        effects.append(ev.Recognise(state.load, True, now))
+        goods = replace(goods, settled_grams=grams, looked=now, seen_settled=False, moved=goods.moved or now)
+    if goods.moved:  # also at the same weight, which other goods may have
+        state = replace(state, goods=replace(goods, moved=None, steady_since=now))
+        effects.append(ev.Recognise(state.load, True, max(goods.moved, now - STEADY_BEFORE)))
     if waiting is None:
         return state, effects
     # The platter swings about the true weight, so a tap's weight is only near it.

@@ -237,11 +237,21 @@ def test_looks_while_the_weight_settles_and_keeps_the_tiles_still(counter):
     counter.see(CARROT, settled=False, unsure=True)
     assert counter.tiles == []
     counter.see(APPLE, BANANA, CARROT, settled=False)
-    assert counter.weigh(500) == [ev.Recognise(counter.state.load, True, counter.now)]
+    counter.now += 1 / 2
+    assert counter.weigh(500) == [ev.Recognise(counter.state.load, True, counter.now - 0.1)]
     counter.see(APPLE, CARROT, BANANA)
     assert counter.tiles == [APPLE, BANANA, CARROT]
     counter.wait(5)
     assert len(counter.effects) == 2
+
+
+def test_an_unsure_camera_offers_early_once_its_picture_is_still(counter):
+    still = ev.Sighting(((APPLE.code, 0.1),), True, False, "test", is_still=True)
+    for expected in [], [APPLE]:  # the first look can only be like the last shopper's
+        counter.now += 0.2
+        counter.weigh(480, False)
+        counter.send(ev.Recognised(counter.state.load, False, still))
+        assert counter.tiles == expected
 
 
 def test_other_goods_get_other_tiles_and_late_results_are_dropped(counter):

@@ -36,6 +36,7 @@ class Scroller(Panel, Generic[Cell]):
         self._cells: list[Cell] = []
         self._bind: Callable[[Cell, int], object] = lambda cell, index: None
         self._count, self._rows, self._columns, self._pitch = 0, 1, 1, 1.0
+        self._bound: dict[int, int] = {}  # the item that each cell shows
         self._top = 0.0  # in rows
         self._trail: deque[tuple[float, float]] = deque(maxlen=6)  # when and where the finger was
         self._dragging = False
@@ -52,7 +53,7 @@ class Scroller(Panel, Generic[Cell]):
         return sorted(shown, key=lambda each: (each.y(), each.x()))
 
     def present(self, wording: Wording, count: int, bind: Callable[[Cell, int], object]) -> None:
-        self._count, self._bind = count, bind
+        self._count, self._bind, self._bound = count, bind, {}
         self.previous.set(wording.tr("Previous page"))
         self.next.set(wording.tr("Next page"))
         self._scroll_to(self._top)
@@ -129,12 +130,14 @@ class Scroller(Panel, Generic[Cell]):
         for number, cell in enumerate(self._cells):
             if (index := showing.get(number)) is not None:
                 cell.setGeometry(places[index % columns].translated(0, round((index // columns - top) * self._pitch)))
-                self._bind(cell, index)
+                if self._bound.get(number) != index:
+                    self._bind(cell, index)
                 cell.show()
             elif self._dragging:
                 cell.move(0, -2 * cell.height())  # hidden, it would lose the finger
             else:
                 cell.hide()
+        self._bound = showing
         self._number.set(f"{min(pages, ceil(round(top) / rows) + 1)}/{pages}" if pages > 1 else "")
         for button, possible in (self.previous, top > 0), (self.next, top < (pages - 1) * rows):
             button.setEnabled(possible)

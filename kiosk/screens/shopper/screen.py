@@ -77,6 +77,10 @@ class ShopperScreen(Screen):
     def page(self) -> Page:
         return self._page
 
+    @property
+    def is_in_use(self) -> bool:
+        return time.monotonic() - self._touched_at < LEFT_OPEN
+
     def arrange(self, box: QRect) -> None:
         self.bar.rows = 2 if box.height() > box.width() else 1
         margin, gap = self.px(10 if self.is_low else 16), self.px(8 if self.is_low else 14)
@@ -127,11 +131,7 @@ class ShopperScreen(Screen):
         if view.is_loaded != before.is_loaded:
             Touchable.forget_last_tap()
             self._abandoned.start(round(1000 * ABANDONED))
-            if (
-                view.is_loaded
-                and time.monotonic() - self._touched_at > LEFT_OPEN
-                and self.container not in self._opened
-            ):
+            if view.is_loaded and not self.is_in_use and self.container not in self._opened:
                 self._opened.clear()
         self._present()
 
