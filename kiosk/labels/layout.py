@@ -16,6 +16,7 @@ from kiosk.wording import Wording
 
 TABLE_WIDTH, TABLE_HEIGHT = 196, 124  # the least for the figures beside the barcode
 STRIP_HEIGHT, FULL_STRIP_HEIGHT = 44, 80  # of the figures above the barcode
+TARE_HEIGHT = 7  # more, for a third line
 NAME_HEIGHTS = (26, 34)  # the least for one line, and for two
 CAPTION_HEIGHT = 16  # under the bars
 
@@ -43,10 +44,11 @@ class Label:
         self._beside = self._right - 6 - self._symbols_width >= TABLE_WIDTH
         heights = (bars.least_height, bars.full_height) if bars else (0, 0)
         least, full = (max(sheet.units(each * sheet.bar_dots), self._matrix_side) + CAPTION_HEIGHT for each in heights)
+        strip = STRIP_HEIGHT + TARE_HEIGHT * (len(self._figures()) - 2)
         if self._beside:
             least, full = max(least, TABLE_HEIGHT), max(full + 8, 150)
         else:
-            least, full = least + STRIP_HEIGHT, full + STRIP_HEIGHT
+            least, full = least + strip, full + strip
 
         room = self._bottom - self._header - 3
         is_long = sheet.measure(wording.names(product)[0], SMALLEST_TEXT + 4) > self._right - self._left
@@ -56,8 +58,8 @@ class Label:
         )
         room -= len(self._small_print) * (self._small_size + 2)
         room -= 34 if small else 52  # for the name
-        growth = 0 if self._beside else max(0, min(FULL_STRIP_HEIGHT - STRIP_HEIGHT, room - full))
-        self._strip_height = STRIP_HEIGHT + growth
+        growth = 0 if self._beside else max(0, min(FULL_STRIP_HEIGHT - strip, room - full))
+        self._strip_height = strip + growth
         self._lower_top = self._bottom - max(least, min(full + growth, room))
 
     def draw(self, is_pack: bool) -> Image.Image:
