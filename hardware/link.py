@@ -60,7 +60,7 @@ class SerialLink:
                 self._port = _open_port(port, line)
             except _LineRefused:  # some ports have no 7-bit mode; the drivers then see to parity
                 self._port = _open_port(port, replace(line, framing="8N1"))
-        except (ValueError, _LineRefused) as error:
+        except (ValueError, TypeError, _LineRefused) as error:
             raise OSError(f"cannot set up {port}: {error}") from error
 
     def send(self, data: bytes, patience: float = 1) -> None:

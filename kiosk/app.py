@@ -29,7 +29,7 @@ from kiosk.runtime.lookout import Lookout
 from kiosk.runtime.loop import Loop
 from kiosk.runtime.tidying import keep_tidy
 from kiosk.runtime.workers import Complaints, Workers
-from kiosk.screens.application import start_qt
+from kiosk.screens.application import Ending, end, start_qt
 from kiosk.screens.shopper.screen import ShopperScreen
 from kiosk.screens.staff.screen import StaffScreen
 from kiosk.screens.window import KioskWindow
@@ -154,6 +154,8 @@ def running_office(store: Store, sets_up: bool = False, person: Person | None = 
     office, workers = Office(store), Workers()
     office.person = person
     window = KioskWindow(None, StaffScreen(office, sets_up=sets_up))
+    if sets_up:  # so that a manager who walks away does not leave the scale closed
+        window.staff.left.connect(lambda: None if obstacles(store) else end(Ending.SELL))
     if store.settings.screen.sound:
         window.staff.alerted.connect(partial(Speaker().play, ATTENTION))
     try:

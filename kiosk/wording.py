@@ -131,6 +131,7 @@ class Wording:
             Notice.CONTAINER_TOO_HEAVY: tr(
                 "An empty container may weigh up to {weight}.", weight=self._limit(rules.heaviest_container_grams)
             ),
+            Notice.TARE_REMOVED: tr("The container was lifted, so its tare is gone."),
             Notice.NOT_SETTLED: tr("Let the weight settle, then tap again."),
             Notice.LOAD_CHANGED: tr("The weight changed. Please tap again."),
             Notice.ALREADY_LABELLED: tr("These goods have a label. Please take them off the scale."),

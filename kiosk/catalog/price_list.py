@@ -13,7 +13,7 @@ from kiosk.catalog import cells
 from kiosk.catalog.fields import OPTIONAL, read_optional
 from kiosk.catalog.sellable import mistaken_at_till, mistaken_for, problem_with
 from kiosk.catalog.sheets import read_sheet
-from kiosk.catalog.vocabulary import FIELD_NAMES, HEADERS, fold
+from kiosk.catalog.vocabulary import FIELD_NAMES, HEADERS, IGNORE, fold
 from kiosk.errors import UserError, joined, say
 from kiosk.selling.product import Product
 from kiosk.selling.units import Per
@@ -70,10 +70,19 @@ class PriceList:
                         title=self._header[column.index],
                     )
                 )
+        self.named_columns = {title: self._named[fold(title)] for title in self._header if fold(title) in self._named}
+        meant = [name for name in self.named_columns.values() if name != IGNORE]
+        if twice := next((name for name in meant if meant.count(name) > 1), None):
+            raise UserError(
+                say("Two columns of {path} were both named as the {name}.", path=path, name=FIELD_NAMES[twice])
+            )
+        self.has_prices = "price" in self._columns
         self._shows_decimal_points = any("." in self._raw(row, "price") for _, row in self._rows)
         used = {column.index for column in self._columns.values()}
         self.ignored_columns = [
-            title for index, title in enumerate(self._header) if folded[index] and index not in used
+            title
+            for index, title in enumerate(self._header)
+            if folded[index] and index not in used and title not in self.named_columns
         ]
 
     def changes(self, present: list[Product], withdraw_absent: bool = False) -> Changes:
@@ -242,12 +251,16 @@ def _columns(header: list[str], named: Mapping[str, str]) -> dict[str, Column]:
 
 
 def headers_of(path: Path, settings: Settings) -> list[str]:
-    """What looks like the header, for staff to name its columns where none is known."""
+    """What looks like the header, for staff to name its columns where the code's is not known."""
     for least in 3, 2:
         rows, _ = read_sheet(path, settings.store.code_page, partial(_has_words, least))
         if rows:
             return [title for title in map(cells.text, rows[0][1]) if title]
     return []
+
+
+def is_known(title: str) -> bool:
+    return bool(_columns([title], {}))
 
 
 def _has_words(least: int, row: list[str]) -> bool:

@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from kiosk.catalog.kinds import Kind
+from kiosk.catalog.kinds import Kind, all_kinds
 from kiosk.catalog.kinds.spelling import HAN, HAS_HAN, fold
 from kiosk.selling.product import Product
 
@@ -19,7 +19,8 @@ _PINYIN_FIRST = {PINYIN_START: START, START: WORD_START, PINYIN_LATER: PINYIN_ST
 FEW = 8  # with more true matches than this, slips are not looked for
 SLIP_LETTERS = 11
 MOST_READINGS = 6
-SYNONYMS = 4  # of a kind, in each language; later ones are regional or mere varieties
+SYNONYMS = 6  # of a kind, in each language; later ones are regional or mere varieties
+_PLURAL = re.compile("(?<=...)(?:e?[ns]|e|x)$")
 _WORD = re.compile(f"[{HAN}]+|[^\\W_{HAN}]+")
 
 
@@ -35,7 +36,8 @@ class Search:
                 for fit, keys in zip(range(START, OTHER_NAME), _keys_of(name, True), strict=True):
                     for key in keys:
                         self._keys[fit][key].append(number)
-            for key in _kind_keys(kind, reads_chinese) if kind else ():
+            category = set[str]().union(*_keys_of(product.category, True)[:3]) - {""}
+            for key in category | (_kind_keys(kind, reads_chinese) if kind else set()):
                 self._keys[OTHER_NAME][key].append(number)
 
         self._sorted = {fit: sorted(keys) for fit, keys in self._keys.items()}
@@ -76,7 +78,11 @@ class Search:
             if fit != OTHER_NAME or len(word) > 1 or HAS_HAN.search(word):
                 note(order.get(fit, fit), fit, self._starting(fit, word))
         if len(word) > 2 or HAS_HAN.search(word):
-            note(INSIDE, START, [key for key in self._keys[START] if word in key])
+            inside = [key for key in self._keys[START] if word in key]
+            note(INSIDE, START, inside)
+            note(PINYIN_LATER, START, [key for key in inside if key.endswith(word)])  # as in German compounds
+        if singular := _PLURAL.sub("", word):
+            note(OTHER_NAME, OTHER_NAME, self._keys[OTHER_NAME].keys() & {singular, f"{singular}e"})
         if len(fits) < FEW and len(word) > 3 and not word.isdecimal():
             for slips, beginning in self._nearly(word[:SLIP_LETTERS]):
                 for among in self._keys:
@@ -115,7 +121,8 @@ def _keys_of(name: str, with_pinyin: bool) -> tuple[set[str], ...]:
 
 @cache
 def _kind_keys(kind: Kind, with_pinyin: bool) -> frozenset[str]:
-    names = [name for names in kind.names.values() for name in names[:SYNONYMS]]
+    kinds = kind, all_kinds()[kind.family]
+    names = [name for each in kinds for names in each.names.values() for name in names[:SYNONYMS]]
     return frozenset(key for name in names for keys in _keys_of(name, with_pinyin)[::2] for key in keys)
 
 

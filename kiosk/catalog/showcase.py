@@ -31,6 +31,11 @@ class Showcase:
     def listed(self, by_second_name: bool, category: str | None) -> list[str]:
         return [each.code for each in self._orders[by_second_name] if category in (None, each.category)]
 
+    def found(self, typed: str, pinyin_first: bool) -> list[str]:
+        """Best first, and each followed by those of its look-alikes that fit too."""
+        codes, first = self.search.find(typed, pinyin_first), dict[str, int]()
+        return sorted(codes, key=lambda code: first.setdefault(self.look_alikes.get(code, (code,))[0], len(first)))
+
     def _in_order(self, second: bool) -> list[Product]:
         groups = sorted(
             self._groups, key=lambda group: alphabetical((second and group[0].second_name) or group[0].name)

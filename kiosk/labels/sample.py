@@ -45,4 +45,4 @@ def sample_quote(
         Notice.NO_BARCODE: f"The {' or the '.join(held) or 'weight'} does not fit the barcode {layout}.",
         Notice.ONE_A_LABEL: "Its barcode holds neither count nor price, so each piece needs its own label.",
     }
-    raise UserError(causes.get(quote) or Wording(settings, "en").notice(quote))
+    raise UserError(causes.get(quote) or Wording(settings, "en").notice(quote).replace("\u00a0", " "))

@@ -96,8 +96,11 @@ class Installer:
             "code_page": country.code_page,
         }
         scale = {"unit": country.unit, "bag": "0.01 lb" if country.unit == "lb" else "2 g"}
-        # A layout that is in use was found at the till, and is better than the country's.
-        self.set(store=store, scale=scale, label={} if read_products(self._store) else {"barcode": country.barcode})
+        # What was found at the scale and the till is better than the country's guess.
+        if self._store.settings.scale.port or read_products(self._store):
+            self.set(store=store)
+        else:
+            self.set(store=store, scale=scale, label={"barcode": country.barcode})
 
     def serial_ports(self) -> list[str]:
         return port_names()

@@ -47,6 +47,10 @@ class MarkdownDesk:
                 raise UserError(say("That is not lower than the usual price."))
             else:
                 added.append(replace(step, amount=reduction, per=covered[0].per.value))
+        in_order = sorted(added, key=lambda step: (step.starts < whole.starts, step.starts))
+        prices = [step.price_of(rules, max(covered, key=lambda each: each.price)) for step in in_order]
+        if prices != sorted(prices, reverse=True):
+            raise UserError(say("Each step must be lower than the one before."))
         edit_markdowns(self._store, self._author(), added)
         return left_out
 

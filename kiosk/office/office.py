@@ -1,6 +1,7 @@
 """The staff screens' way to the store: who is logged in, what there is to see, and the desks that change it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
@@ -16,6 +17,7 @@ from kiosk.office.snapshot import Snapshot, take_snapshot
 from kiosk.selling.events import Event
 from kiosk.selling.view import View
 from kiosk.settings import Settings
+from kiosk.settings_file import SETTINGS_FILE, load_settings
 from kiosk.storage import pins
 from kiosk.storage.alerts import Alert, close_alerts, open_alerts
 from kiosk.storage.pins import Person, Role
@@ -52,6 +54,9 @@ class Office:
         return self._snapshot or self.refresh()
 
     def refresh(self) -> Snapshot:
+        if self.counter is None:  # a kiosk keeps the settings that it started with
+            with suppress(UserError):
+                self.store.settings = load_settings(self.store.folder / SETTINGS_FILE)
         self._snapshot = take_snapshot(self.store, self._snapshot)
         return self._snapshot
 

@@ -1,11 +1,12 @@
 """Imports and exports price lists, and keeps what staff have said of their columns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from kiosk.catalog.export import export_price_list
-from kiosk.catalog.price_list import Changes, PriceList, headers_of
+from kiosk.catalog.price_list import Changes, PriceList, headers_of, is_known
+from kiosk.catalog.vocabulary import IGNORE
 from kiosk.errors import UserError
 from kiosk.selling.product import Product
 from kiosk.settings import PriceListSettings, Settings
@@ -20,6 +21,7 @@ class Preview:
     changes: Changes | None = None
     refusal: str = ""
     unknown_columns: list[str] = field(default_factory=list)
+    named_columns: dict[str, str] = field(default_factory=dict)
     unknown_units: list[str] = field(default_factory=list)
 
 
@@ -37,8 +39,12 @@ class PriceListDesk:
         self._author()
         write_settings(self._file, changed_settings(self._file, {"price_list": values})[1])
 
-    def name_column(self, header: str, meaning: str) -> None:
-        self.choose(columns=dict(self.choices.columns) | {header: meaning})
+    def name_column(self, header: str, meaning: str, beside: Collection[str] = ()) -> None:
+        """This answer takes the place of the same one for a column `beside` it."""
+        kept = {
+            title: name for title, name in self.choices.columns if not (title in beside and name == meaning != IGNORE)
+        }
+        self.choose(columns=kept | {header: meaning})
 
     def name_unit(self, word: str, per: str) -> None:
         self.choose(units={known: str(unit) for known, unit in self.choices.units} | {word: per})
@@ -55,8 +61,11 @@ class PriceListDesk:
             preview.refusal = str(error)
         if price_list := preview.price_list:
             preview.unknown_columns, preview.unknown_units = price_list.ignored_columns, list(price_list.unknown_units)
+            preview.named_columns = price_list.named_columns
         else:
-            preview.unknown_columns = headers_of(file, self._settings(None))
+            headers, named = headers_of(file, self._settings(None)), dict(self.choices.columns)
+            preview.named_columns = {title: named[title] for title in headers if title in named}
+            preview.unknown_columns = [title for title in headers if title not in named and not is_known(title)]
         return preview
 
     def apply(self, price_list: PriceList, replace_all: bool) -> Changes:

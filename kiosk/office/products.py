@@ -27,7 +27,7 @@ PACK_LIFE = timedelta(days=60)  # how far back a pack's earlier label is looked 
 class ProductDesk:
     def __init__(self, store: Store, author: Callable[[], str]) -> None:
         self._store, self._author = store, author
-        self._undos: list[Callable[[], object]] = []
+        self._undos: list[tuple[str, Callable[[], object]]] = []
 
     def add(self, product: Product) -> None:
         edit_products(self._store, lambda present: [self.checked(product, present, is_new=True)], self._author())
@@ -38,7 +38,7 @@ class ProductDesk:
         before = self._write(code, starts, values)
         if before != values:
             later = starts and partial(self.cancel_coming, code, starts)
-            self._undos.append(later or partial(self._write, code, None, before))
+            self._undos.append((code, later or partial(self._write, code, None, before, expected=values)))
 
     def cancel_coming(self, code: str, starts: datetime) -> None:
         cancel_coming_price(self._store, code, starts, self._author())
@@ -47,8 +47,11 @@ class ProductDesk:
     def can_undo(self) -> bool:
         return bool(self._undos)
 
-    def undo(self) -> None:
-        self._undos.pop()()
+    def undo(self) -> str:
+        """Returns the product's code."""
+        code, step_back = self._undos.pop()
+        step_back()
+        return code
 
     def forget_steps(self) -> None:
         self._undos.clear()
@@ -90,13 +93,17 @@ class ProductDesk:
     def _keep(self, file: Path) -> str:
         return save_picture(self._store, encode_photo(decode_photo(read_photo_file(file))))
 
-    def _write(self, code: str, starts: datetime | None, values: dict[str, Any]) -> dict[str, Any]:
+    def _write(
+        self, code: str, starts: datetime | None, values: dict[str, Any], expected: dict[str, Any] | None = None
+    ) -> dict[str, Any]:
         """Returns the values that were replaced."""
         before = {}
 
         def edit(present: list[Product]) -> list[Product]:
             old = next(each for each in present if each.code == code)
             before.update({name: getattr(old, name) for name in values})
+            if expected not in (None, before):
+                raise UserError(say("Not undone: {name} has been changed again since.", name=old.name))
             new = replace(old, **values)
             # Taking a product out of the shoppers' sight must work whatever else is wrong with it.
             return [new if values in ({"sold_out": True}, {"on_sale": False}) else self.checked(new, present)]

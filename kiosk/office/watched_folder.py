@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from kiosk.catalog.sheets import is_sheet
-from kiosk.errors import UserError, say
+from kiosk.errors import UserError
 from kiosk.office.price_lists import PriceListDesk
 from kiosk.storage.alerts import AlertKind, close_alerts, open_alerts, raise_alert
 from kiosk.storage.database import StorageError
@@ -62,7 +62,10 @@ class WatchedFolder:
 
     def _import(self, file: Path, replace_all: bool) -> None:
         try:
-            changes = self._desk.apply(self._desk.read(file), replace_all)
+            price_list = self._desk.read(file)
+            if price_list.ignored_columns and not price_list.has_prices:  # nobody is there to see that prices stay
+                raise UserError(f"{file} has no known price column, but has: {', '.join(price_list.ignored_columns)}")
+            changes = self._desk.apply(price_list, replace_all)
         except StorageError:
             raise  # not the file's fault, so it is tried again
         except (UserError, OSError) as error:
@@ -77,7 +80,7 @@ class WatchedFolder:
 
     def _note_lost(self, folder: Path | None) -> None:
         if folder and not self._is_lost:
-            log.warning("%s", say("The watched folder {folder} cannot be read.", folder=folder))
+            log.warning("The watched folder %s cannot be read.", folder)
             raise_alert(self._store, AlertKind.FOLDER_LOST, str(folder))
         elif not folder and self._is_lost is not False:
             close_alerts(self._store, AlertKind.FOLDER_LOST, AUTHOR)

@@ -9,11 +9,13 @@ from enum import IntEnum
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
+from kiosk.errors import UserError
+
 
 class Ending(IntEnum):
     QUIT = 0
-    SET_UP = 1
-    SELL = 2
+    SET_UP = 100  # Qt's own codes are small
+    SELL = 101
 
 
 def has_display() -> bool:
@@ -47,4 +49,6 @@ def run_until_closed() -> Ending:
     wake.timeout.connect(lambda: None)
     wake.start()
     favour_the_screen()
-    return Ending(QApplication.exec())
+    if (code := QApplication.exec()) not in list(Ending):
+        raise UserError("The display has gone.")
+    return Ending(code)

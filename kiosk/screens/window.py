@@ -64,6 +64,7 @@ class KioskWindow(QWidget):
             if self.windowState() != Qt.WindowState.WindowFullScreen:
                 self.showFullScreen()
             self.windowHandle().setKeyboardGrabEnabled(True)  # or the desktop's shortcuts would work
+            self.windowHandle().setMouseGrabEnabled(True)
 
     def _show_shopper(self) -> None:
         if self.shopper:

@@ -111,7 +111,10 @@ class Barcodes:
             )
             return joined(", ", [unfit, say("and as an EAN its check digit is wrong") if misprint else ""])
         if product.per is Per.EACH and pattern.holds("W"):
-            return say("the barcode holds a weight, so goods sold by the piece need label.piece_barcode")
+            return say(
+                "the barcode holds a weight, so goods sold by the piece need their own: "
+                "see Set-up, or label.piece_barcode"
+            )
         if product.per is not Per.EACH and (pattern.holds("N") or not (pattern.holds("P") or pattern.holds("W"))):
             return say("the barcode {pattern} has no place for what weighed goods cost or weigh", pattern=pattern.text)
         return None

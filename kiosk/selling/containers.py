@@ -29,9 +29,9 @@ def sticker_weight(rules: Rules, number: str) -> Decimal | None:
 
 
 def bag_toggled(state: State) -> State:
-    if not (goods := state.tareable):
+    if not (goods := state.tareable) or goods.container_grams:  # a filled container cannot be weighed again
         return state
-    return replace(state, goods=replace(goods, in_bag=not goods.in_bag, container_grams=None))
+    return replace(state, goods=replace(goods, in_bag=not goods.in_bag))
 
 
 def container_weighed(state: State, event: ev.ContainerWeighed, now: float) -> Step:

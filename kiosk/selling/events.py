@@ -62,6 +62,7 @@ class Packing:
 class Pack:
     replaces: str | None = None  # the sale of its earlier label
     packed: date | None = None  # if not today
+    tray_grams: Decimal | None = None  # if not that of the present packing
 
 
 @dataclass(frozen=True)

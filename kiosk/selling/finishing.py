@@ -5,7 +5,8 @@ from dataclasses import replace
 from hardware.printers.printer import PrintResult
 from kiosk.selling import events as ev
 from kiosk.selling.notices import Notice
-from kiosk.selling.state import Platter, Receipt, State
+from kiosk.selling.pricing import TareSource
+from kiosk.selling.state import Platter, Receipt, State, VoidedTare
 from kiosk.selling.transitions import Change, moved, told
 
 
@@ -23,7 +24,10 @@ def void_finished(state: State, recorded: bool, now: float) -> State:
     sale, state = state.voiding, replace(state, voiding=None)
     if not recorded:
         return told(state, Notice.NOT_VOIDED, now)
-    goods = state.goods and replace(state.goods, voided=True)
+    goods, quote = state.goods and replace(state.goods, voided=True), sale and sale.quote
+    if not goods and quote and quote.net and quote.tare and quote.tare_source is TareSource.SHOPPER:
+        grams = state.rules.grams
+        state = replace(state, voided_tare=VoidedTare(grams(quote.net + quote.tare), grams(quote.tare), now))
     return undo(replace(state, receipt=None, goods=goods), sale, Notice.VOIDED, now)
 
 

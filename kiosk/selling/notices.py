@@ -17,6 +17,7 @@ class Notice(Enum):
     TOO_HEAVY = auto()
     TARE_TOO_HIGH = auto()
     CONTAINER_TOO_HEAVY = auto()
+    TARE_REMOVED = auto()
     NOT_SETTLED = auto()
     LOAD_CHANGED = auto()
     ALREADY_LABELLED = auto()

@@ -25,7 +25,8 @@ def label_pack(state: State, pack: ev.Pack, now: float) -> Step:
         return state, []
     if packing.code not in state.products:
         return told(state, Notice.OFF_SALE, now), []
-    product = replace(state.products[packing.code], tare_grams=packing.tray_grams)
+    tray_grams = packing.tray_grams if pack.tray_grams is None else pack.tray_grams
+    product = replace(state.products[packing.code], tare_grams=tray_grams)
     state = replace(state, goods=replace(goods, in_bag=False, container_grams=None))
     if isinstance(quote := state.quote(product, 1), Notice):
         return told(state, quote, now), []

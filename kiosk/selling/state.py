@@ -63,6 +63,15 @@ class Goods:
 
 
 @dataclass(frozen=True)
+class VoidedTare:
+    """Of a label that was voided with its goods off the platter. They will be put back."""
+
+    gross_grams: Decimal
+    tare_grams: Decimal
+    since: float
+
+
+@dataclass(frozen=True)
 class WaitingTap:
     tap: Tapped
     since: float
@@ -103,6 +112,7 @@ class State:
     waiting: WaitingTap | None = None
     selling: Sale | None = None
     voiding: Sale | None = None
+    voided_tare: VoidedTare | None = None
     printing_sticker: bool = False
     receipt: Receipt | None = None
     notice: Notice | None = None

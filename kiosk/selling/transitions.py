@@ -40,12 +40,20 @@ def moved(state: State, change: Change, now: float) -> State:
     state = replace(state, platter=platter, platter_since=now)
     if change is Change.LOADED:
         shopper = state.shopper + state.shows_receipt
+        notice = state.notice if state.notice is Notice.TARE_REMOVED else None  # it may be back, filled
         return replace(
-            state, load=state.load + 1, shopper=shopper, goods=Goods(now, moved=now), receipt=None, notice=None
+            state, load=state.load + 1, shopper=shopper, goods=Goods(now, moved=now), receipt=None, notice=notice
         )
     if change in (Change.EMPTIED, Change.LOST):
         # A nudge of the platter that never settled is no visit.
         visited = state.goods is not None and state.goods.settled_grams is not None
+        if (
+            state.goods
+            and state.goods.container_grams
+            and state.goods.sold_in_turn is None
+            and not state.goods.stickered_grams
+        ):
+            state = told(state, Notice.TARE_REMOVED, now)
         state = replace(state, load=state.load + 1, goods=None, waiting=None)
         return replace(state, shopper=state.shopper + 1) if visited and not state.shows_receipt else state
     return state

@@ -47,6 +47,7 @@ class View:
     seen_settled: bool  # the suggestions are final for this load
     unsure: bool
     waiting_for: str | None  # the product whose tap waits for the weight to settle
+    has_failed: bool  # this load's label was tried, and does not count
     question: Question | None
     calling: bool
     receipt: Receipt | None
@@ -86,6 +87,7 @@ def view_of(state: State, now: float) -> View:
         seen_settled=bool(goods and goods.seen_settled),
         unsure=bool(sighting and sighting.unsure),
         waiting_for=state.waiting.tap.offer.product.code if state.waiting else None,
+        has_failed=bool(goods and goods.sold_in_turn is not None and state.platter is Platter.LOADED),
         question=goods.question if goods else None,
         calling=state.calling,
         receipt=state.receipt,
@@ -135,6 +137,9 @@ def _notice(state: State, stage: Stage, now: float) -> Notice | None:
             net = grams - (0 if load.is_net else load.shopper_tare_grams)
             if net < state.rules.minimum_grams:
                 return Notice.TOO_LIGHT if net > 0 else Notice.TARE_TOO_HIGH
+    sold_grams = state.goods.settled_grams if state.goods and state.platter is Platter.SOLD else None
+    if sold_grams and grams and state.steady and abs(grams - sold_grams) > EMPTY_GRAMS:
+        return Notice.CLEAR_PLATTER  # the next goods came before the platter was seen empty
     # Later than the zeroing, which needs no words where it works.
     lasting = state.residue_since is not None and now - state.residue_since > RESIDUE_PATIENCE + 2
     if lasting and not state.flagged(Flag.NET):

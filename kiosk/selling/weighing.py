@@ -13,6 +13,7 @@ from kiosk.selling.transitions import Change, Step, moved, told
 
 LOOK_INTERVAL = 0.15  # while the weight settles
 STEADY_BEFORE = 0.1  # a weight is at rest for at least this long before a scale calls it stable
+SAME_GRAMS = 5
 RESIDUE_PATIENCE = 5.0
 TARE_PATIENCE = 60.0  # for a container that was tared on the scale, and taken away to be filled
 
@@ -68,6 +69,11 @@ def _settling(state: State, goods: Goods, now: float) -> Step:
     """Looks early, so that the tiles are there by the time the weight is."""
     if goods.settled_grams is not None:
         lifted = state.grams is not None and state.grams < (goods.container_grams or 0) / 2
+        state = (
+            told(state, Notice.TARE_REMOVED, now)
+            if lifted and goods.container_grams and not goods.stickered_grams
+            else state
+        )
         container = None if lifted else goods.container_grams  # other goods may take its place in one movement
         return replace(state, goods=replace(goods, moved=goods.moved or now, container_grams=container)), []
     # A weight that only awaits its second reading is about to be stable.
@@ -87,7 +93,12 @@ def _settled(state: State, goods: Goods, grams: Decimal, now: float) -> Step:
         if goods.settled_grams is not None:
             state, goods = replace(state, load=state.load + 1), replace(goods, sighting=None, question=None)
         if grams < (goods.container_grams or 0) - EMPTY_GRAMS and not goods.container_keyed:
-            goods = replace(goods, container_grams=None)  # this is not the container that was weighed
+            # This is not the container that was weighed.
+            state, goods = told(state, Notice.TARE_REMOVED, now), replace(goods, container_grams=None)
+        if voided := state.voided_tare:
+            state = replace(state, voided_tare=None)
+            if abs(grams - voided.gross_grams) <= SAME_GRAMS and now - voided.since < TARE_PATIENCE:
+                goods = replace(goods, container_grams=voided.tare_grams, container_keyed=True)
         goods = replace(goods, settled_grams=grams, looked=now, seen_settled=False, moved=goods.moved or now)
     if goods.moved:  # also at the same weight, which other goods may have
         state = replace(state, goods=replace(goods, moved=None, steady_since=now))

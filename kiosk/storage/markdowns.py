@@ -15,7 +15,7 @@ def read_markdowns(store: Store, now: datetime | None = None) -> list[Markdown]:
     """Those that hold, or will."""
     local = store.local(now or datetime.now(UTC))
     with store.database.read() as connection:
-        rows = connection.execute(sa.select(markdowns).order_by(markdowns.c.starts)).mappings()
+        rows = connection.execute(sa.select(markdowns).order_by(markdowns.c.day, markdowns.c.starts)).mappings()
         return [each for each in (Markdown(**row) for row in rows) if not each.is_over(local)]
 
 

@@ -75,6 +75,7 @@ class RecordedPack:
     id: str
     packed: date
     quantity: Decimal
+    tare: Decimal
     total: Decimal
     barcode: str
 
@@ -89,6 +90,7 @@ def live_packs(store: Store, code: str, since: date) -> list[RecordedPack]:
                 row.uuid,
                 date.fromisoformat(row.details["packed"]),
                 Decimal(row.details["net"] or 1),
+                Decimal(row.details["tare"] or 0),
                 row.total,
                 row.details["barcode"],
             )

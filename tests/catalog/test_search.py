@@ -83,3 +83,22 @@ def test_what_tells_look_alikes_apart(name, other, expected):
 )
 def test_pinyin_candidates(letters, word, used):
     assert (word, used) in PinyinInput(["特色包"]).candidates(letters)[:8]
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        ("pflaumen", ["Pflaumentomaten", "Zwetschgen"]),
+        ("weintrauben", ["Tafeltrauben hell"]),
+        ("pilze", ["Pfifferlinge"]),
+        ("kürbis", ["Hokkaidokürbis", "Butternut"]),
+        ("apfel", ["Äpfel Elstar", "Bio Äpfel Elstar", "Äpfel Jonagold"]),
+    ],
+)
+def test_everyday_words(typed, expected):
+    names = "Zwetschgen, Pflaumentomaten, Tafeltrauben hell, Butternut, Hokkaidokürbis"
+    names += ", Äpfel Jonagold, Äpfel Elstar, Bio Äpfel Elstar"
+    products = [product(str(code), name, "1.00") for code, name in enumerate(names.split(", "))]
+    products.append(product("8", "Pfifferlinge", "1.00", category="Frische Pilze"))
+    store = Settings.model_validate(tomllib.loads(first_settings("eu", "Shop").replace('"en"', '"de"'))).store
+    assert [products[int(code)].name for code in Showcase(products, store).found(typed, False)] == expected

@@ -13,6 +13,7 @@ from tests.helpers import APPLE, CARROT, save_scenes, scan, scene, sell
 ROWS = ["4011,Bananas,5.32,kg", "00021,Apples,3.99,kg", "4046,Avocado,1.49,each", "9,[b]House special[/b],1,100g"]
 
 
+@pytest.mark.slow
 def test_catalog(greengrocer):
     imported = greengrocer.stock(ROWS)
     assert (imported["added"], imported["recognised"], imported["need_photos"]) == (4, 3, ["9"])
@@ -59,6 +60,7 @@ def test_label(greengrocer):
     assert greengrocer.json("sales", "report")[0]["labels"] == 0
 
 
+@pytest.mark.slow
 @pytest.mark.slow
 def test_teach_recognize_evaluate_forget(greengrocer, backbone):
     greengrocer.stock(ROWS)
@@ -173,6 +175,7 @@ def test_five_real_photos_a_product(greengrocer, shared, backbone):
     assert scores["top4"] > 0.96
 
 
+@pytest.mark.slow
 def test_a_price_list_s_own_words_a_dry_run_and_an_export(greengrocer):
     greengrocer.stock(["4011,Bananas,1.99,kg"])
     (greengrocer.folder / "till.csv").write_text(

@@ -27,6 +27,8 @@ from tests.mocks.printers import Tspl
 from tests.mocks.scales import MockScale
 from tests.shop import film
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def plug(tmp_path):
@@ -107,7 +109,6 @@ def test_doctor_leads_from_a_new_store_to_one_that_can_sell(greengrocer, plug, t
     assert greengrocer.json("sales", "report")[0]["labels"] == 0
 
 
-@pytest.mark.slow
 def test_doctor_finds_the_baud_rate(make_store, plug):
     def at_2400_only(received):
         right = termios.tcgetattr(cable.slave)[4] == termios.B2400

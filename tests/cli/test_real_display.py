@@ -12,6 +12,8 @@ from tests.mocks.cables import PtyCable, TcpCable
 from tests.mocks.printers import Zpl
 from tests.mocks.scales import MockScale
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def display():

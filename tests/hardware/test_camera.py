@@ -91,6 +91,7 @@ def test_a_usb_camera_gives_mjpg_in_whichever_order_it_must_be_asked(forgets_for
 
 
 @pytest.mark.parametrize(("fault", "words"), [("frozen", "frozen"), ("black", "black"), ("unplugged", "no picture")])
+@pytest.mark.slow
 def test_a_usb_camera_s_faults_are_named_and_it_recovers(fault, words):
     capture = MockCapture()
     with filming(partial(UsbCamera, capture)) as (camera, faults):

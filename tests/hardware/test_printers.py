@@ -64,6 +64,7 @@ def test_a_job_that_meets_a_fault_fails_and_never_comes_out_later(rig, language,
 
 @every_printer
 @every_transport
+@pytest.mark.slow
 def test_silence_after_a_job_is_unknown_and_then_not_ready(rig, language, transport):
     device, _, printer = rig(language, transport)
     device.fault_at_next_job = "silence"
@@ -87,6 +88,7 @@ def test_a_printer_that_is_silent_for_lack_of_paper_drops_its_job(rig, language)
 
 @every_printer
 @every_transport
+@pytest.mark.slow
 def test_a_cable_cut_mid_label_leaves_nothing_in_the_printer(rig, language, transport):
     device, cable, printer = rig(language, transport)
     cable.cut_after = 500

@@ -17,6 +17,8 @@ from hardware.scales.simulator import SimulatedScale
 from tests.mocks.cables import PtyCable
 from tests.mocks.scales import MockScale
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def stack():
@@ -114,7 +116,6 @@ def test_rubbish_is_told_from_silence(stack, wire):
     assert drive(stack, driver)(bool).startswith("bytes come, but no st-gs reading")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "parity", "framing"),
     [*((name, None, "8N1") for name in PROTOCOLS), ("toledo8217", "even", "7E1"), ("st-gs", "odd", "7O1")],
@@ -126,7 +127,6 @@ def test_detect(wire, name, parity, framing):
     assert (found.protocol.name, found.line, found.reading.weight) == (name, Line(9600, framing), Decimal("1.236"))
 
 
-@pytest.mark.slow
 def test_detect_finds_a_scale_that_sends_bare_digits(wire):
     found = detect(wire("toledo8217", lambda received: b"01234\r" * (received == b"W"))[1].port)
     assert (found.display, found.reading.weight) == (Display("kg", 3, omits_point=True), Decimal("1.234"))

@@ -98,7 +98,11 @@ def test_once_means_once_even_over_midnight(store):
 
 
 def test_a_markdown_that_makes_no_sense_is_refused(office):
-    for steps, cause in ([(None, Decimal(4))], "not lower"), ([(time(19), 10), (time(23), 20)], "23:00"):
+    for steps, cause in (
+        ([(None, Decimal(4))], "not lower"),
+        ([(time(19), 10), (time(23), 20)], "23:00"),
+        ([(time(19), 50), (time(20), 30)], "lower than the one before"),
+    ):
         with pytest.raises(UserError, match=cause):
             office.markdowns.add(APPLE, steps, time(22), daily=False)
     assert office.refresh().markdowns == []
@@ -120,3 +124,18 @@ def test_a_markdown_needs_a_barcode_with_the_price(make_store, has_pattern):
     assert (str(quote.total), quote.barcode[:12]) == (
         ("1.99", "240300100199") if has_pattern else ("3.99", "210300101000")
     )
+
+
+def test_undo_never_overwrites_a_newer_price(office, store):
+    office.products.change(APPLE.code, price=Decimal("4.50"))
+    stock(store, replace(APPLE, price=Decimal("2.19")))
+    with pytest.raises(UserError, match="changed again"):
+        office.products.undo()
+    assert apple_prices(store, NOW) == ["2.19"]
+
+
+def test_an_office_follows_the_kiosk_s_set_up(office, store):
+    file = store.folder / "settings.toml"
+    file.write_text(setting(store={"time_zone": "Asia/Tokyo"})(file.read_text()))
+    office.refresh()
+    assert office.products.next_at(time(13)).astimezone(UTC).hour == 4

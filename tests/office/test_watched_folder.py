@@ -59,3 +59,14 @@ def test_an_import_leaves_the_sold_out_switch_alone(office, store, till):
     office.products.change(APPLE.code, sold_out=True)
     save(till / "a.csv", "2.00", 1)
     assert (look(WatchedFolder(store), store), read_products(store)[0].sold_out) == ("2.00", True)
+
+
+def test_a_price_column_is_never_missed_or_guessed(office, store, till):
+    (till / "a.csv").write_text("code;EK;Verkauf neu\n3001;0,80;2,59\n")
+    assert (look(WatchedFolder(store), store), len(office.alerts())) == ("3.99", 1)
+    desk = office.price_lists
+    desk.name_column("EK", "price")
+    desk.name_column("Verkauf neu", "price")
+    assert "both named as the price" in desk.preview(till / "a.csv", False).refusal
+    desk.name_column("Verkauf neu", "price", beside=["EK"])
+    assert str(desk.preview(till / "a.csv", False).changes.changed[0].price) == "2.59"

@@ -28,7 +28,7 @@ def faults_of(screen, monkeypatch, may_be_cut=()):
     for text, size, colour, middle in written:
         dark, light = sorted(map(luminance, (QColor(colour), behind.pixelColor(middle))))
         faults += [f"{text}: contrast"] * ((light + 0.05) / (dark + 0.05) < 4.5) + [f"{text}: {size} px"] * (size < 16)
-        faults += [f"{text}: cut"] * (text.endswith("…") and not any(words in text for words in may_be_cut))
+        faults += [f"{text}: cut"] * ("…" in text and not any(words in text for words in may_be_cut))
     boxes = {each: QRect(each.mapTo(screen, QPoint()), each.size()) for each in screen.touchables()}
     for each, box in boxes.items():
         if min(box.width(), box.height()) < 64 or not each.accessibleName() or not screen.rect().contains(box):

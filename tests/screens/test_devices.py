@@ -55,6 +55,7 @@ def test_paper_out_three_taps_new_roll(open_shop):
 
 @pytest.mark.parametrize("language", LANGUAGES)
 @pytest.mark.parametrize(("fault", "words"), [("paper_out", "out of labels"), ("head_open", "printer is open")])
+@pytest.mark.slow
 def test_a_fault_that_stops_the_label_fails_the_sale_and_frees_the_load(open_shop, language, fault, words):
     shop = open_shop(printer=language)
     shop.put("0.500")
@@ -70,6 +71,7 @@ def test_a_fault_that_stops_the_label_fails_the_sale_and_frees_the_load(open_sho
 
 
 @pytest.mark.parametrize("trouble", ["silence", "cut"])
+@pytest.mark.slow
 def test_a_label_that_may_have_come_out_counts_and_is_never_sent_again(open_shop, trouble, monkeypatch):
     monkeypatch.setattr(driver, "REPLY_LIMIT", 0.3)
     shop = open_shop(printer="tspl")

@@ -18,6 +18,8 @@ from tests.counter import Counter
 from tests.helpers import APPLE, AVOCADO, BANANA, CARROT, ORGANIC_BANANA, product
 from tests.screens.legibility import faults_of
 
+pytestmark = pytest.mark.slow
+
 LONG = product("9", "Longest Schwarzwälder Fleischtomaten vom Bodensee 山东烟台红富士", "129.99", "100g")
 STOCK = [
     replace(each, category=f"Aisle {each.code}") for each in (APPLE, AVOCADO, BANANA, CARROT, ORGANIC_BANANA, LONG)

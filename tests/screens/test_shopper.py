@@ -4,8 +4,9 @@ from dataclasses import replace
 from datetime import time, timedelta
 from decimal import Decimal
 
+import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
@@ -24,6 +25,7 @@ from kiosk.selling.view import Stage
 from kiosk.storage.catalog import read_products
 from kiosk.storage.examples import read_examples
 from kiosk.storage.markdowns import edit_markdowns
+from models.backbone.preprocess import decode_photo
 from tests.helpers import APPLE, AVOCADO, BANANA, CARROT, PRODUCTS, ledger_rows, product, save_scenes, scene, stock
 
 LEFT, Key = Qt.MouseButton.LeftButton, Qt.Key
@@ -237,9 +239,21 @@ def test_the_cheaper_key_is_questioned_once_flagged_and_never_learned(open_shop,
     assert [each.source for each in read_examples(shop.store)] == ["doubtful"]
 
 
-def test_what_is_no_produce_gets_not_sure_and_search(open_shop):
+def hand():
+    picture = Image.fromarray(empty_platter())
+    for box in (190, 220, 350, 500), (130, 250, 230, 290), *((x, 90, x + 34, 260) for x in (190, 232, 274, 316)):
+        ImageDraw.Draw(picture).rounded_rectangle(box, 17, (224, 172, 140), (190, 135, 105), 2)
+    return np.asarray(picture)
+
+
+@pytest.mark.parametrize("thing", ["nothing", "hand", "carton"])
+def test_what_is_no_produce_gets_not_sure_and_search(open_shop, thing, request):
     shop = open_shop(camera="apple")
-    shop.camera.scene = empty_platter()
+    if thing == "carton":
+        photo = min(request.getfixturevalue("shared").glob("data/grocery/val/*Milk/*.jpg"))
+        shop.camera.scene = decode_photo(photo.read_bytes())
+    else:
+        shop.camera.scene = hand() if thing == "hand" else empty_platter()
     shop.put("1.000")
     assert shop.screen.header.heading.text.startswith("Not sure")
     assert shop.screen.bar.buttons[Way.SEARCH].look.name == "HINT"

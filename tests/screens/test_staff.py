@@ -26,7 +26,7 @@ from kiosk.storage.pins import set_pin
 from tests.clerk import Clerk
 from tests.helpers import APPLE, BANANA, CARROT, PRODUCTS, TOMATO, ledger_rows, sale_of, save_scenes, scene, sell
 
-pytestmark = pytest.mark.usefixtures("measured")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("measured")]
 
 
 @pytest.fixture
@@ -255,7 +255,7 @@ def test_pre_packing_and_relabelling(open_shop, monkeypatch):
         shop.wait(lambda view: view.stage is Stage.DONE and view.is_loaded)
     shop.put("0.000")
     clerk.press("Done", "Relabel")
-    shop.put("1.010")
+    shop.put("1.118")
     clerk.until(lambda: clerk.page.rows.cells[0].entry.title == "1.000 kg")
     shop.pause(0.1)
     clerk.tap(clerk.page.rows.cells[0])
@@ -280,8 +280,8 @@ def test_an_import_shows_its_changes_and_learns_the_till_s_words(clerk, store, h
     for meaning in "code", "price", "Price a piece":
         clerk.tap(clerk.page.rows.cells[0])
         clerk.press(meaning)
-    assert [row.entry.title for row in clerk.page.rows.cells] == ["4011 Pêche", "7 Radis"]
-    assert "5.32 → 2.49" in clerk.page.rows.cells[0].entry.remark
+    assert [row.entry.title for row in clerk.page.rows.cells] == ["Intern", "VK brutto", "4011 Pêche", "7 Radis"]
+    assert "5.32 → 2.49" in clerk.page.rows.cells[2].entry.remark
     assert read_products(store) == list(PRODUCTS)
     clerk.press("Import")
     assert (product_of(store, "4011").price, product_of(store, "7").per) == (Decimal("2.49"), "each")

@@ -18,6 +18,8 @@ from tests.mocks.printers import Tspl
 from tests.mocks.scales import MockScale
 from tests.shop import film
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.usefixtures("measured")
 def test_from_an_empty_store_to_one_that_sells(make_store, tmp_path, qapp, monkeypatch):

@@ -33,6 +33,7 @@ def test_a_jar_that_is_taken_off_takes_its_tare_along(counter, lifted):
     weigh_jar(counter)
     counter.weigh(*lifted)
     counter.weigh(623)
+    assert counter.view.notice is Notice.TARE_REMOVED
     assert str(counter.buy(APPLE).quote.net) == "0.623"
 
 
@@ -55,11 +56,22 @@ def test_a_tare_above_the_load_gives_a_message_and_no_label(counter, grams):
     assert counter.view.notice is Notice.TARE_TOO_HIGH
 
 
+@pytest.mark.parametrize(("back", "net"), [(625, "0.502"), (700, "0.700")])
+def test_a_jar_that_is_put_back_after_wrong_item_has_its_tare_again(counter, back, net):
+    weigh_jar(counter)
+    counter.weigh(623)
+    counter.buy(TOMATO)
+    counter.weigh(0)
+    assert counter.void()
+    counter.weigh(back)
+    assert str(counter.buy(APPLE).quote.net) == net
+
+
 def test_one_tare_at_a_time(counter):
     counter.weigh(623)
-    counter.send(ev.ContainerKeyed("01236"))
-    counter.send(ev.BagToggled())
-    assert counter.view.tare == Decimal("0.010")
+    for event in ev.BagToggled(), ev.ContainerKeyed("01236"), ev.BagToggled():
+        counter.send(event)
+    assert counter.view.tare == Decimal("0.123")
     counter.weigh(500, True, Flag.NET)
     counter.send(ev.ContainerKeyed("01236"))
     assert str(counter.buy(APPLE).quote.net) == "0.500"

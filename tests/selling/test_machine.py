@@ -312,3 +312,11 @@ def test_what_is_sold_out_is_not_offered(counter):
     counter.weigh(500)
     counter.see(APPLE, BANANA)
     assert counter.tiles == [BANANA]
+
+
+def test_goods_swapped_without_an_empty_platter_are_told_what_to_do(counter):
+    counter.weigh(500)
+    counter.buy(APPLE)
+    counter.weigh(0, False)
+    counter.weigh(900)
+    assert counter.view.notice is Notice.CLEAR_PLATTER

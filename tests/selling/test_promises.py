@@ -32,6 +32,7 @@ class Referee:
         self.in_hand = None
         self.last_tap = None
         self.sold = {}
+        self.voided_tares = set()
         self.containers = set()  # offered since the platter was last empty
         self.tally = Counter()
 
@@ -64,7 +65,8 @@ class Referee:
                     self.frees(self.sold.pop(sale_id))
             case ev.VoidFinished(True):
                 self.tally["voids"] += 1
-                self.frees(self.sold.pop(self.in_hand.sale_id))
+                self.frees(voided := self.sold.pop(self.in_hand.sale_id))
+                self.voided_tares.add((voided.quote.tare or 0) * 1000)
         if isinstance(event, ev.SaleRefused | ev.SaleFinished | ev.VoidFinished):
             self.in_hand = None
 
@@ -104,7 +106,11 @@ class Referee:
             assert self.seen_empty
             assert self.emptyings not in self.labelled
             self.labelled[self.emptyings] = sale
-            tares = {0} if Flag.NET in reading.flags else {chosen.tare_grams, RULES.bag_grams, *self.containers}
+            tares = (
+                {0}
+                if Flag.NET in reading.flags
+                else {chosen.tare_grams, RULES.bag_grams, *self.containers, *self.voided_tares}
+            )
             assert (quote.tare or 0) * 1000 in tares
             assert quote.net == reading.weight - (quote.tare or 0) >= Decimal("0.040")
             quantity = Fraction(quote.net) * {"kg": 1, "500g": 2, "100g": 10}[chosen.per]

@@ -9,7 +9,7 @@ from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QWidget
 
 from kiosk.screens.kit import theme
-from kiosk.screens.kit.boxes import across, centred, down, inset
+from kiosk.screens.kit.boxes import across, centred, down, inset, place
 from kiosk.screens.kit.icons import draw_icon
 from kiosk.screens.kit.lettering import SMALLEST, draw_text, fit
 from kiosk.screens.kit.touch import Touchable
@@ -82,7 +82,7 @@ class Button(Touchable):
 
 
 class Keys(Panel):
-    """Each character of a row is a key. One that stands several times is that much wider."""
+    """Each character of a row is a key. One that stands several times is that much larger."""
 
     def __init__(self, parent: QWidget, typed: Callable[[str], object], size: int = 34) -> None:
         super().__init__(parent)
@@ -110,9 +110,11 @@ class Keys(Panel):
 
     def arrange(self, box: QRect) -> None:
         gap = 4 if box.height() < 72 * len(self._rows) else max(4, self.px(8))
+        places: dict[str, QRect] = {}
         widest = max(map(len, self._rows), default=1)
         for row, line in zip(self._rows, down(box, *[1.0] * len(self._rows), gap=gap), strict=True):
             margin = (box.width() + gap) * (widest - len(row)) // widest // 2
             cells = across(inset(line, margin, 0), *[1.0] * len(row), gap=gap)
-            for key in set(row):
-                self.keys[key].setGeometry(cells[row.index(key)].united(cells[row.rindex(key)]))
+            for key, cell in zip(row, cells, strict=True):
+                places[key] = places.get(key, cell).united(cell)
+        place(map(self.keys.__getitem__, places), places.values())

@@ -1,6 +1,8 @@
 """Draws plain text so that it fits: on more lines, then smaller, and only then shortened."""
 
+import re
 from functools import cache, lru_cache
+from itertools import pairwise
 from typing import Literal
 
 from PySide6.QtCore import QPointF, QRect, Qt
@@ -12,6 +14,7 @@ Align = Literal["left", "centre", "right"]
 
 LINE_HEIGHT = 1.2  # the Chinese font's own is half as much again
 SMALLEST = 16
+_MID_WORD = re.compile("[A-Za-zÀ-ž]{2}")
 
 
 def draw_text(
@@ -69,7 +72,8 @@ def fit(
     by_sentence = text.replace(". ", ".\n", 1).split("\n")
     if len(lines) == len(by_sentence) == 2 and all(width_of(each, size, bold) <= width for each in by_sentence):
         lines = by_sentence
-    lines[-1] = QFontMetricsF(_font(size, bold)).elidedText(lines[-1], Qt.TextElideMode.ElideRight, width + 1)
+    # A name's last word often tells it from its neighbour's.
+    lines[-1] = QFontMetricsF(_font(size, bold)).elidedText(lines[-1], Qt.TextElideMode.ElideMiddle, width + 1)
     return size, tuple((line, width_of(line, size, bold)) for line in lines)
 
 
@@ -81,12 +85,15 @@ def _wrap(text: str, font: QFont, width: int, most: int, breaks_words: bool) -> 
     layout.beginLayout()
     starts: list[int] = []
     while len(starts) < most and (line := layout.createLine()).isValid():
-        line.setLineWidth(width)
+        line.setLineWidth(width - font.pixelSize() * 0.4 * breaks_words * (width > 150))  # room for a hyphen
         starts.append(2 * line.textStart())
     layout.endLayout()
     units = text.encode("utf-16-le", "replace")  # as Qt counts them
     lines = (units[start:end].decode("utf-16-le") for start, end in zip(starts, [*starts[1:], None], strict=True))
-    return [line.strip().replace("\n", " ") for line in lines]
+    return [
+        line.strip().replace("\n", " ") + "-" * bool(_MID_WORD.fullmatch(line[-1:] + following[:1]))
+        for line, following in pairwise([*lines, ""])
+    ]
 
 
 @cache

@@ -138,7 +138,9 @@ class Scroller(Panel, Generic[Cell]):
             else:
                 cell.hide()
         self._bound = showing
-        self._number.set(f"{min(pages, ceil(round(top) / rows) + 1)}/{pages}" if pages > 1 else "")
+        self._number.set(
+            f"{min(pages, ceil(round(top) / rows) + 1)}/{pages}" if pages > 1 and self._number.height() > 20 else ""
+        )
         for button, possible in (self.previous, top > 0), (self.next, top < (pages - 1) * rows):
             button.setEnabled(possible)
             button.setVisible(pages > 1)

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QAbstractButton, QWidget
 from kiosk.screens.kit import theme
 from kiosk.screens.kit.widgets import draw_box, painting
 
-REACTION = 0.4  # seconds; nobody sees a new thing and taps it sooner
+REACTION = 0.5  # seconds; nobody sees a new thing and taps it sooner
 SAME_SPOT = 40
 
 

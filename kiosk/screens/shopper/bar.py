@@ -44,7 +44,12 @@ class Bar(Panel):
             Way.BROWSE: (tr("All products"), sells, False, False),
             Way.SEARCH: (tr("Search"), sells, False, unsure),
             Way.NUMBER: (tr("Number"), sells, False, False),
-            Way.BAG: (tr("In a bag"), view.takes_tare and sells, view.in_bag, view.sees_bag and not view.tare),
+            Way.BAG: (
+                tr("In a bag"),
+                view.takes_tare and sells and not has_container,
+                view.in_bag,
+                view.sees_bag and not view.tare,
+            ),
             Way.CONTAINER: (tr("Container"), sells, has_container, False),
             Way.LANGUAGE: (language_name(context.wording.language), True, False, False),
             Way.REACH: (tr("Raise") if is_low else tr("Lower"), True, is_low, False),

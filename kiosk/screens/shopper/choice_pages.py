@@ -81,7 +81,7 @@ class QuestionPage(Page):
             face = (face_of_group if self._seen_is_group else face_of)(context, seen)
             self.seen.present(context, seen, replace(face, badge=tr("The camera sees")))
             self.chosen.present(context, chosen, replace(face_of(context, chosen), badge=tr("You chose")))
-        return Prompt(wording.tr("Just to be sure: which is it?"), tr("Either one prints your label."))
+        return Prompt(wording.tr("Just to be sure: which is it?"), tr("You decide."))
 
     def arrange(self, box: QRect) -> None:
         height = min(box.height(), self.px(560))

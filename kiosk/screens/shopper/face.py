@@ -1,5 +1,6 @@
 """What a product's tile says, and how that is drawn."""
 
+import re
 import zlib
 from dataclasses import dataclass
 from functools import partial
@@ -13,7 +14,7 @@ from kiosk.screens.kit import theme
 from kiosk.screens.kit.boxes import across, centred, down, inset
 from kiosk.screens.kit.icons import draw_icon
 from kiosk.screens.kit.images import draw_picture
-from kiosk.screens.kit.lettering import Align, draw_text, width_of
+from kiosk.screens.kit.lettering import Align, draw_text, fit, width_of
 from kiosk.screens.kit.widgets import draw_box
 
 SMALLEST_NAME, SMALLEST_PRICE = 20, 18
@@ -29,6 +30,7 @@ class Face:
     action: str = ""  # in place of a total: what a tap leads to
     badge: str = ""  # what tells it from its look-alikes
     picture: Path | None = None
+    gloss: str = ""  # what it is, for a shopper who cannot read its name
     keeps_room: bool = True  # for a total that may come
 
 
@@ -65,7 +67,11 @@ def draw_face(painter: QPainter, widget: QWidget, box: QRect, face: Face) -> Non
     name, remark_line, price, total = lines
     align: Align = "centre" if is_tall else "left"
     draw_picture_of(painter, widget, picture, face)
-    draw_text(painter, inset(name, 2, 0), face.name, 34 * unit, theme.INK, True, align, SMALLEST_NAME)
+    glossed = f"{face.name} ({face.gloss})"
+    fitted = face.gloss and fit(glossed, name.width() - 4, name.height(), SMALLEST_NAME, SMALLEST_NAME, True)[1]
+    has_room = fitted and not remark_line.height() and "…" not in fitted[-1][0]
+    words_shown = glossed if has_room else face.name
+    draw_text(painter, inset(name, 2, 0), words_shown, 34 * unit, theme.INK, True, align, SMALLEST_NAME)
     if remark_line.height():
         draw_text(painter, remark_line, face.remark, 22 * unit, theme.SOFT_INK, False, align)
     if not (is_tall or total.height() or face.usual_price):  # no line of its own
@@ -104,7 +110,8 @@ def _draw_monogram(painter: QPainter, box: QRect, name: str, radius: int) -> Non
     disc = centred(box, side * 3 // 4, side * 3 // 4)
     draw_box(painter, disc, disc.width() // 2, middle)
     draw_icon(painter, QRect(disc.right() - side // 5, disc.y() - side // 30, side // 4, side // 4), "leaf", ink)
-    letters = "".join(filter(str.isalnum, name))
+    words = re.findall(r"[^\W_]+", name)
+    letters = next((word for word in words if len(word) > 3 and word.lower() != "organic"), "".join(words))
     initials = letters[:1] if letters[:1] > "\u2e80" else letters[:2].title()
     draw_text(painter, inset(disc, side // 12), initials, side * 0.34, ink, True, "centre")
 

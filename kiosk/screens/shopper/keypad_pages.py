@@ -18,7 +18,7 @@ from kiosk.selling.pricing import MOST_PIECES
 from kiosk.selling.product import Product
 
 SQUARE = ("123", "456", "789", "00" + ERASE)
-FLAT = ("1234", "5678", "90" + 2 * ERASE)
+FLAT = ("123" + ERASE, "456" + ERASE, "7890")
 
 
 class KeypadPage(Page):
@@ -89,6 +89,10 @@ class CountPage(KeypadPage):
     most_digits = len(str(MOST_PIECES))
     product: Product | None = None
 
+    def open(self) -> None:
+        super().open()
+        self.tile.setEnabled(False)  # a slow second tap on the tile before lands here
+
     def present(self, context: Context) -> Prompt:
         count = int(self.digits or 1)
         self.display.set(f"× {count}", theme.INK if self.digits else theme.SOFT_INK)
@@ -103,6 +107,8 @@ class StickerPage(KeypadPage):
 
     def present(self, context: Context) -> Prompt:
         view, wording, tr = context.view, context.wording, context.wording.tr
+        self.digits *= view.is_loaded  # or a stranger's number would wait for the next shopper's goods
+        self.keypad.setEnabled(view.is_loaded)
         weight = sticker_weight(wording.settings.rules, self.digits)
         self.display.set(" ".join(self.digits.ljust(STICKER_DIGITS, "_")))
         self.show_product(context, None)

@@ -145,7 +145,7 @@ class SearchPage(ListPage):
         return True
 
     def wanted(self, context: Context) -> Sequence[str]:
-        return context.showcase.search.find(self.query, pinyin_first=context.wording.language == "zh")
+        return context.showcase.found(self.query, pinyin_first=context.wording.language == "zh")
 
     def present(self, context: Context) -> Prompt:
         tr = context.wording.tr

@@ -118,13 +118,12 @@ class ShopperScreen(Screen):
 
     def _show_view(self, view: View) -> None:
         before, self.view = self.view or view, view
+        is_sold = view.stage is Stage.DONE and (before.stage is not Stage.DONE or view.turn != before.turn)
         if before.shopper != view.shopper:
             if not self._has_begun:
                 self._reset()
             self._has_begun = False
-        elif (view.stage is Stage.DONE and before.stage is Stage.PRINTING) or (
-            view.question != before.question and view.question
-        ):
+        elif is_sold or (view.question and view.question != before.question):
             self._opened.clear()
         elif view.tare != before.tare or view.has_sticker != before.has_sticker:
             self._opened = [page for page in self._opened if page not in (self.container, self.sticker)]

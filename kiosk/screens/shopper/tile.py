@@ -69,8 +69,8 @@ def face_of(context: Context, offer: Offer) -> Face:
     has_own_name = wording.language == store.language or (
         product.second_name and wording.language == store.second_language
     )
-    if kind and not has_own_name and wording.language in kind.names:
-        remark = kind.names[wording.language][0]
+    gloss = kind.names[wording.language][0] if kind and not has_own_name and wording.language in kind.names else ""
+    remark = gloss or remark
     if quote and quote.tare and quote.tare_source is TareSource.PRODUCT:
         remark = wording.tr("Tare {weight}", weight=wording.weight(quote.tare))
     return Face(
@@ -82,6 +82,7 @@ def face_of(context: Context, offer: Offer) -> Face:
         wording.tr("How many?") if product.per is Per.EACH and offer.count is None else "",
         _badge(context, product),
         context.picture_of(product),
+        gloss,
     )
 
 

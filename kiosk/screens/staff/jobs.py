@@ -11,6 +11,8 @@ from kiosk.errors import UserError, explain
 
 log = logging.getLogger(__name__)
 
+PATIENCE = 3.0
+
 
 class Jobs(QObject):
     _finished = Signal(object)
@@ -38,8 +40,9 @@ class Jobs(QObject):
         threading.Thread(target=run, name="Staff", daemon=True).start()
 
     def wait(self) -> None:
-        with self._turn:
-            pass
+        """Not for a search of the ports or a long teaching: what they have written is whole at any moment."""
+        if self._turn.acquire(timeout=PATIENCE):
+            self._turn.release()
 
     def _finish(self, outcome: tuple[Callable[[object], object], object]) -> None:
         self.pending -= 1

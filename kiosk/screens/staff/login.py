@@ -125,6 +125,7 @@ class PeoplePage(ListPage):
         shell, tr = self.shell, self.wording.tr
         options = [
             Entry(tr("New PIN"), tapped=partial(self._ask_pin, person.name, person.role == "manager"), icon="lock"),
+            Entry(tr("Another role, with a new PIN"), tapped=partial(self._ask_role, person.name), icon="people"),
             Entry(
                 tr("Remove"), tapped=partial(shell.work, partial(self.office.remove_person, person.name)), icon="close"
             ),

@@ -1,6 +1,6 @@
 """The markdowns that are set, and the form for a new one."""
 
-from datetime import time
+from datetime import UTC, datetime, time
 from decimal import Decimal
 from functools import partial
 from typing import TYPE_CHECKING
@@ -27,8 +27,10 @@ def reduction_text(wording: Wording, reduction: int | Decimal) -> str:
     return f"{(100 - reduction) / 10:g}折" if wording.language == "zh" else f"−{reduction}%"
 
 
-def _end_text(ends: time) -> str:
-    return f"{ends:%H:%M}".replace("00:00", "24:00")
+def _end_text(wording: Wording, starts: time, ends: time) -> str:
+    if ends == time(0):
+        return "24:00"
+    return wording.tr("{time} the next day", time=f"{ends:%H:%M}") if ends <= starts else f"{ends:%H:%M}"
 
 
 class MarkdownsPage(ListPage):
@@ -51,7 +53,7 @@ class MarkdownsPage(ListPage):
         product = snapshot.products.get(markdown.product or "")
         name = product.name if product else markdown.category or ""
         days = wording.date(markdown.day) if markdown.day else tr("Every day")
-        when = f"{days} · {markdown.starts:%H:%M}–{_end_text(markdown.ends)}"
+        when = f"{days} · {markdown.starts:%H:%M}–{_end_text(wording, markdown.starts, markdown.ends)}"
         end = Action(tr("End it"), partial(self.shell.work, partial(self.office.markdowns.end, markdown)), Look.ALARM)
         ask = partial(Question, self.shell, name, when, Action(tr("Keep it"), lambda: None), end)
         value = reduction_text(wording, markdown.percent or markdown.amount or 0)
@@ -84,9 +86,10 @@ class MarkdownForm(ListPage):
                 Entry(tr("From"), f"{starts:%H:%M}" if starts else tr("now"), partial(self._ask_start, at)),
                 Entry(tr("Markdown"), reduction_text(wording, reduction), partial(self.ask_reduction, at, starts)),
             ]
+        first = (self._steps and self._steps[0][0]) or self.office.store.local(datetime.now(UTC)).time()
         until = partial(NumberEditor, self.shell, tr("Until"), read_clock, partial(setattr, self, "_ends"), rows=CLOCK)
         entries += [
-            Entry(tr("Until"), _end_text(self._ends), lambda: self.shell.open(until())),
+            Entry(tr("Until"), _end_text(wording, first, self._ends), lambda: self.shell.open(until())),
             Entry(tr("Repeat"), tr("Every day") if self._daily else tr("Once"), self._toggle_daily),
         ]
         self.show_list(entries)

@@ -19,7 +19,6 @@ from kiosk.screens.staff.product_list import ProductPicker
 from kiosk.selling.events import Pack, Packing, PackingChanged, Relabelled, VoidAsked
 from kiosk.selling.notices import Notice
 from kiosk.selling.product import Product
-from kiosk.selling.units import GRAMS
 from kiosk.selling.view import Stage, View
 
 if TYPE_CHECKING:
@@ -96,14 +95,18 @@ class PackingPage(ListPage):
         wording, tr, view = self.wording, self.wording.tr, self._view
         product = view.products.get(self._product.code, self._product) if view else self._product
         self.title = f"{product.name} · {wording.unit_price(product)}"
-        self.note = tr("Tray {weight}", weight=weight_text(self._packing.tray_grams))
-        if not self._packing.relabelling:
-            self.note += " · " + tr("Labels: {count}", count=len(self._packs))
+        tray, labels = weight_text(self._packing.tray_grams), tr("Labels: {count}", count=len(self._packs))
+        relabelling = self._packing.relabelling
+        self.note = (
+            tr("A pack keeps its date and its tray's weight.")
+            if relabelling
+            else f"{tr('Tray {weight}', weight=tray)} · {labels}"
+        )
         if view:
             self.weight.set("– – –" if view.weight is None else wording.weight(view.weight))
             self.status.set(*self._status(view))
         self.show_list(self._packs, self._entry)
-        sale_id = view.receipt.sale_id if view and view.receipt and view.can_void else None
+        sale_id = view.receipt.sale_id if view and view.receipt and view.can_void and not relabelling else None
         self.offer(
             Action(
                 tr("Void the last label"),
@@ -125,7 +128,7 @@ class PackingPage(ListPage):
 
     def _status(self, view: View) -> tuple[str, str]:
         tr, receipt = self.wording.tr, view.receipt
-        if view.notice is Notice.PRINT_FAILED:
+        if view.notice is Notice.PRINT_FAILED or (view.has_failed and not view.notice):
             return tr("The label did not print. Lift the tray, and put it back."), theme.RED
         if view.notice or (receipt and receipt.result is PrintResult.UNKNOWN):
             return self.wording.notice(view.notice or Notice.PRINT_UNKNOWN), theme.RED
@@ -138,7 +141,9 @@ class PackingPage(ListPage):
     def _entry(self, pack: "RecordedPack") -> Entry:
         wording, view = self.wording, self._view
         amount = wording.weight(pack.quantity) if self._product.per.unit else f"× {pack.quantity}"
-        relabel = Relabelled(view.load if view else 0, Pack(pack.id, pack.packed))
+        relabel = Relabelled(
+            view.load if view else 0, Pack(pack.id, pack.packed, self.office.settings.rules.grams(pack.tare))
+        )
         tapped = partial(self._counter.post, relabel) if self._packing.relabelling else None
         packed = wording.tr("Packed {date}", date=wording.date(pack.packed))
         return Entry(amount, wording.money(pack.total), tapped, f"{packed} · {pack.barcode}")
@@ -150,8 +155,7 @@ class PackingPage(ListPage):
         if before is None or (before.stage, before.load) != (view.stage, view.load):
             self._packs = self.office.products.packs(self._product.code)
             if self._packing.relabelling:
-                net = (view.weight or 0) - self._packing.tray_grams / GRAMS[self.office.settings.scale.unit]
-                self._packs.sort(key=lambda pack: abs(pack.quantity - net))
+                self._packs.sort(key=lambda pack: abs(pack.quantity + pack.tare - (view.weight or 0)))
             else:
                 self._packs = [each for each in self._packs if each.id not in self._earlier]
             self.rows.rewind()

@@ -112,6 +112,10 @@ class ImportPage(ListPage):
             Entry(tr('What is the column "{title}"?', title=each), "", partial(self._ask_column, each))
             for each in preview.unknown_columns
         ]
+        unknown += [
+            Entry(title, self._meanings()[name], partial(self._ask_column, title))
+            for title, name in preview.named_columns.items()
+        ]
         if changes:
             counts = {name: len(getattr(changes, name)) for name in ("added", "changed", "unchanged", "withdrawn")}
             self.note = tr(
@@ -120,7 +124,9 @@ class ImportPage(ListPage):
             items: list[Entry | Product] = [*unknown, *changes.changed, *changes.withdrawn, *changes.added]
         else:
             self.note, *causes = wording.said(preview.refusal).split("\n")
-            items = [*unknown, *(Entry(cause.strip(), is_warning=True) for cause in causes or [self.note])]
+            is_unread = preview.price_list is None and preview.unknown_columns  # the questions say enough
+            causes = [] if is_unread else causes or [self.note]
+            items = [*unknown, *(Entry(cause.strip(), is_warning=True) for cause in causes)]
         self.show_list(
             items, lambda item: item if isinstance(item, Entry) else self._entry(item), tr("It changes nothing.")
         )
@@ -161,14 +167,16 @@ class ImportPage(ListPage):
         self._replace_all = not self._replace_all
         self._look_again()
 
-    def _ask_column(self, title: str) -> None:
-        meanings = {field: self.wording.said(name) for field, name in FIELD_NAMES.items()} | {
+    def _meanings(self) -> dict[str, str]:
+        return {field: self.wording.said(name) for field, name in FIELD_NAMES.items()} | {
             IGNORE: self.wording.tr("Pass it over")
         }
+
+    def _ask_column(self, title: str) -> None:
         name = self.office.price_lists.name_column
         options = [
-            Entry(words, tapped=partial(self._look_again, partial(name, title, field)))
-            for field, words in meanings.items()
+            Entry(words, tapped=partial(self._look_again, partial(name, title, field, self._preview.named_columns)))
+            for field, words in self._meanings().items()
         ]
         self.shell.open(Chooser(self.shell, title, options))
 
@@ -177,6 +185,7 @@ class ImportPage(ListPage):
         options = [
             Entry(unit_name(self.shell, per), tapped=partial(self._look_again, partial(name, word, per.value)))
             for per in Per
+            if per.unit in (None, self.office.settings.scale.unit)
         ]
         self.shell.open(Chooser(self.shell, word, options))
 

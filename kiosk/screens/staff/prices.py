@@ -13,15 +13,13 @@ from kiosk.screens.kit.boxes import across, place
 from kiosk.screens.kit.buttons import Button, Look
 from kiosk.screens.kit.widgets import Panel
 from kiosk.screens.staff.editor import CLOCK, NumberEditor
-from kiosk.screens.staff.page import Action, Question, Row
-from kiosk.screens.staff.product_form import ProductForm, ask_new_product
+from kiosk.screens.staff.page import Action, Row
+from kiosk.screens.staff.product_form import ProductForm, ask_new_product, change_price, undo_action
 from kiosk.screens.staff.product_list import ProductList
 from kiosk.selling.product import Product
 
 if TYPE_CHECKING:
     from kiosk.screens.staff.screen import StaffScreen
-
-LEAP = 3  # a price that moves by this factor has most likely lost its point
 
 
 class PriceRow(Panel):
@@ -42,7 +40,7 @@ class PricesPage(ProductList[PriceRow]):
         self.starts: datetime | None = None
 
     def refresh(self) -> None:
-        wording, tr, desk, codes = self.wording, self.wording.tr, self.office.products, self.found()
+        wording, tr, codes = self.wording, self.wording.tr, self.found()
         self.title = tr("Prices and products")
         self.note = tr("Tap a price to change it, or a name for all about the product.")
         self.rows.present(wording, len(codes), lambda row, at: self._bind(row, codes[at]))
@@ -50,7 +48,7 @@ class PricesPage(ProductList[PriceRow]):
         self.offer(
             Action(tr("New product"), partial(ask_new_product, self.shell, self._show_product), icon="plus"),
             Action(starts, self._ask_start, Look.HINT if self.starts else Look.PLAIN),
-            Action(tr("Undo"), partial(self.shell.work, desk.undo), icon="undo", enabled=desk.can_undo),
+            undo_action(self.shell),
         )
 
     def edit_price(self, product: Product) -> None:
@@ -59,7 +57,7 @@ class PricesPage(ProductList[PriceRow]):
 
         def typed(price: Decimal | None) -> None:
             if price is not None:
-                self._confirm_leap(product, price)
+                change_price(shell, product, self.starts, price, product.per)
             elif cancels:
                 shell.work(partial(self.office.products.cancel_coming, product.code, cancels.starts))
 
@@ -70,18 +68,6 @@ class PricesPage(ProductList[PriceRow]):
 
     def switch(self, product: Product) -> None:
         self.shell.work(partial(self.office.products.change, product.code, sold_out=not product.sold_out))
-
-    def _confirm_leap(self, product: Product, price: Decimal) -> None:
-        wording, tr = self.wording, self.wording.tr
-        change = partial(self.office.products.change, product.code, self.starts, price=price, per=product.per)
-        if product.price / LEAP < price < product.price * LEAP:
-            self.shell.work(change)
-            return
-        question = tr(
-            "From {old} to {new}?", old=wording.unit_price(product), new=wording.price_per(price, product.per)
-        )
-        answers = Action(tr("No"), lambda: None), Action(tr("Yes"), partial(self.shell.work, change), Look.HINT)
-        self.shell.open(Question(self.shell, product.name, question, *answers))
 
     def _bind(self, row: PriceRow, code: str) -> None:
         wording, tr, snapshot = self.wording, self.wording.tr, self.office.snapshot

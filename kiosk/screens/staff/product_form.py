@@ -1,6 +1,7 @@
 """All about one product, and the few questions that make a new one."""
 
 from collections.abc import Callable
+from datetime import datetime
 from decimal import Decimal
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -12,7 +13,7 @@ from kiosk.office.entries import read_name, read_price, read_tare
 from kiosk.screens.kit.buttons import Look
 from kiosk.screens.staff.editor import DIGITS, NumberEditor, TextEditor
 from kiosk.screens.staff.files import PHOTOS, choose_file
-from kiosk.screens.staff.page import Action, Chooser, Entry, ListPage
+from kiosk.screens.staff.page import Action, Chooser, Entry, ListPage, Question
 from kiosk.screens.staff.photos import PhotosPage
 from kiosk.selling.product import Product
 from kiosk.selling.units import Per
@@ -20,6 +21,7 @@ from kiosk.selling.units import Per
 if TYPE_CHECKING:
     from kiosk.screens.staff.screen import StaffScreen
 
+LEAP = 3  # a price that moves by this factor has most likely lost its point
 _NUMBERS = ("shelf_life", "till_code", "ean", "gtin")
 
 
@@ -40,6 +42,27 @@ def ask_price(shell: "StaffScreen", name: str, done: Callable[[Decimal, Per], ob
             tr("How is it priced?"),
         )
     )
+
+
+def change_price(shell: "StaffScreen", product: Product, starts: datetime | None, price: Decimal, per: Per) -> None:
+    wording, tr = shell.wording, shell.wording.tr
+    change = partial(shell.work, partial(shell.office.products.change, product.code, starts, price=price, per=per))
+    if product.price / LEAP < price / per.size * product.per.size < product.price * LEAP:
+        change()
+        return
+    question = tr("From {old} to {new}?", old=wording.unit_price(product), new=wording.price_per(price, per))
+    shell.open(
+        Question(shell, product.name, question, Action(tr("No"), lambda: None), Action(tr("Yes"), change, Look.HINT))
+    )
+
+
+def undo_action(shell: "StaffScreen") -> Action:
+    desk, tr = shell.office.products, shell.wording.tr
+
+    def undone(code: str) -> None:
+        shell.tell(tr("The last change of {name} is undone.", name=shell.office.snapshot.products[code].name))
+
+    return Action(tr("Undo"), partial(shell.work, desk.undo, undone), icon="undo", enabled=desk.can_undo)
 
 
 def unit_name(shell: "StaffScreen", per: Per) -> str:
@@ -78,13 +101,13 @@ class ProductForm(ListPage):
 
     def refresh(self) -> None:
         shell, wording, tr, product = self.shell, self.wording, self.wording.tr, self.product
-        shelves, desk = self.office.snapshot.shelves, self.office.products
+        shelves = self.office.snapshot.shelves
         self.title, self.note = f"{product.code} {product.name}", tr("Each change holds at once.")
         fields = [
             Entry(self._name_of(each), field_text(product, each), partial(self._edit, each))
             for each in ("name", *OPTIONAL)
         ]
-        price = partial(ask_price, shell, product.name, lambda amount, per: self._change(price=amount, per=per))
+        price = partial(ask_price, shell, product.name, partial(change_price, shell, product, None))
         fields.insert(1, Entry(self._name_of("price"), wording.unit_price(product), price))
         picture = Entry(
             tr("Picture"), "", self._choose_picture, picture=shelves.pictures.get(product.code), is_product=True
@@ -95,11 +118,14 @@ class ProductForm(ListPage):
         self.show_list([*fields[:4], picture, photos, *fields[4:]])
         sale = tr("Take off sale") if product.on_sale else tr("Put on sale")
         self.offer(
-            Action(
-                sale, partial(self._change, on_sale=not product.on_sale), Look.DANGER if product.on_sale else Look.PLAIN
-            ),
-            Action(tr("Undo"), partial(shell.work, desk.undo), icon="undo", enabled=desk.can_undo),
+            Action(sale, partial(self._confirm_sale, sale), Look.DANGER if product.on_sale else Look.PLAIN),
+            undo_action(shell),
         )
+
+    def _confirm_sale(self, caption: str) -> None:
+        product, no = self.product, Action(self.wording.tr("No"), lambda: None)
+        yes = Action(self.wording.tr("Yes"), partial(self._change, on_sale=not product.on_sale), Look.HINT)
+        self.shell.open(Question(self.shell, product.name, f"{caption}?", no, yes))
 
     def _name_of(self, field: str) -> str:
         name = self.wording.said(FIELD_NAMES[field])

@@ -17,7 +17,7 @@ from kiosk.screens.staff.alerts import AlertsPage, alert_title
 from kiosk.screens.staff.home import HomePage
 from kiosk.screens.staff.jobs import Jobs
 from kiosk.screens.staff.login import FirstPinPage, LoginPage
-from kiosk.screens.staff.page import Question, StaffPage
+from kiosk.screens.staff.page import Action, Question, StaffPage
 from kiosk.screens.staff.wizard import WizardPage
 from kiosk.wording import STAFF_LANGUAGES, Wording, language_name
 
@@ -103,6 +103,14 @@ class StaffScreen(Screen):
     def go_back(self) -> None:
         if self.is_busy:
             return
+        if unsaved := self.page.unsaved:
+            tr, page = self.wording.tr, self.page
+            drop = Action(tr("Drop them"), self.close_page, Look.ALARM)
+            self.open(Question(self, page.title, unsaved, Action(tr("Keep them"), lambda: None), drop))
+        else:
+            self.close_page()
+
+    def close_page(self) -> None:
         if len(self._pages) > 1:
             self._close_top()
             self._show_top()
@@ -110,13 +118,9 @@ class StaffScreen(Screen):
             self.end()
 
     def close_then(self, act: Callable[[], object]) -> None:
-        self.go_back()
+        self.close_page()
         act()
         self.redraw()
-
-    def swap(self, page: StaffPage) -> None:
-        self._close_top()
-        self.open(page)
 
     def tell(self, message: object, is_trouble: bool = False) -> None:
         """Until the page changes."""
@@ -238,7 +242,7 @@ class StaffScreen(Screen):
         idle = time.monotonic() - max(self._active_at, Touchable.last_tap_time())
         if self.is_busy:
             self._show_waiting()
-        elif idle > self.page.patience and (self.office.person or self.office.counter):
+        elif idle > self.page.patience and self.office.people():  # a login page too, which then forgets half a PIN
             self.end()
         elif not self.jobs.pending:
             office, before = self.office, self.office.person and self.office.snapshot

@@ -130,6 +130,7 @@ class TeachPage(StaffPage):
     def refresh(self) -> None:
         tr, taken = self.wording.tr, self.shots.taken
         self.title, self.note = self._product.name, tr("Tap a shot to take it again.") * bool(taken)
+        self.unsaved = tr("These shots have not been learned yet.") * bool(taken)
         for slot, thumbnail in enumerate(self.thumbnails):
             thumbnail.image = to_image(taken[slot][::3, ::3]) if slot < len(taken) else None
             thumbnail.setAccessibleName(tr("Shot {number}", number=slot + 1))
