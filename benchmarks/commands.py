@@ -13,11 +13,18 @@ from kiosk.app import running_kiosk
 from kiosk.demo.bench import Bench
 from kiosk.demo.goods import drawn_goods
 from kiosk.learning.folders import photos_in
+from kiosk.screens.application import favour_the_screen
 from kiosk.screens.robot import Robot
 from kiosk.selling.view import Stage
 from kiosk.storage.store import Store
 
 SALES = 60
+
+
+def noted(shop: Shop, size: int) -> Path:
+    rows = (f"{number},Region {number % 40},Class I. Lot {number}" for number in range(1, size + 1))
+    (file := shop.folder / "notes.csv").write_text("\n".join(["code,origin,label note", *rows]))
+    return file
 
 
 def commands(shop: Shop, size: int, photos: list[Path]) -> Iterator[tuple[str, str]]:
@@ -27,6 +34,12 @@ def commands(shop: Shop, size: int, photos: list[Path]) -> Iterator[tuple[str, s
     yield "`init`", seconds("init", runs=1)
     yield "`--help`", seconds("--help")
     yield "`catalog import`", seconds("catalog", "import", shop.price_list(many_products(size)), runs=1)
+    yield (
+        "`catalog import`, each with an origin and its own label note",
+        seconds("catalog", "import", noted(shop, size), runs=1),
+    )
+    yield "`catalog export`, xlsx", seconds("catalog", "export", shop.folder / "export.xlsx")
+    yield "`catalog import` of that", seconds("catalog", "import", shop.folder / "export.xlsx")
     yield "`catalog list`", seconds("catalog", "list")
     yield "`label`", seconds("label", "--product", "1", "--weight", "1kg", "--out", shop.folder / "label.png")
     yield "`recognize`, one photo", seconds("recognize", photos[0])
@@ -36,7 +49,7 @@ def commands(shop: Shop, size: int, photos: list[Path]) -> Iterator[tuple[str, s
 
 
 def sales(shop: Shop) -> Iterator[tuple[str, str]]:
-    to_tiles, to_receipt = [], []
+    to_receipt = []
     with closing(Store(shop.folder)) as store, closing(Bench(store, hurried=True)) as bench:
         start = time.perf_counter()
         with running_kiosk(store, bench.devices) as kiosk:
@@ -44,22 +57,20 @@ def sales(shop: Shop) -> Iterator[tuple[str, str]]:
             robot = Robot(kiosk.screen)
             robot.wait(lambda _: kiosk.lookout.recogniser)
             yield "Kiosk ready to recognise, after Python's imports", f"{time.perf_counter() - start:.2f} s"
+            favour_the_screen()
             for goods in (drawn_goods() * 2)[:SALES]:
                 robot.wait(lambda view: view.steady and view.weight == 0 and view.stage is not Stage.STOPPED)
                 bench.put(goods)
                 robot.wait(lambda view: view.steady and view.weight)
-                start = time.perf_counter()
                 robot.wait(lambda view: view.seen_settled)
-                kiosk.screen.repaint()
-                to_tiles.append(time.perf_counter() - start)
+                robot.until(kiosk.screen.suggestions.tiles[0].takes_touch)
                 start = time.perf_counter()
                 robot.tap(kiosk.screen.suggestions.tiles[0])
                 robot.wait(lambda view: view.receipt)
                 to_receipt.append(time.perf_counter() - start)
                 bench.clear()
             kiosk.window.close()
-    for title, times in ("Steady weight to final tiles", to_tiles), ("Tap to printed and recorded", to_receipt):
-        yield f"{title}: median / p95", median_and_p95(times)
+    yield "Tap to printed, recorded and shown: median / p95", median_and_p95(to_receipt)
 
 
 def main() -> None:

@@ -19,6 +19,7 @@ from hardware.printers.languages import LANGUAGES
 from hardware.scales.protocols import PROTOCOLS
 from kiosk.app import running_kiosk
 from kiosk.demo.bench import Bench
+from kiosk.screens.application import favour_the_screen
 from kiosk.screens.robot import Robot
 from kiosk.selling.product import Product
 from kiosk.selling.view import Stage
@@ -26,7 +27,7 @@ from kiosk.settings_file import first_settings
 from kiosk.storage.catalog import edit_products
 from kiosk.storage.store import Store
 
-SALES = 100
+SALES = 60
 PRODUCTS = many_products(5_000)
 
 
@@ -41,6 +42,7 @@ def shop(products: list[Product], *edits: tuple[str, str]) -> Iterator[tuple[Ben
             kiosk.window.show()
             robot = Robot(kiosk.screen)
             robot.wait(lambda view: kiosk.lookout.recogniser and view.stage is Stage.IDLE)
+            favour_the_screen()
             yield bench, robot
             kiosk.window.close()
 
@@ -54,6 +56,7 @@ def tap_to_last_byte(language: str, dpi: int) -> tuple[list[float], Image.Image]
             bench.weigh(2 * chance.randint(50, 1500))
             robot.wait(lambda view: view.steady and view.seen_settled)
             robot.key_in(product.code)
+            robot.until(robot.screen.number.confirm.takes_touch)
             start = time.perf_counter()
             robot.tap(robot.screen.number.confirm)
             robot.wait(lambda view: view.receipt)

@@ -8,11 +8,12 @@ from kiosk.selling import events as ev
 from kiosk.selling.check_digits import check_digit, ends_in_check_digit
 from kiosk.selling.notices import Notice
 from kiosk.selling.pricing import Rules
-from kiosk.selling.state import State
-from kiosk.selling.transitions import Step, told
+from kiosk.selling.state import EMPTY_GRAMS, Goods, State
+from kiosk.selling.transitions import Step, tare_dropped, told
 from kiosk.selling.units import DISPLAY_DECIMALS, GRAMS
 
 STICKER_DIGITS = 5
+SAME_GRAMS, RETURN_PATIENCE = 5, 60.0  # for goods that are put back after a void
 
 
 def sticker_number(rules: Rules, grams: Decimal) -> str:
@@ -54,6 +55,21 @@ def container_keyed(state: State, number: str | None) -> State:
     weight = sticker_weight(state.rules, number or "")
     grams = weight and state.rules.grams(weight)
     return replace(state, goods=replace(goods, container_grams=grams, container_keyed=True, in_bag=False))
+
+
+def container_if_lifted(state: State, now: float) -> State:
+    """While the weight moves. Other goods may take the container's place in one movement."""
+    tare = state.goods and state.goods.container_grams
+    return tare_dropped(state, now) if tare and state.grams is not None and state.grams < tare / 2 else state
+
+
+def container_if_settled(state: State, goods: Goods, grams: Decimal, now: float) -> State:
+    voided = state.voided_tare
+    if voided and abs(grams - voided.gross_grams) <= SAME_GRAMS and now - voided.since < RETURN_PATIENCE:
+        goods = replace(goods, container_grams=voided.tare_grams, container_keyed=True)
+    state = replace(state, goods=goods, voided_tare=None)
+    is_another = not goods.container_keyed and grams < (goods.container_grams or 0) - EMPTY_GRAMS
+    return tare_dropped(state, now) if is_another else state
 
 
 def sticker_finished(state: State, result: PrintResult, now: float) -> Step:

@@ -47,20 +47,21 @@ def moved(state: State, change: Change, now: float) -> State:
     if change in (Change.EMPTIED, Change.LOST):
         # A nudge of the platter that never settled is no visit.
         visited = state.goods is not None and state.goods.settled_grams is not None
-        if (
-            state.goods
-            and state.goods.container_grams
-            and state.goods.sold_in_turn is None
-            and not state.goods.stickered_grams
-        ):
-            state = told(state, Notice.TARE_REMOVED, now)
-        state = replace(state, load=state.load + 1, goods=None, waiting=None)
+        state = replace(tare_dropped(state, now), load=state.load + 1, goods=None, waiting=None)
         return replace(state, shopper=state.shopper + 1) if visited and not state.shows_receipt else state
     return state
 
 
 def told(state: State, notice: Notice, now: float) -> State:
     return replace(state, notice=notice, notice_since=now)
+
+
+def tare_dropped(state: State, now: float) -> State:
+    """The shopper is told, unless it has had its label or its sticker."""
+    if not ((goods := state.goods) and goods.container_grams):
+        return state
+    state = replace(state, goods=replace(goods, container_grams=None))
+    return state if goods.sold_in_turn is not None or goods.stickered_grams else told(state, Notice.TARE_REMOVED, now)
 
 
 def begin_sale(state: State, sale: Sale, now: float) -> Step:

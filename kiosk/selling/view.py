@@ -46,6 +46,7 @@ class View:
     suggestions: tuple[Offer, ...]
     seen_settled: bool  # the suggestions are final for this load
     unsure: bool
+    is_blind: bool  # there are goods to choose for, and the camera has said nothing
     waiting_for: str | None  # the product whose tap waits for the weight to settle
     has_failed: bool  # this load's label was tried, and does not count
     question: Question | None
@@ -86,6 +87,7 @@ def view_of(state: State, now: float) -> View:
         suggestions=tuple(state.offer(state.products[code]) for code in tiles if code in state.products),
         seen_settled=bool(goods and goods.seen_settled),
         unsure=bool(sighting and sighting.unsure),
+        is_blind=stage is Stage.CHOOSING and not (sighting or tiles),
         waiting_for=state.waiting.tap.offer.product.code if state.waiting else None,
         has_failed=bool(goods and goods.sold_in_turn is not None and state.platter is Platter.LOADED),
         question=goods.question if goods else None,

@@ -6,6 +6,7 @@ from decimal import Decimal
 from hardware.scales.reading import Flag
 from kiosk.selling import events as ev
 from kiosk.selling.choosing import tapped
+from kiosk.selling.containers import container_if_lifted, container_if_settled
 from kiosk.selling.notices import Notice
 from kiosk.selling.packing import pack_if_at_rest
 from kiosk.selling.state import EMPTY_GRAMS, Goods, Platter, State
@@ -13,7 +14,6 @@ from kiosk.selling.transitions import Change, Step, moved, told
 
 LOOK_INTERVAL = 0.15  # while the weight settles
 STEADY_BEFORE = 0.1  # a weight is at rest for at least this long before a scale calls it stable
-SAME_GRAMS = 5
 RESIDUE_PATIENCE = 5.0
 TARE_PATIENCE = 60.0  # for a container that was tared on the scale, and taken away to be filled
 
@@ -68,21 +68,13 @@ def _unloaded(state: State, now: float) -> Step:
 def _settling(state: State, goods: Goods, now: float) -> Step:
     """Looks early, so that the tiles are there by the time the weight is."""
     if goods.settled_grams is not None:
-        lifted = state.grams is not None and state.grams < (goods.container_grams or 0) / 2
-        state = (
-            told(state, Notice.TARE_REMOVED, now)
-            if lifted and goods.container_grams and not goods.stickered_grams
-            else state
-        )
-        container = None if lifted else goods.container_grams  # other goods may take its place in one movement
-        return replace(state, goods=replace(goods, moved=goods.moved or now, container_grams=container)), []
+        return container_if_lifted(replace(state, goods=replace(goods, moved=goods.moved or now)), now), []
     # A weight that only awaits its second reading is about to be stable.
     looked_lately = goods.looked is not None and now - goods.looked < LOOK_INTERVAL
     if goods.tiles or (looked_lately and state.flagged(Flag.MOTION)):
         return state, []
-    return replace(state, goods=replace(goods, looked=now, looks=goods.looks + 1)), [
-        ev.Recognise(state.load, False, now)
-    ]
+    goods = replace(goods, looked=now, looks=goods.looks + 1)
+    return replace(state, goods=goods), [ev.Recognise(state.load, False, now)]
 
 
 def _settled(state: State, goods: Goods, grams: Decimal, now: float) -> Step:
@@ -92,16 +84,9 @@ def _settled(state: State, goods: Goods, grams: Decimal, now: float) -> Step:
     if goods.settled_grams is None or abs(grams - goods.settled_grams) > EMPTY_GRAMS:
         if goods.settled_grams is not None:
             state, goods = replace(state, load=state.load + 1), replace(goods, sighting=None, question=None)
-        if grams < (goods.container_grams or 0) - EMPTY_GRAMS and not goods.container_keyed:
-            # This is not the container that was weighed.
-            state, goods = told(state, Notice.TARE_REMOVED, now), replace(goods, container_grams=None)
-        if voided := state.voided_tare:
-            state = replace(state, voided_tare=None)
-            if abs(grams - voided.gross_grams) <= SAME_GRAMS and now - voided.since < TARE_PATIENCE:
-                goods = replace(goods, container_grams=voided.tare_grams, container_keyed=True)
         goods = replace(goods, settled_grams=grams, looked=now, seen_settled=False, moved=goods.moved or now)
     if goods.moved:  # also at the same weight, which other goods may have
-        state = replace(state, goods=replace(goods, moved=None, steady_since=now))
+        state = container_if_settled(state, replace(goods, moved=None, steady_since=now), grams, now)
         effects.append(ev.Recognise(state.load, True, max(goods.moved, now - STEADY_BEFORE)))
     if waiting is None:
         return state, effects

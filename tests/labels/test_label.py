@@ -53,6 +53,7 @@ def gs1_of(text):
 @pytest.mark.parametrize("dpi", [203, 300])
 @pytest.mark.parametrize(("width", "height"), [(40, 30), (58, 40), (60, 40), (50, 80), (100, 60)])
 @pytest.mark.parametrize("barcode", BARCODES)
+@pytest.mark.slow
 def test_every_size_language_and_barcode_renders_back_and_scans(barcode, width, height, dpi, tmp_path):
     label, quote = label_of(FULL, width_mm=width, height_mm=height, dpi=dpi, **BARCODES[barcode])
     assert [round(side / dpi * 25.4) for side in label.size] == [width, height]

@@ -36,6 +36,7 @@ def press_keys(shop, *keys):
         QTest.keyClick(shop.screen.focusWidget() or shop.screen, key)
 
 
+@pytest.mark.slow
 def test_every_way_to_a_product_gives_one_price(open_shop):
     many = [product(str(code), f"Apple {code:03} & <b>co</b>", "5.32", category="Fruit") for code in range(1, 122)]
     shop = open_shop(products=[*many, replace(CARROT, name="Aardvark roots", category="Roots")])
@@ -62,6 +63,7 @@ def test_every_way_to_a_product_gives_one_price(open_shop):
     assert {row.product for row in ledger_rows(shop.store)} == {"121", None}
 
 
+@pytest.mark.slow
 def test_dragging_scrolls_and_buys_nothing(open_shop):
     shop = open_shop(
         products=[
@@ -190,6 +192,7 @@ def test_only_an_empty_platter_lets_things_time_out(open_shop, monkeypatch):
     assert shop.screen.page is shop.screen.invitation
 
 
+@pytest.mark.slow
 def test_own_container_filled_here_and_with_a_sticker(open_shop):
     shop = open_shop()
     screen = shop.screen
@@ -247,6 +250,7 @@ def hand():
 
 
 @pytest.mark.parametrize("thing", ["nothing", "hand", "carton"])
+@pytest.mark.slow
 def test_what_is_no_produce_gets_not_sure_and_search(open_shop, thing, request):
     shop = open_shop(camera="apple")
     if thing == "carton":
@@ -261,6 +265,7 @@ def test_what_is_no_produce_gets_not_sure_and_search(open_shop, thing, request):
     shop.wait_for_label()
 
 
+@pytest.mark.slow
 def test_more_look_alikes_than_tiles_are_all_in_reach(open_shop):
     growers = [
         product(str(code), f"Bananas ({name} Farm)", f"{code}.00")
@@ -288,6 +293,7 @@ def test_a_marked_down_product_shows_both_prices(open_shop):
 
 
 @pytest.mark.parametrize("size", [(1024, 768), (1080, 1920)])
+@pytest.mark.slow
 def test_a_whole_sale_in_the_lower_half(open_shop, size, monkeypatch):
     shop, touched = open_shop(), []
     shop.kiosk.window.resize(*size)
@@ -305,6 +311,7 @@ def test_a_whole_sale_in_the_lower_half(open_shop, size, monkeypatch):
     assert min(touched) >= size[1] / 2
 
 
+@pytest.mark.slow
 def test_whole_sales_by_keys_alone(open_shop):
     shop = open_shop(camera="banana")
     ways = (
@@ -321,6 +328,7 @@ def test_whole_sales_by_keys_alone(open_shop):
     assert shop.totals == [Decimal("6.49")] * 4
 
 
+@pytest.mark.slow
 def test_a_tile_s_picture_is_the_staff_s_else_the_best_photo_else_a_drawing(make_store, backbone, tmp_path):
     store = make_store(products=[APPLE, product("9", "House special", "1.00")])
     catalog = CatalogWatch(store, lambda event: None)

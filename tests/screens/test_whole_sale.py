@@ -71,6 +71,7 @@ def test_selling_goes_on_without_the_model(open_shop, monkeypatch, tmp_path, cap
     shop = open_shop(camera="banana", has_model=False)
     shop.wait(lambda _: "GREENGROCER_BACKBONE" in caplog.text)
     shop.put("1.000")
+    shop.wait_for_words("The camera cannot help")
     shop.choose(APPLE.code)
     shop.wait_for_label()
     assert shop.totals == [Decimal("3.99")]

@@ -72,9 +72,17 @@ def fit(
     by_sentence = text.replace(". ", ".\n", 1).split("\n")
     if len(lines) == len(by_sentence) == 2 and all(width_of(each, size, bold) <= width for each in by_sentence):
         lines = by_sentence
-    # A name's last word often tells it from its neighbour's.
-    lines[-1] = QFontMetricsF(_font(size, bold)).elidedText(lines[-1], Qt.TextElideMode.ElideMiddle, width + 1)
+    if width_of(lines[-1], size, bold) > width:
+        lines[-1] = _shortened(lines[-1], width, size, bold)
     return size, tuple((line, width_of(line, size, bold)) for line in lines)
+
+
+def _shortened(line: str, width: int, size: int, bold: bool) -> str:
+    """A short last word stays, as it often tells a name from its neighbour's."""
+    start, _, last = line.rpartition(" ")
+    end = f" {last}" if start and width_of(last, size, bold) < width / 3 else ""
+    room = width - round(width_of(end, size, bold))
+    return QFontMetricsF(_font(size, bold)).elidedText(line, Qt.TextElideMode.ElideRight, room) + end
 
 
 def _wrap(text: str, font: QFont, width: int, most: int, breaks_words: bool) -> list[str]:

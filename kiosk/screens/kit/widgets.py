@@ -79,7 +79,7 @@ class Text(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with painting(self) as painter:
-            box = inset(self.rect(), 0, self.height() // 12)  # room for descenders
+            box = inset(self.rect(), 0, self.height() // 9)  # room for descenders
             if self._fill:
                 draw_box(painter, self.rect(), theme.px(self, 16), self._fill)
                 box = inset(box, theme.px(self, 18), 0)

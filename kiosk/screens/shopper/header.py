@@ -67,11 +67,13 @@ class Header(Panel):
             hint = tr("Staff have been called.")
         elif view.sees_bag and view.takes_tare and not view.tare and wording.settings.rules.bag_grams and not notice:
             hint = hint or tr("In a bag? Tap the bag below, and it is not charged.")
+        elif self._has_camera and view.is_blind and not notice:
+            hint = hint or tr("The camera cannot help just now.")
         if heading != self.heading.text:
             QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(self, heading))
         self.heading.set(heading or wording.settings.store.name, theme.DEEP_AMBER if notice else theme.INK)
         had_hint = bool(self.hint.text)
-        self.hint.set(hint or wording.settings.store.name * (view.stage is Stage.IDLE and heading == tr("Welcome")))
+        self.hint.set(hint)
         if (bool(notice), bool(self.hint.text)) != (self._is_warning, had_hint):
             self._is_warning = bool(notice)
             self.arrange(self.rect())

@@ -57,7 +57,7 @@ class InvitationPage(Page):
             emblem.setVisible(not view.can_void)
         sold = wording.names(view.receipt.sale.product)[0] if view.receipt else ""
         self.wrong_item.present(context, tr("Wrong item? Cancel the label for {name}", name=sold))
-        return Prompt(tr("Welcome"))
+        return Prompt(tr("Welcome"), wording.settings.store.name)
 
     def arrange(self, box: QRect) -> None:
         is_tall = box.height() > 0.9 * box.width()
