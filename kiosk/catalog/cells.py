@@ -20,7 +20,9 @@ _GROUPED = re.compile(r"[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*")
 
 def text(cell: str) -> str:
     """One line, as typed."""
-    visible = "".join(each for each in cell if each.isspace() or unicodedata.category(each) not in ("Cc", "Cf"))
+    visible = cell
+    if not cell.isprintable():
+        visible = "".join(each for each in cell if each.isspace() or unicodedata.category(each) not in ("Cc", "Cf"))
     line = " ".join(unicodedata.normalize("NFC", visible).split())
     if len(line) > LONGEST_TEXT:
         raise ValueError(

@@ -60,7 +60,7 @@ class Search:
             for number in set(first).intersection(*others):
                 worst = max(WORD_START, first[number], *(each[number] for each in others))
                 fits[number] = min(worst, fits.get(number, worst))
-        return [self._codes[number] for number in sorted(fits, key=lambda number: (fits[number], number))]
+        return [self._codes[number] for number in sorted(sorted(fits), key=fits.__getitem__)]
 
     def _fits(self, word: str, order: dict[int, int]) -> dict[int, int]:
         fits: dict[int, int] = {}

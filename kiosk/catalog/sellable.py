@@ -1,7 +1,6 @@
 """What would keep a product from being sold rightly with a store's settings."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 from functools import lru_cache
@@ -15,6 +14,7 @@ from kiosk.settings import Settings
 from kiosk.wording import Wording
 
 MOST_NAMED = 5
+_ANY_GTIN = "99521234500011"
 _WIDEST_DATE = date(2088, 12, 28)
 
 
@@ -80,10 +80,18 @@ def mistaken_at_till(settings: Settings, products: Iterable[Product]) -> dict[st
 
 def _small_print_fits(settings: Settings, product: Product) -> bool:
     """A note may name allergens, so it is never cut short unasked."""
-    # Many products share their small print, and if it fits under the longest name it fits under any.
+    # If the widest letters fit under the longest name, the real ones do; and that answer serves many products.
+    note, origin = ("国" * -(-len(text) * 9 // 32) * 4 for text in (product.note, product.origin))
     days = product.shelf_life_days and 1
-    hardest = replace(
-        product, code="1", name="W" * 99, second_name="", category="", price=Decimal(1), shelf_life_days=days
+    hardest = Product(
+        "1",
+        "W" * 99,
+        Decimal(1),
+        product.per,
+        shelf_life_days=days,
+        origin=origin,
+        note=note,
+        gtin=product.gtin and _ANY_GTIN,
     )
     return _fits(settings, hardest) or _fits(settings, product)
 

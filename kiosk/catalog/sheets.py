@@ -81,6 +81,7 @@ def _tables(path: Path, data: bytes, code_page: str) -> Iterable[tuple[Iterator[
 
 def _worksheets(path: Path, data: bytes) -> Iterable[tuple[Iterator[Row], str]]:
     import openpyxl
+    from openpyxl.cell.read_only import EMPTY_CELL
 
     def unreadable() -> UserError:
         return UserError(say("{path} is not a readable xlsx workbook. Save it again as xlsx or CSV.", path=path))
@@ -88,7 +89,10 @@ def _worksheets(path: Path, data: bytes) -> Iterable[tuple[Iterator[Row], str]]:
     def rows(cells: Iterable[tuple[object, ...]]) -> Iterator[Row]:
         try:
             for line, row in enumerate(cells, 1):
-                yield line, [_cell_text(cell) for cell in row]
+                filled = len(row)
+                while filled and row[filled - 1] is EMPTY_CELL:
+                    filled -= 1
+                yield line, [_cell_text(cell) for cell in row[:filled]]
         except (zipfile.BadZipFile, SyntaxError, ValueError):
             raise unreadable() from None
 

@@ -10,6 +10,7 @@ from kiosk.catalog.search import Search
 from kiosk.selling.product import Product
 from kiosk.settings import StoreSettings
 
+MOST_FOUND = 300  # one more letter is quicker than thirty pages
 _WORD = re.compile(f"[{HAN}]|[^\\W_{HAN}]+")
 
 
@@ -33,7 +34,7 @@ class Showcase:
 
     def found(self, typed: str, pinyin_first: bool) -> list[str]:
         """Best first, and each followed by those of its look-alikes that fit too."""
-        codes, first = self.search.find(typed, pinyin_first), dict[str, int]()
+        codes, first = self.search.find(typed, pinyin_first)[:MOST_FOUND], dict[str, int]()
         return sorted(codes, key=lambda code: first.setdefault(self.look_alikes.get(code, (code,))[0], len(first)))
 
     def _in_order(self, second: bool) -> list[Product]:

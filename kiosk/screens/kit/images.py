@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QWidget
 from hardware.cameras.source import Pixels
 from kiosk.screens.kit.boxes import centred
 
-LOADING_A_TURN = 0.008  # seconds; a page of new pictures must not hold up a finger
+LOADING_A_TURN = 0.005  # seconds; a page of new pictures must not hold up a finger
 CACHE_KILOBYTES = 40_000
 
 
