@@ -13,7 +13,6 @@ from statistics import median
 
 from PySide6.QtCore import QEvent, QObject, QPoint, Qt, QTimer
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
 from rapidfuzz import fuzz, process
 
 from benchmarks.data import machine, many_products, median_and_p95
@@ -112,10 +111,11 @@ def sales(robot: Robot, bench: Bench, watch: Watch, scenes: list[Pixels], hidden
             pause(robot, 0.02)
         bench.camera.scene = scene
         robot.until(lambda: watch.is_painted)
+        robot.let_paint()
         painted_at, first = time.monotonic(), [each.product for each in robot.screen.view.suggestions]
         view = robot.wait(lambda view: view.seen_settled)
         if first != [each.product for each in view.suggestions]:
-            QApplication.processEvents()
+            robot.let_paint()
             painted_at = time.monotonic()
         times.append(max(0, painted_at - view._state.goods.steady_since))
         robot.choose(view.suggestions[0].product.code)
@@ -131,7 +131,6 @@ def timed_taps(robot: Robot, buttons: list) -> list[float]:
         robot.until(button.takes_touch)
         start = time.perf_counter()
         robot.tap(button)
-        QApplication.processEvents()
         times.append(time.perf_counter() - start)
     return times
 

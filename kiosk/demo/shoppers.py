@@ -42,6 +42,7 @@ def play_shoppers(kiosk: Kiosk, bench: Bench, stock: list[Goods], count: int, pi
         view = robot.wait(lambda view: view.stage is Stage.CHOOSING and view.steady and view.seen_settled)
         offered = [offer.product for offer in view.suggestions]
         if number <= PICTURED:
+            robot.let_paint()
             window.grab().save(str(pictures / f"{number}-suggestions.png"))
 
         robot.choose(goods.code or (offered or list(view.products.values()))[0].code, goods.pieces)
@@ -52,6 +53,7 @@ def play_shoppers(kiosk: Kiosk, bench: Bench, stock: list[Goods], count: int, pi
         if view.receipt is None:
             raise UserError(f'Shopper {number} got no label for {goods.name}: "{kiosk.screen.header.heading.text}"')
         if number <= PICTURED and bench.label:
+            robot.let_paint()
             window.grab().save(str(pictures / f"{number}-done.png"))
             bench.label.save(pictures / f"{number}-label.png")
         bench.clear()

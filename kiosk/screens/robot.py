@@ -8,6 +8,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QWidget
 
 from kiosk.screens.kit.buttons import Keys
+from kiosk.screens.kit.images import are_loading
 from kiosk.screens.kit.touch import Touchable
 from kiosk.screens.shopper.bar import Way
 from kiosk.screens.shopper.screen import ShopperScreen
@@ -35,6 +36,11 @@ class Finger:
                 return
             time.sleep(0.002)
         raise TimeoutError(f"the screen is stuck, showing {self.texts}")
+
+    def let_paint(self) -> None:
+        """Until the pictures are there too."""
+        self.until(lambda: not are_loading())
+        QApplication.processEvents()
 
     def tap(self, widget: Touchable) -> None:
         if not (widget.isVisible() and widget.isEnabled()):

@@ -1,6 +1,5 @@
 """Pictures in and out of Qt."""
 
-import time
 from pathlib import Path
 
 import numpy as np
@@ -8,22 +7,32 @@ from PySide6.QtCore import QRect, QRectF, QSize, Qt, QTimer
 from PySide6.QtGui import QBrush, QImage, QPainter, QPixmap, QPixmapCache, QTransform
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QWidget
+from shiboken6 import isValid
 
 from hardware.cameras.source import Pixels
 from kiosk.screens.kit.boxes import centred
 
-LOADING_A_TURN = 0.005  # seconds; a page of new pictures must not hold up a finger
 CACHE_KILOBYTES = 40_000
 
+# A drawing can take 20 ms, so each picture gets a turn of the event loop to itself. By key: what to load, and for whom.
+_wanted: dict[str, tuple[Path, QSize, list[QWidget]]] = {}
+_unreadable: set[str] = set()
 
-class _Turn:
-    spent = 0.0
 
-    @classmethod
-    def spend(cls, seconds: float) -> None:
-        if not cls.spent:
-            QTimer.singleShot(0, lambda: setattr(cls, "spent", 0.0))
-        cls.spent += seconds
+def are_loading() -> bool:
+    return bool(_wanted)
+
+
+def _load_next() -> None:
+    path, size, widgets = _wanted.pop(key := next(iter(_wanted)))
+    if _wanted:
+        QTimer.singleShot(1, _load_next)
+    if waiting := [each for each in widgets if isValid(each) and each.isVisible()]:
+        QPixmapCache.setCacheLimit(CACHE_KILOBYTES)
+        if (image := load_image(path, size)).isNull() or not QPixmapCache.insert(key, QPixmap.fromImage(image)):
+            _unreadable.add(key)
+        for widget in waiting:
+            widget.update()
 
 
 def draw_picture(painter: QPainter, widget: QWidget, box: QRect, path: Path, radius: int) -> bool:
@@ -33,18 +42,13 @@ def draw_picture(painter: QPainter, widget: QWidget, box: QRect, path: Path, rad
         box = centred(box, side, side)
     size = box.size() * widget.devicePixelRatioF()
     key, pixmap = f"{path} {size.toTuple()}", QPixmap()
-    if not QPixmapCache.find(key, pixmap):
-        if _Turn.spent > LOADING_A_TURN:
-            QTimer.singleShot(1, widget, widget.update)
-            return True
-        start = time.perf_counter()
-        pixmap = QPixmap.fromImage(load_image(path, size))
-        _Turn.spend(time.perf_counter() - start)
-        QPixmapCache.setCacheLimit(CACHE_KILOBYTES)
-        QPixmapCache.insert(key, pixmap)
-    if not pixmap.isNull():
+    if QPixmapCache.find(key, pixmap):
         draw_rounded(painter, box, pixmap, radius)
-    return not pixmap.isNull()
+    elif key not in _unreadable:
+        if not _wanted:
+            QTimer.singleShot(0, _load_next)
+        _wanted.setdefault(key, (path, size, []))[2].append(widget)
+    return key not in _unreadable
 
 
 def draw_rounded(painter: QPainter, box: QRect, picture: QPixmap | QImage, radius: int) -> None:
