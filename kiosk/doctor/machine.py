@@ -15,7 +15,7 @@ from kiosk.storage.ledger import last_entry_time
 from kiosk.storage.pins import has_manager_pin
 from kiosk.storage.store import Store
 
-RELEASED = datetime(2027, 1, 1, tzinfo=UTC)  # a clock that shows an earlier time has lost it
+LONG_AGO = datetime(2025, 1, 1, tzinfo=UTC)  # a clock without a battery starts in 1970, or when its board was made
 LEAST_DISK, LOW_DISK = 100e6, 2e9  # bytes
 SLOWEST_FRAME = 0.15
 
@@ -86,7 +86,7 @@ def check_clock(store: Store) -> Finding:
     now, zone = datetime.now(UTC), store.settings.store.time_zone
     detail = f"It is {now.astimezone(zone):%Y-%m-%d %H:%M} in {zone}"
     advice = "Run `sudo timedatectl set-ntp true`; without a network, set it by hand and check the PC's battery."
-    if now < RELEASED:
+    if now < LONG_AGO:
         return failed(f"{detail}, which is before this program was written.", advice)
     if (last := last_entry_time(store)) and last > now + timedelta(minutes=5):
         return failed(f"{detail}, but the ledger has an entry of {last.astimezone(zone):%Y-%m-%d %H:%M}.", advice)
