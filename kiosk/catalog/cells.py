@@ -70,7 +70,8 @@ def _article_number(cell: str) -> str:
                 cell=text(cell),
             )
         )
-    number = code(re.sub(r"(?<=\d)[ -](?=\d)", "", _plain(cell)))
+    separators = r"\D" if _GROUPED.fullmatch(_plain(cell)) else r"(?<=\d)[ -](?=\d)"  # a spreadsheet may group it
+    number = code(re.sub(separators, "", _plain(cell)))
     number = number.zfill(12) if len(number) in (10, 11) else number  # a spreadsheet drops a UPC's zeros
     if len(number) not in (8, 12, 13, 14):
         raise ValueError(

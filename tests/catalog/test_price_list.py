@@ -219,3 +219,8 @@ def test_what_would_go_wrong_on_a_label_or_at_the_till_is_reported(read, column,
 
 def test_a_till_s_short_codes_are_no_eans(read):
     assert read("编码,品名,售价,单位,条码\n1,莲藕,6.8,斤,2300001", "cn").added[0].ean == ""
+
+
+@pytest.mark.parametrize("typed", ["9.521.234.500.018", "9,521,234,500,018", "9 521234 500018", "9521234500018.0"])
+def test_an_ean_as_it_is_printed_or_as_a_spreadsheet_shows_it(read, typed):
+    assert read(f"code;name;price;per;ean\n1;Mango;1,49;each;{typed}").added[0].ean == "9521234500018"
