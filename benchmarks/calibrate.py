@@ -15,14 +15,15 @@ from scipy.optimize import minimize
 from scipy.special import log_expit, logsumexp
 
 from benchmarks.data import BAG_PRODUCTS, data_argument, grocery_classes, products_named
-from kiosk.learning.fitting import embed_views, fit_products
+from kiosk.learning.fitting import fit_products
 from kiosk.learning.folders import photos_in
 from models.backbone.preprocess import SIDE, decode_photo, encode_photo, network_input, resize
 from models.backbone.session import Backbone, Embedding, in_parallel
 from models.cache import cache_folder
 from models.classifier.moments import RECIPE, Descriptors, Moments
+from models.classifier.scenery import middle_of_goods
 from models.classifier.scoring import BAG_FILM, BELONGING, MIXING, Evidence, belonging, scores
-from models.classifier.views import middle_of_goods, views_of
+from models.classifier.views import embed_views, views_of
 from models.pretrained import pretrained_version
 
 ALL = 1000

@@ -9,7 +9,7 @@ from safetensors.numpy import load_file
 
 from models.cache import cache_folder
 from models.errors import ModelError
-from models.versions import ModelVersion, checksum, write_version
+from models.versions import ModelVersion, checksum, drafting, publish, write_backbone, write_manifest
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +31,10 @@ def pretrained_version() -> ModelVersion:
             if not folder.exists():
                 weights = pretrained_weights()
                 log.info("Building the model in %s", folder)
-                write_version(folder, NAME, load_file(weights), REPOSITORY)
+                with drafting(folder.parent) as draft:
+                    write_backbone(draft, load_file(weights))
+                    write_manifest(draft, NAME, REPOSITORY)
+                    publish(draft, folder)
     return ModelVersion.open(folder)
 
 
@@ -48,8 +51,10 @@ def pretrained_weights() -> Path:
 
 
 def _download() -> Path:
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
+    if isinstance(cached := try_to_load_from_cache(REPOSITORY, WEIGHTS), str):
+        return Path(cached)  # each training reads it, perhaps with no network
     log.info("Fetching %s (178 MB, only this once)", REPOSITORY)
     try:
         return Path(hf_hub_download(REPOSITORY, WEIGHTS))

@@ -1,22 +1,39 @@
-"""A model version: an immutable folder with a manifest and checksums."""
+"""A model version: an immutable folder with a manifest and checksums. It holds no pickle and no photo."""
 
 import hashlib
 import json
+import os
+import re
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file, save_file
 
-from models.errors import ModelError
+from models.errors import DamagedModel, ModelError
+from models.record import Record
 
 FORMAT = 1
 MANIFEST = "manifest.json"
 GRAPH = "backbone.onnx"
 PROBE = "probe.safetensors"
+# Only in a trained version.
+PHOTOS = "photos.json"
+LEARNED = "learned.safetensors"  # `views` of each photo, and the `shifts` of each label's mean
+TRAINED_FILES = (GRAPH, PROBE, PHOTOS, LEARNED)
+VALID_NAME = re.compile(r"[0-9a-z][0-9a-z-]{0,63}")
+
+
+class KnownPhoto(NamedTuple):
+    id: str
+    product: str
+    held_out: bool
 
 
 def checksum(path: Path) -> str:
@@ -29,47 +46,103 @@ class ModelVersion:
     folder: Path
     name: str
     checksums: Mapping[str, str]
+    record: Record | None = None  # None in the pretrained one
 
     @classmethod
     def open(cls, folder: Path) -> "ModelVersion":
+        """Reads only the manifest. Each other file is checked when it is asked for."""
         try:
             manifest = json.loads((folder / MANIFEST).read_bytes())
             if manifest["format"] != FORMAT:
                 raise ModelError(f"The model in {folder} is for another version of Greengrocer.")
-            return cls(folder, manifest["name"], manifest["checksums"])
+            record = Record.model_validate(manifest["training"]) if "training" in manifest else None
+            if record and manifest.pop("seal") != _seal(manifest):
+                raise DamagedModel(folder / MANIFEST)
+            checksums = {file: manifest["checksums"][file] for file in (TRAINED_FILES if record else (GRAPH, PROBE))}
+            if not all(map(VALID_NAME.fullmatch, (manifest["name"], *checksums.values()))):  # they become paths
+                raise DamagedModel(folder / MANIFEST)
+            return cls(folder, manifest["name"], checksums, record)
         except (OSError, ValueError, KeyError, TypeError):
-            raise _damaged(folder / MANIFEST) from None
+            raise DamagedModel(folder / MANIFEST) from None
 
     @property
     def key(self) -> str:
         """Names whatever is computed from these weights."""
         return self.checksums[GRAPH][:16]
 
+    @cached_property
+    def photos(self) -> list[KnownPhoto]:
+        """Those that it has features of."""
+        try:
+            photos = [KnownPhoto(*row) for row in json.loads(self.file(PHOTOS).read_bytes())] if self.record else []
+            if all(VALID_NAME.fullmatch(each.id) for each in photos):  # they become paths
+                return photos
+        except (ValueError, TypeError):
+            pass
+        raise DamagedModel(self.folder / PHOTOS)
+
     def file(self, name: str) -> Path:
         path = self.folder / name
         if not path.is_file() or checksum(path) != self.checksums[name]:
-            raise _damaged(path)
+            raise DamagedModel(path)
         return path
 
-    def tensors(self, name: str) -> dict[str, NDArray[np.float32]]:
+    def tensors(self, name: str) -> dict[str, NDArray[Any]]:
         return load_file(self.file(name))
 
+    def verified(self) -> "ModelVersion":
+        for name in self.checksums:
+            self.file(name)
+        if self.record and not self.photos:
+            raise DamagedModel(self.folder / PHOTOS)
+        return self
 
-def write_version(folder: Path, name: str, weights: Mapping[str, NDArray[np.float32]], source: str) -> None:
-    """From weights with timm's key names. The folder appears whole or not at all."""
+
+@contextmanager
+def drafting(parent: Path, prefix: str = ".") -> Iterator[Path]:
+    """An empty folder, for `publish` to rename."""
+    parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=prefix, dir=parent) as scratch:
+        (draft := Path(scratch, "version")).mkdir()
+        yield draft
+
+
+def publish(draft: Path, folder: Path) -> None:
+    """The folder appears whole or not at all, even if the power fails."""
+    for path in filter(Path.is_file, draft.rglob("*")):
+        with path.open("r+b") as file:
+            os.fsync(file.fileno())
+    draft.rename(folder)
+
+
+def write_backbone(folder: Path, weights: Mapping[str, NDArray[np.float32]]) -> ModelVersion:
+    """From weights with timm's key names. What it returns can be run before there is a manifest."""
     from models.backbone.graph import build_graph
     from models.backbone.session import probe_feature
 
-    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-        draft = Path(scratch, "version")
-        draft.mkdir()
-        (draft / GRAPH).write_bytes(build_graph(weights).SerializeToString())
-        save_file({"feature": probe_feature(draft / GRAPH)}, draft / PROBE)
-        checksums = {file: checksum(draft / file) for file in (GRAPH, PROBE)}
-        manifest = {"format": FORMAT, "name": name, "source": source, "checksums": checksums}
-        (draft / MANIFEST).write_text(json.dumps(manifest, indent=2))
-        draft.rename(folder)
+    (folder / GRAPH).write_bytes(build_graph(weights).SerializeToString())
+    save_file({"feature": probe_feature(folder / GRAPH)}, folder / PROBE)
+    return ModelVersion(folder, folder.name, {file: checksum(folder / file) for file in (GRAPH, PROBE)})
 
 
-def _damaged(path: Path) -> ModelError:
-    return ModelError(f"{path} is damaged. Delete {path.parent}, and the model will be built again.")
+def write_learned(
+    folder: Path, photos: Sequence[KnownPhoto], views: NDArray[np.int8], shifts: NDArray[np.float32]
+) -> None:
+    (folder / PHOTOS).write_text(json.dumps(photos))
+    save_file({"views": views, "shifts": shifts}, folder / LEARNED)
+
+
+def write_manifest(folder: Path, name: str, source: str, record: Record | None = None) -> None:
+    from models.backbone.preprocess import DESCRIPTION
+
+    checksums = {file: checksum(folder / file) for file in TRAINED_FILES if (folder / file).exists()}
+    manifest = {"format": FORMAT, "name": name, "source": source, "preprocessing": DESCRIPTION, "checksums": checksums}
+    if record:
+        manifest["training"] = record.model_dump(mode="json")
+        manifest["seal"] = _seal(manifest)
+    (folder / MANIFEST).write_text(json.dumps(manifest, indent=2, ensure_ascii=False), "utf-8")
+
+
+def _seal(manifest: Mapping[str, object]) -> str:
+    """The manifest's own checksum."""
+    return hashlib.sha256(json.dumps(manifest, sort_keys=True).encode()).hexdigest()

@@ -187,9 +187,15 @@ def _coverage(store: "Store", products: "list[Product] | None" = None) -> "list[
     from kiosk.catalog.coverage import coverage
     from kiosk.storage.catalog import read_products
     from kiosk.storage.examples import count_photos
+    from kiosk.storage.model_choices import read_choices
 
+    photos = count_photos(store)
+    if read_choices(store):  # else numpy need not be imported
+        from kiosk.learning.live import known_photos
+
+        photos = known_photos(store)
     products = products or [product for product in read_products(store) if product.on_sale]
-    return coverage(products, store.settings.store.language, count_photos(store))
+    return coverage(products, store.settings.store.language, photos)
 
 
 def _show(covered: "list[Coverage]", as_json: bool) -> None:

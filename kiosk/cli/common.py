@@ -59,12 +59,10 @@ def open_store(folder: Path | None) -> "closing[Store]":
 
 def open_fitter(store: "Store", one_photo: bool = False) -> "Fitter":
     from kiosk.learning.fitting import Fitter
-    from models.backbone.session import Backbone
-    from models.pretrained import pretrained_version
 
-    backbone = Backbone(pretrained_version()) if one_photo else Backbone(pretrained_version(), threads=1)
-    note(f"Recognition runs on {backbone.runs_on}")
-    return Fitter(store, backbone)
+    fitter = Fitter.live(store) if one_photo else Fitter.live(store, threads=1)
+    note(f"Recognition runs on {fitter.backbone.runs_on}")
+    return fitter
 
 
 def print_json(value: object) -> None:

@@ -41,8 +41,6 @@ def demo(
     from kiosk.screens.demo_window import DemoWindow
     from kiosk.settings_file import store_folder
     from kiosk.wording import Wording
-    from models.backbone.session import Backbone
-    from models.pretrained import pretrained_version
 
     if shoppers is None and not has_display():
         note("There is no display, so a few shoppers are played offscreen.")
@@ -50,7 +48,7 @@ def demo(
     with closing(open_demo_store(store_folder(folder, "demo"))) as store:
         note(f"The demo store is in {store.folder}")
         stock = photographed_goods(store, photos) if photos else drawn_goods()
-        fitter = Fitter(store, Backbone(pretrained_version(), threads=1))
+        fitter = Fitter.live(store, threads=1)
         teach_drawings(fitter, show_progress)
         fitter.classifier(show_progress)
         with (

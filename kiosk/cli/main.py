@@ -4,7 +4,7 @@ import io
 import logging
 import sys
 
-from kiosk.cli import catalog, demo, doctor, learning, sales, scale, selling, setup
+from kiosk.cli import catalog, demo, doctor, learning, sales, scale, selling, setup, training, versions
 from kiosk.cli.common import command_group, note
 from kiosk.errors import UserError, explain
 from models.errors import ModelError
@@ -22,10 +22,12 @@ for command in (
     learning.teach,
     learning.forget,
     learning.evaluate,
+    training.train,
 ):
     app.command()(command)
 app.add_typer(catalog.commands, name="catalog")
 app.add_typer(learning.doubtful, name="doubtful")
+app.add_typer(versions.commands, name="model")
 app.add_typer(scale.commands, name="scale")
 app.add_typer(sales.commands, name="sales")
 
@@ -33,7 +35,7 @@ app.add_typer(sales.commands, name="sales")
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    for log in map(logging.getLogger, ("kiosk", "hardware", "models")):
+    for log in map(logging.getLogger, ("kiosk", "hardware", "models", "training")):
         log.addHandler(logging.StreamHandler())
         log.setLevel(logging.INFO)
         log.propagate = False

@@ -12,6 +12,7 @@ from kiosk.doctor.finding import Finding, failed, ok, warning
 from kiosk.labels.fonts import font, unprintable
 from kiosk.storage.catalog import read_products
 from kiosk.storage.ledger import last_entry_time
+from kiosk.storage.model_choices import read_choices
 from kiosk.storage.pins import has_manager_pin
 from kiosk.storage.store import Store
 
@@ -50,16 +51,19 @@ def check_font(store: Store) -> Finding:
 def check_model(store: Store) -> Finding:
     import numpy as np
 
+    from kiosk.learning.live import live_version
     from models.backbone.session import Backbone, has_nvidia_driver
-    from models.pretrained import pretrained_version
 
-    backbone, picture, times = Backbone(pretrained_version()), np.zeros((224, 224, 3), np.uint8), []
+    backbone, picture, times = Backbone(live_version(store)), np.zeros((224, 224, 3), np.uint8), []
     for _ in range(3):
         start = time.perf_counter()
         backbone.embed(picture)
         times.append(time.perf_counter() - start)
     provider = "CUDAExecutionProvider" if backbone.runs_on == "CUDA" else "CPUExecutionProvider"
     detail = f"{backbone.version.name} runs on {backbone.runs_on}, by {provider}, in {1000 * min(times):.0f} ms."
+    if (chosen := read_choices(store)) and chosen[0] != backbone.version.name:
+        advice = "Import it again, or choose another with `greengrocer model use`."
+        return warning(f"The model {chosen[0]} is damaged or missing. {detail}", advice)
     if backbone.runs_on != "CUDA" and has_nvidia_driver():
         return warning(detail, "There is an NVIDIA card. Install the cuda extra to use it.")
     return (

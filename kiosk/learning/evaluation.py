@@ -11,6 +11,7 @@ from kiosk.selling.choosing import TILES
 from models.backbone.preprocess import decode_photo, read_photo_file
 from models.backbone.session import in_parallel
 from models.errors import PhotoError
+from models.measures import Tally
 from models.recogniser import Recogniser, Recognition
 
 
@@ -19,6 +20,8 @@ class Scores:
     photos: int
     top1: float
     top4: float
+    precision: float
+    recall: float
     unsure: float
     skipped: list[tuple[Path, str]]
 
@@ -35,18 +38,15 @@ def recognise_files(recogniser: Recogniser, paths: Iterable[Path]) -> Iterator[R
 
 def evaluate(recogniser: Recogniser, found: LabelledPhotos, progress: Progress = silently) -> Scores:
     """Counts the right product in the first tile and in the first four, unsure or not."""
-    photos = first = offered = unsure = 0
+    tally, unsure = Tally(), 0
     skipped = list(found.skipped)
     results = progress(recognise_files(recogniser, (path for path, _ in found.photos)), len(found.photos))
     for (path, product), result in zip(found.photos, results, strict=True):
         if isinstance(result, PhotoError):
             skipped.append((path, str(result)))
             continue
-        tiles = [code for code, _ in result.ranking[:TILES]]
-        photos += 1
-        first += product.code in tiles[:1]
-        offered += product.code in tiles
+        tally.add(product.code, [code for code, _ in result.ranking[:TILES]])
         unsure += result.unsure
-    if not photos:
+    if not (photos := tally.photos.total()):
         raise UserError(f"No photo could be read. {skipped[-1][0]}: {skipped[-1][1]}")
-    return Scores(photos, first / photos, offered / photos, unsure / photos, skipped)
+    return Scores(photos, **tally.figures().model_dump(), unsure=unsure / photos, skipped=skipped)

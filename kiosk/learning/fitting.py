@@ -3,19 +3,19 @@
 import logging
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
-from functools import cache
+from functools import cache, cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
 from filelock import FileLock
 
 from kiosk.catalog import kinds
 from kiosk.catalog.appearances import claimed_rows, group_by_appearance, kind_of, produce_rows
+from kiosk.learning.live import borrowed_examples, live_version
 from kiosk.reports.summary import COUNTED
 from kiosk.selling.product import Product
 from kiosk.storage.catalog import read_products
@@ -27,18 +27,20 @@ from kiosk.storage.ledger import local_day
 from kiosk.storage.pictures import read_best_examples, save_best_examples
 from kiosk.storage.sales import sum_sales
 from kiosk.storage.store import Store
-from models.backbone.preprocess import Pixels, decode_photo, read_photo_file
-from models.backbone.session import Backbone, Embedding, in_parallel
+from models.backbone.preprocess import decode_photo, read_photo_file
+from models.backbone.session import THREADS, Backbone, Embedding, Floats, in_parallel
 from models.classifier.classifier import Classifier
 from models.classifier.fit import Appearance, fit
-from models.classifier.moments import RECIPE, Descriptors, Moments, describe
-from models.classifier.views import views_of
+from models.classifier.moments import RECIPE, Descriptors, Moments
+from models.classifier.views import embed_views
 from models.errors import PhotoError
 from models.recogniser import Recogniser
+from models.versions import LEARNED, ModelVersion
 
 log = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
+Label = tuple[str, str]  # example and product
 # Wraps an iterator of known length, to show progress or to stop the job by raising.
 Progress = Callable[[Iterator[Any], int], Iterator[Any]]
 
@@ -55,35 +57,43 @@ def batches(items: Iterator[Item], size: int) -> Iterator[list[Item]]:
     return iter(lambda: list(islice(items, size)), [])
 
 
-def embed_views(backbone: Backbone, photo: Pixels) -> tuple[Descriptors, Embedding]:
-    """Also gives the embedding of the photo as it is."""
-    embeddings = [backbone.embed(view) for view in views_of(photo)]
-    return np.stack([describe(each) for each in embeddings]), embeddings[0]
-
-
-def fit_products(products: Sequence[Product], language: str, moments: Moments) -> Classifier:
-    appearances = [
+def appearances_of(products: Iterable[Product], language: str) -> list[Appearance]:
+    return [
         Appearance(
             tuple(product.code for product in group),
             {row: claim for each in group for row, claim in claimed_rows(kind_of(each, language)).items()},
         )
-        for group in group_by_appearance((each for each in products if each.on_sale), language)
+        for group in group_by_appearance(products, language)
     ]
-    return fit(appearances, produce_rows(), moments)
+
+
+def fit_products(
+    products: Sequence[Product], language: str, moments: Moments, shifts: Mapping[str, Floats] | None = None
+) -> Classifier:
+    return fit(appearances_of((each for each in products if each.on_sale), language), produce_rows(), moments, shifts)
+
+
+def cache_name(version: ModelVersion) -> str:
+    return f"{version.key}-{RECIPE}"
 
 
 class Fitter:
     def __init__(self, store: Store, backbone: Backbone) -> None:
         self.store = store
         self.backbone = backbone
-        self._folder = store.folder / "cache" / f"{backbone.version.key}-{RECIPE}"
+        self._folder = store.folder / "cache" / cache_name(backbone.version)
         self._classifier_file = self._folder / "classifier.safetensors"
         self.lock = FileLock(store.folder / "learning.lock")
+
+    @classmethod
+    def live(cls, store: Store, threads: int = THREADS) -> "Fitter":
+        """On the model version that serves the store."""
+        return cls(store, Backbone(live_version(store), threads))
 
     def stamp(self) -> str:
         """Differs whenever the classifier would."""
         changes = last_change(self.store, "products", "examples")
-        return f"{changes} {self.store.settings.store.language} {_kinds_checksum()}"
+        return f"{changes} {self.backbone.version.name} {self.store.settings.store.language} {_kinds_checksum()}"
 
     def recogniser(self, progress: Progress = silently) -> Recogniser:
         return Recogniser(self.backbone, self.classifier(progress), self.recent_sales())
@@ -99,10 +109,19 @@ class Fitter:
             return saved[0]
         with self.lock, closing(self.open_cache()) as features:
             stamp = self.stamp()  # before reading, so that an edit meanwhile leaves it stale
-            self._catch_up(features, progress, embedded)
-            classifier = fit_products(read_products(self.store), self.store.settings.store.language, features.moments)
+            shifts = self._shifts(self._catch_up(features, progress, embedded))
+            language = self.store.settings.store.language
+            classifier = fit_products(read_products(self.store), language, features.moments, shifts)
             classifier.save(self._classifier_file, stamp)
         return classifier
+
+    def without(self, examples: Collection[str], appearances: Sequence[Appearance], progress: Progress) -> Recogniser:
+        """As it would be, had these photos never been taught. Nothing is changed."""
+        with self.lock, closing(self.open_cache()) as features:
+            labels = self._catch_up(features, progress, None)
+            features.moments.add(list(features.views(examples).values()), -1)
+        shifts = self._shifts({label for label in labels if label[0] not in examples})
+        return Recogniser(self.backbone, fit(appearances, produce_rows(), features.moments, shifts))
 
     def recent_sales(self) -> Counter[str]:
         sales: Counter[str] = Counter()
@@ -123,12 +142,15 @@ class Fitter:
 
     def _catch_up(
         self, features: FeatureCache, progress: Progress, embedded: Callable[[str, Embedding], None] | None
-    ) -> None:
-        wanted, cached = labels_in_use(self.store), features.labels()
+    ) -> set[Label]:
+        """Returns what is in use."""
+        borrowed = borrowed_examples(self.store, self.backbone.version)
+        own, cached = labels_in_use(self.store), features.labels()
+        wanted = own | {(each.id, each.product) for each in borrowed}
         for gone in batches((example for example, _ in cached - wanted), 10 * PHOTOS_A_COMMIT):
             features.remove(gone)
 
-        def embed(label: tuple[str, str]) -> tuple[str, str, Descriptors] | None:
+        def embed(label: Label) -> tuple[str, str, Descriptors] | None:
             example, product = label
             path = example_photo(self.store, example)
             try:
@@ -140,10 +162,34 @@ class Fitter:
                 embedded(example, embedding)
             return example, product, views
 
-        new = sorted(wanted - cached)
+        new = sorted(self._add_from_version(features, wanted - cached, own))
         for batch in batches(filter(None, progress(in_parallel(embed, new), len(new))), PHOTOS_A_COMMIT):
             features.add(batch)
         self._choose_best_photos(features, {product for _, product in wanted ^ cached})
+        return wanted
+
+    def _add_from_version(self, features: FeatureCache, missing: set[Label], own: set[Label]) -> set[Label]:
+        """A trained version brings the features of its photos. Returns those that are still missing."""
+        version = self.backbone.version
+        rows = {photo.id: row for row, photo in enumerate(version.photos)}
+        usable = missing if version.record and version.record.descriptors == RECIPE else missing - own
+        if brought := sorted(label for label in usable if label[0] in rows):
+            views = version.tensors(LEARNED)["views"]
+            for batch in batches(iter(brought), 10 * PHOTOS_A_COMMIT):
+                features.add([(example, product, views[rows[example]]) for example, product in batch])
+        return missing.difference(brought)
+
+    def _shifts(self, labels: set[Label]) -> dict[str, Floats]:
+        """What SGD learned of a product fades as the photos that it learned from are forgotten."""
+        version = self.backbone.version
+        if not version.record:
+            return {}
+        left = Counter(photo.product for photo in version.photos if (photo.id, photo.product) in labels)
+        return {each.code: left[each.code] * row for each, row in zip(version.record.labels, self._rows, strict=True)}
+
+    @cached_property
+    def _rows(self) -> Floats:
+        return self.backbone.version.tensors(LEARNED)["shifts"]
 
     def _choose_best_photos(self, features: FeatureCache, changed: set[str]) -> None:
         best = read_best_examples(self.store)

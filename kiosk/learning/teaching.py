@@ -3,7 +3,7 @@
 import hashlib
 import uuid
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,6 +13,7 @@ from kiosk.catalog.lookup import ProductIndex
 from kiosk.errors import UserError
 from kiosk.learning.fitting import PHOTOS_A_COMMIT, Fitter, Progress, batches, silently
 from kiosk.learning.folders import LabelledPhotos, photos_in
+from kiosk.learning.live import borrowed_examples, live_trained_version
 from kiosk.selling.product import Product
 from kiosk.storage.catalog import read_products
 from kiosk.storage.examples import (
@@ -132,14 +133,16 @@ def _look_alikes(
 def forget(store: Store, targets: Sequence[str], author: str, only_sales: bool = False) -> int:
     """Each target is a product, a taught photo or a folder of them. Returns how many photos went."""
     index = ProductIndex(read_products(store))
+    borrowed = {each.id: each for each in borrowed_examples(store, live_trained_version(store, thorough=False))}
     doomed: set[Example] = set()
     for target in targets:
         path = Path(target)
-        found = _examples_in(store, path) if path.exists() else []
+        found = _examples_in(store, path, borrowed) if path.exists() else []
         # A folder may be named like its product, so this goes by what the files are.
         if not found:
             try:
-                found = read_examples(store, index.find(target).code)
+                code = index.find(target).code
+                found = read_examples(store, code) + [each for each in borrowed.values() if each.product == code]
             except UserError:
                 if path.exists():
                     raise UserError(f"Nothing in {target} was taught to this store.") from None
@@ -149,8 +152,11 @@ def forget(store: Store, targets: Sequence[str], author: str, only_sales: bool =
     return len(doomed)
 
 
-def _examples_in(store: Store, path: Path) -> list[Example]:
+def _examples_in(store: Store, path: Path, borrowed: Mapping[str, Example]) -> list[Example]:
     """By content, or by name for the store's own copies."""
     files = photos_in(path) if path.is_dir() else [path]
-    found = (find_example(store, file.stem) or find_example(store, photo_id(file.read_bytes())) for file in files)
-    return list(filter(None, found))
+
+    def find(example_id: str) -> Example | None:
+        return find_example(store, example_id) or borrowed.get(example_id)
+
+    return list(filter(None, (find(file.stem) or find(photo_id(file.read_bytes())) for file in files)))

@@ -14,6 +14,7 @@ from kiosk.office.photos import PhotoDesk
 from kiosk.office.price_lists import PriceListDesk
 from kiosk.office.products import ProductDesk
 from kiosk.office.snapshot import Snapshot, take_snapshot
+from kiosk.office.training import TrainingDesk
 from kiosk.selling.events import Event
 from kiosk.selling.view import View
 from kiosk.settings import Settings
@@ -44,6 +45,7 @@ class Office:
         self.markdowns = MarkdownDesk(store, self.author)
         self.price_lists = PriceListDesk(store, self.author)
         self.photos = PhotoDesk(store, self.author, counter.recogniser if counter else lambda: None)
+        self.training = TrainingDesk(store, self.author, lambda: self.is_manager)
 
     @property
     def settings(self) -> Settings:

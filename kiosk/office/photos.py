@@ -3,13 +3,13 @@
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 
 from hardware.cameras.source import Pixels
 from kiosk.errors import UserError, say
 from kiosk.learning.fitting import Fitter, Progress, silently
 from kiosk.learning.folders import LabelledPhotos, label_photos, subfolders
+from kiosk.learning.live import live_version
 from kiosk.learning.teaching import Lesson, teach
 from kiosk.selling.product import Product
 from kiosk.storage.catalog import read_products
@@ -17,13 +17,13 @@ from kiosk.storage.examples import Example, Source, example_photo, put_examples,
 from kiosk.storage.store import Store
 from models.backbone.preprocess import encode_photo
 from models.backbone.session import Backbone
-from models.pretrained import pretrained_version
 from models.recogniser import Recogniser
 
 
 class PhotoDesk:
     def __init__(self, store: Store, author: Callable[[], str], live: Callable[[], Recogniser | None]) -> None:
         self._store, self._author, self._live = store, author, live
+        self._backbone: Backbone | None = None
 
     def teach_shots(self, product: Product, shots: Sequence[Pixels]) -> Lesson:
         with tempfile.TemporaryDirectory(dir=self._store.folder) as folder:
@@ -63,7 +63,9 @@ class PhotoDesk:
     def delete(self, examples: Sequence[Example]) -> None:
         remove_examples(self._store, examples, self._author())
 
-    @cached_property
+    @property
     def _fitter(self) -> Fitter:
-        live = self._live()
-        return Fitter(self._store, live.backbone if live else Backbone(pretrained_version(), threads=1))
+        version, kiosks = live_version(self._store), self._live()
+        loaded = (each for each in (kiosks and kiosks.backbone, self._backbone) if each and each.version == version)
+        self._backbone = next(loaded, None) or Backbone(version, threads=1)
+        return Fitter(self._store, self._backbone)

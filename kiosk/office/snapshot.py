@@ -9,11 +9,12 @@ from kiosk.catalog.coverage import coverage
 from kiosk.catalog.pictures import drawing_of
 from kiosk.catalog.search import Search
 from kiosk.catalog.showcase import looks_of
+from kiosk.learning.live import known_photos
 from kiosk.selling.markdowns import Markdown
 from kiosk.selling.product import Product
 from kiosk.storage.catalog import ComingPrice, catalog_stamp, coming_prices, read_products
 from kiosk.storage.changes import last_change
-from kiosk.storage.examples import Example, Source, count_photos, read_examples
+from kiosk.storage.examples import Example, Source, read_examples
 from kiosk.storage.markdowns import read_markdowns
 from kiosk.storage.pictures import best_photos, picture_file
 from kiosk.storage.store import Store
@@ -55,7 +56,7 @@ class Snapshot:
 
 
 def take_snapshot(store: Store, last: Snapshot | None) -> Snapshot:
-    examples_stamp = last_change(store, "examples") + store.settings.store.language
+    examples_stamp = last_change(store, "examples", "model_choices") + store.settings.store.language
     stamp = examples_stamp + catalog_stamp(store) + str(markdowns := read_markdowns(store))
     if last and last.stamp == stamp:
         return last
@@ -66,7 +67,7 @@ def take_snapshot(store: Store, last: Snapshot | None) -> Snapshot:
 
 
 def _shelves(store: Store, products: list[Product], stamp: str) -> Shelves:
-    language, photos, best = store.settings.store.language, count_photos(store), best_photos(store)
+    language, photos, best = store.settings.store.language, known_photos(store), best_photos(store)
     on_sale = [each for each in products if each.on_sale]
     pictures = {
         each.code: picture_file(store, each.picture)

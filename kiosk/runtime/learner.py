@@ -13,9 +13,8 @@ from kiosk.learning.fitting import Fitter
 from kiosk.learning.from_sales import learn_from_sales
 from kiosk.runtime.lookout import Lookout
 from kiosk.runtime.workers import Stopped
+from kiosk.storage.changes import last_change
 from kiosk.storage.store import Store
-from models.backbone.session import Backbone
-from models.pretrained import pretrained_version
 from models.recogniser import Recogniser
 
 log = logging.getLogger(__name__)
@@ -30,7 +29,7 @@ class Learner:
         self._lookout = lookout
         self._shopper_present = shopper_present
         self._fitter: Fitter | None = None
-        self._stamp = ""
+        self._stamp = self._choice = ""
 
     def run(self, stop: threading.Event) -> None:
         def politely(items: Iterator[Any], total: int) -> Iterator[Any]:
@@ -42,9 +41,9 @@ class Learner:
                     raise Stopped
                 yield item
 
-        fitter = self._fitter = self._fitter or self._load()
         next_sales = 0.0
         while not stop.is_set():
+            fitter = self._live_fitter()
             # Whoever holds the lock is teaching, and will leave a classifier.
             with suppress(Timeout):
                 if (stamp := fitter.stamp()) != self._stamp:
@@ -58,9 +57,14 @@ class Learner:
                     next_sales, self._stamp = time.monotonic() + SALES_INTERVAL, ""
             stop.wait(INTERVAL)
 
-    def _load(self) -> Fitter:
-        fitter = Fitter(self._store, Backbone(pretrained_version()))
-        log.info("Recognition runs on %s", fitter.backbone.runs_on)
-        if saved := fitter.saved():  # out of date, perhaps, but better than none meanwhile
+    def _live_fitter(self) -> Fitter:
+        """When another model is chosen, the last recogniser serves until the new one is fitted."""
+        choice = last_change(self._store, "model_choices")
+        if self._fitter and choice == self._choice:
+            return self._fitter
+        fitter = Fitter.live(self._store)
+        self._fitter, self._choice = fitter, choice
+        log.info("Recognition runs on %s, with the model %s", fitter.backbone.runs_on, fitter.backbone.version.name)
+        if not self._lookout.recogniser and (saved := fitter.saved()):  # out of date, perhaps, but better than none
             self._lookout.recogniser = Recogniser(fitter.backbone, saved[0], fitter.recent_sales())
         return fitter

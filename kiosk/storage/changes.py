@@ -52,7 +52,7 @@ class Logged(Edit):
 
 
 def recent_changes(store: Store, most: int) -> list[Logged]:
-    """Of products, prices and markdowns; newest first."""
+    """Of all but examples; newest first."""
     columns = (changes.c[name] for name in ("key", "before", "after", "time", "author", "subject"))
     query = sa.select(*columns).where(changes.c.subject != "examples").order_by(changes.c.id.desc()).limit(most)
     with store.database.read() as connection:

@@ -11,7 +11,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from kiosk.storage.changes import Edit, apply_edits
-from kiosk.storage.schema import examples
+from kiosk.storage.schema import changes, examples
 from kiosk.storage.store import Store
 
 
@@ -82,6 +82,12 @@ def labels_in_use(store: Store) -> set[tuple[str, str]]:
     with store.database.read() as connection:
         rows = connection.execute(sa.select(examples.c.id, examples.c.product).where(_IN_USE))
         return {(example, product) for example, product in rows}
+
+
+def ever_taught(store: Store) -> set[str]:
+    """Every example that the store has or has forgotten."""
+    with store.database.read() as connection:
+        return set(connection.scalars(sa.select(changes.c.key).where(changes.c.subject == examples.name)))
 
 
 def count_photos(store: Store) -> dict[str, int]:

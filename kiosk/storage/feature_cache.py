@@ -28,6 +28,10 @@ _sums = sa.Table(
 _scatter = sa.Table("scatter", _metadata, sa.Column("matrix", sa.LargeBinary, nullable=False))
 
 
+def _unpacked(views: bytes) -> Descriptors:
+    return np.frombuffer(views, np.int8).reshape(VIEWS, -1)
+
+
 class FeatureCache:
     """Photos and sums change in one transaction, so a job that is killed can go on where it was."""
 
@@ -64,18 +68,20 @@ class FeatureCache:
         removal = _photos.delete().where(_photos.c.example.in_(example_ids))
         with self._database.write() as connection:
             rows = connection.execute(removal.returning(_photos.c.product, _photos.c.views)).all()
-            photos = [(code, np.frombuffer(views, np.int8).reshape(VIEWS, -1)) for code, views in rows]
+            photos = [(code, _unpacked(views)) for code, views in rows]
             self._fold(connection, photos, -1)
+
+    def views(self, example_ids: Collection[str]) -> dict[str, tuple[str, Descriptors]]:
+        """The product and views of those that it has."""
+        wanted = _photos.c.example.in_(sa.bindparam("ids", list(example_ids), literal_execute=True))  # however many
+        with self._database.read() as connection:
+            rows = connection.execute(sa.select(_photos).where(wanted))
+            return {example: (code, _unpacked(views)) for example, code, views in rows}
 
     def most_typical(self, product: str, example_ids: Collection[str]) -> str | None:
         """The one most like all of the product's photos. A blurred, bagged or mislabelled one is not."""
-        query = sa.select(_photos.c.example, _photos.c.views)
-        with self._database.read() as connection:
-            rows = connection.execute(query.where(_photos.c.example.in_(example_ids), _photos.c.product == product))
-            likeness = {
-                example: np.frombuffer(views, np.int8).reshape(VIEWS, -1)[0] @ self.moments.sums[product]
-                for example, views in rows
-            }
+        photos = self.views(example_ids).items()
+        likeness = {each: views[0] @ self.moments.sums[code] for each, (code, views) in photos if code == product}
         return max(likeness, key=lambda example: likeness[example], default=None)
 
     def close(self) -> None:

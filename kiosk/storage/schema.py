@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import sqlalchemy as sa
 
-REVISION = "0002"
+REVISION = "0003"
 
 
 class Exact(sa.TypeDecorator[Decimal]):
@@ -130,6 +130,14 @@ examples = sa.Table(
     sa.Column("source", sa.Text, nullable=False),  # a value of examples.Source
     sa.Column("batch", sa.Text, nullable=False),  # the teaching or the sale that it came from
     sa.Column("time", UtcTime, nullable=False),
+)
+
+# The last row names the live version.
+model_choices = sa.Table(
+    "model_choices",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("version", sa.Text, nullable=False),
 )
 
 # How far a background job has read the ledger.

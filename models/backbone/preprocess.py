@@ -15,6 +15,7 @@ from models.errors import PhotoError
 Pixels = NDArray[np.uint8]  # height, width, RGB
 
 SIDE = 224
+DESCRIPTION = f"RGB bytes, channels last; the whole picture squeezed to {SIDE}×{SIDE}; normalised in the graph"
 KEPT_SIDE = 2 * SIDE  # of a stored photo; enough for closer views of it
 MOST_BYTES = 100_000_000
 MOST_PIXELS = 120_000_000

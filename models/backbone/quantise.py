@@ -14,9 +14,12 @@ def int8_file(version: ModelVersion) -> Path:
 
 def quantised(version: ModelVersion) -> Path:
     path = int8_file(version)
-    if path.exists():
-        return path
+    if not path.exists():
+        quantise(version.file(GRAPH), path)
+    return path
 
+
+def quantise(graph: Path, path: Path) -> None:
     from onnxruntime.quantization import quantize_dynamic
 
     def is_not_advice(record: logging.LogRecord) -> bool:
@@ -26,7 +29,7 @@ def quantised(version: ModelVersion) -> Path:
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
         draft = Path(scratch, path.name)
         quantize_dynamic(
-            version.file(GRAPH),
+            graph,
             draft,
             op_types_to_quantize=["MatMul"],  # depthwise convolutions are faster in fp32
             nodes_to_exclude=["stem.0"],
@@ -35,4 +38,3 @@ def quantised(version: ModelVersion) -> Path:
         )
         draft.replace(path)
     logging.root.removeFilter(is_not_advice)
-    return path

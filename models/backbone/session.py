@@ -31,6 +31,7 @@ CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 INT8 = "CPU (int8)"
 LEAST_AGREEMENT = 0.95  # cosine with the fp32 feature of the probe
 CORES = min(8, len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1)
+THREADS = min(CORES, 4)  # for one picture
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,7 @@ class Embedding:
 class Backbone:
     """`threads` work on each picture. For many pictures, give each one thread and use `in_parallel`."""
 
-    def __init__(self, version: ModelVersion, threads: int = min(CORES, 4), use_cuda: bool = True) -> None:
+    def __init__(self, version: ModelVersion, threads: int = THREADS, use_cuda: bool = True) -> None:
         self.version = version
         ways: dict[str, Callable[[], ort.InferenceSession]] = {
             "CUDA": lambda: _cuda_session(version.file(GRAPH)),
@@ -59,8 +60,7 @@ class Backbone:
             self.runs_on = name
             try:
                 self._session = start()
-                found = self.embed(_probe()).feature
-                if found @ expected / np.linalg.norm(found) / np.linalg.norm(expected) >= LEAST_AGREEMENT:
+                if cosine(self.embed(_probe()).feature, expected) >= LEAST_AGREEMENT:
                     return
                 log.warning("Not using %s: its results are wrong.", name)
             except ModelError:
@@ -72,7 +72,11 @@ class Backbone:
         raise ModelError("The model does not run on this machine.")
 
     def embed(self, pixels: Pixels) -> Embedding:
-        return _embed(self._session, pixels)
+        return embed_with(self._session, pixels)
+
+
+def cosine(one: Floats, other: Floats) -> float:
+    return float(one @ other / np.linalg.norm(one) / np.linalg.norm(other))
 
 
 def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -87,20 +91,21 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterat
 
 
 def probe_feature(graph: Path) -> Floats:
-    return _embed(open_session(graph, CORES), _probe()).feature
+    return embed_with(open_session(graph, CORES), _probe()).feature
 
 
-def open_session(graph: Path, threads: int, provider: str = CPU) -> ort.InferenceSession:
+def open_session(graph: Path | bytes, threads: int, provider: str = CPU, gpu: int = 0) -> ort.InferenceSession:
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 3
     # One picture at a time: int8 ranges are taken over the batch, so photos would affect each other.
     options.add_free_dimension_override_by_name("N", 1)
     options.add_session_config_entry("session.force_spinning_stop", "1")  # idle cores stay idle
-    return ort.InferenceSession(graph, options, providers=[provider], enable_fallback=False)
+    chosen = (provider, {"device_id": gpu} if provider == CUDA else {})
+    return ort.InferenceSession(graph, options, providers=[chosen], enable_fallback=False)
 
 
-def _embed(session: ort.InferenceSession, pixels: Pixels) -> Embedding:
+def embed_with(session: ort.InferenceSession, pixels: Pixels) -> Embedding:
     outputs = session.run(["feature", "texture", "logits"], {"pixels": network_input(pixels)[None]})
     return Embedding(*(output[0] for output in outputs))
 

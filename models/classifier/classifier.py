@@ -48,7 +48,7 @@ class Classifier:
         similarity = np.zeros_like(self.photos)
         if len(self.directions):
             # vecdot, not @: BLAS's threads would go on spinning, and slow the next frame.
-            offset = describe(embedding) - self.centre
+            offset = describe(embedding.feature, embedding.texture) - self.centre
             ends = range(_BAND, len(offset) + _BAND, _BAND)
             place = np.concatenate([np.vecdot(self.whitening[end - _BAND : end, :end], offset[:end]) for end in ends])
             similarity[self.photos > 0] = np.vecdot(self.directions, place) / np.linalg.norm(place)

@@ -25,7 +25,13 @@ class Appearance:
     rows: Mapping[int, float]  # the backbone's own classes that show it, each with its claim from 0 to 1
 
 
-def fit(appearances: Sequence[Appearance], produce_rows: Sequence[int], moments: Moments) -> Classifier:
+def fit(
+    appearances: Sequence[Appearance],
+    produce_rows: Sequence[int],
+    moments: Moments,
+    shifts: Mapping[str, Floats] | None = None,
+) -> Classifier:
+    """`shifts` are what SGD has learned to add to the products' photos, summed over those photos."""
     claims = [(row, owner, claim) for owner, each in enumerate(appearances) for row, claim in each.rows.items()]
     rows, owners, shares = np.array(claims).reshape(-1, 3).T
     rows = rows.astype(np.int64)
@@ -34,7 +40,7 @@ def fit(appearances: Sequence[Appearance], produce_rows: Sequence[int], moments:
 
     taught = [[code for code in each.products if code in moments.photos] for each in appearances]
     photos = np.array([sum(moments.photos[code] for code in codes) for codes in taught], np.float32)
-    centre, whitening, directions = _discriminant([codes for codes in taught if codes], moments)
+    centre, whitening, directions = _discriminant([codes for codes in taught if codes], moments, shifts or {})
     return Classifier(
         products=tuple(each.products for each in appearances),
         photos=photos,
@@ -48,7 +54,9 @@ def fit(appearances: Sequence[Appearance], produce_rows: Sequence[int], moments:
     )
 
 
-def _discriminant(classes: list[list[str]], moments: Moments) -> tuple[Floats, Floats, Floats]:
+def _discriminant(
+    classes: list[list[str]], moments: Moments, shifts: Mapping[str, Floats]
+) -> tuple[Floats, Floats, Floats]:
     """Shrinkage LDA: a space in which photos of one class scatter evenly, and the classes' directions in it."""
     if not classes or moments.scatter is None:
         return np.zeros(0, np.float32), np.zeros((0, 0), np.float32), np.zeros((0, 0), np.float32)
@@ -68,6 +76,8 @@ def _discriminant(classes: list[list[str]], moments: Moments) -> tuple[Floats, F
 
     means = means[: len(classes)]
     centre = means.sum(0) / (len(classes) + CENTRE_APPEARANCES)
+    for mean, count, codes in zip(means, views, classes, strict=False):
+        mean += VIEWS * sum(shifts.get(code, 0) for code in codes) / count
     directions = (means - centre) @ whitening.T
     return centre, whitening, directions / np.linalg.norm(directions, axis=1, keepdims=True)
 

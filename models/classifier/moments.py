@@ -10,19 +10,20 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from models.backbone.session import Embedding
+from models.backbone.session import Floats
 
 Descriptors = NDArray[np.int8]  # one row a view
 
 RECIPE = 1  # raise it when preprocessing, views or descriptors change; caches are then made anew
+TEXTURE_LIMIT = 2  # a few of its channels are huge whatever the picture
+SCALE = 256
 _EXACT_ROWS = 1024  # float32 sums of this many products of two bytes are exact
 
 
-def describe(embedding: Embedding) -> Descriptors:
-    # A few texture channels are huge whatever the picture.
-    parts = embedding.feature, np.clip(embedding.texture, -2, 2)
+def describe(feature: Floats, texture: Floats) -> Descriptors:
+    parts = feature, np.clip(texture, -TEXTURE_LIMIT, TEXTURE_LIMIT)
     joined = np.concatenate([part / np.linalg.norm(part) for part in parts])
-    descriptor: Descriptors = np.clip(np.rint(256 * joined), -127, 127).astype(np.int8)
+    descriptor: Descriptors = np.clip(np.rint(SCALE * joined), -127, 127).astype(np.int8)
     return descriptor
 
 

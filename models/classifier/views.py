@@ -1,18 +1,15 @@
 """The views of a taught photo: itself, two closer looks, and the goods in a bag on a bare platter."""
 
 import zlib
-from typing import Any, cast
 
-import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from models.backbone.preprocess import SIDE, Pixels, network_input, resize
+from models.backbone.preprocess import SIDE, Pixels, network_input
+from models.backbone.session import Backbone, Embedding
+from models.classifier.moments import Descriptors, describe
+from models.classifier.scenery import crop, in_bag, middle_of_goods, on_platter, relit
 
-VIEWS = 4
-
-Array = NDArray[Any]
-Random = np.random.Generator
+VIEWS = 4  # the last is the bagged one
 
 
 def views_of(photo: Pixels) -> list[Pixels]:
@@ -22,105 +19,23 @@ def views_of(photo: Pixels) -> list[Pixels]:
     middle = middle_of_goods(whole)
 
     def closer(least: float, most: float) -> Pixels:
-        return _crop(photo, middle + random.uniform(-0.08, 0.08, 2), random.uniform(least, most))[:, ::-1]
+        return crop(photo, middle + random.uniform(-0.08, 0.08, 2), random.uniform(least, most))[:, ::-1]
 
     def turned(pixels: Pixels) -> Pixels:
         return np.ascontiguousarray(np.rot90(pixels, int(random.integers(1, 4))))
 
     radius = random.uniform(30, 70)
     centre = random.uniform(radius, SIDE - radius, 2)
-    on_platter = _on_platter(turned(closer(0.3, 0.6)), centre, radius, random)
+    laid = on_platter(turned(closer(0.3, 0.6)), centre, radius, random)
     return [
         whole,
         np.ascontiguousarray(closer(0.75, 0.9)),
-        _relit(turned(closer(0.5, 0.7)), random),
-        _in_bag(on_platter, centre, radius, random),
+        relit(turned(closer(0.5, 0.7)), random),
+        in_bag(laid, centre, radius, random),
     ]
 
 
-def middle_of_goods(whole: Pixels) -> Array:
-    """Row and column, from 0 to 1, of what differs from the border. A crop must not miss a lone apple."""
-    small = resize(whole, 28, 28).astype(np.float32)
-    border = np.concatenate([small[0], small[-1], small[:, 0], small[:, -1]])
-    interest = np.square(small - np.median(border, axis=0)).sum(-1) + 1
-    places = (np.arange(28) + 0.5) / 28
-    return cast(Array, np.array([interest.sum(1) @ places, interest.sum(0) @ places]) / interest.sum())
-
-
-def _crop(photo: Pixels, middle: Array, share: float) -> Pixels:
-    whole = np.array(photo.shape[:2])
-    height, width = size = np.maximum(1, whole * share).astype(int)
-    top, left = np.clip(middle * whole - size / 2, 0, whole - size).astype(int)
-    return network_input(photo[top : top + height, left : left + width])
-
-
-def _relit(pixels: Pixels, random: Random) -> Pixels:
-    gains = random.uniform(0.7, 1.25) * random.uniform(0.92, 1.08, 3)
-    curve = 255 * np.linspace(0, 1, 256)[None, :, None] ** random.uniform(0.75, 1.25) * gains
-    return cast(Pixels, cv2.LUT(pixels, _to_pixels(curve)))
-
-
-def _on_platter(goods: Pixels, centre: Array, radius: float, random: Random) -> Pixels:
-    side = round(2.4 * radius)
-    move = np.column_stack([np.eye(2), centre - side / 2])
-    placed = cv2.warpAffine(resize(goods, side, side), move, (SIDE, SIDE), borderMode=cv2.BORDER_REFLECT)
-    cover = _blur(_filled(_outline(centre, radius, 0.05, 24, random)), 1.2)
-    shade = 1 - 0.35 * _blur(np.roll(cover, 5, axis=0), 6)
-    grey = random.uniform(110, 210) + 8 * _noise(3, random) + 1.5 * _noise(100, random)
-    platter = (grey * shade)[..., None] + random.normal(0, 4, 3).astype(np.float32)
-    return _blend(platter, placed, cover)
-
-
-def _in_bag(pixels: Pixels, centre: Array, radius: float, random: Random) -> Pixels:
-    """Milky film, drawn to a knot, with folds and creases that run towards it."""
-    angle = random.uniform(0, 2 * np.pi)
-    along, across = np.array([np.cos(angle), np.sin(angle)]), np.array([-np.sin(angle), np.cos(angle)])
-    knot = centre + along * radius * random.uniform(1.5, 2.2)
-    around = np.vstack([_outline(centre, 1.3 * radius, 0.2, 14, random), knot + 5 * across, knot - 5 * across])
-    body = cv2.convexHull(around.astype(np.int32))
-    tail = (knot + np.array([[0, 0], [50, 30], [70, 0], [45, -30]]) @ [along, across]).astype(np.int32)
-    bag = np.maximum(_filled(body), _filled(tail))
-
-    clear = 1 - random.uniform(0.15, 0.5) - 0.07 * _noise(6, random)
-    for _ in range(14):
-        far = centre + random.normal(0, 0.9 * radius, 2)
-        fold = np.array([knot, far, far]) + random.normal(0, 0.25 * radius, (3, 2))
-        clear *= 1 - random.uniform(0.05, 0.3) * _filled(fold)
-    creases = np.zeros((SIDE, SIDE), np.uint8)
-    for _ in range(40):
-        start = centre + 0.4 * radius * along + random.normal(0, 0.8 * radius, 2)
-        heading = (knot - start) / (np.linalg.norm(knot - start) + 1) + random.normal(0, 0.4, 2)
-        crease = start + np.cumsum(heading * random.uniform(2, 9) + random.normal(0, 1.5, (5, 2)), axis=0)
-        cv2.polylines(creases, [crease.astype(np.int32)], False, random.uniform(40, 190), 1, cv2.LINE_AA)
-    cv2.polylines(creases, [body, tail], True, 70, 2, cv2.LINE_AA)
-    opacity = _blur(np.clip(1 - clear * (1 - creases / np.float32(255)), 0, 0.95) * bag, 0.7)
-
-    film = (random.uniform(205, 245) + 7 * _noise(14, random))[..., None] + np.array([-3, 0, 5], np.float32)
-    return _blend(_blend(pixels, _blur(pixels, random.uniform(0.6, 1.8)), bag), film, opacity)
-
-
-def _outline(centre: Array, radius: float, roughness: float, corners: int, random: Random) -> Array:
-    angles = np.linspace(0, 2 * np.pi, corners, endpoint=False) + random.uniform(0, 2 * np.pi)
-    radii = radius * (1 + random.uniform(-roughness, roughness, corners))
-    return centre + np.column_stack([radii * np.cos(angles), radii * np.sin(angles)])
-
-
-def _filled(outline: Array) -> Array:
-    return cv2.fillPoly(np.zeros((SIDE, SIDE), np.float32), [outline.astype(np.int32)], 1)
-
-
-def _noise(cells: int, random: Random) -> Array:
-    coarse = random.standard_normal((cells, cells), np.float32)
-    return cv2.resize(coarse, (SIDE, SIDE), interpolation=cv2.INTER_CUBIC)
-
-
-def _blur(image: Array, sigma: float) -> Array:
-    return cv2.GaussianBlur(image, (0, 0), sigma)
-
-
-def _blend(under: Array, over: Array, opacity: Array) -> Pixels:
-    return _to_pixels(under * (1 - opacity[..., None]) + over * opacity[..., None])
-
-
-def _to_pixels(values: Array) -> Pixels:
-    return np.clip(values, 0, 255).astype(np.uint8)
+def embed_views(backbone: Backbone, photo: Pixels) -> tuple[Descriptors, Embedding]:
+    """Also gives the embedding of the photo as it is."""
+    embeddings = [backbone.embed(view) for view in views_of(photo)]
+    return np.stack([describe(each.feature, each.texture) for each in embeddings]), embeddings[0]

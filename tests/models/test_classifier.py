@@ -15,7 +15,7 @@ def embedding(look):
 
 LOOKS = {code: RANDOM.normal(size=(2, 768)) for code in "abc"}
 PHOTOS = [
-    (code, np.stack([describe(embedding(look)) for _ in range(VIEWS)]))
+    (code, np.stack([describe(*list(vars(embedding(look)).values())[:2]) for _ in range(VIEWS)]))
     for code, look in LOOKS.items()
     for _ in range(100)
 ]
@@ -44,7 +44,7 @@ def test_similarity_is_the_cosine_under_the_shrunk_covariance():
     sphere = LEAST_SHRINKAGE + (1 - LEAST_SHRINKAGE) * SPHERE_VIEWS / (SPHERE_VIEWS + len(residuals))
     covariance = (1 - sphere) * covariance / covariance.diagonal().mean() + sphere * np.eye(1536)
     seen = embedding(LOOKS["b"])
-    points = np.vstack([describe(seen), means]) - classifier.centre
+    points = np.vstack([describe(seen.feature, seen.texture), means]) - classifier.centre
     products = points @ np.linalg.solve(covariance, points.T)
     expected = products[0, 1:] / np.sqrt(products[0, 0] * products.diagonal()[1:])
     np.testing.assert_allclose(classifier.evidence(seen).similarity, expected, atol=1e-3)

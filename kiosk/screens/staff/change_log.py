@@ -27,10 +27,13 @@ class ChangeLogPage(ListPage):
         self.show_list(self._changes, self._entry, self.wording.tr("Nothing has been changed yet."))
 
     def _entry(self, change: "Logged") -> Entry:
+        when = f"{self.wording.moment(change.time)} · {change.author}"
+        if change.subject == "model_choices":
+            return Entry(self.wording.tr("Model {version} was put to use", version=change.key), remark=when)
         row = change.after or change.before or {}
         product = self.office.snapshot.products.get(str(row.get("product") or row.get("code")))
         about = product.name if product else row.get("category")
-        return Entry(f"{about}: {self._what(change)}", remark=f"{self.wording.moment(change.time)} · {change.author}")
+        return Entry(f"{about}: {self._what(change)}", remark=when)
 
     def _what(self, change: "Logged") -> str:
         wording, tr, before, after = self.wording, self.wording.tr, change.before, change.after

@@ -14,6 +14,7 @@ from kiosk.screens.staff.photos import DoubtfulPage
 from kiosk.screens.staff.price_lists import PriceListsPage
 from kiosk.screens.staff.prices import PricesPage
 from kiosk.screens.staff.teaching import TeachMenuPage
+from kiosk.screens.staff.training import open_training
 from kiosk.screens.staff.wizard import WizardPage
 
 if TYPE_CHECKING:
@@ -56,6 +57,9 @@ class HomePage(ListPage):
         ]
         if office.counter:
             entries.append(item(tr("Pre-packing"), tr("One label for each tray"), "label", PackingSetupPage))
+        entries.append(
+            Entry(tr("Training"), "", partial(open_training, self.shell), tr("A model of this shop's own"), "leaf")
+        )
         entries.append(
             Entry(tr("Change log"), "", partial(open_change_log, self.shell), tr("Who changed what, and when"), "undo")
         )

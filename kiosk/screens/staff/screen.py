@@ -1,7 +1,7 @@
 """The frame around every staff page: the way back, messages, alerts, and logging out."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QRect, Qt, QTimer, Signal
@@ -151,6 +151,12 @@ class StaffScreen(Screen):
         self.jobs.start(
             whole, lambda result: finish(lambda: done(result)), lambda error: finish(lambda: self.tell(error, True))
         )
+
+    def counting(self, items: Iterator[Any], total: int) -> Iterator[Any]:
+        """Shows how far a job is."""
+        for number, item in enumerate(items, 1):
+            self.progress = f"{number}/{total}"
+            yield item
 
     def redraw(self) -> None:
         if not self._pages:

@@ -1,11 +1,11 @@
 """Teaching a product: from the platter, in under a minute, or from a folder."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from enum import Enum, auto
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QRect, QTimer
 from PySide6.QtGui import QImage, QPainter
@@ -72,13 +72,8 @@ class TeachMenuPage(ListPage):
             from_folder()
 
     def _from_folder(self, code: str | None) -> None:
-        def progress(items: Iterator[Any], total: int) -> Iterator[Any]:
-            for number, item in enumerate(items, 1):
-                self.shell.progress = f"{number}/{total}"
-                yield item
-
         def learn(folder: Path) -> None:
-            self.shell.work(partial(self.office.photos.teach_folder, folder, code, progress), self._report)
+            self.shell.work(partial(self.office.photos.teach_folder, folder, code, self.shell.counting), self._report)
 
         choose_file(self.shell, FOLDER, learn)
 

@@ -1,0 +1,78 @@
+"""Which model version serves a store, and which of its photos still count."""
+
+import logging
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from functools import cache
+
+from kiosk.catalog.appearances import kind_of
+from kiosk.catalog.vocabulary import fold
+from kiosk.selling.product import Product
+from kiosk.storage.catalog import read_products
+from kiosk.storage.examples import Example, Source, count_photos, ever_taught
+from kiosk.storage.model_choices import models_folder, read_choices
+from kiosk.storage.store import Store
+from models.errors import DamagedModel, ModelError
+from models.pretrained import NAME as PRETRAINED
+from models.pretrained import pretrained_version
+from models.versions import ModelVersion
+
+log = logging.getLogger(__name__)
+
+BORROWED = "model"  # the batch of a photo that only the model version knows
+
+
+def live_version(store: Store) -> ModelVersion:
+    return live_trained_version(store) or pretrained_version()
+
+
+def live_trained_version(store: Store, thorough: bool = True) -> ModelVersion | None:
+    """The last one chosen that is sound; None for the pretrained one. Unless `thorough`, the weights are not read."""
+    for name in read_choices(store):
+        if name == PRETRAINED:
+            break
+        try:
+            version = ModelVersion.open(models_folder(store) / name)
+            if version.photos:
+                return version.verified() if thorough else version
+        except ModelError as error:
+            cause = f"{error.path} is damaged or missing." if isinstance(error, DamagedModel) else error
+            _warn_once(f"Model {name} is not used, and the one before it serves. {cause}")
+    return None
+
+
+def matching_codes(store: Store, version: ModelVersion, products: Iterable[Product]) -> set[str]:
+    """Of the version's labels, those that mean the same goods here. Another store may use a code for other goods."""
+    language = store.settings.store.language
+    labels = {label.code: label for label in version.record.labels} if version.record else {}
+
+    def is_same(product: Product) -> bool:
+        label, kind = labels[product.code], kind_of(product, language)
+        return fold(label.name) in map(fold, (product.name, product.second_name)) or bool(
+            kind and kind.id == label.kind
+        )
+
+    return {product.code for product in products if product.code in labels and is_same(product)}
+
+
+def borrowed_examples(store: Store, version: ModelVersion | None) -> list[Example]:
+    """The version's photos that this store never had: those of a training folder, or of another kiosk."""
+    if not (version and version.record):
+        return []
+    own = ever_taught(store)
+    others = [photo for photo in version.photos if photo.id not in own]
+    codes, now = matching_codes(store, version, read_products(store)) if others else set(), datetime.now(UTC)
+    return [Example(each.id, each.product, Source.TAUGHT, BORROWED, now) for each in others if each.product in codes]
+
+
+def known_photos(store: Store) -> dict[str, int]:
+    """How many the recogniser has of each product."""
+    counts = count_photos(store)
+    for each in borrowed_examples(store, live_trained_version(store, thorough=False)):
+        counts[each.product] = counts.get(each.product, 0) + 1
+    return counts
+
+
+@cache
+def _warn_once(message: str) -> None:
+    log.warning(message)

@@ -1,0 +1,69 @@
+"""A training's report, as one HTML file that needs no network."""
+
+import io
+from base64 import b64encode
+from importlib.resources import files
+from pathlib import Path
+
+from jinja2 import Environment, StrictUndefined
+from PIL import Image
+
+from kiosk.errors import say
+from kiosk.reports.training import findings_of, percent
+from kiosk.reports.training_chart import curves
+from kiosk.storage.store import Store
+from kiosk.wording import STAFF_LANGUAGES, Wording
+from models.record import Record
+
+THUMBNAIL = 200
+
+
+def write_report(store: Store, name: str, record: Record, file: Path) -> None:
+    language = store.settings.store.language
+    wording = Wording(store.settings, language if language in STAFF_LANGUAGES else "en", for_staff=True)
+    words = {
+        "title": say("Training of {time}", time=wording.moment(record.time)),
+        "next": say("What to photograph next"),
+        "nothing": say("Nothing needs seeing to."),
+        "pairs": say("Most confused"),
+        "taken_for": say("taken for"),
+        "curves": say("By iteration"),
+        "products": say("By product"),
+        "product": say("Product"),
+        "photos": say("Photos"),
+        "held_out": say("Held out"),
+        "precision": say("Precision"),
+        "recall": say("Recall"),
+        "top1": say("First tile right"),
+        "top4": say("Among the four tiles"),
+        "new": say("This model"),
+        "old": say("The model before"),
+        "old_recall": say("Recall before"),
+        "unscored": say("Not scored"),
+        "terms": say(
+            "Precision: when the first tile showed this product, how often that was right. "
+            "Recall: when it was this product, how often the first tile showed it."
+        ),
+    }
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment.filters |= {"said": wording.said, "percent": percent, "thumbnail": _thumbnail}
+    page = environment.from_string(files(__package__).joinpath("training.html").read_text("utf-8")).render(
+        findings=findings_of(store, record),
+        words={key: wording.said(each) for key, each in words.items()},
+        chart=_inline(curves(wording, record), "png"),
+        language=wording.language,
+        store=store.settings.store.name,
+        version=name,
+    )
+    file.write_text(page, "utf-8")
+
+
+def _thumbnail(photo: Path) -> str:
+    with Image.open(photo) as image:
+        image.thumbnail((THUMBNAIL, THUMBNAIL))
+        image.save(small := io.BytesIO(), "JPEG", quality=80)
+    return _inline(small.getvalue(), "jpeg")
+
+
+def _inline(image: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{b64encode(image).decode()}"

@@ -1,0 +1,1 @@
+"""Training a store's own model, and the versions that come of it."""

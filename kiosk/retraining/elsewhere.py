@@ -1,0 +1,55 @@
+"""For a kiosk without torch: a small store on a USB stick, for another PC to train.
+
+It has the products, their photos and the live model. It has no sale, PIN or device setting.
+"""
+
+import shutil
+from collections import Counter
+from contextlib import closing
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from kiosk.learning.fitting import PHOTOS_A_COMMIT, Progress, batches, silently
+from kiosk.learning.live import live_trained_version
+from kiosk.retraining.photos import require_enough, usable_examples
+from kiosk.settings_file import SETTINGS_FILE, changed_settings, first_settings, write_settings
+from kiosk.storage.catalog import edit_products, read_products
+from kiosk.storage.examples import example_photo, put_examples, save_example_photo
+from kiosk.storage.model_choices import models_folder, record_choice
+from kiosk.storage.store import Store
+from models.versions import drafting, publish
+
+AUTHOR = "export"
+INSTRUCTIONS = """On a PC that has Greengrocer with its train extra, type in this folder:
+
+    greengrocer train --store .
+
+Then bring the folder back, and choose Training, Import a model at the scale.
+
+在装有 Greengrocer（含 train 组件）的电脑上，进入本文件夹并输入上面的命令。
+完成后把文件夹带回秤上，选择“训练”、“导入模型”。
+"""
+
+
+def export_photos(store: Store, parent: Path, progress: Progress = silently) -> Path:
+    examples = [each for each in usable_examples(store) if example_photo(store, each.id).exists()]
+    require_enough(store, Counter(each.product for each in examples), {each.id for each in examples})
+    folder = parent / f"greengrocer-training-{store.local(datetime.now(UTC)):%Y-%m-%d-%H%M%S}"
+    with drafting(parent) as draft:
+        own = store.settings.store
+        Store.create(draft, first_settings("eu", own.name)).close()
+        section = {"language": own.language, "locale": own.locale, "currency": own.currency}
+        write_settings(draft / SETTINGS_FILE, changed_settings(draft / SETTINGS_FILE, {"store": section})[1])
+        with closing(Store(draft)) as copy:
+            edit_products(copy, lambda _: [replace(each, picture="") for each in read_products(store)], AUTHOR)
+            for batch in batches(progress(iter(examples), len(examples)), PHOTOS_A_COMMIT):
+                for each in batch:
+                    save_example_photo(copy, each.id, example_photo(store, each.id).read_bytes())
+                put_examples(copy, batch, AUTHOR)
+            if live := live_trained_version(store):
+                shutil.copytree(live.folder, models_folder(copy) / live.name, copy_function=shutil.copyfile)
+                record_choice(copy, live.name, AUTHOR)
+        (draft / "README.txt").write_text(INSTRUCTIONS, "utf-8-sig")
+        publish(draft, folder)
+    return folder

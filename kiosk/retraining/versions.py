@@ -1,0 +1,177 @@
+"""A store's model versions: listing, choosing, carrying and clearing them."""
+
+import shutil
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from kiosk.errors import Message, UserError, say
+from kiosk.learning.fitting import Fitter, Progress, cache_name, silently
+from kiosk.learning.live import live_trained_version, matching_codes
+from kiosk.storage.catalog import read_products
+from kiosk.storage.examples import example_photo, read_examples
+from kiosk.storage.model_choices import models_folder, read_choices, record_choice
+from kiosk.storage.store import Store
+from models.archive import pack, unpack
+from models.backbone.quantise import int8_file
+from models.backbone.session import Backbone
+from models.errors import DamagedModel, ModelError
+from models.pretrained import NAME as PRETRAINED
+from models.pretrained import pretrained_version
+from models.record import Record
+from models.versions import MANIFEST, ModelVersion, drafting, publish
+
+KEPT_NEWEST, KEPT_CHOSEN = 5, 2
+EXPORTED = "greengrocer-model-"
+
+
+class Standing(StrEnum):
+    PRETRAINED = "pretrained"
+    PASSED = "passed"
+    REFUSED = "refused"
+    DAMAGED = "damaged"
+
+
+@dataclass(frozen=True)
+class Listed:
+    name: str
+    is_live: bool
+    standing: Standing
+    record: Record | None = None
+
+
+def report_file(store: Store, name: str) -> Path:
+    return models_folder(store) / f"{name}.html"
+
+
+def list_versions(store: Store) -> list[Listed]:
+    """Oldest first."""
+    live = live_trained_version(store)
+    listed = [Listed(PRETRAINED, live is None, Standing.PRETRAINED)]
+    for folder in _folders(store):
+        try:
+            record = (live if live and live.folder == folder else ModelVersion.open(folder).verified()).record
+        except ModelError:
+            record = None
+        standing = (
+            Standing.DAMAGED if not record else Standing.REFUSED if record.verdict.objections else Standing.PASSED
+        )
+        listed.append(Listed(folder.name, bool(live and live.folder == folder), standing, record))
+    return listed
+
+
+def find_version(store: Store, name: str) -> ModelVersion:
+    """By its name, or as `pretrained`, `live` or `previous`."""
+    if name in ("live", "previous"):
+        live = live_trained_version(store)
+        here = {folder.name for folder in _folders(store)} | {PRETRAINED}
+        history = [each for each in dict.fromkeys([*read_choices(store), PRETRAINED]) if each in here]
+        found = history[history.index(live.name if live else PRETRAINED) + (name == "previous") :]
+        if not found:
+            raise UserError("No other model has been live in this store.")
+        name = found[0]
+    if name in (Standing.PRETRAINED, PRETRAINED):
+        return pretrained_version()
+    if (folder := models_folder(store) / name) not in _folders(store):
+        raise UserError(f'This store has no model "{name}". `greengrocer model list` shows those that it has.')
+    try:
+        return ModelVersion.open(folder).verified()
+    except DamagedModel as error:
+        raise _damaged(name, error) from None
+
+
+def use_version(store: Store, version: ModelVersion, author: str, progress: Progress = silently) -> None:
+    """Its classifier is fitted first, so that a running kiosk has only to load it."""
+    Fitter(store, Backbone(version, threads=1)).classifier(progress)
+    record_choice(store, version.name, author)
+
+
+def import_version(store: Store, source: Path, author: str, progress: Progress = silently) -> Listed:
+    """It goes live if it passed its gate, on products that this store sells."""
+    with drafting(models_folder(store)) as draft:
+        unpack(source := _model_in(source), draft)
+        try:
+            new = ModelVersion.open(draft).verified()
+        except DamagedModel as error:
+            raise _damaged(str(source), error) from None
+        if not new.record or new.name == PRETRAINED:
+            raise UserError(say("{file} is not a trained model.", file=source))
+        folder = models_folder(store) / new.name
+        here = next((each for each in list_versions(store) if each.name == new.name), None)
+        if here and here.standing is Standing.DAMAGED:
+            shutil.rmtree(folder)
+        if not folder.exists():
+            publish(draft, folder)
+    version = find_version(store, new.name)
+    if not (new.record.verdict.objections or (here and here.is_live)) and matching_codes(
+        store, version, read_products(store)
+    ):
+        use_version(store, version, author, progress)
+    prune(store, new.name)
+    return next(each for each in list_versions(store) if each.name == new.name)
+
+
+def told_of_import(imported: Listed) -> Message:
+    if imported.is_live:
+        return say("The model {name} is in use.", name=imported.name)
+    if imported.standing is Standing.REFUSED:
+        return say("The model {name} was added. It is not in use, as it was refused.", name=imported.name)
+    return say("The model {name} was added. It is not in use, as it knows none of these products.", name=imported.name)
+
+
+def export_version(version: ModelVersion, place: Path) -> Path:
+    pack(version, file := place / f"{EXPORTED}{version.name}.zip" if place.is_dir() else place)
+    return file
+
+
+def prune(store: Store, spared: str) -> None:
+    """Old versions go, with their caches and the photos that only they had."""
+    folders, live = _folders(store), live_trained_version(store)
+    names = {spared, live and live.name, *read_choices(store)[:KEPT_CHOSEN]}
+    old = [folder for folder in folders[:-KEPT_NEWEST] if folder.name not in names]
+    if not old:
+        return
+    kept = [pretrained_version(), *_readable([folder for folder in folders if folder not in old])]
+    needed = {photo.id for each in kept for photo in each.photos} | {each.id for each in read_examples(store)}
+    for version in _readable(old):
+        for photo in {photo.id for photo in version.photos} - needed:
+            example_photo(store, photo).unlink(missing_ok=True)
+        if all(version.key != each.key for each in kept):
+            shutil.rmtree(store.folder / "cache" / cache_name(version), ignore_errors=True)
+            int8_file(version).unlink(missing_ok=True)
+    for folder in old:
+        shutil.rmtree(folder)
+        report_file(store, folder.name).unlink(missing_ok=True)
+
+
+def _folders(store: Store) -> list[Path]:
+    """Their names begin with their time."""
+    return sorted(each for each in models_folder(store).glob("[!.]*") if each.is_dir())
+
+
+def _readable(folders: list[Path]) -> list[ModelVersion]:
+    found = []
+    for folder in folders:
+        try:
+            if (version := ModelVersion.open(folder)).photos:
+                found.append(version)
+        except ModelError:
+            continue
+    return found
+
+
+def _model_in(source: Path) -> Path:
+    """Staff may point at a whole USB stick."""
+    if not source.is_dir() or (source / MANIFEST).exists():
+        return source
+    manifests = (each for pattern in ("models/[!.]*/", "*/models/[!.]*/") for each in source.glob(pattern + MANIFEST))
+    found = [*(each.parent for each in manifests), *source.glob(f"{EXPORTED}*.zip")]
+    if not found:
+        raise UserError(say("{folder} holds no trained model.", folder=source))
+    return max(found, key=lambda each: each.name.removeprefix(EXPORTED))
+
+
+def _damaged(name: str, error: DamagedModel) -> UserError:
+    return UserError(
+        say("{name} is damaged, in {file}. The model in use stays as it is.", name=name, file=error.path.name)
+    )

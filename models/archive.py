@@ -1,0 +1,47 @@
+"""A trained version as one zip file, to carry to another kiosk."""
+
+import shutil
+import zipfile
+import zlib
+from pathlib import Path
+
+from models.errors import ModelError
+from models.versions import MANIFEST, TRAINED_FILES, ModelVersion
+
+FILES = (MANIFEST, *TRAINED_FILES)
+MOST_BYTES = 2 * 10**9  # unpacked
+
+
+def pack(version: ModelVersion, path: Path) -> None:
+    version.verified()
+    draft = path.with_name(f"{path.name}.draft")
+    try:
+        with zipfile.ZipFile(draft, "w") as archive:  # weights do not compress
+            for name in FILES:
+                archive.write(version.folder / name, name)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def unpack(source: Path, folder: Path) -> None:
+    """From such a file, or from the folder that it was unpacked into. Only a version's own files are taken."""
+    if source.is_dir():
+        if missing := [name for name in FILES if not (source / name).is_file()]:
+            raise ModelError(f"{source} is not a trained model: it has no {missing[0]}.")
+        for name in FILES:
+            shutil.copyfile(source / name, folder / name)
+        return
+    try:
+        with zipfile.ZipFile(source) as archive:
+            # A file manager that zips it again puts a folder around it.
+            members = {Path(each.filename).name: each for each in archive.infolist()}
+            if sum(members[name].file_size for name in FILES) > MOST_BYTES:
+                raise ModelError(f"{source} holds over {MOST_BYTES // 10**9} GB, which no model does.")
+            for name in FILES:
+                with archive.open(members[name]) as packed, (folder / name).open("wb") as file:
+                    shutil.copyfileobj(packed, file)
+    except KeyError as error:
+        raise ModelError(f"{source} is not a trained model: it has no {error.args[0]}.") from None
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise ModelError(f"{source} is damaged, or is not a model from `model export`: {error}") from None

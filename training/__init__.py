@@ -1,0 +1,1 @@
+"""Retrains the backbone with torch. A kiosk reaches it only when someone trains."""

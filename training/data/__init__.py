@@ -1,0 +1,1 @@
+"""Photos for training: which are held out, and how the others are varied."""
