@@ -8,7 +8,7 @@ import random
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
@@ -94,20 +94,22 @@ def grocery(data: Path, scratch: Path) -> Rows:
     if (data / "bags").is_dir():
         full.run("forget", *(each.code for each in products if each not in produce))
         full.run("catalog", "import", "--replace", full.price_list(produce))
-        yield from bags(data, scratch, full, produce, {row["name"]: row["coarse"].lower() for row in classes})
+        yield from bags(data, scratch, full, produce)
 
 
-def bags(data: Path, scratch: Path, taught: Shop, produce: list[Product], fruit_of: dict[str, str]) -> Rows:
-    def score(shop: Shop, folder: str) -> dict:
-        """Any variety of the fruit counts as right."""
-        seen = shop.run("recognize", data / "bags" / folder)
-        right = [
-            [fruit_of[tile["name"]] == Path(each["photo"]).parent.name for tile in each["suggestions"]] for each in seen
-        ]
-        top1, top4 = (mean(any(tiles[:count]) for tiles in right) for count in (1, 4))
-        return {"photos": len(seen), "top1": top1, "top4": top4, "bag": mean(each["bag"] for each in seen)}
+def bag_scores(shop: Shop, data: Path, folder: str) -> dict:
+    """Any variety of the fruit counts as right."""
+    fruit_of = {row["name"]: row["coarse"].lower() for row in grocery_classes(data)}
+    seen = shop.run("recognize", data / "bags" / folder)
+    right = [
+        [fruit_of[tile["name"]] == Path(each["photo"]).parent.name for tile in each["suggestions"]] for each in seen
+    ]
+    top1, top4 = (mean(any(tiles[:count]) for tiles in right) for count in (1, 4))
+    return {"photos": len(seen), "top1": top1, "top4": top4, "bag": mean(each["bag"] for each in seen)}
 
-    bagged, loose = score(taught, "test-bagged"), score(taught, "test-loose")
+
+def bags(data: Path, scratch: Path, taught: Shop, produce: list[Product]) -> Rows:
+    bagged, loose = bag_scores(taught, data, "test-bagged"), bag_scores(taught, data, "test-loose")
     yield "`bags/test-bagged` among the 50, no bagged photo taught: top-1 / top-4", top(bagged)
     yield "A bag is reported: `test-bagged` / `test-loose`", percent(bagged["bag"], loose["bag"])
 
@@ -131,7 +133,7 @@ def bags(data: Path, scratch: Path, taught: Shop, produce: list[Product], fruit_
                 sighting = Sighting((), False, False, "", decode_photo(photo.read_bytes()))
                 checkout.fulfil(Sell(Sale(0, priced[key], quote, "en", (), sighting, None)))
             learn_from_sales(Fitter(store, backbone), wait=timedelta(0))
-        draws.append(score(shop, "test-bagged"))
+        draws.append(bag_scores(shop, data, "test-bagged"))
     each_draw = percent(*(each["top1"] for each in draws))
     yield "The same after 20 sales a fruit, a fifth keyed wrongly: top-1 / top-4", f"{top(*draws)} (draws: {each_draw})"
 
@@ -194,9 +196,9 @@ def speed(data: Path, scratch: Path) -> Rows:
     yield f"Frame to suggestions, against {peer}", f"{times[OURS]:.1f} ms, {times[peer] / times[OURS]:.2f}× its speed"
 
 
-def main() -> None:
-    parts = {grocery: "grocery", plate: "plate", names: "../catalogs", growth: "grocery", speed: "."}
-    parser = data_argument(__doc__)
+def run_parts(purpose: str | None, parts: dict[Callable[[Path, Path], Rows], str]) -> None:
+    """Each with the folder that it needs."""
+    parser = data_argument(purpose)
     parser.add_argument("--only", nargs="+", choices=[part.__name__ for part in parts])
     arguments = parser.parse_args()
     print(f"{machine()}, {datetime.now(UTC):%Y-%m-%d}\n| | Measured |\n|---|---|")
@@ -208,4 +210,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, {grocery: "grocery", plate: "plate", names: "../catalogs", growth: "grocery", speed: "."})

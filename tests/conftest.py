@@ -9,6 +9,7 @@ from kiosk.settings_file import first_settings
 from kiosk.storage.store import Store
 from models.backbone.session import Backbone
 from models.pretrained import pretrained_version
+from tests.command import Command
 from tests.helpers import PRODUCTS, SHARED, stock
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
@@ -60,3 +61,18 @@ def make_store(tmp_path):
 def store(make_store):
     with closing(make_store()) as store:
         yield store
+
+
+@pytest.fixture
+def greengrocer(tmp_path):
+    return Command(tmp_path)
+
+
+@pytest.fixture
+def niceness(tmp_path, monkeypatch):
+    """A training only notes its priority in this file, as the other tests would starve it."""
+    (folder := tmp_path / "site").mkdir()
+    note = f"import os, pathlib; os.nice = lambda step: pathlib.Path({str(folder / 'nice')!r}).write_text(str(step))"
+    (folder / "sitecustomize.py").write_text(note)
+    monkeypatch.setenv("PYTHONPATH", str(folder))
+    return folder / "nice"

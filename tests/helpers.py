@@ -67,11 +67,11 @@ def scene(drawing, seed=0, pieces=1):
     return platter_with(DRAWINGS / f"{drawing}.svg", pieces, random.Random(seed))
 
 
-def save_scenes(folder, drawing, seeds):
+def save_scenes(folder, drawing, seeds, pieces=1):
     folder.mkdir(parents=True, exist_ok=True)
     paths = [folder / f"{drawing}-{seed}.jpg" for seed in seeds]
     for path, seed in zip(paths, seeds, strict=True):
-        Image.fromarray(scene(drawing, seed)).save(path, quality=92)
+        Image.fromarray(scene(drawing, seed, pieces)).save(path, quality=92)
     return paths
 
 

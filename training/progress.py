@@ -6,7 +6,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeVar
 
+from models.backbone.session import in_parallel
+
 Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 SETTLING = 5.0  # seconds of work before the pace is believed
 
@@ -48,7 +51,8 @@ class Meter:
         seconds = spent / self._done * self._left if self._done and spent > SETTLING else None
         self._watch(Status(step, self._done / max(1, self._done + self._left), seconds))
 
-    def through(self, step: Step, items: Iterable[Item], work_each: float) -> Iterator[Item]:
-        for item in items:
-            self.count(step, work_each)
-            yield item
+    def map(self, step: Step, do: Callable[[Item], Result], items: Iterable[Item], work: float) -> Iterator[Result]:
+        """On all cores. `work` is that of one item."""
+        for result in in_parallel(do, items):
+            self.count(step, work)
+            yield result

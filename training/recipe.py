@@ -28,7 +28,7 @@ class Recipe:
     seed: int = 0
 
     def for_photos(self, count: int) -> "Recipe":
-        return replace(self, iterations=self.iterations or min(max(40, count * 6 // self.batch), 200))
+        return replace(self, iterations=self.iterations or min(max(40, count * 6 // self.batch), 120))
 
     @property
     def stop_iterations(self) -> list[int]:

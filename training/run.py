@@ -2,11 +2,10 @@
 
 import hashlib
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from safetensors.numpy import load_file
@@ -19,8 +18,8 @@ from models.recogniser import Recogniser
 from models.record import Point, Record, Verdict
 from models.versions import KnownPhoto, write_backbone, write_learned
 from training.bench import Bench
+from training.candidates import Candidate, TrainedStages
 from training.courses import Syllabus, shifts_of
-from training.data.cut import Piece
 from training.data.labels import randomly_labelled
 from training.data.looks import descriptors
 from training.data.split import evenly, split
@@ -30,11 +29,9 @@ from training.gate import Tiles, tiles_for, verdict_on
 from training.job import Job, NothingHeldOut, Photo
 from training.progress import Meter, Step, Watch
 from training.recipe import Layers, Recipe
-from training.selection import Candidate, Examiner, best
+from training.selection import Examiner, best
 from training.sgd import descend, weights_of
 from training.team import Team
-
-Result = TypeVar("Result")
 
 # For the time left, in the meter's units: one view's share of an SGD step, and its pass through the trained stages.
 COSTS = {Layers.CLASSIFIER: (0.01, 0), Layers.LAST_STAGE: (1.3, 0.2), Layers.TWO_STAGES: (4, 0.7), Layers.ALL: (10, 1)}
@@ -129,7 +126,7 @@ class Training:
                     continue
                 weights = weights_of(course.network)
                 if recipe.layers.stages:
-                    candidate = self._candidate(weights, unshifted)
+                    candidate = self._stages(weights).candidate(self._split, unshifted)
                 else:
                     candidate = replace(start, shifts=shifts_of(syllabus, weights["turns"]))
                 keep(self._stop_file(stop.iteration), arrays := candidate.arrays())
@@ -141,28 +138,14 @@ class Training:
         look = self._bench.looks.taught_view(photo, 0)
         return {name: look[name] for name in ("feature", "texture")}
 
-    def _candidate(self, weights: Mapping[str, Floats], shifts: Floats) -> Candidate:
-        after, looks = self._bench.cut.after({**self._bench.weights, **weights}), self._bench.looks
-
-        def as_it_is(photo: Photo) -> Arrays:
-            return after(looks.taught_view(photo, 0)["inputs"])
-
-        views = self._views_after(after, self._split.trained, Step.COMPARING)
-        held_out = stacked(list(self._each(Step.COMPARING, as_it_is, self._split.held_out, self._tail_cost)))
-        return Candidate(weights, shifts, views, held_out["feature"], held_out["texture"])
-
-    def _views_after(self, after: Piece, photos: Sequence[Photo], step: Step) -> Descriptors:
-        def views(photo: Photo) -> Descriptors:
-            return descriptors([after(look["inputs"]) for look in self._bench.looks.taught_views(photo)])
-
-        return np.stack(list(self._each(step, views, photos, VIEWS * self._tail_cost)))
+    def _stages(self, weights: Mapping[str, Floats]) -> TrainedStages:
+        return TrainedStages(self._bench, weights, self._meter, self._tail_cost)
 
     def _write_learned(self, draft: Path, chosen: Candidate, backbone: Backbone) -> None:
         """The photos that SGD never saw are taught to the result as well."""
         held_out, views = self._split.held_out, [chosen.views]
         if chosen.weights:
-            after = self._bench.cut.after({**self._bench.weights, **chosen.weights})
-            views.append(self._views_after(after, held_out, Step.EXPORTING))
+            views.append(self._stages(chosen.weights).see(held_out, Step.EXPORTING)["views"])
         else:
             views.append(np.stack([self._views[photo.id] for photo in held_out]))
         for start in range(0, len(self._rest), PHOTOS_A_FILE):
@@ -176,7 +159,9 @@ class Training:
     def _views_by(self, backbone: Backbone, photos: Sequence[Photo]) -> Descriptors:
         key = hashlib.sha256(repr((backbone.version.key, [photo.id for photo in photos])).encode()).hexdigest()
         if not (arrays := kept(self._folder / key)):
-            found = self._each(Step.EXPORTING, lambda photo: embed_views(backbone, photo.pixels())[0], photos, VIEWS)
+            found = self._meter.map(
+                Step.EXPORTING, lambda photo: embed_views(backbone, photo.pixels())[0], photos, VIEWS
+            )
             keep(self._folder / key, arrays := {"views": np.stack(list(found))})
         return arrays["views"]
 
@@ -185,16 +170,11 @@ class Training:
         live = job.live_without({photo.id for photo in (*held_out, *self._rest)})
 
         def tiles(recogniser: Recogniser) -> Tiles:
-            seen = self._each(Step.COMPARING, lambda photo: recogniser.backbone.embed(photo.pixels()), held_out, 1)
+            seen = self._meter.map(Step.COMPARING, lambda photo: recogniser.backbone.embed(photo.pixels()), held_out, 1)
             return tiles_for(job, recogniser, seen)
 
         trained, doubted = self._examiner.recogniser(chosen, backbone), randomly_labelled(job, self._split, self._views)
         return verdict_on(job, self._split, tiles(trained), tiles(live), live.backbone.version.name, doubted)
-
-    def _each(
-        self, step: Step, work: Callable[[Photo], Result], photos: Sequence[Photo], cost: float
-    ) -> Iterator[Result]:
-        return self._meter.through(step, in_parallel(work, photos), cost)
 
     def _stop_file(self, iteration: int) -> Path:
         return self._folder / f"stop-{iteration}"

@@ -1,44 +1,25 @@
-"""Tries the network at each stop as the kiosk would run it, and keeps the best by macro precision and recall."""
+"""Scores each stop's candidate on the held-out photos, and keeps the best by macro precision and recall."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from models.backbone.session import Backbone, Embedding, Floats
 from models.classifier.fit import fit
-from models.classifier.moments import Descriptors, Moments
+from models.classifier.moments import Moments
 from models.recogniser import Recogniser
 from models.record import Point
+from training.candidates import Candidate
 from training.data.split import by_class
-from training.files import Arrays
 from training.gate import tally_of, tiles_for
 from training.job import Job, Split
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """The network at one stop."""
-
-    weights: Mapping[str, Floats]  # those that differ from the pretrained ones
-    shifts: Floats  # of each class that has photos
-    views: Descriptors  # of each trained photo
-    features: Floats  # of each held-out one
-    textures: Floats
-
-    def arrays(self) -> Arrays:
-        return {f"/{name}": each for name, each in vars(self).items() if name != "weights"} | dict(self.weights)
-
-    @classmethod
-    def of(cls, arrays: Arrays) -> "Candidate":
-        weights = {name: each for name, each in arrays.items() if not name.startswith("/")}
-        return cls(weights, **{name[1:]: each for name, each in arrays.items() if name not in weights})
+from training.prior import BIASES, ROWS
 
 
 class Examiner:
     def __init__(self, job: Job, split: Split, pretrained: Backbone, weights: Mapping[str, Floats]) -> None:
         self._job, self._split, self._pretrained = job, split, pretrained
-        self._rows, self._biases = weights["head.fc.weight"], weights["head.fc.bias"]
+        self._weights = weights
         taught = by_class(job, split.trained)
         self.classes = [each.products for each in job.appearances if each.products[0] in taught]
         self._row_of = {code: row for row, codes in enumerate(self.classes) for code in codes}
@@ -60,9 +41,10 @@ class Examiner:
         return Point(iteration=iteration, loss=loss, **tally_of(self._job, self._split, tiles).figures().model_dump())
 
     def _embeddings(self, candidate: Candidate) -> Iterable[Embedding]:
+        weights = {**self._weights, **candidate.weights}
         for start in range(0, len(candidate.features), 256):
             features, textures = candidate.features[start : start + 256], candidate.textures[start : start + 256]
-            yield from map(Embedding, features, textures, features @ self._rows.T + self._biases)
+            yield from map(Embedding, features, textures, features @ weights[ROWS].T + weights[BIASES])
 
 
 def best(curve: Sequence[Point]) -> Point:

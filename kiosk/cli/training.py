@@ -28,7 +28,7 @@ def train(
     ] = None,
     layers: Annotated[Layers, typer.Option(help="What SGD changes.")] = Recipe.layers,
     iterations: Annotated[
-        int | None, typer.Option(min=1, max=10**6, help="Default: 40 to 200, by the number of photos.")
+        int | None, typer.Option(min=1, max=10**6, help="Default: 40 to 120, by the number of photos.")
     ] = None,
     stops: Annotated[int, typer.Option(min=1, max=10, help="Iteration counts to compare.")] = Recipe.stops,
     batch: Annotated[int, typer.Option(min=2, max=4096, help="Views an iteration, over all processes.")] = Recipe.batch,

@@ -15,7 +15,7 @@ def embedding(look):
 
 LOOKS = {code: RANDOM.normal(size=(2, 768)) for code in "abc"}
 PHOTOS = [
-    (code, np.stack([describe(*list(vars(embedding(look)).values())[:2]) for _ in range(VIEWS)]))
+    (code, np.stack([describe(each.feature, each.texture) for each in map(embedding, [look] * VIEWS)]))
     for code, look in LOOKS.items()
     for _ in range(100)
 ]

@@ -1,7 +1,10 @@
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
+from kiosk.app import running_office
+from kiosk.storage.pins import set_pin
 from tests.clerk import Clerk
 from tests.screens.legibility import faults_of
 from tests.shop import Shop
@@ -27,3 +30,32 @@ def measured(monkeypatch):
     monkeypatch.setattr(Clerk, "tap", tap_and_measure)
     yield
     assert faults == set()
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    (folder := tmp_path / "home").mkdir()
+    monkeypatch.setattr(Path, "home", lambda: folder)
+    return folder
+
+
+@pytest.fixture
+def open_office(qapp):
+    def open_office(store, size=(1024, 768)):
+        window = stack.enter_context(running_office(store))
+        stack.callback(window.hide)
+        window.resize(*size)
+        window.show()
+        return Clerk(window)
+
+    with ExitStack() as stack:
+        yield open_office
+
+
+@pytest.fixture(params=[("en", (1024, 768)), ("zh", (768, 1024))], ids=["en", "zh portrait"])
+def clerk(request, store, open_office):
+    set_pin(store, "1234")
+    clerk = open_office(store, request.param[1])
+    clerk.press(*["中文"] * (request.param[0] == "zh"))
+    clerk.log_in()
+    return clerk

@@ -1,14 +1,11 @@
 """A clerk's day, through the real widgets. Each page is also measured as it is passed."""
 
-from contextlib import ExitStack
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
-from pathlib import Path
 
 import pytest
 
-from kiosk.app import running_office
 from kiosk.demo.scene import empty_platter
 from kiosk.labels.sheet import Sheet
 from kiosk.learning.fitting import Fitter
@@ -22,40 +19,9 @@ from kiosk.storage.alerts import AlertKind, raise_alert
 from kiosk.storage.catalog import read_products
 from kiosk.storage.examples import count_photos, read_examples
 from kiosk.storage.ledger import record_sale
-from kiosk.storage.pins import set_pin
-from tests.clerk import Clerk
 from tests.helpers import APPLE, BANANA, CARROT, PRODUCTS, TOMATO, ledger_rows, sale_of, save_scenes, scene, sell
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("measured")]
-
-
-@pytest.fixture
-def home(tmp_path, monkeypatch):
-    (folder := tmp_path / "home").mkdir()
-    monkeypatch.setattr(Path, "home", lambda: folder)
-    return folder
-
-
-@pytest.fixture
-def open_office(qapp):
-    def open_office(store, size=(1024, 768)):
-        window = stack.enter_context(running_office(store))
-        stack.callback(window.hide)
-        window.resize(*size)
-        window.show()
-        return Clerk(window)
-
-    with ExitStack() as stack:
-        yield open_office
-
-
-@pytest.fixture(params=[("en", (1024, 768)), ("zh", (768, 1024))], ids=["en", "zh portrait"])
-def clerk(request, store, open_office):
-    set_pin(store, "1234")
-    clerk = open_office(store, request.param[1])
-    clerk.press(*["中文"] * (request.param[0] == "zh"))
-    clerk.log_in()
-    return clerk
 
 
 def product_of(store, code):

@@ -14,6 +14,7 @@ from models.backbone.graph import build_graph
 from models.backbone.quantise import quantise, quantised
 from models.backbone.session import CPU, CUDA, INT8, Backbone, Floats, open_session
 from models.versions import GRAPH
+from training.prior import BIASES, ROWS
 from training.recipe import Layers
 
 PIXELS = "pixels"
@@ -46,7 +47,7 @@ class Cut:
 
     def after(self, weights: Mapping[str, Floats]) -> Piece:
         """From the cut on, with these weights of the whole network."""
-        no_classes = {name: weights[name][:1] for name in ("head.fc.weight", "head.fc.bias")}
+        no_classes = {name: weights[name][:1] for name in (ROWS, BIASES)}
         graph = _between(build_graph({**weights, **no_classes}), self.name)
         if self._is_int8:
             with tempfile.TemporaryDirectory() as scratch:

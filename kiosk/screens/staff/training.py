@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QRect, QTimer
+from PySide6.QtGui import QShowEvent
 
 from kiosk.screens.kit import theme
 from kiosk.screens.kit.boxes import down
@@ -62,6 +63,10 @@ class TrainingPage(ListPage):
         self.news.setGeometry(news)
         super().lay_out(rows)
 
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._follow()
+
     def leave(self) -> None:
         self._timer.stop()
 
@@ -105,4 +110,8 @@ class TrainingPage(ListPage):
         self.shell.work(partial(self._desk.export_photos, parent, self.shell.counting), tell)
 
     def _import(self, source: Path) -> None:
-        self.shell.work(partial(self._desk.import_model, source, self.shell.counting), self.shell.tell)
+        def tell(outcome: str) -> None:
+            self.shell.tell(outcome)
+            self._follow()
+
+        self.shell.work(partial(self._desk.import_model, source, self.shell.counting), tell)

@@ -4,8 +4,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 
 class Command:
     """The installed program, run as a user runs it."""
@@ -40,8 +38,3 @@ class Command:
         self.json("init", "--region", region)
         (self.folder / "list.csv").write_text("code,name,price,per\n" + "\n".join(rows))
         return self.json("catalog", "import", "list.csv")[0]
-
-
-@pytest.fixture
-def greengrocer(tmp_path):
-    return Command(tmp_path)

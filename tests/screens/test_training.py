@@ -1,0 +1,53 @@
+from contextlib import closing
+
+import pytest
+
+from kiosk.learning.live import live_version
+from kiosk.retraining.status import read_activity
+from kiosk.storage.pins import read_people, set_pin
+from kiosk.storage.store import Store
+from tests.helpers import APPLE, BANANA, ledger_rows, save_scenes, sell
+from tests.lessons import CLASSIFIER_ALONE, draw_photos, teach_folder, train
+
+pytestmark = [pytest.mark.torch, pytest.mark.slow, pytest.mark.usefixtures("measured", "backbone")]
+
+
+def test_a_kiosk_without_torch_has_another_pc_train(clerk, store, home, monkeypatch):
+    monkeypatch.setattr("kiosk.retraining.status.can_train", lambda: False)
+    photos = draw_photos(home / "photos", 4)
+    save_scenes(photos / "4664", "apple", range(20, 24), 3)  # to be confused with apples
+    teach_folder(store, photos)
+    sell(store, BANANA, None)
+    clerk.press("Training", "Export the photos", "Home folder", "Take this folder")
+    (stick,) = home.glob("greengrocer-training-*")
+    assert str(stick) in clerk.message
+
+    with closing(Store(stick)) as elsewhere:
+        assert (read_people(elsewhere), ledger_rows(elsewhere)) == ([], [])
+        outcome = train(elsewhere, recipe=CLASSIFIER_ALONE)
+    clerk.press("Import a model", "Home folder", "Take this folder")
+    assert outcome.name in clerk.message and live_version(store).name == outcome.name
+    clerk.until(lambda: [each.is_live for each in clerk.page.overview.versions] == [True, False])
+
+    title = clerk.shell.wording.tr("Training of {time}", time=clerk.shell.wording.moment(outcome.record.time))
+    clerk.press(title, "By product")
+    assert clerk.find(APPLE.name)
+    clerk.press("Back", "What to photograph next", "Back", "By iteration")
+    assert clerk.page.chart.shown.width() > 1000
+    clerk.press("Back", "Most confused", "× 1", "Back", "Back", "Save the report", "Home folder", "Take this folder")
+    assert "data:image/jpeg" in (home / f"{outcome.name}.html").read_text()
+    clerk.press("Back", "The original model", "Yes")
+    assert live_version(store).record is None
+
+
+def test_one_button_starts_a_training_that_can_be_followed_and_stopped(store, open_office, tmp_path, niceness):
+    set_pin(store, "1234")
+    teach_folder(store, draw_photos(tmp_path / "photos", 4))
+    clerk = open_office(store)
+    clerk.log_in()
+    clerk.press("Training", "Start training")
+    clerk.until(lambda: "the photos" in clerk.page.news.text or "% done" in clerk.page.news.text, seconds=300)
+    clerk.press("Stop training")
+    clerk.until(lambda: clerk.find("Go on training"), seconds=300)
+    assert not read_activity(store).is_running
+    assert niceness.read_text() == "19"
