@@ -210,6 +210,7 @@ class CameraSettings(_Section):
     platter: tuple[Share, Share, Share, Share] | None = None
     lock_exposure: bool = True
     learn_from_sales: bool = True
+    warn_of_mixed: bool = True
 
     @model_validator(mode="after")
     def _platter_is_marked(self) -> Self:

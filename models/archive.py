@@ -6,6 +6,7 @@ import zlib
 from pathlib import Path
 
 from models.errors import ModelError
+from models.record import HEAD_FILES
 from models.versions import MANIFEST, TRAINED_FILES, ModelVersion
 
 FILES = (MANIFEST, *TRAINED_FILES)
@@ -17,7 +18,7 @@ def pack(version: ModelVersion, path: Path) -> None:
     draft = path.with_name(f"{path.name}.draft")
     try:
         with zipfile.ZipFile(draft, "w") as archive:  # weights do not compress
-            for name in FILES:
+            for name in MANIFEST, *version.checksums:
                 archive.write(version.folder / name, name)
         draft.replace(path)
     finally:
@@ -29,16 +30,17 @@ def unpack(source: Path, folder: Path) -> None:
     if source.is_dir():
         if missing := [name for name in FILES if not (source / name).is_file()]:
             raise ModelError(f"{source} is not a trained model: it has no {missing[0]}.")
-        for name in FILES:
+        for name in *FILES, *(each for each in HEAD_FILES if (source / each).is_file()):
             shutil.copyfile(source / name, folder / name)
         return
     try:
         with zipfile.ZipFile(source) as archive:
             # A file manager that zips it again puts a folder around it.
             members = {Path(each.filename).name: each for each in archive.infolist()}
-            if sum(members[name].file_size for name in FILES) > MOST_BYTES:
+            names = [*FILES, *members.keys() & HEAD_FILES]
+            if sum(members[name].file_size for name in names) > MOST_BYTES:
                 raise ModelError(f"{source} holds over {MOST_BYTES // 10**9} GB, which no model does.")
-            for name in FILES:
+            for name in names:
                 with archive.open(members[name]) as packed, (folder / name).open("wb") as file:
                     shutil.copyfileobj(packed, file)
     except KeyError as error:

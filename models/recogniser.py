@@ -7,9 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from models.backbone.preprocess import Pixels
-from models.backbone.session import Backbone, Embedding
+from models.backbone.session import Backbone, Embedding, Floats
 from models.classifier.classifier import Classifier
 from models.classifier.scoring import BAG_FILM, Array, belonging, scores
+from models.heads.dishes import Dishes, Tray
+from models.heads.mixed import MixedPlatter
+from models.heads.regions import Regions
 
 Ranking = tuple[tuple[str, float], ...]  # product and probability
 
@@ -20,12 +23,21 @@ SALES_POWER, SALES_LIMIT, SALES_CUSHION = 0.3, 2.0, 10
 
 
 @dataclass(frozen=True)
+class Part:
+    product: str
+    probability: float
+    weights: Floats = field(compare=False)  # its map
+
+
+@dataclass(frozen=True)
 class Recognition:
     ranking: Ranking  # products that look alike stand together
     belongs: float  # the probability that the goods are any of the store's products
     unsure: bool
     bag: bool
     by_sight: Ranking = ()  # without regard to sales, for judging a shopper's choice
+    mixed: tuple[Part, ...] = ()  # two or more kinds of goods, or none
+    tray: Tray | None = None  # where the goods are taken for a dish
 
     def probability(self, products: Collection[str]) -> float:
         return sum(probability for code, probability in self.ranking if code in products)
@@ -36,6 +48,10 @@ class Recogniser:
     backbone: Backbone
     classifier: Classifier
     recent_sales: Mapping[str, int] = field(default_factory=dict)
+    regions: Regions | None = None
+    mixed_platter: MixedPlatter | None = None
+    dishes: Dishes | None = None
+    prepared: Collection[str] = ()  # products with a recipe, which are mixed by nature
 
     def recognise(self, pixels: Pixels) -> Recognition:
         return self.rank(self.backbone.embed(pixels))
@@ -47,9 +63,27 @@ class Recogniser:
             return Recognition((), 0, True, bag)
         belongs = float(1 / (1 + np.exp(-belonging(evidence).item())))
         log_odds = scores(evidence)
+        tray = None
+        if self.dishes and self.dishes.knows(int(log_odds.argmax())):
+            log_odds = self.dishes.joined(log_odds, tray := self.dishes.read(embedding.grid))
         odds = np.exp(log_odds - log_odds.max())
         ranking, first_four = self._ranking(odds * self._sales_odds, belongs, self.recent_sales)
-        return Recognition(ranking[:RANKED], belongs, first_four < SURE, bag, self._ranking(odds, belongs, {})[0])
+        by_sight, mixed = self._ranking(odds, belongs, {})[0], self._mixed(embedding, odds)
+        return Recognition(ranking[:RANKED], belongs, first_four < SURE, bag, by_sight, mixed, tray)
+
+    def _mixed(self, embedding: Embedding, odds: Array) -> tuple[Part, ...]:
+        products, likeliest, head = self.classifier.products, int(odds.argmax()), self.mixed_platter
+        if any(code in self.prepared for code in products[likeliest]):
+            return ()
+        # To the head, goods that it never saw may look like two that it did.
+        found = head.find(embedding.grid) if head and head.knows[likeliest] else []
+        if len(found) < 2 and self.regions and not (head and head.knows.all()):
+            found = self.regions.find(embedding.grid, embedding.logits)
+            if head and all(head.knows[each.appearances[0]] for each in found):
+                return ()
+        parts = [Part(products[max(f.appearances, key=odds.__getitem__)][0], f.probability, f.weights) for f in found]
+        parts = [each for each in parts if each.product not in self.prepared]
+        return tuple(parts) if len(parts) > 1 else ()
 
     def _ranking(self, odds: Array, belongs: float, sold: Mapping[str, int]) -> tuple[Ranking, float]:
         """Also gives the probability of the first four appearances."""

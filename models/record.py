@@ -6,6 +6,8 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
+MIXED, HASHING, INGREDIENTS = HEAD_FILES = "mixed.onnx", "hashing.onnx", "ingredients.onnx"
+
 PhotoId = Annotated[str, Field(pattern="^[0-9a-f]+$")]
 
 
@@ -73,6 +75,39 @@ class Verdict(_Part):
     objections: dict[Objection, tuple[str, ...]]  # with the products or folders that each is about
 
 
+class Thing(_Part):
+    """A kind with its varieties, or a product of no kind."""
+
+    name: str
+    codes: tuple[str, ...]
+
+
+class ThingHeads(_Part):
+    """The mixed-platter head and the photo-search head, which share their labels."""
+
+    labels: tuple[Thing, ...]
+    warns_above: float  # the second thing's probability
+    mixtures: dict[PhotoId, tuple[str, ...]]  # the real photos of several products that they learned from
+    mixed_figures: dict[str, float]
+    search_figures: dict[str, float]
+
+
+class DishHead(_Part):
+    dishes: tuple[tuple[str, ...], ...]  # each one's products
+    ingredients: tuple[str, ...]
+    weight: float  # of its say in the ranking; 0 where that did not help on the held-out photos
+    figures: dict[str, float]
+
+
+class Heads(_Part):
+    things: ThingHeads | None = None
+    dishes: DishHead | None = None
+
+    @property
+    def files(self) -> list[str]:
+        return [MIXED, HASHING] * bool(self.things) + [INGREDIENTS] * bool(self.dishes)
+
+
 class Record(_Part):
     time: datetime
     recipe: dict[str, str | int | float]
@@ -84,3 +119,4 @@ class Record(_Part):
     iteration: int  # the one that was kept
     agreement: dict[str, float]  # the least cosine between the features of two forms of the network
     verdict: Verdict
+    heads: Heads

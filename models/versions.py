@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file, save_file
 
 from models.errors import DamagedModel, ModelError
-from models.record import Record
+from models.record import HEAD_FILES, Record
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -58,7 +58,8 @@ class ModelVersion:
             record = Record.model_validate(manifest["training"]) if "training" in manifest else None
             if record and manifest.pop("seal") != _seal(manifest):
                 raise DamagedModel(folder / MANIFEST)
-            checksums = {file: manifest["checksums"][file] for file in (TRAINED_FILES if record else (GRAPH, PROBE))}
+            files = (*TRAINED_FILES, *record.heads.files) if record else (GRAPH, PROBE)
+            checksums = {file: manifest["checksums"][file] for file in files}
             if not all(map(VALID_NAME.fullmatch, (manifest["name"], *checksums.values()))):  # they become paths
                 raise DamagedModel(folder / MANIFEST)
             return cls(folder, manifest["name"], checksums, record)
@@ -135,7 +136,7 @@ def write_learned(
 def write_manifest(folder: Path, name: str, source: str, record: Record | None = None) -> None:
     from models.backbone.preprocess import DESCRIPTION
 
-    checksums = {file: checksum(folder / file) for file in TRAINED_FILES if (folder / file).exists()}
+    checksums = {file: checksum(folder / file) for file in (*TRAINED_FILES, *HEAD_FILES) if (folder / file).exists()}
     manifest = {"format": FORMAT, "name": name, "source": source, "preprocessing": DESCRIPTION, "checksums": checksums}
     if record:
         manifest["training"] = record.model_dump(mode="json")

@@ -63,8 +63,8 @@ def ledger_rows(store):
         return connection.execute(sa.select(ledger).order_by(ledger.c.id)).all()
 
 
-def scene(drawing, seed=0, pieces=1):
-    return platter_with(DRAWINGS / f"{drawing}.svg", pieces, random.Random(seed))
+def scene(drawing, seed=0, pieces=1, other=None):
+    return platter_with(DRAWINGS / f"{drawing}.svg", pieces, random.Random(seed), other and DRAWINGS / f"{other}.svg")
 
 
 def save_scenes(folder, drawing, seeds, pieces=1):

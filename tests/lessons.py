@@ -10,8 +10,8 @@ from tests.helpers import APPLE, BANANA, CARROT, save_scenes
 from training.recipe import Layers, Recipe
 
 DRAWN = {APPLE.code: "apple", BANANA.code: "banana", CARROT.code: "carrot"}
-SHORT = Recipe(iterations=4, batch=4, stops=2)
-CLASSIFIER_ALONE = Recipe(Layers.CLASSIFIER, iterations=4)
+SHORT = Recipe(iterations=4, batch=4, stops=2, heads=0)
+CLASSIFIER_ALONE = Recipe(Layers.CLASSIFIER, iterations=4, heads=0)
 
 
 def draw_photos(folder, each=6, shuffled=False):

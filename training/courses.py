@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +19,7 @@ from training.job import Photo
 from training.networks.convnext import STAGES, LastStages
 from training.networks.discriminant import Discriminant, describe
 from training.recipe import Recipe
-from training.sgd import Batch
+from training.sgd import Batch, place_in_epoch
 from training.team import Team
 
 FRESH = 0.5  # the share of views that are drawn anew; the others are those that teaching uses
@@ -45,15 +44,10 @@ class Syllabus:
         """A photo's place, and the dice for its view."""
         epoch, turn = divmod(number, len(self.photos))
         seed = self.recipe.seed
-        return _shuffled(len(self.photos), seed, epoch)[turn], np.random.default_rng([seed, epoch, turn + 1])
+        return place_in_epoch(number, len(self.photos), seed), np.random.default_rng([seed, epoch, turn + 1])
 
     def taught_view(self, random: np.random.Generator) -> int:
         return int(random.integers(VIEWS if self.recipe.bags else VIEWS - 1))
-
-
-@lru_cache(maxsize=4)
-def _shuffled(count: int, seed: int, epoch: int) -> list[int]:
-    return list(map(int, np.random.default_rng([seed, epoch]).permutation(count)))
 
 
 class StagesCourse:

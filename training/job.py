@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from models.backbone.preprocess import Pixels, decode_photo
 from models.classifier.fit import Appearance
 from models.classifier.moments import Descriptors
 from models.recogniser import Recogniser
-from models.record import Label
+from models.record import Label, Thing
 
 
 class NothingHeldOut(Exception):
@@ -18,15 +18,24 @@ class NothingHeldOut(Exception):
 
 
 @dataclass(frozen=True)
-class Photo:
+class Shot:
     id: str
-    product: str
     file: Path  # it stays there until the training ends
-    batch: str  # shared by the photos of one teaching or weighing; empty if not known
-    source: str  # the folder that it was labelled in; empty for the store's own
 
     def pixels(self) -> Pixels:
         return decode_photo(self.file.read_bytes())
+
+
+@dataclass(frozen=True)
+class Mixture(Shot):
+    products: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Photo(Shot):
+    product: str
+    batch: str  # shared by the photos of one teaching or weighing; empty if not known
+    source: str  # the folder that it was labelled in; empty for the store's own
 
 
 @dataclass(frozen=True)
@@ -38,6 +47,12 @@ class Job:
     live_without: Callable[[Collection[str]], Recogniser]  # the live one, had these photos never been taught
     live_trained_on: Collection[str]  # photos that the live network has learned, and would know if they were held out
     known_views: Callable[[], Mapping[str, Descriptors]]  # by the pretrained network, of some of the photos
+    things: Sequence[Thing] = ()
+    mixtures: Sequence[Mixture] = ()
+    recipes: Mapping[str, Sequence[str]] = field(default_factory=dict)  # each product's ingredients
+
+    def ingredients_of(self, products: Sequence[str]) -> Sequence[str]:
+        return next((self.recipes[code] for code in products if code in self.recipes), ())
 
     @cached_property
     def appearance_of(self) -> dict[str, Appearance]:

@@ -19,6 +19,7 @@ class Step(StrEnum):
     LOOKING = "looking"
     TRAINING = "training"
     COMPARING = "comparing"
+    HEADS = "heads"
     EXPORTING = "exporting"
 
 

@@ -24,6 +24,7 @@ class Recipe:
     rate: float = 0.01
     bags: float = 0.2  # the share of fresh views that are drawn into a bag
     stops: int = 3  # iteration counts that are compared; each is twice the one before
+    heads: int = 400  # iterations for each head; 0 for no heads
     most_photos: int = 4000  # the rest are only taught to the result
     seed: int = 0
 

@@ -26,6 +26,8 @@ from training.data.split import evenly, split
 from training.export import checked_agreement
 from training.files import Arrays, keep, kept, stacked
 from training.gate import Tiles, tiles_for, verdict_on
+from training.heads.plan import HeadPlan
+from training.heads.run import HeadTraining
 from training.job import Job, NothingHeldOut, Photo
 from training.progress import Meter, Step, Watch
 from training.recipe import Layers, Recipe
@@ -49,6 +51,7 @@ class Training:
         self._rest = sorted(set(job.photos) - set(self._photos), key=lambda photo: photo.id)
         self._recipe = recipe.for_photos(len(self._photos))
         self._step_cost, self._tail_cost = COSTS[recipe.layers]
+        self._plan = HeadPlan(job, recipe)
         self._bench, self._meter = Bench(recipe.layers, team, folder), Meter(watch)
         self._views = self._survey()
         self._split = split(job, self._photos, self._views, recipe.seed)
@@ -73,6 +76,18 @@ class Training:
         backbone = Backbone(version, threads=1)
         self._meter.count(Step.EXPORTING, EXPORT_COST)
         self._write_learned(draft, chosen, backbone)
+        trained = self._examiner.recogniser(chosen, backbone)
+        heads = HeadTraining(
+            self._plan,
+            self._job,
+            self._split,
+            trained,
+            self._recipe,
+            self._bench.team,
+            self._meter,
+            self._folder,
+            draft,
+        )
         return Record(
             time=datetime.now(UTC),
             recipe=asdict(self._recipe),
@@ -83,7 +98,8 @@ class Training:
             curve=tuple(curve),
             iteration=iteration,
             agreement=agreement,
-            verdict=self._verdict(chosen, backbone),
+            verdict=self._verdict(trained),
+            heads=heads.run(),
         )
 
     def _survey(self) -> dict[str, Descriptors]:
@@ -100,7 +116,7 @@ class Training:
     def _work_after(self, iteration: int) -> float:
         recipe, step, tail, photos = self._recipe, self._step_cost, self._tail_cost, len(self._photos)
         stops = sum(each > iteration for each in recipe.stop_iterations)
-        ending = EXPORT_COST + photos * (0.4 + 0.6 * tail) + VIEWS * len(self._rest)
+        ending = EXPORT_COST + photos * (0.4 + 0.6 * tail) + VIEWS * len(self._rest) + self._plan.work
         return (
             (recipe.iterations - iteration) * recipe.batch * step + stops * (STOP_COST + 3.4 * photos * tail) + ending
         )
@@ -165,7 +181,7 @@ class Training:
             keep(self._folder / key, arrays := {"views": np.stack(list(found))})
         return arrays["views"]
 
-    def _verdict(self, chosen: Candidate, backbone: Backbone) -> Verdict:
+    def _verdict(self, trained: Recogniser) -> Verdict:
         job, held_out = self._job, self._split.held_out
         live = job.live_without({photo.id for photo in (*held_out, *self._rest)})
 
@@ -173,7 +189,7 @@ class Training:
             seen = self._meter.map(Step.COMPARING, lambda photo: recogniser.backbone.embed(photo.pixels()), held_out, 1)
             return tiles_for(job, recogniser, seen)
 
-        trained, doubted = self._examiner.recogniser(chosen, backbone), randomly_labelled(job, self._split, self._views)
+        doubted = randomly_labelled(job, self._split, self._views)
         return verdict_on(job, self._split, tiles(trained), tiles(live), live.backbone.version.name, doubted)
 
     def _stop_file(self, iteration: int) -> Path:

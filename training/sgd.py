@@ -6,8 +6,10 @@ sees the same views.
 
 import math
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from statistics import fmean
 from typing import Any, Protocol
@@ -58,10 +60,10 @@ def descend(
 ) -> Iterator[Stop]:
     """Pauses at each of the recipe's stops. Only the first process saves."""
     network = course.network.to(team.device).train()
-    groups = [
-        {"params": [each], "pace": course.pace(name), "weight_decay": WEIGHT_DECAY * (each.ndim > 1)}
-        for name, each in network.named_parameters()
-    ]
+    alike = defaultdict(list)
+    for name, each in network.named_parameters():
+        alike[course.pace(name), WEIGHT_DECAY * (each.ndim > 1)].append(each)
+    groups = [{"params": each, "pace": pace, "weight_decay": decay} for (pace, decay), each in alike.items()]
     optimiser = torch.optim.SGD(groups, momentum=MOMENTUM, nesterov=True)
     scaler = torch.amp.GradScaler(team.device.type, enabled=team.half is torch.float16)
     losses = _restore(network, optimiser, team.share(None if team.rank else kept(checkpoint)))
@@ -81,6 +83,7 @@ def descend(
             network.train()
         if done == recipe.iterations:
             return
+        torch.manual_seed(recipe.seed * recipe.iterations + done)  # for dropout
         draws = range(done * recipe.batch + team.rank, (done + 1) * recipe.batch, team.size)
         batch = {name: torch.from_numpy(each).to(team.device) for name, each in course.batch(draws).items()}
         with torch.autocast(team.device.type, team.half, enabled=team.half is not None):
@@ -98,6 +101,16 @@ def descend(
         scaler.step(optimiser)
         scaler.update()
         tick(done + 1)
+
+
+def place_in_epoch(draw: int, count: int, seed: int) -> int:
+    """Each `count` draws take every place once."""
+    return _shuffled(count, seed, draw // count)[draw % count]
+
+
+@lru_cache(maxsize=4)
+def _shuffled(count: int, seed: int, epoch: int) -> list[int]:
+    return list(map(int, np.random.default_rng([seed, epoch]).permutation(count)))
 
 
 def schedule(done: int, iterations: int) -> float:

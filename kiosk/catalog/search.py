@@ -36,8 +36,8 @@ class Search:
                 for fit, keys in zip(range(START, OTHER_NAME), _keys_of(name, True), strict=True):
                     for key in keys:
                         self._keys[fit][key].append(number)
-            category = set[str]().union(*_keys_of(product.category, True)[:3]) - {""}
-            for key in category | (_kind_keys(kind, reads_chinese) if kind else set()):
+            parts = (keys for each in (product.category, *product.ingredients) for keys in _keys_of(each, True)[:3])
+            for key in set[str]().union(*parts) - {""} | (_kind_keys(kind, reads_chinese) if kind else set()):
                 self._keys[OTHER_NAME][key].append(number)
 
         self._sorted = {fit: sorted(keys) for fit, keys in self._keys.items()}

@@ -69,5 +69,5 @@ def _codes(group: list[Product]) -> tuple[str, ...]:
 
 def looks_of(products: Iterable[Product]) -> int:
     """Differs when more than prices or stock have changed."""
-    fields = attrgetter("code", "name", "second_name", "category", "kind", "looks_like", "on_sale", "picture")
+    fields = attrgetter("code", "name", "second_name", "category", "kind", "looks_like", "on_sale", "picture", "recipe")
     return hash(tuple(map(fields, products)))

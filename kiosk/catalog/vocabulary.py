@@ -64,6 +64,9 @@ HEADERS = {
         "條碼, 条形码, 商品条码, 国际条码"
     ),
     "gtin": _words("gtin, gtin13, gtin14"),
+    "recipe": _words(
+        "recipe, ingredients, ingredient list, rezept, zutaten, recette, receta, ingredientes, 配方, 配料, 配料表, 食材"
+    ),
 }
 
 _UNITS = {
@@ -93,4 +96,5 @@ FIELD_NAMES = {
     "till_code": say("till code"),
     "ean": say("EAN"),
     "gtin": say("GTIN"),
+    "recipe": say("recipe"),
 }

@@ -32,7 +32,7 @@ def demo(
     """Try the kiosk on simulated devices, in a demo store."""
     from kiosk.app import running_kiosk
     from kiosk.demo.bench import Bench
-    from kiosk.demo.goods import drawn_goods
+    from kiosk.demo.goods import MIXED_GOODS, drawn_goods
     from kiosk.demo.shoppers import play_shoppers
     from kiosk.demo.store import open_demo_store, photographed_goods, teach_drawings
     from kiosk.learning.fitting import Fitter
@@ -55,7 +55,7 @@ def demo(
             closing(Bench(store, hurried=shoppers is not None)) as bench,
             running_kiosk(store, bench.devices, "en") as kiosk,
         ):
-            window = DemoWindow(kiosk.window, bench, stock)
+            window = DemoWindow(kiosk.window, bench, stock if photos else [*stock, MIXED_GOODS])
             if has_display():
                 window.fit_display()
             window.show()

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from kiosk.selling.product import Product
     from kiosk.storage.examples import Example
     from kiosk.storage.store import Store
+    from models.recogniser import Recognition
 
 PhotoFolder = Annotated[
     Path, typer.Argument(metavar="FOLDER", help="One subfolder a product, named by its code or name.")
@@ -38,6 +39,9 @@ doubtful = command_group("Photos of sales that are not learned until staff have 
 
 def recognize(
     photos: Annotated[list[Path], typer.Argument(metavar="PHOTO...", help="Photos, or folders of them.")],
+    maps: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Save where it sees mixed goods or ingredients, as pictures.")
+    ] = None,
     folder: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -46,6 +50,7 @@ def recognize(
     from kiosk.learning.folders import photos_in
     from kiosk.selling.choosing import TILES
     from models.errors import PhotoError
+    from models.heads.maps import box_of
 
     paths = [path for given in photos for path in (photos_in(given) if given.is_dir() else [given])]
     if not paths:
@@ -58,19 +63,42 @@ def recognize(
         if isinstance(seen, PhotoError):
             note(f"Error: {path}: {seen}")
             failed = True
-        elif as_json:
+            continue
+        ingredients = seen.tray.seen if seen.tray else None
+        if maps and (seen.mixed or seen.tray):
+            _save_maps(path, seen, names, store.settings.label.font, maps)
+        if as_json:
             suggestions = [
                 {"code": code, "name": names.get(code), "probability": round(probability, 4)}
                 for code, probability in seen.ranking[:TILES]
             ]
-            fields = {"unsure": seen.unsure, "bag": seen.bag, "mixed": None, "ingredients": None}
+            parts = [
+                {"code": p.product, "name": names.get(p.product), "probability": round(p.probability, 4)}
+                | {"box": [round(edge, 3) for edge in box_of(p.weights)]}
+                for p in seen.mixed
+            ]
+            fields = {"unsure": seen.unsure, "bag": seen.bag, "mixed": parts or None, "ingredients": ingredients}
             print_json({"photo": path, "suggestions": suggestions, **fields})
         else:
             print(f"{path}{' (in a bag)' * seen.bag}{': not sure' * seen.unsure}")
             for code, probability in seen.ranking[:TILES]:
                 print(f"  {probability:4.0%}  {code}  {names.get(code)}")
+            if seen.mixed:
+                print(f"  Mixed: {', '.join(names[each.product] for each in seen.mixed)}")
+            if ingredients:
+                print(f"  Ingredients seen: {', '.join(ingredients)}")
     if failed:
         raise typer.Exit(1)
+
+
+def _save_maps(photo: Path, seen: "Recognition", names: dict[str, str], font: str, folder: Path) -> None:
+    from kiosk.learning.maps import draw_maps, tray_maps
+    from models.backbone.preprocess import decode_photo
+
+    maps = tray_maps(seen.tray, "Attention") if seen.tray else [(names[p.product], p.weights) for p in seen.mixed]
+    folder.mkdir(parents=True, exist_ok=True)
+    file = folder / f"{photo.absolute().parent.name}-{photo.stem}-maps.png"
+    draw_maps(decode_photo(photo.read_bytes()), maps, font).save(file)
 
 
 def teach(

@@ -4,7 +4,7 @@ import io
 import logging
 import sys
 
-from kiosk.cli import catalog, demo, doctor, learning, sales, scale, selling, setup, training, versions
+from kiosk.cli import catalog, demo, doctor, learning, sales, scale, selling, setup, similar, training, versions
 from kiosk.cli.common import command_group, note
 from kiosk.errors import UserError, explain
 from models.errors import ModelError
@@ -22,6 +22,7 @@ for command in (
     learning.teach,
     learning.forget,
     learning.evaluate,
+    similar.similar,
     training.train,
 ):
     app.command()(command)

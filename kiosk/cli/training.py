@@ -24,7 +24,10 @@ _IDLE_PRIORITY = 0x40
 def train(
     folders: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[FOLDER]...", help="More photos: one subfolder a product, named by its code or name."),
+        typer.Argument(
+            metavar="[FOLDER]...",
+            help="More photos: one subfolder a product, or a CSV with the columns photo and labels.",
+        ),
     ] = None,
     layers: Annotated[Layers, typer.Option(help="What SGD changes.")] = Recipe.layers,
     iterations: Annotated[
@@ -34,6 +37,7 @@ def train(
     batch: Annotated[int, typer.Option(min=2, max=4096, help="Views an iteration, over all processes.")] = Recipe.batch,
     rate: Annotated[float, typer.Option(min=1e-6, max=10, help="The highest learning rate.")] = Recipe.rate,
     bags: Annotated[float, typer.Option(min=0, max=1, help="The share of new views that get a bag.")] = Recipe.bags,
+    heads: Annotated[int, typer.Option(min=0, max=10**5, help="Iterations for each head; 0 for none.")] = Recipe.heads,
     most_photos: Annotated[int, typer.Option(min=10, help="For SGD; the rest are only taught.")] = Recipe.most_photos,
     seed: Annotated[int, typer.Option(min=0)] = Recipe.seed,
     export: Annotated[
@@ -65,7 +69,7 @@ def train(
         from kiosk.retraining.run import retrain
         from kiosk.retraining.versions import report_file
 
-        recipe = Recipe(layers, iterations or 0, batch, rate, bags, stops, most_photos, seed)
+        recipe = Recipe(layers, iterations or 0, batch, rate, bags, stops, heads, most_photos, seed)
         with open_store(folder) as store, _progress() as watch:
             note(f"Training runs on {team.describe()}")
             outcome = retrain(store, folders or [], recipe, team, author, watch)

@@ -20,12 +20,16 @@ class Goods:
     pictures: tuple[Path, ...]  # a drawing, or photos
     grams: int = 600
     pieces: int = 1
+    beside: Path | None = None  # a drawing of other goods
 
     def scene(self, chance: random.Random) -> Pixels:
         picture = chance.choice(self.pictures)
         if picture.suffix == ".svg":
-            return platter_with(picture, self.pieces, chance)
+            return platter_with(picture, self.pieces, chance, self.beside)
         return decode_photo(read_photo_file(picture))
+
+
+MIXED_GOODS = Goods("Apple and carrot", None, (DRAWINGS / "apple.svg",), 380, 2, DRAWINGS / "carrot.svg")
 
 
 def drawn_goods() -> list[Goods]:

@@ -23,11 +23,12 @@ def empty_platter() -> Pixels:
     return np.asarray((sheen + brushing)[..., None] + [-2, 0, 3], np.uint8)
 
 
-def platter_with(drawing: Path, pieces: int, chance: random.Random) -> Pixels:
+def platter_with(drawing: Path, pieces: int, chance: random.Random, other: Path | None = None) -> Pixels:
+    """With `other`, the last piece is of that drawing."""
     scene = Image.fromarray(empty_platter())
     size, places = _PLACES[pieces]
-    for x, y in places:
-        piece = Image.fromarray(rgba_pixels(drawing, round(size * chance.uniform(0.9, 1))))
+    for shown, (x, y) in zip([*[drawing] * (pieces - 1), other or drawing], places, strict=True):
+        piece = Image.fromarray(rgba_pixels(shown, round(size * chance.uniform(0.9, 1))))
         piece = piece.rotate(chance.uniform(-30, 30), Image.Resampling.BICUBIC, expand=True)
         left = x - piece.width // 2 + chance.randint(-12, 12)
         top = y - piece.height // 2 + chance.randint(-12, 12)

@@ -39,7 +39,12 @@ def play_shoppers(kiosk: Kiosk, bench: Bench, stock: list[Goods], count: int, pi
     for number in range(1, count + 1):
         robot.wait(lambda view: view.steady and view.weight == 0 and view.stage is not Stage.STOPPED)
         goods = _put_next(bench, queue, len(stock))
-        view = robot.wait(lambda view: view.stage is Stage.CHOOSING and view.steady and view.seen_settled)
+        view = robot.wait(
+            lambda view: view.stage in (Stage.CHOOSING, Stage.MIXED) and view.steady and view.seen_settled
+        )
+        if view.stage is Stage.MIXED:
+            robot.tap(robot.screen.mixed.go_on)
+            view = robot.wait(lambda view: view.stage is Stage.CHOOSING)
         offered = [offer.product for offer in view.suggestions]
         if number <= PICTURED:
             robot.let_paint()

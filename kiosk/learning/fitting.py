@@ -15,6 +15,7 @@ from filelock import FileLock
 
 from kiosk.catalog import kinds
 from kiosk.catalog.appearances import claimed_rows, group_by_appearance, kind_of, produce_rows
+from kiosk.learning.heads import with_heads
 from kiosk.learning.live import borrowed_examples, live_version
 from kiosk.reports.summary import COUNTED
 from kiosk.selling.product import Product
@@ -96,7 +97,10 @@ class Fitter:
         return f"{changes} {self.backbone.version.name} {self.store.settings.store.language} {_kinds_checksum()}"
 
     def recogniser(self, progress: Progress = silently) -> Recogniser:
-        return Recogniser(self.backbone, self.classifier(progress), self.recent_sales())
+        return self.serving(self.classifier(progress))
+
+    def serving(self, classifier: Classifier) -> Recogniser:
+        return with_heads(self.store, Recogniser(self.backbone, classifier, self.recent_sales()))
 
     def saved(self) -> tuple[Classifier, str] | None:
         """The last one fitted, up to date or not, with its stamp."""

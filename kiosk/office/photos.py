@@ -2,22 +2,37 @@
 
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+import numpy as np
 
 from hardware.cameras.source import Pixels
 from kiosk.errors import UserError, say
 from kiosk.learning.fitting import Fitter, Progress, silently
 from kiosk.learning.folders import LabelledPhotos, label_photos, subfolders
 from kiosk.learning.live import live_version
+from kiosk.learning.maps import draw_maps, tray_maps
+from kiosk.learning.similar import Group, find_similar
 from kiosk.learning.teaching import Lesson, teach
 from kiosk.selling.product import Product
 from kiosk.storage.catalog import read_products
 from kiosk.storage.examples import Example, Source, example_photo, put_examples, read_examples, remove_examples
 from kiosk.storage.store import Store
-from models.backbone.preprocess import encode_photo
+from models.backbone.preprocess import decode_photo, encode_photo, read_photo_file
 from models.backbone.session import Backbone
+from models.errors import PhotoError
+from models.heads.codes import Coder
 from models.recogniser import Recogniser
+
+SIMILAR = 24  # photos for each thing
+
+
+@dataclass(frozen=True)
+class TrayCheck:
+    maps: Pixels
+    missing: list[str]  # of the recipe's ingredients that the model knows
+    extra: list[str]
 
 
 class PhotoDesk:
@@ -47,6 +62,27 @@ class PhotoDesk:
         first = seen.ranking[0][0]
         return product.code if product.code in recogniser.classifier.looking_like(first) else first
 
+    def similar_to(self, photo: Path, progress: Progress = silently) -> list[Group]:
+        try:
+            return find_similar(self._store, Coder(self._fitter.backbone), photo, SIMILAR, progress)
+        except PhotoError as error:
+            raise UserError(f"{photo}: {error}") from None
+
+    def check_tray(self, product: Product, photo: Path | Pixels, attention_caption: str) -> TrayCheck:
+        recogniser = self._fitter.recogniser()
+        if not recogniser.dishes:
+            raise UserError(
+                say("Give two or more products a recipe, teach them, and train. Then trays can be checked.")
+            )
+        try:
+            pixels = decode_photo(read_photo_file(photo)) if isinstance(photo, Path) else photo
+        except PhotoError as error:
+            raise UserError(f"{photo}: {error}") from None
+        tray = recogniser.dishes.read(recogniser.backbone.embed(pixels).grid)
+        maps = draw_maps(pixels, tray_maps(tray, attention_caption), self._store.settings.label.font)
+        missing = [each for each in product.ingredients if each in tray.probabilities and each not in tray.seen]
+        return TrayCheck(np.asarray(maps), missing, [each for each in tray.seen if each not in product.ingredients])
+
     def of(self, code: str) -> list[Example]:
         """Newest first."""
         return [each for each in read_examples(self._store, code)[::-1] if each.source is not Source.DOUBTFUL]
@@ -58,7 +94,8 @@ class PhotoDesk:
         return example.source is Source.TAUGHT
 
     def accept(self, example: Example, code: str) -> None:
-        put_examples(self._store, [replace(example, product=code, source=Source.ACCEPTED)], self._author())
+        source = Source.TAUGHT if self.was_taught(example) else Source.ACCEPTED
+        put_examples(self._store, [replace(example, product=code, source=source)], self._author())
 
     def delete(self, examples: Sequence[Example]) -> None:
         remove_examples(self._store, examples, self._author())

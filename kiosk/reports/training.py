@@ -10,7 +10,7 @@ from kiosk.learning.live import known_photos
 from kiosk.storage.catalog import read_products
 from kiosk.storage.examples import example_photo
 from kiosk.storage.store import Store
-from models.record import Objection, ProductResult, Record, Verdict
+from models.record import Heads, Objection, ProductResult, Record, Verdict
 
 GOOD_RECALL = 0.8
 FEW_PHOTOS = 3
@@ -63,7 +63,7 @@ def findings_of(store: Store, record: Record) -> Findings:
     trained = {label.code for label in record.labels}
     if unknown := [each.product.name for each in covered if not each.recognised and each.product.code not in trained]:
         advice.append((_listed(unknown), say("The camera cannot recognise these until they are taught.")))
-    return Findings(record, list(_verdict(verdict, names)), named, pairs, advice)
+    return Findings(record, [*_verdict(verdict, names), *_heads(record.heads)], named, pairs, advice)
 
 
 def _verdict(verdict: Verdict, names: dict[str, str]) -> Iterator[Message]:
@@ -85,6 +85,15 @@ def _verdict(verdict: Verdict, names: dict[str, str]) -> Iterator[Message]:
     )
     if unscored := sum(each.score is None for each in verdict.products):
         yield say("Products that were trained on, but have too few different photos to score: {count}.", count=unscored)
+
+
+def _heads(heads: Heads) -> Iterator[Message]:
+    if heads.things and "caught" in heads.things.mixed_figures:
+        caught = percent(heads.things.mixed_figures["caught"])
+        yield say("It warned of {share} of the mixed loads that were composed to test it.", share=caught)
+    if heads.dishes:
+        counts = {"ingredients": len(heads.dishes.ingredients), "dishes": len(heads.dishes.dishes)}
+        yield say("It knows {ingredients} ingredients of {dishes} dishes.", **counts)
 
 
 def _advice(product: ProductResult, verdict: Verdict, names: dict[str, str]) -> Message | None:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from kiosk.learning.fitting import PHOTOS_A_COMMIT, Progress, batches, silently
 from kiosk.learning.live import live_trained_version
-from kiosk.retraining.photos import require_enough, usable_examples
+from kiosk.retraining.photos import kept_mixtures, require_enough, usable_examples
 from kiosk.settings_file import SETTINGS_FILE, changed_settings, first_settings, write_settings
 from kiosk.storage.catalog import edit_products, read_products
 from kiosk.storage.examples import example_photo, put_examples, save_example_photo
@@ -49,6 +49,8 @@ def export_photos(store: Store, parent: Path, progress: Progress = silently) -> 
                 put_examples(copy, batch, AUTHOR)
             if live := live_trained_version(store):
                 shutil.copytree(live.folder, models_folder(copy) / live.name, copy_function=shutil.copyfile)
+                for path, _ in kept_mixtures(store):
+                    save_example_photo(copy, path.stem, path.read_bytes())
                 record_choice(copy, live.name, AUTHOR)
         (draft / "README.txt").write_text(INSTRUCTIONS, "utf-8-sig")
         publish(draft, folder)

@@ -2,15 +2,16 @@
 
 import shutil
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from kiosk.catalog.appearances import group_by_appearance
 from kiosk.errors import UserError, say
 from kiosk.learning.folders import label_photos
-from kiosk.learning.live import borrowed_examples, live_trained_version
+from kiosk.learning.live import borrowed_examples, live_trained_version, matching_codes
 from kiosk.learning.teaching import photo_id
+from kiosk.retraining.sheets import LABELS, LabelledPlatters, read_labels
 from kiosk.selling.product import Product
 from kiosk.storage.catalog import read_products
 from kiosk.storage.examples import Example, Source, ever_taught, example_photo, read_examples
@@ -18,7 +19,7 @@ from kiosk.storage.store import Store
 from models.backbone.preprocess import decode_photo, encode_photo, read_photo_file
 from models.backbone.session import in_parallel
 from models.errors import PhotoError
-from training.job import Photo
+from training.job import Mixture, Photo, Shot
 
 LARGEST_SITTING = 8  # a larger batch, or one of several products, came from a folder and not from the platter
 MOST_CONTRADICTED = 0.2
@@ -28,6 +29,7 @@ ENOUGH_TO_REPLACE = 5  # photos of a product, in place of those that the live mo
 @dataclass
 class Gathered:
     photos: dict[str, Photo] = field(default_factory=dict)
+    mixtures: dict[str, Mixture] = field(default_factory=dict)
     skipped: list[tuple[Path, str]] = field(default_factory=list)
 
 
@@ -41,13 +43,13 @@ def usable_examples(store: Store) -> list[Example]:
 def gather(store: Store, folders: Sequence[Path], into: Path) -> Gathered:
     """As copies, since the store's own may be forgotten meanwhile."""
     products, examples, found = read_products(store), usable_examples(store), Gathered()
-    labelled = [(folder, label_photos(folder, products)) for folder in folders]
+    labelled = [(folder, _labelled(store, folder, products)) for folder in folders]
     taught, sittings = ever_taught(store), _sittings(examples)
     into.mkdir(parents=True, exist_ok=True)
 
     def copy(example: Example) -> Photo | PhotoError:
         batch = example.batch if example.batch in sittings else ""
-        photo = Photo(example.id, example.product, into / example.id, batch, "")
+        photo = Photo(example.id, into / example.id, example.product, batch, "")
         try:
             decode_photo(jpeg := read_photo_file(example_photo(store, example.id)))
         except PhotoError as error:
@@ -60,7 +62,9 @@ def gather(store: Store, folders: Sequence[Path], into: Path) -> Gathered:
             found.skipped.append((example_photo(store, example.id), str(photo)))
         else:
             found.photos[photo.id] = photo
+    _add_mixtures(found, kept_mixtures(store), into, lambda path, _: path.stem)
     for folder, each in labelled:
+        _add_mixtures(found, each.mixtures, into, lambda _, data: photo_id(data))
         found.skipped += each.skipped
         _add_folder(found, folder, each.photos, taught, into)
     require_enough(store, Counter(photo.product for photo in found.photos.values()), set(found.photos))
@@ -90,12 +94,40 @@ def require_enough(store: Store, counts: Mapping[str, int], photos: set[str]) ->
             raise UserError(forgotten)
 
 
-def keep_for_next_time(store: Store, photos: Sequence[Photo]) -> None:
+def kept_mixtures(store: Store) -> list[tuple[Path, tuple[str, ...]]]:
+    """The live model's photos of several products, where the store has kept them."""
+    live = live_trained_version(store, thorough=False)
+    if not (live and live.record and (things := live.record.heads.things)):
+        return []
+    codes = matching_codes(store, live, read_products(store))
+    found = ((example_photo(store, name), own) for name, own in things.mixtures.items() if codes.issuperset(own))
+    return [(path, own) for path, own in found if path.exists()]
+
+
+def keep_for_next_time(store: Store, photos: Sequence[Shot]) -> None:
     """A folder's photos are not taught, but the next training must not lose them."""
     for photo in photos:
-        if photo.source and not (kept := example_photo(store, photo.id)).exists():
+        if not (kept := example_photo(store, photo.id)).exists():
             kept.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(photo.file, kept)
+
+
+def _labelled(store: Store, source: Path, products: Sequence[Product]) -> LabelledPlatters:
+    if source.is_file() or (source / LABELS).is_file():
+        return read_labels(store, source if source.is_file() else source / LABELS)
+    return LabelledPlatters(**vars(label_photos(source, products)))
+
+
+def _add_mixtures(
+    found: Gathered, files: Sequence[tuple[Path, tuple[str, ...]]], into: Path, name_of: Callable[[Path, bytes], str]
+) -> None:
+    for path, codes in files:
+        try:
+            name = name_of(path, data := read_photo_file(path))
+            (into / name).write_bytes(encode_photo(decode_photo(data)))
+            found.mixtures[name] = Mixture(name, into / name, codes)
+        except PhotoError as error:
+            found.skipped.append((path, str(error)))
 
 
 def _sittings(examples: Sequence[Example]) -> set[str]:
@@ -128,7 +160,7 @@ def _add_folder(
         elif name in taught:
             found.skipped.append((path, "it was forgotten; teach it to use it again"))
         else:  # new, or of an earlier training's folder, whose labels may have been mended since
-            found.photos[name] = Photo(name, product.code, into / name, "", str(folder))
+            found.photos[name] = Photo(name, into / name, product.code, "", str(folder))
             if not known:
                 (into / name).write_bytes(jpeg)
     if contradicted > max(1, MOST_CONTRADICTED * len(files)):

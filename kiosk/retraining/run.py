@@ -3,19 +3,23 @@
 import json
 import secrets
 import shutil
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from kiosk.catalog.appearances import kind_of, produce_rows
+from kiosk.catalog.appearances import group_by_appearance, kind_of, produce_rows
+from kiosk.catalog.kinds import all_kinds
 from kiosk.errors import UserError, say
 from kiosk.learning.fitting import Fitter, appearances_of, silently
 from kiosk.learning.live import live_trained_version
 from kiosk.reports.training_page import write_report
 from kiosk.retraining.photos import gather, keep_for_next_time, usable_examples
+from kiosk.retraining.sheets import take_recipes
 from kiosk.retraining.status import announced, work_folder
 from kiosk.retraining.versions import prune, report_file, use_version
+from kiosk.selling.product import Product
 from kiosk.storage.catalog import read_products
 from kiosk.storage.model_choices import models_folder
 from kiosk.storage.store import Store
@@ -23,9 +27,9 @@ from models.backbone.session import Backbone
 from models.classifier.moments import Descriptors
 from models.pretrained import REPOSITORY, pretrained_version
 from models.recogniser import Recogniser
-from models.record import Label, Record
+from models.record import Label, Record, Thing
 from models.versions import ModelVersion, drafting, publish, write_manifest
-from training.job import Job, NothingHeldOut, Photo
+from training.job import Job, Mixture, NothingHeldOut, Photo
 from training.progress import Status, Step, Watch
 from training.recipe import Recipe
 from training.run import Training
@@ -50,7 +54,9 @@ def retrain(
         tell(Status(Step.READING))
         try:
             found = gather(store, folders, work / "photos")
-            job = _job(store, _as_before(found.photos, work / "photos.json"))
+            for folder in filter(Path.is_dir, folders):
+                found.skipped += take_recipes(store, folder, author)
+            job = _job(store, _as_before(found.photos, work / "photos.json"), list(found.mixtures.values()))
             training = Training(job, recipe, team, work, tell)
         except NothingHeldOut:
             shutil.rmtree(work)
@@ -65,7 +71,7 @@ def retrain(
             record = training.write(draft)
             name = f"{record.time:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
             write_manifest(draft, name, REPOSITORY, record)
-            keep_for_next_time(store, job.photos)
+            keep_for_next_time(store, [*(each for each in job.photos if each.source), *job.mixtures])
             publish(draft, models_folder(store) / name)
         version = ModelVersion.open(models_folder(store) / name)
         if is_live := not record.verdict.objections:
@@ -92,8 +98,9 @@ def _as_before(photos: Mapping[str, Photo], file: Path) -> list[Photo]:
     return [photos[each] for each in before]
 
 
-def _job(store: Store, photos: Sequence[Photo]) -> Job:
+def _job(store: Store, photos: Sequence[Photo], mixtures: Sequence[Mixture]) -> Job:
     language, pictured = store.settings.store.language, {photo.product for photo in photos}
+    pictured = pictured.union(*(each.products for each in mixtures))
     # Goods that are out of season come back.
     products = [each for each in read_products(store) if each.on_sale or each.code in pictured]
     appearances, live = appearances_of(products, language), live_trained_version(store)
@@ -109,4 +116,25 @@ def _job(store: Store, photos: Sequence[Photo]) -> Job:
     kinds = {each: kind_of(each, language) for each in products if each.code in pictured}
     labels = [Label(code=each.code, name=each.name, kind=kind.id if kind else None) for each, kind in kinds.items()]
     learned = {photo.id for photo in live.photos if not photo.held_out} if live else set()
-    return Job(photos, appearances, labels, produce_rows(), live_without, learned, known_views)
+    things, recipes = (
+        _things(products, language),
+        {each.code: each.ingredients for each in products if each.ingredients},
+    )
+    return Job(
+        photos, appearances, labels, produce_rows(), live_without, learned, known_views, things, mixtures, recipes
+    )
+
+
+def _things(products: Sequence[Product], language: str) -> list[Thing]:
+    """Varieties are one thing: part of an apple does not show which apple it is."""
+    groups = defaultdict[str, list[list[Product]]](list)
+    for group in group_by_appearance(products, language):
+        kind = kind_of(group[0], language)
+        groups[kind.family if kind else group[0].code].append(group)
+    return [
+        Thing(
+            name=next(iter(all_kinds()[key].names[language]), key) if own[1:] else own[0][0].name,
+            codes=tuple(each.code for group in own for each in group),
+        )
+        for key, own in groups.items()
+    ]

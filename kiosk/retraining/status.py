@@ -36,6 +36,7 @@ def describe(status: Status) -> Message:
         Step.LOOKING: say("Looking at the photos"),
         Step.TRAINING: say("Training"),
         Step.COMPARING: say("Testing"),
+        Step.HEADS: say("Learning mixed loads, ingredients and photo search"),
         Step.EXPORTING: say("Saving the model"),
     }[status.step]
     if status.seconds_left is None:

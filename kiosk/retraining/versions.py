@@ -16,6 +16,7 @@ from models.archive import pack, unpack
 from models.backbone.quantise import int8_file
 from models.backbone.session import Backbone
 from models.errors import DamagedModel, ModelError
+from models.heads.regions import classes_file
 from models.pretrained import NAME as PRETRAINED
 from models.pretrained import pretrained_version
 from models.record import Record
@@ -132,16 +133,22 @@ def prune(store: Store, spared: str) -> None:
     if not old:
         return
     kept = [pretrained_version(), *_readable([folder for folder in folders if folder not in old])]
-    needed = {photo.id for each in kept for photo in each.photos} | {each.id for each in read_examples(store)}
+    needed = {each.id for each in read_examples(store)}.union(*map(_photos_of, kept))
     for version in _readable(old):
-        for photo in {photo.id for photo in version.photos} - needed:
+        for photo in _photos_of(version) - needed:
             example_photo(store, photo).unlink(missing_ok=True)
         if all(version.key != each.key for each in kept):
             shutil.rmtree(store.folder / "cache" / cache_name(version), ignore_errors=True)
-            int8_file(version).unlink(missing_ok=True)
+            for cached in int8_file(version), classes_file(version):
+                cached.unlink(missing_ok=True)
     for folder in old:
         shutil.rmtree(folder)
         report_file(store, folder.name).unlink(missing_ok=True)
+
+
+def _photos_of(version: ModelVersion) -> set[str]:
+    things = version.record.heads.things if version.record else None
+    return {photo.id for photo in version.photos}.union(things.mixtures if things else ())
 
 
 def _folders(store: Store) -> list[Path]:

@@ -11,16 +11,18 @@ from filelock import Timeout
 
 from kiosk.learning.fitting import Fitter
 from kiosk.learning.from_sales import learn_from_sales
+from kiosk.learning.similar import index_photos
 from kiosk.runtime.lookout import Lookout
 from kiosk.runtime.workers import Stopped
 from kiosk.storage.changes import last_change
 from kiosk.storage.store import Store
-from models.recogniser import Recogniser
+from models.heads.codes import Coder
 
 log = logging.getLogger(__name__)
 
 INTERVAL = 0.2
 SALES_INTERVAL = 600.0  # each round rewrites some 30 MB
+PHOTOS_A_TURN = 4  # that get their codes for photo search
 
 
 class Learner:
@@ -30,6 +32,8 @@ class Learner:
         self._shopper_present = shopper_present
         self._fitter: Fitter | None = None
         self._stamp = self._choice = ""
+        self._next_sales = 0.0
+        self._indexing: Iterator[None] = iter(())
 
     def run(self, stop: threading.Event) -> None:
         def politely(items: Iterator[Any], total: int) -> Iterator[Any]:
@@ -41,7 +45,6 @@ class Learner:
                     raise Stopped
                 yield item
 
-        next_sales = 0.0
         while not stop.is_set():
             fitter = self._live_fitter()
             # Whoever holds the lock is teaching, and will leave a classifier.
@@ -49,12 +52,15 @@ class Learner:
                 if (stamp := fitter.stamp()) != self._stamp:
                     with fitter.lock.acquire(blocking=False):
                         self._lookout.recogniser, self._stamp = fitter.recogniser(politely), stamp
-                elif time.monotonic() >= next_sales:
+                elif time.monotonic() >= self._next_sales:
                     with fitter.lock.acquire(blocking=False):
                         if self._store.settings.camera.learn_from_sales:
                             learn_from_sales(fitter, progress=politely)
                     # The next recogniser also brings the sales frequencies up to date.
-                    next_sales, self._stamp = time.monotonic() + SALES_INTERVAL, ""
+                    self._next_sales, self._stamp = time.monotonic() + SALES_INTERVAL, ""
+                    self._indexing = index_photos(self._store, Coder(fitter.backbone), PHOTOS_A_TURN)
+                elif not self._shopper_present():
+                    next(self._indexing, None)
             stop.wait(INTERVAL)
 
     def _live_fitter(self) -> Fitter:
@@ -63,8 +69,8 @@ class Learner:
         if self._fitter and choice == self._choice:
             return self._fitter
         fitter = Fitter.live(self._store)
-        self._fitter, self._choice = fitter, choice
+        self._fitter, self._choice, self._next_sales = fitter, choice, 0
         log.info("Recognition runs on %s, with the model %s", fitter.backbone.runs_on, fitter.backbone.version.name)
         if not self._lookout.recogniser and (saved := fitter.saved()):  # out of date, perhaps, but better than none
-            self._lookout.recogniser = Recogniser(fitter.backbone, saved[0], fitter.recent_sales())
+            self._lookout.recogniser = fitter.serving(saved[0])
         return fitter

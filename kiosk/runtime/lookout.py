@@ -8,9 +8,10 @@ import cv2
 
 from hardware.cameras.camera import Camera
 from hardware.cameras.source import Pixels
-from kiosk.selling.events import Event, Recognise, Recognised, Sighting
+from kiosk.selling.events import Event, Part, Recognise, Recognised, Sighting
 from models.backbone.preprocess import network_input, resize
 from models.backbone.session import Embedding
+from models.heads.maps import box_of
 from models.recogniser import Recogniser
 
 THUMBNAIL = 28
@@ -41,9 +42,11 @@ class Lookout:
         before = self._last
         seen = recogniser.rank(self._embed(recogniser, network_input(frame.pixels)))
         model, known = recogniser.backbone.version.name, recogniser.classifier.known
-        return Sighting(
-            seen.ranking, seen.unsure, seen.bag, model, frame.pixels, seen.by_sight, known, self._last is before
+        is_still, parts = (
+            self._last is before,
+            tuple(Part(p.product, p.probability, box_of(p.weights)) for p in seen.mixed),
         )
+        return Sighting(seen.ranking, seen.unsure, seen.bag, model, frame.pixels, seen.by_sight, known, is_still, parts)
 
     def _embed(self, recogniser: Recogniser, pixels: Pixels) -> Embedding:
         """Goods usually lie still before the weight does, and the network need not run again."""

@@ -15,6 +15,8 @@ def recognised(state: State, event: ev.Recognised) -> State:
     goods, sighting = state.goods, event.sighting
     if goods is None or event.load != state.load:
         return state
+    if event.settled and state.platter is Platter.LOADED and not goods.mixed and (mixed := _if_mixed(state, sighting)):
+        state = replace(state, goods=(goods := replace(goods, mixed=mixed)))
     sure = sighting is not None and not sighting.unsure
     # An early frame may show a hand. It counts if the camera is sure, or nothing has moved since the one before.
     if not event.settled and (goods.tiles or not (sure or (sighting and sighting.is_still and goods.looks > 1))):
@@ -27,6 +29,11 @@ def recognised(state: State, event: ev.Recognised) -> State:
         tiles = goods.tiles
     seen_settled = event.settled or goods.seen_settled
     return replace(state, goods=replace(goods, sighting=sighting, tiles=tiles, seen_settled=seen_settled))
+
+
+def _if_mixed(state: State, sighting: ev.Sighting | None) -> ev.Sighting | None:
+    on_sale = sum(each.product in state.products for each in sighting.parts) if sighting else 0
+    return sighting if on_sale > 1 and not state.packing else None
 
 
 def tapped(state: State, tap: ev.Tapped, now: float) -> Step:
@@ -52,6 +59,10 @@ def tapped(state: State, tap: ev.Tapped, now: float) -> Step:
     if goods and state.platter is Platter.LOADED:
         if goods.question and not offer.is_answer:
             return state, []  # the second half of a double tap
+        # A tap may come before the settled look. A product with a recipe is a mixture by nature.
+        mixed = None if offer.product.ingredients[1:] else goods.mixed or _if_mixed(state, goods.sighting)
+        if mixed and not goods.goes_on_mixed:
+            return replace(state, goods=replace(goods, mixed=mixed), notice=None), []
         doubt = doubt_about(state, offer.product, quote)
         if doubt and not goods.was_asked:
             question = Question(offer.product, offer.count, doubt.seen)
@@ -60,4 +71,5 @@ def tapped(state: State, tap: ev.Tapped, now: float) -> Step:
         if sighting and not goods.seen_settled:
             sighting = replace(sighting, photo=None)  # it may show other goods, or a hand
         sale = replace(sale, offered=goods.tiles, sighting=sighting, seconds=now - goods.since, doubt=doubt)
+        sale = replace(sale, mixed=mixed.parts if mixed else ())
     return begin_sale(state, sale, now)

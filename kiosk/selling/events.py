@@ -17,6 +17,15 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
+class Part:
+    """One of several kinds of goods on the platter."""
+
+    product: str
+    probability: float
+    box: tuple[float, float, float, float]  # left, top, right and bottom in the photo, from 0 to 1
+
+
+@dataclass(frozen=True)
 class Sighting:
     """What the camera made of a load."""
 
@@ -28,6 +37,7 @@ class Sighting:
     by_sight: tuple[tuple[str, float], ...] = ()  # the ranking without regard to what sells
     known: Collection[str] = field(default=(), compare=False, repr=False)  # the products that it could have seen
     is_still: bool = False  # the picture is that of the look before
+    parts: tuple[Part, ...] = ()  # none, unless there are two or more
 
 
 @dataclass(frozen=True)
@@ -76,6 +86,7 @@ class Sale:
     seconds: float | None  # since the goods were put down
     doubt: Doubt | None = None
     pack: Pack | None = None
+    mixed: tuple[Part, ...] = ()  # what the shopper was asked to weigh apart
 
 
 # Events
@@ -128,6 +139,11 @@ class BagToggled:
 @dataclass(frozen=True)
 class QuestionLeft:
     pass
+
+
+@dataclass(frozen=True)
+class MixedAccepted:
+    load: int
 
 
 @dataclass(frozen=True)
@@ -200,6 +216,7 @@ Event = (
     | Tapped
     | BagToggled
     | QuestionLeft
+    | MixedAccepted
     | ContainerWeighed
     | ContainerKeyed
     | StickerFinished

@@ -40,6 +40,10 @@ def step(state: State, event: ev.Event, now: float) -> Step:
             return tapped(state, event, now)
         case ev.QuestionLeft():
             return replace(state, goods=state.goods and replace(state.goods, question=None)), []
+        case ev.MixedAccepted(load):
+            if state.goods and state.goods.mixed and load == state.load:
+                state = replace(state, goods=replace(state.goods, goes_on_mixed=True))
+            return state, []
         case ev.BagToggled():
             return bag_toggled(state), []
         case ev.ContainerWeighed():

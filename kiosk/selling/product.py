@@ -1,9 +1,14 @@
 """A product with its price of the moment."""
 
+import re
 from dataclasses import dataclass
 from decimal import Decimal
 
 from kiosk.selling.units import Per
+
+
+def split_list(text: str) -> list[str]:
+    return [item for each in re.split("[;,|；，、]", text) if (item := each.strip(" .。"))]
 
 
 @dataclass(frozen=True)
@@ -24,9 +29,14 @@ class Product:
     till_code: str = ""  # the barcode's item, where that is not the code
     ean: str = ""  # a fixed barcode, for goods sold by the piece
     gtin: str = ""
+    recipe: str = ""  # its ingredients as staff wrote them; for the camera and for search, and never printed
     picture: str = ""  # the name of the one that staff chose
     sold_out: bool = False  # unlike `on_sale`, a price list does not change it
     usual_price: Decimal | None = None  # while `price` is marked down
+
+    @property
+    def ingredients(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(map(str.casefold, split_list(self.recipe)))) if self.recipe else ()
 
     @property
     def is_offered(self) -> bool:

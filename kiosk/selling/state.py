@@ -54,6 +54,8 @@ class Goods:
     moved: float | None = None  # when it began to, if the camera has not been asked since
     question: Question | None = None
     was_asked: bool = False
+    mixed: Sighting | None = None  # it holds until the weight changes, so that covering the goods does not help
+    goes_on_mixed: bool = False
     in_bag: bool = False
     container_grams: Decimal | None = None
     container_keyed: bool = False

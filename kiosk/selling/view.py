@@ -6,7 +6,7 @@ from decimal import Decimal
 from enum import Enum, auto
 
 from hardware.scales.reading import Flag
-from kiosk.selling.events import Offer
+from kiosk.selling.events import Offer, Sighting
 from kiosk.selling.notices import Notice
 from kiosk.selling.pricing import tare_for
 from kiosk.selling.product import Product
@@ -23,6 +23,7 @@ class Stage(Enum):
     FILLING = auto()  # the shopper's own container
     CHOOSING = auto()
     ASKING = auto()
+    MIXED = auto()  # two kinds of goods
     PRINTING = auto()
     DONE = auto()
 
@@ -50,6 +51,7 @@ class View:
     waiting_for: str | None  # the product whose tap waits for the weight to settle
     has_failed: bool  # this load's label was tried, and does not count
     question: Question | None
+    mixed: Sighting | None
     calling: bool
     receipt: Receipt | None
     can_void: bool
@@ -91,6 +93,7 @@ def view_of(state: State, now: float) -> View:
         waiting_for=state.waiting.tap.offer.product.code if state.waiting else None,
         has_failed=bool(goods and goods.sold_in_turn is not None and state.platter is Platter.LOADED),
         question=goods.question if goods else None,
+        mixed=goods.mixed if goods else None,
         calling=state.calling,
         receipt=state.receipt,
         can_void=state.can_void(now),
@@ -116,6 +119,8 @@ def _stage(state: State, now: float) -> Stage:
         and (goods.settled_grams or 0) <= goods.container_grams + EMPTY_GRAMS
     ):
         return Stage.FILLING
+    if goods.mixed and not goods.goes_on_mixed:
+        return Stage.MIXED
     overdue = goods.looked is not None and now - goods.looked > LOOK_PATIENCE
     return Stage.CHOOSING if goods.tiles or goods.seen_settled or overdue else Stage.LOOKING
 

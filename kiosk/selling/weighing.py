@@ -83,7 +83,10 @@ def _settled(state: State, goods: Goods, grams: Decimal, now: float) -> Step:
     effects: list[ev.Effect] = []
     if goods.settled_grams is None or abs(grams - goods.settled_grams) > EMPTY_GRAMS:
         if goods.settled_grams is not None:
-            state, goods = replace(state, load=state.load + 1), replace(goods, sighting=None, question=None)
+            state, goods = (
+                replace(state, load=state.load + 1),
+                replace(goods, sighting=None, question=None, mixed=None, goes_on_mixed=False),
+            )
         goods = replace(goods, settled_grams=grams, looked=now, seen_settled=False, moved=goods.moved or now)
     if goods.moved:  # also at the same weight, which other goods may have
         state = container_if_settled(state, replace(goods, moved=None, steady_since=now), grams, now)

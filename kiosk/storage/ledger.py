@@ -63,6 +63,9 @@ def record_sale(store: Store, sale: Sale, moment: datetime) -> str:
     if doubt := sale.doubt:
         about = {"seen": doubt.seen.code, "probability": round(doubt.probability, 4), "at_stake": _text(doubt.at_stake)}
         flags.append({"kind": "flag", "sale": sale_id, "outcome": "cheaper_choice", "details": about})
+    if sale.mixed:
+        seen = [[each.product, round(each.probability, 4)] for each in sale.mixed]
+        flags.append({"kind": "flag", "sale": sale_id, "outcome": "mixed_platter", "details": {"seen": seen}})
     _append(store, [entry, *flags], moment)
     return sale_id
 

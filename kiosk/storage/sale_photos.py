@@ -19,6 +19,10 @@ def save_sale_photo(store: Store, sale_id: str, day: date, jpeg: bytes) -> None:
     path.write_bytes(jpeg)
 
 
+def sale_photos(store: Store) -> list[Path]:
+    return list(_folder(store).glob("????-??-??/*.jpg"))
+
+
 def expire_sale_photos(store: Store, today: date) -> None:
     for day in _folder(store).glob("????-??-??"):
         if day.name <= (today - LIFE).isoformat():

@@ -101,13 +101,17 @@ def live_packs(store: Store, code: str, since: date) -> list[RecordedPack]:
 def unread_sales(store: Store, job: str, most: int) -> list[RecordedSale]:
     """The oldest sales after the job's bookmark."""
     bookmark = sa.select(bookmarks.c.entry).where(bookmarks.c.job == job).scalar_subquery()
-    query = (
-        sa.select(ledger.c.id, ledger.c.uuid, ledger.c.time, ledger.c.day, ledger.c.product, _STATUS, _FLAGGED)
-        # Not by kind, whose index would have SQLite sort every sale.
-        .where(ledger.c.id > sa.func.coalesce(bookmark, 0), ledger.c.product.is_not(None))
-        .order_by(ledger.c.id)
-        .limit(most)
-    )
+    # Not by kind, whose index would have SQLite sort every sale.
+    return _recorded(store, ledger.c.id > sa.func.coalesce(bookmark, 0), most)
+
+
+def find_sale(store: Store, sale_id: str) -> RecordedSale | None:
+    return next(iter(_recorded(store, ledger.c.uuid == sale_id, 1)), None)
+
+
+def _recorded(store: Store, condition: sa.ColumnElement[bool], most: int) -> list[RecordedSale]:
+    query = sa.select(ledger.c.id, ledger.c.uuid, ledger.c.time, ledger.c.day, ledger.c.product, _STATUS, _FLAGGED)
+    query = query.where(condition, ledger.c.product.is_not(None)).order_by(ledger.c.id).limit(most)
     with store.database.read() as connection:
         return [
             RecordedSale(entry, sale_id, time, day, product, SaleStatus(status), flagged)

@@ -70,7 +70,7 @@ products = sa.Table(
     sa.Column("on_sale", sa.Boolean, nullable=False),
     *(
         sa.Column(name, sa.Text, nullable=False, server_default="")
-        for name in ("origin", "note", "till_code", "ean", "gtin", "picture")
+        for name in ("origin", "note", "till_code", "ean", "gtin", "picture", "recipe")
     ),
     sa.Column("sold_out", sa.Boolean, nullable=False, server_default=sa.false()),
 )

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import redirect_stdout
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
@@ -41,6 +41,7 @@ class Embedding:
     feature: Floats
     texture: Floats
     logits: Floats
+    grid: Floats = field(default_factory=lambda: np.empty(0, np.float32))  # 7, 7, C; only the heads need it
 
 
 class Backbone:
@@ -106,7 +107,7 @@ def open_session(graph: Path | bytes, threads: int, provider: str = CPU, gpu: in
 
 
 def embed_with(session: ort.InferenceSession, pixels: Pixels) -> Embedding:
-    outputs = session.run(["feature", "texture", "logits"], {"pixels": network_input(pixels)[None]})
+    outputs = session.run(["feature", "texture", "logits", "grid"], {"pixels": network_input(pixels)[None]})
     return Embedding(*(output[0] for output in outputs))
 
 

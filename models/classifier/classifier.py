@@ -38,6 +38,17 @@ class Classifier:
         appearances = {*self.owners.tolist(), *np.flatnonzero(self.photos).tolist()}
         return frozenset(code for each in appearances for code in self.products[each])
 
+    @cached_property
+    def families(self) -> NDArray[np.int64]:
+        """A number for each appearance, shared by those that claim the same classes, as varieties of one kind do."""
+        families = np.arange(len(self.products))
+        while True:
+            of_row, before = np.full(self.rows.max(initial=0) + 1, len(families)), families.copy()
+            np.minimum.at(of_row, self.rows, families[self.owners])
+            np.minimum.at(families, self.owners, of_row[self.rows])
+            if (families == before).all():
+                return families
+
     def looking_like(self, product: str) -> tuple[str, ...]:
         """The products of its appearance, itself among them; none if it is not on sale."""
         return next((products for products in self.products if product in products), ())

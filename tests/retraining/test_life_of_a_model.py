@@ -76,7 +76,7 @@ def test_it_trains_goes_live_recognises_travels_and_rolls_back(make_store, tmp_p
     assert [each.iteration for each in record.curve] == [0, 2, 4]
     assert record.agreement["onnx_with_torch"] > 0.9999 > record.agreement["int8_with_fp32"] > 0.95
     assert [each.codes for each in record.verdict.products if not each.score] == [(TRUFFLE.code,)]
-    assert {each.step for each in statuses} == set(Step)
+    assert {each.step for each in statuses} == set(Step) - {Step.HEADS}
     assert not work_folder(store).exists()
     report = report_file(store, outcome.name).read_text()
     assert "Carrots &lt;script&gt;" in report and "<script" not in report and "http" not in report
@@ -195,7 +195,7 @@ def test_too_few_photos_get_a_clear_message(store, tmp_path):
 
 def test_two_processes_train_under_torchrun(store, tmp_path, niceness, greengrocer):
     torchrun = sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"
-    options = "--iterations=2", "--batch=4", "--stops=1", "--store", store.folder
+    options = "--iterations=2", "--batch=4", "--stops=1", "--heads=0", "--store", store.folder
     photos = draw_photos(tmp_path / "photos", 4)
     (result,) = greengrocer.json("train", photos, *options, before=(*torchrun, "--standalone", "-m", "kiosk"))
     assert result["live"] and result["curve"][1]["loss"] > 0

@@ -29,7 +29,7 @@ class Album:
             (self.folder / name).write_bytes(encode_photo(pixels))
             look = np.random.default_rng(ord(goods)).normal(size=64) + 0.7 * random.normal(size=64)
             self.views[name] = np.tile((20 * look).astype(np.int8), (4, 1))
-            self.photos.append(Photo(name, label or goods, self.folder / name, batch, source))
+            self.photos.append(Photo(name, self.folder / name, label or goods, batch, source))
         return {each.id for each in self.photos[-len(shots) :]}
 
     def job(self, learned=()):

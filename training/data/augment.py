@@ -32,10 +32,10 @@ def augmented(photo: Pixels, random: Random, bagged: float = BAGGED) -> Pixels:
     radius = random.uniform(35, 95)
     centre = random.uniform(radius, SIDE - radius, 2)
     if is_laid:
-        view = on_platter(view, centre, radius, random, _platter(random))
+        view = on_platter(view, centre, radius, random, platter(random))
     if is_bagged:
         view = in_bag(view, centre, radius if is_laid else 0.45 * SIDE, random)
-    return relit(_with_hand(view, random) if is_handled else view, random)
+    return relit(with_hand(view, random) if is_handled else view, random)
 
 
 def _turned(view: Pixels, degrees: float, mirrored: bool) -> Pixels:
@@ -44,7 +44,7 @@ def _turned(view: Pixels, degrees: float, mirrored: bool) -> Pixels:
     return cast(Pixels, cv2.warpAffine(source, turn, (SIDE, SIDE), borderMode=cv2.BORDER_REFLECT))
 
 
-def _platter(random: Random) -> Array:
+def platter(random: Random) -> Array:
     """Anything from black plastic to white enamel, brushed like steel or not, with a lamp's glare."""
     brushing = cv2.resize(random.standard_normal((SIDE, 3), np.float32), (SIDE, SIDE))
     grey = random.uniform(25, 235) + random.uniform(2, 18) * noise(3, random) + random.uniform(0, 6) * brushing
@@ -52,7 +52,7 @@ def _platter(random: Random) -> Array:
     return np.rot90(grey, int(random.integers(2)))[..., None] + tint
 
 
-def _with_hand(view: Pixels, random: Random) -> Pixels:
+def with_hand(view: Pixels, random: Random) -> Pixels:
     """A wrist, a palm and five fingers, reaching in from the edge."""
     angle = random.uniform(0, 2 * np.pi)
     size, inward = random.uniform(20, 34), -np.array([np.cos(angle), np.sin(angle)])

@@ -36,7 +36,8 @@ class Bar(Panel):
 
     def present(self, context: Context, opened: Way | None, can_go_back: bool, is_low: bool) -> None:
         view, tr = context.view, context.wording.tr
-        sells, unsure = view.stage is not Stage.STOPPED, view.unsure and view.stage is Stage.CHOOSING and not opened
+        sells = view.stage not in (Stage.STOPPED, Stage.MIXED)
+        unsure = view.unsure and view.stage is Stage.CHOOSING and not opened
         has_container = bool(view.tare and not view.in_bag)
         # Caption; whether it can be tapped, is on, and is the likely next step.
         states = {

@@ -18,6 +18,7 @@ from kiosk.screens.shopper.header import Header
 from kiosk.screens.shopper.keypad_pages import CountPage, NumberPage, StickerPage
 from kiosk.screens.shopper.list_pages import BrowsePage, LookAlikesPage, SearchPage
 from kiosk.screens.shopper.message_pages import InvitationPage, MessagePage, ReceiptPage
+from kiosk.screens.shopper.mixed_page import MixedPage
 from kiosk.screens.shopper.option_pages import ContainerPage, LanguagePage
 from kiosk.screens.shopper.page import Actions, Catalog, Context, Page, Prompt
 from kiosk.selling.events import BagToggled, Event, Offer, QuestionLeft, StaffCalled, Tapped
@@ -56,6 +57,7 @@ class ShopperScreen(Screen):
         self.invitation, self.receipt = InvitationPage(self, act), ReceiptPage(self, act)
         self.message = MessagePage(self, act, newest_frame or (lambda: None))
         self.suggestions, self.question = SuggestionsPage(self, act), QuestionPage(self, act)
+        self.mixed = MixedPage(self, act)
         self.browse, self.search = BrowsePage(self, act), SearchPage(self, act)
         self.look_alikes = LookAlikesPage(self, act)
         self.number, self.count, self.sticker = NumberPage(self, act), CountPage(self, act), StickerPage(self, act)
@@ -123,7 +125,7 @@ class ShopperScreen(Screen):
             if not self._has_begun:
                 self._reset()
             self._has_begun = False
-        elif is_sold or (view.question and view.question != before.question):
+        elif is_sold or (view.question and view.question != before.question) or (view.mixed and not before.mixed):
             self._opened.clear()
         elif view.tare != before.tare or view.has_sticker != before.has_sticker:
             self._opened = [page for page in self._opened if page not in (self.container, self.sticker)]
@@ -137,12 +139,13 @@ class ShopperScreen(Screen):
     def _page_for(self, view: View) -> Page:
         if view.stage is Stage.PRINTING:
             return self._page  # mostly for an instant
-        if self._opened and (view.stage is not Stage.STOPPED or self._opened[-1] is self.languages):
+        if self._opened and (view.stage not in (Stage.STOPPED, Stage.MIXED) or self._opened[-1] is self.languages):
             return self._opened[-1]
         pages = {
             Stage.IDLE: self.invitation,
             Stage.CHOOSING: self.suggestions if view.suggestions else self.browse,
             Stage.ASKING: self.question,
+            Stage.MIXED: self.mixed,
             Stage.DONE: self.receipt,
         }
         return pages.get(view.stage, self.message)

@@ -157,17 +157,19 @@ class ListPage(StaffPage):
 
 
 class Chooser(ListPage):
-    """It closes before the choice is acted on."""
+    """If it `closes`, it does so before the choice is acted on."""
 
-    def __init__(self, shell: "StaffScreen", title: str, options: Sequence[Entry], note: str = "") -> None:
+    def __init__(
+        self, shell: "StaffScreen", title: str, options: Sequence[Entry], note: str = "", closes: bool = True
+    ) -> None:
         short = len(options) > 6 and all(len(each.title) + len(each.value) < 28 for each in options)
         super().__init__(shell, 400 if short else 2000)
-        self.title, self.note, self._options = title, note, options
+        self.title, self.note, self._options, self._closes = title, note, options, closes
 
     def refresh(self) -> None:
         def closing(option: Entry) -> Entry:
             tapped = option.tapped and partial(self.shell.close_then, option.tapped)
-            return replace(option, tapped=tapped)
+            return replace(option, tapped=tapped) if self._closes else option
 
         self.show_list(self._options, closing, self.wording.tr("None was found."))
 

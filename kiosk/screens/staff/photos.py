@@ -17,6 +17,7 @@ from kiosk.screens.kit.touch import Touchable
 from kiosk.screens.kit.widgets import Picture, Text, draw_box
 from kiosk.screens.staff.page import Action, Question, StaffPage
 from kiosk.screens.staff.product_list import ProductPicker
+from kiosk.screens.staff.similar import show_similar
 from kiosk.selling.product import Product
 
 if TYPE_CHECKING:
@@ -69,6 +70,7 @@ class PhotosPage(StaffPage):
         can_show = len(self._chosen) == 1 and all(map(desk.was_taught, self._chosen))
         self.offer(
             Action(tr("Use as its picture"), self._use_as_picture, enabled=can_show),
+            Action(tr("Similar photos"), self._show_similar, icon="search", enabled=len(self._chosen) == 1),
             Action(tr("Delete"), self._confirm_delete, Look.DANGER, "close", bool(self._chosen)),
         )
 
@@ -78,6 +80,9 @@ class PhotosPage(StaffPage):
     def toggle(self, example: "Example") -> None:
         self._chosen ^= {example}
         self.shell.redraw()
+
+    def _show_similar(self) -> None:
+        show_similar(self.shell, self.office.photos.file(*self._chosen))
 
     def _use_as_picture(self) -> None:
         file, tr = self.office.photos.file(self._chosen.pop()), self.wording.tr
@@ -120,6 +125,7 @@ class DoubtfulPage(StaffPage):
         self.question.set(tr("It was sold as {name}. Is it that?", name=keyed.name))
         self.offer(
             Action(tr("Discard the photo"), partial(shell.work, partial(desk.delete, [example])), Look.DANGER),
+            Action(tr("Similar photos"), partial(show_similar, shell, desk.file(example))),
             Action(tr("It is something else"), lambda: shell.open(ProductPicker(shell, tr("What is it?"), accept))),
             Action(tr("Yes"), partial(accept, keyed), Look.MAIN, "check"),
         )

@@ -23,6 +23,7 @@ from kiosk.screens.staff.page import Action, Chooser, Entry, ListPage, StaffPage
 from kiosk.screens.staff.photos import PhotosPage
 from kiosk.screens.staff.product_form import ask_new_product
 from kiosk.screens.staff.product_list import ProductPicker
+from kiosk.screens.staff.tray import TrayPage
 from kiosk.selling.product import Product
 
 if TYPE_CHECKING:
@@ -46,6 +47,11 @@ class TeachMenuPage(ListPage):
             return lambda: shell.open(ProductPicker(shell, title, then, only=only))
 
         some, without, photos = tr("Teach a product"), tr("Products that need photos"), tr("See and delete photos")
+        tray, products = tr("Check a tray against its recipe"), self.office.snapshot.products
+
+        def has_recipe(code: str) -> bool:
+            return bool(products[code].recipe)
+
         self.show_list(
             [
                 Entry(some, "", pick(some, self._teach), icon="camera"),
@@ -61,6 +67,9 @@ class TeachMenuPage(ListPage):
                     "folder",
                 ),
                 Entry(photos, "", pick(photos, lambda product: shell.open(PhotosPage(shell, product))), icon="grid"),
+                Entry(
+                    tray, "", pick(tray, lambda product: shell.open(TrayPage(shell, product)), has_recipe), icon="leaf"
+                ),
             ]
         )
 

@@ -1,0 +1,52 @@
+"""Word vectors of labels' names, from a small multilingual text model. They are needed only while training."""
+
+import hashlib
+import logging
+import os
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from models.backbone.session import Floats
+from models.cache import cache_folder
+from models.errors import ModelError
+from training.files import keep, kept
+
+log = logging.getLogger(__name__)
+
+REPOSITORY = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+
+def word_vectors(names: Sequence[str]) -> Floats:
+    """Of length one. They are cached, so the text model is loaded only for new names."""
+    keys, file = [hashlib.sha256(name.casefold().encode()).hexdigest() for name in names], cache_folder() / "words"
+    known = kept(file) or {}
+    if new := {key: name.casefold() for key, name in zip(keys, names, strict=True) if key not in known}:
+        known |= zip(new, _embedded(list(new.values())), strict=True)
+        keep(file, known)
+    return np.stack([known[key] for key in keys])
+
+
+def _embedded(names: list[str]) -> Floats:
+    from transformers import AutoModel, AutoTokenizer
+    from transformers.utils.logging import disable_progress_bar
+
+    source = os.environ.get("GREENGROCER_TEXT_MODEL") or REPOSITORY
+    log.info("Reading the names with %s", source)
+    disable_progress_bar()  # type: ignore[no-untyped-call]
+    try:
+        tokeniser, model = (
+            AutoTokenizer.from_pretrained(source),
+            AutoModel.from_pretrained(source, use_safetensors=True),
+        )
+    except (OSError, ValueError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise ModelError(
+            f"The text model could not be loaded: {cause}\nCheck the network, or set GREENGROCER_TEXT_MODEL to a "
+            f"folder that holds https://huggingface.co/{REPOSITORY}, or train with --heads 0."
+        ) from None
+    tokens = tokeniser(names, padding=True, truncation=True, max_length=32, return_tensors="pt")
+    with torch.no_grad():
+        summed = (model(**tokens).last_hidden_state * tokens["attention_mask"][..., None]).sum(1)
+    return torch.nn.functional.normalize(summed).numpy()
