@@ -28,8 +28,8 @@ def grocery(data: Path, scratch: Path) -> Rows:
     ways = {
         "Only taught": None,
         "`train`": [],
-        "`train --bags 0`": ["--bags=0"],
-        "`train --layers classifier`": ["--layers=classifier"],
+        "`train --bags 0 --heads 0`": ["--bags=0", "--heads=0"],
+        "`train --layers classifier --heads 0`": ["--layers=classifier", "--heads=0"],
     }
     for title, options in ways.items():
         shop = taught.copy(scratch / "shop")

@@ -7,7 +7,7 @@ from kiosk.retraining.status import read_activity
 from kiosk.storage.pins import read_people, set_pin
 from kiosk.storage.store import Store
 from tests.helpers import APPLE, BANANA, ledger_rows, save_scenes, sell
-from tests.lessons import CLASSIFIER_ALONE, draw_photos, teach_folder, train
+from tests.lessons import CLASSIFIER_ALONE, DRAWN, draw_photos, teach_folder, train
 
 pytestmark = [pytest.mark.torch, pytest.mark.slow, pytest.mark.usefixtures("measured", "backbone")]
 
@@ -15,7 +15,8 @@ pytestmark = [pytest.mark.torch, pytest.mark.slow, pytest.mark.usefixtures("meas
 def test_a_kiosk_without_torch_has_another_pc_train(clerk, store, home, monkeypatch):
     monkeypatch.setattr("kiosk.retraining.status.can_train", lambda: False)
     photos = draw_photos(home / "photos", 4)
-    save_scenes(photos / "4664", "apple", range(20, 24), 3)  # to be confused with apples
+    for drawing in DRAWN.values():  # whichever is held out is taken for another product
+        save_scenes(photos / "4664", drawing, [20], 3)
     teach_folder(store, photos)
     sell(store, BANANA, None)
     clerk.press("Training", "Export the photos", "Home folder", "Take this folder")

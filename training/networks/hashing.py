@@ -52,14 +52,14 @@ class PyramidPooling(nn.Module):
 
     def forward(self, places: Tensor) -> Tensor:
         """N, 49, D -> N, R, bins × D"""
-        grid = places.mT.reshape(len(places), -1, SIDE, SIDE)
-        slid = torch.cat([max_pool2d(grid, shape, 1).flatten(2).mT for shape in self._shapes], 1)
+        grid = places.transpose(-1, -2).reshape(len(places), -1, SIDE, SIDE)
+        slid = torch.cat([max_pool2d(grid, shape, 1).flatten(2).transpose(-1, -2) for shape in self._shapes], 1)
         return slid.index_select(1, self.picks.flatten()).reshape(len(places), len(self.picks), -1)
 
 
 def instance_aware(scores: Tensor, codes: Tensor) -> Tensor:
     """N, R, C and N, R, B -> N, C, B: the mean over boxes of the Kronecker product of probabilities and codes"""
-    return scores.softmax(-1).mT @ codes / scores.shape[1]
+    return scores.softmax(-1).transpose(-1, -2) @ codes / scores.shape[1]
 
 
 class InstanceHashing(nn.Module):

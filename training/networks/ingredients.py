@@ -37,7 +37,11 @@ class Dictionary(nn.Module):
     def forward(self, places: Tensor) -> tuple[Tensor, Tensor]:
         """N, P, D -> each entry's pooled residual (N, K, D), and the assignment maps (N, K, P)"""
         centres, places = self.centres, places.float()
-        distances = places.square().sum(-1)[:, None] - 2 * centres @ places.mT + centres.square().sum(-1)[:, None]
+        distances = (
+            places.square().sum(-1)[:, None]
+            - 2 * centres @ places.transpose(-1, -2)
+            + centres.square().sum(-1)[:, None]
+        )
         assignment = (-distances.clamp(min=0) / torch.sigmoid(self.smoothing)[:, None]).softmax(1)
         means = assignment @ places / assignment.sum(-1, keepdim=True).clamp(min=TINY)
         return normalize(means - centres, dim=-1), assignment  # normalising cancels the paper's division by sigma

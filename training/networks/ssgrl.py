@@ -67,7 +67,7 @@ class Ssgrl(nn.Module):
 
     def forward(self, grid: Tensor) -> dict[str, Tensor]:
         places = self.entry.places(grid)
-        found = self.detectors(places).mT.float()  # N, C, P
+        found = self.detectors(places).transpose(-1, -2).float()  # N, C, P
         first, attention = self.decoupling(self.entry.narrow(places), self.words, found)  # N, C, D and N, C, P
         state = first
         for _ in range(STEPS):
