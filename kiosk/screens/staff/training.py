@@ -44,7 +44,7 @@ class TrainingPage(ListPage):
             self.news.set(
                 f"{news or tr('One moment…')}\n{tr('The scale keeps selling. You can log out.')}", theme.GREEN
             )
-            main = Action(tr("Stop training"), partial(shell.work, self._desk.stop), Look.DANGER)
+            main = Action(tr("Stop training"), self._stop, Look.DANGER)
         elif overview.can_train:
             invitation = tr("Training learns from all of this shop's photos. Its model is used only if it is no worse.")
             self.news.set(news or invitation, theme.RED if news else theme.INK)
@@ -102,6 +102,9 @@ class TrainingPage(ListPage):
             return self._desk.overview()
 
         self.shell.work(start, self._show)
+
+    def _stop(self) -> None:
+        self.shell.work(self._desk.stop, lambda _: self.shell.tell(self.wording.tr("It will stop in a moment.")))
 
     def _export(self, parent: Path) -> None:
         def tell(folder: Path) -> None:
