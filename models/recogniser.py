@@ -79,7 +79,9 @@ class Recogniser:
         found = head.find(embedding.grid) if head and head.knows[likeliest] else []
         if len(found) < 2 and self.regions and not (head and head.knows.all()):
             found = self.regions.find(embedding.grid, embedding.logits)
-            if head and all(head.knows[each.appearances[0]] for each in found):
+            # A carton may have fruit on its label.
+            is_about_the_goods = any(likeliest in each.appearances for each in found)
+            if not is_about_the_goods or (head and all(head.knows[each.appearances[0]] for each in found)):
                 return ()
         parts = [Part(products[max(f.appearances, key=odds.__getitem__)][0], f.probability, f.weights) for f in found]
         parts = [each for each in parts if each.product not in self.prepared]

@@ -1,5 +1,6 @@
 """Named arrays, and the files of them that a killed training goes on from. Each file is whole or missing."""
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ def stacked(samples: Sequence[Arrays]) -> Arrays:
 
 def keep(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(".draft")
+    draft = path.with_suffix(f".{os.getpid()}.draft")  # stores share the word vectors' file
     try:
         save_file({name: array if array.flags.c_contiguous else array.copy() for name, array in arrays.items()}, draft)
     except SafetensorError as error:  # a full disk

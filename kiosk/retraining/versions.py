@@ -82,8 +82,8 @@ def find_version(store: Store, name: str) -> ModelVersion:
 
 
 def use_version(store: Store, version: ModelVersion, author: str, progress: Progress = silently) -> None:
-    """Its classifier is fitted first, so that a running kiosk has only to load it."""
-    Fitter(store, Backbone(version, threads=1)).classifier(progress)
+    """It is fitted and loaded first, so that a running kiosk finds it ready, and sound."""
+    Fitter(store, Backbone(version, threads=1)).recogniser(progress)
     record_choice(store, version.name, author)
 
 
