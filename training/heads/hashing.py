@@ -49,8 +49,8 @@ def semantic_loss(codes: Tensor, labels: Tensor) -> Tensor:
 
 
 def _relaxed(codes: Tensor) -> Tensor:
-    """Near their signs, and scaled so that the margin of 1 is an eighth of the bits."""
-    return torch.tanh(codes) * math.sqrt(2 / codes.shape[-1])
+    """Near their signs, and scaled so that the margin of 1 is one bit in 32."""
+    return torch.tanh(codes) * math.sqrt(8 / codes.shape[-1])
 
 
 class HashingHead:
