@@ -66,18 +66,15 @@ def warning(data: Path, scratch: Path) -> Rows:
         return {name: fmean(str(photo) in warned for photo in photos) for name, photos in tested.items()}
 
     yield "Warnings", " / ".join(f"{name} ({len(photos)})" for name, photos in tested.items())
+    cut = cut_outs(data, {row["photo"] for row in train}, scratch / "cut")
     stores = {
-        "Trained with the mixed photos": (data / "mixed/labels.csv", *fruit),
-        "Single-product photos of all 18": (
-            singles,
-            cut_outs(data, {r["photo"] for r in train}, scratch / "cut"),
-            *fruit,
-        ),
-        f"Single-product photos of {len(subfolders(singles))} of the 18": (singles, *fruit),
-        "Untrained, by region": (),
+        "Trained with the mixed photos": ((data / "mixed/labels.csv", *fruit), SEEDS),
+        "Single-product photos of all 18": ((singles, cut, *fruit), SEEDS),
+        f"Single-product photos of {len(subfolders(singles))} of the 18; one seed": ((singles, *fruit), SEEDS[:1]),
+        "Untrained, by region": ((), SEEDS[:1]),
     }
-    for title, folders in stores.items():
-        runs = [shares(folders, seed) for seed in (SEEDS if folders else SEEDS[:1])]
+    for title, (folders, seeds) in stores.items():
+        runs = [shares(folders, seed) for seed in seeds]
         yield title, f"{means(runs, *tested)} (most single: {max(each['single'] for each in runs):.1%})"
 
 

@@ -59,13 +59,6 @@ def article(data: Path, scratch: Path) -> Rows:
     cost = trained(shop)
     yield "The same after `train`", f"{precision_and_recall()}; {cost}"
 
-    version = shop.run("model", "list")[-1]["version"]
-    for layers in "two-stages", "all":
-        shop.run("model", "use", "pretrained")
-        cost = trained(shop, f"--layers={layers}", "--heads=0")
-        yield f"With `--layers {layers} --heads 0`", f"{precision_and_recall()}; {cost}"
-    shop.run("model", "use", version, "--force")
-
     others = [row["name"] for row in grocery_classes(data) if row["produce"] == "yes" and row["name"] not in few]
     shop.run("catalog", "import", shop.price_list(products_named([*LOOK_ALIKES, *others])))
     unseen = linked(scratch / "unseen", {name: test[name] for name in others})

@@ -69,7 +69,8 @@ class Recogniser:
         odds = np.exp(log_odds - log_odds.max())
         ranking, first_four = self._ranking(odds * self._sales_odds, belongs, self.recent_sales)
         by_sight, mixed = self._ranking(odds, belongs, {})[0], self._mixed(embedding, odds)
-        return Recognition(ranking[:RANKED], belongs, first_four < SURE, bag, by_sight, mixed, tray)
+        unsure = first_four < SURE
+        return Recognition(ranking[:RANKED], belongs, unsure, bag, by_sight, mixed, None if unsure else tray)
 
     def _mixed(self, embedding: Embedding, odds: Array) -> tuple[Part, ...]:
         products, likeliest, head = self.classifier.products, int(odds.argmax()), self.mixed_platter

@@ -67,6 +67,8 @@ def recognize(
         ingredients = seen.tray.seen if seen.tray else None
         if maps and (seen.mixed or seen.tray):
             _save_maps(path, seen, names, store.settings.label.font, maps)
+        elif maps:
+            note(f"{path} has no maps, as it shows neither mixed goods nor a dish that was trained.")
         if as_json:
             suggestions = [
                 {"code": code, "name": names.get(code), "probability": round(probability, 4)}
@@ -99,6 +101,7 @@ def _save_maps(photo: Path, seen: "Recognition", names: dict[str, str], font: st
     folder.mkdir(parents=True, exist_ok=True)
     file = folder / f"{photo.absolute().parent.name}-{photo.stem}-maps.png"
     draw_maps(decode_photo(photo.read_bytes()), maps, font).save(file)
+    note(f"Saved {file}")
 
 
 def teach(

@@ -39,7 +39,7 @@ def similar(
         except PhotoError as error:
             raise UserError(f"{path}: {error}") from None
         if not any(group.matches for group in groups):
-            note("This store has no photos that hold the same things.")
+            note("Nothing was found. Only photos that were taught or weighed in this store are searched.")
         for group in (each for each in groups if each.matches):
             if not as_json:
                 print(f"{group.thing or 'The photo as a whole'}:")

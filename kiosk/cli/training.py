@@ -72,9 +72,9 @@ def train(
         recipe = Recipe(layers, iterations or 0, batch, rate, bags, stops, heads, most_photos, seed)
         with open_store(folder) as store, _progress() as watch:
             note(f"Training runs on {team.describe()}")
-            outcome = retrain(store, folders or [], recipe, team, author, watch)
+            outcome = retrain(store, folders or [], recipe, team, author, watch, name_skipped)
             sentences, report = findings_of(store, outcome.record).verdict, report_file(store, outcome.name)
-    skipped, record = name_skipped(outcome.skipped), outcome.record
+    skipped, record = [{"path": path, "cause": cause} for path, cause in outcome.skipped], outcome.record
     if as_json:
         verdict = record.verdict
         return print_json(

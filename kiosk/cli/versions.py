@@ -10,6 +10,7 @@ from kiosk.cli.common import (
     JsonOption,
     StoreOption,
     command_group,
+    note,
     open_store,
     print_json,
     print_table,
@@ -87,14 +88,15 @@ def import_model(
     as_json: JsonOption = False,
 ) -> None:
     """Add a version, and put it live if it passed its gate."""
-    from kiosk.retraining.versions import import_version, told_of_import
+    from kiosk.retraining.versions import import_version
 
     with open_store(folder) as store:
-        imported = import_version(store, source, AUTHOR, show_progress)
+        imported, outcome = import_version(store, source, AUTHOR, show_progress)
     if as_json:
+        note(outcome)
         print_json(_described(imported))
     else:
-        print(told_of_import(imported))
+        print(outcome)
 
 
 @commands.command()

@@ -67,8 +67,12 @@ def borrowed_examples(store: Store, version: ModelVersion | None) -> list[Exampl
 
 def known_photos(store: Store) -> dict[str, int]:
     """How many the recogniser has of each product."""
+    return photos_known_with(store, live_trained_version(store, thorough=False))
+
+
+def photos_known_with(store: Store, version: ModelVersion | None) -> dict[str, int]:
     counts = count_photos(store)
-    for each in borrowed_examples(store, live_trained_version(store, thorough=False)):
+    for each in borrowed_examples(store, version):
         counts[each.product] = counts.get(each.product, 0) + 1
     return counts
 

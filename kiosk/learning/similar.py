@@ -9,6 +9,7 @@ from datetime import datetime
 from pathlib import Path
 
 from kiosk.learning.fitting import PHOTOS_A_COMMIT, Progress, batches, silently
+from kiosk.learning.heads import codes_for_heads
 from kiosk.storage.catalog import read_products
 from kiosk.storage.database import StorageError
 from kiosk.storage.examples import Example, example_photo, find_example, read_examples
@@ -71,7 +72,10 @@ def find_similar(
     store: Store, coder: Coder, photo: Path, count: int = SHOWN, progress: Progress = silently
 ) -> list[Group]:
     """A group for each thing in the photo, and one for the whole unless that is one thing."""
-    query, names = _codes_of(coder, photo), {each.code: each.name for each in read_products(store)}
+    products = read_products(store)
+    names, known = {each.code: each.name for each in products}, codes_for_heads(store, coder.backbone.version, products)
+    query = _codes_of(coder, photo)
+    query = {label: query[label] for label in query if label == WHOLE or known.intersection(coder.labels[label].codes)}
     for _ in index_photos(store, coder, PHOTOS_A_COMMIT // 5, progress):
         pass
     if len(query) == 2:

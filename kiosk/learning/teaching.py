@@ -26,7 +26,7 @@ from kiosk.storage.examples import (
     save_example_photo,
 )
 from kiosk.storage.store import Store
-from models.backbone.preprocess import decode_photo, encode_photo, read_photo_file
+from models.backbone.preprocess import SUFFIXES, decode_photo, encode_photo, read_photo_file
 from models.backbone.session import Embedding, in_parallel
 from models.errors import PhotoError
 from models.recogniser import Recogniser
@@ -144,6 +144,8 @@ def forget(store: Store, targets: Sequence[str], author: str, only_sales: bool =
                 code = index.find(target).code
                 found = read_examples(store, code) + [each for each in borrowed.values() if each.product == code]
             except UserError:
+                if path.is_file() and path.suffix.lower() not in SUFFIXES:
+                    raise UserError(f"{target} is not a photo. Name a product, a photo or a folder of them.") from None
                 if path.exists():
                     raise UserError(f"Nothing in {target} was taught to this store.") from None
                 raise

@@ -66,7 +66,7 @@ class TrainingDesk:
         return export_photos(self._store, parent, progress)
 
     def import_model(self, source: Path, progress: Progress) -> Message:
-        return versions.told_of_import(versions.import_version(self._store, source, self._author(), progress))
+        return versions.import_version(self._store, source, self._author(), progress)[1]
 
     def may_use(self, listed: Listed) -> bool:
         if listed.is_live or listed.standing is Standing.DAMAGED:

@@ -10,6 +10,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+from kiosk.errors import UserError
 from kiosk.learning.fitting import PHOTOS_A_COMMIT, Progress, batches, silently
 from kiosk.learning.live import live_trained_version
 from kiosk.retraining.photos import kept_mixtures, require_enough, usable_examples
@@ -33,6 +34,8 @@ Then bring the folder back, and choose Training, Import a model at the scale.
 
 
 def export_photos(store: Store, parent: Path, progress: Progress = silently) -> Path:
+    if parent.is_file():
+        raise UserError(f"{parent} is a file. Name a folder, such as a USB stick.")
     examples = [each for each in usable_examples(store) if example_photo(store, each.id).exists()]
     require_enough(store, Counter(each.product for each in examples), {each.id for each in examples})
     folder = parent / f"greengrocer-training-{store.local(datetime.now(UTC)):%Y-%m-%d-%H%M%S}"

@@ -73,6 +73,15 @@ def gather(store: Store, folders: Sequence[Path], into: Path) -> Gathered:
 
 def require_enough(store: Store, counts: Mapping[str, int], photos: set[str]) -> None:
     products = {each.code: each for each in read_products(store)}
+    borrowed = borrowed_examples(store, live_trained_version(store, thorough=False))
+    for code, lost in Counter(each.product for each in borrowed if each.id not in photos).items():
+        if counts.get(code, 0) < min(lost, ENOUGH_TO_REPLACE):
+            forgotten = say(
+                "The model in use knows {name} from photos that are not here, and a new one would forget it. "
+                "Teach it first, or train where that model was made.",
+                name=products[code].name,
+            )
+            raise UserError(forgotten)
     pictured = group_by_appearance(products.values(), store.settings.store.language)
     pictured = [group for group in pictured if any(each.code in counts for each in group)]
     if not pictured:
@@ -83,15 +92,6 @@ def require_enough(store: Store, counts: Mapping[str, int], photos: set[str]) ->
             name=pictured[0][0].name,
         )
         raise UserError(one)
-    borrowed = borrowed_examples(store, live_trained_version(store, thorough=False))
-    for code, lost in Counter(each.product for each in borrowed if each.id not in photos).items():
-        if counts.get(code, 0) < min(lost, ENOUGH_TO_REPLACE):
-            forgotten = say(
-                "The model in use knows {name} from photos that are not here, and a new one would forget it. "
-                "Teach it first, or train where that model was made.",
-                name=products[code].name,
-            )
-            raise UserError(forgotten)
 
 
 def kept_mixtures(store: Store) -> list[tuple[Path, tuple[str, ...]]]:
@@ -113,6 +113,8 @@ def keep_for_next_time(store: Store, photos: Sequence[Shot]) -> None:
 
 
 def _labelled(store: Store, source: Path, products: Sequence[Product]) -> LabelledPlatters:
+    if not source.exists():
+        raise UserError(f"There is no {source}.")
     if source.is_file() or (source / LABELS).is_file():
         return read_labels(store, source if source.is_file() else source / LABELS)
     return LabelledPlatters(**vars(label_photos(source, products)))

@@ -4,7 +4,7 @@ import json
 import secrets
 import shutil
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,7 +47,13 @@ class Outcome:
 
 
 def retrain(
-    store: Store, folders: Sequence[Path], recipe: Recipe, team: Team, author: str, watch: Watch = lambda _: None
+    store: Store,
+    folders: Sequence[Path],
+    recipe: Recipe,
+    team: Team,
+    author: str,
+    watch: Watch = lambda _: None,
+    tell_skipped: Callable[[list[tuple[Path, str]]], object] = lambda _: None,
 ) -> Outcome:
     work = work_folder(store)
     with announced(store, watch) as tell:
@@ -56,6 +62,7 @@ def retrain(
             found = gather(store, folders, work / "photos")
             for folder in filter(Path.is_dir, folders):
                 found.skipped += take_recipes(store, folder, author)
+            tell_skipped(found.skipped)  # while a slip can still be mended
             job = _job(store, _as_before(found.photos, work / "photos.json"), list(found.mixtures.values()))
             training = Training(job, recipe, team, work, tell)
         except NothingHeldOut:

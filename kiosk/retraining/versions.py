@@ -7,7 +7,7 @@ from pathlib import Path
 
 from kiosk.errors import Message, UserError, say
 from kiosk.learning.fitting import Fitter, Progress, cache_name, silently
-from kiosk.learning.live import live_trained_version, matching_codes
+from kiosk.learning.live import known_photos, live_trained_version, matching_codes, photos_known_with
 from kiosk.storage.catalog import read_products
 from kiosk.storage.examples import example_photo, read_examples
 from kiosk.storage.model_choices import models_folder, read_choices, record_choice
@@ -23,6 +23,7 @@ from models.record import Record
 from models.versions import MANIFEST, ModelVersion, drafting, publish
 
 KEPT_NEWEST, KEPT_CHOSEN = 5, 2
+MOST_NAMED = 5
 EXPORTED = "greengrocer-model-"
 
 
@@ -87,8 +88,8 @@ def use_version(store: Store, version: ModelVersion, author: str, progress: Prog
     record_choice(store, version.name, author)
 
 
-def import_version(store: Store, source: Path, author: str, progress: Progress = silently) -> Listed:
-    """It goes live if it passed its gate, on products that this store sells."""
+def import_version(store: Store, source: Path, author: str, progress: Progress = silently) -> tuple[Listed, Message]:
+    """It goes live if it passed its gate, knows products of this store, and forgets none."""
     with drafting(models_folder(store)) as draft:
         unpack(source := _model_in(source), draft)
         try:
@@ -103,24 +104,30 @@ def import_version(store: Store, source: Path, author: str, progress: Progress =
             shutil.rmtree(folder)
         if not folder.exists():
             publish(draft, folder)
-    version = find_version(store, new.name)
-    if not (new.record.verdict.objections or (here and here.is_live)) and matching_codes(
-        store, version, read_products(store)
-    ):
+    version, products = find_version(store, new.name), read_products(store)
+    lost = known_photos(store).keys() - photos_known_with(store, version).keys()
+    if here and here.is_live:
+        outcome = say("The model {name} is in use.", name=new.name)
+    elif new.record.verdict.objections:
+        outcome = say("The model {name} was added. It is not in use, as it was refused.", name=new.name)
+    elif not matching_codes(store, version, products):
+        outcome = say(
+            "The model {name} was added. It is not in use, as it knows none of these products.", name=new.name
+        )
+    elif names := ", ".join([each.name for each in products if each.on_sale and each.code in lost][:MOST_NAMED]):
+        outcome = say(
+            "The model {name} was added. It is not in use, as it would forget {names}.", name=new.name, names=names
+        )
+    else:
         use_version(store, version, author, progress)
+        outcome = say("The model {name} is in use.", name=new.name)
     prune(store, new.name)
-    return next(each for each in list_versions(store) if each.name == new.name)
-
-
-def told_of_import(imported: Listed) -> Message:
-    if imported.is_live:
-        return say("The model {name} is in use.", name=imported.name)
-    if imported.standing is Standing.REFUSED:
-        return say("The model {name} was added. It is not in use, as it was refused.", name=imported.name)
-    return say("The model {name} was added. It is not in use, as it knows none of these products.", name=imported.name)
+    return next(each for each in list_versions(store) if each.name == new.name), outcome
 
 
 def export_version(version: ModelVersion, place: Path) -> Path:
+    if not place.parent.is_dir():
+        raise UserError(f"There is no folder {place.parent}.")
     pack(version, file := place / f"{EXPORTED}{version.name}.zip" if place.is_dir() else place)
     return file
 

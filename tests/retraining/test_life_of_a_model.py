@@ -128,13 +128,21 @@ def test_a_model_trained_on_shuffled_labels_is_refused(store, tmp_path, greengro
     assert "--force" in greengrocer.refusal("model", "use", outcome.name, "--store", store.folder)
 
 
-def test_a_folder_counts_while_its_model_is_live_and_in_the_next_training(store, tmp_path, monkeypatch):
+def test_a_folder_counts_while_its_model_is_live_and_in_the_next_training(store, make_store, tmp_path, monkeypatch):
     photos = draw_photos(tmp_path / "photos")
     (photos / APPLE.code / "broken.jpg").write_bytes(b"no picture")
     outcome = train(store, photos, recipe=CLASSIFIER_ALONE)
     assert outcome.is_live and [path.name for path, _ in outcome.skipped] == ["broken.jpg"]
     assert (count_photos(store), known_photos(store)) == ({}, dict.fromkeys(DRAWN, 6))
     assert live_version(store).tensors("learned.safetensors")["shifts"].any()
+
+    # An imported model that lacks one of them would lose it.
+    other = make_store()
+    shutil.rmtree(photos / CARROT.code)
+    lesser = train(other, photos, recipe=CLASSIFIER_ALONE)
+    listed, told = versions.import_version(store, other.folder, "test")
+    assert not listed.is_live and "would forget Carrots" in told
+    shutil.rmtree(store.folder / "models" / lesser.name)
 
     shutil.rmtree(photos)
     assert forget(store, [CARROT.code], "test") == 6

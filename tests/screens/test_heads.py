@@ -8,6 +8,7 @@ from PIL import Image
 
 from kiosk.learning.fitting import Fitter
 from kiosk.learning.live import live_version
+from kiosk.learning.teaching import forget
 from kiosk.retraining.photos import gather
 from kiosk.screens.shopper.bar import Way
 from kiosk.selling.view import Stage
@@ -82,6 +83,12 @@ def test_trained_heads_warn_list_ingredients_and_find_photos(make_store, open_of
     assert {each.product for each in recogniser.recognise(scene("apple", 9, 2, "carrot")).mixed} == {"3001", "4562"}
     assert [recogniser.recognise(scene(each, 9, 3)).mixed for each in ("apple", "carrot", "lettuce")] == [()] * 3
 
+    def ingredients_seen():
+        seen = Fitter.live(store).recogniser().recognise(scene("lettuce", 9, 3))
+        return seen.tray and set(seen.tray.seen)
+
+    assert ingredients_seen() == {"lettuce", "oil"}
+
     # They travel with the version.
     greengrocer.json("model", "export", "model.zip", "--store", store.folder)
     greengrocer.stock([f"{each.code},{each.name},1.00,kg" for each in read_products(store)])
@@ -114,3 +121,6 @@ def test_trained_heads_warn_list_ingredients_and_find_photos(make_store, open_of
     clerk.tap(next(each for each in clerk.shell.touchables() if each.accessibleName().startswith("Photo of")))
     clerk.press("Similar photos", "Carrots", "It is something else", "Bananas")
     assert count_photos(store)[BANANA.code] == 6 and not clerk.find("Carrots")
+
+    forget(store, ["Green salad"], "test")
+    assert ingredients_seen() is None

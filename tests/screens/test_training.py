@@ -3,10 +3,10 @@ from contextlib import closing
 import pytest
 
 from kiosk.learning.live import live_version
-from kiosk.retraining.status import read_activity
+from kiosk.retraining.status import ask_to_stop, read_activity
 from kiosk.storage.pins import read_people, set_pin
 from kiosk.storage.store import Store
-from tests.helpers import APPLE, BANANA, ledger_rows, save_scenes, sell
+from tests.helpers import APPLE, BANANA, PRODUCTS, ledger_rows, save_scenes, sell
 from tests.lessons import CLASSIFIER_ALONE, DRAWN, draw_photos, teach_folder, train
 
 pytestmark = [pytest.mark.torch, pytest.mark.slow, pytest.mark.usefixtures("measured", "backbone")]
@@ -35,13 +35,17 @@ def test_a_kiosk_without_torch_has_another_pc_train(clerk, store, home, monkeypa
     assert clerk.find(APPLE.name)
     clerk.press("Back", "What to photograph next", "Back", "By iteration")
     assert clerk.page.chart.shown.width() > 1000
-    clerk.press("Back", "Most confused", "× 1", "Back", "Back", "Save the report", "Home folder", "Take this folder")
+    mistake = outcome.record.verdict.confusions[0]
+    names = {each.code: each.name for each in PRODUCTS}
+    pair = f"{names[mistake.product]} {clerk.shell.wording.tr('taken for')} {names[mistake.taken_for]}"
+    clerk.press("Back", "Most confused", pair, "Back", "Back", "Save the report", "Home folder", "Take this folder")
     assert "data:image/jpeg" in (home / f"{outcome.name}.html").read_text()
     clerk.press("Back", "The original model", "Yes")
     assert live_version(store).record is None
 
 
-def test_one_button_starts_a_training_that_can_be_followed_and_stopped(store, open_office, tmp_path, niceness):
+def test_one_button_starts_a_training_that_can_be_followed_and_stopped(store, open_office, tmp_path, niceness, request):
+    request.addfinalizer(lambda: ask_to_stop(store))
     set_pin(store, "1234")
     teach_folder(store, draw_photos(tmp_path / "photos", 4))
     clerk = open_office(store)

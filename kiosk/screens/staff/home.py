@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 class HomePage(ListPage):
     def __init__(self, shell: "StaffScreen") -> None:
-        super().__init__(shell, 560, 104)
+        super().__init__(shell, 560, 88)
 
     def refresh(self) -> None:
         office, tr, snapshot = self.office, self.wording.tr, self.office.snapshot

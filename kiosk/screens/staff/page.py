@@ -81,6 +81,10 @@ class StaffPage(Panel):
             main.tapped()
         return main is not None
 
+    def has_news(self) -> bool:
+        """Asked every second, off the screen's thread."""
+        return False
+
     def leave(self) -> None:
         """Called once, however the page is closed."""
 

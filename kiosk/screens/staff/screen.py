@@ -251,10 +251,10 @@ class StaffScreen(Screen):
         elif idle > self.page.patience and self.office.people():  # a login page too, which then forgets half a PIN
             self.end()
         elif not self.jobs.pending:
-            office, before = self.office, self.office.person and self.office.snapshot
+            office, page, before = self.office, self.page, self.office.person and self.office.snapshot
             self.jobs.start(
-                lambda: (office.alerts(), office.person and office.refresh()),
-                lambda found: self._note_news(found[0], found[1] is not before),
+                lambda: (office.alerts(), office.person and office.refresh(), page.has_news()),
+                lambda found: self._note_news(found[0], found[1] is not before or found[2]),
                 lambda error: self.tell(error, True),
             )
 

@@ -1,11 +1,11 @@
 """Starts a training, follows it, and shows which model is in use."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QRect, QTimer
-from PySide6.QtGui import QShowEvent
+from PySide6.QtCore import QRect
 
 from kiosk.screens.kit import theme
 from kiosk.screens.kit.boxes import down
@@ -20,8 +20,6 @@ if TYPE_CHECKING:
     from kiosk.retraining.versions import Listed
     from kiosk.screens.staff.screen import StaffScreen
 
-POLL_MILLISECONDS = 1000
-
 
 def open_training(shell: "StaffScreen") -> None:
     shell.work(shell.office.training.overview, lambda overview: shell.open(TrainingPage(shell, overview)))
@@ -32,9 +30,6 @@ class TrainingPage(ListPage):
         super().__init__(shell, height=90)
         self.overview, self._desk = overview, self.office.training
         self.news = Text(self, 30, bold=True, fill=theme.CARD)
-        self._timer = QTimer(self, interval=POLL_MILLISECONDS)
-        self._timer.timeout.connect(self._follow)
-        self._timer.start()
 
     def refresh(self) -> None:
         shell, tr, overview = self.shell, self.wording.tr, self.overview
@@ -49,7 +44,7 @@ class TrainingPage(ListPage):
             invitation = tr("Training learns from all of this shop's photos. Its model is used only if it is no worse.")
             self.news.set(news or invitation, theme.RED if news else theme.INK)
             caption = tr("Go on training") if overview.is_unfinished else tr("Start training")
-            main = Action(caption, self._start, Look.MAIN)
+            main = Action(caption, partial(shell.work, self._then_look(self._desk.start)), Look.MAIN)
         else:
             self.news.set(
                 tr("This scale cannot train. Take its photos to another PC, and import the model."), theme.INK
@@ -62,13 +57,6 @@ class TrainingPage(ListPage):
         news, rows = down(box, self.px(150), 1.0, gap=self.px(10))
         self.news.setGeometry(news)
         super().lay_out(rows)
-
-    def showEvent(self, event: QShowEvent) -> None:
-        super().showEvent(event)
-        self._follow()
-
-    def leave(self) -> None:
-        self._timer.stop()
 
     def _entry(self, listed: "Listed") -> Entry:
         shell, tr, record = self.shell, self.wording.tr, listed.record
@@ -87,21 +75,12 @@ class TrainingPage(ListPage):
 
         return Entry(title, value, show, tr("First tile right: {new}, against {old} before", **figures))
 
-    def _follow(self) -> None:
-        if not (self.shell.is_busy or self.shell.jobs.pending):
-            self.shell.jobs.start(self._desk.overview, self._show, lambda error: self.shell.tell(error, True))
+    def has_news(self) -> bool:
+        before, self.overview = self.overview, self._desk.overview()
+        return self.overview != before
 
-    def _show(self, overview: "Overview") -> None:
-        if overview != self.overview:
-            self.overview = overview
-            self.shell.redraw()
-
-    def _start(self) -> None:
-        def start() -> "Overview":
-            self._desk.start()
-            return self._desk.overview()
-
-        self.shell.work(start, self._show)
+    def _then_look(self, job: Callable[[], object]) -> Callable[[], object]:
+        return lambda: (job(), self.has_news())[0]
 
     def _stop(self) -> None:
         self.shell.work(self._desk.stop, lambda _: self.shell.tell(self.wording.tr("It will stop in a moment.")))
@@ -113,8 +92,4 @@ class TrainingPage(ListPage):
         self.shell.work(partial(self._desk.export_photos, parent, self.shell.counting), tell)
 
     def _import(self, source: Path) -> None:
-        def tell(outcome: str) -> None:
-            self.shell.tell(outcome)
-            self._follow()
-
-        self.shell.work(partial(self._desk.import_model, source, self.shell.counting), tell)
+        self.shell.work(self._then_look(partial(self._desk.import_model, source, self.shell.counting)), self.shell.tell)
