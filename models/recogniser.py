@@ -78,6 +78,8 @@ class Recogniser:
             return ()
         # To the head, goods that it never saw may look like two that it did.
         found = head.find(embedding.grid) if head and head.knows[likeliest] else []
+        if len(found) > 1 and self.regions:
+            found = [each for each in found if not self.regions.denies(each, embedding.grid, embedding.logits)]
         if len(found) < 2 and self.regions and not (head and head.knows.all()):
             found = self.regions.find(embedding.grid, embedding.logits)
             # A carton may have fruit on its label.

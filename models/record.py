@@ -117,6 +117,6 @@ class Record(_Part):
     labels: tuple[Label, ...]
     curve: tuple[Point, ...]
     iteration: int  # the one that was kept
-    agreement: dict[str, float]  # the least cosine between the features of two forms of the network
+    agreement: dict[str, float]  # the cosine between the features of two forms of the network
     verdict: Verdict
     heads: Heads

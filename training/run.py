@@ -38,7 +38,7 @@ from training.team import Team
 # For the time left, in the meter's units: one view's share of an SGD step, and its pass through the trained stages.
 COSTS = {Layers.CLASSIFIER: (0.01, 0), Layers.LAST_STAGE: (1.3, 0.2), Layers.TWO_STAGES: (4, 0.7), Layers.ALL: (10, 1)}
 STOP_COST, EXPORT_COST = 150, 500
-CHECKED_PHOTOS = 8
+CHECKED_PHOTOS = 15
 PHOTOS_A_FILE = 250
 
 
@@ -71,7 +71,7 @@ class Training:
         weights = {**self._bench.weights, **chosen.weights}
         self._meter.count(Step.EXPORTING, 0)
         version = write_backbone(draft, weights)
-        samples = [photo.pixels() for photo in self._split.held_out[:CHECKED_PHOTOS]]
+        samples = [photo.pixels() for photo in self._photos[:CHECKED_PHOTOS]]
         agreement = checked_agreement(version, weights, samples)
         backbone = Backbone(version, threads=1)
         self._meter.count(Step.EXPORTING, EXPORT_COST)

@@ -15,9 +15,15 @@ def sigmoid(logits: Floats) -> Floats:
     return probabilities
 
 
+def middle_of(weights: Floats) -> Floats:
+    """x and y"""
+    middle: Floats = _MIDDLES @ weights / weights.sum()
+    return middle
+
+
 def box_of(weights: Floats) -> Box:
     shares = weights * (weights >= 0.15 * weights.max())
-    middle = _MIDDLES @ shares / shares.sum()
+    middle = middle_of(shares)
     reach = 1.2 * np.sqrt(np.square(_MIDDLES - middle[:, None]) @ shares / shares.sum()) + 0.8 / SIDE
     left, top, right, bottom = np.clip([*(middle - reach), *(middle + reach)], 0, 1).tolist()
     return left, top, right, bottom

@@ -7,12 +7,13 @@ import numpy as np
 
 from models.backbone.session import Floats
 from models.classifier.classifier import Classifier
-from models.heads.maps import sigmoid
+from models.heads.maps import middle_of, sigmoid
 from models.heads.session import HeadSession
 from models.record import ThingHeads
 
 CONSIDERED = 8
-SAME_PLACE = 0.15  # the share of attention that two labels may have in common
+# Two labels are in one place if they share this much attention, or its middles are this near, in platters.
+SHARED, NEAR = 0.1, 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,9 +25,13 @@ class Found:
 
 def apart(logits: Floats, attention: Floats) -> list[tuple[int, float]]:
     """Labels and probabilities, best first. Two labels on one spot are doubt about one thing, and count once."""
+
+    def are_apart(one: Floats, other: Floats) -> bool:
+        return bool(np.minimum(one, other).sum() < SHARED and np.linalg.norm(middle_of(one) - middle_of(other)) >= NEAR)
+
     kept: list[int] = []
     for label in np.argsort(-logits)[:CONSIDERED].tolist():
-        if all(np.minimum(attention[label], attention[other]).sum() < SAME_PLACE for other in kept):
+        if all(are_apart(attention[label], attention[other]) for other in kept):
             kept.append(label)
     return list(zip(kept, sigmoid(logits[kept]).tolist(), strict=True))
 

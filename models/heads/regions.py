@@ -14,7 +14,7 @@ from models.heads.maps import SIDE
 from models.heads.mixed import Found
 from models.versions import GRAPH, ModelVersion
 
-LEAST = 0.65
+LEAST, LEAST_PRODUCE = 0.65, 0.05
 RIVALS = 128  # of the whole picture's classes; they stand in for all 21,841
 _STARTS = np.array(list(product((0, 2, 4), repeat=2)))
 _PLACES = np.indices((SIDE, SIDE)).reshape(2, -1).T
@@ -35,18 +35,15 @@ class Regions:
             classifier.families[classifier.owners[first]], return_inverse=True
         )
         self._members = classifier.families
+        self._has_classes = np.isin(np.arange(len(classifier.products)), classifier.owners)
+        produce = np.union1d(classifier.produce_rows, self._rows)
+        self._produce = produce, self._classes[produce].astype(np.float32)
 
     def find(self, grid: Floats, logits: Floats) -> list[Found]:
         if len(self._families) < 2:
             return []
-        # einsum, not @: BLAS's threads would go on spinning, and slow the next frame.
-        pooled = np.einsum("wp,pc->wc", _WINDOWS, grid.reshape(SIDE * SIDE, -1))
-        pooled = (pooled - pooled.mean(1, keepdims=True)) / pooled.std(1, keepdims=True)
-        rivals = np.setdiff1d(np.argpartition(-logits, RIVALS)[:RIVALS], self._rows, assume_unique=True)
-        parts = self._own, self._classes[rivals].astype(np.float32)
-        scores = np.hstack([np.vecdot(pooled[:, None], each[:, :-1]) + each[:, -1] for each in parts])
-        odds = np.exp(scores - scores.max(1, keepdims=True))
-        shares = np.stack([np.bincount(self._family_of_row, each[: len(self._rows)]) / each.sum() for each in odds])
+        probabilities = self._probabilities(_WINDOWS, grid, logits, self._rows, self._own)
+        shares = np.stack([np.bincount(self._family_of_row, each) for each in probabilities])
         best, sureness = shares.argmax(1), shares.max(1)
         windows: list[int] = []
         for window in np.argsort(-sureness).tolist():
@@ -60,6 +57,26 @@ class Regions:
             )
             for each in windows
         ]
+
+    def denies(self, found: Found, grid: Floats, logits: Floats) -> bool:
+        """Whether it is said to be produce, where the backbone sees none: a head may have learned a plate."""
+        if not self._has_classes[found.appearances[0]]:
+            return False
+        return bool(self._probabilities(found.weights[None], grid, logits, *self._produce).sum() < LEAST_PRODUCE)
+
+    def _probabilities(
+        self, maps: Floats, grid: Floats, logits: Floats, rows: NDArray[np.int64], own: Floats
+    ) -> Floats:
+        """Of these classes, under each map."""
+        # einsum, not @: BLAS's threads would go on spinning, and slow the next frame.
+        pooled = np.einsum("wp,pc->wc", maps, grid.reshape(SIDE * SIDE, -1))
+        pooled = (pooled - pooled.mean(1, keepdims=True)) / pooled.std(1, keepdims=True)
+        rivals = np.setdiff1d(np.argpartition(-logits, RIVALS)[:RIVALS], rows, assume_unique=True)
+        parts = own, self._classes[rivals].astype(np.float32)
+        scores = np.hstack([np.vecdot(pooled[:, None], each[:, :-1]) + each[:, -1] for each in parts])
+        odds = np.exp(scores - scores.max(1, keepdims=True))
+        probabilities: Floats = odds[:, : len(rows)] / odds.sum(1, keepdims=True)
+        return probabilities
 
 
 def _classes(version: ModelVersion) -> NDArray[np.float16]:

@@ -33,7 +33,7 @@ from training.team import Team
 
 TRIED = 8  # pictures trained on, for each held-out one of either sort
 # The threshold is what keeps the held-out photos' false alarms this rare, within limits: some may be truly mixed.
-FALSE_ALARMS, THRESHOLDS = 0.01, (0.7, 0.95)
+FALSE_ALARMS, THRESHOLDS = 0.01, (0.5, 0.8)
 DISH_WEIGHT = 0.5
 
 
