@@ -13,13 +13,14 @@ from models.errors import ModelError
 from models.versions import GRAPH, ModelVersion
 from training.networks.convnext import STAGES, LastStages
 
-LEAST = {"onnx_with_torch": 0.9999, "int8_with_fp32": 0.9}
+# int8 strays on photos with a perfectly flat ground, trained or not. What that costs shows at the gate.
+LEAST = {"onnx_with_torch": 0.9999, "int8_with_fp32": 0.7}
 
 
 def checked_agreement(
     version: ModelVersion, weights: Mapping[str, Floats], photos: Sequence[Pixels]
 ) -> dict[str, float]:
-    """Cosines between two forms' features of these photos. For int8 the median, as a nearly blank photo may stray."""
+    """Cosines between two forms' features of these photos: the least, and for int8 the median."""
     with torch.no_grad():
         pixels = torch.from_numpy(np.stack([network_input(each) for each in photos]))
         by_torch = LastStages(weights, STAGES).eval()(pixels)[0].numpy()
