@@ -21,7 +21,7 @@ from kiosk.reports.summary import COUNTED
 from kiosk.selling.product import Product
 from kiosk.storage.catalog import read_products
 from kiosk.storage.changes import last_change
-from kiosk.storage.database import StorageError
+from kiosk.storage.database import opened_or_anew
 from kiosk.storage.examples import Source, example_photo, labels_in_use, read_examples
 from kiosk.storage.feature_cache import FeatureCache
 from kiosk.storage.ledger import local_day
@@ -134,15 +134,7 @@ class Fitter:
         return sales
 
     def open_cache(self) -> FeatureCache:
-        self._folder.mkdir(parents=True, exist_ok=True)
-        path = self._folder / "features.sqlite"
-        try:
-            return FeatureCache(path)
-        except StorageError as error:
-            log.warning("Making the feature cache anew: %s", error)
-            for file in self._folder.glob(f"{path.name}*"):
-                file.unlink()
-            return FeatureCache(path)
+        return opened_or_anew(FeatureCache, self._folder / "features.sqlite")
 
     def _catch_up(
         self, features: FeatureCache, progress: Progress, embedded: Callable[[str, Embedding], None] | None

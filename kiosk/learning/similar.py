@@ -1,6 +1,5 @@
 """Finds the taught photos and past weighings that hold the same things as a photo."""
 
-import logging
 import os
 from collections.abc import Iterator
 from contextlib import closing
@@ -11,7 +10,7 @@ from pathlib import Path
 from kiosk.learning.fitting import PHOTOS_A_COMMIT, Progress, batches, silently
 from kiosk.learning.heads import codes_for_heads
 from kiosk.storage.catalog import read_products
-from kiosk.storage.database import StorageError
+from kiosk.storage.database import opened_or_anew
 from kiosk.storage.examples import Example, example_photo, find_example, read_examples
 from kiosk.storage.photo_codes import PhotoCodes
 from kiosk.storage.sale_photos import sale_photos
@@ -21,8 +20,6 @@ from models.backbone.preprocess import decode_photo, read_photo_file
 from models.backbone.session import in_parallel
 from models.errors import PhotoError
 from models.heads.codes import WHOLE, Coder, Codes
-
-log = logging.getLogger(__name__)
 
 SHOWN = 8
 
@@ -113,14 +110,7 @@ def _codes_of(coder: Coder, photo: Path) -> Codes:
 def _open(store: Store, coder: Coder) -> PhotoCodes:
     """Those of other models go."""
     path = store.folder / "photos" / f"codes-{coder.key}.sqlite"
-    files = set(path.parent.glob("codes-*"))
-    own = {each for each in files if each.name.startswith(path.name)}
-    for file in files - own:
-        file.unlink(missing_ok=True)
-    try:
-        return PhotoCodes(path)
-    except StorageError as error:
-        log.warning("Making the photos' codes anew: %s", error)
-        for file in own:
+    for file in path.parent.glob("codes-*"):
+        if not file.name.startswith(path.name):
             file.unlink(missing_ok=True)
-        return PhotoCodes(path)
+    return opened_or_anew(PhotoCodes, path)

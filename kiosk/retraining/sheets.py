@@ -92,12 +92,13 @@ def _columns(
     if not rows:
         raise UserError(f"{file} needs a header with the columns {' and '.join(words[0] for words in needed)}.")
     (_, header), *body = rows
+    wanted = places(header)
     found, width = [], max(at for at, name in enumerate(header, 1) if name.strip())
     for line, row in body:
         # A list in the last column may have been typed with the file's own separator, and no quotes.
         row = [*row[: width - 1], separator.join(filter(str.strip, row[width - 1 :])), *[""] * width]
         try:
-            found.append((line, ["" if at is None else cells.text(row[at]) for at in places(header)]))
+            found.append((line, ["" if at is None else cells.text(row[at]) for at in wanted]))
         except ValueError as error:
             raise UserError(f"{file}, line {line}: {error}") from None
     return found

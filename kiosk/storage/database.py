@@ -1,22 +1,40 @@
 """A SQLite file in WAL mode, shared by threads and processes."""
 
 import json
+import logging
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import sqlalchemy as sa
 
 from kiosk.errors import UserError
 from kiosk.storage.schema import REVISION
 
+log = logging.getLogger(__name__)
+
+Cache = TypeVar("Cache")
+
 LOCK_PATIENCE = 10.0
 
 
 class StorageError(UserError):
     """The database is full, locked, read-only or damaged."""
+
+
+def opened_or_anew(open_cache: Callable[[Path], Cache], path: Path) -> Cache:
+    """For a database whose contents can be made again. A damaged one is deleted."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        return open_cache(path)
+    except StorageError as error:
+        log.warning("Making a cache anew: %s", error)
+        for file in path.parent.glob(f"{path.name}*"):
+            file.unlink(missing_ok=True)
+        return open_cache(path)
 
 
 class Database:

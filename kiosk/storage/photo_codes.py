@@ -31,7 +31,6 @@ _blocks = sa.Table(
 
 class PhotoCodes:
     def __init__(self, path: Path) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
         self._database = Database(path, durable=False)
         try:
             with self._database.write() as connection:
