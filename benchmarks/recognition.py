@@ -24,7 +24,7 @@ from kiosk.learning.from_sales import learn_from_sales
 from kiosk.runtime.checkout import Checkout
 from kiosk.runtime.learner import Learner
 from kiosk.runtime.lookout import Lookout
-from kiosk.runtime.workers import Workers
+from kiosk.runtime.supervisor import Supervisor
 from kiosk.selling.events import Sale, Sell, Sighting
 from kiosk.selling.pricing import Load, price
 from kiosk.selling.product import Product
@@ -170,14 +170,15 @@ def growth(data: Path, scratch: Path) -> Rows:
 
 
 def until_offered(shop: Shop, lessons: list[Path]) -> Iterator[float]:
-    lookout, workers = Lookout(None, lambda _: None), Workers()
+    lookout = Lookout(None, lambda _: None)
 
     def photos_known() -> float:
         time.sleep(0.005)
         return lookout.recogniser.classifier.photos.sum() if lookout.recogniser else 0
 
     with closing(Store(shop.folder)) as store:
-        workers.start("Recognition", Learner(store, lookout, lambda: False).run)
+        supervisor = Supervisor(store)
+        Learner(store, lookout, lambda: False).start(supervisor)
         for lesson in lessons:
             time.sleep(2)
             before, start = photos_known(), time.perf_counter()
@@ -185,7 +186,7 @@ def until_offered(shop: Shop, lessons: list[Path]) -> Iterator[float]:
             while photos_known() < before + 5:
                 pass
             yield time.perf_counter() - start
-        workers.stop()
+        supervisor.stop()
 
 
 def speed(data: Path, scratch: Path) -> Rows:

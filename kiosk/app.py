@@ -17,19 +17,19 @@ from hardware.speaker import ATTENTION, DONE, Speaker
 from kiosk.devices import camera_from, printer_from, scale_from
 from kiosk.errors import UserError
 from kiosk.labels.fonts import font
+from kiosk.office import watched_folder
 from kiosk.office.installer import obstacles
 from kiosk.office.office import Counter, Office
-from kiosk.office.watched_folder import WatchedFolder
 from kiosk.runtime.calls import Calls
 from kiosk.runtime.catalog_watch import CatalogWatch
 from kiosk.runtime.checkout import Checkout
-from kiosk.runtime.expiry import keep_expiring
+from kiosk.runtime.expiry import start_expiry
 from kiosk.runtime.learner import Learner
 from kiosk.runtime.lookout import Lookout
 from kiosk.runtime.loop import Loop
-from kiosk.runtime.nightly import keep_backing_up
-from kiosk.runtime.tidying import keep_tidy, share_one_heap
-from kiosk.runtime.workers import Complaints, Workers
+from kiosk.runtime.nightly import start_backups
+from kiosk.runtime.supervisor import Job, LogOnce, Supervisor
+from kiosk.runtime.tidying import share_one_heap, start_garbage_collection
 from kiosk.screens.application import Ending, end, start_qt
 from kiosk.screens.shopper.screen import ShopperScreen
 from kiosk.screens.staff.screen import StaffScreen
@@ -125,9 +125,6 @@ def running_kiosk(store: Store, devices: Devices, language: str | None = None) -
         is_visit = state.platter is Platter.LOADED and time.monotonic() - state.platter_since < LONGEST_VISIT
         return is_visit and not window.is_staffed
 
-    def platter_is_empty() -> bool:
-        return loop.state.platter is Platter.EMPTY
-
     def is_idle() -> bool:
         is_quiet = time.monotonic() - loop.state.platter_since > LONGEST_VISIT
         return is_quiet and not (window.is_staffed or screen.is_in_use)
@@ -136,83 +133,99 @@ def running_kiosk(store: Store, devices: Devices, language: str | None = None) -
         fault, is_blind = loop.state.fault, camera and not camera.newest()
         return ([fault.name] if fault else []) + ["CAMERA"] * bool(is_blind)
 
+    def drive_camera(camera: Camera, worked: Callable[[], None], stop: threading.Event) -> None:
+        def is_empty() -> bool:
+            worked()  # the camera asks at each frame
+            return loop.state.platter is Platter.EMPTY
+
+        camera.run(is_empty, LogOnce("Camera").report, stop)
+
     with store.as_only_kiosk():
-        workers = Workers()
+        supervisor = Supervisor(store)
         try:
-            workers.start("Loop", partial(loop.run, perform, screen.view_changed.emit))
-            workers.start("Checkout", checkout.run)
-            workers.start("Scale", partial(_read_scale, scale, loop))
-            workers.start("Catalog", catalog.run)
-            workers.start("Calls", calls.run)
-            workers.start("Watched folder", WatchedFolder(store).run)
-            workers.start("Lookout", lookout.run, yields=True)
-            workers.start("Tidying", partial(keep_tidy, is_idle))
-            workers.start("Photo expiry", partial(keep_expiring, store), retry_after=60)
+            loop.start(supervisor, perform, screen.view_changed.emit)
+            checkout.start(supervisor)
+            supervisor.run(Job("Scale"), partial(_read_scale, scale, loop))
+            catalog.start(supervisor)
+            calls.start(supervisor)
+            lookout.start(supervisor)
+            _watch_folder(supervisor, store)
+            start_garbage_collection(supervisor, is_idle)
+            start_expiry(supervisor, store)
             if not store.is_demo:
-                workers.start("Backup", partial(keep_backing_up, store), yields=True, is_awaited=False)
-            _start_syncing(workers, store, chain, faults)
+                start_backups(supervisor, store)
+            _start_syncing(supervisor, store, chain, faults)
             if camera:
-                workers.start("Camera", partial(camera.run, platter_is_empty, Complaints("Camera").report))
-                workers.start("Recognition", Learner(store, lookout, shopper_present).run, retry_after=30, yields=True)
+                supervisor.run(Job("Camera"), partial(drive_camera, camera))
+                Learner(store, lookout, shopper_present).start(supervisor)
             yield Kiosk(window, screen, lookout)
         finally:
             window.staff.stop()
-            workers.stop()
+            supervisor.stop()
 
 
 @contextmanager
 def running_office(store: Store, sets_up: bool = False, person: Person | None = None) -> Iterator[KioskWindow]:
     """The staff screens alone. With `sets_up`, a manager is led to the set-up."""
     start_qt()
-    office, workers = Office(store, chain=(chain := _chain_of(store))), Workers()
+    chain = _chain_of(store)
+    office = Office(store, chain=chain)
     office.person = person
     window = KioskWindow(None, StaffScreen(office, sets_up=sets_up))
     if sets_up:  # so that a manager who walks away does not leave the scale closed
         window.staff.left.connect(lambda: None if obstacles(store) else end(Ending.SELL))
     if store.settings.screen.sound:
         window.staff.alerted.connect(partial(Speaker().play, ATTENTION))
+    supervisor = Supervisor(store)
     try:
-        workers.start("Watched folder", WatchedFolder(store).run)
-        workers.start("Tidying", partial(keep_tidy, lambda: office.person is None))
-        _start_syncing(workers, store, chain, lambda: None)
+        _watch_folder(supervisor, store)
+        start_garbage_collection(supervisor, lambda: office.person is None)
+        _start_syncing(supervisor, store, chain, lambda: None)
         yield window
     finally:
         window.staff.stop()
-        workers.stop()
+        supervisor.stop()
+
+
+def _watch_folder(supervisor: Supervisor, store: Store) -> None:
+    interval = watched_folder.INTERVAL
+    job = Job("Watched folder", retry_after=interval, timeout=600)
+    supervisor.poll(job, watched_folder.WatchedFolder(store).look_unless_locked, interval, delay=interval)
 
 
 def _chain_of(store: Store) -> "ChainDesk | None":
     """A scale without a hub does not pay for loading its driver."""
-    if not store.settings.hub.url:
+    if not store.hub_url:
         return None
     from kiosk.office.chain import ChainDesk
     from kiosk.storage.hub.connection import Hub
 
-    return ChainDesk(store, Hub(store.settings.hub.url))
+    return ChainDesk(store, Hub(store.hub_url))
 
 
 def _start_syncing(
-    workers: Workers, store: Store, chain: "ChainDesk | None", faults: Callable[[], list[str] | None]
+    supervisor: Supervisor, store: Store, chain: "ChainDesk | None", faults: Callable[[], list[str] | None]
 ) -> None:
     if chain:
         from kiosk.runtime.syncing import start_syncing
 
-        start_syncing(workers, store, chain, faults)
-        workers.at_stop(chain.hub.close)
+        start_syncing(supervisor, store, chain, faults)
+        supervisor.at_stop(chain.hub.close)
 
 
-def _read_scale(scale: ScaleDriver, loop: Loop, stop: threading.Event) -> None:
-    complaints = Complaints("Scale")
+def _read_scale(scale: ScaleDriver, loop: Loop, worked: Callable[[], None], stop: threading.Event) -> None:
+    log = LogOnce("Scale")
 
     def read(reading: Reading) -> None:
         if disagreement := scale.disagreement(reading):
-            complaints.report(disagreement)
+            log.report(disagreement)
         elif reading.weight is not None:
-            complaints.clear()
+            log.clear()
         loop.post(Weighed(reading))
+        worked()
 
     def lost(cause: str) -> None:
-        complaints.report(cause)
+        log.report(cause)
         loop.post(ScaleLost())
 
     scale.run(read, lost, stop)

@@ -28,14 +28,15 @@ def drafted(folder: Path, mode: int = 0o666) -> Iterator[Path]:
 
 
 @contextmanager
-def replacing(path: Path, mode: int = 0o666) -> Iterator[Path]:
-    """Gives an empty file to fill."""
+def replacing(path: Path, mode: int = 0o666, durable: bool = True) -> Iterator[Path]:
+    """Give an empty file to fill, which then takes the place of `path`. Unless `durable`, a power cut may undo it."""
     try:
         with drafted(path.parent, mode) as draft:
             yield draft
-            flush(draft)
+            if durable:
+                flush(draft)
             draft.replace(path)
-        if sys.platform != "win32":
+        if durable and sys.platform != "win32":
             flush(path.parent)
     except OSError as error:
         if error.strerror and (error.filename is None or Path(error.filename).match(DRAFTS)):

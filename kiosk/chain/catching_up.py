@@ -29,7 +29,7 @@ def catch_up(store: Store, hub: Hub) -> Moved:
 @contextmanager
 def in_step(store: Store, failed: Callable[[HubError], object]) -> Iterator[None]:
     """Syncs before the block and after it. Without the hub the block runs all the same."""
-    with closing(Hub(store.settings.hub.url)) as hub:
+    with closing(Hub(store.hub_url)) as hub:
         trouble = None
         try:
             Sync(store, hub).step()

@@ -169,7 +169,7 @@ def price(
 
 def _branch(store: "Store", name: str | None) -> str | None:
     """Another branch's name is looked up at the hub, so that a slip of the finger makes no new one."""
-    if name is None or (store.settings.hub.url and name == store.id):
+    if name is None or (store.hub_url and name == store.id):
         return name
     from kiosk.chain.joining import branch_named
     from kiosk.office.chain import ChainDesk

@@ -61,7 +61,7 @@ def open_store(folder: Path | None) -> "closing[Store]":
 def open_store_to_edit(folder: Path | None) -> "Iterator[Store]":
     """With a hub, the edit starts from the chain's catalog and is sent at once, even if no kiosk runs here."""
     with open_store(folder) as store:
-        if not store.settings.hub.url:
+        if not store.hub_url:
             yield store
             return
         from kiosk.chain.catching_up import in_step

@@ -127,9 +127,9 @@ def sync(folder: StoreOption = None, as_json: JsonOption = False) -> None:
 def open_hub(store: "Store") -> "Hub":
     from kiosk.storage.hub.connection import Hub
 
-    if not store.settings.hub.url:
+    if not store.hub_url:
         raise UserError("This store has no hub. `greengrocer hub join` joins it to one.")
-    return Hub(store.settings.hub.url)
+    return Hub(store.hub_url)
 
 
 def _sync(store: "Store", as_json: bool, **more: str) -> None:

@@ -55,12 +55,12 @@ def watch(
     """Show the readings as the kiosk gets them."""
     from hardware.scales.driver import Silence
     from kiosk.doctor.ports import explained
-    from kiosk.runtime.workers import Complaints
+    from kiosk.runtime.supervisor import LogOnce
 
     chosen = {"baud": baud, "framing": framing, "unit": unit and unit.value, "decimals": decimals}
     scale = _scale(folder, port=port, protocol=protocol, omits_point=omits_point, **chosen)
     end = time.monotonic() + (float("inf") if seconds is None else seconds)
-    complaints, last = Complaints("Scale"), None
+    complaints, last = LogOnce("Scale"), None
     with ExitStack() as stack, suppress(KeyboardInterrupt), explained(scale.port):
         if record:
             if record.exists():

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Iterator, Sequence
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 
 from hardware.printers.printer import PrintResult
@@ -27,7 +27,7 @@ _RESULTS = {PrintResult.PRINTED: 985, PrintResult.FAILED: 9, PrintResult.UNKNOWN
 
 def add_sample_sales(store: Store) -> None:
     """From the last one until now."""
-    now, chance = datetime.now(UTC), random.Random()
+    now, chance = store.now(), random.Random()
     since = max(last_sample_time(store) or now - DAYS * DAY, now - DAYS * DAY)
     products = {each.code: each for each in read_products(store) if each.on_sale}
     if not (stock := [each for each in drawn_goods() if each.code in products]):

@@ -11,6 +11,7 @@ from kiosk.catalog.sellable import describe_problems, problem_with
 from kiosk.doctor.finding import Finding, failed, ok, warning
 from kiosk.labels.fonts import font, unprintable
 from kiosk.storage.catalog import read_products
+from kiosk.storage.clock import system_time
 from kiosk.storage.ledger.entries import last_entry_time
 from kiosk.storage.model_choices import read_choices
 from kiosk.storage.pins import has_manager_pin
@@ -90,7 +91,7 @@ def check_disk(store: Store) -> Finding:
 
 
 def check_clock(store: Store) -> Finding:
-    now, zone = datetime.now(UTC), store.settings.store.time_zone
+    now, zone = system_time(), store.settings.store.time_zone
     detail = f"It is {now.astimezone(zone):%Y-%m-%d %H:%M} in {zone}"
     advice = "Run `sudo timedatectl set-ntp true`; without a network, set it by hand and check the PC's battery."
     if now < LONG_AGO:

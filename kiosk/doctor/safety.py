@@ -1,7 +1,7 @@
 """Checks that the store is kept somewhere else too: its backups, and its hub."""
 
 from contextlib import closing
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 from kiosk.doctor.finding import Finding, ok, skipped, warning
 from kiosk.errors import UserError
@@ -19,7 +19,7 @@ def check_backup(store: Store) -> Finding:
         return warning(
             "Backups stay on the scale's own disk.", "Choose a USB stick under Backups, or set backup.folder."
         )
-    if not (times := [each.time for each in desk.kept().values()]) or datetime.now(UTC) - max(times) > OVERDUE:
+    if not (times := [each.time for each in desk.kept().values()]) or store.now() - max(times) > OVERDUE:
         return warning(
             f"{desk.folder} holds no recent backup.", "`greengrocer backup` makes one, or says why it cannot."
         )
@@ -27,12 +27,12 @@ def check_backup(store: Store) -> Finding:
 
 
 def check_hub(store: Store) -> Finding:
-    if not store.settings.hub.url:
+    if not store.hub_url:
         return skipped("This store has none.")
     from kiosk.storage.hub.connection import Hub
     from kiosk.storage.hub.members import WRONG_CLOCK, visit
 
-    with closing(Hub(store.settings.hub.url)) as hub:
+    with closing(Hub(store.hub_url)) as hub:
         try:
             hub.check_format()
             with hub.read() as connection:

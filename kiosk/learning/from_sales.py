@@ -1,7 +1,7 @@
 """A confirmed sale is a labelled photo from this very camera. But shoppers err, and some cheat."""
 
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from itertools import takewhile
 
 from kiosk.learning.fitting import Fitter, Progress, silently
@@ -55,7 +55,7 @@ def learn_from_sales(fitter: Fitter, wait: timedelta = SETTLED, progress: Progre
 
     def is_settled(sale: RecordedSale) -> bool:
         # Either way, so that a clock that was once years ahead does not hold learning up.
-        return abs(datetime.now(UTC) - sale.time) >= wait
+        return abs(store.now() - sale.time) >= wait
 
     with fitter.lock:
         while sales := list(takewhile(is_settled, unread_sales(store, JOB, SALES_A_FIT))):

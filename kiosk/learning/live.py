@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterable
-from datetime import UTC, datetime
 from functools import cache
 
 from kiosk.catalog.appearances import kind_of
@@ -61,7 +60,7 @@ def borrowed_examples(store: Store, version: ModelVersion | None) -> list[Exampl
         return []
     own = ever_taught(store)
     others = [photo for photo in version.photos if photo.id not in own]
-    codes, now = matching_codes(store, version, read_products(store)) if others else set(), datetime.now(UTC)
+    codes, now = matching_codes(store, version, read_products(store)) if others else set(), store.now()
     return [Example(each.id, each.product, Source.TAUGHT, BORROWED, now) for each in others if each.product in codes]
 
 

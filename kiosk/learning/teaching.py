@@ -5,7 +5,6 @@ import uuid
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from pathlib import Path
 
 from kiosk.catalog.appearances import kind_of
@@ -96,7 +95,7 @@ def _keep_photos(
             if isinstance(content, bytes) and example_id not in added:
                 save_example_photo(store, example_id, content)
                 added[example_id] = path, product
-                new.append(Example(example_id, product.code, Source.TAUGHT, batch, datetime.now(UTC)))
+                new.append(Example(example_id, product.code, Source.TAUGHT, batch, store.now()))
                 continue
             owner = content.product if isinstance(content, Example) else added[example_id][1].code
             if owner == product.code:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, timedelta
 from pathlib import Path
 
 from filelock import FileLock
@@ -58,7 +58,7 @@ class BackupDesk:
 
     @property
     def night(self) -> date:
-        return (self._store.local(datetime.now(UTC)) - NIGHT).date()
+        return (self._store.local(self._store.now()) - NIGHT).date()
 
     def choose(self, folder: Path) -> Path:
         """Only once a backup has got there."""

@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime, time, timedelta
+from datetime import datetime, time, timedelta
 from decimal import Decimal
 
 from kiosk.errors import UserError, say
@@ -22,7 +22,7 @@ class MarkdownDesk:
 
     def add(self, target: Product | str, steps: Sequence[Step], ends: time, daily: bool) -> list[Product]:
         """For a product or a category. Returns the products that are left out, as their barcode has no price."""
-        now, rules = self._store.local(datetime.now(UTC)), self._store.settings.rules
+        now, rules = self._store.local(self._store.now()), self._store.settings.rules
         code, category = (target.code, None) if isinstance(target, Product) else (None, target)
         whole = Markdown("", steps[0][0] or now.time().replace(second=0, microsecond=0), ends, None, code, category)
         covered = [each for each in read_products(self._store) if each.on_sale and whole.covers(each)]

@@ -129,7 +129,7 @@ class Office:
         if alert.scale and self.chain:
             self.chain.close_alert(alert, self.author())
         else:
-            close_alerts(self.store, alert.kind, self.author())
+            close_alerts(self.store, alert.kind, self.author(), alert.subject)
 
     def check_ledger(self) -> tuple[int, list[Message]]:
         """How many entries it has, and what is wrong with it."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
-from datetime import UTC, datetime, time, timedelta
+from datetime import datetime, time, timedelta
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
@@ -35,7 +35,7 @@ class ProductDesk:
 
     def change(self, code: str, starts: datetime | None = None, **values: Any) -> None:
         """Only these fields, so that what others have changed meanwhile stays."""
-        starts = starts if starts and starts > datetime.now(UTC) else None
+        starts = starts if starts and starts > self._store.now() else None
         before = self._write(code, starts, values)
         if before != values:
             later = starts and partial(self.cancel_coming, code, starts)
@@ -70,7 +70,7 @@ class ProductDesk:
 
     def next_at(self, clock: time) -> datetime:
         """Today, or tomorrow if that time has passed."""
-        now = self._store.local(datetime.now(UTC))
+        now = self._store.local(self._store.now())
         return datetime.combine(now.date() + timedelta(days=clock <= now.time()), clock, now.tzinfo)
 
     def set_picture(self, code: str, file: Path) -> None:
@@ -100,7 +100,7 @@ class ProductDesk:
         return recent_changes(self._store, LOG_LENGTH)
 
     def packs(self, code: str) -> list[RecordedPack]:
-        return live_packs(self._store, code, (datetime.now(UTC) - PACK_LIFE).date())
+        return live_packs(self._store, code, (self._store.now() - PACK_LIFE).date())
 
     def _keep(self, file: Path) -> str:
         return save_picture(self._store, encode_photo(decode_photo(read_photo_file(file))))

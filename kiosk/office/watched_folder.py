@@ -1,7 +1,6 @@
 """Imports what the till exports into a folder. The files are only read, as the folder is the till's."""
 
 import logging
-import threading
 from contextlib import suppress
 from pathlib import Path
 
@@ -29,10 +28,9 @@ class WatchedFolder:
         self._seen: dict[str, str] = {}
         self._lost = Alarm(store, AlertKind.FOLDER_LOST)
 
-    def run(self, stop: threading.Event) -> None:
-        while not stop.wait(INTERVAL):
-            with suppress(Timeout), self._lock.acquire(blocking=False):
-                self.look()
+    def look_unless_locked(self) -> None:
+        with suppress(Timeout), self._lock.acquire(blocking=False):
+            self.look()
 
     def look(self) -> None:
         choices = self._desk.choices

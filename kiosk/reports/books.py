@@ -76,10 +76,10 @@ def place_of(places: dict[str, Place], scale: str) -> Place:
 
 @contextmanager
 def open_books(store: Store) -> Iterator[Books]:
-    if not (store.settings.hub.office and store.settings.hub.url):
+    if not (store.settings.hub.office and store.hub_url):
         yield Books(store)
         return
     from kiosk.storage.hub.connection import Hub
 
-    with closing(Hub(store.settings.hub.url)) as hub:
+    with closing(Hub(store.hub_url)) as hub:
         yield Books(store, hub)

@@ -1,7 +1,6 @@
 """A review as one HTML file, to print or to keep. It needs no network and has no script."""
 
 from collections.abc import Iterable
-from datetime import UTC, datetime
 from itertools import islice
 
 from kiosk.errors import say
@@ -10,6 +9,7 @@ from kiosk.reports.books import Place, place_of
 from kiosk.reports.captions import AT_STAKE, FLAGS, Captions
 from kiosk.reports.figures import Review
 from kiosk.reports.pages import fill
+from kiosk.storage.clock import system_time
 from kiosk.storage.ledger.head import Head
 from kiosk.storage.ledger.sale_list import ListedSale
 
@@ -23,7 +23,7 @@ def sales_page(
     drawn = [charts.takings_by_hour(review, captions)]
     if len((by_day := charts.takings_by_day(review, captions)).bars) > 1:
         drawn = [by_day, *drawn, *[charts.camera_by_day(review, captions)] * bool(review.counted.looked)]
-    footer = [say("Written {time}.", time=wording.moment(datetime.now(UTC)))]
+    footer = [say("Written {time}.", time=wording.moment(system_time()))]
     if head and head.entry:
         footer.append(say("The ledger then ended with entry {entry}, whose hash is {hash}.", **head._asdict()))
     return fill(

@@ -7,7 +7,6 @@ import shutil
 from collections import Counter
 from contextlib import closing
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
 
 from kiosk.errors import UserError
@@ -38,7 +37,7 @@ def export_photos(store: Store, parent: Path, progress: Progress = silently) -> 
         raise UserError(f"{parent} is a file. Name a folder, such as a USB stick.")
     examples = [each for each in usable_examples(store) if example_photo(store, each.id).exists()]
     require_enough(store, Counter(each.product for each in examples), {each.id for each in examples})
-    folder = parent / f"greengrocer-training-{store.local(datetime.now(UTC)):%Y-%m-%d-%H%M%S}"
+    folder = parent / f"greengrocer-training-{store.local(store.now()):%Y-%m-%d-%H%M%S}"
     with drafting(parent) as draft:
         own = store.settings.store
         section = {"language": own.language, "locale": own.locale, "currency": own.currency}

@@ -1,13 +1,11 @@
 """Records a shopper's call for staff, and notices when it has been answered, or when staff have another alert."""
 
 import queue
-import threading
 from collections.abc import Callable
-from contextlib import suppress
 
+from kiosk.runtime.supervisor import Job, Supervisor
 from kiosk.selling.events import Call, CallChanged, Event
 from kiosk.storage.alerts import AlertKind, close_alerts, open_alerts, raise_alert
-from kiosk.storage.news import watching
 from kiosk.storage.store import Store
 
 INTERVAL = 0.5
@@ -17,24 +15,29 @@ class Calls:
     def __init__(self, store: Store, post: Callable[[Event], None], show_need: Callable[[bool], None]) -> None:
         self.wishes: queue.SimpleQueue[Call] = queue.SimpleQueue()
         self._store = store
-        self._post, self._show_need = post, show_need
+        self._post = post
+        self._show_need = show_need
+        self._is_calling: bool | None = None
+        self._is_needed: bool | None = None
 
-    def run(self, stop: threading.Event) -> None:
-        shown = was_needed = None
-        with watching(self._store) as has_news:
-            while not stop.is_set():
-                if has_news() or shown is None:
-                    kinds = {each.kind for each in open_alerts(self._store)}
-                    if (is_needed := bool(kinds - {AlertKind.CALL})) != was_needed:
-                        self._show_need(was_needed := is_needed)
-                    if (calling := AlertKind.CALL in kinds) != shown:
-                        self._post(CallChanged(shown := calling))
-                with suppress(queue.Empty):
-                    wish, shown = self.wishes.get(timeout=INTERVAL), None
-                    self._record(wish)
+    def start(self, supervisor: Supervisor) -> None:
+        supervisor.consume(Job("Calls"), self.wishes, self._record)
+        supervisor.poll(Job("Alerts"), self._show_alerts, INTERVAL, needs_news=True)
+
+    def _show_alerts(self) -> None:
+        kinds = {alert.kind for alert in open_alerts(self._store)}
+        if (is_needed := bool(kinds - {AlertKind.CALL})) != self._is_needed:
+            self._is_needed = is_needed
+            self._show_need(is_needed)
+        if (is_calling := AlertKind.CALL in kinds) != self._is_calling:
+            self._is_calling = is_calling
+            self._post(CallChanged(is_calling))
 
     def _record(self, wish: Call) -> None:
-        if wish.calling:
-            raise_alert(self._store, AlertKind.CALL, wish.about.name if wish.about else "")
-        else:
-            close_alerts(self._store, AlertKind.CALL, "shopper")
+        try:
+            if wish.calling:
+                raise_alert(self._store, AlertKind.CALL, wish.about.name if wish.about else "")
+            else:
+                close_alerts(self._store, AlertKind.CALL, "shopper")
+        finally:
+            self._is_calling = None  # so that the screen is told what was recorded

@@ -1,6 +1,5 @@
 """Brings other processes' edits of the catalog to the kiosk, and knows each product's picture."""
 
-import threading
 from collections.abc import Callable
 from pathlib import Path
 
@@ -8,11 +7,11 @@ from kiosk.catalog.appearances import kind_of
 from kiosk.catalog.pictures import drawing_of
 from kiosk.catalog.sellable import safe_to_sell
 from kiosk.catalog.showcase import Showcase, looks_of
+from kiosk.runtime.supervisor import Job, Supervisor
 from kiosk.selling.events import CatalogChanged, Event
 from kiosk.selling.product import Product
 from kiosk.storage.catalog import catalog_stamp, selling_products
 from kiosk.storage.changes import last_change
-from kiosk.storage.news import watching
 from kiosk.storage.pictures import best_photos, best_photos_file, chosen_picture
 from kiosk.storage.store import Store
 
@@ -51,8 +50,5 @@ class CatalogWatch:
             self._post(CatalogChanged(products, self.showcase.families))
             self._catalog_stamp = stamp
 
-    def run(self, stop: threading.Event) -> None:
-        with watching(self._store) as has_news:
-            while not stop.wait(INTERVAL):
-                if has_news():
-                    self.refresh()
+    def start(self, supervisor: Supervisor) -> None:
+        supervisor.poll(Job("Catalog"), self.refresh, INTERVAL, needs_news=True)

@@ -2,15 +2,13 @@
 
 import logging
 import queue
-import threading
 import time
 from collections.abc import Callable
-from datetime import UTC, datetime
 
 from hardware.printers.printer import Printer, PrinterStatus, PrintResult
 from kiosk.labels.layout import draw_label
 from kiosk.labels.sticker import draw_sticker
-from kiosk.runtime.workers import Complaints
+from kiosk.runtime.supervisor import Job, LogOnce, Supervisor
 from kiosk.selling.events import (
     Event,
     PrinterReported,
@@ -44,18 +42,16 @@ class Checkout:
         self._store = store
         self._printer = printer
         self._post = post
-        self._complaints = Complaints("Printer")
+        self._printer_log = LogOnce("Printer")
+        self._next_status = 0.0
 
-    def run(self, stop: threading.Event) -> None:
-        next_status = 0.0
-        while not (stop.is_set() and self.orders.empty()):
-            if time.monotonic() >= next_status:
-                self._post(PrinterReported(self._status()))
-                next_status = time.monotonic() + STATUS_INTERVAL
-            try:
-                self.fulfil(self.orders.get(timeout=0.1))
-            except queue.Empty:
-                continue
+    def start(self, supervisor: Supervisor) -> None:
+        supervisor.consume(Job("Checkout", retry_after=0, max_failures=1), self.orders, self.fulfil, self._poll_printer)
+
+    def _poll_printer(self) -> None:
+        if time.monotonic() >= self._next_status:
+            self._post(PrinterReported(self._status()))
+            self._next_status = time.monotonic() + STATUS_INTERVAL
 
     def fulfil(self, order: Order) -> None:
         match order:
@@ -72,7 +68,7 @@ class Checkout:
             self._post(PrinterReported(status := self._status()))
             if status is PrinterStatus.READY:
                 sticker = draw_sticker(Wording(self._store.settings, order.language), order.grams)
-                result = self._printer.print(sticker, f"{datetime.now(UTC):%Y%m%d-%H%M%S}-tare")
+                result = self._printer.print(sticker, f"{self._store.now():%Y%m%d-%H%M%S}-tare")
         finally:
             self._post(StickerFinished(result))
 
@@ -91,7 +87,7 @@ class Checkout:
             self._post(SaleRefused(status))
             return
         try:
-            moment = datetime.now(UTC)
+            moment = store.now()
             day = local_day(store, moment)
             wording = Wording(store.settings, sale.language or store.settings.store.language)
             packed = sale.pack and sale.pack.packed
@@ -120,10 +116,10 @@ class Checkout:
         try:
             status = self._printer.status()
         except Exception as error:
-            self._complaints.report(str(error))
+            self._printer_log.report(str(error))
             return PrinterStatus.FAULT
         if status is PrinterStatus.READY:
-            self._complaints.clear()
+            self._printer_log.clear()
         else:
-            self._complaints.report(status.replace("_", " "))
+            self._printer_log.report(status.replace("_", " "))
         return status

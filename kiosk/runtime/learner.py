@@ -1,7 +1,6 @@
 """Loads the model, and hands the lookout a new recogniser whenever the store has learned something."""
 
 import logging
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -13,9 +12,8 @@ from kiosk.learning.fitting import Fitter, Progress
 from kiosk.learning.from_sales import learn_from_sales
 from kiosk.learning.similar import index_photos
 from kiosk.runtime.lookout import Lookout
-from kiosk.runtime.workers import Stopped
+from kiosk.runtime.supervisor import Job, Supervisor
 from kiosk.storage.changes import last_change
-from kiosk.storage.news import watching
 from kiosk.storage.store import Store
 from models.heads.codes import Coder
 from models.recogniser import Recogniser
@@ -37,22 +35,22 @@ class Learner:
         self._next_sales = 0.0
         self._indexing: Iterator[None] = iter(())
 
-    def run(self, stop: threading.Event) -> None:
+    def start(self, supervisor: Supervisor) -> None:
         def politely(items: Iterator[Any], total: int) -> Iterator[Any]:
             """A shopper's frame gets both cores."""
             for item in items:
-                while self._lookout.recogniser and self._shopper_present() and not stop.wait(0.05):
+                while self._lookout.recogniser and self._shopper_present() and not supervisor.stopping.wait(0.05):
                     pass
-                if stop.is_set():
-                    raise Stopped
+                supervisor.raise_if_stopping()
                 yield item
 
-        with watching(self._store) as has_news:
-            has_more = True
-            while not stop.is_set():
-                if has_news() or has_more:
-                    has_more = self._step(politely)
-                stop.wait(INTERVAL)
+        def step() -> bool:
+            has_more = self._step(politely)
+            supervisor.stopping.wait(INTERVAL if has_more else 0)
+            return has_more
+
+        job = Job("Learning", retry_after=30, timeout=None, low_priority=True)
+        supervisor.poll(job, step, INTERVAL, needs_news=True)
 
     def _step(self, progress: Progress) -> bool:
         """Does the most pressing thing. Returns whether there may be more."""

@@ -1,13 +1,13 @@
 """Looks at the platter when the loop asks, and only then."""
 
 import queue
-import threading
 from collections.abc import Callable
 
 import cv2
 
 from hardware.cameras.camera import Camera
 from hardware.cameras.source import Pixels
+from kiosk.runtime.supervisor import Job, Supervisor
 from kiosk.selling.events import Event, Part, Recognise, Recognised, Sighting
 from models.backbone.preprocess import network_input, resize
 from models.backbone.session import Embedding
@@ -26,14 +26,17 @@ class Lookout:
         self._post = post
         self._last: tuple[object, Pixels, Embedding] | None = None
 
-    def run(self, stop: threading.Event) -> None:
-        while not stop.is_set():
-            try:
-                request = self.requests.get(timeout=0.1)
-            except queue.Empty:
-                continue
-            if self.requests.empty():  # else it is already out of date
-                self._post(Recognised(request.load, request.settled, self._look(request.after)))
+    def start(self, supervisor: Supervisor) -> None:
+        supervisor.consume(Job("Recognition", retry_after=0, low_priority=True), self.requests, self._answer)
+
+    def _answer(self, request: Recognise) -> None:
+        if not self.requests.empty():  # it is already out of date
+            return
+        sighting = None
+        try:
+            sighting = self._look(request.after)
+        finally:
+            self._post(Recognised(request.load, request.settled, sighting))
 
     def _look(self, after: float) -> Sighting | None:
         recogniser = self.recogniser

@@ -3,8 +3,9 @@
 import ctypes
 import gc
 import sys
-import threading
 from collections.abc import Callable
+
+from kiosk.runtime.supervisor import Job, Supervisor
 
 INTERVAL = 120.0
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8  # of glibc's mallopt
@@ -18,8 +19,11 @@ def share_one_heap() -> None:
             ctypes.CDLL(None).mallopt(*setting)
 
 
-def keep_tidy(is_idle: Callable[[], bool], stop: threading.Event) -> None:
-    """A full collection would be felt, so it waits until nobody is at the screen."""
-    while not stop.wait(INTERVAL):
+def start_garbage_collection(supervisor: Supervisor, is_idle: Callable[[], bool]) -> None:
+    """Collect in full only while nobody is at the screen, as it would be felt."""
+
+    def collect() -> None:
         if is_idle():
             gc.collect()
+
+    supervisor.poll(Job("Garbage collection"), collect, INTERVAL, delay=INTERVAL)

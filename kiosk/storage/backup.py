@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -57,7 +57,7 @@ def write_backup(store: Store, file: Path, with_sale_photos: bool = True) -> Man
                 with suppress(FileNotFoundError):  # it was forgotten, or has expired, meanwhile
                     archive.write(path, path.relative_to(store.folder))
             about: dict[str, Any] = {
-                "time": datetime.now(UTC),
+                "time": store.now(),
                 "store": store.settings.store.name,
                 "scale": store.scale_id,
             }

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from decimal import Decimal
 
 import sqlalchemy as sa
@@ -24,7 +24,7 @@ _COLUMNS = products.columns.keys()
 def read_products(store: Store, now: datetime | None = None, branch: str | None = None) -> list[Product]:
     """Every product, on sale or not, in the order of their codes. The prices are this store's, or that branch's."""
     with store.database.read() as connection:
-        return products_at(store, connection, now or datetime.now(UTC), branch)
+        return products_at(store, connection, now or store.now(), branch)
 
 
 def product_names(store: Store) -> dict[str, tuple[str, str]]:
@@ -37,13 +37,13 @@ def product_names(store: Store) -> dict[str, tuple[str, str]]:
 
 def selling_products(store: Store, now: datetime | None = None) -> list[Product]:
     """As shoppers get them, with markdowns."""
-    now = now or datetime.now(UTC)
+    now = now or store.now()
     return marked_down(store.settings.rules, read_products(store, now), holding_markdowns(store, now))
 
 
 def catalog_stamp(store: Store) -> str:
     """Differs after an edit, and when a price's or a markdown's period begins or ends."""
-    now = datetime.now(UTC)
+    now = store.now()
     with store.database.read() as connection:
         passed = [sa.select(sa.func.count()).where(edge <= now) for edge in (prices.c.starts, prices.c.ends)]
         boundaries = [connection.scalar(query) for query in passed]
@@ -70,7 +70,7 @@ def save_products(
     starts: datetime | None = None,
     branch: str | None = None,
 ) -> None:
-    currency, moment = store.settings.store.currency, starts or datetime.now(UTC)
+    currency, moment = store.settings.store.currency, starts or store.now()
     if branch is None and store.settings.hub.own_prices:
         branch = store.id
     present, own = products_at(store, connection, moment, branch), _with_own_price(store, connection, moment)
@@ -85,8 +85,8 @@ def save_products(
             where = None if old is None else branch or (store.id if new.code in own else None)
             row = {"product": new.code, "amount": new.price, "per": new.per.value, "currency": currency}
             price_edits.append(Edit(price_key(new.code, where), None, row | {"starts": starts, "store": where}))
-    apply_edits(connection, products, product_edits, author)
-    apply_edits(connection, prices, price_edits, author)
+    apply_edits(store, connection, products, product_edits, author)
+    apply_edits(store, connection, prices, price_edits, author)
     _keep_last(connection, {price_scope(edit.key)[0] for edit in price_edits}, moment)
 
 
@@ -116,7 +116,11 @@ def drop_own_price(store: Store, code: str, branch: str, author: str) -> None:
     with store.database.write() as connection:
         if connection.execute(prices.delete().where(prices.c.product == code, prices.c.store == branch)).rowcount:
             log_edits(
-                connection, prices, [Edit(price_key(code, branch), {"product": code, "store": branch}, None)], author
+                store,
+                connection,
+                prices,
+                [Edit(price_key(code, branch), {"product": code, "store": branch}, None)],
+                author,
             )
 
 
@@ -129,7 +133,7 @@ class ComingPrice:
 
 def coming_prices(store: Store) -> dict[str, ComingPrice]:
     """Each product's next one."""
-    now = datetime.now(UTC)
+    now = store.now()
     query = sa.select(prices).where(prices.c.starts > now).order_by(prices.c.starts.desc(), prices.c.id)
     with store.database.read() as connection:
         rows, own = connection.execute(query).all(), _with_own_price(store, connection, now)
@@ -146,7 +150,7 @@ def cancel_coming_price(store: Store, code: str, starts: datetime, author: str) 
     with store.database.write() as connection:
         if row := connection.execute(query.order_by(prices.c.store.is_(None), prices.c.id.desc())).first():
             connection.execute(prices.delete().where(prices.c.id == row.id))
-            log_edits(connection, prices, [Edit(price_key(code, row.store), row._asdict(), None)], author)
+            log_edits(store, connection, prices, [Edit(price_key(code, row.store), row._asdict(), None)], author)
 
 
 def _is_for(rows: sa.FromClause, branch: str) -> sa.ColumnElement[bool]:

@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 
 import sqlalchemy as sa
 
@@ -22,7 +22,7 @@ class Edit:
     after: Row | None
 
 
-def apply_edits(connection: sa.Connection, table: sa.Table, edits: Sequence[Edit], author: str) -> None:
+def apply_edits(store: Store, connection: sa.Connection, table: sa.Table, edits: Sequence[Edit], author: str) -> None:
     (primary_key,) = table.primary_key
     keyed = primary_key == sa.bindparam("_key")
     for statement, rows in (
@@ -32,14 +32,19 @@ def apply_edits(connection: sa.Connection, table: sa.Table, edits: Sequence[Edit
     ):
         if rows:
             connection.execute(statement, rows)
-    log_edits(connection, table, edits, author)
+    log_edits(store, connection, table, edits, author)
 
 
 def log_edits(
-    connection: sa.Connection, table: sa.Table, edits: Sequence[Edit], author: str, place: int | None = None
+    store: Store,
+    connection: sa.Connection,
+    table: sa.Table,
+    edits: Sequence[Edit],
+    author: str,
+    place: int | None = None,
 ) -> None:
     if edits:
-        common = {"time": datetime.now(UTC), "author": author, "subject": table.name, "place": place}
+        common = {"time": store.now(), "author": author, "subject": table.name, "place": place}
         connection.execute(changes.insert(), [{"uuid": str(uuid.uuid4()), **common, **vars(e)} for e in edits])
 
 

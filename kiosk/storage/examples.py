@@ -50,12 +50,12 @@ def put_examples(store: Store, new: Sequence[Example], author: str) -> None:
     """Adds them, or relabels those that are there."""
     with store.database.write() as connection:
         old = {each.id: vars(each) for each in _select(connection, examples.c.id.in_([each.id for each in new]))}
-        apply_edits(connection, examples, [Edit(each.id, old.get(each.id), vars(each)) for each in new], author)
+        apply_edits(store, connection, examples, [Edit(each.id, old.get(each.id), vars(each)) for each in new], author)
 
 
 def remove_examples(store: Store, old: Collection[Example], author: str) -> None:
     with store.database.write() as connection:
-        apply_edits(connection, examples, [Edit(each.id, vars(each), None) for each in old], author)
+        apply_edits(store, connection, examples, [Edit(each.id, vars(each), None) for each in old], author)
     for each in old:
         example_photo(store, each.id).unlink(missing_ok=True)
 

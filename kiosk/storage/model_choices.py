@@ -15,7 +15,7 @@ def models_folder(store: Store) -> Path:
 
 def record_choice(store: Store, version: str, author: str) -> None:
     with store.database.write() as connection:
-        apply_edits(connection, model_choices, [Edit(version, None, {"version": version})], author)
+        apply_edits(store, connection, model_choices, [Edit(version, None, {"version": version})], author)
 
 
 def read_choices(store: Store) -> list[str]:

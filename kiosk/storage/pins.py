@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from enum import StrEnum
 
 import sqlalchemy as sa
@@ -57,7 +57,7 @@ def has_manager_pin(store: Store) -> bool:
 
 def log_in(store: Store, name: str, pin: str, now: datetime | None = None) -> Person | Refusal:
     """A try is counted before it is judged, so that pulling the plug gains nothing."""
-    now, own = now or datetime.now(UTC), pins.c.name == name
+    now, own = now or store.now(), pins.c.name == name
     with store.database.write() as connection:
         if (row := connection.execute(sa.select(pins).where(own)).first()) is None:
             return Refusal()

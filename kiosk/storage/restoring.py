@@ -4,7 +4,6 @@ import shutil
 import sqlite3
 import zipfile
 from contextlib import closing, suppress
-from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,6 +11,7 @@ from kiosk.errors import UserError
 from kiosk.files import PRIVATE, flush
 from kiosk.settings_file import SETTINGS_FILE
 from kiosk.storage.backup import FORMAT, MEMBER, opened_backup
+from kiosk.storage.clock import system_time
 from kiosk.storage.disk import spare_bytes
 from kiosk.storage.examples import Source, example_photo, read_examples, remove_examples
 from kiosk.storage.ledger.head import HEAD_FILE, write_head
@@ -83,7 +83,7 @@ def _tidy(draft: Path) -> None:
 def _put_aside(folder: Path) -> Path:
     with only_kiosk(folder):
         _refuse_if_open(folder / DATABASE_FILE)
-        (aside := folder / f"replaced-{datetime.now(UTC).astimezone():%Y%m%d-%H%M%S-%f}").mkdir(mode=0o700)
+        (aside := folder / f"replaced-{system_time().astimezone():%Y%m%d-%H%M%S-%f}").mkdir(mode=0o700)
         for name in _PARTS:
             if (folder / name).exists():
                 (folder / name).rename(aside / name)

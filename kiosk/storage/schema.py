@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import sqlalchemy as sa
 
-REVISION = "0004"
+REVISION = "0005"
 
 
 class Exact(sa.TypeDecorator[Decimal]):
@@ -121,6 +121,15 @@ alerts = sa.Table(
     sa.Column("detail", sa.Text, nullable=False),
     sa.Column("closed", UtcTime, index=True),
     sa.Column("closed_by", sa.Text),
+    sa.Column("subject", sa.Text, nullable=False, server_default=""),
+)
+
+# A large edit of the catalog, which is saved a batch at a time. See edit_queue.py.
+queued_edits = sa.Table(
+    "queued_edits",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("batch", sa.LargeBinary, nullable=False),
 )
 
 examples = sa.Table(

@@ -2,7 +2,7 @@
 
 import uuid
 from contextlib import AbstractContextManager, closing
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -11,9 +11,10 @@ from kiosk.errors import UserError
 from kiosk.files import PRIVATE
 from kiosk.settings import Settings
 from kiosk.settings_file import SETTINGS_FILE, load_settings
+from kiosk.storage.clock import Clock
 from kiosk.storage.database import Database
 from kiosk.storage.disk import make_room
-from kiosk.storage.schema import identity
+from kiosk.storage.schema import identity, ledger
 
 DATABASE_FILE = "store.sqlite"
 
@@ -40,6 +41,7 @@ class Store:
         self.folder = folder
         make_room(folder)  # even reading needs a little
         self.database = Database(folder / DATABASE_FILE)
+        self.clock = Clock(folder, self._last_entry)
         try:
             is_behind = self.database.is_behind()
             self.settings: Settings = load_settings(folder / SETTINGS_FILE)
@@ -77,11 +79,25 @@ class Store:
     def local(self, moment: datetime) -> datetime:
         return moment.astimezone(self.settings.store.time_zone)
 
+    def now(self) -> datetime:
+        return self.clock.now()
+
     def today(self) -> date:
-        return self.local(datetime.now(UTC)).date()
+        return self.local(self.now()).date()
+
+    @property
+    def hub_url(self) -> str:
+        """The hub that this store may use, or an empty text."""
+        return self.settings.hub.url
 
     def as_only_kiosk(self) -> AbstractContextManager[object]:
         return only_kiosk(self.folder)
 
     def close(self) -> None:
         self.database.close()
+
+    def _last_entry(self) -> tuple[int, datetime] | None:
+        query = sa.select(ledger.c.id, ledger.c.time).order_by(ledger.c.id.desc()).limit(1)
+        with self.database.read() as connection:
+            row = connection.execute(query).first()
+        return (row.id, row.time) if row else None

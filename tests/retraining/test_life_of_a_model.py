@@ -8,6 +8,7 @@ import zipfile
 from contextlib import contextmanager
 
 import pytest
+from kiosk.runtime.workers import Workers
 
 from kiosk.chain.joining import join
 from kiosk.errors import UserError
@@ -20,7 +21,6 @@ from kiosk.retraining.status import Halted, ask_to_stop, read_activity, work_fol
 from kiosk.retraining.versions import find_version, list_versions, report_file, use_version
 from kiosk.runtime.learner import Learner
 from kiosk.runtime.lookout import Lookout
-from kiosk.runtime.workers import Workers
 from kiosk.storage.examples import count_photos
 from kiosk.storage.model_choices import read_choices
 from models.pretrained import NAME as PRETRAINED

@@ -14,6 +14,7 @@ from kiosk.office.audit import audit
 from kiosk.office.backups import BackupDesk
 from kiosk.reports.books import Books
 from kiosk.runtime import nightly
+from kiosk.runtime.supervisor import Supervisor
 from kiosk.storage.alerts import open_alerts
 from kiosk.storage.backup import MANIFEST, write_backup
 from kiosk.storage.catalog import read_products
@@ -152,7 +153,7 @@ def test_seven_nights_are_kept_with_each_days_report_and_no_sale_photo(store, ba
 
 
 def test_staff_are_told_when_the_stick_is_out_until_a_backup_gets_there(make_store, tmp_path, monkeypatch):
-    store, stop = make_store(edit=setting(backup={"folder": str(stick := tmp_path / "stick")})), threading.Event()
+    store = make_store(edit=setting(backup={"folder": str(stick := tmp_path / "stick")}))
     for name in "INTERVAL", "RETRY":
         monkeypatch.setattr(nightly, name, 0.01)
 
@@ -162,14 +163,13 @@ def test_staff_are_told_when_the_stick_is_out_until_a_backup_gets_there(make_sto
             assert time.monotonic() < deadline
             time.sleep(0.01)
 
-    (thread := threading.Thread(target=nightly.keep_backing_up, args=(store, stop))).start()
+    nightly.start_backups(supervisor := Supervisor(store), store)
     try:
         wait_for(lambda: [each.kind for each in open_alerts(store) if "USB stick" in each.detail] == ["backup_failed"])
         stick.mkdir()
         wait_for(lambda: not open_alerts(store))
     finally:
-        stop.set()
-        thread.join()
+        supervisor.stop()
     assert sorted(each.suffix for each in stick.iterdir()) == [".html", ".zip"]
 
 

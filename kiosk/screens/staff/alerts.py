@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kiosk.reports.health import ALERTS
+from kiosk.reports.health import title_of
 from kiosk.screens.staff.page import Chooser, Entry, ListPage
 from kiosk.screens.staff.price_lists import preview_import
 from kiosk.selling.notices import Notice
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def alert_title(wording: Wording, alert: "Alert") -> str:
-    return ": ".join(filter(None, (alert.scale, wording.said(ALERTS[alert.kind]))))
+    return ": ".join(filter(None, (alert.scale, wording.said(title_of(alert)))))
 
 
 class AlertsPage(ListPage):

@@ -1,6 +1,6 @@
 """The markdowns that are set, and the form for a new one."""
 
-from datetime import UTC, datetime, time
+from datetime import time
 from decimal import Decimal
 from functools import partial
 from typing import TYPE_CHECKING
@@ -86,7 +86,7 @@ class MarkdownForm(ListPage):
                 Entry(tr("From"), f"{starts:%H:%M}" if starts else tr("now"), partial(self._ask_start, at)),
                 Entry(tr("Markdown"), reduction_text(wording, reduction), partial(self.ask_reduction, at, starts)),
             ]
-        first = (self._steps and self._steps[0][0]) or self.office.store.local(datetime.now(UTC)).time()
+        first = (self._steps and self._steps[0][0]) or self.office.store.local(self.office.store.now()).time()
         until = partial(NumberEditor, self.shell, tr("Until"), read_clock, partial(setattr, self, "_ends"), rows=CLOCK)
         entries += [
             Entry(tr("Until"), _end_text(wording, first, self._ends), lambda: self.shell.open(until())),

@@ -1,6 +1,5 @@
 """Price lists in and out, with a look at what an import would change."""
 
-from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -69,7 +68,7 @@ class PriceListsPage(ListPage):
         self.show_list(entries)
 
     def _export(self, folder: Path) -> None:
-        file = folder / f"prices-{self.office.store.local(datetime.now(UTC)):%Y-%m-%d-%H%M%S}.xlsx"
+        file = folder / f"prices-{self.office.store.local(self.office.store.now()):%Y-%m-%d-%H%M%S}.xlsx"
         saved = self.wording.tr("Saved as {file}", file=file)
         self.shell.work(partial(self.office.price_lists.export, file), lambda _: self.shell.tell(saved))
 

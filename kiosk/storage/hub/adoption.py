@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
@@ -34,7 +34,7 @@ def adopting(store: Store, hub: sa.Connection, member: Member, keeps_prices: boo
     """Nothing is changed if the block raises."""
     try:
         with store.database.write() as connection:
-            now = datetime.now(UTC)
+            now = store.now()
             before = {each.code: each for each in products_at(store, connection, now)}
             has_synced = connection.scalar(sa.select(changes.c.id).where(changes.c.place > STAYS_HERE).limit(1))
             if is_first := not (has_synced and follows(connection, hub)):
@@ -49,7 +49,7 @@ def adopting(store: Store, hub: sa.Connection, member: Member, keeps_prices: boo
             shared = sa.select(changes.c.subject, changes.c.key).where(SHARED).distinct()
             known = {(subject, key) for subject, key in connection.execute(shared)}
             merge(connection, store, known)
-            offered = _offer(connection, known, now) if is_first else 0
+            offered = _offer(store, connection, known, now) if is_first else 0
             after = {each.code: each for each in products_at(store, connection, now)}
             if keeps_prices:
                 own = [replace(after[code], price=each.price, per=each.per) for code, each in before.items()]
@@ -59,13 +59,15 @@ def adopting(store: Store, hub: sa.Connection, member: Member, keeps_prices: boo
         store.read_identity()
 
 
-def _offer(connection: sa.Connection, known: set[tuple[str, str]], now: datetime) -> int:
+def _offer(store: Store, connection: sa.Connection, known: set[tuple[str, str]], now: datetime) -> int:
     def rows(table: sa.Table, *conditions: sa.ColumnElement[bool]) -> list[dict[str, Any]]:
         query = sa.select(table).where(*conditions).order_by(*table.primary_key)
         return [dict(row) for row in connection.execute(query).mappings()]
 
     def offer(table: sa.Table, edits: list[Edit]) -> int:
-        log_edits(connection, table, new := [each for each in edits if (table.name, each.key) not in known], AUTHOR)
+        log_edits(
+            store, connection, table, new := [each for each in edits if (table.name, each.key) not in known], AUTHOR
+        )
         return len(new)
 
     offered = offer(products, [Edit(row["code"], None, row) for row in rows(products)])

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql
 
 from kiosk.storage.alerts import CALL_LIFE, Alert, AlertKind
+from kiosk.storage.clock import system_time
 from kiosk.storage.hub.connection import HubError
 from kiosk.storage.schema import UtcTime, alerts, scales
 from kiosk.storage.store import Store
@@ -54,7 +55,7 @@ def read_members(connection: sa.Connection) -> list[Member]:
     current = sa.or_(alerts.c.kind != AlertKind.CALL.value, alerts.c.time > _NOW - sa.literal(CALL_LIFE))
     for row in connection.execute(sa.select(alerts).where(alerts.c.closed.is_(None), current).order_by(alerts.c.time)):
         if member := members.get(row.scale):
-            alert = Alert(row.time, AlertKind(row.kind), row.detail, member.name, row.id)
+            alert = Alert(row.time, AlertKind(row.kind), row.detail, member.name, row.id, row.subject)
             members[row.scale] = replace(member, alerts=(*member.alerts, alert))
     return list(members.values())
 
@@ -63,7 +64,7 @@ def visit(connection: sa.Connection, store: Store) -> Visit:
     is_this_one = scales.c.id == store.scale_id, scales.c.role == sa.func.current_user()
     if not (row := connection.execute(sa.select(_NOW, scales.c.head).where(*is_this_one)).first()):
         raise HubError("This store has not joined the hub under that login. Run `greengrocer hub join`.")
-    return Visit(row[0], row[0] - datetime.now(UTC), row.head)
+    return Visit(row[0], row[0] - store.now(), row.head)
 
 
 def sign_off(
@@ -94,4 +95,4 @@ def exchange_alerts(connection: sa.Connection, store: Store, visit: Visit) -> No
 
 
 def close_alert(connection: sa.Connection, key: str, author: str) -> None:
-    connection.execute(alerts.update().where(alerts.c.id == key), {"closed": datetime.now(UTC), "closed_by": author})
+    connection.execute(alerts.update().where(alerts.c.id == key), {"closed": system_time(), "closed_by": author})

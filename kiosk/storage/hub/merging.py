@@ -46,8 +46,9 @@ def merge(connection: sa.Connection, store: Store, touched: Collection[tuple[str
     def holds_here(change: Change) -> bool:
         return change.branch in (None, store.id)
 
+    now = store.now()
     _put(connection, products, {code: _product(history, holds_here) for code, history in of(products)})
-    _put_prices(connection, {key: _prices(history) for key, history in of(prices)})
+    _put_prices(connection, {key: _prices(history, now) for key, history in of(prices)})
     here = {key: [each.after for each in history if holds_here(each)] for key, history in of(markdowns)}
     _put(connection, markdowns, {key: rows[-1] if rows else None for key, rows in here.items()})
     last = {key: history[-1].after for key, history in of(examples)}
@@ -83,12 +84,12 @@ def _product(history: Sequence[Change], holds_here: Callable[[Change], bool]) ->
     return row
 
 
-def _prices(history: Sequence[Change]) -> list[Values]:
+def _prices(history: Sequence[Change], now: datetime) -> list[Values]:
     """Of one product in one branch or in all: the one that holds, and those to come, in the order that they count."""
     rows: list[tuple[datetime, Values]] = []
     moment = datetime.min.replace(tzinfo=UTC)
     for change in history:
-        moment = change.agreed or max(moment, datetime.now(UTC))
+        moment = change.agreed or max(moment, now)
         if change.after:
             rows.append((max(moment, _starts(change.after) or moment), change.after))
         elif cancelled := _starts(change.before):

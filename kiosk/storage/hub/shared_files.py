@@ -63,4 +63,4 @@ def use_model(store: Store, version: str) -> None:
 def _use(store: Store, table: sa.Table, keys: Collection[str]) -> None:
     with store.database.write() as connection:
         merge(connection, store, {(table.name, key) for key in keys})
-        log_edits(connection, table, [Edit("", None, None)], "", place=STAYS_HERE)  # the signal to refresh
+        log_edits(store, connection, table, [Edit("", None, None)], "", place=STAYS_HERE)  # the signal to refresh

@@ -123,7 +123,7 @@ def entry_hash(entry: Entry) -> str:
 def append_entries(store: Store, entries: list[Entry]) -> None:
     """On disk when it returns. An entry without a time is of now."""
     blank = dict.fromkeys(HASHED) | {"store": store.id, "scale": store.scale_id}
-    rows, now = [], datetime.now(UTC)
+    rows, now = [], store.now()
     for entry in entries:
         local = store.local(entry.get("time") or now)
         offset = (local.utcoffset() or timedelta()) // timedelta(minutes=1)
