@@ -1,16 +1,97 @@
-"""Writes a file whole or not at all, even if the power fails or the USB stick is pulled at once."""
+"""Writes a file whole or not at all, even if the power fails or the USB stick is pulled at once.
+
+A file whose name came from a user is written with `saving`, which refuses to destroy anything.
+The program's own files are written with `replacing`.
+"""
 
 import os
 import sys
 import uuid
-from collections.abc import Iterator
+import zipfile
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from kiosk.errors import UserError, say
 
 PRIVATE = 0o600
 DRAFTS = ".greengrocer-*.draft"
+
+# A folder that holds any of these is a store, even if it has lost the others.
+STORE_MARKERS = ("store.sqlite", "ledger.head", "clock.state")
+# The names in a store's folder that are the store's own, with all that is inside them.
+STORE_NAMES = (
+    "store*.sqlite*",
+    "settings.toml",
+    "ledger.head",
+    "*.state",
+    "*.lock",
+    "photos",
+    "models",
+    "cache",
+    "replaced-*[0-9]",
+    ".*",
+)
+
+
+@contextmanager
+def saving(path: Path, is_same_type: Callable[[Path], bool], mode: int = 0o666) -> Iterator[Path]:
+    """Write a file that a user named: yield an empty draft to fill, which then takes the place of `path`.
+
+    Raises UserError, before anything is written, if `path` belongs to any store, or if it holds
+    something that `is_same_type` does not accept as an earlier file of the type being written.
+    That function is called only for a regular file that is not empty. It must judge by content,
+    since a backup, a model and a workbook are all zip files. It may raise a UserError of its own.
+
+    The draft's name has no useful suffix, so name the format: `image.save(draft, "PNG")`.
+    """
+    refuse_store_path(path)
+    if path.is_dir():
+        raise UserError(say("{path} is a folder. Name a file.", path=path))
+    if path.exists() and not _is_replaceable(path, is_same_type):
+        raise UserError(say("{path} is a file of another type, and was left as it is. Name another file.", path=path))
+    target = Path(os.path.realpath(path)) if path.is_symlink() else path
+    with replacing(target, mode) as draft:
+        yield draft
+
+
+def refuse_store_path(path: Path) -> None:
+    """Raise UserError if a file or folder is one of a store's own, or lies in one, whether or not it exists.
+
+    `saving` calls this. Call it yourself before making a folder that a user named.
+    """
+    # As written too, since a store's photos or models may be a link to another disk.
+    for spelling in (os.path.abspath(path), os.path.realpath(path)):  # noqa: PTH100
+        full_path = Path(spelling)
+        for entry in (full_path, *full_path.parents):
+            is_own_name = any(fnmatchcase(entry.name.lower(), pattern) for pattern in STORE_NAMES)
+            if is_own_name and any((entry.parent / marker).exists() for marker in STORE_MARKERS):
+                raise UserError(
+                    say("{path} belongs to the store in {store}. Name another place.", path=path, store=entry.parent)
+                )
+
+
+def _is_replaceable(path: Path, is_same_type: Callable[[Path], bool]) -> bool:
+    return path.is_file() and (path.stat().st_size == 0 or is_same_type(path))
+
+
+def first_bytes(path: Path, count: int) -> bytes:
+    with path.open("rb") as file:
+        return file.read(count)
+
+
+def is_png(path: Path) -> bool:
+    return first_bytes(path, 8) == b"\x89PNG\r\n\x1a\n"
+
+
+def zip_members(path: Path) -> list[str]:
+    """Return the names in a zip file, or none if it is not a readable one."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return archive.namelist()
+    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+        return []
 
 
 @contextmanager
