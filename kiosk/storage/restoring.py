@@ -15,6 +15,7 @@ from kiosk.storage.clock import system_time
 from kiosk.storage.disk import spare_bytes
 from kiosk.storage.examples import Source, example_photo, read_examples, remove_examples
 from kiosk.storage.ledger.head import HEAD_FILE, write_head
+from kiosk.storage.origin import ORIGIN_FILE
 from kiosk.storage.sale_photos import expire_sale_photos
 from kiosk.storage.schema import REVISION
 from kiosk.storage.store import DATABASE_FILE, Store, only_kiosk
@@ -25,6 +26,7 @@ _PARTS = (
     f"{DATABASE_FILE}-wal",
     f"{DATABASE_FILE}-shm",
     HEAD_FILE,
+    ORIGIN_FILE,
     SETTINGS_FILE,
     "photos",
     "models",
@@ -75,6 +77,7 @@ def _unpack(file: Path, draft: Path) -> None:
 def _tidy(draft: Path) -> None:
     """Opening it also upgrades it, and shows that it can be used."""
     with closing(Store(draft)) as store:
+        store.mark_copy()
         expire_sale_photos(store, store.today())
         doubtful = read_examples(store, source=Source.DOUBTFUL)
         remove_examples(store, [each for each in doubtful if not example_photo(store, each.id).exists()], "restore")

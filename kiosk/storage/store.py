@@ -14,7 +14,8 @@ from kiosk.settings_file import SETTINGS_FILE, load_settings
 from kiosk.storage.clock import Clock
 from kiosk.storage.database import Database
 from kiosk.storage.disk import make_room
-from kiosk.storage.schema import identity, ledger
+from kiosk.storage.origin import clear_copy_flag, first_trial_change, flag_as_copy, identify, write_origin
+from kiosk.storage.schema import alerts, changes, identity, ledger
 
 DATABASE_FILE = "store.sqlite"
 
@@ -48,6 +49,7 @@ class Store:
             if is_behind:
                 self.database.migrate(self.settings.store.time_zone)
             self.read_identity()
+            self.origin = identify(self.database, self.scale_id, self.settings.backup.folder)
         except BaseException:
             self.close()
             raise
@@ -86,9 +88,40 @@ class Store:
         return self.local(self.now()).date()
 
     @property
+    def is_copy(self) -> bool:
+        """Whether the store was restored or copied, and has not been told that it replaces the original."""
+        return self.origin.is_copy
+
+    @property
     def hub_url(self) -> str:
-        """The hub that this store may use, or an empty text."""
-        return self.settings.hub.url
+        """The hub that this store may use, or an empty text. A copy may use none."""
+        return "" if self.is_copy else self.settings.hub.url
+
+    def mark_copy(self) -> None:
+        flag_as_copy(self.database)
+        self.origin = identify(self.database, self.scale_id, self.settings.backup.folder)
+
+    def mark_original(self) -> None:
+        """Let a copy use the hub and the backup folder. Ask first about its `trial_edits`, which will be sent."""
+        origin = self.origin.model_copy(update={"scale": self.scale_id, "is_copy": False, "originals_backups": ""})
+        copy_alert = alerts.update().where(alerts.c.kind == "store_is_copy", alerts.c.closed.is_(None))
+        closing_now = {"closed": self.now(), "closed_by": ""}
+        with self.database.write() as connection:
+            clear_copy_flag(connection)
+            connection.execute(copy_alert, closing_now)
+            write_origin(self.folder, origin)
+        self.origin = origin
+
+    def trial_edits(self) -> int:
+        """Count the edits made in this copy that its hub would pass on to the other scales."""
+        row = sa.func.coalesce(changes.c.after, changes.c.before)
+        is_from_sale = sa.func.coalesce(sa.func.json_extract(row, "$.source"), "").in_(["sale", "doubtful"])
+        with self.database.read() as connection:
+            first = first_trial_change(connection)
+            if first is None or not self.settings.hub.url:
+                return 0
+            unsent = sa.select(sa.func.count()).where(changes.c.id >= first, changes.c.place.is_(None), ~is_from_sale)
+            return connection.execute(unsent).scalar_one()
 
     def as_only_kiosk(self) -> AbstractContextManager[object]:
         return only_kiosk(self.folder)

@@ -1,0 +1,105 @@
+"""Tells the original of a store from a copy, which must use neither the original's backup folder nor its hub.
+
+`origin.json` notes where the store was last opened, as three facts: the machine, the folder's path and the inode of the
+database. One of them changes when the folder is renamed, the machine is set up anew, or a FAT disk is mounted again.
+Copying the folder changes at least two. Device numbers are left out, because they can change at any boot.
+
+Being a copy is also noted in the database's header, so it outlasts a lost `origin.json` and travels in a backup.
+A store with neither note, such as one of an earlier release, is the original.
+"""
+
+import logging
+import platform
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+import sqlalchemy as sa
+from pydantic import BaseModel, Field
+
+from kiosk.files import replacing
+from kiosk.storage.database import Database, StorageError
+from kiosk.storage.schema import changes
+
+log = logging.getLogger(__name__)
+
+ORIGIN_FILE = "origin.json"
+MACHINE_ID = Path("/etc/machine-id")
+
+
+class Location(BaseModel, frozen=True):
+    machine: str
+    folder: str
+    inode: int
+
+    @classmethod
+    def of(cls, database: Path) -> "Location":
+        machine = MACHINE_ID.read_text().strip() if MACHINE_ID.exists() else ""
+        folder = database.parent.resolve().as_uri()  # a path may hold bytes that are not text
+        return cls(machine=machine or platform.node(), folder=folder, inode=database.stat().st_ino)
+
+    def is_same_store(self, other: "Location") -> bool:
+        matches = [self.machine == other.machine, self.folder == other.folder, self.inode == other.inode]
+        return matches.count(True) >= 2
+
+
+class Origin(BaseModel, frozen=True):
+    location: Location
+    scale: str
+    instance: str = Field(default_factory=lambda: uuid.uuid4().hex)  # each copy has its own, and signs its backups
+    is_copy: bool = False
+    originals_backups: str = ""  # the setting backup.folder, as it was when the copy was made
+
+
+def read_origin(folder: Path) -> Origin | None:
+    """Return the note in a store's folder, or None if it is missing or damaged."""
+    with suppress(OSError, ValueError):
+        return Origin.model_validate_json((folder / ORIGIN_FILE).read_bytes())
+    return None
+
+
+def write_origin(folder: Path, origin: Origin) -> None:
+    with replacing(folder / ORIGIN_FILE) as draft:
+        draft.write_text(origin.model_dump_json(indent=2), "utf-8")
+
+
+def identify(database: Database, scale: str, backup_folder: str) -> Origin:
+    """Find out whether the store is a copy, and bring both notes up to date."""
+    folder = database.path.parent
+    here = Location.of(database.path)
+    noted = read_origin(folder)
+    with database.read() as connection:
+        is_flagged = first_trial_change(connection) is not None
+
+    has_been_copied = noted is not None and not noted.location.is_same_store(here)
+    if noted and not has_been_copied and (noted.is_copy or not is_flagged):
+        origin = noted.model_copy(update={"location": here, "scale": scale})
+    elif has_been_copied or is_flagged:
+        origin = Origin(location=here, scale=scale, is_copy=True, originals_backups=backup_folder)
+    else:
+        origin = Origin(location=here, scale=scale)
+
+    try:
+        if origin.is_copy and not is_flagged:
+            flag_as_copy(database)
+        if origin != noted:
+            write_origin(folder, origin)
+    except (OSError, StorageError) as error:  # a store on a full disk must open, and the next start finds the same
+        log.debug("The store's origin was not saved: %s", error)
+    return origin
+
+
+def first_trial_change(connection: sa.Connection) -> int | None:
+    """Return the id from which the logged changes are a copy's own, or None in an original."""
+    return connection.exec_driver_sql("PRAGMA user_version").scalar_one() or None
+
+
+def flag_as_copy(database: Database) -> None:
+    with database.write() as connection:
+        if first_trial_change(connection) is None:
+            last_change = connection.scalar(sa.select(sa.func.max(changes.c.id))) or 0
+            connection.exec_driver_sql(f"PRAGMA user_version={last_change + 1}")
+
+
+def clear_copy_flag(connection: sa.Connection) -> None:
+    connection.exec_driver_sql("PRAGMA user_version=0")
