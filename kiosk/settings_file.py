@@ -15,6 +15,11 @@ from kiosk.files import PRIVATE, replacing
 from kiosk.settings import Settings, validated
 
 SETTINGS_FILE = "settings.toml"
+# Not `restore`, which would also put the later sales aside.
+_REMEDY = (
+    "Copy settings.toml out of a backup, which is a zip file. Without a backup, make a store in another folder with "
+    "`greengrocer init --store FOLDER`, and copy and edit its settings.toml."
+)
 REGIONS = {
     "cn": {"language": "zh", "second_language": "en", "locale": "zh_CN", "currency": "CNY", "code_page": "gb18030"},
     "eu": {"locale": "en_IE", "currency": "EUR"},
@@ -47,11 +52,18 @@ def store_folder(chosen: Path | None, default: str = "store") -> Path:
 def load_settings(path: Path) -> Settings:
     try:
         values = tomllib.loads(path.read_text("utf-8-sig"), parse_float=Decimal)
+    except FileNotFoundError:
+        raise UserError(f"{path} is missing. {_REMEDY}") from None
     except UnicodeDecodeError:
-        raise UserError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+        raise UserError(f"{path} is not UTF-8 text. Save it again as UTF-8.\nIf it is damaged: {_REMEDY}") from None
     except tomllib.TOMLDecodeError as error:
-        raise UserError(f"{path} is not valid TOML: {error}") from None
-    return validated(Settings, values, f"{path} needs mending")
+        raise UserError(f"{path} is not valid TOML: {error}\nIf it is damaged: {_REMEDY}") from None
+    try:
+        return validated(Settings, values, f"{path} needs mending")
+    except UserError as error:
+        if values.get("label", {}) != {}:  # the last section that is required, so the file was not cut before it
+            raise
+        raise UserError(f"{error}\nIt may be empty or cut short. {_REMEDY}") from None
 
 
 def changed_settings(path: Path, changes: Mapping[str, Mapping[str, object]]) -> tuple[Settings, str]:

@@ -1,4 +1,4 @@
-"""backup and restore."""
+"""backup, restore and take-over."""
 
 import sys
 from contextlib import closing
@@ -7,32 +7,35 @@ from typing import Annotated
 
 import typer
 
-from kiosk.cli.common import JsonOption, StoreOption, open_store, print_json
-from kiosk.errors import UserError
+from kiosk.cli.common import JsonOption, StoreOption, note, open_store, print_json
+
+TAKE_OVER_ADVICE = "If it replaces the original, run `greengrocer take-over` on it."
+_TAKEN_OVER = "It takes the original's place, with its backup folder and its hub. Do not sell with both."
 
 
 def backup(
     file: Annotated[
         Path | None, typer.Argument(help="A zip file, or a folder for it. Without it, the nightly backup is made now.")
     ] = None,
-    sale_photos: Annotated[bool, typer.Option(help="A nightly backup never has them.")] = True,
+    sale_photos: Annotated[bool, typer.Option(help="Put them in FILE, where they will not expire.")] = False,
     folder: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Save the whole store as one file. The kiosk may go on selling."""
     from kiosk.office.backups import BackupDesk
-    from kiosk.storage.backup import read_manifest, write_backup
+    from kiosk.storage.backup import read_manifest
 
     with open_store(folder) as store:
+        desk = BackupDesk(store)
         if file is None:
-            manifest = read_manifest(file := BackupDesk(store).back_up(again=True))
+            file = desk.back_up(again=True)
+            if notice := desk.copy_notice():
+                note(f"{notice} {TAKE_OVER_ADVICE}")
         else:
-            file = file / f"greengrocer-{store.scale_id[:8]}-whole-{store.today()}.zip" if file.is_dir() else file
-            _refuse_other_file(file, store.scale_id)
-            manifest = write_backup(store, file, sale_photos)
+            file = desk.save_as(file, sale_photos)
     size = file.stat().st_size
     if as_json:
-        print_json({"file": file, "bytes": size, "entries": manifest.head.entry})
+        print_json({"file": file, "bytes": size, "entries": read_manifest(file).head.entry})
     else:
         print(f"Saved {file} ({size / 1e6:,.2f} MB). It holds the whole store, so keep it safe.")
 
@@ -40,6 +43,9 @@ def backup(
 def restore(
     file: Annotated[Path, typer.Argument(help="From `backup`, or one of the nightly ones.")],
     replace: Annotated[bool, typer.Option("--replace", help="Put a store that is there aside.")] = False,
+    takes_over: Annotated[
+        bool, typer.Option("--take-over", help="It replaces the original, and uses its backup folder and hub.")
+    ] = False,
     folder: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -52,13 +58,16 @@ def restore(
     from kiosk.storage.restoring import holds_store, restore
     from kiosk.storage.store import Store
 
-    folder, manifest = store_folder(folder), read_manifest(file)
+    folder = store_folder(folder)
+    manifest = read_manifest(file)
     about = f'"{manifest.store}" as it was at {manifest.time.astimezone():%Y-%m-%d %H:%M}'
     if holds_store(folder) and not (replace or as_json) and sys.stdin.isatty():
         replace = typer.confirm(f"{folder} holds a store. Put it aside, and restore {about}?", err=True)
-    put_aside = restore(file, folder, replace)
+    put_aside = restore(file, folder, replace, takes_over)
     with closing(Store(folder)) as store:
         sums = review(Books(store), Selection()).counted
+    if store.is_copy:
+        note(f"This is a copy, which uses neither the original's backup folder nor its hub. {TAKE_OVER_ADVICE}")
     if as_json:
         print_json(
             {
@@ -67,21 +76,33 @@ def restore(
                 "labels": sums.labels,
                 "total": sums.total,
                 "put_aside": put_aside,
+                "is_copy": store.is_copy,
             }
         )
         return
     print(f"Restored {about} into {folder}. `doctor --store {folder}` checks its devices.")
-    print("It takes that scale's place, with its backup folder and its hub. Do not sell with both.")
+    if not store.is_copy:
+        print(_TAKEN_OVER)
     if put_aside:
         print(f"The store that was there is in {put_aside}, with any later sales.")
 
 
-def _refuse_other_file(file: Path, scale: str) -> None:
-    from kiosk.storage.backup import read_manifest
+def take_over(
+    send_edits: Annotated[
+        bool, typer.Option("--send-edits", help="Send the edits made in the copy to the hub, for every scale.")
+    ] = False,
+    folder: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Tell a restored or copied store that it replaces the original. Stop the kiosk first."""
+    from kiosk.office.backups import BackupDesk
 
-    try:
-        is_replaceable = not (file.exists() and file.stat().st_size) or read_manifest(file).scale == scale
-    except UserError:
-        is_replaceable = False
-    if not is_replaceable:
-        raise UserError(f"{file} is there already, and is not a backup of this store. Choose another name.")
+    with open_store(folder) as store:
+        was_copy = store.is_copy
+        if was_copy:
+            with store.as_only_kiosk():  # a running one would not start to sync
+                BackupDesk(store).take_over(send_edits)
+    if as_json:
+        print_json({"store": store.folder, "was_copy": was_copy})
+    else:
+        print(_TAKEN_OVER if was_copy else "This store is the original already.")

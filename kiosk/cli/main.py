@@ -41,6 +41,7 @@ for command in (
     training.train,
     backups.backup,
     backups.restore,
+    backups.take_over,
     hub.sync,
 ):
     app.command()(command)

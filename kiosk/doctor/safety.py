@@ -9,24 +9,30 @@ from kiosk.office.backups import BackupDesk
 from kiosk.storage.store import Store
 
 OVERDUE = timedelta(days=2)
+TAKE_OVER = "If it replaces the original, run `greengrocer take-over`, or choose Take over under Backups."
 
 
 def check_backup(store: Store) -> Finding:
     if store.is_demo:
         return skipped("A demo store needs none.")
     desk = BackupDesk(store)
+    if store.is_copy and store.settings.backup.folder and not desk.chosen_folder:
+        return warning(f"This store is a copy, so it backs up into {desk.folder} and not the original's.", TAKE_OVER)
     if desk.is_on_own_disk:
         return warning(
             "Backups stay on the scale's own disk.", "Choose a USB stick under Backups, or set backup.folder."
         )
-    if not (times := [each.time for each in desk.kept().values()]) or store.now() - max(times) > OVERDUE:
+    times = [manifest.time for manifest in desk.kept().values()]
+    if not times or abs(store.now() - times[0]) > OVERDUE:
         return warning(
             f"{desk.folder} holds no recent backup.", "`greengrocer backup` makes one, or says why it cannot."
         )
-    return ok(f"{desk.folder} holds {len(times)}, the last of {store.local(max(times)):%Y-%m-%d %H:%M}.")
+    return ok(f"{desk.folder} holds {len(times)}, the last of {store.local(times[0]):%Y-%m-%d %H:%M}.")
 
 
 def check_hub(store: Store) -> Finding:
+    if store.is_copy and store.settings.hub.url:
+        return warning("This store is a copy, so it does not use the original's hub.", TAKE_OVER)
     if not store.hub_url:
         return skipped("This store has none.")
     from kiosk.storage.hub.connection import Hub

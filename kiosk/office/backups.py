@@ -1,28 +1,39 @@
 """The nightly backups and day's reports, in the folder that a manager chose."""
 
+import re
+import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date, datetime, time, timedelta
 from pathlib import Path
 
-from filelock import FileLock
-
 from kiosk.errors import UserError, say
+from kiosk.files import refuse_store_path
 from kiosk.reports.books import Books
 from kiosk.reports.export import export_sales
 from kiosk.reports.selection import DAY, Selection
 from kiosk.settings_file import SETTINGS_FILE, changed_settings, load_settings, write_settings
 from kiosk.storage.alerts import AlertKind, close_alerts
-from kiosk.storage.backup import Manifest, backup_bytes, read_manifest, write_backup
+from kiosk.storage.backup import (
+    Manifest,
+    backup_bytes,
+    backup_lock,
+    is_up_to_date,
+    lacks_sales_of,
+    read_manifest,
+    reason_to_keep,
+    remove_abandoned_drafts,
+    write_backup,
+)
 from kiosk.storage.disk import spare_bytes
-from kiosk.storage.ledger.head import is_in_ledger
 from kiosk.storage.ledger.tallies import Tallies
 from kiosk.storage.store import Store
 from kiosk.wording import staff_wording
 
 KEPT = 7
 NIGHT = timedelta(hours=2)  # on the store's clock
+_NIGHTLY = "????-??-??.zip"
 _MOUNT_PLACES = tuple(map(Path, ("/media", "/run/media", "/mnt")))
 
 
@@ -31,19 +42,21 @@ class Overview:
     folder: Path | None  # unless none has been chosen
     is_on_own_disk: bool
     kept: dict[Path, Manifest]
+    is_copy: bool
+    trial_edits: int
 
 
 class BackupDesk:
     def __init__(self, store: Store, require_manager: Callable[[], None] = lambda: None) -> None:
-        self._store, self._require_manager = store, require_manager
+        self._store = store
+        self._require_manager = require_manager
         self._settings = store.folder / SETTINGS_FILE
-        self._prefix = f"greengrocer-{store.scale_id[:8]}-"  # scales may share a folder
 
     @property
     def chosen_folder(self) -> Path | None:
-        """Unlike other settings, it holds at once."""
-        chosen = load_settings(self._settings).backup.folder
-        return self._store.folder / Path(chosen).expanduser() if chosen else None
+        """The folder in the settings, which holds at once. A copy may not use the original's."""
+        folder = self._folder_named(load_settings(self._settings).backup.folder)
+        return None if folder is None or self._is_originals(folder) else folder
 
     @property
     def folder(self) -> Path:
@@ -60,69 +73,147 @@ class BackupDesk:
     def night(self) -> date:
         return (self._store.local(self._store.now()) - NIGHT).date()
 
-    def choose(self, folder: Path) -> Path:
-        """Only once a backup has got there."""
+    def copy_notice(self) -> str | None:
+        """Say what the store may not use because it is a copy. Return None if there is nothing."""
+        if not self._store.is_copy:
+            return None
+        settings = load_settings(self._settings)
+        if settings.hub.url:
+            return say("This store is a copy, so it does not use the original's hub or backup folder.")
+        if settings.backup.folder and not self.chosen_folder:
+            return say("This store is a copy, so it does not use the original's backup folder.")
+        return None
+
+    def take_over(self, send_edits: bool = False) -> None:
+        """Make a copy the replacement of its original. Edits made in it meanwhile need `send_edits`."""
         self._require_manager()
+        if not send_edits and (count := self._store.trial_edits()):
+            raise UserError(
+                f"This copy has edits of its own ({count:,} in the log), which the hub would send to every scale. "
+                "Add --send-edits to send them, or drop them with `greengrocer restore FILE --replace --take-over`."
+            )
+        self._store.mark_original()
+
+    def choose(self, folder: Path) -> Path:
+        """Make this the backup folder, once a backup has got there."""
+        self._require_manager()
+        self._refuse_originals(folder)
         file = self._back_up(folder, again=True)
         write_settings(self._settings, changed_settings(self._settings, {"backup": {"folder": str(folder)}})[1])
         return file
 
     def overview(self) -> Overview:
-        return Overview(self.chosen_folder, self.is_on_own_disk, self.kept())
+        store = self._store
+        return Overview(self.chosen_folder, self.is_on_own_disk, self.kept(), store.is_copy, store.trial_edits())
 
     def back_up(self, again: bool = False) -> Path:
-        """Unless `again`, only what is missing of this night's is written."""
+        """Write this night's backup and reports. Unless `again`, only what is missing is written."""
         self._require_manager()
         if not self.chosen_folder:
             self.folder.mkdir(mode=0o700, exist_ok=True)
         return self._back_up(self.folder, again)
 
+    def save_as(self, place: Path, with_sale_photos: bool) -> Path:
+        """Write a backup to a file, or into a folder, that the user named."""
+        file = place / f"{self._prefix(place)}whole-{self._store.today()}.zip" if place.is_dir() else place
+        self._refuse_originals(file.parent)
+        write_backup(self._store, file, with_sale_photos)
+        return file
+
     def kept(self) -> dict[Path, Manifest]:
-        """Those that can be read, the newest first."""
+        """Return the nightly backups that can be read, the most recently written first."""
+        return self._backups(self.folder, "[0-9]*.zip")
+
+    def _folder_named(self, setting: str) -> Path | None:
+        return self._store.folder / Path(setting).expanduser() if setting else None
+
+    def _is_inside_store(self, folder: Path) -> bool:
+        return folder.resolve().is_relative_to(self._store.folder.resolve())
+
+    def _is_originals(self, folder: Path) -> bool:
+        originals = self._folder_named(self._store.origin.originals_backups)
+        return originals is not None and folder.resolve() == originals.resolve() and not self._is_inside_store(folder)
+
+    def _refuse_originals(self, folder: Path) -> None:
+        if self._is_originals(folder):
+            raise UserError(
+                say("This store is a copy, and {folder} holds the original's backups. Choose another.", folder=folder)
+            )
+
+    def _prefix(self, folder: Path) -> str:
+        """Return how the names of this store's files begin. Scales may share a folder, and so may a copy."""
+        prefix = f"greengrocer-{self._store.scale_id[:8]}-"
+        return f"{prefix}copy-" if self._store.is_copy and not self._is_inside_store(folder) else prefix
+
+    def _backups(self, folder: Path, pattern: str) -> dict[Path, Manifest]:
+        """Return this scale's readable backups of that name, the most recently written first."""
         found = {}
-        for file in sorted(self.folder.glob(f"{self._prefix}[0-9]*.zip"), reverse=True):
+        for file in folder.glob(self._prefix(folder) + pattern):
             with suppress(UserError, OSError):
-                found[file] = read_manifest(file)
-        return found
+                manifest = read_manifest(file)
+                if manifest.scale == self._store.scale_id:
+                    found[file] = manifest
+        now = self._store.now()
+
+        def order(file: Path) -> tuple[int, int, bool, datetime]:
+            # Those of release 0.4.0 have no sequence number. One that is dated ahead is older than it looks.
+            manifest = found[file]
+            return manifest.sequence, manifest.head.entry, manifest.time <= now, manifest.time
+
+        return {file: found[file] for file in sorted(found, key=order, reverse=True)}
 
     def _back_up(self, folder: Path, again: bool) -> Path:
-        store, night = self._store, self.night
+        store = self._store
+        night = self.night
         if not folder.is_dir() or _is_unplugged(folder):
             raise UserError(say("{folder} is not there. Is the USB stick plugged in?", folder=folder))
-        with FileLock(store.folder / "backup.lock"):
-            if not (file := folder / f"{self._prefix}{night}.zip").exists() or again:
-                if _is_same_disk(folder, store.folder) and spare_bytes(folder) < 2 * backup_bytes(store):
-                    raise UserError(say("A backup would fill the scale's own disk. Choose a USB stick."))
-                self._spare_if_ahead(file)
-                write_backup(store, file, with_sale_photos=False)
-            for old in [each for each in self._files(folder) if each != file][KEPT - 1 :]:
-                self._spare_if_ahead(old)
-                old.unlink(missing_ok=True)
+        file = folder / f"{self._prefix(folder)}{night}.zip"
+        refuse_store_path(file)
+        night_began = datetime.combine(night, time(), store.settings.store.time_zone) + NIGHT
+        with backup_lock(store):
+            remove_abandoned_drafts(store, folder)
+            if again or not is_up_to_date(store, file, night_began):
+                self._write_nightly(file)
+            older = [path for path in self._backups(folder, _NIGHTLY) if path != file]
+            for old in older[KEPT - 1 :]:
+                if not self._keep_if_needed(old):
+                    old.unlink()
             self._write_reports(folder, night - DAY)
         close_alerts(store, AlertKind.BACKUP_FAILED, "")
         return file
 
-    def _spare_if_ahead(self, file: Path) -> None:
-        """After an old backup is restored, a newer one may be the only copy of some sales. It stays for good."""
-        try:
-            head = read_manifest(file).head
-        except (UserError, FileNotFoundError):
-            return
-        with self._store.database.read() as connection:
-            if not is_in_ledger(connection, head):
-                file.rename(file.with_stem(f"{file.stem}-kept-{head.hash[:8]}"))
+    def _write_nightly(self, file: Path) -> None:
+        store = self._store
+        if _is_same_disk(file.parent, store.folder) and spare_bytes(file.parent) < 2 * backup_bytes(store):
+            raise UserError(say("A backup would fill the scale's own disk. Choose a USB stick."))
+        earlier = self._backups(file.parent, "[0-9]*.zip").values()
+        sequence = max((manifest.sequence for manifest in earlier), default=0) + 1
+        if file.exists() and file.stat().st_size:
+            self._keep_if_needed(file)
+        write_backup(store, file, with_sale_photos=False, sequence=sequence)
+
+    def _keep_if_needed(self, file: Path) -> bool:
+        """Rename a file out of the rotation if it may hold something that the store lacks. Return whether it does."""
+        if not reason_to_keep(self._store, file):
+            return False
+        file.rename(file.with_stem(f"{file.stem}-kept-{uuid.uuid4().hex[:8]}"))
+        return True
 
     def _write_reports(self, folder: Path, yesterday: date) -> None:
-        """Also of the days before, if the scale was off or the stick was out."""
+        """Write yesterday's report, and those of the days before that are missing or were written too early."""
         store = self._store
         with store.database.read() as connection:
             sold = Tallies(connection).of_all(Selection(yesterday - 30 * DAY, yesterday), "day")
         for day in {yesterday, *(row.day for row in sold)}:
-            if not (file := folder / f"{self._prefix}{day}.html").exists():
+            file = folder / f"{self._prefix(folder)}{day}.html"
+            if not file.exists() or lacks_sales_of(store, day, _last_hash_in(file)):
                 export_sales(Books(store), Selection(day, day), staff_wording(store.settings), file)
 
-    def _files(self, folder: Path) -> list[Path]:
-        return sorted(folder.glob(f"{self._prefix}????-??-??.zip"), reverse=True)
+
+def _last_hash_in(report: Path) -> str:
+    """Return the ledger's last hash as the foot of a report gives it, or an empty text."""
+    hashes: list[str] = re.findall(r"(?<![\w+/])[0-9a-f]{64}(?![\w+/])", report.read_text("latin-1"), re.ASCII)
+    return hashes[-1] if hashes else ""
 
 
 def _is_unplugged(folder: Path) -> bool:

@@ -1,9 +1,9 @@
 """Deletes photos of sales when their time or their room is up, with or without a camera or a model."""
 
-from kiosk.learning.from_sales import expire_doubtful
 from kiosk.runtime.supervisor import Job, Supervisor
 from kiosk.storage.alerts import Alarm, AlertKind
 from kiosk.storage.disk import make_room, spare_bytes
+from kiosk.storage.restoring import remove_abandoned_restores
 from kiosk.storage.sale_photos import expire_sale_photos
 from kiosk.storage.store import Store
 
@@ -20,7 +20,7 @@ def start_expiry(supervisor: Supervisor, store: Store) -> None:
 
     def expire() -> None:
         expire_sale_photos(store, store.today())
-        expire_doubtful(store, store.now())
+        remove_abandoned_restores(store.folder)
 
     supervisor.poll(Job("Disk", retry_after=DISK_INTERVAL), check_disk, DISK_INTERVAL)
     supervisor.poll(Job("Photo expiry", retry_after=60, timeout=600), expire, INTERVAL)

@@ -1,33 +1,46 @@
 """A whole store as one zip file, made while it sells."""
 
+import errno
+import lzma
 import os
 import re
-import time
+import shutil
+import struct
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
-from typing import Any
 
+import sqlalchemy as sa
+from filelock import BaseFileLock, FileLock
 from pydantic import BaseModel
 
 from kiosk.errors import UserError, say
-from kiosk.files import DRAFTS, PRIVATE, drafted, replacing
+from kiosk.files import DRAFTS, PRIVATE, drafted, saving
 from kiosk.settings_file import SETTINGS_FILE
 from kiosk.storage.database import Database
 from kiosk.storage.disk import spare_bytes
-from kiosk.storage.examples import Source, example_photo, read_examples
-from kiosk.storage.ledger.head import Head, last_entry, read_head
+from kiosk.storage.examples import Source, example_photo, labels_in_use, read_examples
+from kiosk.storage.ledger.head import Head, is_in_ledger, last_entry, read_head
+from kiosk.storage.model_choices import read_choices
+from kiosk.storage.origin import flag_as_copy
 from kiosk.storage.sale_photos import sale_photos
-from kiosk.storage.schema import REVISION
+from kiosk.storage.schema import REVISION, changes, ledger, pins
 from kiosk.storage.store import DATABASE_FILE, Store
 
 FORMAT = 1
 MANIFEST = "greengrocer-backup.json"
 MEMBER = re.compile(r"store\.sqlite|settings\.toml|(photos|models)(/\w[\w.-]*){1,3}", re.ASCII)
-ABANDONED = 6 * 3600  # seconds, after which a draft is one that a power cut left
+MAX_DRAFT_AGE = 6 * 3600  # seconds, after which another program's draft is one that a power cut left
+# What zipfile raises for damage, which depends on the byte that is hit.
+_DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, struct.error, EOFError, KeyError, RuntimeError, ValueError)
+
+
+class DamagedBackupError(UserError):
+    def __init__(self, file: Path) -> None:
+        super().__init__(say("{file} is damaged, or is not a backup of Greengrocer's.", file=file))
 
 
 class Manifest(BaseModel, frozen=True):
@@ -38,33 +51,113 @@ class Manifest(BaseModel, frozen=True):
     scale: str
     head: Head
     files: int
+    # Release 0.4.0 wrote none of these.
+    instance: str = ""  # which copy of the store wrote it
+    last_change: int = 0
+    sequence: int = 0  # counts the nightly backups of a folder, whose dates may be wrong
 
 
-def write_backup(store: Store, file: Path, with_sale_photos: bool = True) -> Manifest:
-    """It is read back before it takes the place of an earlier one."""
-    for folder in store.folder, file.parent:
-        for draft in folder.glob(DRAFTS):
-            if abs(time.time() - draft.stat().st_mtime) > ABANDONED:
-                draft.unlink()
-    has_room = spare_bytes(store.folder) > 2 * store.database.path.stat().st_size
-    with replacing(file, PRIVATE) as draft:
-        with zipfile.ZipFile(draft, "w", strict_timestamps=False) as archive:
-            with drafted(store.folder if has_room else file.parent, PRIVATE) as copy:
-                head = _copy_database(store, copy)
-                archive.write(copy, DATABASE_FILE, zipfile.ZIP_DEFLATED, 1)
-            archive.write(store.folder / SETTINGS_FILE, SETTINGS_FILE)
-            for path in _files(store, with_sale_photos):
-                with suppress(FileNotFoundError):  # it was forgotten, or has expired, meanwhile
-                    archive.write(path, path.relative_to(store.folder))
-            about: dict[str, Any] = {
-                "time": store.now(),
-                "store": store.settings.store.name,
-                "scale": store.scale_id,
-            }
-            manifest = Manifest(format=FORMAT, revision=REVISION, head=head, files=len(archive.infolist()), **about)
-            archive.writestr(zipfile.ZipInfo(MANIFEST), manifest.model_dump_json(indent=2))
-        _read_back(draft, file)
+def backup_lock(store: Store) -> BaseFileLock:
+    """Return the lock that lets one backup of a store run at a time. A thread may take it again."""
+    return FileLock(store.folder / "backup.lock", is_singleton=True)
+
+
+def write_backup(store: Store, file: Path, with_sale_photos: bool = True, sequence: int = 0) -> Manifest:
+    """Write a backup, and read it back. It replaces nothing but a backup of this store that holds no more."""
+
+    def is_replaceable(_: Path) -> bool:
+        if reason := reason_to_keep(store, file):
+            raise UserError(reason)
+        return True
+
+    with backup_lock(store):
+        remove_abandoned_drafts(store, file.parent)
+        with saving(file, is_replaceable, PRIVATE) as draft:
+            with zipfile.ZipFile(draft, "w", strict_timestamps=False) as archive:
+                with _database_draft(store, file.parent, draft) as copy:
+                    head, last_change = _copy_database(store, copy)
+                    archive.write(copy, DATABASE_FILE, zipfile.ZIP_DEFLATED, 1)
+                archive.write(store.folder / SETTINGS_FILE, SETTINGS_FILE)
+                for path in _files(store, with_sale_photos):
+                    with suppress(FileNotFoundError):  # it was forgotten, or has expired, meanwhile
+                        archive.write(path, path.relative_to(store.folder))
+                manifest = Manifest(
+                    format=FORMAT,
+                    revision=REVISION,
+                    time=store.now(),
+                    store=store.settings.store.name,
+                    scale=store.scale_id,
+                    head=head,
+                    files=len(archive.infolist()),
+                    instance=store.origin.instance,
+                    last_change=last_change,
+                    sequence=sequence,
+                )
+                archive.writestr(zipfile.ZipInfo(MANIFEST), manifest.model_dump_json(indent=2))
+            _read_back(draft, file)
     return manifest
+
+
+def reason_to_keep(store: Store, file: Path) -> str | None:
+    """Say why a file must be neither replaced nor deleted. Return None for a backup whose contents the store has."""
+    try:
+        manifest = read_manifest(file)
+        if manifest.scale == store.scale_id and not _holds_more(store, file):
+            return None
+    except DamagedBackupError:
+        manifest = None
+    if manifest is None or manifest.scale != store.scale_id:
+        return say("{file} is there already, and is not a backup of this store. Choose another name.", file=file)
+    return say("{file} holds sales, edits or photos that this store lacks. Choose another name.", file=file)
+
+
+def is_up_to_date(store: Store, file: Path, moment: datetime) -> bool:
+    """Return whether this very store wrote the file, it is undamaged, and it has all that is dated before `moment`."""
+    with suppress(DamagedBackupError, FileNotFoundError), opened_backup(file) as (manifest, top):
+        if (manifest.instance, manifest.scale) != (store.origin.instance, store.scale_id):
+            return False
+        with store.database.read() as connection:
+            for table, last in (ledger, manifest.head.entry), (changes, manifest.last_change):
+                if connection.scalar(sa.select(table.c.id).where(table.c.id > last, table.c.time < moment).limit(1)):
+                    return False
+        return len(backup_members(top)) == manifest.files and top.root.testzip() is None
+    return False
+
+
+def lacks_sales_of(store: Store, day: date, last_hash: str) -> bool:
+    """Return whether a day has sales after the ledger entry with that hash. An empty hash comes before all entries.
+
+    A hash that is not in the ledger belongs to a history that holds more, so nothing counts as lacking.
+    """
+    last_sale = sa.select(sa.func.max(ledger.c.id)).where(ledger.c.kind == "sale", ledger.c.day == day)
+    with store.database.read() as connection:
+        sale = connection.scalar(last_sale)
+        if sale is None or not last_hash:
+            return sale is not None
+        # From the end, where the entry is found at once.
+        entry = connection.scalar(
+            sa.select(ledger.c.id).where(ledger.c.hash == last_hash).order_by(ledger.c.id.desc()).limit(1)
+        )
+    return entry is not None and entry < sale
+
+
+def remove_abandoned_drafts(store: Store, folder: Path) -> None:
+    """Delete what interrupted writes have left in the store and in a backup folder. Hold `backup_lock` meanwhile."""
+    with suppress(OSError):
+        for line in _draft_list(store).read_bytes().splitlines():
+            draft = Path(os.fsdecode(line))
+            if draft.match(DRAFTS):
+                for part in draft.parent.glob(f"{draft.name}*"):  # with SQLite's logs
+                    part.unlink()
+    # Other drafts may be in use, as scales can share a folder. They are timed by the clock that stamped them.
+    for place in store.folder, folder:
+        if drafts := list(place.glob(DRAFTS)):
+            with drafted(place) as probe:
+                now = probe.stat().st_mtime
+            for draft in drafts:
+                with suppress(FileNotFoundError):
+                    if abs(now - draft.stat().st_mtime) > MAX_DRAFT_AGE:
+                        draft.unlink()
 
 
 def backup_bytes(store: Store) -> int:
@@ -81,8 +174,18 @@ def opened_backup(file: Path) -> Iterator[tuple[Manifest, zipfile.Path]]:
             with archive.open(name) as text:
                 manifest = Manifest.model_validate_json(text.read(100_000))
             yield manifest, zipfile.Path(archive, name.removesuffix(MANIFEST))
-    except (ValueError, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError):
-        raise UserError(say("{file} is damaged, or is not a backup of Greengrocer's.", file=file)) from None
+    except _DAMAGE:
+        raise DamagedBackupError(file) from None
+    except OSError as error:
+        if error.errno in (None, errno.EINVAL):  # from a decompressor, or from seeking to a damaged offset
+            raise DamagedBackupError(file) from None
+        raise
+
+
+def backup_members(top: zipfile.Path) -> dict[str, zipfile.ZipInfo]:
+    """Return the files of an opened backup by their paths in a store. Anything else in the zip file is left out."""
+    inside = {member.filename.removeprefix(top.at): member for member in top.root.infolist()}
+    return {name: member for name, member in inside.items() if MEMBER.fullmatch(name)}
 
 
 def read_manifest(file: Path) -> Manifest:
@@ -90,14 +193,61 @@ def read_manifest(file: Path) -> Manifest:
         return manifest
 
 
-def _copy_database(store: Store, copy: Path) -> Head:
+def _holds_more(store: Store, file: Path) -> bool:
+    """Return whether a backup has anything that the store lacks and did not itself delete."""
+    with opened_backup(file) as (manifest, top):
+        with store.database.read() as connection:
+            if manifest.revision > REVISION or not is_in_ledger(connection, manifest.head):
+                return True
+        is_own = manifest.instance == store.origin.instance
+        members = backup_members(top)
+        lacking = {name for name in members if not (store.folder / name).exists()}
+        if _are_needed(store, lacking, is_own):
+            return True
+        with _database_draft(store, file.parent) as copy:
+            with top.root.open(members[DATABASE_FILE]) as packed, copy.open("wb") as unpacked:
+                shutil.copyfileobj(packed, unpacked, 2**20)
+            # The removal of a person is not logged, so in the store's own backup a name is no loss.
+            columns = [changes.c.uuid] if is_own else [changes.c.uuid, pins.c.name]
+            with closing(Database(copy)) as database, database.read() as there, store.database.read() as here:
+                return any(set(there.scalars(query)) - set(here.scalars(query)) for query in map(sa.select, columns))
+
+
+def _are_needed(store: Store, lacking: set[str], is_own: bool) -> bool:
+    """Return whether any of a backup's files that the store lacks is a loss. Old photos and models go by design."""
+    in_use = {example for example, _ in labels_in_use(store)}
+    if any(name.startswith("photos/examples/") and Path(name).stem in in_use for name in lacking):
+        return True
+    models = [f"models/{live}/" for live in read_choices(store)[:1]] if is_own else ["models/"]
+    return any(name.startswith(("photos/pictures/", *models)) for name in lacking)
+
+
+def _draft_list(store: Store) -> Path:
+    """Return the file that names the drafts of the latest backup. A copy of the store does not take it over."""
+    return store.folder / f".backup-{store.origin.instance}"
+
+
+@contextmanager
+def _database_draft(store: Store, backup_folder: Path, *other_drafts: Path) -> Iterator[Path]:
+    """Yield an empty file on a disk that has room for the database, and list it for `remove_abandoned_drafts`."""
+    has_room = spare_bytes(store.folder) > 2 * store.database.path.stat().st_size
+    with drafted(store.folder if has_room else backup_folder, PRIVATE) as copy:
+        with suppress(OSError):  # a store on a full disk must still be saved to a stick
+            _draft_list(store).write_bytes(b"\n".join(os.fsencode(path.absolute()) for path in (copy, *other_drafts)))
+        yield copy
+
+
+def _copy_database(store: Store, copy: Path) -> tuple[Head, int]:
+    """Copy the database, and return the last ledger entry and the last change in it."""
     noted = read_head(store.folder) or Head()  # first, so that it is ahead only of a tail that was cut
     store.database.copy_to(copy)
     with closing(Database(copy)) as database:
         if damage := database.damage():  # or it would push the sound backups out
             raise UserError(say("The database is damaged, and was not copied: {cause}", cause=damage))
+        flag_as_copy(database)  # for whoever unpacks it by hand
         with database.read() as connection:
-            return max(noted, last_entry(connection), key=lambda each: each.entry)
+            head = max(noted, last_entry(connection), key=lambda head: head.entry)
+            return head, connection.scalar(sa.select(sa.func.max(changes.c.id))) or 0
 
 
 def _files(store: Store, with_sale_photos: bool) -> list[Path]:
@@ -115,7 +265,7 @@ def _read_back(draft: Path, file: Path) -> None:
         os.fsync(written.fileno())
         if hasattr(os, "posix_fadvise"):  # from the stick, and not from memory
             os.posix_fadvise(written.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-        with suppress(zipfile.BadZipFile, zlib.error), zipfile.ZipFile(written) as archive:
+        with suppress(*_DAMAGE), zipfile.ZipFile(written) as archive:
             if archive.testzip() is None:
                 return
     raise UserError(say("{file} does not read back as it was written. Try another disk.", file=file))

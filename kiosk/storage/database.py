@@ -4,7 +4,7 @@ import json
 import logging
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from datetime import UTC, tzinfo
 from functools import partial
 from pathlib import Path
@@ -24,6 +24,9 @@ Cache = TypeVar("Cache")
 
 LOCK_PATIENCE = 10.0
 LARGEST_IDLE_LOG = 16 * 2**20  # bytes; the write-ahead log grows during a long read
+RESTORE_ADVICE = "`greengrocer restore FILE --replace` puts a backup in its place, and keeps what is here."
+# A damaged header or table definition gives the plain error: "unsupported file format", "no such column".
+_DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 to_json = partial(json.dumps, ensure_ascii=False, default=str)
 
 
@@ -35,6 +38,11 @@ class Readable(Protocol):
     """A scale's database, or a hub."""
 
     def read(self) -> AbstractContextManager[sa.Connection]: ...
+
+
+def has_content(file: Path) -> bool:
+    """Ask this before opening a database: SQLite creates a missing one, and deletes the log beside an empty one."""
+    return file.is_file() and file.stat().st_size > 0
 
 
 def opened_or_anew(open_cache: Callable[[Path], Cache], path: Path) -> Cache:
@@ -84,9 +92,12 @@ class Database:
         return None if found == "ok" else found
 
     def is_behind(self) -> bool:
-        """Refuses one that is ahead, and leaves it as it is."""
-        with self.read() as connection:
-            found = revision_of(connection) or ""
+        """Return whether it needs migrating. One that is newer, or is no store's, is refused and left as it is."""
+        found = None
+        with suppress(UnicodeDecodeError), self.read() as connection:  # SQLite's message may quote damaged bytes
+            found = revision_of(connection)
+        if not (isinstance(found, str) and found.isdecimal()):
+            raise StorageError(f"{self.path} does not hold a store's data. {RESTORE_ADVICE}")
         if found > REVISION:
             raise StorageError(f"{self.path} was written by a newer Greengrocer. Upgrade to open it.")
         return found < REVISION
@@ -124,8 +135,8 @@ class Database:
                     connection.exec_driver_sql(statement).close()
                 yield connection
         except sa.exc.DBAPIError as error:
-            is_damaged = getattr(error.orig, "sqlite_errorcode", 0) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-            advice = ". `greengrocer restore FILE --replace` puts a backup in its place." * (
-                is_damaged and self._is_durable
-            )
-            raise StorageError(f"{self.path}: {error.orig}{advice}") from error
+            code = getattr(error.orig, "sqlite_errorcode", 0) & 0xFF  # without the extended code
+            message = f"{self.path}: {error.orig}"
+            if self._is_durable and code in _DAMAGE_CODES:
+                message += f". {RESTORE_ADVICE}"
+            raise StorageError(message) from error

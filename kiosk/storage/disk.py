@@ -7,11 +7,18 @@ from contextlib import suppress
 from pathlib import Path
 
 RESERVE = 200 * 10**6  # bytes; on a small disk, a twentieth of it
+REPLACED = "replaced-"
+
+
+def replaced_stores(folder: Path) -> list[Path]:
+    """Return the stores that `restore --replace` has put aside in a store's folder."""
+    return sorted(folder.glob(f"{REPLACED}[0-9]*"))
 
 
 def sale_photo_days(folder: Path) -> list[Path]:
-    """The oldest first."""
-    return sorted((folder / "photos" / "sales").glob("????-??-??"))
+    """Return the folders of sale photos, also of stores that were put aside, the oldest first."""
+    days = [day for store in (*replaced_stores(folder), folder) for day in store.glob("photos/sales/????-??-??")]
+    return sorted(days, key=lambda day: day.name)
 
 
 def spare_bytes(folder: Path) -> int:

@@ -1,29 +1,29 @@
 """Tells the original of a store from a copy, which must use neither the original's backup folder nor its hub.
 
-`origin.json` notes where the store was last opened, as three facts: the machine, the folder's path and the inode of the
-database. One of them changes when the folder is renamed, the machine is set up anew, or a FAT disk is mounted again.
-Copying the folder changes at least two. Device numbers are left out, because they can change at any boot.
+`origin.state` notes where the store was last opened, as three facts: the machine, the folder's path and the inode of
+the database. One of them changes when the folder is renamed, the machine is set up anew, or a FAT disk is mounted
+again. Copying the folder changes at least two. Device numbers are left out, because they can change at any boot.
 
-Being a copy is also noted in the database's header, so it outlasts a lost `origin.json` and travels in a backup.
+Being a copy is also noted in the database's header, so it outlasts a lost `origin.state` and travels in a backup.
 A store with neither note, such as one of an earlier release, is the original.
 """
 
 import logging
 import platform
 import uuid
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from kiosk.files import replacing
-from kiosk.storage.database import Database, StorageError
-from kiosk.storage.schema import changes
+from kiosk.storage.database import Database, StorageError, has_content
+from kiosk.storage.schema import changes, identity
 
 log = logging.getLogger(__name__)
 
-ORIGIN_FILE = "origin.json"
+ORIGIN_FILE = "origin.state"
 MACHINE_ID = Path("/etc/machine-id")
 
 
@@ -36,7 +36,8 @@ class Location(BaseModel, frozen=True):
     def of(cls, database: Path) -> "Location":
         machine = MACHINE_ID.read_text().strip() if MACHINE_ID.exists() else ""
         folder = database.parent.resolve().as_uri()  # a path may hold bytes that are not text
-        return cls(machine=machine or platform.node(), folder=folder, inode=database.stat().st_ino)
+        inode = database.stat().st_ino if database.exists() else 0
+        return cls(machine=machine or platform.node(), folder=folder, inode=inode)
 
     def is_same_store(self, other: "Location") -> bool:
         matches = [self.machine == other.machine, self.folder == other.folder, self.inode == other.inode]
@@ -61,6 +62,21 @@ def read_origin(folder: Path) -> Origin | None:
 def write_origin(folder: Path, origin: Origin) -> None:
     with replacing(folder / ORIGIN_FILE) as draft:
         draft.write_text(origin.model_dump_json(indent=2), "utf-8")
+
+
+def disown(folder: Path) -> None:
+    """Make a store open as a copy from now on, without opening its database, which may be damaged."""
+    write_origin(folder, Origin(location=Location(machine="", folder="", inode=0), scale=""))
+
+
+def is_original_of(database: Path, scale: str) -> bool:
+    """Return whether this is the original of that scale's store. The database may be missing or damaged."""
+    if noted := read_origin(database.parent):
+        return noted.scale == scale and not noted.is_copy and noted.location.is_same_store(Location.of(database))
+    if has_content(database):
+        with suppress(StorageError), closing(Database(database)) as opened, opened.read() as connection:
+            return connection.scalar(sa.select(identity.c.scale)) == scale and first_trial_change(connection) is None
+    return False
 
 
 def identify(database: Database, scale: str, backup_folder: str) -> Origin:

@@ -1,12 +1,26 @@
 """The platter as it was at each sale. These photos stay on the scale, and expire."""
 
+import logging
 import os
 import shutil
+from contextlib import closing, suppress
 from datetime import date, timedelta
 from pathlib import Path
 
-from kiosk.storage.disk import drop_sale_photos, make_room, sale_photo_days, spare_bytes
-from kiosk.storage.store import Store
+import sqlalchemy as sa
+
+from kiosk.files import replacing
+from kiosk.storage.clock import ClockStatus
+from kiosk.storage.database import Database, StorageError, has_content
+from kiosk.storage.disk import drop_sale_photos, make_room, replaced_stores, sale_photo_days, spare_bytes
+from kiosk.storage.examples import Source, example_photo, read_examples, remove_examples
+from kiosk.storage.schema import examples
+from kiosk.storage.store import DATABASE_FILE, Store
+
+log = logging.getLogger(__name__)
+
+FUTURE_DAYS_FILE = "future-days.state"
+AUTHOR = "expiry"
 
 
 def sale_photo(store: Store, sale_id: str, day: date) -> Path:
@@ -23,17 +37,86 @@ def save_sale_photo(store: Store, sale_id: str, day: date, jpeg: bytes) -> None:
 
 
 def sale_photos(store: Store) -> list[Path]:
-    return [photo for day in sale_photo_days(store.folder) for photo in day.glob("*.jpg")]
+    return list(store.folder.glob("photos/sales/????-??-??/*.jpg"))
 
 
 def expire_sale_photos(store: Store, today: date) -> None:
-    """By age, and then the oldest of those beyond the budget."""
-    limits, used = store.settings.sale_photos, 0
-    life = timedelta(days=limits.days)
-    for day in sale_photo_days(store.folder):
-        if day.name <= str(today - life):
-            shutil.rmtree(day)
+    """Delete the sale photos whose time is up, and then the oldest of those beyond the budget.
+
+    Doubtful examples count as sale photos until staff accept them. Stores that were put aside are included.
+    """
+    folders = sale_photo_days(store.folder)
+    doubtful = {
+        example: str(store.local(example.time).date()) for example in read_examples(store, source=Source.DOUBTFUL)
+    }
+    put_aside = _replaced_doubtful(store)
+    days = {folder.name for folder in folders} | {*doubtful.values(), *put_aside.values()}
+    expired = _expired_days(store, days, today)
+
+    used = 0
+    for folder in folders:
+        if folder.name in expired:
+            shutil.rmtree(folder)
         else:
-            with os.scandir(day) as photos:
+            with os.scandir(folder) as photos:
                 used += sum(photo.stat().st_size for photo in photos)
-    drop_sale_photos(store.folder, lambda freed: used - freed <= limits.megabytes * 10**6)
+    for photo, day in put_aside.items():
+        if day in expired:
+            photo.unlink(missing_ok=True)
+    if old := [example for example, day in doubtful.items() if day in expired]:
+        remove_examples(store, old, AUTHOR)
+    budget = store.settings.sale_photos.megabytes * 10**6
+    drop_sale_photos(store.folder, lambda freed: used - freed <= budget)
+
+
+def _expired_days(store: Store, days: set[str], today: date) -> set[str]:
+    """Return those of the days with photos whose time is up. Days are ISO dates, which sort as text."""
+    life = store.settings.sale_photos.days
+    if not life:
+        return days
+    last_expired = str(today - timedelta(days=life))
+    if store.clock.read().status is ClockStatus.WRONG:
+        # The date is a guess, but at least as many days have passed as there are later days with photos.
+        return {day for day in sorted(days)[:-life] if day <= last_expired}
+    first_seen = _note_future_days(store, {day for day in days if day > str(today)}, str(today))
+    return {day for day in days if first_seen.get(day, day) <= last_expired}
+
+
+def _note_future_days(store: Store, days: set[str], today: str) -> dict[str, str]:
+    """Return when each day was first seen. Its photos were taken under a wrong clock, and no later than that."""
+    file = store.folder / FUTURE_DAYS_FILE
+    noted = {}
+    with suppress(FileNotFoundError, ValueError):
+        noted = dict(line.split() for line in file.read_text("ascii").splitlines())
+    first_seen = {day: noted[day] if _is_past(noted.get(day, ""), today) else today for day in days}
+    if first_seen != noted:
+        with suppress(OSError), replacing(file, durable=False) as draft:  # on a full disk, deleting must go on
+            draft.write_text("".join(f"{day} {seen}\n" for day, seen in first_seen.items()), "utf-8")
+    return first_seen
+
+
+def _is_past(text: str, today: str) -> bool:
+    try:
+        return str(date.fromisoformat(text)) <= today
+    except ValueError:
+        return False
+
+
+def _replaced_doubtful(store: Store) -> dict[Path, str]:
+    """Return the doubtful photos of the stores that were put aside, each with its day."""
+    query = sa.select(examples.c.id, examples.c.time).where(examples.c.source == Source.DOUBTFUL.value)
+    found = {}
+    for folder in replaced_stores(store.folder):
+        if not has_content(folder / DATABASE_FILE):
+            continue
+        try:
+            with closing(Database(folder / DATABASE_FILE)) as database, database.read() as connection:
+                rows = connection.execute(query).all()
+        except (StorageError, ValueError) as error:  # damage is the usual reason for putting a store aside
+            log.debug("The doubtful photos in %s are unknown: %s", folder, error)
+            continue
+        for example_id, time in rows:
+            photo = folder / example_photo(store, example_id).relative_to(store.folder)
+            if photo.exists():
+                found[photo] = str(store.local(time).date())
+    return found

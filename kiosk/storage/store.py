@@ -1,7 +1,8 @@
 """A store is one folder: settings, database, photos and caches."""
 
 import uuid
-from contextlib import AbstractContextManager, closing
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from datetime import date, datetime
 from pathlib import Path
 
@@ -10,14 +11,23 @@ import sqlalchemy as sa
 from kiosk.errors import UserError
 from kiosk.files import PRIVATE
 from kiosk.settings import Settings
-from kiosk.settings_file import SETTINGS_FILE, load_settings
-from kiosk.storage.clock import Clock
-from kiosk.storage.database import Database
+from kiosk.settings_file import SETTINGS_FILE, load_settings, write_settings
+from kiosk.storage.clock import CLOCK_FILE, Clock
+from kiosk.storage.database import RESTORE_ADVICE, Database, StorageError, has_content
 from kiosk.storage.disk import make_room
-from kiosk.storage.origin import clear_copy_flag, first_trial_change, flag_as_copy, identify, write_origin
-from kiosk.storage.schema import alerts, changes, identity, ledger
+from kiosk.storage.ledger.head import HEAD_FILE, read_head
+from kiosk.storage.origin import ORIGIN_FILE, clear_copy_flag, first_trial_change, flag_as_copy, identify, write_origin
+from kiosk.storage.schema import alerts, changes, identity, ledger, pins, products
 
 DATABASE_FILE = "store.sqlite"
+RESTORE_DRAFT = ".restoring-"  # how the name of a folder begins in which a backup is unpacked
+# All that a new store consists of. SQLite keeps its logs beside the database.
+_FIRST_FILES = (
+    SETTINGS_FILE,
+    ORIGIN_FILE,
+    HEAD_FILE,
+    *(DATABASE_FILE + suffix for suffix in ("-wal", "-shm", "-journal", "")),
+)
 
 
 def is_vacant(folder: Path) -> bool:
@@ -33,12 +43,56 @@ def only_kiosk(folder: Path) -> AbstractContextManager[object]:
         raise UserError(f"A kiosk is already running on {folder}.") from None
 
 
+@contextmanager
+def new_folder(folder: Path) -> Iterator[None]:
+    """Make a store's folder. If the block fails and leaves it empty, remove the folders that were made."""
+    missing = [path for path in (folder, *folder.parents) if not path.exists()]
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        yield
+    except BaseException:
+        with suppress(OSError):
+            for path in missing:
+                path.rmdir()
+        raise
+
+
+def _is_unused(folder: Path) -> bool:
+    """Return whether the folder holds no store, or no more than a failed `init` leaves."""
+    head = read_head(folder)
+    has_traces = any((folder / name).exists() for name in (CLOCK_FILE, ORIGIN_FILE, "photos/examples", "photos/sales"))
+    if has_traces or (head and head.entry) or has_content(folder / SETTINGS_FILE):
+        return False
+    if not has_content(folder / DATABASE_FILE):
+        return not has_content(folder / f"{DATABASE_FILE}-wal")
+    with suppress(StorageError), closing(Database(folder / DATABASE_FILE)) as database, database.read() as connection:
+        if not sa.inspect(connection).get_table_names():
+            return True
+        return not any(
+            connection.execute(sa.select(1).select_from(table)).first() for table in (ledger, products, pins)
+        )
+    return False
+
+
+def _require_store(folder: Path) -> None:
+    """Refuse a folder whose database cannot be opened at all, with the remedy that loses nothing."""
+    database = folder / DATABASE_FILE
+    if has_content(database) and has_content(folder / SETTINGS_FILE):
+        return
+    if not database.exists() and any(folder.glob(f"{RESTORE_DRAFT}*")):
+        raise UserError(
+            f"A restore into {folder} was interrupted, and nothing is lost. "
+            "Run `greengrocer restore FILE --replace` again."
+        )
+    if _is_unused(folder):
+        raise UserError(f"There is no store in {folder}. Make one with `greengrocer init`, or name one with --store.")
+    if not has_content(database):
+        raise StorageError(f"{database} is {'empty' if database.exists() else 'missing'}. {RESTORE_ADVICE}")
+
+
 class Store:
     def __init__(self, folder: Path) -> None:
-        if not (folder / DATABASE_FILE).is_file():
-            raise UserError(
-                f"There is no store in {folder}. Make one with `greengrocer init`, or name one with --store."
-            )
+        _require_store(folder)
         self.folder = folder
         make_room(folder)  # even reading needs a little
         self.database = Database(folder / DATABASE_FILE)
@@ -58,7 +112,7 @@ class Store:
         with self.database.read() as connection:
             row = connection.execute(sa.select(identity)).first()
         if row is None:
-            raise UserError(f"{self.database.path} is empty. Put back a copy of it, or make a store in a new folder.")
+            raise StorageError(f"{self.database.path} does not hold a store's data. {RESTORE_ADVICE}")
         self.id: str = row.store
         self.scale_id: str = row.scale
         self.scale_name: str = row.name
@@ -66,17 +120,28 @@ class Store:
 
     @classmethod
     def create(cls, folder: Path, settings: str, is_demo: bool = False) -> "Store":
-        if any((folder / name).exists() for name in (SETTINGS_FILE, DATABASE_FILE)):
-            raise UserError(f"{folder} already holds a store. Nothing was changed.")
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        (folder / DATABASE_FILE).touch(PRIVATE, exist_ok=False)  # it will hold the PIN's hash
-        with closing(Database(folder / DATABASE_FILE)) as database:
-            database.migrate()
-            with database.write() as connection:
-                row = {"store": str(uuid.uuid4()), "scale": str(uuid.uuid4()), "is_demo": is_demo}
-                connection.execute(identity.insert(), row)
-        (folder / SETTINGS_FILE).write_text(settings, "utf-8")
-        return cls(folder)
+        """Make a store, or nothing at all. What an interrupted attempt has left is replaced."""
+        if not _is_unused(folder):
+            raise UserError(f"{folder} already holds a store, or a part of one. Nothing was changed.")
+
+        def remove_files() -> None:
+            for name in _FIRST_FILES:
+                (folder / name).unlink(missing_ok=True)
+
+        with new_folder(folder):
+            remove_files()
+            (folder / DATABASE_FILE).touch(PRIVATE, exist_ok=False)  # it will hold the PIN's hash
+            try:
+                with closing(Database(folder / DATABASE_FILE)) as database:
+                    database.migrate()
+                    with database.write() as connection:
+                        row = {"store": str(uuid.uuid4()), "scale": str(uuid.uuid4()), "is_demo": is_demo}
+                        connection.execute(identity.insert(), row)
+                write_settings(folder / SETTINGS_FILE, settings)  # last, as a store counts as made once it has them
+                return cls(folder)
+            except BaseException:
+                remove_files()
+                raise
 
     def local(self, moment: datetime) -> datetime:
         return moment.astimezone(self.settings.store.time_zone)

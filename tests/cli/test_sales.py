@@ -4,6 +4,7 @@ from contextlib import closing
 
 from kiosk.demo.samples import add_sample_sales
 from kiosk.demo.store import open_demo_store
+from kiosk.files import zip_members
 from kiosk.storage.ledger.sales import unread_sales
 from tests.helpers import BANANA, reviewed, scene, sell, trade
 
@@ -28,12 +29,14 @@ def test_review_export_backup_restore_and_verify(greengrocer, store, tmp_path):
         assert (last["total"], last["quantity"], last["photo"][-4:]) == ("2.66", "0.500", ".jpg")
         assert "at stake" in greengrocer("sales", "list", "--only", "flagged", *here).stdout
         assert greengrocer.json("sales", "export", "out.xlsx", *here)[0]["total"] == total
-        assert "is not a backup of this store" in greengrocer.refusal("backup", store.database.path, *here)
+        assert "belongs to the store" in greengrocer.refusal("backup", store.database.path, *here)
         greengrocer.json("backup", "all.zip", *here)
     assert (
         greengrocer.json("restore", "all.zip")[0]["total"] == greengrocer.json("sales", "verify")[0]["total"] == total
     )
     assert "holds a store" in greengrocer.refusal("restore", "all.zip")
+    assert not [name for name in zip_members(tmp_path / "all.zip") if name.startswith("photos/sales")]
+    assert greengrocer.json("take-over")[0]["was_copy"]
 
     with closing(sqlite3.connect(greengrocer.store / "store.sqlite")) as connection:
         connection.executescript("DROP TRIGGER ledger_no_update; UPDATE ledger SET total = 1 WHERE id IN (1, 20)")

@@ -1,10 +1,17 @@
 import json
+import os
+import random
+import shutil
 import sqlite3
+import subprocess
+import sys
 import threading
 import time
 import zipfile
 from contextlib import closing
+from dataclasses import replace
 from datetime import date, timedelta
+from pathlib import Path
 
 import pytest
 
@@ -15,15 +22,16 @@ from kiosk.office.backups import BackupDesk
 from kiosk.reports.books import Books
 from kiosk.runtime import nightly
 from kiosk.runtime.supervisor import Supervisor
+from kiosk.storage import backup
 from kiosk.storage.alerts import open_alerts
 from kiosk.storage.backup import MANIFEST, write_backup
 from kiosk.storage.catalog import read_products
-from kiosk.storage.examples import Source, read_examples
+from kiosk.storage.examples import Source, example_photo, read_examples
 from kiosk.storage.pictures import save_picture
 from kiosk.storage.pins import has_manager_pin, set_pin
-from kiosk.storage.restoring import restore
+from kiosk.storage.restoring import remove_abandoned_restores, restore
 from kiosk.storage.store import Store
-from tests.helpers import APPLE, BANANA, add_example, ledger_rows, reviewed, scene, sell, setting
+from tests.helpers import APPLE, BANANA, ROOT, add_example, ledger_rows, reviewed, scene, sell, setting, stock
 
 
 def files_of(folder):
@@ -200,3 +208,154 @@ def test_a_nightly_backup_with_sales_that_the_store_lacks_is_never_replaced(stor
     BackupDesk(store).back_up(again=True)
     assert sorted(each.head.entry for each in BackupDesk(store).kept().values()) == [2, 4]
     assert "-kept-" in audit(Books(store)).breaks[0].witness
+
+
+LATER_WORK = {
+    "sale": lambda store: sell(store, APPLE, None),
+    "price": lambda store: stock(store, replace(APPLE, price=BANANA.price)),
+    "example": lambda store: add_example(store, "c", BANANA),
+    "picture": lambda store: save_picture(store, b"another picture"),
+    "model": lambda store: shutil.copytree(store.folder / "models/20270101-a", store.folder / "models/20270102-a"),
+}
+
+
+@pytest.mark.parametrize("work", LATER_WORK)
+def test_no_path_replaces_a_backup_that_holds_more(store, backed_up, tmp_path, work):
+    LATER_WORK[work](store)
+    (stick := tmp_path / "stick").mkdir()
+    desk = BackupDesk(store)
+    files = [desk.save_as(tmp_path / "newer.zip", False), desk.save_as(stick, False), desk.choose(stick)]
+    newer = {file.read_bytes() for file in files}
+    store.close()
+    restore(backed_up, store.folder, replace=True)
+    with closing(Store(store.folder)) as restored:
+        desk = BackupDesk(restored)
+        for place in tmp_path / "newer.zip", stick:
+            with pytest.raises(UserError, match="that this store lacks"):
+                desk.save_as(place, False)
+        desk.choose(stick)
+        desk.save_as(backed_up, False)
+    assert newer < {file.read_bytes() for file in tmp_path.rglob("*.zip")}
+
+
+def test_rotation_keeps_the_backups_with_a_photo_that_the_store_has_lost(store, backed_up, monkeypatch):
+    desk = BackupDesk(store)
+    first = desk.back_up().read_bytes()
+    example_photo(store, "a" * 64).unlink()
+    for day in range(1, 10):
+        monkeypatch.setattr(BackupDesk, "night", date(2100, 1, day))
+        desk.back_up()
+    kept = [file.read_bytes() for file in desk.kept()]
+    assert first in kept
+    assert len(kept) == 8
+
+
+@pytest.mark.parametrize("content", ["text", "cut", "flipped", "foreign"])
+def test_a_file_that_only_has_tonights_name_is_not_done(store, make_store, tmp_path, content):
+    save_picture(store, b"picture")
+    desk = BackupDesk(store)
+    file = desk.back_up()
+    write_backup(make_store(), tmp_path / "foreign.zip")
+    wrong = {
+        "text": b"a note",
+        "cut": file.read_bytes()[:-30],
+        "flipped": file.read_bytes().replace(b"picturePK", b"pIcturePK"),
+        "foreign": (tmp_path / "foreign.zip").read_bytes(),
+    }[content]
+    file.write_bytes(wrong)
+    restore(desk.back_up(), tmp_path / "new")
+    assert files_of(tmp_path / "new") == files_of(store.folder)
+    if content != "flipped":
+        assert wrong in [other.read_bytes() for other in file.parent.glob("*.zip")]
+    written = file.stat().st_ino
+    assert (desk.back_up().stat().st_ino, audit(Books(store)).breaks) == (written, [])
+
+
+@pytest.mark.parametrize("name", ["store0/store.sqlite", "store0/origin.state", "store0/photos/new.zip", "notes.zip"])
+def test_a_backup_is_never_written_over_another_file(store, backed_up, tmp_path, name):
+    (tmp_path / "notes.zip").write_text("a note")
+    with pytest.raises(UserError, match=r"belongs to the store|not a backup of this store"):
+        write_backup(store, tmp_path / name)
+
+
+def test_a_zip_with_any_damage_is_refused_or_restores_rightly(store, backed_up, tmp_path):
+    data = backed_up.read_bytes()
+    chance = random.Random(0)
+    directory = data.index(b"PK\x01\x02")
+    versions = [data[:length] for length in chance.sample(range(len(data)), 10)]
+    for place in [*range(45), *chance.sample(range(directory, len(data)), 50), *chance.sample(range(directory), 15)]:
+        versions.append(data[:place] + bytes([data[place] ^ chance.randint(1, 255)]) + data[place + 1 :])
+    for number, version in enumerate(versions):
+        backed_up.write_bytes(version)
+        folder = tmp_path / str(number)
+        try:
+            restore(backed_up, folder)
+        except UserError as error:
+            assert str(backed_up) in str(error)
+            assert not folder.exists()
+        else:
+            assert files_of(folder) == files_of(store.folder)
+
+
+def test_a_restore_killed_at_any_step_leaves_the_old_store_to_a_second_one(store, backed_up, tmp_path, monkeypatch):
+    sell(store, APPLE, None)
+    store.close()
+    states = []
+    rename = Path.rename
+
+    def copy_state_and_rename(path, target):
+        states.append(shutil.copytree(store.folder, tmp_path / f"killed {len(states)}"))
+        return rename(path, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "rename", copy_state_and_rename)
+        restore(backed_up, store.folder, replace=True)
+    assert len(states) > 10
+    for folder in states:
+        if not (folder / "store.sqlite").exists():
+            with pytest.raises(UserError, match=r"interrupted.*restore FILE --replace"):
+                Store(folder)
+        aside = restore(backed_up, folder, replace=True)
+        with closing(Store(folder)) as restored, closing(Store(aside)) as old:
+            assert [reviewed(one).counted.labels for one in (restored, old)] == [1, 2]
+            assert files_of(aside) == files_of(folder)
+        assert [*folder.glob(".restoring-*"), *folder.glob("replaced-*")] == [aside]
+
+
+def test_the_draft_of_a_killed_restore_goes(store):
+    (draft := store.folder / ".restoring-x7k2m9qa/photos/sales").mkdir(parents=True)
+    remove_abandoned_restores(store.folder)
+    assert not draft.parent.parent.exists()
+    assert read_products(store)
+
+
+def test_the_drafts_of_a_killed_backup_go_whatever_their_age(store, tmp_path, monkeypatch):
+    (stick := tmp_path / "stick").mkdir()
+    drafts = []
+
+    def note_drafts(*_):
+        drafts.extend(tmp_path.glob("*/.greengrocer-*.draft"))
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(backup, "_copy_database", note_drafts)
+        BackupDesk(store).choose(stick)
+    assert len(drafts) == 2
+    in_use = stick / ".greengrocer-of-another-scale.draft"
+    dated_ahead = stick / ".greengrocer-ahead.draft"
+    for draft in *drafts, in_use, dated_ahead:
+        draft.touch()
+    os.utime(dated_ahead, (2**32, 2**32))
+    BackupDesk(store).choose(stick)
+    assert list(tmp_path.glob("*/.greengrocer-*")) == [in_use]
+
+
+def test_on_a_full_disk_init_backup_and_restore_fail_cleanly(tmp_path):
+    (disk := tmp_path / "disk").mkdir()
+    mount = 'mount -t tmpfs -o size=2m tmpfs "$0" && "$@"'
+    own_disk = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, disk]
+    if subprocess.run([*own_disk, "true"], capture_output=True).returncode:
+        pytest.skip("this machine lets no process mount a disk of its own")
+    script = f"from tests.storage.little_room import try_all; try_all({str(disk)!r})"
+    done = subprocess.run([*own_disk, sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")

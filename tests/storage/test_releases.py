@@ -3,19 +3,25 @@
 import shutil
 import sqlite3
 from contextlib import closing
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 
 import pytest
+import time_machine
 
 from kiosk.errors import UserError
 from kiosk.office.audit import audit
+from kiosk.office.backups import BackupDesk
 from kiosk.reports.books import Books
 from kiosk.reports.export import export_sales
 from kiosk.reports.selection import Selection
-from kiosk.storage.catalog import read_products
+from kiosk.storage.catalog import read_products, selling_products
+from kiosk.storage.examples import example_photo, read_examples
 from kiosk.storage.ledger.entries import entry_hash
-from kiosk.storage.pins import has_manager_pin
+from kiosk.storage.pins import Person, Refusal, Role, has_manager_pin, log_in
+from kiosk.storage.restoring import restore
+from kiosk.storage.sale_photos import sale_photos
 from kiosk.storage.store import Store
 from kiosk.wording import staff_wording
 from tests.helpers import BANANA, ledger_rows, reviewed, sell
@@ -34,11 +40,19 @@ def contents(file, columns=None):
         }
 
 
-@pytest.mark.parametrize("release", sorted((Path(__file__).parent / "releases").iterdir()), ids=lambda path: path.name)
-def test_nothing_is_lost_and_selling_goes_on(release, tmp_path):
-    shutil.copy(release / "settings.toml", tmp_path)
-    with closing(sqlite3.connect(tmp_path / "store.sqlite")) as connection:
+RELEASES = Path(__file__).parent / "releases"
+WRITTEN = datetime(2027, 1, 4, 15, tzinfo=UTC)  # an hour after release 0.4.0 wrote 0004
+
+
+def unpack(release, folder):
+    shutil.copytree(release, folder, ignore=shutil.ignore_patterns("store.sql", "backup.zip"), dirs_exist_ok=True)
+    with closing(sqlite3.connect(folder / "store.sqlite")) as connection:
         connection.executescript((release / "store.sql").read_text())
+
+
+@pytest.mark.parametrize("release", sorted(RELEASES.iterdir()), ids=lambda path: path.name)
+def test_nothing_is_lost_and_selling_goes_on(release, tmp_path):
+    unpack(release, tmp_path)
     columns, before = contents(tmp_path / "store.sqlite")
 
     with closing(Store(tmp_path)) as store:
@@ -57,7 +71,7 @@ def test_nothing_is_lost_and_selling_goes_on(release, tmp_path):
 
 
 def test_earlier_sales_get_the_hours_of_the_stores_own_clock(tmp_path):
-    release = Path(__file__).parent / "releases/0003"
+    release = RELEASES / "0003"
     (tmp_path / "settings.toml").write_text((release / "settings.toml").read_text().replace("Etc/UTC", "Asia/Kolkata"))
     with closing(sqlite3.connect(tmp_path / "store.sqlite")) as connection:
         connection.executescript((release / "store.sql").read_text())
@@ -65,3 +79,50 @@ def test_earlier_sales_get_the_hours_of_the_stores_own_clock(tmp_path):
         assert list(reviewed(store).hours) == [store.local(ledger_rows(store)[0].time).hour]
         with pytest.raises(UserError, match="append-only"), store.database.write() as connection:
             connection.exec_driver_sql("UPDATE ledger SET total = 1")
+
+
+@pytest.mark.parametrize("is_restored", [False, True])
+@time_machine.travel(WRITTEN)
+def test_a_store_and_a_backup_of_0_4_0_are_whole(is_restored, tmp_path):
+    if is_restored:
+        restore(RELEASES / "0004/backup.zip", tmp_path)
+    else:
+        unpack(RELEASES / "0004", tmp_path)
+
+    def price(code, later):
+        return next(str(found.price) for found in selling_products(store, WRITTEN + later) if found.code == code)
+
+    with closing(Store(tmp_path)) as store:
+        assert store.is_copy == is_restored
+        assert [example_photo(store, example.id).exists() for example in read_examples(store)] == [True] * 3
+        assert len(sale_photos(store)) == 2
+        assert log_in(store, "manager", "739104") == Person("manager", Role.MANAGER)
+        assert log_in(store, "Kim", "2580") == Person("Kim", Role.STAFF)
+        assert log_in(store, "Kim", "739104") == Refusal()
+        assert [price("3001", timedelta(hours=hours)) for hours in (0, 4)] == ["3.99", "3.19"]
+        assert [price("4562", timedelta(days=days)) for days in (0, 6)] == ["0.99", "7.00"]
+        figures = reviewed(store)
+        assert (figures.counted.total, figures.voided.labels) == (Decimal("4.66"), 1)
+        assert audit(Books(store)).breaks == []
+
+
+@time_machine.travel(WRITTEN)
+def test_a_store_of_0_4_0_stays_the_original_when_its_backup_replaces_it(tmp_path):
+    unpack(RELEASES / "0004", tmp_path)
+    restore(RELEASES / "0004/backup.zip", tmp_path, replace=True)
+    with closing(Store(tmp_path)) as store:
+        assert not store.is_copy
+
+
+def test_backups_that_0_4_0_dated_ahead_are_rotated_out(tmp_path):
+    unpack(RELEASES / "0004", tmp_path)
+    with time_machine.travel(WRITTEN) as clock, closing(Store(tmp_path)) as store:
+        (tmp_path / "backups").mkdir()
+        for day in range(1, 8):
+            name = f"greengrocer-{store.scale_id[:8]}-2028-01-0{day}.zip"
+            shutil.copy(RELEASES / "0004/backup.zip", tmp_path / "backups" / name)
+        written = set()
+        for _ in range(7):
+            written.add(BackupDesk(store).back_up())
+            clock.shift(timedelta(days=1))
+    assert set(tmp_path.glob("backups/*.zip")) == written

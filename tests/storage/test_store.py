@@ -1,4 +1,5 @@
 import hashlib
+import shutil
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
@@ -11,12 +12,13 @@ from alembic.migration import MigrationContext
 
 from kiosk.errors import UserError
 from kiosk.office.entries import read_pin
+from kiosk.settings_file import first_settings
 from kiosk.storage import schema
 from kiosk.storage.catalog import catalog_stamp, read_products
 from kiosk.storage.pins import has_manager_pin, set_pin
 from kiosk.storage.sale_photos import expire_sale_photos, sale_photo, save_sale_photo
 from kiosk.storage.store import Store
-from tests.helpers import APPLE, PRODUCTS, stock
+from tests.helpers import APPLE, PRODUCTS, sell, stock
 
 
 def edit_settings(store, old, new):
@@ -44,6 +46,53 @@ def test_a_damaged_database_is_named(store):
     store.database.path.write_bytes(b"rubbish" * 1000)
     with pytest.raises(UserError, match=r"store\.sqlite: file is not a database"):
         Store(store.folder)
+
+
+DAMAGE = {
+    "missing": lambda file: file.unlink(),
+    "empty": lambda file: file.write_bytes(b""),
+    "one byte": lambda file: file.write_bytes(file.read_bytes()[:1]),
+    "cut short": lambda file: file.write_bytes(file.read_bytes()[: file.stat().st_size // 2]),
+    "zeroed": lambda file: file.write_bytes(bytes(file.stat().st_size)),
+    "overwritten": lambda file: file.write_bytes(b"\xff" * 4096),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.parametrize(("name", "remedy"), [("store.sqlite", "restore FILE"), ("settings.toml", "out of a backup")])
+def test_a_lost_file_is_named_with_its_remedy_and_the_rest_is_left(store, name, remedy, damage):
+    def files():
+        return {file.name: file.read_bytes() for file in store.folder.iterdir()}
+
+    sell(store, APPLE, None)
+    store.close()
+    DAMAGE[damage](store.folder / name)
+    before = files()
+    with pytest.raises(UserError, match=f"(?s){name}.*{remedy}"):
+        Store(store.folder)
+    with pytest.raises(UserError, match="already holds a store"):
+        Store.create(store.folder, first_settings("eu", "New"))
+    assert files() == before
+
+
+def test_the_log_beside_an_emptied_database_is_kept(store, tmp_path):
+    sell(store, APPLE, None)
+    folder = shutil.copytree(store.folder, tmp_path / "after a crash")
+    (folder / "store.sqlite").write_bytes(b"")
+    with pytest.raises(UserError, match="is empty"):
+        Store(folder)
+    assert (folder / "store.sqlite-wal").stat().st_size > 0
+
+
+@pytest.mark.parametrize("is_migrated", [False, True])
+def test_a_half_made_store_takes_init(tmp_path, empty_database, is_migrated):
+    (tmp_path / "store.sqlite").write_bytes(empty_database.read_bytes() if is_migrated else b"")
+    if is_migrated:
+        (tmp_path / "settings.toml").touch()
+    with pytest.raises(UserError, match="greengrocer init"):
+        Store(tmp_path)
+    with closing(Store.create(tmp_path, first_settings("eu", "New"))) as store:
+        assert store.settings.store.name == "New"
 
 
 def test_every_edit_is_logged_and_only_edits(store):

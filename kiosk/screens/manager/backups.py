@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kiosk.errors import Message
+from kiosk.screens.application import Ending, end
 from kiosk.screens.kit.buttons import Look
 from kiosk.screens.staff.files import FOLDER, choose_file
-from kiosk.screens.staff.page import Action, Chooser, Entry, ListPage
+from kiosk.screens.staff.page import Action, Chooser, Entry, ListPage, Question
 
 if TYPE_CHECKING:
     from kiosk.office.backups import Overview
@@ -46,7 +47,14 @@ class BackupsPage(ListPage):
             Entry(self.wording.moment(manifest.time), remark=file.name, icon="check")
             for file, manifest in overview.kept.items()
         ]
-        self.show_list([place, *kept])
+        entries = [place, *kept]
+        if overview.is_copy:
+            remark = tr("It uses neither the original's backup folder nor its hub.")
+            copy = Entry(
+                tr("This store is a copy"), tr("Take over"), self._ask_take_over, remark, "warning", is_warning=True
+            )
+            entries.insert(0, copy)
+        self.show_list(entries)
         self.offer(
             Action(
                 tr("Check the ledger"), partial(shell.work, self.office.check_ledger, self._show_check), icon="search"
@@ -60,6 +68,32 @@ class BackupsPage(ListPage):
             self.shell.tell(self.wording.tr("Saved as {file}", file=file))
 
         self.shell.work(lambda: (back_up(), self.office.backups.overview(), self.office.alerts()), done)
+
+    def _ask_take_over(self) -> None:
+        tr = self.wording.tr
+        question = tr("Does this store replace the original? The original must never sell again.")
+        if count := self._overview.trial_edits:
+            question += "\n" + tr("The edits made in this copy ({count}) will go to every scale.", count=count)
+        answers = Action(tr("No"), lambda: None), Action(tr("Take over"), self._take_over, Look.MAIN)
+        self.shell.open(Question(self.shell, tr("This store is a copy"), question, *answers))
+
+    def _take_over(self) -> None:
+        office = self.office
+
+        def work() -> "tuple[Overview, list[Alert]]":
+            office.backups.take_over(send_edits=self._overview.trial_edits > 0)
+            return office.backups.overview(), office.alerts()
+
+        def done(outcome: "tuple[Overview, list[Alert]]") -> None:
+            self._overview, self.shell.alerts = outcome
+            if not office.store.hub_url:
+                self.shell.tell(self.wording.tr("This store now replaces the original."))
+            elif office.counter:
+                end(Ending.SELL)  # the kiosk starts again, this time with its hub
+            else:
+                self.shell.tell(self.wording.tr("Restart the kiosk and this window to connect to the hub."))
+
+        self.shell.work(work, done)
 
     def _show_check(self, outcome: tuple[int, list[Message]]) -> None:
         tr, (entries, problems) = self.wording.tr, outcome

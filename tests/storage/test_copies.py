@@ -1,0 +1,162 @@
+"""A copy of a store touches neither the original's backups nor its hub, until it takes over."""
+
+import shutil
+import time
+import zipfile
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+
+from kiosk.doctor.safety import check_backup, check_hub
+from kiosk.errors import UserError
+from kiosk.office.backups import BackupDesk
+from kiosk.runtime.nightly import start_backups
+from kiosk.runtime.supervisor import Supervisor
+from kiosk.storage import origin
+from kiosk.storage.alerts import AlertKind, open_alerts
+from kiosk.storage.backup import read_manifest, write_backup
+from kiosk.storage.examples import Source
+from kiosk.storage.restoring import restore
+from kiosk.storage.store import Store
+from tests.chain import price_of
+from tests.helpers import APPLE, BANANA, PRODUCTS, add_example, sell, setting, stock
+
+HUB = "postgresql://scale:secret@hub.invalid/greengrocer"  # never connected to
+
+
+@pytest.fixture
+def stick(tmp_path):
+    (tmp_path / "stick").mkdir()
+    return tmp_path / "stick"
+
+
+@pytest.fixture
+def original(make_store, stick, tmp_path):
+    store = make_store(edit=setting(backup={"folder": str(stick)}, hub={"url": HUB}))
+    write_backup(store, tmp_path / "store.zip")
+    store.close()
+    return store
+
+
+@pytest.fixture
+def trial(original, tmp_path):
+    restore(tmp_path / "store.zip", tmp_path / "trial")
+    with closing(Store(tmp_path / "trial")) as store:
+        yield store
+
+
+def is_copy(folder):
+    with closing(Store(folder)) as store:
+        assert store.hub_url == ("" if store.is_copy else HUB)
+        return store.is_copy
+
+
+def test_a_folder_that_was_copied_or_unzipped_is_a_copy_for_good(original, tmp_path):
+    copy = shutil.copytree(original.folder, tmp_path / "copy")
+    with zipfile.ZipFile(tmp_path / "store.zip") as archive:
+        archive.extractall(tmp_path / "unzipped")
+    assert [is_copy(folder) for folder in (copy, tmp_path / "unzipped", original.folder)] == [True, True, False]
+    shutil.rmtree(original.folder)
+    assert is_copy(copy.rename(original.folder))
+
+
+@pytest.mark.parametrize(
+    ("changed", "expected"),
+    [("path", False), ("inode", False), ("machine", False), ("machine inode", True), ("path inode", True)],
+)
+def test_one_changed_fact_is_a_move_and_two_are_a_copy(original, tmp_path, monkeypatch, changed, expected):
+    folder = original.folder
+    if "machine" in changed:
+        monkeypatch.setattr(origin, "MACHINE_ID", tmp_path / "machine-id")
+        origin.MACHINE_ID.write_text("another")
+    if "inode" in changed:
+        shutil.copy(folder / "store.sqlite", tmp_path / "new").replace(folder / "store.sqlite")
+    if "path" in changed:
+        folder = folder.rename(tmp_path / "renamed")
+    assert is_copy(folder) == expected
+
+
+@pytest.mark.parametrize("damage", [None, b"", b"\xff" * 100, b"{}"])
+def test_a_lost_note_changes_neither_original_nor_copy(original, trial, damage):
+    for store in original, trial:
+        (store.folder / "origin.state").unlink()
+        if damage is not None:
+            (store.folder / "origin.state").write_bytes(damage)
+    assert [is_copy(original.folder), is_copy(trial.folder)] == [False, True]
+    with closing(Store(trial.folder)) as reopened:
+        assert BackupDesk(reopened).chosen_folder is None
+
+
+def test_a_trial_leaves_the_originals_backups_alone(original, trial, stick, tmp_path):
+    sell(original, BANANA, None)
+    desk = BackupDesk(trial)
+    assert desk.back_up().parent == trial.folder / "backups"
+    for use in desk.choose, lambda folder: desk.save_as(folder, False):
+        with pytest.raises(UserError, match="is a copy"):
+            use(stick)
+    assert list(stick.iterdir()) == []
+
+    (shared := tmp_path / "shared").mkdir()
+    desk.choose(shared)
+    assert desk.back_up().parent == shared
+    assert BackupDesk(original).choose(shared) != desk.back_up()
+    assert [read_manifest(file).head.entry for file in BackupDesk(original).kept()] == [2]
+
+
+def test_staff_and_the_doctor_are_told_until_it_takes_over(trial, stick):
+    assert ["take-over" in check(trial).advice for check in (check_backup, check_hub)] == [True, True]
+    start_backups(supervisor := Supervisor(trial), trial)
+    deadline = time.monotonic() + 20
+    while not open_alerts(trial) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    supervisor.stop()
+    assert [alert.kind for alert in open_alerts(trial)] == [AlertKind.STORE_IS_COPY]
+
+    BackupDesk(trial).take_over()
+    assert (open_alerts(trial), is_copy(trial.folder), BackupDesk(trial).back_up().parent) == ([], False, stick)
+
+
+def test_a_copy_that_is_kept_from_nothing_has_no_alert(store, tmp_path):
+    with closing(Store(shutil.copytree(store.folder, tmp_path / "copy"))) as copy:
+        assert (copy.is_copy, BackupDesk(copy).copy_notice()) == (True, None)
+
+
+def test_only_the_original_is_replaced_without_being_told(original, trial, make_store, tmp_path):
+    trial.close()
+    (other := make_store()).close()
+    copied = shutil.copytree(original.folder, tmp_path / "copied")
+    original.database.path.write_bytes(b"rubbish" * 1000)
+    folders = original.folder, trial.folder, other.folder, copied
+    for folder in folders:
+        restore(tmp_path / "store.zip", folder, replace=True)
+    assert [is_copy(folder) for folder in folders] == [False, True, True, True]
+
+    assert is_copy(restore(tmp_path / "store.zip", original.folder, replace=True))
+    restore(tmp_path / "store.zip", tmp_path / "new", takes_over=True)
+    assert not is_copy(tmp_path / "new")
+
+
+def test_a_trials_edits_are_sent_only_when_asked(trial, tmp_path):
+    add_example(trial, "a", APPLE, Source.SALE)
+    assert trial.trial_edits() == 0
+    stock(trial, replace(APPLE, on_sale=False))
+    with pytest.raises(UserError, match="--send-edits"):
+        BackupDesk(trial).take_over()
+    write_backup(trial, tmp_path / "trial.zip")
+    with pytest.raises(UserError, match="--send-edits"):
+        restore(tmp_path / "trial.zip", tmp_path / "new", takes_over=True)
+    assert is_copy(trial.folder)
+    BackupDesk(trial).take_over(send_edits=True)
+    assert not is_copy(trial.folder)
+
+
+def test_an_import_on_a_trial_copy_does_not_reach_the_chain(chain, greengrocer, tmp_path):
+    scale = chain.add("One", products=PRODUCTS)
+    write_backup(scale, tmp_path / "store.zip")
+    restore(tmp_path / "store.zip", greengrocer.store)
+    logged = chain.ask("SELECT count(*) FROM changes")
+    (tmp_path / "list.csv").write_text("code,name,price,per\n3001,Apples,3.49,kg\n")
+    greengrocer.json("catalog", "import", "list.csv", "--replace")
+    assert price_of(chain.open(greengrocer.store), APPLE) == "3.49"
+    assert chain.ask("SELECT count(*) FROM changes") == logged

@@ -1,0 +1,122 @@
+"""Backups, reports and the expiry of photos under a clock that is or was wrong."""
+
+from contextlib import closing
+from datetime import UTC, date, datetime, timedelta
+
+import pytest
+import time_machine
+
+from kiosk.office.backups import BackupDesk
+from kiosk.storage.backup import read_manifest, write_backup
+from kiosk.storage.clock import ClockStatus
+from kiosk.storage.examples import Example, Source, example_photo, put_examples, save_example_photo
+from kiosk.storage.ledger.head import read_head
+from kiosk.storage.restoring import restore
+from kiosk.storage.sale_photos import expire_sale_photos, sale_photo, save_sale_photo
+from kiosk.storage.store import Store
+from tests.helpers import APPLE, BANANA, add_example, scene, sell, setting
+
+START = datetime(2027, 3, 1, 9, tzinfo=UTC)
+DAY = timedelta(days=1)
+YEAR = 365 * DAY
+
+
+@pytest.fixture
+def clock():
+    with time_machine.travel(START) as traveller:
+        yield traveller
+
+
+@pytest.fixture
+def store(clock, make_store):
+    return make_store(edit=setting(store={"time_zone": "UTC"}))
+
+
+def set_time(store, clock, moment):
+    """As staff do, who also say that the PC's clock is right."""
+    clock.move_to(moment)
+    store.clock.set(None)
+
+
+def save_photos(store, letter, moment):
+    """A sale's photo and a doubtful example. Returns their files."""
+    save_sale_photo(store, letter, moment.date(), b"jpeg")
+    save_example_photo(store, letter * 64, b"jpeg")
+    put_examples(store, [Example(letter * 64, APPLE.code, Source.DOUBTFUL, "batch", moment)], "test")
+    return [sale_photo(store, letter, moment.date()), example_photo(store, letter * 64)]
+
+
+def left_after_expiry(store, photos):
+    expire_sale_photos(store, store.today())
+    return sum(photo.exists() for photo in photos)
+
+
+def test_after_a_week_a_year_ahead_the_last_seven_written_are_kept(store, clock):
+    desk = BackupDesk(store)
+    written = []
+    for day in range(14):
+        set_time(store, clock, START + day * DAY + (YEAR if day < 7 else timedelta()))
+        written.append(desk.back_up())
+        assert list(desk.kept()) == written[::-1][:7]
+    assert len(list(desk.folder.glob("*.zip"))) == 7
+
+
+def test_a_day_ahead_skips_no_night_and_no_report(store, clock):
+    desk = BackupDesk(store)
+    set_time(store, clock, START + DAY)
+    desk.back_up()
+    set_time(store, clock, START)
+    sell(store, BANANA, None)
+    clock.move_to(START + DAY)
+    assert read_manifest(desk.back_up()).head == read_head(store.folder)
+    report = next(desk.folder.glob(f"*{START.date()}.html"))
+    assert "2.66" in report.read_text()
+
+    written = report.stat().st_ino
+    sell(store, APPLE, None)
+    desk.back_up(again=True)
+    assert report.stat().st_ino == written
+
+
+def test_a_report_of_half_a_day_is_written_anew(store, clock):
+    sell(store, BANANA, None)
+    set_time(store, clock, START + DAY)
+    BackupDesk(store).back_up()
+    set_time(store, clock, START)
+    sell(store, APPLE, None)
+    clock.move_to(START + DAY)
+    BackupDesk(store).back_up()
+    assert "4.66" in next(store.folder.glob(f"backups/*{START.date()}.html")).read_text()
+
+
+def test_photos_dated_ahead_last_thirty_days_from_now(store, clock):
+    photos = save_photos(store, "a", START + YEAR)
+    for days, left in (0, 2), (29, 2), (30, 0):
+        clock.move_to(START + days * DAY)
+        assert left_after_expiry(store, photos) == left
+
+
+def test_nothing_goes_early_while_the_clock_is_wrong(store, clock):
+    photos = save_photos(store, "a", START)
+    set_time(store, clock, START + YEAR)
+    clock.move_to(START + DAY)  # the PC is put right, and the store cannot know which time to believe
+    assert store.clock.read().status is ClockStatus.WRONG
+    for day in range(30):
+        assert left_after_expiry(store, photos) == 2
+        save_sale_photo(store, "later", date(2028, 1, 1) + day * DAY, b"jpeg")
+    assert left_after_expiry(store, photos) == 0
+
+
+def test_the_photos_of_a_replaced_store_expire_and_its_examples_stay(store, clock, tmp_path):
+    write_backup(store, tmp_path / "store.zip")
+    sell(store, BANANA, scene("banana"))
+    save_photos(store, "a", START)
+    add_example(store, "b", APPLE)
+    store.close()
+    aside = restore(tmp_path / "store.zip", store.folder, replace=True)
+    photos = list(aside.rglob("*.jpg"))
+    with closing(Store(store.folder)) as restored:
+        assert left_after_expiry(restored, photos) == 4
+        clock.shift(30 * DAY)
+        assert left_after_expiry(restored, photos) == 1
+    assert [photo.stem for photo in aside.rglob("*.jpg")] == ["b" * 64]
