@@ -111,7 +111,7 @@ class Store:
     def read_identity(self) -> None:
         with self.database.read() as connection:
             row = connection.execute(sa.select(identity)).first()
-        if row is None:
+        if row is None or not isinstance(row.scale, str):
             raise StorageError(f"{self.database.path} does not hold a store's data. {RESTORE_ADVICE}")
         self.id: str = row.store
         self.scale_id: str = row.scale
