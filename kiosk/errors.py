@@ -30,4 +30,6 @@ def joined(separator: str, parts: Iterable[str]) -> Message:
 
 
 def explain(error: Exception) -> str:
-    return f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error)

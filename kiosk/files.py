@@ -4,6 +4,7 @@ A file whose name came from a user is written with `saving`, which refuses to de
 The program's own files are written with `replacing`.
 """
 
+import errno
 import os
 import sys
 import uuid
@@ -134,7 +135,30 @@ def flush(path: Path) -> None:
 
 
 def write_durably(path: Path, data: bytes) -> None:
-    """For a file that nothing refers to until it is written."""
+    """Write a file whole or not at all, making its folder if need be."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(data)
-    flush(path)
+    with replacing(path) as draft:
+        draft.write_bytes(data)
+
+
+@contextmanager
+def naming_full_disk(place: Path) -> Iterator[None]:
+    """Report a full disk as that of `place`. The error itself names no file, or a draft that is gone by then."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise OSError(error.errno, error.strerror, str(place)) from None
+
+
+def readable_path(path: Path, code_page: str) -> Path:
+    """Return a path to show or to store as text. A name that is not Unicode is read in the store's code page."""
+    parts = []
+    for part in path.parts:
+        try:
+            part.encode()
+        except UnicodeEncodeError:
+            part = os.fsencode(part).decode(code_page, errors="replace")
+        parts.append(part)
+    return Path(*parts)

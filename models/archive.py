@@ -15,14 +15,9 @@ MOST_BYTES = 2 * 10**9  # unpacked
 
 def pack(version: ModelVersion, path: Path) -> None:
     version.verified()
-    draft = path.with_name(f"{path.name}.draft")
-    try:
-        with zipfile.ZipFile(draft, "w") as archive:  # weights do not compress
-            for name in MANIFEST, *version.checksums:
-                archive.write(version.folder / name, name)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with zipfile.ZipFile(path, "w", strict_timestamps=False) as archive:  # weights do not compress
+        for name in MANIFEST, *version.checksums:
+            archive.write(version.folder / name, name)
 
 
 def unpack(source: Path, folder: Path) -> None:
@@ -45,5 +40,5 @@ def unpack(source: Path, folder: Path) -> None:
                     shutil.copyfileobj(packed, file)
     except KeyError as error:
         raise ModelError(f"{source} is not a trained model: it has no {error.args[0]}.") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         raise ModelError(f"{source} is damaged, or is not a model from `model export`: {error}") from None

@@ -12,6 +12,7 @@ import typer
 
 from kiosk.cli.common import JsonOption, StoreOption, command_group, counted, note, print_json
 from kiosk.errors import UserError
+from kiosk.files import naming_full_disk, refuse_store_path
 
 if TYPE_CHECKING:
     from hardware.scales.driver import ScaleDriver
@@ -63,8 +64,10 @@ def watch(
     complaints, last = LogOnce("Scale"), None
     with ExitStack() as stack, suppress(KeyboardInterrupt), explained(scale.port):
         if record:
-            if record.exists():
+            refuse_store_path(record)
+            if record.exists():  # a capture has no format to know it by, so none is replaced
                 raise UserError(f"{record} exists. Name a new file for the capture.")
+            stack.enter_context(naming_full_disk(record))
             scale.record = stack.enter_context(record.open("xb", buffering=0)).write
         for heard in scale.listen(lambda: time.monotonic() > end):
             if isinstance(heard, Silence):

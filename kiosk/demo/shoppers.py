@@ -2,6 +2,7 @@
 
 import logging
 import random
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import cycle
@@ -11,6 +12,7 @@ from kiosk.app import Kiosk
 from kiosk.demo.bench import Bench
 from kiosk.demo.goods import Goods
 from kiosk.errors import UserError
+from kiosk.files import is_png, refuse_store_path, saving
 from kiosk.screens.robot import Robot
 from kiosk.selling.events import Sale
 from kiosk.selling.product import Product
@@ -19,6 +21,7 @@ from kiosk.selling.view import Stage
 log = logging.getLogger(__name__)
 
 PICTURED = 10  # shoppers whose screens and labels are saved
+PICTURE_NAME = re.compile(r"\d+-(suggestions|done|label)\.png")
 
 
 @dataclass(frozen=True)
@@ -31,9 +34,18 @@ class Visit:
 def play_shoppers(kiosk: Kiosk, bench: Bench, stock: list[Goods], count: int, pictures: Path) -> Iterator[Visit]:
     robot, window = Robot(kiosk.screen), kiosk.screen.window()
     robot.wait(lambda _: kiosk.lookout.recogniser, seconds=60)
+    refuse_store_path(pictures)
     pictures.mkdir(exist_ok=True)
-    for old in pictures.glob("*.png"):
-        old.unlink()
+    for old in pictures.iterdir():
+        if PICTURE_NAME.fullmatch(old.name) and is_png(old):
+            old.unlink()
+
+    def screenshot(file: Path) -> None:
+        robot.let_paint()
+        with saving(file, is_png) as draft:
+            if not window.grab().save(str(draft), "PNG"):
+                raise UserError(f"{file} could not be written. The disk may be full.")
+
     queue = cycle([stock[0], *random.Random(2).sample(stock[1:], len(stock) - 1)])
 
     for number in range(1, count + 1):
@@ -47,8 +59,7 @@ def play_shoppers(kiosk: Kiosk, bench: Bench, stock: list[Goods], count: int, pi
             view = robot.wait(lambda view: view.stage is Stage.CHOOSING)
         offered = [offer.product for offer in view.suggestions]
         if number <= PICTURED:
-            robot.let_paint()
-            window.grab().save(str(pictures / f"{number}-suggestions.png"))
+            screenshot(pictures / f"{number}-suggestions.png")
 
         robot.choose(goods.code or (offered or list(view.products.values()))[0].code, goods.pieces)
         view = robot.wait(lambda view: view.receipt or view.notice or view.question)
@@ -58,9 +69,9 @@ def play_shoppers(kiosk: Kiosk, bench: Bench, stock: list[Goods], count: int, pi
         if view.receipt is None:
             raise UserError(f'Shopper {number} got no label for {goods.name}: "{kiosk.screen.header.heading.text}"')
         if number <= PICTURED and bench.label:
-            robot.let_paint()
-            window.grab().save(str(pictures / f"{number}-done.png"))
-            bench.label.save(pictures / f"{number}-label.png")
+            screenshot(pictures / f"{number}-done.png")
+            with saving(pictures / f"{number}-label.png", is_png) as draft:
+                bench.label.save(draft, "PNG")
         bench.clear()
         yield Visit(goods.name, offered, view.receipt.sale)
 

@@ -6,10 +6,11 @@ from decimal import Decimal
 from pathlib import Path
 
 from kiosk.errors import UserError, say
-from kiosk.files import replacing
+from kiosk.files import saving
 from kiosk.reports.books import Books
 from kiosk.reports.captions import Captions
 from kiosk.reports.figures import Review
+from kiosk.reports.file_types import is_sales_page, is_sales_sheet
 from kiosk.reports.review import review_in
 from kiosk.reports.sale_rows import sale_rows
 from kiosk.reports.selection import Only, Selection
@@ -26,13 +27,14 @@ def export_sales(books: Books, selection: Selection, wording: Wording, file: Pat
     if (suffix := file.suffix.lower()) not in FORMATS:
         raise UserError(say("{path} must end in .csv, .xlsx or .html.", path=file))
     places, captions, settings = books.places(), Captions(wording), books.store.settings
-    with replacing(file) as draft, books.database.read() as connection:
+    with books.database.read() as connection, closing(read_sales(connection, selection)) as sales:
         figures = review_in(Tallies(connection), books, places, selection, wording)
-        rows = sale_rows(_agreeing(read_sales(connection, selection), figures), settings, places)
+        rows = sale_rows(_agreeing(sales, figures), settings, places)
         if suffix == ".csv":
             from kiosk.reports.sales_csv import write_csv
 
-            write_csv(draft, rows, None if is_plain else settings.store.locale)
+            with saving(file, is_sales_sheet) as draft:
+                write_csv(draft, rows, None if is_plain else settings.store.locale)
         elif suffix == ".xlsx":
             from kiosk.reports.sales_workbook import MOST_ROWS, write_workbook
 
@@ -41,13 +43,16 @@ def export_sales(books: Books, selection: Selection, wording: Wording, file: Pat
                 raise UserError(
                     say("{count} sales do not fit on a sheet. Take fewer days, or CSV.", count=f"{count:,}")
                 )
-            write_workbook(draft, figures, captions, rows)
+            with saving(file, is_sales_sheet) as draft:
+                write_workbook(draft, figures, captions, rows)
         else:
             from kiosk.reports.sales_page import sales_page
 
             with closing(read_sales(connection, selection, Only.FLAGGED, newest_first=True)) as flagged:
                 head = None if books.hub else last_entry(connection)
-                draft.write_text(sales_page(figures, captions, flagged, places, head), "utf-8")
+                page = sales_page(figures, captions, flagged, places, head)
+            with saving(file, is_sales_page) as draft:
+                draft.write_text(page, "utf-8")
     return figures
 
 

@@ -1,17 +1,21 @@
 """A review and its sales as an xlsx workbook. Text is written as text, so it is never a number or a formula."""
 
+import io
+import traceback
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import date, time
 from decimal import Decimal
 from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 
 from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError
 
 from kiosk.errors import say
+from kiosk.files import naming_full_disk
 from kiosk.reports import tables
 from kiosk.reports.captions import Captions
 from kiosk.reports.figures import Review
@@ -21,21 +25,31 @@ MOST_ROWS = 1_048_575  # a sheet's, less its header
 
 
 def write_workbook(file: Path, review: Review, captions: Captions, rows: Iterable[tuple[Value, ...]]) -> None:
-    try:
-        with (
-            TemporaryDirectory() as scratch,
-            Workbook(file, {"constant_memory": True, "tmpdir": scratch, "use_zip64": False}) as workbook,
-        ):
-            sheets = _Sheets(workbook, captions)
-            sheets.add_overview(review)
-            for table in tables.breakdowns(review):
-                widths = [
-                    11 if title == "Code" else 30 if at < table.names else 16 for at, title in enumerate(table.header)
-                ]
-                sheets.add(table.title, table.header, widths, table.rows, "0.0%")
-            sheets.add(say("Each sale"), [each[2] for each in COLUMNS], [each[3] for each in COLUMNS], rows, "0.00")
-    except FileCreateError as error:
-        raise error.args[0] from None
+    # It is zipped in memory, because XlsxWriter leaves its zip file open when a write fails.
+    packed = io.BytesIO()
+    with naming_full_disk(Path(gettempdir())), TemporaryDirectory() as scratch:
+        workbook = Workbook(packed, {"constant_memory": True, "tmpdir": scratch, "use_zip64": False})
+        try:
+            _fill(workbook, review, captions, rows)
+            workbook.close()
+        except FileCreateError as error:
+            cause = error.args[0]
+            traceback.clear_frames(cause.__traceback__)  # closes that zip file while `packed` is still open
+            raise cause from None
+        finally:
+            for sheet in workbook.worksheets():
+                with suppress(OSError):  # on a full disk, the rows that are still buffered cannot be written
+                    sheet.row_data_fh.close()
+    file.write_bytes(packed.getbuffer())
+
+
+def _fill(workbook: Any, review: Review, captions: Captions, rows: Iterable[tuple[Value, ...]]) -> None:
+    sheets = _Sheets(workbook, captions)
+    sheets.add_overview(review)
+    for table in tables.breakdowns(review):
+        widths = [11 if title == "Code" else 30 if at < table.names else 16 for at, title in enumerate(table.header)]
+        sheets.add(table.title, table.header, widths, table.rows, "0.0%")
+    sheets.add(say("Each sale"), [each[2] for each in COLUMNS], [each[3] for each in COLUMNS], rows, "0.00")
 
 
 class _Sheets:

@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from kiosk.errors import UserError
+from kiosk.files import naming_full_disk, refuse_store_path
 from kiosk.learning.fitting import PHOTOS_A_COMMIT, Progress, batches, silently
 from kiosk.learning.live import live_trained_version
 from kiosk.retraining.photos import kept_mixtures, require_enough, usable_examples
@@ -18,7 +19,7 @@ from kiosk.storage.catalog import edit_products, read_products
 from kiosk.storage.examples import example_photo, put_examples, save_example_photo
 from kiosk.storage.model_choices import models_folder, record_choice
 from kiosk.storage.store import Store
-from models.versions import drafting, publish
+from models.versions import MANIFEST, ModelVersion, drafting, publish
 
 AUTHOR = "export"
 INSTRUCTIONS = """On a PC that has Greengrocer with its train extra, type in this folder:
@@ -33,12 +34,13 @@ Then bring the folder back, and choose Training, Import a model at the scale.
 
 
 def export_photos(store: Store, parent: Path, progress: Progress = silently) -> Path:
+    refuse_store_path(parent)
     if parent.is_file():
         raise UserError(f"{parent} is a file. Name a folder, such as a USB stick.")
     examples = [each for each in usable_examples(store) if example_photo(store, each.id).exists()]
     require_enough(store, Counter(each.product for each in examples), {each.id for each in examples})
     folder = parent / f"greengrocer-training-{store.local(store.now()):%Y-%m-%d-%H%M%S}"
-    with drafting(parent) as draft:
+    with naming_full_disk(parent), drafting(parent) as draft:
         own = store.settings.store
         section = {"language": own.language, "locale": own.locale, "currency": own.currency}
         settings = edited_settings(first_settings("eu", own.name), {"store": section})[1]
@@ -49,10 +51,16 @@ def export_photos(store: Store, parent: Path, progress: Progress = silently) -> 
                     save_example_photo(copy, each.id, example_photo(store, each.id).read_bytes())
                 put_examples(copy, batch, AUTHOR)
             if live := live_trained_version(store):
-                shutil.copytree(live.folder, models_folder(copy) / live.name, copy_function=shutil.copyfile)
+                _copy_version(live, models_folder(copy) / live.name)
                 for path, _ in kept_mixtures(store):
                     save_example_photo(copy, path.stem, path.read_bytes())
                 record_choice(copy, live.name, AUTHOR)
         (draft / "README.txt").write_text(INSTRUCTIONS, "utf-8-sig")
         publish(draft, folder)
     return folder
+
+
+def _copy_version(version: ModelVersion, folder: Path) -> None:
+    folder.mkdir(parents=True)
+    for name in MANIFEST, *version.checksums:
+        shutil.copyfile(version.folder / name, folder / name)

@@ -6,13 +6,15 @@ from enum import StrEnum
 from pathlib import Path
 
 from kiosk.errors import Message, UserError, say
+from kiosk.files import naming_full_disk, saving, zip_members
 from kiosk.learning.fitting import Fitter, Progress, cache_name, silently
 from kiosk.learning.live import known_photos, live_trained_version, matching_codes, photos_known_with
 from kiosk.storage.catalog import read_products
+from kiosk.storage.database import StorageError
 from kiosk.storage.examples import example_photo, read_examples
 from kiosk.storage.model_choices import models_folder, read_choices, record_choice
 from kiosk.storage.store import Store
-from models.archive import pack, unpack
+from models.archive import FILES, pack, unpack
 from models.backbone.quantise import int8_file
 from models.backbone.session import Backbone
 from models.errors import DamagedModel, ModelError
@@ -90,7 +92,7 @@ def use_version(store: Store, version: ModelVersion, author: str, progress: Prog
 
 def import_version(store: Store, source: Path, author: str, progress: Progress = silently) -> tuple[Listed, Message]:
     """It goes live if it passed its gate, knows products of this store, and forgets none."""
-    with drafting(models_folder(store)) as draft:
+    with naming_full_disk(store.folder), drafting(models_folder(store)) as draft:
         unpack(source := _model_in(source), draft)
         try:
             new = ModelVersion.open(draft).verified()
@@ -119,17 +121,28 @@ def import_version(store: Store, source: Path, author: str, progress: Progress =
             "The model {name} was added. It is not in use, as it would forget {names}.", name=new.name, names=names
         )
     else:
-        use_version(store, version, author, progress)
+        try:
+            with naming_full_disk(store.folder):
+                use_version(store, version, author, progress)
+        except (OSError, StorageError):
+            if not here:  # the disk is full, and the ledger needs the room back
+                shutil.rmtree(folder)
+            raise
         outcome = say("The model {name} is in use.", name=new.name)
     prune(store, new.name)
     return next(each for each in list_versions(store) if each.name == new.name), outcome
 
 
 def export_version(version: ModelVersion, place: Path) -> Path:
-    if not place.parent.is_dir():
-        raise UserError(f"There is no folder {place.parent}.")
-    pack(version, file := place / f"{EXPORTED}{version.name}.zip" if place.is_dir() else place)
+    file = place / f"{EXPORTED}{version.name}.zip" if place.is_dir() else place
+    with saving(file, _is_exported_model) as draft:
+        pack(version, draft)
     return file
+
+
+def _is_exported_model(file: Path) -> bool:
+    # At the top of the zip: a backup holds the same names in its folder of models.
+    return set(FILES) <= set(zip_members(file))
 
 
 def prune(store: Store, spared: str) -> None:

@@ -2,11 +2,14 @@
 
 import io
 from base64 import b64encode
+from contextlib import suppress
 from pathlib import Path
 
 from PIL import Image
 
 from kiosk.errors import say
+from kiosk.files import saving
+from kiosk.reports.file_types import is_training_page
 from kiosk.reports.pages import fill
 from kiosk.reports.training.chart import curves
 from kiosk.reports.training.findings import findings_of, percent
@@ -18,6 +21,12 @@ THUMBNAIL = 200
 
 
 def write_report(store: Store, name: str, record: Record, file: Path) -> None:
+    """Save the report under a name that a user gave."""
+    with saving(file, is_training_page) as draft:
+        draft.write_text(report_page(store, name, record), "utf-8")
+
+
+def report_page(store: Store, name: str, record: Record) -> str:
     wording = staff_wording(store.settings)
     words = {
         "title": say("Training of {time}", time=wording.moment(record.time)),
@@ -43,7 +52,7 @@ def write_report(store: Store, name: str, record: Record, file: Path) -> None:
             "Recall: when it was this product, how often the first tile showed it."
         ),
     }
-    page = fill(
+    return fill(
         "training/page.html",
         {"said": wording.said, "percent": percent, "thumbnail": _thumbnail},
         findings=findings_of(store, record),
@@ -53,13 +62,13 @@ def write_report(store: Store, name: str, record: Record, file: Path) -> None:
         store=store.settings.store.name,
         version=name,
     )
-    file.write_text(page, "utf-8")
 
 
 def _thumbnail(photo: Path) -> str:
-    with Image.open(photo) as image:
+    small = io.BytesIO()
+    with suppress(OSError), Image.open(photo) as image:  # a damaged photo leaves a gap
         image.thumbnail((THUMBNAIL, THUMBNAIL))
-        image.save(small := io.BytesIO(), "JPEG", quality=80)
+        image.save(small, "JPEG", quality=80)
     return _inline(small.getvalue(), "jpeg")
 
 
