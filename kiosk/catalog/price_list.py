@@ -12,9 +12,10 @@ from typing import Any
 from kiosk.catalog import cells
 from kiosk.catalog.fields import OPTIONAL, read_optional
 from kiosk.catalog.sellable import mistaken_at_till, mistaken_for, problem_with
-from kiosk.catalog.sheets import read_sheet
+from kiosk.catalog.sheets import UnreadableSheet, read_sheet, sheet_bytes
 from kiosk.catalog.vocabulary import FIELD_NAMES, HEADERS, IGNORE, fold
 from kiosk.errors import UserError, joined, say
+from kiosk.files import readable_path
 from kiosk.selling.product import Product
 from kiosk.selling.units import Per
 from kiosk.settings import Settings
@@ -42,13 +43,17 @@ class Changes:
 
 
 class PriceList:
-    def __init__(self, path: Path, settings: Settings) -> None:
-        self.path = path
+    def __init__(self, file: Path, settings: Settings, data: bytes | None = None) -> None:
+        """`data` is the file's content, if the caller has read it already."""
+        if data is None:
+            data = sheet_bytes(file)
+        path = readable_path(file, settings.store.code_page)
+        self.path = path  # for messages and the change log
         self._settings = settings
         self._named = {fold(title): name for title, name in settings.price_list.columns}
         self._units = {fold(word): per for word, per in settings.price_list.units}
         self.unknown_units: dict[str, None] = {}
-        rows, self._separator = read_sheet(path, settings.store.code_page, self._is_header)
+        rows, self._separator = read_sheet(path, data, settings.store.code_page, self._is_header)
         if not rows:
             lacking = say(
                 "{path} has no header row that names a code column and another, as in: code,name,price,per", path=path
@@ -252,11 +257,27 @@ def _columns(header: list[str], named: Mapping[str, str]) -> dict[str, Column]:
 
 def headers_of(path: Path, settings: Settings) -> list[str]:
     """What looks like the header, for staff to name its columns where the code's is not known."""
+    data = sheet_bytes(path)
+    code_page = settings.store.code_page
     for least in 3, 2:
-        rows, _ = read_sheet(path, settings.store.code_page, partial(_has_words, least))
+        rows, _ = read_sheet(readable_path(path, code_page), data, code_page, partial(_has_words, least), max_rows=0)
         if rows:
             return [title for title in map(cells.text, rows[0][1]) if title]
     return []
+
+
+def is_price_list(path: Path, settings: Settings) -> bool:
+    """Whether the file's header names a code and a price."""
+    named = {fold(title): name for title, name in settings.price_list.columns}
+
+    def is_header(row: list[str]) -> bool:
+        return {"code", "price"} <= _columns(row, named).keys()
+
+    try:
+        rows, _ = read_sheet(path, sheet_bytes(path), settings.store.code_page, is_header, max_rows=0)
+    except UnreadableSheet:
+        return False
+    return bool(rows)
 
 
 def is_known(title: str) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from kiosk.catalog import cells
 from kiosk.catalog.lookup import ProductIndex
-from kiosk.catalog.sheets import read_sheet
+from kiosk.catalog.sheets import read_sheet, sheet_bytes
 from kiosk.catalog.vocabulary import HEADERS, fold
 from kiosk.errors import UserError
 from kiosk.learning.folders import LabelledPhotos
@@ -87,7 +87,7 @@ def _columns(
         return [next((folded.index(word) for word in words if word in folded), None) for words in (*needed, *optional)]
 
     rows, separator = read_sheet(
-        file, store.settings.store.code_page, lambda row: None not in places(row)[: len(needed)]
+        file, sheet_bytes(file), store.settings.store.code_page, lambda row: None not in places(row)[: len(needed)]
     )
     if not rows:
         raise UserError(f"{file} needs a header with the columns {' and '.join(words[0] for words in needed)}.")

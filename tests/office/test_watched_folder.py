@@ -1,10 +1,26 @@
+import errno
 import os
+import time
+from decimal import Decimal
+from pathlib import Path
 
 import pytest
 
+from kiosk.chain.joining import join
 from kiosk.office.watched_folder import WatchedFolder
+from kiosk.reports.books import Books
+from kiosk.reports.export import export_sales
+from kiosk.reports.selection import Selection
+from kiosk.storage.alerts import AlertKind, raise_alert
 from kiosk.storage.catalog import read_products
-from tests.helpers import APPLE
+from kiosk.storage.changes import recent_changes
+from kiosk.storage.schema import imports
+from kiosk.wording import staff_wording
+from tests.chain import sync
+from tests.helpers import APPLE, sell, setting
+
+GBK_NAME = os.fsdecode("价格表.csv".encode("gbk"))
+LONG = 20  # looks, or a minute
 
 
 @pytest.fixture
@@ -70,3 +86,200 @@ def test_a_price_column_is_never_missed_or_guessed(office, store, till):
     assert "both named as the price" in desk.preview(till / "a.csv", False).refusal
     desk.name_column("Verkauf neu", "price", beside=["EK"])
     assert str(desk.preview(till / "a.csv", False).changes.changed[0].price) == "2.59"
+
+
+@pytest.fixture
+def watcher(store, till):
+    """One that has seen the folder empty."""
+    watcher = WatchedFolder(store)
+    watcher.look()
+    return watcher
+
+
+@pytest.fixture
+def unreadable(monkeypatch):
+    """The names of the files whose reading fails, as on a share that has dropped."""
+    names = set()
+    real_open = Path.open
+
+    def failing_open(path, *arguments, **options):
+        if path.name in names:
+            raise OSError(errno.EIO, os.strerror(errno.EIO), str(path))
+        return real_open(path, *arguments, **options)
+
+    monkeypatch.setattr(Path, "open", failing_open)
+    return names
+
+
+def alerted(office):
+    return [Path(alert.detail).name for alert in office.alerts()]
+
+
+def imported(office):
+    authors = [change.author for change in reversed(office.products.log())]
+    return [author.removeprefix("watched folder: ") for author in authors if author.startswith("watched")]
+
+
+def correct_by_hand(office):
+    office.products.change(APPLE.code, price=Decimal("5.00"))
+
+
+def test_a_damaged_workbook_does_not_block_the_next_list(office, store, till, watcher, tmp_path):
+    office.price_lists.export(tmp_path / "whole.xlsx")
+    data = bytearray((tmp_path / "whole.xlsx").read_bytes())
+    data[data.index(b"xl/workbook.xml") + len("xl/workbook.xml")] = 0xFF
+    (till / "a.xlsx").write_bytes(data)
+    save(till / "b.csv", "2.00", time.time())
+    assert (look(watcher, store), alerted(office)) == ("2.00", ["a.xlsx"])
+    assert "not a readable xlsx" in office.price_lists.preview(till / "a.xlsx", False).refusal
+
+
+def test_a_name_in_gbk_is_imported_and_reaches_the_hub(chain, make_store):
+
+    store = make_store(edit=setting(store={"code_page": "gb18030"}, price_list={"folder": "till"}))
+    join(store, chain.url, "One")
+    (store.folder / "till").mkdir()
+    save(store.folder / "till" / GBK_NAME, "2.00", 1)
+    assert look(WatchedFolder(store), store) == "2.00"
+    sync(store)
+    assert recent_changes(chain.add("Two"), 1)[0].author == "watched folder: 价格表.csv (One)"
+
+
+def test_a_refused_list_with_a_name_in_gbk_can_be_found_from_its_alert(office, store, till, watcher):
+    save(till / GBK_NAME, "0", 1)
+    save(till / "b.csv", "2.00", 2)
+    assert look(watcher, store) == "2.00"
+    (alert,) = office.alerts()
+    desk = office.price_lists
+    assert b"the price is zero" in desk.preview(desk.locate(Path(alert.detail)), False).refusal.encode()
+    save(till / GBK_NAME, "3.00", 3)
+    assert (look(watcher, store), office.alerts()) == ("3.00", [])
+
+
+def test_a_name_in_gbk_is_imported_by_hand(store, greengrocer, tmp_path):
+    save(tmp_path / GBK_NAME, "2.00", 1)
+    assert greengrocer.json("catalog", "import", GBK_NAME, "--store", store.folder)[0]["changed"] == 1
+
+
+def test_a_passing_read_error_is_tried_again_in_order(office, store, till, watcher, unreadable):
+    save(till / "a.csv", "1.00", 1)
+    save(till / "b.csv", "2.00", 2)
+    unreadable.add("a.csv")
+    assert (look(watcher, store, 3), office.alerts()) == ("3.99", [])
+    unreadable.clear()
+    (till / "a.csv").chmod(0o644)
+    assert (look(watcher, store), imported(office)) == ("2.00", ["a.csv", "b.csv"])
+
+
+def test_a_lasting_read_error_has_an_alert_until_it_ends(office, store, till, watcher, unreadable):
+    save(till / "a.csv", "1.00", 1)
+    save(till / "b.csv", "2.00", 2)
+    unreadable.update(["a.csv", "b.csv"])
+    assert (look(watcher, store, LONG), alerted(office)) == ("3.99", ["a.csv", "b.csv"])
+    unreadable.clear()
+    assert (look(watcher, store), imported(office), alerted(office)) == ("2.00", ["a.csv", "b.csv"], [])
+
+
+def test_a_list_that_stays_unreadable_is_overtaken_for_good(office, store, till, watcher, unreadable):
+    save(till / "a.csv", "1.00", 1)
+    save(till / "b.csv", "2.00", 2)
+    unreadable.add("a.csv")
+    assert look(watcher, store, LONG) == "2.00"
+    unreadable.clear()
+    assert (look(watcher, store), alerted(office)) == ("2.00", ["a.csv"])
+
+
+def test_each_refused_list_keeps_its_alert_until_it_is_mended_or_removed(office, store, till, watcher):
+    for second, name in enumerate(["a.csv", "b.csv", "c.csv"]):
+        save(till / name, "0", second)
+    look(watcher, store)
+    assert alerted(office) == ["a.csv", "b.csv", "c.csv"]
+    save(till / "b.csv", "2.00", 4)
+    (till / "c.csv").unlink()
+    assert (look(watcher, store), alerted(office)) == ("2.00", ["a.csv"])
+
+
+def test_a_refused_list_is_tried_again_when_saved_again_unless_a_later_one_came(office, store, till, watcher):
+    for name, header in ("a.csv", "Alt"), ("b.csv", "Anders"):
+        (till / name).write_text(f"code;EK;{header}\n3001;0,80;2,59\n")
+        look(watcher, store)
+    office.price_lists.name_column("Anders", "price")
+    (till / "b.csv").touch()
+    look(watcher, store)
+    office.price_lists.name_column("Alt", "price")
+    correct_by_hand(office)
+    (till / "a.csv").touch()
+    assert (look(watcher, store), imported(office)) == ("5.00", ["b.csv"])
+
+
+def test_what_is_no_file_is_no_lost_folder(office, store, till, watcher):
+    (till / "vanished.csv").symlink_to(till / "nowhere")
+    (till / "folder.csv").mkdir()
+    save(till / "a.csv", "2.00", 1)
+    assert (look(watcher, store), office.alerts()) == ("2.00", [])
+
+
+@pytest.mark.parametrize("times", [(4e9, 5), (9, 0), (7, 7)], ids=["future", "past", "frozen"])
+@pytest.mark.parametrize("looks_between", [0, 1])
+def test_lists_keep_their_order_whatever_their_times(office, store, till, watcher, times, looks_between):
+    save(till / "z.csv", "9.00", 5)
+    look(watcher, store)
+    save(till / "b.csv", "1.00", times[0])
+    look(watcher, store, looks_between)
+    time.sleep(0.02)  # the disk's own times are coarse
+    save(till / "a.csv", "2.00", times[1])
+    assert (look(watcher, store), imported(office)) == ("2.00", ["z.csv", "b.csv", "a.csv"])
+
+
+def test_a_change_that_keeps_the_size_and_the_time_is_imported(store, till, watcher):
+    save(till / "a.csv", "1.00", 1)
+    look(watcher, store)
+    save(till / "a.csv", "2.00", 1)
+    assert look(WatchedFolder(store), store) == "2.00"
+
+
+def test_a_touched_or_renamed_list_is_not_applied_again(office, store, till, watcher):
+    save(till / "a.csv", "2.00", 1)
+    look(watcher, store)
+    correct_by_hand(office)
+    (till / "a.csv").touch()
+    assert look(watcher, store) == "5.00"
+    (till / "a.csv").rename(till / "old.csv")
+    assert look(WatchedFolder(store), store) == "5.00"
+
+
+def test_a_new_list_may_repeat_an_earlier_one(store, till, watcher):
+    for second, price in enumerate(["2.00", "1.00", "2.00"]):
+        save(till / f"{second}.csv", price, second)
+        assert look(watcher, store) == price
+
+
+def test_the_stamps_and_alerts_of_release_0_4_0_hold(office, store, till):
+    save(till / "a.csv", "2.00", 1)
+    save(till / "b.csv", "0", 2)
+    rows = [{"file": str(file), "stamp": f"{file.stat().st_size} {file.stat().st_mtime_ns}"} for file in till.iterdir()]
+    with store.database.write() as connection:
+        connection.execute(imports.insert(), [*rows, {"file": str(till), "stamp": ""}])
+    raise_alert(store, AlertKind.IMPORT_REFUSED, str(till / "b.csv"))
+    watcher = WatchedFolder(store)
+    assert look(watcher, store) == "3.99"
+    (till / "a.csv").touch()
+    assert (look(watcher, store), alerted(office)) == ("3.99", ["b.csv"])
+    save(till / "b.csv", "1.00", 3)
+    assert (look(watcher, store), alerted(office)) == ("1.00", [])
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_an_export_into_the_folder_is_not_taken_for_the_tills_list(office, store, till, watcher, suffix):
+    sell(store, APPLE, None)
+    office.price_lists.export(till / f"prices.{suffix}")
+    export_sales(Books(store), Selection(), staff_wording(store.settings, "zh"), till / f"sales.{suffix}")
+    correct_by_hand(office)
+    assert (look(watcher, store), office.alerts()) == ("5.00", [])
+
+
+def test_an_export_that_was_edited_there_is_imported(office, store, till, watcher):
+    office.price_lists.export(till / "prices.csv")
+    look(watcher, store)
+    (till / "prices.csv").write_text((till / "prices.csv").read_text().replace("3.99", "2.00"))
+    assert look(watcher, store) == "2.00"

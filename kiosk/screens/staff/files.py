@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from kiosk.files import readable_path
 from kiosk.screens.kit.buttons import Look
 from kiosk.screens.staff.page import Action, Entry, ListPage
 
@@ -42,7 +43,7 @@ class FilesPage(ListPage):
     def refresh(self) -> None:
         tr, (folder, children) = self.wording.tr, self._trail[-1]
         self.title = tr("Choose a file") if self._suffixes else tr("Choose a folder")
-        self.note = str(folder) if folder else tr("A USB stick shows here once it is plugged in.")
+        self.note = str(self._readable(folder)) if folder else tr("A USB stick shows here once it is plugged in.")
         self.show_list(children, self._entry, tr("None was found.") * bool(self._suffixes))
         up = Action(tr("Up"), self._go_up, icon="up") if folder else Action(tr("Look again"), self._look_again)
         take = Action(tr("Take this folder"), partial(self._take, folder or Path()), Look.MAIN, "check", bool(folder))
@@ -50,12 +51,15 @@ class FilesPage(ListPage):
 
     def _entry(self, child: tuple[Path, bool]) -> Entry:
         path, is_folder = child
-        name = self.wording.tr("Home folder") if path == Path.home() else path.name.encode(errors="replace").decode()
+        name = self.wording.tr("Home folder") if path == Path.home() else self._readable(path).name
         return Entry(
             name,
             tapped=partial(self._go_into if is_folder else self._take, path),
             icon="folder" if is_folder else "file",
         )
+
+    def _readable(self, path: Path) -> Path:
+        return readable_path(path, self.office.settings.store.code_page)
 
     def _go_into(self, folder: Path) -> None:
         def children() -> list[tuple[Path, bool]]:

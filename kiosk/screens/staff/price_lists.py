@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from kiosk.catalog.fields import differences
 from kiosk.catalog.vocabulary import FIELD_NAMES, IGNORE
+from kiosk.files import readable_path
 from kiosk.screens.kit.buttons import Look
 from kiosk.screens.staff.files import FOLDER, SHEETS, choose_file
 from kiosk.screens.staff.page import Action, Chooser, Entry, ListPage
@@ -20,8 +21,11 @@ if TYPE_CHECKING:
 
 
 def preview_import(shell: "StaffScreen", file: Path) -> None:
-    preview = partial(shell.office.price_lists.preview, file, False)
-    shell.work(preview, lambda found: shell.open(ImportPage(shell, file, found)))
+    def preview() -> tuple[Path, "Preview"]:
+        located = shell.office.price_lists.locate(file)
+        return located, shell.office.price_lists.preview(located, False)
+
+    shell.work(preview, lambda found: shell.open(ImportPage(shell, *found)))
 
 
 class PriceListsPage(ListPage):
@@ -102,7 +106,7 @@ class ImportPage(ListPage):
 
     def refresh(self) -> None:
         wording, tr, preview, changes = self.wording, self.wording.tr, self._preview, self._preview.changes
-        self.title = self._file.name
+        self.title = readable_path(self._file, self.office.settings.store.code_page).name
         unknown = [
             Entry(tr('What is the unit "{word}"?', word=each), "", partial(self._ask_unit, each))
             for each in preview.unknown_units
