@@ -2,13 +2,12 @@
 
 import hashlib
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import load_file
 
 from models.backbone.session import Backbone, Floats, in_parallel
 from models.classifier.moments import RECIPE, Descriptors
@@ -63,11 +62,14 @@ class Training:
         for stale in set(folder.glob("sgd-*")) - {self._folder}:
             shutil.rmtree(stale)
 
-    def write(self, draft: Path) -> Record:
-        """Fills the folder, all but its manifest."""
+    def write(self, draft: Path, now: Callable[[], datetime]) -> Record:
+        """Fills the folder, all but its manifest. `now` dates the record."""
         curve = self._descend()
         iteration = best(curve).iteration
-        chosen = Candidate.of(load_file(self._stop_file(iteration)))
+        arrays = kept(self._stop_file(iteration))
+        if arrays is None:
+            raise ModelError(f"{self._stop_file(iteration)} was damaged during the training. Train again.")
+        chosen = Candidate.of(arrays)
         weights = {**self._bench.weights, **chosen.weights}
         self._meter.count(Step.EXPORTING, 0)
         version = write_backbone(draft, weights)
@@ -89,7 +91,7 @@ class Training:
             draft,
         )
         return Record(
-            time=datetime.now(UTC),
+            time=now(),
             recipe=asdict(self._recipe),
             device=self._bench.team.describe(),
             fingerprint=self._split.fingerprint,
@@ -136,7 +138,10 @@ class Training:
             self._meter.count(Step.TRAINING, recipe.batch * self._step_cost)
             self._meter.expect(self._work_after(iteration - 1))
 
-        for stop in descend(course, recipe, self._bench.team, self._folder / "checkpoint", tick):
+        checkpoint = self._folder / "checkpoint"
+        if any(kept(file) is None for file in self._folder.glob("stop-*") if not file.suffix):
+            checkpoint.unlink(missing_ok=True)  # a damaged stop can be made again only from the start
+        for stop in descend(course, recipe, self._bench.team, checkpoint, tick):
             if not (arrays := kept(self._stop_file(stop.iteration))):
                 if stop.is_past:
                     continue

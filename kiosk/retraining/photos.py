@@ -1,6 +1,5 @@
 """The photos that a training learns from: the store's, the live model's, and those of any folders."""
 
-import shutil
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,6 +7,7 @@ from pathlib import Path
 
 from kiosk.catalog.appearances import group_by_appearance
 from kiosk.errors import UserError, say
+from kiosk.files import write_durably
 from kiosk.learning.folders import label_photos
 from kiosk.learning.live import borrowed_examples, live_trained_version, matching_codes
 from kiosk.learning.teaching import photo_id
@@ -108,8 +108,7 @@ def keep_for_next_time(store: Store, photos: Sequence[Shot]) -> None:
     """A folder's photos are not taught, but the next training must not lose them."""
     for photo in photos:
         if not (kept := example_photo(store, photo.id)).exists():
-            kept.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(photo.file, kept)
+            write_durably(kept, photo.file.read_bytes())
 
 
 def _labelled(store: Store, source: Path, products: Sequence[Product]) -> LabelledPlatters:

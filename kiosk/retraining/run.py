@@ -9,12 +9,15 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from pydantic import TypeAdapter
+
 from kiosk.catalog.appearances import group_by_appearance, kind_of, produce_rows
 from kiosk.catalog.kinds import all_kinds
 from kiosk.errors import UserError, say
+from kiosk.files import write_durably
 from kiosk.learning.fitting import Fitter, appearances_of, silently
 from kiosk.learning.live import live_trained_version
-from kiosk.reports.training.page import write_report
+from kiosk.reports.training.page import report_page
 from kiosk.retraining.photos import gather, keep_for_next_time, usable_examples
 from kiosk.retraining.sheets import take_recipes
 from kiosk.retraining.status import announced, work_folder
@@ -75,7 +78,7 @@ def retrain(
         for unfinished in models_folder(store).glob(".training-*"):
             shutil.rmtree(unfinished)
         with drafting(models_folder(store), ".training-") as draft:
-            record = training.write(draft)
+            record = training.write(draft, store.now)
             name = f"{record.time:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
             write_manifest(draft, name, REPOSITORY, record)
             keep_for_next_time(store, [*(each for each in job.photos if each.source), *job.mixtures])
@@ -84,7 +87,7 @@ def retrain(
         if is_live := not record.verdict.objections:
             use_version(store, version, author)
         shutil.rmtree(work)
-        write_report(store, name, record, report_file(store, name))
+        write_durably(report_file(store, name), report_page(store, name, record).encode())
         prune(store, name)
     return Outcome(name, record, is_live, found.skipped)
 
@@ -92,8 +95,8 @@ def retrain(
 def _as_before(photos: Mapping[str, Photo], file: Path) -> list[Photo]:
     """A few photos from sales since a training was stopped do not undo its work. They are taught to its result."""
     try:
-        before = json.loads(file.read_bytes())
-    except (FileNotFoundError, ValueError):
+        before = TypeAdapter(list[str]).validate_json(file.read_bytes())
+    except (OSError, ValueError):
         before = []
     new = photos.keys() - before
     if (

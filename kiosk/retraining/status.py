@@ -3,12 +3,13 @@
 import json
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from pydantic import TypeAdapter
 
 from kiosk.errors import Message, UserError, explain, say
 from kiosk.files import replacing
@@ -25,6 +26,15 @@ class Activity:
     is_running: bool = False
     status: Status | None = None
     failure: str = ""
+
+
+@dataclass(frozen=True)
+class _Failure:
+    template: str
+    values: dict[str, object]
+
+
+_STORED = TypeAdapter[Status | _Failure](Status | _Failure)
 
 
 class Halted(UserError):
@@ -63,12 +73,13 @@ def read_activity(store: Store) -> Activity:
     except Timeout:
         is_running = True
     try:
-        stored = json.loads(_file(store).read_bytes())
-    except (FileNotFoundError, ValueError):
-        return Activity(is_running)
-    if "template" in stored:
-        return Activity(is_running, failure=say(stored["template"], **stored["values"]))
-    return Activity(is_running, Status(**stored | {"step": Step(stored["step"])}))
+        stored = _STORED.validate_json(_file(store).read_bytes())
+        if isinstance(stored, _Failure):
+            return Activity(is_running, failure=say(stored.template, **stored.values))
+        describe(stored)  # fails on a time that is not a number
+    except (OSError, ValueError, LookupError, AttributeError, TypeError, OverflowError):
+        return Activity(is_running)  # the file is missing or damaged, and the next training writes it anew
+    return Activity(is_running, stored)
 
 
 def ask_to_stop(store: Store) -> None:
@@ -103,7 +114,8 @@ def announced(store: Store, watch: Watch) -> Iterator[Watch]:
         except Exception as error:
             text = explain(error)
             message = text if isinstance(text, Message) else say("{cause}", cause=text)
-            _write(store, {"template": message.template, "values": message.values})
+            with suppress(OSError):  # the disk may be full
+                _write(store, {"template": message.template, "values": message.values})
             raise
         _file(store).unlink(missing_ok=True)
 

@@ -6,9 +6,11 @@ import sys
 import time
 import zipfile
 from contextlib import contextmanager
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
 
 import pytest
-from kiosk.runtime.workers import Workers
 
 from kiosk.chain.joining import join
 from kiosk.errors import UserError
@@ -21,6 +23,7 @@ from kiosk.retraining.status import Halted, ask_to_stop, read_activity, work_fol
 from kiosk.retraining.versions import find_version, list_versions, report_file, use_version
 from kiosk.runtime.learner import Learner
 from kiosk.runtime.lookout import Lookout
+from kiosk.runtime.supervisor import Supervisor
 from kiosk.storage.examples import count_photos
 from kiosk.storage.model_choices import read_choices
 from models.pretrained import NAME as PRETRAINED
@@ -37,7 +40,8 @@ WITHOUT_TORCH = sys.executable, "-c", "import sys; sys.modules['torch'] = None; 
 @contextmanager
 def selling(store):
     """Gives a way to wait until the kiosk's own recogniser is as wanted."""
-    lookout, workers = Lookout(None, lambda _: None), Workers()
+    lookout = Lookout(None, lambda _: None)
+    supervisor = Supervisor(store)
 
     def serving(name):
         deadline = time.monotonic() + 60
@@ -46,11 +50,11 @@ def selling(store):
             time.sleep(0.02)
         return lookout.recogniser
 
-    workers.start("Recognition", Learner(store, lookout, lambda: False).run)
+    Learner(store, lookout, lambda: False).start(supervisor)
     try:
         yield serving
     finally:
-        workers.stop()
+        supervisor.stop()
 
 
 def first(recogniser, drawing):
@@ -195,6 +199,28 @@ def test_a_stopped_training_goes_on_without_looking_again(store, tmp_path, monke
     assert [each.iteration for each in outcome.record.curve] == [0, 2, 4]
     assert len(looked) <= 2 * 4  # the fresh views of two iterations
     assert Fitter.live(store).classifier().photos.sum() == 13
+
+
+def test_a_training_makes_its_damaged_caches_again_and_is_dated_by_the_store(store, tmp_path, monkeypatch):
+    monkeypatch.setattr("kiosk.retraining.status.INTERVAL", 0)
+    monkeypatch.setattr(store, "now", partial(datetime.fromisoformat, "2031-02-03T04:05:06Z"))
+    photos = draw_photos(tmp_path / "photos", 4)
+    recipe = replace(CLASSIFIER_ALONE, stops=2)
+
+    def stop_after_the_last_stop(status):
+        if list(work_folder(store).glob("*/stop-4")):
+            ask_to_stop(store)
+
+    with pytest.raises(Halted):
+        train(store, photos, recipe=recipe, watch=stop_after_the_last_stop)
+    for file in [*work_folder(store).glob("looks-*/*"), *work_folder(store).glob("*/stop-2")]:
+        data = file.read_bytes()
+        file.write_bytes(data[: len(data) // 2].ljust(len(data), b"\xff"))
+    (work_folder(store) / "photos.json").write_text("7")
+    outcome = train(store, photos, recipe=recipe)
+    assert [point.iteration for point in outcome.record.curve] == [0, 2, 4]
+    assert outcome.is_live and outcome.name.startswith("20310203-040506")
+    assert first(Fitter.live(store).recogniser(), "carrot") == CARROT.code
 
 
 def test_too_few_photos_get_a_clear_message(store, tmp_path):
