@@ -128,10 +128,13 @@ def bags(data: Path, scratch: Path, taught: Shop, produce: list[Product]) -> Row
             visits += zip(chance.sample(photos_in(data / "bags/train-bagged" / fruit), 20), keys, strict=True)
         with closing(Store(shop.folder)) as store:
             checkout = Checkout(store, PngFolder(scratch), lambda _: None)
+            supervisor = Supervisor(store)
+            checkout.start(supervisor)
             for photo, key in chance.sample(visits, len(visits)):
                 quote = price(store.settings.rules, priced[key], Load(Decimal("0.500")))
                 sighting = Sighting((), False, False, "", decode_photo(photo.read_bytes()))
                 checkout.fulfil(Sell(Sale(0, priced[key], quote, "en", (), sighting, None)))
+            supervisor.stop()  # which saves the last photos
             learn_from_sales(Fitter(store, backbone), wait=timedelta(0))
         draws.append(bag_scores(shop, data, "test-bagged"))
     each_draw = percent(*(each["top1"] for each in draws))

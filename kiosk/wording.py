@@ -136,6 +136,7 @@ class Wording:
             Notice.LOAD_CHANGED: tr("The weight changed. Please tap again."),
             Notice.ALREADY_LABELLED: tr("These goods have a label. Please take them off the scale."),
             Notice.OFF_SALE: tr("This product is not on sale."),
+            Notice.PRICE_CHANGED: tr("The price has changed. Please check it and tap again."),
             Notice.NO_COUNT: tr("Please enter how many."),
             Notice.ONE_A_LABEL: tr("Each piece needs its own label."),
             Notice.NO_BARCODE: tr("This does not fit on a barcode. Weigh less, or ask our staff."),

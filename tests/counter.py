@@ -31,8 +31,12 @@ class Counter:
             self.now += 0.09
             self.send(ev.Tick() if silent else ev.Weighed(self.state.reading))
 
+    def change(self, product):
+        products = self.state.products | {product.code: product}
+        self.send(ev.CatalogChanged(tuple(products.values()), self.state.kinds))
+
     def tap(self, product, count=None):
-        return self.send(ev.Tapped(self.view.offer(product, count), "en"))
+        return self.send(ev.Tapped(self.view.offer(product.code, count), "en"))
 
     def buy(self, product, count=None, result=PrintResult.PRINTED):
         if not self.tap(product, count):

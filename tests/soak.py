@@ -179,7 +179,7 @@ class Soak:
             clerk = self.shop.clerk
             clerk.log_in()
             clerk.press("Prices and products")
-            clerk.tap(next(row for row in clerk.page.rows.cells if row.product.code == chosen.code).price)
+            clerk.tap(next(row for row in clerk.page.rows.cells if row.code == chosen.code).price)
             clerk.enter(str(price))
             clerk.press("Log out")
 

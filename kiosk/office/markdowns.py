@@ -7,7 +7,7 @@ from datetime import datetime, time, timedelta
 from decimal import Decimal
 
 from kiosk.errors import UserError, say
-from kiosk.selling.markdowns import Markdown, can_mark_down
+from kiosk.selling.markdowns import Markdown, Target, can_mark_down
 from kiosk.selling.product import Product
 from kiosk.storage.catalog import read_products
 from kiosk.storage.markdowns import edit_markdowns
@@ -20,13 +20,16 @@ class MarkdownDesk:
     def __init__(self, store: Store, author: Callable[[], str]) -> None:
         self._store, self._author = store, author
 
-    def add(self, target: Product | str, steps: Sequence[Step], ends: time, daily: bool) -> list[Product]:
+    def add(self, target: Target, steps: Sequence[Step], ends: time, daily: bool) -> list[Product]:
         """For a product or a category. Returns the products that are left out, as their barcode has no price."""
         now, rules = self._store.local(self._store.now()), self._store.settings.rules
-        code, category = (target.code, None) if isinstance(target, Product) else (None, target)
+        code = target.code
+        category = None if code else target.category
         whole = Markdown("", steps[0][0] or now.time().replace(second=0, microsecond=0), ends, None, code, category)
         covered = [each for each in read_products(self._store) if each.on_sale and whole.covers(each)]
         left_out = [each for each in covered if not can_mark_down(rules, each)]
+        if not covered:
+            raise UserError(say("This product is not on sale."))
         if left_out == covered:
             raise UserError(say("The barcode holds no price, so the till would charge in full. See Set-up, Barcode."))
         # Once means the period that is running, else the next.
@@ -43,6 +46,8 @@ class MarkdownDesk:
                 added.append(replace(step, percent=reduction))
             elif category is not None:
                 raise UserError(say("A category takes a percentage, not a price."))
+            elif target.per is not covered[0].per:
+                raise UserError(say("The product's unit has changed meanwhile. Please set the markdown again."))
             elif reduction >= covered[0].price:
                 raise UserError(say("That is not lower than the usual price."))
             else:

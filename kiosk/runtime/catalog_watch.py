@@ -10,7 +10,7 @@ from kiosk.catalog.showcase import Showcase, looks_of
 from kiosk.runtime.supervisor import Job, Supervisor
 from kiosk.selling.events import CatalogChanged, Event
 from kiosk.selling.product import Product
-from kiosk.storage.catalog import catalog_stamp, selling_products
+from kiosk.storage.catalog import catalog_stamp, end_unusable_markdowns, selling_products
 from kiosk.storage.changes import last_change
 from kiosk.storage.pictures import best_photos, best_photos_file, chosen_picture
 from kiosk.storage.store import Store
@@ -35,12 +35,15 @@ class CatalogWatch:
         # The demo's photos are only of its drawings.
         return (drawing or photo) if self._store.is_demo else (photo or drawing)
 
+    def refresh_photos(self) -> None:
+        best = best_photos_file(self._store)
+        stamp = f"{last_change(self._store, 'examples')} {best.exists() and best.stat().st_mtime}"
+        if stamp != self._photos_stamp:
+            self._photos = best_photos(self._store)
+            self._photos_stamp = stamp
+
     def refresh(self) -> None:
-        store, best = self._store, best_photos_file(self._store)
-        if (
-            stamp := f"{last_change(store, 'examples')} {best.exists() and best.stat().st_mtime}"
-        ) != self._photos_stamp:
-            self._photos, self._photos_stamp = best_photos(store), stamp
+        store = self._store
         if (stamp := catalog_stamp(store)) != self._catalog_stamp:
             products = tuple(each for each in selling_products(store) if each.on_sale)
             if store.settings.hub.url:
@@ -49,6 +52,9 @@ class CatalogWatch:
                 self.showcase, self._looks = Showcase(products, store.settings.store), looks
             self._post(CatalogChanged(products, self.showcase.families))
             self._catalog_stamp = stamp
+            store.clock.save()
+            end_unusable_markdowns(store)
 
     def start(self, supervisor: Supervisor) -> None:
         supervisor.poll(Job("Catalog"), self.refresh, INTERVAL, needs_news=True)
+        supervisor.poll(Job("Pictures"), self.refresh_photos, INTERVAL, needs_news=True)

@@ -1,10 +1,11 @@
-"""Makes a sale in the one safe order: ask the printer, write the ledger, print, write the result."""
+"""Makes a sale in the one safe order: ask the printer, check the price, write the ledger, print, write the result."""
 
-import logging
 import queue
 import time
 from collections.abc import Callable
+from datetime import date
 
+from hardware.cameras.source import Pixels
 from hardware.printers.printer import Printer, PrinterStatus, PrintResult
 from kiosk.labels.layout import draw_label
 from kiosk.labels.sticker import draw_sticker
@@ -15,19 +16,21 @@ from kiosk.selling.events import (
     PrintSticker,
     Sale,
     SaleFinished,
+    SaleOutdated,
     SaleRefused,
     Sell,
     StickerFinished,
     Void,
     VoidFinished,
 )
+from kiosk.selling.packing import as_packed
+from kiosk.selling.product import Product
+from kiosk.storage.catalog import selling_product
 from kiosk.storage.ledger.entries import local_day, record_print_result, record_sale, record_void
 from kiosk.storage.sale_photos import save_sale_photo
 from kiosk.storage.store import Store
 from kiosk.wording import Wording
 from models.backbone.preprocess import encode_photo
-
-log = logging.getLogger(__name__)
 
 STATUS_INTERVAL = 1.0
 
@@ -35,10 +38,11 @@ Order = Sell | Void | PrintSticker
 
 
 class Checkout:
-    """Every order gets exactly one answer, whatever fails; else the screen would wait for ever."""
+    """Fulfils the loop's orders. Each gets exactly one answer, whatever fails, or the screen would wait for ever."""
 
     def __init__(self, store: Store, printer: Printer, post: Callable[[Event], None]) -> None:
         self.orders: queue.SimpleQueue[Order] = queue.SimpleQueue()
+        self._photos: queue.SimpleQueue[tuple[str, date, Pixels]] = queue.SimpleQueue()
         self._store = store
         self._printer = printer
         self._post = post
@@ -47,6 +51,7 @@ class Checkout:
 
     def start(self, supervisor: Supervisor) -> None:
         supervisor.consume(Job("Checkout", retry_after=0, max_failures=1), self.orders, self.fulfil, self._poll_printer)
+        supervisor.consume(Job("Sale photos", retry_after=0), self._photos, self._save_photo)
 
     def _poll_printer(self) -> None:
         if time.monotonic() >= self._next_status:
@@ -73,13 +78,12 @@ class Checkout:
             self._post(StickerFinished(result))
 
     def _void(self, sale_id: str) -> None:
+        is_recorded = False
         try:
             record_void(self._store, sale_id)
-        except Exception as error:
-            log.error("The void of sale %s was not recorded: %s", sale_id, error)
-            self._post(VoidFinished(recorded=False))
-        else:
-            self._post(VoidFinished(recorded=True))
+            is_recorded = True
+        finally:
+            self._post(VoidFinished(is_recorded))
 
     def _sell(self, sale: Sale) -> None:
         store = self._store
@@ -88,29 +92,34 @@ class Checkout:
             return
         try:
             moment = store.now()
+            # The screen follows the catalog with a delay, and not at all if that job has stopped.
+            product = selling_product(store, sale.product.code, moment)
+            if not _is_still_offered(sale, product):
+                self._post(SaleOutdated(product))
+                return
             day = local_day(store, moment)
             wording = Wording(store.settings, sale.language or store.settings.store.language)
             packed = sale.pack and sale.pack.packed
             label = draw_label(wording, sale.product, sale.quote, packed or day, is_pack=bool(sale.pack))
             sale_id = record_sale(store, sale, moment)
-        except Exception as error:
-            log.error("A sale was refused, since it could not be recorded: %s", error)
+        except Exception:
             self._post(SaleRefused(status))
-            return
+            raise
 
+        result = PrintResult.UNKNOWN  # as the ledger has it, until the result is recorded
         try:
-            result = self._printer.print(label, f"{moment:%Y%m%d-%H%M%S}-{sale_id[:8]}")
-            record_print_result(store, sale_id, result, sale.pack.replaces if sale.pack else None)
-        except Exception as error:
-            log.error("The result of printing sale %s was not recorded: %s", sale_id, error)
-            result = PrintResult.UNKNOWN  # as the ledger has it
-        self._post(SaleFinished(sale_id, result))
+            printed = self._printer.print(label, f"{moment:%Y%m%d-%H%M%S}-{sale_id[:8]}")
+            record_print_result(store, sale_id, printed, sale.pack.replaces if sale.pack else None)
+            result = printed
+        finally:
+            self._post(SaleFinished(sale_id, result))
 
         if sale.sighting and sale.sighting.photo is not None and result is not PrintResult.FAILED:
-            try:
-                save_sale_photo(store, sale_id, day, encode_photo(sale.sighting.photo))
-            except OSError as error:
-                log.warning("The photo of sale %s was not saved: %s", sale_id, error)
+            self._photos.put((sale_id, day, sale.sighting.photo))
+
+    def _save_photo(self, taken: tuple[str, date, Pixels]) -> None:
+        sale_id, day, pixels = taken
+        save_sale_photo(self._store, sale_id, day, encode_photo(pixels))
 
     def _status(self) -> PrinterStatus:
         try:
@@ -123,3 +132,11 @@ class Checkout:
         else:
             self._printer_log.report(status.replace("_", " "))
         return status
+
+
+def _is_still_offered(sale: Sale, product: Product | None) -> bool:
+    if product is None or not product.is_offered:
+        return False
+    if sale.pack:
+        product = as_packed(product, sale.product.tare_grams, marked_down=sale.product.usual_price is not None)
+    return product.sells_like(sale.product)

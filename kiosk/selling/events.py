@@ -42,7 +42,7 @@ class Sighting:
 
 @dataclass(frozen=True)
 class Offer:
-    """What a tile shows, frozen. A tap names this, never a place on the screen."""
+    """What a tile shows, frozen. A tap names this, and sells only if the catalog and the scale still agree with it."""
 
     load: int
     turn: int
@@ -60,12 +60,21 @@ class Doubt:
 
 
 @dataclass(frozen=True)
+class TareDoubt:
+    """The camera saw produce in what was tared as an empty container."""
+
+    seen: str  # the product's code
+    probability: float
+
+
+@dataclass(frozen=True)
 class Packing:
     """What staff are packing."""
 
     code: str
     tray_grams: Decimal
     relabelling: bool = False  # nothing is printed until the earlier label is named
+    marked_down: bool = False  # packs outlast a markdown, so they get its price only if staff say so
 
 
 @dataclass(frozen=True)
@@ -87,6 +96,7 @@ class Sale:
     doubt: Doubt | None = None
     pack: Pack | None = None
     mixed: tuple[Part, ...] = ()  # what the shopper was asked to weigh apart
+    tare_doubt: TareDoubt | None = None
 
 
 # Events
@@ -153,6 +163,18 @@ class ContainerWeighed:
 
 
 @dataclass(frozen=True)
+class ContainerConfirmed:
+    """The shopper says that it is an empty container, whatever the camera sees."""
+
+    load: int
+
+
+@dataclass(frozen=True)
+class ZeroAsked:
+    pass
+
+
+@dataclass(frozen=True)
 class ContainerKeyed:
     number: str | None  # from its sticker; None takes any container's tare away
 
@@ -196,6 +218,13 @@ class SaleRefused:
 
 
 @dataclass(frozen=True)
+class SaleOutdated:
+    """Nothing was recorded or printed, as the store's catalog has changed since it was last read."""
+
+    product: Product | None  # as it is now
+
+
+@dataclass(frozen=True)
 class SaleFinished:
     sale_id: str
     result: PrintResult
@@ -218,7 +247,9 @@ Event = (
     | QuestionLeft
     | MixedAccepted
     | ContainerWeighed
+    | ContainerConfirmed
     | ContainerKeyed
+    | ZeroAsked
     | StickerFinished
     | StaffCalled
     | CallChanged
@@ -226,6 +257,7 @@ Event = (
     | Relabelled
     | VoidAsked
     | SaleRefused
+    | SaleOutdated
     | SaleFinished
     | VoidFinished
 )
@@ -245,7 +277,7 @@ class Recognise:
 
 @dataclass(frozen=True)
 class Sell:
-    """Answered by SaleRefused or SaleFinished."""
+    """Answered by SaleRefused, SaleOutdated or SaleFinished."""
 
     sale: Sale
 

@@ -5,14 +5,20 @@ from typing import assert_never
 
 from hardware.printers.printer import PrinterStatus, PrintResult
 from kiosk.selling import events as ev
-from kiosk.selling.choosing import recognised, tapped
-from kiosk.selling.containers import bag_toggled, container_keyed, container_weighed, sticker_finished
-from kiosk.selling.finishing import sale_finished, undo, void_finished
+from kiosk.selling.choosing import catalog_changed, recognised, tapped
+from kiosk.selling.containers import (
+    bag_toggled,
+    container_confirmed,
+    container_keyed,
+    container_weighed,
+    sticker_finished,
+)
+from kiosk.selling.finishing import sale_finished, sale_outdated, undo, void_finished
 from kiosk.selling.notices import Notice
 from kiosk.selling.packing import label_pack
 from kiosk.selling.state import VOID_UNTIL, State
 from kiosk.selling.transitions import Step, told
-from kiosk.selling.weighing import lose_scale, weighed
+from kiosk.selling.weighing import lose_scale, weighed, zero_asked
 
 READING_LIFE = 1.0
 TAP_PATIENCE = 3.0
@@ -33,7 +39,8 @@ def step(state: State, event: ev.Event, now: float) -> Step:
             outdated = state.notice is state.fault and status is not state.printer
             return replace(state, printer=status, notice=None if outdated else state.notice), []
         case ev.CatalogChanged(products, kinds):
-            return replace(state, products={each.code: each for each in products if each.is_offered}, kinds=kinds), []
+            offered = {product.code: product for product in products if product.is_offered}
+            return catalog_changed(replace(state, kinds=kinds), offered), []
         case ev.Recognised():
             return recognised(state, event), []
         case ev.Tapped():
@@ -48,6 +55,10 @@ def step(state: State, event: ev.Event, now: float) -> Step:
             return bag_toggled(state), []
         case ev.ContainerWeighed():
             return container_weighed(state, event, now)
+        case ev.ContainerConfirmed(load):
+            return container_confirmed(state, load)
+        case ev.ZeroAsked():
+            return zero_asked(state)
         case ev.ContainerKeyed(number):
             return container_keyed(state, number), []
         case ev.StickerFinished(result):
@@ -67,6 +78,8 @@ def step(state: State, event: ev.Event, now: float) -> Step:
         case ev.SaleRefused(printer):
             notice = Notice.NOT_RECORDED if printer is PrinterStatus.READY else Notice.PRINT_FAILED
             return undo(replace(state, printer=printer, selling=None), state.selling, notice, now), []
+        case ev.SaleOutdated(product):
+            return sale_outdated(state, product, now), []
         case ev.SaleFinished():
             came_out = event.result in (PrintResult.PRINTED, PrintResult.SENT)
             return sale_finished(state, event, now), [ev.Chime()] if came_out else []

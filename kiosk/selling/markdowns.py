@@ -7,6 +7,16 @@ from decimal import ROUND_FLOOR, Decimal
 
 from kiosk.selling.pricing import Rules
 from kiosk.selling.product import Product
+from kiosk.selling.units import Per
+
+
+@dataclass(frozen=True)
+class Target:
+    """What staff are marking down: a product, with the unit that they saw its price in, or a category."""
+
+    code: str | None = None
+    per: Per | None = None
+    category: str | None = None
 
 
 @dataclass(frozen=True)
@@ -24,26 +34,40 @@ class Markdown:
     per: str | None = None  # what the amount was for
 
     def holds(self, local: datetime) -> bool:
-        now = local.time()
-        began = local.date() - timedelta(days=now < self.starts)
-        within = self.starts <= now < self.ends if self.starts < self.ends else not self.ends <= now < self.starts
-        return within and self.day in (None, began)
+        began = local.date()
+        if not _has_passed(local, began, self.starts):
+            began -= timedelta(days=1)
+        return self.day in (None, began) and not _has_passed(local, self._last_day(began), self.ends)
 
     def is_over(self, local: datetime) -> bool:
-        if self.day is None:
-            return False
-        last_day = self.day + timedelta(days=self.ends <= self.starts)
-        return local >= datetime.combine(last_day, self.ends, local.tzinfo)
+        return self.day is not None and _has_passed(local, self._last_day(self.day), self.ends)
+
+    def _last_day(self, first_day: date) -> date:
+        return first_day if self.starts < self.ends else first_day + timedelta(days=1)
 
     def covers(self, product: Product) -> bool:
         return product.code == self.product or product.category == self.category
 
+    def fits(self, product: Product) -> bool:
+        """Whether it can be said in the product's unit, which may have changed since the markdown was set."""
+        return self.percent is not None or Per(self.per or product.per).unit == product.per.unit
+
     def price_of(self, rules: Rules, product: Product) -> Decimal:
-        """A percentage is rounded down, so that the shopper gets all that was promised."""
-        if self.percent is None:
-            return rules.as_money(self.amount) if self.amount and self.per == product.per else product.price
+        """Return the price in the product's unit, rounded down so that the shopper gets all that was promised."""
+        if self.percent is not None:
+            exact = product.price * (100 - self.percent) / 100
+        elif self.amount and self.per and self.fits(product):
+            exact = self.amount * product.per.size / Per(self.per).size
+        else:
+            return product.price
         coin = Decimal(1).scaleb(-rules.currency_decimals)
-        return max(coin, (product.price * (100 - self.percent) / 100).quantize(coin, ROUND_FLOOR))
+        return max(coin, exact.quantize(coin, ROUND_FLOOR))
+
+
+def _has_passed(local: datetime, day: date, clock: time) -> bool:
+    """Whether the shop's clock has shown that time yet. It stays so during the hour that is repeated in autumn."""
+    moment = datetime.combine(day, clock, local.tzinfo)
+    return local >= moment or (local.fold == 1 and local.timestamp() >= moment.timestamp())
 
 
 def can_mark_down(rules: Rules, product: Product) -> bool:

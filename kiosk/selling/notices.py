@@ -23,6 +23,7 @@ class Notice(Enum):
     ALREADY_LABELLED = auto()
     # The price
     OFF_SALE = auto()
+    PRICE_CHANGED = auto()
     NO_COUNT = auto()
     ONE_A_LABEL = auto()
     NO_BARCODE = auto()

@@ -1,13 +1,22 @@
 """Pre-packing: one product is held, and each load that comes to rest gets one label."""
 
 from dataclasses import replace
+from decimal import Decimal
 
 from kiosk.selling import events as ev
 from kiosk.selling.notices import Notice
+from kiosk.selling.product import Product
 from kiosk.selling.state import Platter, State
 from kiosk.selling.transitions import Step, begin_sale, told
 
 AT_REST = 0.6  # seconds; a hand that sets a tray down may be steady for a moment
+
+
+def as_packed(product: Product, tray_grams: Decimal, marked_down: bool) -> Product:
+    """Return the product with the tray as its tare, and at its usual price unless `marked_down`."""
+    if product.usual_price and not marked_down:
+        product = replace(product, price=product.usual_price, usual_price=None)
+    return replace(product, tare_grams=tray_grams)
 
 
 def pack_if_at_rest(state: State, now: float) -> Step:
@@ -26,8 +35,8 @@ def label_pack(state: State, pack: ev.Pack, now: float) -> Step:
     if packing.code not in state.products:
         return told(state, Notice.OFF_SALE, now), []
     tray_grams = packing.tray_grams if pack.tray_grams is None else pack.tray_grams
-    product = replace(state.products[packing.code], tare_grams=tray_grams)
-    state = replace(state, goods=replace(goods, in_bag=False, container_grams=None))
+    product = as_packed(state.products[packing.code], tray_grams, packing.marked_down)
+    state = replace(state, goods=replace(goods, in_bag=False, container_grams=None, tare_doubt=None))
     if isinstance(quote := state.quote(product, 1), Notice):
         return told(state, quote, now), []
     sale = ev.Sale(state.turn, product, quote, "", (), None, None, pack=pack)

@@ -36,6 +36,7 @@ class TareSource(StrEnum):
     SCALE = "scale"
     SHOPPER = "shopper"
     PRODUCT = "product"
+    RESIDUE = "residue"  # and no other tare
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Load:
     is_net: bool = False  # the scale has taken off a tare of its own
     shopper_tare_grams: Decimal = Decimal(0)
     scale_tare: Decimal | None = None  # its size, which few scales tell
+    residue: Decimal = Decimal(0)  # what lay on the platter before the goods, in the store's unit
 
 
 @dataclass(frozen=True)
@@ -55,11 +57,12 @@ class Quote:
     tare: Decimal | None = None  # None also for the scale's own, if it does not tell its size
     tare_source: TareSource | None = None
     gs1: str = ""  # what a DataBar or DataMatrix holds
+    residue: Decimal | None = None  # the part of the tare that lay on the platter before the goods
 
 
 def price(rules: Rules, product: Product, load: Load | None, count: int | None = None) -> Quote | Notice:
     """What the goods cost, or why they cannot have a label."""
-    net = tare = source = None
+    net = tare = source = residue = None
     if product.per is Per.EACH:
         if count is None or not 1 <= count <= MOST_PIECES:
             return Notice.NO_COUNT
@@ -72,6 +75,7 @@ def price(rules: Rules, product: Product, load: Load | None, count: int | None =
         count = None
         tare, source = tare_for(rules, load, product.tare_grams)
         net = load.weight - (tare or 0)
+        residue = load.residue or None
         if refusal := _refuse_weight(rules, product.per, load.weight, net):
             return refusal
         quantity, tare = net / product.per.size, load.scale_tare if load.is_net else tare
@@ -82,18 +86,24 @@ def price(rules: Rules, product: Product, load: Load | None, count: int | None =
         return Notice.TOO_LIGHT
     measure = {"N": (quantity, 0)} if net is None else {"W": (net, DISPLAY_DECIMALS[rules.unit])}
     codes = rules.barcodes.for_sale(product, {"P": (total, rules.currency_decimals)} | measure)
-    return Quote(total, codes[0], count, net, tare, source, codes[1]) if codes else Notice.NO_BARCODE
+    return Quote(total, codes[0], count, net, tare, source, codes[1], residue) if codes else Notice.NO_BARCODE
 
 
 def tare_for(rules: Rules, load: Load, product_grams: Decimal) -> tuple[Decimal | None, TareSource | None]:
-    """Only one tare applies. It is rounded up to the scale's interval or last digit, in the shopper's favour."""
+    """Return the tare and where it comes from: one packaging, and any residue.
+
+    The packaging is rounded up to the scale's interval or last digit, in the shopper's favour.
+    """
     if load.is_net:
         return None, TareSource.SCALE
     for grams, source in (load.shopper_tare_grams, TareSource.SHOPPER), (product_grams, TareSource.PRODUCT):
         if grams:
             if interval := rules.interval_grams:
                 grams = (grams / interval).to_integral_value(ROUND_CEILING) * interval
-            return (grams / GRAMS[rules.unit]).quantize(load.weight, ROUND_CEILING), source
+            packaging = (grams / GRAMS[rules.unit]).quantize(load.weight, ROUND_CEILING)
+            return packaging + load.residue, source
+    if load.residue:
+        return load.residue, TareSource.RESIDUE
     return None, None
 
 

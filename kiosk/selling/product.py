@@ -3,8 +3,11 @@
 import re
 from dataclasses import dataclass
 from decimal import Decimal
+from operator import attrgetter
 
 from kiosk.selling.units import Per
+
+_TERMS = attrgetter("code", "price", "usual_price", "per", "tare_grams", "till_code", "ean", "gtin")
 
 
 def split_list(text: str) -> list[str]:
@@ -41,3 +44,7 @@ class Product:
     @property
     def is_offered(self) -> bool:
         return self.on_sale and not self.sold_out
+
+    def sells_like(self, other: "Product") -> bool:
+        """Whether both give the same total and barcode for any load."""
+        return _TERMS(self) == _TERMS(other)

@@ -7,7 +7,7 @@ from enum import Enum, auto
 
 from hardware.printers.printer import PrinterStatus, PrintResult
 from hardware.scales.reading import Flag, Reading
-from kiosk.selling.events import Offer, Packing, Sale, Sighting, Tapped
+from kiosk.selling.events import Offer, Packing, Sale, Sighting, Tapped, TareDoubt
 from kiosk.selling.notices import Notice
 from kiosk.selling.pricing import Load, Quote, Rules, price
 from kiosk.selling.product import Product
@@ -34,9 +34,9 @@ class Platter(Enum):
 
 @dataclass(frozen=True)
 class Question:
-    chosen: Product
+    chosen: str  # a product's code
     count: int | None
-    seen: Product
+    seen: str
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,7 @@ class Goods:
 
     since: float
     settled_grams: Decimal | None = None
+    was_gross: bool = False  # it has come to rest with no tare on the scale
     looked: float | None = None  # when the camera was last asked
     looks: int = 0  # how often, before the weight first settled
     sighting: Sighting | None = None
@@ -59,9 +60,18 @@ class Goods:
     in_bag: bool = False
     container_grams: Decimal | None = None
     container_keyed: bool = False
+    tare_doubt: TareDoubt | None = None
+    tare_confirmed: bool = False  # despite the doubt
+    sticker_language: str | None = None  # of a sticker that waits for that
     stickered_grams: Decimal | None = None
     sold_in_turn: int | None = None
+    lifted: bool = False  # since its sale; the platter has not been seen empty
+    replaced: bool = False  # since its sale, another load has come to rest
     voided: bool = False
+
+    @property
+    def asks_about_container(self) -> bool:
+        return bool(self.container_grams and self.tare_doubt and not self.tare_confirmed)
 
 
 @dataclass(frozen=True)
@@ -70,6 +80,7 @@ class VoidedTare:
 
     gross_grams: Decimal
     tare_grams: Decimal
+    doubt: TareDoubt | None
     since: float
 
 
@@ -103,9 +114,12 @@ class State:
     read_at: float = 0
     platter: Platter = Platter.UNSEEN
     platter_since: float = 0
-    residue_since: float | None = None
+    residue: Decimal = Decimal(0)  # what the scale showed when the platter last counted as empty
+    residue_since: float | None = None  # since when the empty platter has been off zero
     zero_tried: bool = False
     tare_spent: bool = False  # the scale's own tare has had its sale, or was abandoned
+    scale_tare_doubt: TareDoubt | None = None  # the scale's own tare key was pressed with produce in view
+    doubted_stickers: Mapping[Decimal, TareDoubt] = field(default_factory=dict)  # by their grams
 
     load: int = 0  # counts loads; whatever names an earlier one is stale
     turn: int = 0  # counts sales begun; a second tap on one offer is stale
@@ -117,6 +131,7 @@ class State:
     voided_tare: VoidedTare | None = None
     printing_sticker: bool = False
     receipt: Receipt | None = None
+    has_next_load: bool = False  # other goods have been on the platter since the last sale began
     notice: Notice | None = None
     notice_since: float = 0
 
@@ -130,6 +145,10 @@ class State:
     @property
     def grams(self) -> Decimal | None:
         return None if (weight := self.weight) is None else self.rules.grams(weight)
+
+    @property
+    def residue_grams(self) -> Decimal:
+        return self.rules.grams(self.residue)
 
     @property
     def steady(self) -> bool:
@@ -173,21 +192,31 @@ class State:
         goods = self.goods
         grams = goods and (self.rules.bag_grams if goods.in_bag else goods.container_grams)
         scale_tare = as_shown(reading.tare, reading.unit, self.rules.unit) if reading.tare else None
-        return Load(self.weight, self.flagged(Flag.NET), grams or Decimal(0), scale_tare)
+        is_net = self.flagged(Flag.NET)
+        residue = self.residue if goods and not is_net else Decimal(0)  # the scale's own tare includes it
+        return Load(self.weight, is_net, grams or Decimal(0), scale_tare, residue)
+
+    @property
+    def may_zero(self) -> bool:
+        """Whether a shopper may zero the scale: only a residue, never goods."""
+        return self.can_zero and self.platter is Platter.EMPTY and self.steady and self.weight == self.residue > 0
 
     def quote(self, product: Product, count: int | None) -> Quote | Notice:
         """What a tap would be charged now, or why it would get no label."""
         refusal = self.fault or (None if product.per is Per.EACH else self._weighing_refusal())
         return refusal or price(self.rules, product, self.on_platter, count)
 
-    def offer(self, product: Product, count: int | None = None) -> Offer:
+    def offer(self, code: str, count: int | None = None) -> Offer:
+        product = self.products[code]
         if product.per is Per.EACH and not self.rules.barcodes.can_count(product):
             count = 1
         quote, is_answer = self.quote(product, count), bool(self.goods and self.goods.question)
         return Offer(self.load, self.turn, product, count, quote if isinstance(quote, Quote) else None, is_answer)
 
     def can_void(self, now: float) -> bool:
-        if self.receipt is None or self.busy or (self.goods and self.goods.voided):
+        if self.receipt is None or self.busy:
+            return False
+        if self.goods and (self.goods.voided or self.goods.lifted):
             return False
         return VOID_FROM <= now - self.receipt.since <= VOID_UNTIL
 

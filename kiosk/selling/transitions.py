@@ -39,17 +39,20 @@ def moved(state: State, change: Change, now: float) -> State:
         return state
     state = replace(state, platter=platter, platter_since=now)
     if change is Change.LOADED:
-        shopper = state.shopper + state.shows_receipt
         notice = state.notice if state.notice is Notice.TARE_REMOVED else None  # it may be back, filled
-        return replace(
-            state, load=state.load + 1, shopper=shopper, goods=Goods(now, moved=now), receipt=None, notice=notice
-        )
+        return replace(next_load_seen(state), load=state.load + 1, goods=Goods(now, moved=now), notice=notice)
     if change in (Change.EMPTIED, Change.LOST):
         # A nudge of the platter that never settled is no visit.
         visited = state.goods is not None and state.goods.settled_grams is not None
         state = replace(tare_dropped(state, now), load=state.load + 1, goods=None, waiting=None)
         return replace(state, shopper=state.shopper + 1) if visited and not state.shows_receipt else state
     return state
+
+
+def next_load_seen(state: State) -> State:
+    """End the last sale's receipt, so that the next shopper cannot void its label."""
+    shopper = state.shopper + 1 if state.shows_receipt else state.shopper
+    return replace(state, receipt=None, shopper=shopper, has_next_load=True)
 
 
 def told(state: State, notice: Notice, now: float) -> State:
@@ -60,13 +63,15 @@ def tare_dropped(state: State, now: float) -> State:
     """The shopper is told, unless it has had its label or its sticker."""
     if not ((goods := state.goods) and goods.container_grams):
         return state
-    state = replace(state, goods=replace(goods, container_grams=None))
+    state = replace(state, goods=replace(goods, container_grams=None, tare_doubt=None))
     return state if goods.sold_in_turn is not None or goods.stickered_grams else told(state, Notice.TARE_REMOVED, now)
 
 
 def begin_sale(state: State, sale: Sale, now: float) -> Step:
     """Whatever lies on the platter has its label with this."""
     if state.goods and state.platter is Platter.LOADED:
-        goods = replace(state.goods, sold_in_turn=sale.turn, question=None)
+        goods = replace(state.goods, sold_in_turn=sale.turn, question=None, lifted=False)
         state = moved(replace(state, goods=goods, tare_spent=state.flagged(Flag.NET)), Change.SOLD, now)
-    return replace(state, turn=state.turn + 1, selling=sale, receipt=None, notice=None), [Sell(sale)]
+    return replace(state, turn=state.turn + 1, selling=sale, receipt=None, has_next_load=False, notice=None), [
+        Sell(sale)
+    ]

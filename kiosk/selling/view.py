@@ -6,14 +6,16 @@ from decimal import Decimal
 from enum import Enum, auto
 
 from hardware.scales.reading import Flag
+from kiosk.selling.containers import is_filling
 from kiosk.selling.events import Offer, Sighting
 from kiosk.selling.notices import Notice
 from kiosk.selling.pricing import tare_for
 from kiosk.selling.product import Product
 from kiosk.selling.state import EMPTY_GRAMS, Platter, Question, Receipt, State
-from kiosk.selling.weighing import RESIDUE_PATIENCE
+from kiosk.selling.weighing import ZERO_DELAY
 
 LOOK_PATIENCE = 1.5
+WIPE_DELAY = 1.5  # so that a hand that brushes the platter asks for no wipe
 
 
 class Stage(Enum):
@@ -21,6 +23,7 @@ class Stage(Enum):
     IDLE = auto()
     LOOKING = auto()
     FILLING = auto()  # the shopper's own container
+    CHECKING_CONTAINER = auto()  # the camera sees produce in it
     CHOOSING = auto()
     ASKING = auto()
     MIXED = auto()  # two kinds of goods
@@ -39,7 +42,10 @@ class View:
     steady: bool
     is_net: bool
     is_loaded: bool
-    tare: Decimal | None  # what the shopper's bag or container takes off
+    tare: Decimal | None  # what the shopper's bag or container, and any residue, take off
+    container_grams: Decimal | None
+    seen_in_container: str | None  # a product's code
+    may_zero: bool
     takes_tare: bool
     in_bag: bool
     has_sticker: bool
@@ -62,8 +68,16 @@ class View:
     def net(self) -> Decimal | None:
         return self.weight and self.weight - (self.tare or 0)
 
-    def offer(self, product: Product, count: int | None = None) -> Offer:
-        return self._state.offer(product, count)
+    @property
+    def allows_choosing(self) -> bool:
+        return self.stage not in (Stage.STOPPED, Stage.MIXED, Stage.CHECKING_CONTAINER)
+
+    @property
+    def has_packaging(self) -> bool:
+        return self.in_bag or bool(self.container_grams)
+
+    def offer(self, code: str, count: int | None = None) -> Offer:
+        return self._state.offer(code, count)
 
 
 def view_of(state: State, now: float) -> View:
@@ -82,11 +96,14 @@ def view_of(state: State, now: float) -> View:
         is_net=state.flagged(Flag.NET),
         is_loaded=goods is not None,
         tare=tare_for(state.rules, load, Decimal(0))[0] if load else None,
+        container_grams=goods.container_grams if goods else None,
+        seen_in_container=goods.tare_doubt.seen if goods and goods.tare_doubt else None,
+        may_zero=state.may_zero and _is_off_zero_for(state, WIPE_DELAY, now),
         takes_tare=state.tareable is not None,
         in_bag=bool(goods and goods.in_bag),
         has_sticker=bool(goods and goods.stickered_grams and goods.stickered_grams == goods.container_grams),
         sees_bag=bool(sighting and sighting.bag),
-        suggestions=tuple(state.offer(state.products[code]) for code in tiles if code in state.products),
+        suggestions=tuple(state.offer(code) for code in tiles if code in state.products),
         seen_settled=bool(goods and goods.seen_settled),
         unsure=bool(sighting and sighting.unsure),
         is_blind=stage is Stage.CHOOSING and not (sighting or tiles),
@@ -113,11 +130,9 @@ def _stage(state: State, now: float) -> Stage:
         return Stage.IDLE
     if goods.question:
         return Stage.ASKING
-    if (
-        goods.container_grams
-        and not goods.container_keyed
-        and (goods.settled_grams or 0) <= goods.container_grams + EMPTY_GRAMS
-    ):
+    if goods.asks_about_container:
+        return Stage.CHECKING_CONTAINER
+    if is_filling(state, goods):
         return Stage.FILLING
     if goods.mixed and not goods.goes_on_mixed:
         return Stage.MIXED
@@ -128,8 +143,10 @@ def _stage(state: State, now: float) -> Stage:
 def _notice(state: State, stage: Stage, now: float) -> Notice | None:
     grams = state.grams
     if stage is Stage.STOPPED:
-        if state.fault or state.platter is Platter.SOLD:
-            return state.fault or Notice.ALREADY_LABELLED
+        if state.fault:
+            return state.fault
+        if state.platter is Platter.SOLD and (goods := state.goods):
+            return Notice.CLEAR_PLATTER if goods.lifted or goods.replaced else Notice.ALREADY_LABELLED
         if state.tare_spent and (grams is None or grams < 0):
             return Notice.TARE_LEFT
         if grams is None or grams > EMPTY_GRAMS:
@@ -137,18 +154,20 @@ def _notice(state: State, stage: Stage, now: float) -> Notice | None:
         return Notice.BELOW_ZERO if grams < -EMPTY_GRAMS else Notice.SCALE_UNAVAILABLE
     if state.notice or state.fault:
         return state.notice or state.fault
-    if state.platter is Platter.LOADED and stage is not Stage.FILLING:
+    if state.platter is Platter.LOADED and stage not in (Stage.FILLING, Stage.CHECKING_CONTAINER):
         if state.overloaded:
             return Notice.TOO_HEAVY
         if state.steady and grams is not None and grams > EMPTY_GRAMS and (load := state.on_platter):
-            net = grams - (0 if load.is_net else load.shopper_tare_grams)
+            net = grams - (0 if load.is_net else load.shopper_tare_grams + state.residue_grams)
             if net < state.rules.minimum_grams:
                 return Notice.TOO_LIGHT if net > 0 else Notice.TARE_TOO_HIGH
-    sold_grams = state.goods.settled_grams if state.goods and state.platter is Platter.SOLD else None
-    if sold_grams and grams and state.steady and abs(grams - sold_grams) > EMPTY_GRAMS:
-        return Notice.CLEAR_PLATTER  # the next goods came before the platter was seen empty
-    # Later than the zeroing, which needs no words where it works.
-    lasting = state.residue_since is not None and now - state.residue_since > RESIDUE_PATIENCE + 2
-    if lasting and not state.flagged(Flag.NET):
-        return Notice.WIPE_PLATTER if grams and grams > 0 else Notice.BELOW_ZERO
+    if state.platter is Platter.EMPTY and not state.flagged(Flag.NET):
+        if state.residue and _is_off_zero_for(state, WIPE_DELAY, now):
+            return Notice.WIPE_PLATTER
+        if _is_off_zero_for(state, ZERO_DELAY + 2, now):  # later than the zeroing, which needs no words where it works
+            return Notice.BELOW_ZERO
     return None
+
+
+def _is_off_zero_for(state: State, seconds: float, now: float) -> bool:
+    return state.residue_since is not None and now - state.residue_since > seconds

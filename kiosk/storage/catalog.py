@@ -8,11 +8,20 @@ from decimal import Decimal
 import sqlalchemy as sa
 
 from kiosk.errors import UserError
-from kiosk.selling.markdowns import marked_down
+from kiosk.selling.markdowns import can_mark_down, marked_down
 from kiosk.selling.product import Product
 from kiosk.selling.units import Per
-from kiosk.storage.changes import Edit, Row, apply_edits, last_change, log_edits
-from kiosk.storage.markdowns import holding_markdowns
+from kiosk.storage.alerts import AlertKind, raise_alert
+from kiosk.storage.changes import Edit, Row, last_change, log_edits
+from kiosk.storage.edit_queue import (
+    Batch,
+    ProductEdit,
+    apply_batch,
+    catalog_version,
+    read_between_edits,
+    save_unless_outdated,
+)
+from kiosk.storage.markdowns import edit_markdowns, holding_markdowns, read_markdowns
 from kiosk.storage.schema import prices, products
 from kiosk.storage.store import Store
 
@@ -23,7 +32,7 @@ _COLUMNS = products.columns.keys()
 
 def read_products(store: Store, now: datetime | None = None, branch: str | None = None) -> list[Product]:
     """Every product, on sale or not, in the order of their codes. The prices are this store's, or that branch's."""
-    with store.database.read() as connection:
+    with read_between_edits(store) as connection:
         return products_at(store, connection, now or store.now(), branch)
 
 
@@ -41,6 +50,13 @@ def selling_products(store: Store, now: datetime | None = None) -> list[Product]
     return marked_down(store.settings.rules, read_products(store, now), holding_markdowns(store, now))
 
 
+def selling_product(store: Store, code: str, now: datetime) -> Product | None:
+    """Return one product as shoppers get it. This never waits for a large edit to be finished."""
+    with store.database.read() as connection:
+        found = products_at(store, connection, now, code=code)
+    return next(iter(marked_down(store.settings.rules, found, holding_markdowns(store, now))), None)
+
+
 def catalog_stamp(store: Store) -> str:
     """Differs after an edit, and when a price's or a markdown's period begins or ends."""
     now = store.now()
@@ -53,41 +69,65 @@ def catalog_stamp(store: Store) -> str:
 def edit_products(
     store: Store, edit: Editor, author: str, starts: datetime | None = None, branch: str | None = None
 ) -> None:
-    """Saves what `edit` returns for the present products. Nothing else can write in between.
+    """Save what `edit` returns for the present products: all of it, or nothing.
 
-    With `starts`, it is given the prices of that moment, and its prices hold from then. With `branch`, they are that
-    branch's own. Else they are for every store, unless this one has a price of its own, or sets its own prices.
+    `edit` runs outside the write lock, so that no sale waits for it. It is called again if the catalog was edited
+    meanwhile. With `starts`, it is given the prices of that moment, and its prices hold from then. With `branch`, they
+    are that branch's own. Else they are for every store, unless this one has a price of its own or sets its own prices.
     """
-    with store.database.write() as connection:
-        save_products(store, connection, edit, author, starts, branch)
+    while True:
+        with read_between_edits(store) as connection:
+            stamp = catalog_version(connection)
+            batch = _plan(store, connection, edit, author, starts, branch)
+        if save_unless_outdated(store, batch, stamp):
+            break
+    end_unusable_markdowns(store)
 
 
-def save_products(
-    store: Store,
-    connection: sa.Connection,
-    edit: Editor,
-    author: str,
-    starts: datetime | None = None,
-    branch: str | None = None,
-) -> None:
-    currency, moment = store.settings.store.currency, starts or store.now()
+def save_products(store: Store, connection: sa.Connection, edit: Editor, author: str, branch: str | None) -> None:
+    """Do as `edit_products`, within a transaction that the caller holds."""
+    apply_batch(store, connection, _plan(store, connection, edit, author, None, branch))
+
+
+def end_unusable_markdowns(store: Store) -> None:
+    """End each markdown that its product can no longer take, and tell staff, since its sign may still stand."""
+    rules, now = store.settings.rules, store.now()
+    for markdown in read_markdowns(store, now):
+        if markdown.product is None:
+            continue
+        with store.database.read() as connection:
+            found = products_at(store, connection, now, code=markdown.product)
+        for product in found:
+            # An office prints no labels, and its barcode may not be that of the scales.
+            if not markdown.fits(product) or not (store.settings.hub.office or can_mark_down(rules, product)):
+                raise_alert(store, AlertKind.MARKDOWN_UNUSABLE, f"{product.code} {product.name}", product.code)
+                edit_markdowns(store, "the product changed", ended=[markdown])
+
+
+def _plan(
+    store: Store, connection: sa.Connection, edit: Editor, author: str, starts: datetime | None, branch: str | None
+) -> Batch:
+    currency = store.settings.store.currency
+    moment = starts or store.now()
     if branch is None and store.settings.hub.own_prices:
         branch = store.id
-    present, own = products_at(store, connection, moment, branch), _with_own_price(store, connection, moment)
+    present = products_at(store, connection, moment, branch)
+    own = _with_own_price(store, connection, moment)
     by_code = {product.code: product for product in present}
-    product_edits, price_edits = [], []
+    edits = []
     for new in edit(present):
         old = by_code.get(new.code)
+        product_edit = price_edit = None
         if old is None or _row(old) != _row(new):
-            product_edits.append(Edit(new.code, _row(old) if old else None, _row(new)))
+            product_edit = Edit(new.code, _row(old) if old else None, _row(new))
         if old is None or (old.price, old.per) != (new.price, new.per):
             # A new product's price is for all, as every store needs one.
             where = None if old is None else branch or (store.id if new.code in own else None)
             row = {"product": new.code, "amount": new.price, "per": new.per.value, "currency": currency}
-            price_edits.append(Edit(price_key(new.code, where), None, row | {"starts": starts, "store": where}))
-    apply_edits(store, connection, products, product_edits, author)
-    apply_edits(store, connection, prices, price_edits, author)
-    _keep_last(connection, {price_scope(edit.key)[0] for edit in price_edits}, moment)
+            price_edit = Edit(price_key(new.code, where), None, row | {"starts": starts, "store": where})
+        if product_edit or price_edit:
+            edits.append(ProductEdit(product_edit, price_edit))
+    return Batch(author, moment, edits)
 
 
 def price_key(code: str, branch: str | None) -> str:
@@ -162,21 +202,14 @@ def _with_own_price(store: Store, connection: sa.Connection, moment: datetime) -
     return set(connection.scalars(sa.select(prices.c.product).where(prices.c.store == store.id, has_begun)))
 
 
-def _keep_last(connection: sa.Connection, codes: set[str], moment: datetime) -> None:
-    """The last row written counts, so those that start later than a new one move behind it."""
-    later = sa.select(prices).where(prices.c.starts > moment).order_by(prices.c.id)
-    for row in connection.execute(later).mappings().all():
-        if row["product"] in codes:
-            connection.execute(prices.insert(), {name: row[name] for name in row if name != "id"})
-            connection.execute(prices.delete().where(prices.c.id == row["id"]))
-
-
 def _row(product: Product) -> Row:
     row = {name: getattr(product, name) for name in _COLUMNS}
     return row | {"tare_grams": f"{product.tare_grams.normalize():f}"}
 
 
-def products_at(store: Store, connection: sa.Connection, now: datetime, branch: str | None = None) -> list[Product]:
+def products_at(
+    store: Store, connection: sa.Connection, now: datetime, branch: str | None = None, code: str | None = None
+) -> list[Product]:
     holding = prices.alias()
     current = (
         sa.select(holding.c.id)
@@ -192,6 +225,8 @@ def products_at(store: Store, connection: sa.Connection, now: datetime, branch: 
         .scalar_subquery()
     )
     query = sa.select(products, prices.c.amount, prices.c.per, prices.c.currency)
+    if code is not None:
+        query = query.where(products.c.code == code)
     rows = connection.execute(query.join_from(products, prices, prices.c.id == current)).all()
     currency = store.settings.store.currency
     if other := next((row.currency for row in rows if row.currency != currency), None):

@@ -7,10 +7,12 @@ import pytest
 from kiosk.errors import UserError
 from kiosk.office.entries import read_clock, read_reduction
 from kiosk.office.office import Office
-from kiosk.selling.markdowns import Markdown
+from kiosk.selling.markdowns import Markdown, Target
 from kiosk.selling.pricing import Load, price
+from kiosk.selling.units import Per
+from kiosk.storage.alerts import open_alerts
 from kiosk.storage.catalog import read_products, selling_products
-from kiosk.storage.markdowns import edit_markdowns
+from kiosk.storage.markdowns import edit_markdowns, read_markdowns
 from tests.helpers import APPLE, AVOCADO, BANANA, setting, stock
 
 NOW = datetime.now(UTC)
@@ -77,7 +79,7 @@ def test_steps_recur_on_the_shop_s_clock_follow_the_price_and_end_by_themselves(
     )
     office = Office(store)
     office.set_first_pin("1234")
-    office.markdowns.add("Fruit", [(time(19), 30), (time(21), 50)], time(22), daily=True)
+    office.markdowns.add(Target(category="Fruit"), [(time(19), 30), (time(21), 50)], time(22), daily=True)
     for day, offset in (date(2030, 1, 10), 1), (date(2030, 7, 10), 2):
         moments = (
             datetime.combine(day, time(hour - offset, minute), UTC)
@@ -104,7 +106,7 @@ def test_a_markdown_that_makes_no_sense_is_refused(office):
         ([(time(19), 50), (time(20), 30)], "lower than the one before"),
     ):
         with pytest.raises(UserError, match=cause):
-            office.markdowns.add(APPLE, steps, time(22), daily=False)
+            office.markdowns.add(Target(APPLE.code, APPLE.per), steps, time(22), daily=False)
     assert office.refresh().markdowns == []
 
 
@@ -118,8 +120,10 @@ def test_a_markdown_needs_a_barcode_with_the_price(make_store, has_pattern):
     office.set_first_pin("1234")
     if not has_pattern:
         with pytest.raises(UserError, match="charge in full"):
-            office.markdowns.add(APPLE, *all_day)
-    assert [each.code for each in office.markdowns.add("Fruit", *all_day)] == [APPLE.code] * (not has_pattern)
+            office.markdowns.add(Target(APPLE.code, APPLE.per), *all_day)
+    assert [each.code for each in office.markdowns.add(Target(category="Fruit"), *all_day)] == [APPLE.code] * (
+        not has_pattern
+    )
     quote = price(store.settings.rules, selling_products(store)[0], Load(Decimal("1.000")))
     assert (str(quote.total), quote.barcode[:12]) == (
         ("1.99", "240300100199") if has_pattern else ("3.99", "210300101000")
@@ -139,3 +143,45 @@ def test_an_office_follows_the_kiosk_s_set_up(office, store):
     file.write_text(setting(store={"time_zone": "Asia/Tokyo"})(file.read_text()))
     office.refresh()
     assert office.products.next_at(time(13)).astimezone(UTC).hour == 4
+
+
+def mark_down_all_day(store, amount, per):
+    edit_markdowns(store, "test", [Markdown("a", time(0), time(0), None, APPLE.code, amount=Decimal(amount), per=per)])
+
+
+@pytest.mark.parametrize(("per", "usual", "expected"), [("kg", "20.00", "16.10"), ("100g", "2.00", "1.61")])
+def test_a_markdown_is_converted_when_the_product_s_unit_changes(store, per, usual, expected):
+    stock(store, replace(APPLE, price=Decimal("10.00"), per=Per.JIN))
+    mark_down_all_day(store, "8.05", "500g")
+    stock(store, replace(APPLE, price=Decimal(usual), per=Per(per)))
+    assert (apple_prices(store, NOW), open_alerts(store)) == ([expected], [])
+
+
+def test_a_markdown_that_cannot_be_converted_is_ended_with_an_alert(store):
+    mark_down_all_day(store, "2.00", "kg")
+    stock(store, replace(APPLE, per=Per.EACH))
+    assert read_markdowns(store) == []
+    assert [(alert.kind, alert.detail) for alert in open_alerts(store)] == [("markdown_unusable", "3001 Apples")]
+
+
+def test_a_price_typed_for_one_unit_is_not_saved_for_another(office, store):
+    stock(store, replace(APPLE, per=Per.JIN))
+    with pytest.raises(UserError, match="unit has changed"):
+        office.markdowns.add(Target(APPLE.code, Per.KG), [(None, Decimal(2))], time(0), daily=False)
+
+
+@pytest.mark.parametrize("day", [None, date(2030, 10, 26)], ids=["daily", "once"])
+def test_a_markdown_stays_ended_when_the_clocks_go_back(make_store, day):
+    store = make_store(edit=setting(store={"time_zone": "Europe/Berlin"}))
+    edit_markdowns(store, "test", [Markdown("a", time(22), time(2, 30), day, APPLE.code, percent=50)])
+    midnight = datetime(2030, 10, 27, tzinfo=UTC)  # 02:00 in Berlin, for the first time
+    moments = [midnight + timedelta(minutes=minutes) for minutes in (29, 30, 59, 60, 89, 120)]
+    assert apple_prices(store, *moments) == ["1.99", *["3.99"] * 5]
+
+
+def test_a_markdown_stays_begun_when_the_clocks_go_back(make_store):
+    store = make_store(edit=setting(store={"time_zone": "Europe/Berlin"}))
+    edit_markdowns(store, "test", [Markdown("a", time(2, 30), time(6), None, APPLE.code, percent=50)])
+    midnight = datetime(2030, 10, 27, tzinfo=UTC)
+    moments = [midnight + timedelta(minutes=minutes) for minutes in (29, 30, 60, 89)]
+    assert apple_prices(store, *moments) == ["3.99", *["1.99"] * 3]

@@ -66,7 +66,7 @@ def test_every_state_is_legible_and_can_be_tapped(make_store, qtbot, monkeypatch
     look(calling=True)
     for notice in Notice if size == SIZES[0] and not is_low else [Notice.TARE_LEFT]:
         look(notice=notice)
-    screen.count.product, screen.look_alikes.code = STOCK[1], BANANA.code
+    screen.count.code, screen.look_alikes.code = STOCK[1].code, BANANA.code
     for page in screen.browse, screen.look_alikes, screen.container, screen.sticker, screen.count, screen.languages:
         look(page)
     for typed in "ap", "3001":

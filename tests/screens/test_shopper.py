@@ -117,7 +117,7 @@ def test_a_double_tap_prints_once_and_presses_nothing_on_the_next_page(open_shop
     assert shop.totals == [Decimal("3.99")]
 
 
-def test_a_tile_keeps_its_price_under_the_finger_and_the_label_has_that_price(open_shop, qtbot):
+def test_a_tile_keeps_its_price_under_the_finger_and_that_tap_does_not_sell(open_shop, qtbot):
     shop = open_shop()
     shop.put("1.000")
     tile = shop.tile_of(APPLE.code)
@@ -126,8 +126,11 @@ def test_a_tile_keeps_its_price_under_the_finger_and_the_label_has_that_price(op
     shop.wait(lambda view: view.products[APPLE.code].price == 7)
     assert tile.face.total == "€3.99"
     qtbot.mouseRelease(tile, LEFT)
+    shop.wait_for_words("The price has changed.")
+    assert (tile.face.total, shop.totals) == ("€7.00", [])
+    shop.tap(tile)
     shop.wait_for_label()
-    assert shop.totals == [Decimal("3.99")]
+    assert shop.totals == [Decimal("7.00")]
 
 
 def test_new_goods_get_new_tiles_and_a_finger_on_its_way_to_the_old_ones_is_ignored(open_shop, qtbot):
@@ -349,7 +352,7 @@ def test_a_tile_s_picture_is_the_staff_s_else_the_best_photo_else_a_drawing(make
     catalog = CatalogWatch(store, lambda event: None)
 
     def pictures():
-        catalog.refresh()
+        catalog.refresh_photos()
         return [catalog.picture_of(each) for each in read_products(store)]
 
     assert [each and each.name for each in pictures()] == [None, "apple.svg"]

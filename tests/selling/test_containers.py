@@ -9,7 +9,7 @@ from kiosk.selling import events as ev
 from kiosk.selling.containers import sticker_number, sticker_weight
 from kiosk.selling.notices import Notice
 from kiosk.selling.view import Stage
-from tests.helpers import APPLE, RULES, TOMATO
+from tests.helpers import APPLE, BANANA, RULES, TOMATO
 
 
 def weigh_jar(counter, sticker=None):
@@ -91,3 +91,75 @@ def test_no_single_slip_makes_another_sticker():
     assert not any(sticker_weight(RULES, each) for each in {*slips, number[:-1], "123"})
     pounds = replace(RULES, unit="lb")
     assert sticker_weight(pounds, sticker_number(pounds, pounds.grams(Decimal("0.27")))) == Decimal("0.27")
+
+
+def tare_bananas(counter, sticker=None):
+    counter.weigh(1900)
+    counter.be_sure_of([BANANA])
+    return counter.send(ev.ContainerWeighed(Decimal("1.900"), sticker))
+
+
+def test_produce_is_not_tared_without_a_question_and_a_flag(counter):
+    tare_bananas(counter)
+    counter.weigh(2000)
+    assert (counter.view.stage, counter.view.seen_in_container) == (Stage.CHECKING_CONTAINER, BANANA.code)
+    assert not counter.buy(BANANA)
+    counter.send(ev.ContainerConfirmed(counter.view.load))
+    sale = counter.buy(BANANA)
+    assert (str(sale.quote.net), sale.tare_doubt.seen) == ("0.100", BANANA.code)
+
+
+def test_a_shopper_who_admits_the_goods_pays_for_them_unflagged(counter):
+    tare_bananas(counter)
+    counter.send(ev.ContainerKeyed(None))
+    assert counter.tiles == [BANANA]
+    sale = counter.buy(BANANA)
+    assert (str(sale.quote.net), sale.tare_doubt) == ("1.900", None)
+
+
+def test_taring_before_the_camera_has_answered_does_not_escape_the_question(counter):
+    counter.weigh(1900)
+    counter.send(ev.ContainerWeighed(Decimal("1.900")))
+    counter.be_sure_of([BANANA])
+    assert counter.view.stage is Stage.CHECKING_CONTAINER
+
+
+def test_a_jar_that_the_camera_does_not_take_for_produce_is_not_questioned(counter):
+    counter.weigh(123)
+    counter.see(APPLE, unsure=True)
+    counter.send(ev.ContainerWeighed(Decimal("0.123")))
+    counter.weigh(623)
+    counter.be_sure_of([APPLE])
+    assert counter.buy(APPLE).tare_doubt is None
+
+
+def test_a_sticker_for_produce_waits_for_the_answer_and_flags_its_sale(counter):
+    assert tare_bananas(counter, "en") == []
+    assert counter.send(ev.ContainerConfirmed(counter.view.load)) == [ev.PrintSticker(Decimal(1900), "en")]
+    counter.send(ev.StickerFinished(PrintResult.PRINTED))
+    counter.weigh(0)
+    counter.weigh(2000)
+    counter.send(ev.ContainerKeyed(sticker_number(RULES, Decimal(1900))))
+    assert counter.buy(BANANA).tare_doubt
+
+
+def test_a_void_does_not_shed_the_flag(counter):
+    tare_bananas(counter)
+    counter.send(ev.ContainerConfirmed(counter.view.load))
+    counter.weigh(2000)
+    counter.buy(BANANA)
+    counter.weigh(0)
+    assert counter.void()
+    counter.weigh(2000)
+    assert counter.buy(BANANA).tare_doubt
+
+
+def test_produce_under_the_scale_s_own_tare_key_is_flagged(counter):
+    counter.weigh(1900)
+    counter.be_sure_of([BANANA])
+    counter.weigh(0, True, Flag.NET)
+    counter.weigh(100, True, Flag.NET)
+    assert counter.buy(BANANA).tare_doubt
+    counter.weigh(0)
+    counter.weigh(100)
+    assert counter.buy(BANANA).tare_doubt is None

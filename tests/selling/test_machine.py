@@ -7,6 +7,7 @@ from hardware.printers.printer import PrinterStatus, PrintResult
 from hardware.scales.reading import Flag
 from kiosk.selling import events as ev
 from kiosk.selling.notices import Notice
+from kiosk.selling.units import Per
 from kiosk.selling.view import Stage
 from tests.counter import Counter
 from tests.helpers import APPLE, AVOCADO, BANANA, CARROT, TOMATO, TRUFFLE
@@ -32,7 +33,7 @@ def test_one_load_gives_one_label_even_with_a_piece_sale_between(counter):
 @pytest.mark.parametrize("grams", [0, 300])
 def test_a_double_tap_prints_once_however_fast_the_printer(counter, grams):
     counter.weigh(grams)
-    tap = ev.Tapped(counter.view.offer(AVOCADO, 2), "en")
+    tap = ev.Tapped(counter.view.offer(AVOCADO.code, 2), "en")
     assert counter.send(tap)
     assert not counter.send(tap)
     counter.send(ev.SaleFinished("a", PrintResult.PRINTED))
@@ -49,7 +50,7 @@ def test_goods_that_lay_there_at_the_start_must_come_off_first():
 
 def test_a_silent_scale_shows_no_weight_and_recovers(counter):
     counter.weigh(100)
-    tap = ev.Tapped(counter.view.offer(APPLE), "en")
+    tap = ev.Tapped(counter.view.offer(APPLE.code), "en")
     counter.now += 1.1
     assert not counter.send(tap)
     assert (counter.view.weight, counter.view.notice) == (None, Notice.SCALE_UNAVAILABLE)
@@ -95,15 +96,39 @@ def test_a_tap_does_not_wait_on_a_scale_that_hides_a_moving_weight(counter):
     assert (counter.sales, counter.view.notice) == ([], Notice.NOT_SETTLED)
 
 
-def test_the_label_has_the_price_that_the_tile_showed(counter):
+def test_a_tile_with_an_old_weight_does_not_sell(counter):
     counter.weigh(1000)
-    shown = counter.view.offer(APPLE)
+    shown = counter.view.offer(APPLE.code)
     counter.weigh(1004)
     assert not counter.send(ev.Tapped(shown, "en"))
-    shown = counter.view.offer(APPLE)
-    counter.send(ev.CatalogChanged((replace(APPLE, price=Decimal("9.99")),)))
-    counter.send(ev.Tapped(shown, "en"))
-    assert counter.sales[0].quote == shown.quote
+
+
+@pytest.mark.parametrize(
+    ("change", "notice"),
+    [
+        ({"price": Decimal("0.49")}, Notice.PRICE_CHANGED),
+        ({"price": Decimal("9.99")}, Notice.PRICE_CHANGED),
+        ({"per": Per.JIN}, Notice.PRICE_CHANGED),
+        ({"sold_out": True}, Notice.OFF_SALE),
+        ({"on_sale": False}, Notice.OFF_SALE),
+    ],
+)
+@pytest.mark.parametrize("is_steady", [True, False], ids=["tapped late", "waiting for the weight"])
+def test_a_tile_that_the_catalog_has_outdated_does_not_sell(counter, change, notice, is_steady):
+    counter.weigh(1000, is_steady)
+    tap, news = ev.Tapped(counter.view.offer(APPLE.code), "en"), ev.CatalogChanged((replace(APPLE, **change),))
+    for event in (news, tap) if is_steady else (tap, news):
+        counter.send(event)
+    counter.weigh(1000)
+    assert (counter.sales, counter.view.notice) == ([], notice)
+
+
+def test_a_price_that_the_checkout_finds_changed_is_shown_and_then_sold(counter):
+    counter.weigh(1000)
+    counter.tap(APPLE)
+    counter.send(ev.SaleOutdated(replace(APPLE, price=Decimal("0.49"))))
+    assert counter.view.notice is Notice.PRICE_CHANGED
+    assert str(counter.buy(APPLE).quote.total) == "0.49"
 
 
 def test_wrong_unit_stops_selling_but_grams_are_kilograms(counter):
@@ -132,16 +157,15 @@ def test_a_wet_platter_does_not_stop_sales(counter):
     assert counter.buy(APPLE)
 
 
-@pytest.mark.parametrize(("grams", "notice"), [(6, Notice.WIPE_PLATTER), (-6, Notice.BELOW_ZERO)])
 @pytest.mark.parametrize("can_zero", [True, False])
-def test_lasting_residue_is_zeroed_once_and_else_asks_for_help(can_zero, grams, notice):
+def test_a_scale_just_below_zero_is_zeroed_once_and_else_asks_for_help(can_zero):
     counter = Counter(can_zero)
-    counter.weigh(grams)
+    counter.weigh(-6)
     counter.wait(4)
     assert (counter.effects, counter.view.notice) == ([], None)
     counter.wait(10)
     assert counter.effects == [ev.ZeroScale()] * can_zero
-    assert counter.view.notice is notice
+    assert counter.view.notice is Notice.BELOW_ZERO
 
 
 def test_a_scale_far_below_zero_sells_nothing_until_it_is_zeroed(counter):
@@ -314,9 +338,48 @@ def test_what_is_sold_out_is_not_offered(counter):
     assert counter.tiles == [BANANA]
 
 
-def test_goods_swapped_without_an_empty_platter_are_told_what_to_do(counter):
-    counter.weigh(500)
+@pytest.mark.parametrize(
+    "swap",
+    [[(0, False), (730, True)], [(730, True)], [(None, False, Flag.MOTION), (730, True)], [(90, False), (812, True)]],
+    ids=["seen lifted", "between two readings", "hidden while moving", "for goods of the same weight"],
+)
+def test_a_quick_swap_cannot_void_the_last_label_and_is_asked_to_lift(counter, swap):
+    counter.weigh(812)
     counter.buy(APPLE)
-    counter.weigh(0, False)
-    counter.weigh(900)
-    assert counter.view.notice is Notice.CLEAR_PLATTER
+    counter.wait(1.2)
+    void = ev.VoidAsked(counter.view.receipt.sale_id)
+    for reading in swap:
+        counter.weigh(*reading)
+    view = counter.view
+    assert (view.stage, view.notice, view.receipt) == (Stage.STOPPED, Notice.CLEAR_PLATTER, None)
+    assert not counter.send(void)
+    counter.weigh(0)
+    assert not counter.send(void)
+    counter.weigh(730)
+    assert str(counter.buy(BANANA).quote.net) == "0.730"
+
+
+def test_no_void_while_the_goods_are_in_the_air_but_again_once_the_platter_is_empty(counter):
+    counter.weigh(812)
+    counter.buy(APPLE)
+    counter.wait(1.2)
+    counter.weigh(200, False)
+    assert not counter.view.can_void
+    counter.weigh(0)
+    assert counter.void()
+
+
+def test_goods_swapped_while_the_label_prints_get_no_receipt(counter):
+    counter.weigh(812)
+    counter.tap(APPLE)
+    counter.weigh(730)
+    counter.send(ev.SaleFinished("a", PrintResult.PRINTED))
+    assert (counter.view.receipt, counter.view.notice) == (None, Notice.CLEAR_PLATTER)
+
+
+def test_goods_put_down_while_the_scale_was_silent_cannot_void_the_last_label(counter):
+    counter.weigh(812)
+    counter.buy(APPLE)
+    counter.wait(2, silent=True)
+    counter.weigh(730)
+    assert counter.view.receipt is None

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from decimal import Decimal
 
 import pytest
@@ -48,3 +49,13 @@ def test_nothing_prints_by_itself_after_packing_or_while_relabelling(packer):
     assert packer.send(ev.Relabelled(packer.state.load - 1, ev.Pack("old"))) == packer.sales == []
     packer.send(ev.Relabelled(packer.state.load, ev.Pack("old")))
     assert [sale.pack.replaces for sale in packer.sales] == ["old"]
+
+
+@pytest.mark.parametrize(("marked_down", "total"), [(False, "3.99"), (True, "2.00")])
+def test_packs_get_the_usual_price_unless_staff_choose_the_markdown(counter, marked_down, total):
+    counter.send(ev.CatalogChanged((replace(APPLE, price=Decimal("2.00"), usual_price=APPLE.price),)))
+    counter.send(ev.PackingChanged(ev.Packing(APPLE.code, Decimal(0), marked_down=marked_down)))
+    counter.weigh(1000)
+    counter.wait(1)
+    (sale,) = counter.sales
+    assert (str(sale.quote.total), bool(sale.product.usual_price)) == (total, marked_down)

@@ -19,10 +19,10 @@ def apples(counter):
 
 
 def test_a_much_cheaper_key_gets_one_question_and_is_then_sold_and_flagged(apples):
-    tap = ev.Tapped(apples.view.offer(CARROT), "en")
+    tap = ev.Tapped(apples.view.offer(CARROT.code), "en")
     assert apples.send(tap) == apples.send(tap) == []  # a double tap is no answer
     apples.wait(120)
-    assert (apples.view.stage, apples.view.question.seen) == (Stage.ASKING, APPLE)
+    assert (apples.view.stage, apples.view.question.seen) == (Stage.ASKING, APPLE.code)
     assert apples.buy(CARROT).doubt == ev.Doubt(APPLE, 0.97, Decimal("3.00"))
 
 
@@ -40,6 +40,7 @@ def test_leaving_the_question_does_not_escape_the_flag(apples):
 
 @pytest.mark.parametrize("chosen", [CHEAP_APPLE, BANANA, replace(CARROT, price=Decimal("2.70"))])
 def test_none_within_a_kind_or_for_a_price_that_is_not_much_lower(apples, chosen):
+    apples.change(chosen)
     assert apples.buy(chosen).doubt is None
 
 
@@ -62,7 +63,8 @@ def test_the_cheapest_look_alike_is_what_a_choice_is_compared_with(counter):
     counter.send(ev.CatalogChanged(PRODUCTS, {BANANA.code: "banana", ORGANIC_BANANA.code: "banana"}))
     counter.weigh(5000)
     counter.be_sure_of([ORGANIC_BANANA, BANANA])
-    assert counter.buy(replace(TOMATO, price=Decimal("4.00"))).doubt is None
+    counter.change(replace(TOMATO, price=Decimal("4.00")))
+    assert counter.buy(TOMATO).doubt is None
 
 
 def test_other_goods_end_the_question(apples):

@@ -9,6 +9,7 @@ from kiosk.reports.books import Books
 from kiosk.runtime.checkout import Checkout
 from kiosk.selling import events as ev
 from kiosk.settings_file import first_settings
+from kiosk.storage.database import StorageError
 from kiosk.storage.sale_photos import sale_photos, save_sale_photo
 from kiosk.storage.store import Store
 from tests.helpers import BANANA, reviewed, sale_of, stock
@@ -43,7 +44,8 @@ def fill(disk):
     checkout = Checkout(store := Store(store.folder), printer, answers.append)
     for _ in range(12):
         take_all_room()
-        checkout.fulfil(ev.Sell(sale_of(BANANA)))
+        with suppress(StorageError):
+            checkout.fulfil(ev.Sell(sale_of(BANANA)))
         assert isinstance(answers[-1], ev.SaleFinished) or not sale_photos(store)
     assert (type(answers[0]), type(answers[-1])) == (ev.SaleFinished, ev.SaleRefused)
 

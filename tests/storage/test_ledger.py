@@ -1,20 +1,25 @@
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from decimal import Decimal
 from itertools import pairwise
 
+import numpy as np
 import pytest
 
 from hardware.printers.printer import PrinterStatus, PrintResult
+from kiosk.office.audit import audit
+from kiosk.reports.books import Books
 from kiosk.runtime.checkout import Checkout
 from kiosk.selling import events as ev
 from kiosk.storage import database
 from kiosk.storage.database import StorageError
 from kiosk.storage.ledger.entries import entry_hash, record_sale, record_void
+from kiosk.storage.ledger.tallying import count_anew
 from kiosk.storage.schema import ledger
-from tests.helpers import BANANA, ledger_rows, sale_of, scan
+from tests.helpers import BANANA, ledger_rows, reviewed, sale_of, scan, stock
 
 NOW = datetime.now(UTC)
 
@@ -57,9 +62,10 @@ class WatchfulPrinter:
         return self.result
 
 
-def sell(store, printer):
+def sell(store, printer, sale=None):
     answers = []
-    Checkout(store, printer, answers.append).fulfil(ev.Sell(sale_of(BANANA)))
+    with suppress(StorageError, RuntimeError):  # the supervisor makes an alert of these
+        Checkout(store, printer, answers.append).fulfil(ev.Sell(sale or sale_of(BANANA)))
     (answer,) = answers
     return answer
 
@@ -88,3 +94,34 @@ def test_no_label_without_a_ledger_entry(make_store, monkeypatch):
         other.execute("BEGIN IMMEDIATE")
         assert sell(store, printer) == ev.SaleRefused(PrinterStatus.READY)
     assert printer.jobs == []
+
+
+@pytest.mark.parametrize("change", [{"price": Decimal("0.49")}, {"sold_out": True}, {"till_code": "77"}])
+def test_a_sale_that_the_store_s_catalog_has_outdated_is_neither_recorded_nor_printed(store, change):
+    stock(store, changed := replace(BANANA, **change))
+    printer = WatchfulPrinter(store)
+    assert sell(store, printer) == ev.SaleOutdated(changed)
+    assert (ledger_rows(store), printer.jobs) == ([], [])
+
+
+@pytest.mark.parametrize("nonsense", [float("nan"), float("inf"), -float("inf"), np.float32("nan"), np.float32(0.5)])
+def test_nothing_from_recognition_makes_the_ledger_refuse_a_sale(store, nonsense):
+    sighting = ev.Sighting(((BANANA.code, nonsense),), np.bool_(True), False, "bad\udc80\0name")
+    sale = replace(
+        sale_of(BANANA, sighting=sighting),
+        offered=(BANANA.code,),
+        doubt=ev.Doubt(BANANA, nonsense, Decimal(1)),
+        mixed=(ev.Part(BANANA.code, nonsense, (0, 0, 1, 1)),),
+        tare_doubt=ev.TareDoubt(BANANA.code, nonsense),
+    )
+    assert sell(store, WatchfulPrinter(store), sale).result is PrintResult.PRINTED
+    assert (reviewed(store).counted.labels, audit(Books(store)).breaks) == (1, [])
+
+
+def test_a_sale_moved_to_another_hour_is_found_even_after_a_recount(store):
+    record_sale(store, sale_of(BANANA), NOW)
+    with store.database.write() as connection:
+        connection.exec_driver_sql("DROP TRIGGER ledger_no_update")
+        connection.exec_driver_sql("UPDATE ledger SET utc_offset = utc_offset + 180")
+        count_anew(connection)
+    assert [(found.problem, found.entry) for found in audit(Books(store)).breaks] == [("altered", 1)]

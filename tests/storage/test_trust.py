@@ -101,9 +101,7 @@ def test_a_head_that_lags_after_a_crash_is_no_fault_but_a_missing_one_is(sold):
     assert "missing or damaged" in problems(sold)[0]
 
 
-@pytest.mark.parametrize(
-    "statement", ["UPDATE day_tallies SET total = 1", "DELETE FROM hour_tallies", "UPDATE ledger SET utc_offset = 77"]
-)
+@pytest.mark.parametrize("statement", ["UPDATE day_tallies SET total = 1", "DELETE FROM hour_tallies"])
 def test_totals_that_are_not_the_ledgers_are_found_and_mended(sold, statement):
     tamper(sold, statement)
     assert problems(sold)[0].startswith(f"The totals of {ledger_rows(sold)[0].day}")

@@ -36,9 +36,9 @@ class Bar(Panel):
 
     def present(self, context: Context, opened: Way | None, can_go_back: bool, is_low: bool) -> None:
         view, tr = context.view, context.wording.tr
-        sells = view.stage not in (Stage.STOPPED, Stage.MIXED)
+        sells = view.allows_choosing
         unsure = view.unsure and view.stage is Stage.CHOOSING and not opened
-        has_container = bool(view.tare and not view.in_bag)
+        has_container = bool(view.container_grams)
         # Caption; whether it can be tapped, is on, and is the likely next step.
         states = {
             Way.BACK: (tr("Back"), can_go_back, False, False),
@@ -49,7 +49,7 @@ class Bar(Panel):
                 tr("In a bag"),
                 view.takes_tare and sells and not has_container,
                 view.in_bag,
-                view.sees_bag and not view.tare,
+                view.sees_bag and not view.has_packaging,
             ),
             Way.CONTAINER: (tr("Container"), sells, has_container, False),
             Way.LANGUAGE: (language_name(context.wording.language), True, False, False),

@@ -32,7 +32,12 @@ class SuggestionsPage(Page):
         # No look-alike may be out of reach, or the shopper would take the one in sight for it.
         self._stands_for_group = codes[-1] if codes and not groups[-1] <= set(codes) else None
         for tile, offer in zip(self.tiles, view.suggestions, strict=False):
-            if self.isVisible() and tile.isVisible() and tile.offer and tile.offer.product != offer.product:
+            if (
+                self.isVisible()
+                and tile.isVisible()
+                and tile.offer
+                and not tile.offer.product.sells_like(offer.product)
+            ):
                 tile.note_change()
             is_group = offer.product.code == self._stands_for_group
             tile.present(context, offer, face_of_group(context, offer) if is_group else None)
@@ -77,7 +82,7 @@ class QuestionPage(Page):
         view, wording, tr = context.view, context.wording, context.wording.tr
         if question := view.question:
             seen, chosen = view.offer(question.seen), view.offer(question.chosen, question.count)
-            self._seen_is_group = len(look_alikes(context, question.seen.code)) > 1
+            self._seen_is_group = len(look_alikes(context, question.seen)) > 1
             face = (face_of_group if self._seen_is_group else face_of)(context, seen)
             self.seen.present(context, seen, replace(face, badge=tr("The camera sees")))
             self.chosen.present(context, chosen, replace(face_of(context, chosen), badge=tr("You chose")))

@@ -58,6 +58,7 @@ class Header(Panel):
 
     def present(self, context: Context, prompt: Prompt, has_moved_on: bool) -> None:
         view, wording, tr = context.view, context.wording, context.wording.tr
+        has_bags = bool(wording.settings.rules.bag_grams)
         is_stale = has_moved_on and view.notice is Notice.VOIDED  # it would cover what is being typed
         notice = None if view.stage is Stage.STOPPED or is_stale else view.notice
         heading, hint = (wording.notice(notice), "") if notice else (prompt.heading, prompt.hint)
@@ -67,7 +68,7 @@ class Header(Panel):
             heading, hint = tr("Waiting for the weight to settle…"), ""
         elif view.calling:
             hint = tr("Staff have been called.")
-        elif view.sees_bag and view.takes_tare and not view.tare and wording.settings.rules.bag_grams and not notice:
+        elif view.sees_bag and view.takes_tare and not view.has_packaging and has_bags and not notice:
             hint = hint or tr("In a bag? Tap the bag below, and it is not charged.")
         elif self._has_camera and view.is_blind and not notice:
             hint = hint or tr("The camera cannot help just now.")

@@ -14,8 +14,8 @@ from kiosk.screens.shopper.page import Actions, Context, Page, Prompt
 from kiosk.screens.shopper.tile import Tile
 from kiosk.selling.containers import STICKER_DIGITS, sticker_weight
 from kiosk.selling.events import ContainerKeyed
+from kiosk.selling.notices import Notice
 from kiosk.selling.pricing import MOST_PIECES
-from kiosk.selling.product import Product
 
 SQUARE = ("123", "456", "789", "00" + ERASE)
 FLAT = ("123" + ERASE, "456" + ERASE, "7890")
@@ -63,9 +63,13 @@ class KeypadPage(Page):
         display, body, confirm = down(shown, line, 1.0, line, gap=gap)
         place((self.display, self.tile, self.remark, self.confirm, self.keypad), (display, body, body, confirm, pad))
 
-    def show_product(self, context: Context, product: Product | None, count: int | None = None) -> None:
+    def show_product(self, context: Context, code: str | None, count: int | None = None) -> None:
+        product = context.view.products.get(code or "")
         if product:
-            self.tile.present(context, context.view.offer(product, count))
+            shown = self.tile.offer
+            if self.isVisible() and shown and shown.product.code == code and not shown.product.sells_like(product):
+                self.confirm.note_change()  # a finger may be on its way, for the old price
+            self.tile.present(context, context.view.offer(product.code, count))
         self.tile.setVisible(product is not None)
         self.remark.setVisible(product is None)
         self.confirm.setEnabled(product is not None)
@@ -76,9 +80,9 @@ class NumberPage(KeypadPage):
     def present(self, context: Context) -> Prompt:
         tr, products, wanted = context.wording.tr, context.view.products, self.digits.lstrip("0")
         candidates = [code for code in products if code.lstrip("0").startswith(wanted)] if self.digits else []
-        product = next((products[code] for code in candidates if code.lstrip("0") == wanted), None)
+        found = next((code for code in candidates if code.lstrip("0") == wanted), None)
         self.display.set(self.digits)
-        self.show_product(context, product)
+        self.show_product(context, found)
         hopeless = self.digits and not candidates
         self.remark.set(tr("No product has this number.") if hopeless else tr("The number is on the price sign."))
         self.confirm.set(tr("Choose this"))
@@ -87,7 +91,7 @@ class NumberPage(KeypadPage):
 
 class CountPage(KeypadPage):
     most_digits = len(str(MOST_PIECES))
-    product: Product | None = None
+    code = ""
 
     def open(self) -> None:
         super().open()
@@ -96,9 +100,10 @@ class CountPage(KeypadPage):
     def present(self, context: Context) -> Prompt:
         count = int(self.digits or 1)
         self.display.set(f"× {count}", theme.INK if self.digits else theme.SOFT_INK)
-        self.show_product(context, self.product, count)
+        self.show_product(context, self.code, count)
+        self.remark.set(context.wording.notice(Notice.OFF_SALE), theme.DEEP_AMBER)
         self.confirm.set(context.wording.tr("Print label"))
-        self.confirm.setEnabled(count > 0)
+        self.confirm.setEnabled(count > 0 and self.code in context.view.products)
         return Prompt(context.wording.tr("How many?"))
 
 

@@ -43,9 +43,7 @@ class ListPage(Page):
                 for tile in self.shelf.cells:  # staff have changed the catalog
                     tile.note_change()
         codes = self._listing[1]
-        self.shelf.present(
-            context.wording, len(codes), lambda tile, at: tile.present(context, view.offer(view.products[codes[at]]))
-        )
+        self.shelf.present(context.wording, len(codes), lambda tile, at: tile.present(context, view.offer(codes[at])))
         return len(codes)
 
 

@@ -15,7 +15,7 @@ from kiosk.screens.kit.buttons import Button, Look
 from kiosk.screens.kit.widgets import Emblem, LiveView, Picture, Text
 from kiosk.screens.shopper.page import Actions, Context, Page, Prompt
 from kiosk.screens.shopper.tile import Tile, face_of
-from kiosk.selling.events import Offer, StaffCalled, VoidAsked
+from kiosk.selling.events import Offer, StaffCalled, VoidAsked, ZeroAsked
 from kiosk.selling.notices import Notice
 from kiosk.selling.view import Stage
 
@@ -41,6 +41,8 @@ class InvitationPage(Page):
         super().__init__(parent, actions)
         self.headline = Text(self, 60, theme.DEEP_GREEN, bold=True)
         self.wrong_item = WrongItem(self)
+        self.zero = Button(self, lambda: actions.post(ZeroAsked()), "scale", size=24)
+        self._buttons: list[Button] = []
         self._pictures = [Picture(self, DRAWINGS / f"{name}.svg") for name in _STILL_LIFE]
         self._steps = [
             (Emblem(self, icon), Text(self, 24, theme.SOFT_INK, align="left")) for icon in ("scale", "tap", "label")
@@ -49,12 +51,20 @@ class InvitationPage(Page):
     def present(self, context: Context) -> Prompt:
         view, wording, tr = context.view, context.wording, context.wording.tr
         self.headline.set(tr("Put your goods on the scale"))
+        self.zero.set(tr("Zero"))
+        self.zero.setVisible(view.may_zero)
+        buttons = [
+            button for button, is_shown in ((self.wrong_item, view.can_void), (self.zero, view.may_zero)) if is_shown
+        ]
+        if buttons != self._buttons:
+            self._buttons = buttons
+            self.arrange(self.rect())
         for (emblem, text), words in zip(
             self._steps, (tr("Weigh"), tr("Tap the picture"), tr("Take your label")), strict=True
         ):
             text.set(words)
-            text.setVisible(not view.can_void)
-            emblem.setVisible(not view.can_void)
+            text.setVisible(not buttons)
+            emblem.setVisible(not buttons)
         sold = wording.names(view.receipt.sale.product)[0] if view.receipt else ""
         self.wrong_item.present(context, tr("Wrong item? Cancel the label for {name}", name=sold))
         return Prompt(tr("Welcome"), wording.settings.store.name)
@@ -66,7 +76,9 @@ class InvitationPage(Page):
         pictures, headline, steps = down(room, 1.3, 1.0, foot)
         place(self._pictures, across(centred(pictures, 5 * pictures.height(), self.px(190)), *[1.0] * 5))
         self.headline.setGeometry(headline)
-        self.wrong_item.setGeometry(centred(steps, self.px(760), theme.finger(self, 76)))
+        widths = [2.6 if button is self.wrong_item else 1.0 for button in self._buttons] or [1.0]
+        row = centred(steps, self.px(round(290 * sum(widths))), theme.finger(self, 76))
+        place(self._buttons, across(row, *widths, gap=self.px(12)))
         cut = (
             down(centred(steps, self.px(380), foot), 1.0, 1.0, 1.0)
             if is_tall

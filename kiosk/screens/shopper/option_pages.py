@@ -17,7 +17,7 @@ from kiosk.screens.kit.lettering import Align, draw_text
 from kiosk.screens.kit.touch import Touchable
 from kiosk.screens.kit.widgets import draw_box
 from kiosk.screens.shopper.page import Actions, Context, Page, Prompt
-from kiosk.selling.events import ContainerKeyed, ContainerWeighed
+from kiosk.selling.events import ContainerConfirmed, ContainerKeyed, ContainerWeighed
 from kiosk.wording import language_name
 
 
@@ -61,7 +61,7 @@ class ContainerPage(Page):
     def present(self, context: Context) -> Prompt:
         view, tr = context.view, context.wording.tr
         self._weight, self._language = view.weight, context.wording.language
-        ready, has_tare = view.takes_tare and view.steady, bool(view.tare and not view.in_bag)
+        ready, has_tare = view.takes_tare and view.steady, bool(view.container_grams)
         self.fill_here.set(tr("Fill it here"), tr("It is empty, and stays on the scale."), ready)
         self.remove.set(tr("No container"), tr("Remove the tare."))
         self.fill_here.setVisible(not has_tare)
@@ -80,6 +80,30 @@ class ContainerPage(Page):
     def _weigh(self, with_sticker: bool) -> None:
         if self._weight is not None:
             self.act.post(ContainerWeighed(self._weight, self._language if with_sticker else None))
+
+
+class ContainerQuestionPage(Page):
+    """Asks whether what was weighed as a container is empty, as the camera sees produce."""
+
+    def __init__(self, parent: QWidget, actions: Actions) -> None:
+        super().__init__(parent, actions)
+        self.goods = Option(self, lambda: actions.post(ContainerKeyed(None)), "leaf")
+        self.empty = Option(self, lambda: actions.post(ContainerConfirmed(self._load)), "jar")
+        self._load = -1
+
+    def present(self, context: Context) -> Prompt:
+        view, wording, tr = context.view, context.wording, context.wording.tr
+        self._load = view.load
+        self.goods.set(tr("These are my goods"), tr("Remove the tare."))
+        self.empty.set(tr("It is an empty container"), tr("Our staff may check this sale."))
+        seen = view.products.get(view.seen_in_container or "")
+        hint = tr("The camera sees {name}.", name=wording.names(seen)[0]) if seen else ""
+        return Prompt(tr("Is the container empty?"), hint)
+
+    def arrange(self, box: QRect) -> None:
+        rows = 2 if box.height() > 0.6 * box.width() else 1
+        room = centred(box, self.px(900), self.px(420 if rows == 1 else 520))
+        place((self.goods, self.empty), grid(room, rows, 2 // rows, self.px(14)))
 
 
 class LanguagePage(Page):

@@ -19,7 +19,7 @@ from kiosk.screens.shopper.keypad_pages import CountPage, NumberPage, StickerPag
 from kiosk.screens.shopper.list_pages import BrowsePage, LookAlikesPage, SearchPage
 from kiosk.screens.shopper.message_pages import InvitationPage, MessagePage, ReceiptPage
 from kiosk.screens.shopper.mixed_page import MixedPage
-from kiosk.screens.shopper.option_pages import ContainerPage, LanguagePage
+from kiosk.screens.shopper.option_pages import ContainerPage, ContainerQuestionPage, LanguagePage
 from kiosk.screens.shopper.page import Actions, Catalog, Context, Page, Prompt
 from kiosk.selling.events import BagToggled, Event, Offer, QuestionLeft, StaffCalled, Tapped
 from kiosk.selling.units import Per
@@ -63,6 +63,7 @@ class ShopperScreen(Screen):
         self.look_alikes = LookAlikesPage(self, act)
         self.number, self.count, self.sticker = NumberPage(self, act), CountPage(self, act), StickerPage(self, act)
         self.container = ContainerPage(self, act, partial(self._open, self.sticker))
+        self.container_question = ContainerQuestionPage(self, act)
         self.languages = LanguagePage(self, act, settings.shopper_languages)
         self._page: Page = self.message
         self._ways = {Way.BROWSE: self.browse, Way.SEARCH: self.search, Way.NUMBER: self.number}
@@ -129,7 +130,7 @@ class ShopperScreen(Screen):
             self._has_begun = False
         elif is_sold or (view.question and view.question != before.question) or (view.mixed and not before.mixed):
             self._opened.clear()
-        elif view.tare != before.tare or view.has_sticker != before.has_sticker:
+        elif _tare_of(view) != _tare_of(before):
             self._opened = [page for page in self._opened if page not in (self.container, self.sticker)]
         if view.is_loaded != before.is_loaded:
             Touchable.forget_last_tap()
@@ -141,12 +142,13 @@ class ShopperScreen(Screen):
     def _page_for(self, view: View) -> Page:
         if view.stage is Stage.PRINTING:
             return self._page  # mostly for an instant
-        if self._opened and (view.stage not in (Stage.STOPPED, Stage.MIXED) or self._opened[-1] is self.languages):
+        if self._opened and (view.allows_choosing or self._opened[-1] is self.languages):
             return self._opened[-1]
         pages = {
             Stage.IDLE: self.invitation,
             Stage.CHOOSING: self.suggestions if view.suggestions else self.browse,
             Stage.ASKING: self.question,
+            Stage.CHECKING_CONTAINER: self.container_question,
             Stage.MIXED: self.mixed,
             Stage.DONE: self.receipt,
         }
@@ -178,7 +180,7 @@ class ShopperScreen(Screen):
 
     def _choose(self, offer: Offer) -> None:
         if offer.product.per is Per.EACH and offer.count is None:
-            self.count.product = offer.product
+            self.count.code = offer.product.code
             self._open(self.count)
         else:
             self._has_begun = False
@@ -222,3 +224,7 @@ class ShopperScreen(Screen):
             self._reset()
             self.is_low = False
             self.arrange(self.rect())
+
+
+def _tare_of(view: View) -> tuple[object, ...]:
+    return view.container_grams, view.in_bag, view.has_sticker

@@ -1,6 +1,5 @@
 """A product's tile. Under a finger it keeps what it shows, and a tap names exactly that."""
 
-import time
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -19,8 +18,6 @@ from kiosk.selling.pricing import TareSource
 from kiosk.selling.product import Product
 from kiosk.selling.units import Per
 
-LONGEST_PRESS = 5.0  # an old price cannot be held for ever
-
 
 class Tile(Touchable):
     def __init__(self, parent: QWidget, choose: Callable[[Offer], None] | None = None) -> None:
@@ -29,10 +26,8 @@ class Tile(Touchable):
         self.face = Face("")
         self._choose = choose
         self._waiting = False
-        self._pressed_at = 0.0
         self._postponed: tuple[Context, Offer, Face | None] | None = None
         self.setEnabled(choose is not None)
-        self.pressed.connect(lambda: setattr(self, "_pressed_at", time.monotonic()))
         self.released.connect(self._catch_up, Qt.ConnectionType.QueuedConnection)  # after the click
 
     def present(self, context: Context, offer: Offer, face: Face | None = None) -> None:
@@ -57,8 +52,7 @@ class Tile(Touchable):
             self.present(*self._postponed)
 
     def _tapped(self) -> None:
-        held_back = self._postponed and time.monotonic() - self._pressed_at > LONGEST_PRESS
-        if self._choose and self.offer and not held_back:
+        if self._choose and self.offer:
             self._choose(self.offer)
 
 
@@ -90,7 +84,7 @@ def face_of_group(context: Context, offer: Offer) -> Face:
     """For a tile that stands for a product and its look-alikes."""
     group = look_alikes(context, offer.product.code)
     action = context.wording.tr("{count} to choose from", count=len(group))
-    face = face_of(context, context.view.offer(group[0]))
+    face = face_of(context, context.view.offer(group[0].code))
     return replace(face, unit_price="", usual_price="", total="", action=action, badge="")
 
 

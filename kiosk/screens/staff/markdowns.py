@@ -10,7 +10,7 @@ from kiosk.screens.kit.buttons import Look
 from kiosk.screens.staff.editor import CLOCK, REDUCTION, NumberEditor
 from kiosk.screens.staff.page import Action, Chooser, Entry, ListPage, Question
 from kiosk.screens.staff.product_list import ProductPicker
-from kiosk.selling.markdowns import Markdown
+from kiosk.selling.markdowns import Markdown, Target
 from kiosk.selling.product import Product
 from kiosk.wording import Wording
 
@@ -57,6 +57,8 @@ class MarkdownsPage(ListPage):
         end = Action(tr("End it"), partial(self.shell.work, partial(self.office.markdowns.end, markdown)), Look.ALARM)
         ask = partial(Question, self.shell, name, when, Action(tr("Keep it"), lambda: None), end)
         value = reduction_text(wording, markdown.percent or markdown.amount or 0)
+        if product and markdown.amount and markdown.fits(product):
+            value = wording.price_per(markdown.price_of(self.office.settings.rules, product), product.per)
         picture = snapshot.shelves.pictures.get(markdown.product or "")
         return Entry(name, value, lambda: self.shell.open(ask()), when, "grid", picture, product is not None)
 
@@ -64,13 +66,14 @@ class MarkdownsPage(ListPage):
         options = [Entry(each, tapped=partial(self._begin, each)) for each in self.office.snapshot.shelves.categories]
         self.shell.open(Chooser(self.shell, self.wording.tr("Mark down"), options))
 
-    def _begin(self, target: Product | str) -> None:
+    def _begin(self, chosen: Product | str) -> None:
+        target = Target(code=chosen.code, per=chosen.per) if isinstance(chosen, Product) else Target(category=chosen)
         self.shell.open(form := MarkdownForm(self.shell, target))
         form.ask_reduction(0, None)
 
 
 class MarkdownForm(ListPage):
-    def __init__(self, shell: "StaffScreen", target: Product | str) -> None:
+    def __init__(self, shell: "StaffScreen", target: Target) -> None:
         super().__init__(shell, 560)
         self._target = target
         self._steps: list[Step] = []
@@ -78,8 +81,9 @@ class MarkdownForm(ListPage):
 
     def refresh(self) -> None:
         wording, tr, target = self.wording, self.wording.tr, self._target
-        self.title = target.name if isinstance(target, Product) else target
-        self.note = tr("Now {price}.", price=wording.unit_price(target)) if isinstance(target, Product) else ""
+        product = self.office.snapshot.products.get(target.code or "")
+        self.title = product.name if product else target.category or ""
+        self.note = tr("Now {price}.", price=wording.unit_price(product)) if product else ""
         entries = []
         for at, (starts, reduction) in enumerate(self._steps):
             entries += [

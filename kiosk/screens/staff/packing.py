@@ -18,6 +18,7 @@ from kiosk.screens.staff.page import Action, Entry, ListPage
 from kiosk.screens.staff.product_list import ProductPicker
 from kiosk.selling.events import Pack, Packing, PackingChanged, Relabelled, VoidAsked
 from kiosk.selling.notices import Notice
+from kiosk.selling.packing import as_packed
 from kiosk.selling.product import Product
 from kiosk.selling.view import Stage, View
 
@@ -29,11 +30,14 @@ if TYPE_CHECKING:
 class PackingSetupPage(ListPage):
     def __init__(self, shell: "StaffScreen") -> None:
         super().__init__(shell, height=90)
-        self._product: Product | None = None
+        self._code = ""
+        self._marked_down = False
         self._tray = Decimal(0)
 
     def refresh(self) -> None:
-        shell, tr, product, settings = self.shell, self.wording.tr, self._product, self.office.settings
+        shell, tr, settings = self.shell, self.wording.tr, self.office.settings
+        product = self.office.snapshot.products.get(self._code)
+        price = tr("With any markdown") if self._marked_down else tr("The usual price")
         self.title, self.note = tr("Pre-packing"), tr("Reports show these labels apart from shoppers'.")
         title = f"{tr('Tray')} ({'g' if settings.scale.unit == 'kg' else 'lb'})"
         tray = partial(
@@ -48,6 +52,7 @@ class PackingSetupPage(ListPage):
                 ),
                 Entry(tr("Tray"), weight_text(self._tray), lambda: shell.open(tray())),
                 Entry(tr("Weigh the empty tray"), tapped=self._weigh_tray),
+                Entry(tr("Price on the labels"), price, self._toggle_markdown),
             ]
         )
         self.offer(
@@ -56,7 +61,13 @@ class PackingSetupPage(ListPage):
         )
 
     def _hold(self, product: Product) -> None:
-        self._product, self._tray = product, product.tare_grams or self._tray
+        self._code = product.code
+        self._tray = product.tare_grams or self._tray
+        self._marked_down = False
+
+    def _toggle_markdown(self) -> None:
+        self._marked_down = not self._marked_down
+        self.shell.redraw()
 
     def _weigh_tray(self) -> None:
         view = self.office.counter and self.office.counter.view()
@@ -67,23 +78,21 @@ class PackingSetupPage(ListPage):
             self.shell.tell(self.wording.tr("Put the empty tray on the scale first."), is_trouble=True)
 
     def _start(self, relabelling: bool) -> None:
-        if self._product:
-            self.shell.open(
-                PackingPage(self.shell, self._product, Packing(self._product.code, self._tray, relabelling))
-            )
+        self.shell.open(PackingPage(self.shell, Packing(self._code, self._tray, relabelling, self._marked_down)))
 
 
 class PackingPage(ListPage):
     """Its list is the labels printed so far; or, when relabelling, the earlier ones to choose from."""
 
-    def __init__(self, shell: "StaffScreen", product: Product, packing: Packing) -> None:
+    def __init__(self, shell: "StaffScreen", packing: Packing) -> None:
         super().__init__(shell)
         assert self.office.counter
-        self._counter, self._product, self._packing = self.office.counter, product, packing
+        self._counter = self.office.counter
+        self._packing = packing
         self.weight = Text(self, 84, theme.CARD, bold=True, fill=theme.DEEP_GREEN)
         self.status = Text(self, 34, bold=True)
         self._packs: list[RecordedPack] = []
-        self._earlier = {each.id for each in self.office.products.packs(product.code)}
+        self._earlier = {each.id for each in self.office.products.packs(packing.code)}
         self._view: View | None = None
         self._counter.post(PackingChanged(packing))
         self._timer = QTimer(self, interval=50)
@@ -91,9 +100,15 @@ class PackingPage(ListPage):
         self._timer.start()
         self._follow()
 
+    @property
+    def _product(self) -> Product:
+        """As the kiosk sells it now; or as the catalog has it, if it is not offered."""
+        code = self._packing.code
+        return (self._view and self._view.products.get(code)) or self.office.snapshot.products[code]
+
     def refresh(self) -> None:
         wording, tr, view = self.wording, self.wording.tr, self._view
-        product = view.products.get(self._product.code, self._product) if view else self._product
+        product = as_packed(self._product, self._packing.tray_grams, self._packing.marked_down)
         self.title = f"{product.name} · {wording.unit_price(product)}"
         tray, labels = weight_text(self._packing.tray_grams), tr("Labels: {count}", count=len(self._packs))
         relabelling = self._packing.relabelling
@@ -128,7 +143,7 @@ class PackingPage(ListPage):
 
     def _status(self, view: View) -> tuple[str, str]:
         tr, receipt = self.wording.tr, view.receipt
-        if view.notice is Notice.PRINT_FAILED or (view.has_failed and not view.notice):
+        if view.notice in (Notice.PRINT_FAILED, Notice.PRICE_CHANGED) or (view.has_failed and not view.notice):
             return tr("The label did not print. Lift the tray, and put it back."), theme.RED
         if view.notice or (receipt and receipt.result is PrintResult.UNKNOWN):
             return self.wording.notice(view.notice or Notice.PRINT_UNKNOWN), theme.RED
@@ -153,7 +168,7 @@ class PackingPage(ListPage):
         if (view := self._view) is None or view is before:
             return
         if before is None or (before.stage, before.load) != (view.stage, view.load):
-            self._packs = self.office.products.packs(self._product.code)
+            self._packs = self.office.products.packs(self._packing.code)
             if self._packing.relabelling:
                 self._packs.sort(key=lambda pack: abs(pack.quantity + pack.tare - (view.weight or 0)))
             else:

@@ -25,10 +25,11 @@ if TYPE_CHECKING:
 class PriceRow(Panel):
     def __init__(self, parent: QWidget, page: "PricesPage") -> None:
         super().__init__(parent)
-        self.product: Product | None = None
+        self.code = ""
+        self.is_sold_out = False  # as the switch shows it
         self.name = Row(self)
-        self.price = Button(self, lambda: page.edit_price(self.product) if self.product else None)
-        self.switch = Button(self, lambda: page.switch(self.product) if self.product else None, size=22)
+        self.price = Button(self, lambda: page.edit_price(self.code))
+        self.switch = Button(self, lambda: page.set_sold_out(self.code, not self.is_sold_out), size=22)
 
     def arrange(self, box: QRect) -> None:
         place((self.name, self.price, self.switch), across(box, 2.4, 1.4, self.px(160), gap=self.px(8)))
@@ -51,27 +52,31 @@ class PricesPage(ProductList[PriceRow]):
             undo_action(self.shell),
         )
 
-    def edit_price(self, product: Product) -> None:
-        shell, tr, coming = self.shell, self.wording.tr, self.office.snapshot.coming.get(product.code)
+    def edit_price(self, code: str) -> None:
+        shell, tr, snapshot = self.shell, self.wording.tr, self.office.snapshot
+        product, coming = snapshot.products[code], snapshot.coming.get(code)
+        per = product.per  # the unit that the editor shows is the one that is meant
         cancels = coming if self.starts else None
 
         def typed(price: Decimal | None) -> None:
             if price is not None:
-                change_price(shell, product, self.starts, price, product.per)
+                change_price(shell, code, self.starts, price, per)
             elif cancels:
-                shell.work(partial(self.office.products.cancel_coming, product.code, cancels.starts))
+                shell.work(partial(self.office.products.cancel_coming, code, cancels.starts))
 
         note = tr("Now {price}.", price=self.wording.unit_price(product))
         note += f" {tr('Leave it empty to cancel the coming price.')}" if cancels else ""
         read = partial(read_price, settings=self.office.settings)
         shell.open(NumberEditor(shell, product.name, lambda text: read(text) if text else None, typed, note=note))
 
-    def switch(self, product: Product) -> None:
-        self.shell.work(partial(self.office.products.change, product.code, sold_out=not product.sold_out))
+    def set_sold_out(self, code: str, sold_out: bool) -> None:
+        self.shell.work(partial(self.office.products.change, code, sold_out=sold_out))
 
     def _bind(self, row: PriceRow, code: str) -> None:
         wording, tr, snapshot = self.wording, self.wording.tr, self.office.snapshot
-        row.product = product = snapshot.products[code]
+        product = snapshot.products[code]
+        row.code = code
+        row.is_sold_out = product.sold_out
         row.name.set(self.entry_of(product, partial(self._show_product, product)))
         price = wording.unit_price(product)
         if coming := snapshot.coming.get(code):

@@ -44,9 +44,9 @@ def ask_price(shell: "StaffScreen", name: str, done: Callable[[Decimal, Per], ob
     )
 
 
-def change_price(shell: "StaffScreen", product: Product, starts: datetime | None, price: Decimal, per: Per) -> None:
-    save = partial(shell.office.products.change, product.code, starts, price=price, per=per)
-    confirm_leap(shell, product, price, per, save)
+def change_price(shell: "StaffScreen", code: str, starts: datetime | None, price: Decimal, per: Per) -> None:
+    save = partial(shell.office.products.change, code, starts, price=price, per=per)
+    confirm_leap(shell, shell.office.snapshot.products[code], price, per, save)
 
 
 def confirm_leap(shell: "StaffScreen", product: Product, price: Decimal, per: Per, save: Callable[[], object]) -> None:
@@ -112,7 +112,7 @@ class ProductForm(ListPage):
             Entry(self._name_of(each), field_text(product, each), partial(self._edit, each))
             for each in ("name", *OPTIONAL)
         ]
-        price = partial(ask_price, shell, product.name, partial(change_price, shell, product, None))
+        price = partial(ask_price, shell, product.name, partial(change_price, shell, self._code, None))
         fields.insert(1, Entry(self._name_of("price"), wording.unit_price(product), price))
         picture = Entry(
             tr("Picture"), "", self._choose_picture, picture=shelves.pictures.get(product.code), is_product=True

@@ -42,7 +42,7 @@ def record_sale(store: Store, sale: Sale, moment: datetime) -> str:
 def sale_entries(store: Store, sale: Sale, moment: datetime) -> list[Entry]:
     """The sale, and then its flags."""
     product, quote, sighting = sale.product, sale.quote, sale.sighting
-    probabilities = dict(sighting.ranking) if sighting else {}
+    ranking = dict(sighting.ranking) if sighting else {}
     details = {
         "name": product.name,
         "second_name": product.second_name,
@@ -55,15 +55,17 @@ def sale_entries(store: Store, sale: Sale, moment: datetime) -> list[Entry]:
         "net": _text(quote.net),
         "tare": _text(quote.tare),
         "tare_source": quote.tare_source,
+        "residue": _text(quote.residue),
         "shelf_life_days": product.shelf_life_days,
         "origin": product.origin,
         "note": product.note,
         "barcode": quote.barcode,
         "gs1": quote.gs1,
-        "offered": [[code, round(probabilities.get(code, 0), 4)] for code in sale.offered],
-        "unsure": sighting and sighting.unsure,
-        "model": sighting and sighting.model,
+        "offered": [[code, _probability(ranking.get(code, 0))] for code in sale.offered],
+        "unsure": sighting and bool(sighting.unsure),
+        "model": sighting and sighting.model.encode(errors="replace").decode().replace("\0", ""),
         "seconds": sale.seconds and round(sale.seconds, 2),
+        "utc_offset": _utc_offset(store.local(moment)),  # the column of that name is not hashed, and this is
     }
     entry: Entry = {
         "uuid": (sale_id := str(uuid.uuid4())),
@@ -78,11 +80,21 @@ def sale_entries(store: Store, sale: Sale, moment: datetime) -> list[Entry]:
     }
     flags: list[Entry] = []
     if doubt := sale.doubt:
-        about = {"seen": doubt.seen.code, "probability": round(doubt.probability, 4), "at_stake": _text(doubt.at_stake)}
+        about = {
+            "seen": doubt.seen.code,
+            "probability": _probability(doubt.probability),
+            "at_stake": _text(doubt.at_stake),
+        }
         flags.append({"kind": "flag", "sale": sale_id, "outcome": "cheaper_choice", "details": about})
     if sale.mixed:
-        seen = [[each.product, round(each.probability, 4)] for each in sale.mixed]
+        seen = [[each.product, _probability(each.probability)] for each in sale.mixed]
         flags.append({"kind": "flag", "sale": sale_id, "outcome": "mixed_platter", "details": {"seen": seen}})
+    if tared := sale.tare_doubt:
+        about = {"seen": tared.seen, "probability": _probability(tared.probability)}
+        if quote.tare:
+            worth = quote.tare / product.per.size * product.price
+            about["at_stake"] = _text(store.settings.rules.as_money(worth))
+        flags.append({"kind": "flag", "sale": sale_id, "outcome": "produce_as_container", "details": about})
     return [each | {"time": moment} for each in (entry, *flags)]
 
 
@@ -126,8 +138,7 @@ def append_entries(store: Store, entries: list[Entry]) -> None:
     rows, now = [], store.now()
     for entry in entries:
         local = store.local(entry.get("time") or now)
-        offset = (local.utcoffset() or timedelta()) // timedelta(minutes=1)
-        when = {"time": local.astimezone(UTC), "day": local.date(), "utc_offset": offset}
+        when = {"time": local.astimezone(UTC), "day": local.date(), "utc_offset": _utc_offset(local)}
         rows.append(blank | {"uuid": str(uuid.uuid4())} | entry | when)
     try:
         head = _chain(store, rows)
@@ -150,6 +161,15 @@ def _chain(store: Store, rows: list[Entry]) -> Head:
             row["id"], row["hash"] = head = Head(head.entry + 1, entry_hash(row))
         connection.execute(_INSERT, rows)
     return head
+
+
+def _utc_offset(local: datetime) -> int:
+    return (local.utcoffset() or timedelta()) // timedelta(minutes=1)
+
+
+def _probability(value: float) -> float:
+    """Return a number that JSON can hold, so that no fault in recognition makes the ledger refuse a sale."""
+    return round(min(float(value), 1), 4) if value > 0 else 0  # NaN compares as false
 
 
 def _text(amount: Decimal | None) -> str | None:

@@ -43,7 +43,7 @@ def live_packs(store: Store, code: str, since: date) -> list[RecordedPack]:
                 row.uuid,
                 date.fromisoformat(row.details["packed"]),
                 Decimal(row.details["net"] or 1),
-                Decimal(row.details["tare"] or 0),
+                Decimal(row.details["tare"] or 0) - Decimal(row.details.get("residue") or 0),
                 row.total,
                 row.details["barcode"],
             )

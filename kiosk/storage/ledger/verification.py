@@ -86,17 +86,23 @@ def verify(connection: sa.Connection, witnesses: Mapping[str, Head] | None) -> V
 
 
 def _entries(connection: sa.Connection) -> Iterator[dict[str, Any]]:
-    names = ["id", "hash", *HASHED]
+    names = ["id", "hash", "utc_offset", *HASHED]
     query = sa.select(ledger.c.id, *(sa.cast(ledger.c[name], sa.Text) for name in names[1:])).order_by(ledger.c.id)
     with connection.execute(query, execution_options={"yield_per": 2000}) as rows:
         for row in rows:
             entry = dict(zip(names, row, strict=True))
             try:
                 values = {name: read(entry[name]) for name, read in _READERS.items() if entry[name] is not None}
-                entry["sound"] = entry_hash(entry | values) == entry["hash"]
+                entry["sound"] = entry_hash(entry | values) == entry["hash"] and _has_own_offset(entry, values)
             except (ValueError, ArithmeticError):
                 entry["sound"] = False
             yield entry
+
+
+def _has_own_offset(entry: Mapping[str, Any], values: Mapping[str, Any]) -> bool:
+    """Compare the unhashed column with its hashed copy. Sales of release 0.4.0 and before have none."""
+    hashed = (values.get("details") or {}).get("utc_offset")
+    return hashed is None or str(hashed) == entry["utc_offset"]
 
 
 def _against(connection: sa.Connection, head: Head, last: int, witness: str) -> Break | None:

@@ -1,0 +1,73 @@
+from decimal import Decimal
+
+import pytest
+
+from hardware.scales.reading import Flag
+from kiosk.selling import events as ev
+from kiosk.selling.notices import Notice
+from kiosk.selling.view import Stage
+from tests.counter import Counter
+from tests.helpers import TOMATO, product
+
+GINGER = product("5", "Ginger", "20.00")
+
+
+@pytest.fixture
+def dirty():
+    """A scale that can be zeroed, with 10 g left on it."""
+    counter = Counter(can_zero=True, products=(GINGER, TOMATO))
+    counter.weigh(10)
+    return counter
+
+
+def test_the_next_shopper_does_not_pay_for_it_and_sees_it_as_a_tare(dirty):
+    dirty.weigh(110)
+    assert (str(dirty.view.net), str(dirty.view.tare)) == ("0.100", "0.010")
+    quote = dirty.buy(GINGER).quote
+    assert (str(quote.total), str(quote.tare), quote.tare_source) == ("2.00", "0.010", "residue")
+
+
+def test_it_is_shown_with_a_request_to_wipe_and_never_zeroed_unasked(dirty):
+    dirty.wait(120)
+    view = dirty.view
+    assert (str(view.net), view.notice, view.may_zero, dirty.effects) == ("0.010", Notice.WIPE_PLATTER, True, [])
+    assert dirty.send(ev.ZeroAsked()) == [ev.ZeroScale()]
+
+
+def test_the_zero_key_never_zeroes_goods(dirty):
+    for reading in (8, False), (110, False), (110, True):
+        dirty.weigh(*reading)
+        assert dirty.send(ev.ZeroAsked()) == []
+
+
+def test_a_wiped_platter_has_no_tare(dirty):
+    dirty.weigh(0)
+    dirty.weigh(110)
+    assert dirty.buy(GINGER).quote.tare is None
+
+
+def test_it_comes_off_beside_the_packaging(dirty):
+    dirty.weigh(630)
+    assert str(dirty.buy(TOMATO).quote.net) == "0.500"
+
+
+def test_it_is_not_part_of_a_container_s_sticker(dirty):
+    dirty.weigh(133)
+    assert dirty.send(ev.ContainerWeighed(Decimal("0.133"), "en")) == [ev.PrintSticker(Decimal(123), "en")]
+    assert dirty.view.net == 0
+
+
+def test_the_scale_s_own_tare_has_taken_it_off_already(dirty):
+    dirty.weigh(100, True, Flag.NET)
+    assert str(dirty.buy(GINGER).quote.net) == "0.100"
+
+
+def test_a_leaf_too_light_to_sell_becomes_residue_when_it_is_left(dirty):
+    dirty.weigh(0)
+    dirty.weigh(26)
+    dirty.wait(20)
+    assert dirty.view.notice is Notice.TOO_LIGHT
+    dirty.wait(15)
+    assert (dirty.view.stage, dirty.view.notice) == (Stage.IDLE, Notice.WIPE_PLATTER)
+    dirty.weigh(126)
+    assert str(dirty.buy(GINGER).quote.total) == "2.00"
