@@ -24,6 +24,7 @@ from kiosk.runtime.calls import Calls
 from kiosk.runtime.catalog_watch import CatalogWatch
 from kiosk.runtime.checkout import Checkout
 from kiosk.runtime.expiry import start_expiry
+from kiosk.runtime.faults import watch_clock, watch_devices
 from kiosk.runtime.learner import Learner
 from kiosk.runtime.lookout import Lookout
 from kiosk.runtime.loop import Loop
@@ -83,6 +84,7 @@ class Kiosk:
     window: KioskWindow
     screen: ShopperScreen
     lookout: Lookout
+    is_alive: Callable[[], bool]  # whether the selling loop is
 
 
 @contextmanager
@@ -149,6 +151,8 @@ def running_kiosk(store: Store, devices: Devices, language: str | None = None) -
             catalog.start(supervisor)
             calls.start(supervisor)
             lookout.start(supervisor)
+            watch_clock(supervisor, store)
+            watch_devices(supervisor, store, faults)
             _watch_folder(supervisor, store)
             start_garbage_collection(supervisor, is_idle)
             start_expiry(supervisor, store)
@@ -158,7 +162,7 @@ def running_kiosk(store: Store, devices: Devices, language: str | None = None) -
             if camera:
                 supervisor.run(Job("Camera"), partial(drive_camera, camera))
                 Learner(store, lookout, shopper_present).start(supervisor)
-            yield Kiosk(window, screen, lookout)
+            yield Kiosk(window, screen, lookout, loop.is_alive)
         finally:
             window.staff.stop()
             supervisor.stop()
@@ -178,6 +182,7 @@ def running_office(store: Store, sets_up: bool = False, person: Person | None = 
         window.staff.alerted.connect(partial(Speaker().play, ATTENTION))
     supervisor = Supervisor(store)
     try:
+        watch_clock(supervisor, store)
         _watch_folder(supervisor, store)
         start_garbage_collection(supervisor, lambda: office.person is None)
         _start_syncing(supervisor, store, chain, lambda: None)

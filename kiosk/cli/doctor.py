@@ -14,7 +14,7 @@ def doctor(
     folder: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Check the settings, each device, the model, the database, the disk, the clock, the backups and the hub."""
+    """Check the settings, each device, the model, the database, the disk, the clock, backups, the hub and alerts."""
     from kiosk.doctor.examination import examine
     from kiosk.doctor.finding import Verdict
     from kiosk.settings_file import store_folder

@@ -1,6 +1,7 @@
 """run, office and label."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,6 +12,8 @@ from kiosk.errors import UserError
 
 if TYPE_CHECKING:
     from kiosk.screens.window import KioskWindow
+    from kiosk.storage.pins import Person
+    from kiosk.storage.store import Store
 
 
 def run(
@@ -22,30 +25,37 @@ def run(
     from kiosk.office.installer import obstacles
     from kiosk.screens.application import Ending, has_display, run_until_closed
 
-    def show(window: "KioskWindow") -> Ending:
+    def show(window: "KioskWindow", is_alive: Callable[[], bool] = lambda: True) -> Ending:
         if windowed:
             window.show()
         else:
             window.fill_display()
-        ending = run_until_closed()
+        ending = run_until_closed(is_alive)
         window.hide()
         window.deleteLater()
         return ending
+
+    # These are functions, so that nothing of one window is still referred to while the next is shown.
+    def set_up(store: "Store", manager: "Person | None") -> Ending:
+        with store.as_only_kiosk(), running_office(store, True, manager) as window:
+            return show(window)
+
+    def sell(store: "Store") -> "tuple[Ending, Person | None]":
+        devices = real_devices(store)
+        _require_display()
+        if devices.camera is None:
+            note("No camera is set, so shoppers will choose from the list.")
+        with running_kiosk(store, devices) as kiosk:
+            return show(kiosk.window, kiosk.is_alive), kiosk.window.staff.office.person
 
     with open_store(folder) as store:
         manager = None
         wanted = Ending.SET_UP if has_display() and not store.is_demo and obstacles(store) else Ending.SELL
         while wanted is not Ending.QUIT:
             if wanted is Ending.SET_UP:
-                with store.as_only_kiosk(), running_office(store, True, manager) as window:
-                    wanted = show(window)
-                continue
-            devices = real_devices(store)
-            _require_display()
-            if devices.camera is None:
-                note("No camera is set, so shoppers will choose from the list.")
-            with running_kiosk(store, devices) as kiosk:
-                wanted, manager = show(kiosk.window), kiosk.window.staff.office.person
+                wanted = set_up(store, manager)
+            else:
+                wanted, manager = sell(store)
 
 
 def office(folder: StoreOption = None) -> None:
@@ -84,6 +94,7 @@ def label(
     """Draw a sample label. No sale is recorded."""
     from kiosk.catalog.lookup import ProductIndex
     from kiosk.catalog.sellable import misprint_of
+    from kiosk.files import is_png, saving
     from kiosk.labels.layout import draw_label
     from kiosk.labels.sample import sample_quote
     from kiosk.storage.catalog import read_products
@@ -91,6 +102,7 @@ def label(
 
     with open_store(folder) as store:
         chosen = ProductIndex(read_products(store)).find(product)
+        today = store.today()
     if out.suffix.lower() != ".png":
         raise UserError(f"{out} does not end in .png.")
     settings = store.settings
@@ -98,7 +110,8 @@ def label(
     if problem := misprint_of(settings, chosen):
         raise UserError(f"With these settings, {problem}.")
     wording = Wording(settings, settings.store.language)
-    draw_label(wording, chosen, quote, store.today()).save(out, dpi=(settings.label.dpi,) * 2)
+    with saving(out, is_png) as draft:
+        draw_label(wording, chosen, quote, today).save(draft, "PNG", dpi=(settings.label.dpi,) * 2)
     if as_json:
         print_json({"code": chosen.code, **vars(quote), "file": out})
     else:

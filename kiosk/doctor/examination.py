@@ -45,6 +45,7 @@ def examine(folder: Path, test_label: bool = False) -> Iterator[tuple[str, Findi
             "clock": machine.check_clock,
             "backup": safety.check_backup,
             "hub": safety.check_hub,
+            "alerts": machine.check_alerts,
         }
         for name, check in checks.items():
             try:

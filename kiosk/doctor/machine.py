@@ -5,19 +5,20 @@ import subprocess
 import tempfile
 import time
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
 
 from kiosk.catalog.sellable import describe_problems, problem_with
 from kiosk.doctor.finding import Finding, failed, ok, warning
+from kiosk.errors import joined
 from kiosk.labels.fonts import font, unprintable
+from kiosk.office.clock import FIRST_YEAR, pc_time
+from kiosk.reports.health import title_of
+from kiosk.storage.alerts import AlertKind, open_alerts
 from kiosk.storage.catalog import read_products
-from kiosk.storage.clock import system_time
-from kiosk.storage.ledger.entries import last_entry_time
+from kiosk.storage.clock import ClockStatus
 from kiosk.storage.model_choices import read_choices
 from kiosk.storage.pins import has_manager_pin
 from kiosk.storage.store import Store
 
-LONG_AGO = datetime(2025, 1, 1, tzinfo=UTC)  # a clock without a battery starts in 1970, or when its board was made
 LEAST_DISK, LOW_DISK = 100e6, 2e9  # bytes
 SLOWEST_FRAME = 0.15
 
@@ -91,15 +92,31 @@ def check_disk(store: Store) -> Finding:
 
 
 def check_clock(store: Store) -> Finding:
-    now, zone = system_time(), store.settings.store.time_zone
-    detail = f"It is {now.astimezone(zone):%Y-%m-%d %H:%M} in {zone}"
+    state, zone = store.clock.read(), store.settings.store.time_zone
+    detail = f"It is {store.local(state.time):%Y-%m-%d %H:%M} in {zone}"
     advice = "Run `sudo timedatectl set-ntp true`; without a network, set it by hand and check the PC's battery."
-    if now < LONG_AGO:
+    if state.time.year < FIRST_YEAR:
         return failed(f"{detail}, which is before this program was written.", advice)
-    if (last := last_entry_time(store)) and last > now + timedelta(minutes=5):
-        return failed(f"{detail}, but the ledger has an entry of {last.astimezone(zone):%Y-%m-%d %H:%M}.", advice)
+    differing = f"{detail} by the store's own count, but the PC's clock says {pc_time(store):%Y-%m-%d %H:%M}."
+    if state.status is ClockStatus.WRONG:
+        return failed(differing, f"{advice} `greengrocer clock --set` tells the store which time is right.")
+    if state.status is ClockStatus.SET:
+        return warning(differing, advice)
     with suppress(OSError, subprocess.TimeoutExpired):
         asked = ["timedatectl", "show", "--value", "--property=NTPSynchronized"]
         if subprocess.run(asked, capture_output=True, timeout=3).stdout.strip() == b"no":
             return warning(f"{detail}, but nothing keeps the clock right.", advice)
     return ok(f"{detail}.")
+
+
+def check_alerts(store: Store) -> Finding:
+    """List what the kiosk has told staff. The clock has a check of its own."""
+    checked = AlertKind.CALL, AlertKind.WRONG_CLOCK
+    alerts = [alert for alert in open_alerts(store) if alert.kind not in checked]
+    if not alerts:
+        return ok("No alert is open.")
+    detail = "\n".join(joined(": ", [title_of(alert), alert.detail]) for alert in alerts)
+    advice = "An alert closes when the running kiosk finds it mended, or when staff close it under the bell."
+    if any(alert.kind is AlertKind.JOB_STOPPED for alert in alerts):
+        return failed(detail, advice)
+    return warning(detail, advice)

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from datetime import time
+from contextlib import suppress
+from datetime import date, time
 from decimal import Decimal
 
 from kiosk.catalog import cells
@@ -31,6 +32,16 @@ def read_clock(typed: str) -> time:
     if not found or (found[1] == "24" and int(found[2] or 0)):
         raise ValueError(say("Type a time such as 19:30."))
     return time(int(found[1]) % 24, int(found[2] or 0))
+
+
+def read_date(typed: str) -> date:
+    """Read a date that begins with its year, such as 2030-1-31 or 20300131."""
+    text = unicodedata.normalize("NFKC", typed).strip()
+    found = re.fullmatch(r"(2\d{3})[-./](\d\d?)[-./](\d\d?)", text) or re.fullmatch(r"(2\d{3})(\d\d)(\d\d)", text)
+    if found:
+        with suppress(ValueError):
+            return date(*map(int, found.groups()))
+    raise ValueError(say("Type a date such as 2030-01-31."))
 
 
 def read_reduction(typed: str, settings: Settings) -> int | Decimal:

@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from hardware.cameras.camera import Frame
 from kiosk.errors import Message, UserError, say
+from kiosk.office import clock
 from kiosk.office.backups import BackupDesk
 from kiosk.office.installer import Installer
 from kiosk.office.markdowns import MarkdownDesk
@@ -130,6 +131,15 @@ class Office:
             self.chain.close_alert(alert, self.author())
         else:
             close_alerts(self.store, alert.kind, self.author(), alert.subject)
+
+    def pc_time(self) -> datetime:
+        return clock.pc_time(self.store)
+
+    def later_sale(self, time: datetime) -> datetime | None:
+        return clock.later_sale(self.store, time)
+
+    def set_time(self, time: datetime | None) -> None:
+        clock.set_time(self.store, time, self.author())
 
     def check_ledger(self) -> tuple[int, list[Message]]:
         """How many entries it has, and what is wrong with it."""

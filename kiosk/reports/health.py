@@ -32,10 +32,12 @@ STOPPED_JOBS = {
     "Scale": say("Reading the scale has stopped"),
     "Camera": say("Reading the camera has stopped"),
     "Catalog": say("New prices do not reach the screen"),
+    "Pictures": say("New photos do not reach the tiles"),
     "Calls": say("Shoppers cannot call staff"),
     "Recognition": say("Suggestions have stopped"),
     "Learning": say("Learning has stopped"),
     "Watched folder": say("Importing price lists has stopped"),
+    "Sale photos": say("Photos of sales are not being saved"),
     "Photo expiry": say("Old photos are not being deleted"),
     "Hub": say("Syncing prices and sales has stopped"),
     "Hub photos": say("Syncing photos has stopped"),
@@ -64,6 +66,7 @@ def troubles_of(member: "Member", in_detail: bool = False) -> list[str]:
     troubles += [
         joined(": ", [title_of(each), each.detail if in_detail and each.kind != "call" else ""])
         for each in member.alerts
+        if each.kind != "device_fault"  # `faults` has these
     ]
     troubles += [_FAULTS.get(each, each) for each in member.faults or ()]
     if member.has_wrong_clock:

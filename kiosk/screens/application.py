@@ -4,9 +4,10 @@ import gc
 import os
 import signal
 import sys
+from collections.abc import Callable
 from enum import IntEnum
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QEvent, QTimer
 from PySide6.QtWidgets import QApplication
 
 from kiosk.errors import UserError
@@ -34,6 +35,10 @@ def favour_the_screen() -> None:
     """Painting takes the interpreter's lock many times. A full collection holds it for 100 ms, so those wait."""
     sys.setswitchinterval(0.0002)
     gc.set_threshold(2000, 10, 1 << 30)
+    if gc.get_freeze_count():  # by an earlier window, whose remains would otherwise stay for good
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        gc.unfreeze()
+        gc.collect()
     gc.freeze()
 
 
@@ -41,15 +46,15 @@ def end(ending: Ending) -> None:
     QApplication.exit(ending)
 
 
-def run_until_closed() -> Ending:
-    """Returns on Ctrl-C and SIGTERM too, so that a sale in hand is finished."""
+def run_until_closed(is_alive: Callable[[], bool] = lambda: True) -> Ending:
+    """Returns on Ctrl-C and SIGTERM too, so that a sale in hand is finished. `is_alive` is for the watchdog."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: end(Ending.QUIT))
     # Python runs signal handlers only while it is itself running.
     wake = QTimer(interval=200)
     wake.timeout.connect(lambda: None)
     wake.start()
-    watchdog = feeding_timer()
+    watchdog = feeding_timer(is_alive)
     favour_the_screen()
     code = QApplication.exec()
     watchdog.stop()

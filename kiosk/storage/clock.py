@@ -109,6 +109,10 @@ class Clock:
             self._save(state)
             self._state = state
 
+    def is_synced(self) -> bool:
+        """Whether a time server vouches for the PC's clock."""
+        return _is_synced(system_time())
+
     def save(self) -> None:
         """Save the present time at once, so that what has begun by now stays begun after a power cut."""
         with self._lock:
@@ -140,7 +144,8 @@ class Clock:
         self._saved_text = text
         with suppress(ValueError):
             self._state, self._known_entry = _parse(text)
-            self._saved = self._state
+            if self._saved:  # a process saves at its first reading, which for a command may be its only one
+                self._saved = self._state
         if (last := self._last_entry()) and last[0] > self._known_entry:
             self._known_entry, time = last
             if self._state:

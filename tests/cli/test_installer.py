@@ -21,6 +21,7 @@ from kiosk.doctor.printer import check_printer
 from kiosk.errors import UserError
 from kiosk.storage.ledger.entries import record_sale
 from kiosk.storage.pins import set_pin
+from kiosk.storage.store import Store
 from tests.helpers import BANANA, sale_of, scan, setting
 from tests.mocks.cables import PtyCable, TcpCable
 from tests.mocks.printers import Tspl
@@ -147,7 +148,8 @@ def test_doctor_explains_a_printer(make_store, trouble, advice):
 
 def test_doctor_notices_a_clock_that_went_back(store):
     record_sale(store, sale_of(BANANA), datetime.now(UTC) + timedelta(hours=1))
-    finding = machine.check_clock(store)
+    with closing(Store(store.folder)) as reopened:
+        finding = machine.check_clock(reopened)
     assert (finding.verdict, "set-ntp" in finding.advice) == ("failed", True)
 
 

@@ -1,17 +1,26 @@
 import select
 import socket
 
+from kiosk.runtime import loop
 from kiosk.screens import watchdog
 
 
-def test_systemd_hears_from_the_screens_thread_only_while_that_runs(qtbot, tmp_path, monkeypatch):
+def test_systemd_is_fed_only_while_the_screen_and_the_selling_loop_run(open_shop, tmp_path, monkeypatch):
     monkeypatch.setenv("NOTIFY_SOCKET", f"@{tmp_path.name}")
     monkeypatch.setattr(watchdog, "MILLISECONDS", 10)
+    monkeypatch.setattr(loop, "MAX_SILENCE", 0.5)
+    shop, step = open_shop(), loop.step
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
         systemd.bind(f"\0{tmp_path.name}")
-        timer = watchdog.feeding_timer()
-        assert select.select([systemd], [], [], 0.1)[0] == []
-        for _ in range(3):
-            qtbot.waitUntil(lambda: bool(select.select([systemd], [], [], 0)[0]))
-            assert systemd.recv(100) == b"READY=1\nWATCHDOG=1"
+
+        def hears(message):
+            return select.select([systemd], [], [], 0)[0] and systemd.recv(100) == message
+
+        timer = watchdog.feeding_timer(shop.kiosk.is_alive)
+        assert select.select([systemd], [], [], 0.1)[0] == []  # the screen's thread is not running its events
+        shop.until(lambda: hears(b"READY=1\nWATCHDOG=1"))
+        monkeypatch.setattr(loop, "step", lambda *_: 1 / 0)
+        shop.until(lambda: hears(b"READY=1"))
+        monkeypatch.setattr(loop, "step", step)
+        shop.until(lambda: hears(b"READY=1\nWATCHDOG=1"))
         timer.stop()

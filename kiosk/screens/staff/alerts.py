@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kiosk.reports.health import title_of
+from kiosk.screens.staff.clock import ClockPage
 from kiosk.screens.staff.page import Chooser, Entry, ListPage
 from kiosk.screens.staff.price_lists import preview_import
 from kiosk.selling.notices import Notice
@@ -46,4 +47,6 @@ class AlertsPage(ListPage):
             options.insert(
                 0, Entry(tr("Show why"), tapped=partial(preview_import, shell, Path(alert.detail)), icon="file")
             )
+        if alert.kind == "wrong_clock" and not alert.scale:  # it is closed by setting the time
+            options = [Entry(tr("Set the time"), tapped=lambda: shell.open(ClockPage(shell)), icon="clock")]
         shell.open(Chooser(shell, alert_title(self.wording, alert), options, self._entry(alert).remark))

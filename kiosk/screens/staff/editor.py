@@ -21,6 +21,7 @@ LONGEST = 200
 DIGITS = ("123", "456", "789", "00" + ERASE)
 DECIMAL = ("123", "456", "789", ".0" + ERASE)
 CLOCK = ("123", "456", "789", ":0" + ERASE)
+DATE = ("123", "456", "789", "-0" + ERASE)
 REDUCTION = ("123%", "456折", "789.", "000" + ERASE)
 _LETTERS = ("1234567890", "qwertyuiop", "asdfghjkl-", f"{SHIFT}zxcvbnm{ERASE}{ERASE}", "#,      ./")
 _SYMBOLS = ("1234567890", "!?'\"()&+%:", "@*=_;°€¥£$", f"，。、（）：·~{ERASE}{ERASE}", "#,      ./")

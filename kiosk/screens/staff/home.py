@@ -10,6 +10,7 @@ from kiosk.screens.manager.chain import ChainPage
 from kiosk.screens.manager.dashboard import open_dashboard
 from kiosk.screens.setup.wizard import WizardPage
 from kiosk.screens.staff.change_log import open_change_log
+from kiosk.screens.staff.clock import ClockPage
 from kiosk.screens.staff.login import PeoplePage
 from kiosk.screens.staff.markdowns import MarkdownsPage
 from kiosk.screens.staff.packing import PackingSetupPage
@@ -83,6 +84,7 @@ class HomePage(ListPage):
             entries.append(
                 Entry(tr("Leave to the desktop"), "", partial(end, Ending.QUIT), tr("Closes this program"), "exit")
             )
+        entries.append(item(tr("Date and time"), tr("For when the clock is wrong"), "clock", ClockPage))
         self.show_list(entries)
 
     def _set_up(self) -> None:
