@@ -139,4 +139,6 @@ class Database:
             message = f"{self.path}: {error.orig}"
             if self._is_durable and code in _DAMAGE_CODES:
                 message += f". {RESTORE_ADVICE}"
+            elif code == sqlite3.SQLITE_IOERR:  # also when there is no room for the log's index
+                message += ". The disk is full or failing."
             raise StorageError(message) from error
