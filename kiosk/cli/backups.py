@@ -76,7 +76,6 @@ def restore(
                 "labels": sums.labels,
                 "total": sums.total,
                 "put_aside": put_aside,
-                "is_copy": store.is_copy,
             }
         )
         return

@@ -12,6 +12,7 @@ from kiosk.errors import UserError, say
 from kiosk.files import refuse_store_path
 from kiosk.reports.books import Books
 from kiosk.reports.export import export_sales
+from kiosk.reports.file_types import is_sales_page
 from kiosk.reports.selection import DAY, Selection
 from kiosk.settings_file import SETTINGS_FILE, changed_settings, load_settings, write_settings
 from kiosk.storage.alerts import AlertKind, close_alerts
@@ -196,7 +197,7 @@ class BackupDesk:
         """Rename a file out of the rotation if it may hold something that the store lacks. Return whether it does."""
         if not reason_to_keep(self._store, file):
             return False
-        file.rename(file.with_stem(f"{file.stem}-kept-{uuid.uuid4().hex[:8]}"))
+        _set_aside(file)
         return True
 
     def _write_reports(self, folder: Path, yesterday: date) -> None:
@@ -206,8 +207,14 @@ class BackupDesk:
             sold = Tallies(connection).of_all(Selection(yesterday - 30 * DAY, yesterday), "day")
         for day in {yesterday, *(row.day for row in sold)}:
             file = folder / f"{self._prefix(folder)}{day}.html"
+            if file.exists() and not is_sales_page(file):
+                _set_aside(file)
             if not file.exists() or lacks_sales_of(store, day, _last_hash_in(file)):
                 export_sales(Books(store), Selection(day, day), staff_wording(store.settings), file)
+
+
+def _set_aside(file: Path) -> None:
+    file.rename(file.with_stem(f"{file.stem}-kept-{uuid.uuid4().hex[:8]}"))
 
 
 def _last_hash_in(report: Path) -> str:

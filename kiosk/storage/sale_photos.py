@@ -1,6 +1,6 @@
 """The platter as it was at each sale. These photos stay on the scale, and expire."""
 
-import logging
+import hashlib
 import os
 import shutil
 from contextlib import closing, suppress
@@ -16,8 +16,6 @@ from kiosk.storage.disk import drop_sale_photos, make_room, replaced_stores, sal
 from kiosk.storage.examples import Source, example_photo, read_examples, remove_examples
 from kiosk.storage.schema import examples
 from kiosk.storage.store import DATABASE_FILE, Store
-
-log = logging.getLogger(__name__)
 
 FUTURE_DAYS_FILE = "future-days.state"
 AUTHOR = "expiry"
@@ -49,13 +47,15 @@ def expire_sale_photos(store: Store, today: date) -> None:
     doubtful = {
         example: str(store.local(example.time).date()) for example in read_examples(store, source=Source.DOUBTFUL)
     }
-    put_aside = _replaced_doubtful(store)
+    put_aside, unreadable = _replaced_doubtful(store)
     days = {folder.name for folder in folders} | {*doubtful.values(), *put_aside.values()}
     expired = _expired_days(store, days, today)
 
     used = 0
     for folder in folders:
         if folder.name in expired:
+            if folder.parents[2] in unreadable:
+                _delete_examples_made_from(store, folder)
             shutil.rmtree(folder)
         else:
             with os.scandir(folder) as photos:
@@ -102,21 +102,30 @@ def _is_past(text: str, today: str) -> bool:
         return False
 
 
-def _replaced_doubtful(store: Store) -> dict[Path, str]:
-    """Return the doubtful photos of the stores that were put aside, each with its day."""
+def _replaced_doubtful(store: Store) -> tuple[dict[Path, str], set[Path]]:
+    """Return the doubtful photos of the stores that were put aside, with their days, and the unreadable stores."""
     query = sa.select(examples.c.id, examples.c.time).where(examples.c.source == Source.DOUBTFUL.value)
     found = {}
-    for folder in replaced_stores(store.folder):
-        if not has_content(folder / DATABASE_FILE):
-            continue
-        try:
-            with closing(Database(folder / DATABASE_FILE)) as database, database.read() as connection:
+    unreadable = set(replaced_stores(store.folder))
+    for folder in [folder for folder in unreadable if has_content(folder / DATABASE_FILE)]:
+        # Damage is the usual reason for putting a store aside.
+        with suppress(StorageError, ValueError), closing(Database(folder / DATABASE_FILE)) as database:
+            with database.read() as connection:
                 rows = connection.execute(query).all()
-        except (StorageError, ValueError) as error:  # damage is the usual reason for putting a store aside
-            log.debug("The doubtful photos in %s are unknown: %s", folder, error)
-            continue
-        for example_id, time in rows:
-            photo = folder / example_photo(store, example_id).relative_to(store.folder)
-            if photo.exists():
-                found[photo] = str(store.local(time).date())
-    return found
+            for example_id, time in rows:
+                photo = _example_in(folder, store, example_id)
+                if photo.exists():
+                    found[photo] = str(store.local(time).date())
+            unreadable.remove(folder)
+    return found, unreadable
+
+
+def _delete_examples_made_from(store: Store, day: Path) -> None:
+    """Delete a replaced store's examples that are copies of a day's sale photos. They are named by their hash."""
+    for photo in day.glob("*.jpg"):
+        example_id = hashlib.sha256(photo.read_bytes()).hexdigest()
+        _example_in(day.parents[2], store, example_id).unlink(missing_ok=True)
+
+
+def _example_in(replaced: Path, store: Store, example_id: str) -> Path:
+    return replaced / example_photo(store, example_id).relative_to(store.folder)

@@ -4,8 +4,8 @@ from kiosk.storage.pins import set_pin
 from tests.helpers import APPLE, setting, stock
 
 
-def test_a_manager_is_told_of_a_copys_edits_before_it_takes_over(make_store, open_office, measured):
-    store = make_store(edit=setting(hub={"url": "postgresql://scale:secret@hub.invalid/greengrocer"}))  # never used
+def test_a_manager_is_told_of_a_copys_edits_before_it_takes_over(make_store, open_office, measured, tmp_path):
+    store = make_store(edit=setting(hub={"url": f"postgresql:///hub?host={tmp_path}"}))
     set_pin(store, "1234")
     store.mark_copy()
     stock(store, replace(APPLE, on_sale=False))

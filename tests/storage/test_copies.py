@@ -22,8 +22,6 @@ from kiosk.storage.store import Store
 from tests.chain import price_of
 from tests.helpers import APPLE, BANANA, PRODUCTS, add_example, sell, setting, stock
 
-HUB = "postgresql://scale:secret@hub.invalid/greengrocer"  # never connected to
-
 
 @pytest.fixture
 def stick(tmp_path):
@@ -33,7 +31,7 @@ def stick(tmp_path):
 
 @pytest.fixture
 def original(make_store, stick, tmp_path):
-    store = make_store(edit=setting(backup={"folder": str(stick)}, hub={"url": HUB}))
+    store = make_store(edit=setting(backup={"folder": str(stick)}, hub={"url": f"postgresql:///hub?host={tmp_path}"}))
     write_backup(store, tmp_path / "store.zip")
     store.close()
     return store
@@ -48,7 +46,7 @@ def trial(original, tmp_path):
 
 def is_copy(folder):
     with closing(Store(folder)) as store:
-        assert store.hub_url == ("" if store.is_copy else HUB)
+        assert store.hub_url == ("" if store.is_copy else store.settings.hub.url)
         return store.is_copy
 
 

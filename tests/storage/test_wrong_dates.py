@@ -1,5 +1,6 @@
 """Backups, reports and the expiry of photos under a clock that is or was wrong."""
 
+import hashlib
 from contextlib import closing
 from datetime import UTC, date, datetime, timedelta
 
@@ -38,12 +39,13 @@ def set_time(store, clock, moment):
     store.clock.set(None)
 
 
-def save_photos(store, letter, moment):
-    """A sale's photo and a doubtful example. Returns their files."""
-    save_sale_photo(store, letter, moment.date(), b"jpeg")
-    save_example_photo(store, letter * 64, b"jpeg")
-    put_examples(store, [Example(letter * 64, APPLE.code, Source.DOUBTFUL, "batch", moment)], "test")
-    return [sale_photo(store, letter, moment.date()), example_photo(store, letter * 64)]
+def save_photos(store, moment):
+    """A sale's photo and the doubtful example made from it. Returns their files."""
+    example_id = hashlib.sha256(b"jpeg").hexdigest()
+    save_sale_photo(store, "sale", moment.date(), b"jpeg")
+    save_example_photo(store, example_id, b"jpeg")
+    put_examples(store, [Example(example_id, APPLE.code, Source.DOUBTFUL, "sale", moment)], "test")
+    return [sale_photo(store, "sale", moment.date()), example_photo(store, example_id)]
 
 
 def left_after_expiry(store, photos):
@@ -89,15 +91,25 @@ def test_a_report_of_half_a_day_is_written_anew(store, clock):
     assert "4.66" in next(store.folder.glob(f"backups/*{START.date()}.html")).read_text()
 
 
+def test_a_damaged_report_is_written_anew(store, clock):
+    sell(store, BANANA, None)
+    clock.shift(DAY)
+    BackupDesk(store).back_up()
+    report = next(store.folder.glob(f"backups/*{START.date()}.html"))
+    report.write_bytes(b"\xff" * 100)
+    BackupDesk(store).back_up()
+    assert "2.66" in report.read_text()
+
+
 def test_photos_dated_ahead_last_thirty_days_from_now(store, clock):
-    photos = save_photos(store, "a", START + YEAR)
+    photos = save_photos(store, START + YEAR)
     for days, left in (0, 2), (29, 2), (30, 0):
         clock.move_to(START + days * DAY)
         assert left_after_expiry(store, photos) == left
 
 
 def test_nothing_goes_early_while_the_clock_is_wrong(store, clock):
-    photos = save_photos(store, "a", START)
+    photos = save_photos(store, START)
     set_time(store, clock, START + YEAR)
     clock.move_to(START + DAY)  # the PC is put right, and the store cannot know which time to believe
     assert store.clock.read().status is ClockStatus.WRONG
@@ -107,12 +119,15 @@ def test_nothing_goes_early_while_the_clock_is_wrong(store, clock):
     assert left_after_expiry(store, photos) == 0
 
 
-def test_the_photos_of_a_replaced_store_expire_and_its_examples_stay(store, clock, tmp_path):
+@pytest.mark.parametrize("is_damaged", [False, True])
+def test_the_photos_of_a_replaced_store_expire_and_its_examples_stay(store, clock, tmp_path, is_damaged):
     write_backup(store, tmp_path / "store.zip")
     sell(store, BANANA, scene("banana"))
-    save_photos(store, "a", START)
+    save_photos(store, START)
     add_example(store, "b", APPLE)
     store.close()
+    if is_damaged:
+        store.database.path.write_bytes(b"rubbish" * 1000)
     aside = restore(tmp_path / "store.zip", store.folder, replace=True)
     photos = list(aside.rglob("*.jpg"))
     with closing(Store(store.folder)) as restored:
