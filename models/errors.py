@@ -9,7 +9,7 @@ class ModelError(Exception):
 
 class DamagedModel(ModelError):
     def __init__(self, path: Path) -> None:
-        super().__init__(f"{path} is damaged. Delete {path.parent}. The pretrained model is built again when needed.")
+        super().__init__(f"{path} is damaged or missing. Import the model again, or choose another.")
         self.path = path
 
 

@@ -2,14 +2,16 @@
 
 import logging
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
+from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
-from models.cache import cache_folder
-from models.errors import ModelError
-from models.versions import ModelVersion, checksum, drafting, publish, write_backbone, write_manifest
+from models.cache import cache_folder, is_intact, write_cached
+from models.errors import DamagedModel, ModelError
+from models.versions import GRAPH, MANIFEST, PROBE, ModelVersion, checksum, drafting, write_backbone, write_manifest
 
 log = logging.getLogger(__name__)
 
@@ -20,23 +22,25 @@ WEIGHTS = "model.safetensors"
 SHA256 = "2b40f8d53b566a8c08c0c75f93ff5ac6fa33bd213afb27ee40766af7ffe5943b"
 
 _ADVICE = f"""Check the network and try again, or do one of these:
-  - set HF_ENDPOINT to a mirror of Hugging Face;
+  - set HF_ENDPOINT to a mirror of Hugging Face, or give one to the scripts in deploy/ with --mirror;
   - on another machine, download https://huggingface.co/{REPOSITORY}/resolve/main/{WEIGHTS},
     bring it here, and set GREENGROCER_BACKBONE to the folder that holds it."""
 
 
+class PretrainedVersion(ModelVersion):
+    """The pretrained model. It lies in the cache, so a damaged file is built again."""
+
+    def file(self, name: str) -> Path:
+        try:
+            return super().file(name)
+        except DamagedModel:
+            return _build(self.folder).file(name)
+
+
 def pretrained_version() -> ModelVersion:
     folder = cache_folder() / NAME
-    if not folder.exists():
-        with FileLock(folder.with_suffix(".lock")):
-            if not folder.exists():
-                weights = pretrained_weights()
-                log.info("Building the model in %s", folder)
-                with drafting(folder.parent) as draft:
-                    write_backbone(draft, load_file(weights))
-                    write_manifest(draft, NAME, REPOSITORY)
-                    publish(draft, folder)
-    return ModelVersion.open(folder)
+    version = ModelVersion.open(folder) if is_intact(folder / MANIFEST) else _build(folder)
+    return PretrainedVersion(folder, version.name, version.checksums)
 
 
 def pretrained_weights() -> Path:
@@ -45,20 +49,50 @@ def pretrained_weights() -> Path:
         if not path.is_file():
             raise ModelError(f"GREENGROCER_BACKBONE is set, but there is no {path}.")
     else:
-        path = _download()
+        from huggingface_hub import try_to_load_from_cache
+
+        cached = try_to_load_from_cache(REPOSITORY, WEIGHTS)
+        if isinstance(cached, str) and checksum(Path(cached)) == SHA256:
+            return Path(cached)  # each training reads it, perhaps with no network
+        log.info("Fetching %s (178 MB, only this once)", REPOSITORY)
+        path = download(REPOSITORY, WEIGHTS, force=isinstance(cached, str))
     if checksum(path) != SHA256:
         raise ModelError(f"{path} is damaged, or is not the weights of {REPOSITORY}. Delete it and fetch it again.")
     return path
 
 
-def _download() -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+def download(repository: str, name: str, folder: Path | None = None, force: bool = False) -> Path:
+    """Fetch one file from Hugging Face or its mirror, into `folder` or else into Hugging Face's own cache."""
+    from huggingface_hub import hf_hub_download
 
-    if isinstance(cached := try_to_load_from_cache(REPOSITORY, WEIGHTS), str):
-        return Path(cached)  # each training reads it, perhaps with no network
-    log.info("Fetching %s (178 MB, only this once)", REPOSITORY)
     try:
-        return Path(hf_hub_download(REPOSITORY, WEIGHTS))
+        return Path(hf_hub_download(repository, name, local_dir=folder, force_download=force))
     except Exception as error:  # the hub passes on whatever its HTTP and storage layers raise
         cause = str(error.__cause__ or error).strip().partition("\n")[0]
         raise ModelError(f"The model could not be downloaded: {cause}\n{_ADVICE}") from None
+
+
+def _build(folder: Path) -> ModelVersion:
+    """Build the model from its weights, unless all its files prove sound."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_suffix(".lock")):
+        if not _is_sound(folder):  # another process may have been quicker
+            weights = pretrained_weights()
+            log.info("Building the model in %s", folder)
+            try:
+                with drafting(folder.parent) as draft:
+                    write_backbone(draft, load_file(weights))
+                    write_manifest(draft, NAME, REPOSITORY)
+                    folder.mkdir(exist_ok=True)
+                    for name in GRAPH, PROBE, MANIFEST:
+                        (draft / name).replace(folder / name)
+            except (OSError, SafetensorError) as error:
+                raise ModelError(f"The model could not be built in {folder}: {error}") from None
+        write_cached(folder / MANIFEST, (folder / MANIFEST).read_bytes())
+        return ModelVersion.open(folder)
+
+
+def _is_sound(folder: Path) -> bool:
+    with suppress(ModelError):
+        return ModelVersion.open(folder).verified().name == NAME
+    return False

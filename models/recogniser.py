@@ -10,7 +10,9 @@ from models.backbone.preprocess import Pixels
 from models.backbone.session import Backbone, Embedding, Floats
 from models.classifier.classifier import Classifier
 from models.classifier.scoring import BAG_FILM, Array, belonging, scores
+from models.errors import ModelError
 from models.heads.dishes import Dishes, Tray
+from models.heads.maps import box_of
 from models.heads.mixed import MixedPlatter
 from models.heads.regions import Regions
 
@@ -57,6 +59,18 @@ class Recogniser:
         return self.rank(self.backbone.embed(pixels))
 
     def rank(self, embedding: Embedding) -> Recognition:
+        """Rank the products for a picture. Raise ModelError rather than give a number that is not finite."""
+        seen = self._rank(embedding)
+        numbers = [seen.belongs, *(probability for _, probability in seen.ranking + seen.by_sight)]
+        for part in seen.mixed:
+            numbers += [part.probability, *box_of(part.weights)]
+        if seen.tray:
+            numbers += seen.tray.probabilities.values()
+        if not np.isfinite(numbers).all():
+            raise ModelError(f"The model {self.backbone.version.name} gave a result that is not a number.")
+        return seen
+
+    def _rank(self, embedding: Embedding) -> Recognition:
         evidence = self.classifier.evidence(embedding)
         bag = bool(evidence.film.item() > BAG_FILM)
         if not self.classifier.products:

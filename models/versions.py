@@ -6,7 +6,7 @@ import os
 import re
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -84,9 +84,10 @@ class ModelVersion:
 
     def file(self, name: str) -> Path:
         path = self.folder / name
-        if not path.is_file() or checksum(path) != self.checksums[name]:
-            raise DamagedModel(path)
-        return path
+        with suppress(OSError):  # it is missing, or the disk cannot read it
+            if checksum(path) == self.checksums[name]:
+                return path
+        raise DamagedModel(path)
 
     def tensors(self, name: str) -> dict[str, NDArray[Any]]:
         return load_file(self.file(name))

@@ -4,6 +4,7 @@ import ctypes
 import logging
 import os
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -17,7 +18,7 @@ import onnxruntime as ort
 from numpy.typing import NDArray
 
 from models.backbone.preprocess import SIDE, Pixels, network_input, resize
-from models.backbone.quantise import int8_file, quantised
+from models.backbone.quantise import quantised
 from models.errors import ModelError
 from models.versions import GRAPH, PROBE, ModelVersion
 
@@ -32,6 +33,8 @@ INT8 = "CPU (int8)"
 LEAST_AGREEMENT = 0.95  # cosine with the fp32 feature of the probe
 CORES = min(8, len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1)
 THREADS = min(CORES, 4)  # for one picture
+
+_redirecting = threading.Lock()  # two threads that redirect stdout at once would leave it redirected
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,8 +71,6 @@ class Backbone:
                 raise
             except Exception as error:  # ONNX Runtime's errors share no other base
                 log.warning("Not using %s: %s", name, str(error).strip().partition("\n")[0])
-            if name == INT8:
-                int8_file(version).unlink(missing_ok=True)  # if it was damaged, the next start mends it
         raise ModelError("The model does not run on this machine.")
 
     def embed(self, pixels: Pixels) -> Embedding:
@@ -125,7 +126,7 @@ def has_nvidia_driver() -> bool:
 
 
 def _cuda_session(graph: Path) -> ort.InferenceSession:
-    with redirect_stdout(sys.stderr):  # it prints what it cannot find
+    with _redirecting, redirect_stdout(sys.stderr):  # it prints what it cannot find
         ort.preload_dlls()
     session = open_session(graph, 1, CUDA)
     # Missing libraries make ONNX Runtime carry on with the CPU, unquantised, without an error.

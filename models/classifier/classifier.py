@@ -7,10 +7,11 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
+from safetensors import safe_open
+from safetensors.numpy import save
 
 from models.backbone.session import Embedding, Floats
+from models.cache import is_intact, write_cached
 from models.classifier.moments import describe
 from models.classifier.scoring import Evidence
 
@@ -72,19 +73,18 @@ class Classifier:
             has_classes=np.bincount(self.owners, minlength=len(self.products)) > 0,
         )
 
-    def save(self, path: Path, stamp: str) -> None:
+    def save(self, path: Path, stamp: str) -> bool:
+        """Save it to a cache, and return whether that worked."""
         arrays = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "products"}
-        draft = path.with_suffix(".draft")
-        save_file(arrays, draft, {"stamp": stamp, "products": json.dumps(self.products)})
-        draft.replace(path)
+        return write_cached(path, save(arrays, {"stamp": stamp, "products": json.dumps(self.products)}))
 
     @classmethod
     def load(cls, path: Path) -> "tuple[Classifier, str] | None":
-        """With its stamp; None if there is no sound file."""
-        try:
-            with safe_open(path, "numpy") as file:
-                metadata, names = file.metadata(), file.keys()
-                products = tuple(map(tuple, json.loads(metadata["products"])))
-                return cls(products, **{name: file.get_tensor(name) for name in names}), metadata["stamp"]
-        except (OSError, SafetensorError, TypeError):
+        """Return the saved classifier with its stamp, or None if the file is missing or damaged."""
+        if not is_intact(path):
             return None
+        with safe_open(path, "numpy") as file:
+            metadata = file.metadata()
+            names = file.keys()
+            products = tuple(map(tuple, json.loads(metadata["products"])))
+            return cls(products, **{name: file.get_tensor(name) for name in names}), metadata["stamp"]

@@ -1,14 +1,14 @@
 """Two kinds of produce on one platter, without training: the backbone's own classifier, on nine windows of its grid."""
 
+from contextlib import suppress
 from itertools import product
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from numpy.typing import NDArray
 
 from models.backbone.session import Floats
-from models.cache import cache_folder
+from models.cache import cache_folder, caching, is_intact
 from models.classifier.classifier import Classifier
 from models.heads.maps import SIDE
 from models.heads.mixed import Found
@@ -80,22 +80,24 @@ class Regions:
 
 
 def _classes(version: ModelVersion) -> NDArray[np.float16]:
-    """A row a class, with its bias last and the final norm's scale folded in. Rows are read as they are needed."""
+    """Return a row a class, with its bias last and the final norm's scale folded in."""
     path = classes_file(version)
-    try:
-        classes: NDArray[np.float16] = np.load(path, mmap_mode="r")
-    except (OSError, ValueError, EOFError):
-        import onnx
+    if is_intact(path):
+        # Not memory-mapped: later damage would change the answers, and a cut would kill the process.
+        classes: NDArray[np.float16] = np.load(path)
+        return classes
 
-        graph = onnx.load(version.file(GRAPH)).graph
-        constants, nodes = {each.name: each for each in graph.initializer}, {each.name: each for each in graph.node}
-        scale, shift, rows, biases = (
-            onnx.numpy_helper.to_array(constants[name])
-            for node in ("head.norm", "head.fc", "head.fc.add")
-            for name in nodes[node].input[1:]
-        )
-        classes = np.column_stack([rows.T * scale, shift @ rows + biases]).astype(np.float16, order="C")
-        with TemporaryDirectory(dir=path.parent) as scratch:
-            np.save(draft := Path(scratch, path.name), classes)
-            draft.replace(path)
+    import onnx
+
+    graph = onnx.load(version.file(GRAPH)).graph
+    constants = {constant.name: constant for constant in graph.initializer}
+    nodes = {node.name: node for node in graph.node}
+    scale, shift, rows, biases = (
+        onnx.numpy_helper.to_array(constants[name])
+        for node in ("head.norm", "head.fc", "head.fc.add")
+        for name in nodes[node].input[1:]
+    )
+    classes = np.column_stack([rows.T * scale, shift @ rows + biases]).astype(np.float16, order="C")
+    with suppress(OSError), caching(path) as draft:
+        np.save(draft, classes)
     return classes

@@ -88,14 +88,6 @@ def test_cuda_is_not_claimed_where_it_does_not_load(monkeypatch, capsys):
 
 
 @pytest.mark.slow
-def test_a_damaged_int8_graph_is_made_again(backbone, monkeypatch, tmp_path):
-    monkeypatch.setenv("GREENGROCER_CACHE", str(tmp_path))
-    (tmp_path / f"{backbone.version.key}.int8.onnx").write_bytes(b"cut short by a power cut")
-    assert Backbone(backbone.version, use_cuda=False).runs_on == "CPU (fp32)"
-    assert Backbone(backbone.version, use_cuda=False).runs_on == "CPU (int8)"
-
-
-@pytest.mark.slow
 def test_built_once_from_a_folder_and_then_needs_nothing(monkeypatch, tmp_path):
     weights, key = pretrained_weights(), pretrained_version().key
     monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("the network was used"))

@@ -9,10 +9,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from kiosk.files import replacing
-from models.cache import cache_folder
+from models.cache import cache_folder, read_cached, write_cached
 
-KEPT = 20  # files
+KEPT = 40  # files, half of which are checksums
 
 
 @cache
@@ -25,13 +24,13 @@ def kinds_checksum() -> int:
 def remembered(question: str, work_out: Callable[[], Any]) -> Any:
     """The answer is JSON. Without a cache that can be used, it is only slower."""
     name = hashlib.sha256(f"{kinds_checksum()} {question}".encode(errors="replace")).hexdigest()
-    with suppress(OSError, ValueError):
-        return json.loads((cache_folder() / "kinds" / name).read_bytes())
+    with suppress(OSError):
+        if cached := read_cached(cache_folder() / "kinds" / name):
+            return json.loads(cached)
     answer = work_out()
     with suppress(OSError):
-        (folder := cache_folder() / "kinds").mkdir(exist_ok=True)
-        with replacing(folder / name) as draft:
-            draft.write_text(json.dumps(answer))
+        folder = cache_folder() / "kinds"
+        write_cached(folder / name, json.dumps(answer).encode())
         for old in sorted(folder.glob("[!.]*"), key=lambda each: each.stat().st_mtime)[:-KEPT]:
             old.unlink()
     return answer
