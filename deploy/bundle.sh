@@ -1,19 +1,21 @@
 #!/usr/bin/env bash
 # Makes a folder from which a kiosk is installed with no network. Run it on the same release and processor type.
 #
-#   sudo deploy/bundle.sh FOLDER [--training] [--cuda]
+#   sudo deploy/bundle.sh FOLDER [--training] [--cuda] [--mirror URL]
 set -euo pipefail
 # shellcheck source=deploy/fetch.sh
 . "$(dirname "${BASH_SOURCE[0]}")/fetch.sh"
 
 place='' extras=''
-for argument; do
-    case $argument in
+while [ $# -gt 0 ]; do
+    case $1 in
     --training) extras+=${extras:+,}train ;;
     --cuda) extras+=${extras:+,}cuda ;;
-    -*) fail "usage: sudo $0 FOLDER [--training] [--cuda]" ;;
-    *) place=$argument ;;
+    --mirror) use_mirror "${2:-}"; shift ;;
+    -*) fail "usage: sudo $0 FOLDER [--training] [--cuda] [--mirror URL]" ;;
+    *) place=$1 ;;
     esac
+    shift
 done
 [ -d "$place" ] || fail "name a folder that exists, such as a USB stick's"
 [ "$(id -u)" -eq 0 ] || fail "run it with sudo"

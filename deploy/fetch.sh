@@ -8,6 +8,14 @@ source_tree=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 say() { echo "== $*" >&2; }
 fail() { echo "${0##*/}: $*" >&2; exit 1; }
 
+# use_mirror URL: fetch the models from this mirror of Hugging Face. It is an option because sudo drops HF_ENDPOINT.
+use_mirror() {
+    # The address goes into a file that both bash and systemd read.
+    local pattern='^https?://[][A-Za-z0-9._:/%+-]+$'
+    [[ $1 =~ $pattern ]] || fail "a mirror is an address such as https://mirror.example, with no password in it"
+    export HF_ENDPOINT=$1
+}
+
 # A bundle fits only the system that it was made on.
 this_system() {
     # shellcheck source=/dev/null
@@ -35,6 +43,6 @@ install_wheels() {
 
 # fetch_models VENV FOLDER EXTRAS
 fetch_models() {
-    say "Fetching the models"
+    say "Fetching the models from ${HF_ENDPOINT:-https://huggingface.co}"
     "$1/bin/python" "$source_tree/deploy/fetch_models.py" "$2" "$3"
 }

@@ -5,18 +5,18 @@ import sys
 from pathlib import Path
 
 from models.errors import ModelError
-from models.pretrained import TEXT_REPOSITORY, WEIGHTS, pretrained_weights
+from models.pretrained import SHA256, TEXT_REPOSITORY, WEIGHTS, download, pretrained_weights
+from models.versions import checksum
 
 
 def fetch(folder: Path, for_training: bool) -> None:
-    if not (weights := folder / "backbone" / WEIGHTS).exists():
+    weights = folder / "backbone" / WEIGHTS
+    if not weights.exists() or checksum(weights) != SHA256:
         weights.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(pretrained_weights(), weights.with_suffix(".draft")).replace(weights)
     if for_training:
-        from huggingface_hub import hf_hub_download
-
         for name in "config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", WEIGHTS:
-            hf_hub_download(TEXT_REPOSITORY, name, local_dir=folder / "text")
+            download(TEXT_REPOSITORY, name, folder / "text")
 
 
 if __name__ == "__main__":

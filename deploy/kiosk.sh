@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Turns this Debian or Ubuntu PC into a kiosk, from a clone or from a bundle. Run it again to upgrade; the store is kept.
 #
-#   sudo deploy/kiosk.sh [--region cn|eu|us] [--training | --no-training] [--cuda]
+#   sudo deploy/kiosk.sh [--region cn|eu|us] [--training | --no-training] [--cuda] [--mirror URL]
 set -euo pipefail
 umask 022
 # shellcheck source=deploy/fetch.sh
@@ -17,7 +17,8 @@ while [ $# -gt 0 ]; do
     --training) training=yes ;;
     --no-training) training=no ;;
     --cuda) cuda=yes ;;
-    *) fail "usage: sudo $0 [--region cn|eu|us] [--training | --no-training] [--cuda]" ;;
+    --mirror) use_mirror "${2:-}"; shift ;;
+    *) fail "usage: sudo $0 [--region cn|eu|us] [--training | --no-training] [--cuda] [--mirror URL]" ;;
     esac
     shift
 done
@@ -56,6 +57,14 @@ choose_extras() {
     for extra in ${extras//,/ }; do
         [[ $offered == *$extra* ]] || fail "the bundle was made without --${extra/train/training}"
     done
+}
+
+choose_mirror() {
+    local mirror=${HF_ENDPOINT:-}
+    if [ -z "$mirror" ] && [ -f "$program/environment" ]; then
+        mirror=$(sed -n 's/^HF_ENDPOINT=//p' "$program/environment" | tail -n 1 | tr -d "\"'")
+    fi
+    [ -z "$mirror" ] || use_mirror "$mirror"
 }
 
 install_system_packages() {
@@ -107,6 +116,7 @@ configure_system() {
     say "Setting up the session"
     install -D -m 644 "$files/environment" "$program/environment"
     [ ! -d "$program/models/text" ] || echo "GREENGROCER_TEXT_MODEL=$program/models/text" >>"$program/environment"
+    [ -z "${HF_ENDPOINT:-}" ] || echo "HF_ENDPOINT=$HF_ENDPOINT" >>"$program/environment"
     install -m 755 "$files/greengrocer" /usr/local/bin/greengrocer
     install -m 644 "$files"/greengrocer{,-display}.service /etc/systemd/system/
     install -m 644 "$files/journald@greengrocer.conf" /etc/systemd/
@@ -135,6 +145,7 @@ prepare_store() {
 
 ! is_bundle || check_bundle
 choose_extras
+choose_mirror
 install_system_packages
 make_user
 install_program
