@@ -1,15 +1,22 @@
 import io
 import struct
+import subprocess
+import sys
+import warnings
 import zlib
 
 import numpy as np
 import pytest
 from PIL import Image
+from PySide6.QtCore import QSize
 
+from kiosk.screens.kit.images import load_image
 from models.backbone.preprocess import KEPT_SIDE, decode_photo, encode_photo, network_input
+from models.backbone.session import in_parallel
 from models.classifier.views import VIEWS, views_of
 from models.errors import PhotoError
 from tests.helpers import ROOT, scene
+from tests.models.damage import DAMAGE
 
 UPRIGHT = Image.fromarray(scene("carrot"))
 
@@ -67,11 +74,13 @@ def claiming_size(side):
         (b"%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 1 1\n", "not a picture"),
         (b"\0\0\0\x18ftypheic" + bytes(40), "not a picture|damaged"),
         (saved(UPRIGHT, "JPEG")[:3000], "damaged"),
+        (claiming_size(10_900), "over 65 megapixels"),
         (claiming_size(12_000), "megapixels"),
         (claiming_size(90_000), "megapixels"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 def test_bad_files(data, cause):
     with pytest.raises(PhotoError, match=cause):
         decode_photo(data)
@@ -82,3 +91,66 @@ def test_any_shape_has_the_same_views_every_time(size):
     photo = decode_photo(saved(UPRIGHT.resize(size), "PNG"))
     assert np.array(views_of(photo)).shape == (VIEWS, 224, 224, 3)
     assert np.array_equal(views_of(photo), views_of(photo.copy()))
+
+
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+def test_a_200_megapixel_phone_photo_is_read_unless_it_is_progressive():
+    def claiming_200_megapixels(**options):
+        jpeg = bytearray(saved(Image.new("RGB", (16, 16), "red"), "JPEG", **options))
+        frame = jpeg.index(b"\xff\xc2" if options else b"\xff\xc0")
+        jpeg[frame + 5 : frame + 9] = struct.pack(">HH", 12_240, 16_320)
+        return bytes(jpeg)
+
+    assert decode_photo(claiming_200_megapixels()).shape == (KEPT_SIDE, 597, 3)
+    with pytest.raises(PhotoError, match="over 65 megapixels, the limit for progressive JPEG"):
+        decode_photo(claiming_200_megapixels(progressive=True))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads the peak memory from /proc")
+def test_large_pictures_in_the_pool_take_the_memory_of_one(tmp_path):
+    picture = Image.new("P", (6000, 5000))
+    picture.save(tmp_path / "large.png", transparency=0)
+    script = """
+import pathlib, re, sys
+from models.backbone.preprocess import decode_photo
+from models.backbone.session import in_parallel
+def peak(): return int(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])
+before = peak()
+list(in_parallel(decode_photo, [pathlib.Path(sys.argv[1]).read_bytes()] * 2))
+print((peak() - before) // 1000)
+"""
+    megabytes = subprocess.check_output([sys.executable, "-c", script, tmp_path / "large.png"], cwd=ROOT)
+    assert int(megabytes) < 230
+
+
+def test_decoding_in_threads_leaves_warnings_on():
+    before = list(warnings.filters)
+    during = []
+
+    def decode(data):
+        decode_photo(data)
+        during.append(warnings.filters == before)
+
+    list(in_parallel(decode, [saved(UPRIGHT, "PNG")] * 40))
+    assert all(during)
+    assert warnings.filters == before
+
+
+@pytest.mark.parametrize("damage", sorted(DAMAGE.keys() - {"deleted"}))
+def test_any_damage_to_a_stored_photo_is_noticed(damage, tmp_path):
+    file = tmp_path / "photo.jpg"
+    file.write_bytes(encode_photo(scene("carrot")))
+    DAMAGE[damage](file)
+    with pytest.raises(PhotoError):
+        decode_photo(file.read_bytes())
+
+
+def test_the_screens_refuse_a_huge_picture_and_reduce_a_large_one(tmp_path):
+    Image.new("1", (10_900, 10_900)).save(tmp_path / "huge.png")
+    Image.new("RGB", (4000, 3000), "red").save(tmp_path / "large.jpg")
+    Image.new("L", (1, 9500)).save(tmp_path / "strip.png")  # it is huge once it fills the box
+    assert load_image(tmp_path / "huge.png", QSize(84, 84)).isNull()
+    assert load_image(tmp_path / "strip.png", QSize(84, 84)).isNull()
+    shown = load_image(tmp_path / "large.jpg", QSize(84, 84))
+    assert shown.size() == QSize(84, 84)
+    assert shown.pixelColor(40, 40).red() > 250

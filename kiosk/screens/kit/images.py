@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QRect, QRectF, QSize, Qt, QTimer
-from PySide6.QtGui import QBrush, QImage, QPainter, QPixmap, QPixmapCache, QTransform
+from PySide6.QtGui import QBrush, QImage, QImageReader, QPainter, QPixmap, QPixmapCache, QTransform
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QWidget
 from shiboken6 import isValid
@@ -13,6 +13,8 @@ from hardware.cameras.source import Pixels
 from kiosk.screens.kit.boxes import centred
 
 CACHE_KILOBYTES = 40_000
+MAX_PIXELS = 65_000_000
+MAX_FULL_SIZE_PIXELS = 4_000_000  # a larger photo is reduced while it is read
 
 # A drawing can take 20 ms, so each picture gets a turn of the event loop to itself. By key: what to load, and for whom.
 _wanted: dict[str, tuple[Path, QSize, list[QWidget]]] = {}
@@ -41,7 +43,8 @@ def draw_picture(painter: QPainter, widget: QWidget, box: QRect, path: Path, rad
         side = round(min(box.width(), box.height()) * 0.9)
         box = centred(box, side, side)
     size = box.size() * widget.devicePixelRatioF()
-    key, pixmap = f"{path} {size.toTuple()}", QPixmap()
+    key = f"{path} {size.toTuple()} {_modified(path)}"  # a file that is mended is read again
+    pixmap = QPixmap()
     if QPixmapCache.find(key, pixmap):
         draw_rounded(painter, box, pixmap, radius)
     elif key not in _unreadable:
@@ -49,6 +52,13 @@ def draw_picture(painter: QPainter, widget: QWidget, box: QRect, path: Path, rad
             QTimer.singleShot(0, _load_next)
         _wanted.setdefault(key, (path, size, []))[2].append(widget)
     return key not in _unreadable
+
+
+def _modified(path: Path) -> int | None:
+    try:
+        return path.stat().st_mtime_ns
+    except OSError:
+        return None
 
 
 def draw_rounded(painter: QPainter, box: QRect, picture: QPixmap | QImage, radius: int) -> None:
@@ -61,12 +71,19 @@ def draw_rounded(painter: QPainter, box: QRect, picture: QPixmap | QImage, radiu
 
 
 def load_image(path: Path, size: QSize) -> QImage:
-    """A drawing, or the middle of a photo. Null if it cannot be read."""
+    """A drawing, or the middle of a photo. Null if it cannot be read, or is too large."""
     if path.suffix == ".svg":
         return rendered(QSvgRenderer(str(path)), size.width())
-    if (photo := QImage(str(path))).isNull():
-        return photo
     fill = Qt.AspectRatioMode.KeepAspectRatioByExpanding
+    reader = QImageReader(str(path))
+    pixels = reader.size().width() * reader.size().height()
+    filled = reader.size().scaled(size, fill)  # a thin strip grows
+    if max(pixels, filled.width() * filled.height()) > MAX_PIXELS:
+        return QImage()
+    if pixels > MAX_FULL_SIZE_PIXELS:
+        reader.setScaledSize(filled)
+    if (photo := reader.read()).isNull():
+        return photo
     photo = photo.scaled(size, fill, Qt.TransformationMode.SmoothTransformation)
     return photo.copy(centred(photo.rect(), size.width(), size.height()))
 
