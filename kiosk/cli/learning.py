@@ -47,6 +47,7 @@ def recognize(
     as_json: JsonOption = False,
 ) -> None:
     """Show what the kiosk would offer for each photo."""
+    from kiosk.files import refuse_store_path
     from kiosk.learning.evaluation import recognise_files
     from kiosk.learning.folders import photos_in
     from kiosk.selling.choosing import TILES
@@ -56,6 +57,8 @@ def recognize(
     paths = [path for given in photos for path in (photos_in(given) if given.is_dir() else [given])]
     if not paths:
         raise UserError(f"{photos[0]} holds no photos.")
+    if maps:
+        refuse_store_path(maps)
     with open_store(folder) as store:
         names = {product.code: product.name for product in _products(store)}
         recogniser = open_fitter(store, one_photo=len(paths) == 1).recogniser(show_progress)
@@ -95,13 +98,15 @@ def recognize(
 
 
 def _save_maps(photo: Path, seen: "Recognition", names: dict[str, str], font: str, folder: Path) -> None:
+    from kiosk.files import is_png, saving
     from kiosk.learning.maps import draw_maps, tray_maps
-    from models.backbone.preprocess import decode_photo
+    from models.backbone.preprocess import decode_photo, read_photo_file
 
     maps = tray_maps(seen.tray, "Attention") if seen.tray else [(names[p.product], p.weights) for p in seen.mixed]
     folder.mkdir(parents=True, exist_ok=True)
     file = folder / f"{photo.absolute().parent.name}-{photo.stem}-maps.png"
-    draw_maps(decode_photo(photo.read_bytes()), maps, font).save(file)
+    with saving(file, is_png) as draft:
+        draw_maps(decode_photo(read_photo_file(photo)), maps, font).save(draft, "PNG")
     note(f"Saved {file}")
 
 

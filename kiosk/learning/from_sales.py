@@ -82,7 +82,7 @@ def _learn(store: Store, camera: Recogniser, products: Mapping[str, Product], sa
         jpeg = read_photo_file(sale_photo(store, sale.id, sale.day))
         seen = camera.recognise(decode_photo(jpeg))
     except PhotoError:
-        return  # sold without the camera
+        return  # sold without the camera, or the photo is damaged
     example_id = photo_id(jpeg)
     if not looks_the_same or find_example(store, example_id):
         return

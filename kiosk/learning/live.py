@@ -2,7 +2,8 @@
 
 import logging
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
+from pathlib import Path
 
 from kiosk.catalog.appearances import kind_of
 from kiosk.catalog.vocabulary import fold
@@ -11,10 +12,11 @@ from kiosk.storage.catalog import read_products
 from kiosk.storage.examples import Example, Source, count_photos, ever_taught
 from kiosk.storage.model_choices import models_folder, read_choices
 from kiosk.storage.store import Store
+from models.cache import file_stamp
 from models.errors import DamagedModel, ModelError
 from models.pretrained import NAME as PRETRAINED
 from models.pretrained import pretrained_version
-from models.versions import ModelVersion
+from models.versions import MANIFEST, ModelVersion
 
 log = logging.getLogger(__name__)
 
@@ -31,13 +33,53 @@ def live_trained_version(store: Store, thorough: bool = True) -> ModelVersion | 
         if name == PRETRAINED:
             break
         try:
-            version = ModelVersion.open(models_folder(store) / name)
-            if version.photos:
-                return version.verified() if thorough else version
+            return _open_trained(models_folder(store) / name, thorough)
         except ModelError as error:
-            cause = f"{error.path} is damaged or missing." if isinstance(error, DamagedModel) else error
-            _warn_once(f"Model {name} is not used, and the one before it serves. {cause}")
+            _warn_once(f"Model {name} is not used, and the one before it serves. {error}")
     return None
+
+
+def damaged_model_file(store: Store) -> Path | None:
+    """Return the file that keeps the chosen model from serving, if any does."""
+    choices = read_choices(store)
+    if not choices or choices[0] == PRETRAINED:
+        return None
+    folder = models_folder(store) / choices[0]
+    try:
+        _open_trained(folder, thorough=True)
+    except DamagedModel as error:
+        return error.path
+    except ModelError:
+        return folder / MANIFEST
+    return None
+
+
+def versions_stamp(store: Store) -> str:
+    """Return a text that differs whenever another model may serve: after a choice, damage or a repair."""
+    return " ".join(f"{name} {_folder_stamp(models_folder(store) / name)}" for name in read_choices(store))
+
+
+def _open_trained(folder: Path, thorough: bool) -> ModelVersion:
+    version = ModelVersion.open(folder)
+    if not version.photos:
+        raise DamagedModel(folder / MANIFEST)
+    if thorough and (file := _damaged_file(folder, _folder_stamp(folder))):
+        raise DamagedModel(file)
+    return version
+
+
+@lru_cache(8)
+def _damaged_file(folder: Path, stamp: str) -> Path | None:
+    """The weights are large, so they are read again only after the folder has changed."""
+    try:
+        ModelVersion.open(folder).verified()
+    except DamagedModel as error:
+        return error.path
+    return None
+
+
+def _folder_stamp(folder: Path) -> str:
+    return " ".join(map(file_stamp, sorted(folder.glob("*"))))
 
 
 def matching_codes(store: Store, version: ModelVersion, products: Iterable[Product]) -> set[str]:

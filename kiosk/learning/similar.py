@@ -1,16 +1,17 @@
 """Finds the taught photos and past weighings that hold the same things as a photo."""
 
 import os
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from kiosk.learning.fitting import PHOTOS_A_COMMIT, Progress, batches, silently
 from kiosk.learning.heads import codes_for_heads
+from kiosk.storage.cache_database import has_room_for_cache, use_cache
 from kiosk.storage.catalog import read_products
-from kiosk.storage.database import opened_or_anew
 from kiosk.storage.examples import Example, example_photo, find_example, read_examples
 from kiosk.storage.ledger.sales import find_sale
 from kiosk.storage.photo_codes import PhotoCodes
@@ -20,6 +21,8 @@ from models.backbone.preprocess import decode_photo, read_photo_file
 from models.backbone.session import in_parallel
 from models.errors import PhotoError
 from models.heads.codes import WHOLE, Coder, Codes
+
+Result = TypeVar("Result")
 
 SHOWN = 8
 
@@ -43,26 +46,14 @@ class Group:
     matches: list[Match]
 
 
-def index_photos(store: Store, coder: Coder, at_a_time: int, progress: Progress = silently) -> Iterator[None]:
-    """Brings the codes in step with the photos, pausing after each few."""
-    root, examples = f"{store.folder / 'photos'}{os.sep}", read_examples(store)
-    stored = [*sale_photos(store), *(example_photo(store, each.id) for each in examples)]
-    wanted = {str(path).removeprefix(root) for path in stored}
-
-    def coded(name: str) -> tuple[str, Codes]:
-        try:
-            return name, _codes_of(coder, Path(root, name))
-        except PhotoError:
-            return name, {}
-
-    with closing(_open(store, coder)) as codes:
-        known = codes.numbers()
-        if gone := [number for name, number in known.items() if name not in wanted]:
-            codes.remove(gone)
-        new = sorted(wanted - known.keys(), reverse=True)
-        for batch in batches(progress(iter(new), len(new)), at_a_time):
-            codes.add(dict(in_parallel(coded, batch)))
-            yield
+def index_photos(store: Store, coder: Coder, at_a_time: int) -> Iterator[None]:
+    """Bring the codes in step with the photos, pausing after each few. The file is closed during the pauses."""
+    if not has_room_for_cache(_index_file(store, coder)):
+        return
+    new = _use_index(store, coder, partial(_photos_to_index, store))
+    for batch in batches(iter(new), at_a_time):
+        _use_index(store, coder, partial(_add_photos, store, coder, batch))
+        yield
 
 
 def find_similar(
@@ -73,8 +64,6 @@ def find_similar(
     names, known = {each.code: each.name for each in products}, codes_for_heads(store, coder.backbone.version, products)
     query = _codes_of(coder, photo)
     query = {label: query[label] for label in query if label == WHOLE or known.intersection(coder.labels[label].codes)}
-    for _ in index_photos(store, coder, PHOTOS_A_COMMIT // 5, progress):
-        pass
     if len(query) == 2:
         del query[WHOLE]
 
@@ -90,27 +79,58 @@ def find_similar(
             path, distance, code, names[code], about.time, sale.id if sale else None, is_flagged, is_mismatch, example
         )
 
+    def search(index: PhotoCodes) -> dict[int, list[tuple[str, int]]]:
+        new = _photos_to_index(store, index)
+        for batch in batches(progress(iter(new), len(new)), PHOTOS_A_COMMIT // 5):
+            _add_photos(store, coder, batch, index)
+        # A sale that was learned has its photo twice.
+        return {label: index.nearest(label, code, 2 * count + 2) for label, code in query.items()}
+
     groups = []
-    with closing(_open(store, coder)) as stored:
-        for label, code in query.items():
-            thing = None if label == WHOLE else coder.labels[label]
-            # A sale that was learned has its photo twice.
-            found = (match(*each, thing.codes if thing else ()) for each in stored.nearest(label, code, 2 * count + 2))
-            once = {
-                each.sale or each.photo: each for each in sorted(filter(None, found), key=lambda m: bool(m.example))
-            }
-            groups.append(Group(thing.name if thing else None, sorted(once.values(), key=lambda m: m.distance)[:count]))
+    for label, nearest in _use_index(store, coder, search).items():
+        thing = None if label == WHOLE else coder.labels[label]
+        found = (match(name, distance, thing.codes if thing else ()) for name, distance in nearest)
+        once = {each.sale or each.photo: each for each in sorted(filter(None, found), key=lambda m: bool(m.example))}
+        groups.append(Group(thing.name if thing else None, sorted(once.values(), key=lambda m: m.distance)[:count]))
     return groups
+
+
+def _photos_to_index(store: Store, index: PhotoCodes) -> list[str]:
+    """Remove the photos that are gone from the index, and return the names of those that it lacks."""
+    root = f"{store.folder / 'photos'}{os.sep}"
+    stored = [*sale_photos(store), *(example_photo(store, example.id) for example in read_examples(store))]
+    wanted = {str(path).removeprefix(root) for path in stored}
+    known = index.numbers()
+    if gone := [number for name, number in known.items() if name not in wanted]:
+        index.remove(gone)
+    return sorted(wanted - known.keys(), reverse=True)
+
+
+def _add_photos(store: Store, coder: Coder, names: list[str], index: PhotoCodes) -> None:
+    """Index these photos. One that cannot be read is left out, and so is tried again once it is mended."""
+
+    def code(name: str) -> Codes | None:
+        try:
+            return _codes_of(coder, store.folder / "photos" / name)
+        except PhotoError:
+            return None
+
+    if coded := {name: codes for name, codes in zip(names, in_parallel(code, names), strict=True) if codes}:
+        index.add(coded)
 
 
 def _codes_of(coder: Coder, photo: Path) -> Codes:
     return coder.codes(coder.backbone.embed(decode_photo(read_photo_file(photo))))
 
 
-def _open(store: Store, coder: Coder) -> PhotoCodes:
-    """Those of other models go."""
-    path = store.folder / "photos" / f"codes-{coder.key}.sqlite"
+def _index_file(store: Store, coder: Coder) -> Path:
+    return store.folder / "photos" / f"codes-{coder.key}.sqlite"
+
+
+def _use_index(store: Store, coder: Coder, work: Callable[[PhotoCodes], Result]) -> Result:
+    """Call `work` with the photo index of this model, and delete those of other models."""
+    path = _index_file(store, coder)
     for file in path.parent.glob("codes-*"):
         if not file.name.startswith(path.name):
             file.unlink(missing_ok=True)
-    return opened_or_anew(PhotoCodes, path)
+    return use_cache(path, lambda database: work(PhotoCodes(database)))

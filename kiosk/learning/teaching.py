@@ -9,16 +9,19 @@ from pathlib import Path
 
 from kiosk.catalog.appearances import kind_of
 from kiosk.catalog.lookup import ProductIndex
-from kiosk.errors import UserError
-from kiosk.learning.fitting import PHOTOS_A_COMMIT, Fitter, Progress, batches, silently
+from kiosk.errors import UserError, say
+from kiosk.learning.fitting import Fitter, Progress, silently
 from kiosk.learning.folders import LabelledPhotos, photos_in
 from kiosk.learning.live import borrowed_examples, live_trained_version
 from kiosk.selling.product import Product
 from kiosk.storage.catalog import read_products
+from kiosk.storage.disk import drop_sale_photos, spare_bytes
 from kiosk.storage.examples import (
     Example,
     Source,
+    example_photo,
     find_example,
+    is_sound_photo,
     put_examples,
     read_examples,
     remove_examples,
@@ -75,36 +78,57 @@ def teach(fitter: Fitter, found: LabelledPhotos, author: str, progress: Progress
 def _keep_photos(
     store: Store, photos: Sequence[tuple[Path, Product]], author: str, lesson: Lesson
 ) -> dict[str, tuple[Path, Product]]:
-    batch, added = str(uuid.uuid4()), dict[str, tuple[Path, Product]]()
+    """Store the photos as examples, and return the new ones by id. If the disk fills, no photo is left behind."""
+    batch = str(uuid.uuid4())
+    added: dict[str, tuple[Path, Product]] = {}
+    examples: list[Example] = []
+    created: list[Path] = []
 
-    def read(photo: tuple[Path, Product]) -> tuple[str, bytes | Example] | PhotoError:
+    def read(photo: tuple[Path, Product]) -> tuple[str, Example | None, bytes | None] | PhotoError:
+        """Return the photo's id, its example if it has one, and its JPEG unless the store has a sound one."""
         try:
             data = read_photo_file(photo[0])
             example_id = photo_id(data)
-            return example_id, find_example(store, example_id) or encode_photo(decode_photo(data))
+            is_stored = is_sound_photo(example_photo(store, example_id))
+            return example_id, find_example(store, example_id), None if is_stored else encode_photo(decode_photo(data))
         except PhotoError as error:
             return error
 
-    for chunk in batches(zip(photos, in_parallel(read, photos), strict=True), PHOTOS_A_COMMIT):
-        new = []
-        for (path, product), result in chunk:
+    try:
+        for (path, product), result in zip(photos, in_parallel(read, photos), strict=True):
             if isinstance(result, PhotoError):
                 lesson.skipped.append((path, str(result)))
                 continue
-            example_id, content = result
-            if isinstance(content, bytes) and example_id not in added:
-                save_example_photo(store, example_id, content)
-                added[example_id] = path, product
-                new.append(Example(example_id, product.code, Source.TAUGHT, batch, store.now()))
-                continue
-            owner = content.product if isinstance(content, Example) else added[example_id][1].code
-            if owner == product.code:
-                lesson.duplicates += 1
-            else:
+            example_id, known, jpeg = result
+            owner = added[example_id][1].code if example_id in added else known and known.product
+            if owner and owner != product.code:
                 lesson.skipped.append((path, f"it is already taught as product {owner}; forget it first"))
-        put_examples(store, new, author)
+                continue
+            if example_id in added or (known and not jpeg):
+                lesson.duplicates += 1
+                continue
+            if jpeg:
+                _require_room(store, len(jpeg))
+                created.append(example_photo(store, example_id))
+                save_example_photo(store, example_id, jpeg)
+            added[example_id] = path, product
+            # One whose photo was damaged is written too, as that tells a running kiosk.
+            examples.append(known or Example(example_id, product.code, Source.TAUGHT, batch, store.now()))
+        put_examples(store, examples, author)
+    except BaseException:
+        for file in created:
+            if not find_example(store, file.stem):
+                file.unlink(missing_ok=True)
+        raise
     lesson.added = len(added)
     return added
+
+
+def _require_room(store: Store, size: int) -> None:
+    """Make room for a photo. Sale photos give way to it, but the room that is kept for the ledger does not."""
+    drop_sale_photos(store.folder, lambda _: spare_bytes(store.folder) >= size)
+    if spare_bytes(store.folder) < size:
+        raise UserError(say("The disk is nearly full, so nothing was taught. Make room, and try again."))
 
 
 def _look_alikes(
@@ -136,7 +160,7 @@ def forget(store: Store, targets: Sequence[str], author: str, only_sales: bool =
     doomed: set[Example] = set()
     for target in targets:
         path = Path(target)
-        found = _examples_in(store, path, borrowed) if path.exists() else []
+        found = _examples_in(store, path, borrowed)
         # A folder may be named like its product, so this goes by what the files are.
         if not found:
             try:
@@ -154,10 +178,19 @@ def forget(store: Store, targets: Sequence[str], author: str, only_sales: bool =
 
 
 def _examples_in(store: Store, path: Path, borrowed: Mapping[str, Example]) -> list[Example]:
-    """By content, or by name for the store's own copies."""
+    """Find examples by their files' content, or by name for the store's own copies, which may be missing."""
     files = photos_in(path) if path.is_dir() else [path]
 
     def find(example_id: str) -> Example | None:
         return find_example(store, example_id) or borrowed.get(example_id)
 
-    return list(filter(None, (find(file.stem) or find(photo_id(file.read_bytes())) for file in files)))
+    def find_by_content(file: Path) -> Example | None:
+        try:
+            return find(photo_id(read_photo_file(file)))
+        except PhotoError:
+            return None
+
+    def find_by_name(file: Path) -> Example | None:
+        return find(file.stem) if file.stem.isascii() else None
+
+    return list(filter(None, (find_by_name(file) or find_by_content(file) for file in files)))

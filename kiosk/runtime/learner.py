@@ -10,10 +10,10 @@ from filelock import Timeout
 
 from kiosk.learning.fitting import Fitter, Progress
 from kiosk.learning.from_sales import learn_from_sales
+from kiosk.learning.live import versions_stamp
 from kiosk.learning.similar import index_photos
 from kiosk.runtime.lookout import Lookout
 from kiosk.runtime.supervisor import Job, Supervisor
-from kiosk.storage.changes import last_change
 from kiosk.storage.store import Store
 from models.heads.codes import Coder
 from models.recogniser import Recogniser
@@ -31,7 +31,7 @@ class Learner:
         self._lookout = lookout
         self._shopper_present = shopper_present
         self._fitter: Fitter | None = None
-        self._stamp = self._choice = ""
+        self._stamp = self._files_stamp = self._choice = ""
         self._next_sales = 0.0
         self._indexing: Iterator[None] = iter(())
 
@@ -49,17 +49,19 @@ class Learner:
             supervisor.stopping.wait(INTERVAL if has_more else 0)
             return has_more
 
-        job = Job("Learning", retry_after=30, timeout=None, low_priority=True)
+        job = Job("Learning", retry_after=30, max_failures=1, timeout=None, low_priority=True)
         supervisor.poll(job, step, INTERVAL, needs_news=True)
 
     def _step(self, progress: Progress) -> bool:
         """Does the most pressing thing. Returns whether there may be more."""
         fitter = self._live_fitter()
         with suppress(Timeout):  # whoever holds the lock is teaching, and will leave a classifier
-            if (stamp := fitter.stamp()) != self._stamp:
+            stamp = fitter.stamp()
+            if stamp != self._stamp or fitter.files_stamp() != self._files_stamp:
                 with fitter.lock.acquire(blocking=False):
                     self._serve(fitter.recogniser(progress))
                     self._stamp = stamp
+                    self._files_stamp = fitter.files_stamp()
             elif time.monotonic() >= self._next_sales:
                 with fitter.lock.acquire(blocking=False):
                     if self._store.settings.camera.learn_from_sales:
@@ -72,12 +74,14 @@ class Learner:
         return True
 
     def _live_fitter(self) -> Fitter:
-        """When another model is chosen, the last recogniser serves until the new one is fitted."""
-        choice = last_change(self._store, "model_choices")
+        """When another model is chosen, or this one is damaged, the last recogniser serves until one is fitted."""
+        choice = versions_stamp(self._store)
         if self._fitter and choice == self._choice:
             return self._fitter
         fitter = Fitter.live(self._store)
-        self._fitter, self._choice, self._next_sales = fitter, choice, 0
+        self._fitter = fitter
+        self._choice = choice
+        self._next_sales = 0
         if not self._lookout.recogniser and (saved := fitter.saved()):  # out of date, perhaps, but better than none
             self._serve(fitter.serving(saved[0]))
         return fitter

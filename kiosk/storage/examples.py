@@ -1,10 +1,12 @@
 """The photos that the recogniser learns from, each labelled with a product."""
 
+import time
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from functools import lru_cache
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -13,6 +15,13 @@ from kiosk.files import write_durably
 from kiosk.storage.changes import Edit, apply_edits
 from kiosk.storage.schema import changes, examples
 from kiosk.storage.store import Store
+from models.cache import file_stamp
+from models.errors import PhotoError
+
+# Many examples are written in short transactions, with a pause in which a sale can take the write lock.
+ROWS_A_TRANSACTION = 200
+TRANSACTION_PAUSE = 0.06  # seconds; longer than SQLite's first waits for a lock
+MAX_REMEMBERED_PHOTOS = 2**16
 
 
 class Source(StrEnum):
@@ -46,18 +55,56 @@ def save_example_photo(store: Store, example_id: str, jpeg: bytes) -> None:
     write_durably(example_photo(store, example_id), jpeg)
 
 
+def is_sound_photo(path: Path, quick: bool = False) -> bool:
+    """Return whether one of the store's photos is there and undamaged. It is read again only after it has changed.
+
+    One that has no checksum is decoded; with `quick`, only its two ends are looked at.
+    """
+    stamp = file_stamp(path)
+    return bool(stamp) and _is_sound_photo(str(path), stamp, quick)
+
+
+@lru_cache(MAX_REMEMBERED_PHOTOS)
+def _is_sound_photo(path: str, stamp: str, quick: bool) -> bool:
+    from models.backbone.preprocess import decode_photo, has_checksum, read_photo_file, verify_checksum
+
+    try:
+        data = read_photo_file(Path(path))
+        if has_checksum(data):
+            verify_checksum(data)
+        elif quick:
+            return data.startswith(b"\xff\xd8") and data.endswith(b"\xff\xd9")
+        else:
+            decode_photo(data)
+    except PhotoError:
+        return False
+    return True
+
+
 def put_examples(store: Store, new: Sequence[Example], author: str) -> None:
-    """Adds them, or relabels those that are there."""
-    with store.database.write() as connection:
-        old = {each.id: vars(each) for each in _select(connection, examples.c.id.in_([each.id for each in new]))}
-        apply_edits(store, connection, examples, [Edit(each.id, old.get(each.id), vars(each)) for each in new], author)
+    """Add examples, or relabel those that are there."""
+    for batch in _in_batches(new):
+        with store.database.write() as connection:
+            found = _select(connection, examples.c.id.in_([example.id for example in batch]))
+            old = {example.id: vars(example) for example in found}
+            edits = [Edit(example.id, old.get(example.id), vars(example)) for example in batch]
+            apply_edits(store, connection, examples, edits, author)
 
 
 def remove_examples(store: Store, old: Collection[Example], author: str) -> None:
-    with store.database.write() as connection:
-        apply_edits(store, connection, examples, [Edit(each.id, vars(each), None) for each in old], author)
-    for each in old:
-        example_photo(store, each.id).unlink(missing_ok=True)
+    for batch in _in_batches(list(old)):
+        with store.database.write() as connection:
+            edits = [Edit(example.id, vars(example), None) for example in batch]
+            apply_edits(store, connection, examples, edits, author)
+        for example in batch:
+            example_photo(store, example.id).unlink(missing_ok=True)
+
+
+def _in_batches(many: Sequence[Example]) -> Iterator[Sequence[Example]]:
+    for start in range(0, len(many), ROWS_A_TRANSACTION):
+        if start:
+            time.sleep(TRANSACTION_PAUSE)
+        yield many[start : start + ROWS_A_TRANSACTION]
 
 
 def find_example(store: Store, example_id: str) -> Example | None:

@@ -6,6 +6,7 @@ from kiosk.learning.fitting import Fitter
 from kiosk.learning.similar import find_similar
 from kiosk.learning.teaching import forget
 from kiosk.storage import photo_codes
+from kiosk.storage.cache_database import CacheDatabase
 from kiosk.storage.photo_codes import PhotoCodes
 from models.heads.codes import Coder
 from tests.helpers import APPLE, BANANA, CARROT, PRODUCTS, product, save_scenes, scene, sell, setting
@@ -15,7 +16,8 @@ from tests.lessons import draw_photos, teach_folder
 def test_the_search_is_exact_through_additions_and_removals(tmp_path, monkeypatch):
     monkeypatch.setattr(photo_codes, "BLOCK", 50)
     codes = np.random.default_rng(0).integers(0, 256, (300, 8), np.uint8)
-    with closing(PhotoCodes(tmp_path / "codes.sqlite")) as stored:
+    with closing(CacheDatabase(tmp_path / "codes.sqlite")) as database:
+        stored = PhotoCodes(database)
         for start in [*range(0, 300, 20), 0]:
             stored.add({str(at): {at % 2: codes[at].tobytes()} for at in range(start, start + 20)})
         stored.remove([number for name, number in stored.numbers().items() if int(name) < 120])

@@ -42,14 +42,14 @@ class PhotosPage(StaffPage):
     def __init__(self, shell: "StaffScreen", product: Product) -> None:
         super().__init__(shell)
         self.grid = Scroller(self, lambda parent: Thumbnail(parent, self), 200, 150)
-        self._product = product
+        self._code = product.code
         self._chosen: set[Example] = set()
 
     def refresh(self) -> None:
         desk, tr = self.office.photos, self.wording.tr
-        examples = desk.of(self._product.code)
+        examples = desk.of(self._code)
         self._chosen &= set(examples)
-        self.title = self._product.name
+        self.title = self.office.snapshot.products[self._code].name
         self.note = (
             tr("{count} photos. Tap those that are wrong.", count=len(examples))
             if examples
@@ -87,14 +87,14 @@ class PhotosPage(StaffPage):
     def _use_as_picture(self) -> None:
         file, tr = self.office.photos.file(self._chosen.pop()), self.wording.tr
         self.shell.work(
-            partial(self.office.products.set_picture, self._product.code, file), lambda _: self.shell.tell(tr("Saved."))
+            partial(self.office.products.set_picture, self._code, file), lambda _: self.shell.tell(tr("Saved."))
         )
 
     def _confirm_delete(self) -> None:
         tr, delete = self.wording.tr, partial(self.office.photos.delete, list(self._chosen))
         answers = Action(tr("No"), lambda: None), Action(tr("Delete"), partial(self.shell.work, delete), Look.ALARM)
         question = tr("Forget {count} of its photos for good?", count=len(self._chosen))
-        self.shell.open(Question(self.shell, self._product.name, question, *answers))
+        self.shell.open(Question(self.shell, self.title, question, *answers))
 
 
 class DoubtfulPage(StaffPage):
@@ -114,8 +114,11 @@ class DoubtfulPage(StaffPage):
             return
         example = waiting[0]
 
-        def accept(product: Product) -> None:
-            shell.work(partial(desk.accept, example, product.code))
+        def accept(code: str) -> None:
+            shell.work(partial(desk.accept, example, code))
+
+        def ask_product() -> None:
+            shell.open(ProductPicker(shell, tr("What is it?"), lambda product: accept(product.code)))
 
         keyed = snapshot.products[example.product]
         self.note = tr(
@@ -126,8 +129,8 @@ class DoubtfulPage(StaffPage):
         self.offer(
             Action(tr("Discard the photo"), partial(shell.work, partial(desk.delete, [example])), Look.DANGER),
             Action(tr("Similar photos"), partial(show_similar, shell, desk.file(example))),
-            Action(tr("It is something else"), lambda: shell.open(ProductPicker(shell, tr("What is it?"), accept))),
-            Action(tr("Yes"), partial(accept, keyed), Look.MAIN, "check"),
+            Action(tr("It is something else"), ask_product),
+            Action(tr("Yes"), partial(accept, example.product), Look.MAIN, "check"),
         )
 
     def lay_out(self, box: QRect) -> None:

@@ -68,7 +68,10 @@ class TeachMenuPage(ListPage):
                 ),
                 Entry(photos, "", pick(photos, lambda product: shell.open(PhotosPage(shell, product))), icon="grid"),
                 Entry(
-                    tray, "", pick(tray, lambda product: shell.open(TrayPage(shell, product)), has_recipe), icon="leaf"
+                    tray,
+                    "",
+                    pick(tray, lambda product: shell.open(TrayPage(shell, product.code)), has_recipe),
+                    icon="leaf",
                 ),
             ]
         )
@@ -76,7 +79,7 @@ class TeachMenuPage(ListPage):
     def _teach(self, product: Product) -> None:
         shell, counter, from_folder = self.shell, self.office.counter, partial(self._from_folder, product.code)
         if counter and counter.newest_frame:
-            shell.open(TeachPage(shell, product, from_folder))
+            shell.open(TeachPage(shell, product.code, from_folder))
         else:
             from_folder()
 
@@ -117,12 +120,13 @@ class Shot(Touchable):
 
 
 class TeachPage(StaffPage):
-    def __init__(self, shell: "StaffScreen", product: Product, from_folder: Callable[[], None]) -> None:
+    def __init__(self, shell: "StaffScreen", code: str, from_folder: Callable[[], None]) -> None:
         super().__init__(shell)
         assert self.office.counter and self.office.counter.newest_frame
         self.phase, self.shots = Phase.LOOSE, Shots()
         self._view, self._newest_frame = self.office.counter.view, self.office.counter.newest_frame
-        self._product, self._from_folder = product, from_folder
+        self._code = code
+        self._from_folder = from_folder
         self._verdict: tuple[str | None] | None = None
         self.camera = LiveView(self, self._newest_frame)
         self.instruction = Text(self, 40, bold=True)
@@ -133,7 +137,8 @@ class TeachPage(StaffPage):
 
     def refresh(self) -> None:
         tr, taken = self.wording.tr, self.shots.taken
-        self.title, self.note = self._product.name, tr("Tap a shot to take it again.") * bool(taken)
+        self.title = self.office.snapshot.products[self._code].name
+        self.note = tr("Tap a shot to take it again.") if taken else ""
         self.unsaved = tr("These shots have not been learned yet.") * bool(taken)
         for slot, thumbnail in enumerate(self.thumbnails):
             thumbnail.image = to_image(taken[slot][::3, ::3]) if slot < len(taken) else None
@@ -175,8 +180,8 @@ class TeachPage(StaffPage):
         tr, products = self.wording.tr, self.office.snapshot.products
         if self._verdict is None:
             self.instruction.set(tr("Learned. To try it, put it down another way."), theme.INK)
-        elif (code := self._verdict[0]) == self._product.code:
-            self.instruction.set(tr("Recognised: {name}", name=self._product.name), theme.GREEN)
+        elif (code := self._verdict[0]) == self._code:
+            self.instruction.set(tr("Recognised: {name}", name=products[self._code].name), theme.GREEN)
         elif code in products:
             self.instruction.set(
                 tr("It is taken for {name}. Take more shots of both.", name=products[code].name), theme.RED
@@ -200,7 +205,7 @@ class TeachPage(StaffPage):
             return
         self.shell.keep_awake()
         if self.phase is Phase.CHECKING:
-            check = partial(self.office.photos.taken_for, self._product, taken.pop())
+            check = partial(self.office.photos.taken_for, self._code, taken.pop())
             self.shell.work(check, lambda code: setattr(self, "_verdict", (code,)))
         elif self.phase is Phase.LOOSE:
             self._enter(Phase.BAGGING if len(taken) >= LOOSE_SHOTS else Phase.LOOSE)
@@ -220,4 +225,4 @@ class TeachPage(StaffPage):
                     self.wording.tr("{name} looks like {other}", name=each.product.name, other=each.other.name), True
                 )
 
-        self.shell.work(partial(self.office.photos.teach_shots, self._product, list(self.shots.taken)), learned)
+        self.shell.work(partial(self.office.photos.teach_shots, self._code, list(self.shots.taken)), learned)

@@ -16,7 +16,6 @@ from kiosk.screens.kit.images import to_image
 from kiosk.screens.kit.widgets import Picture, Text
 from kiosk.screens.staff.files import PHOTOS, choose_file
 from kiosk.screens.staff.page import Action, StaffPage
-from kiosk.selling.product import Product
 
 if TYPE_CHECKING:
     from kiosk.office.photos import TrayCheck
@@ -24,22 +23,27 @@ if TYPE_CHECKING:
 
 
 class TrayPage(StaffPage):
-    def __init__(self, shell: "StaffScreen", product: Product) -> None:
+    def __init__(self, shell: "StaffScreen", code: str) -> None:
         super().__init__(shell)
         self.maps, self.verdict = Picture(self), Text(self, 28, fill=theme.CARD)
-        self._product = product
+        self._code = code
         self._check: TrayCheck | None = None
 
     def refresh(self) -> None:
         tr, check, counter = self.wording.tr, self._check, self.office.counter
-        self.title = self._product.name
+        product = self.office.snapshot.products[self._code]
+        self.title = product.name
         self.note = tr("The camera cannot vouch for allergens, and nothing here is printed.")
-        lines = [tr("Its recipe: {names}", names=", ".join(self._product.ingredients))]
-        if check:
-            lines += [tr("Not seen: {names}", names=", ".join(check.missing))] * bool(check.missing)
-            lines += [tr("Seen, but not in the recipe: {names}", names=", ".join(check.extra))] * bool(check.extra)
-            lines += [tr("The tray agrees with it.")] * (len(lines) == 1)
-        self.verdict.set("\n".join(lines), theme.RED if check and (check.missing or check.extra) else theme.INK)
+        lines = [tr("Its recipe: {names}", names=", ".join(product.ingredients))]
+        missing = check.missing(product) if check else []
+        extra = check.extra(product) if check else []
+        if missing:
+            lines.append(tr("Not seen: {names}", names=", ".join(missing)))
+        if extra:
+            lines.append(tr("Seen, but not in the recipe: {names}", names=", ".join(extra)))
+        if check and not missing and not extra:
+            lines.append(tr("The tray agrees with it."))
+        self.verdict.set("\n".join(lines), theme.RED if missing or extra else theme.INK)
         actions = [Action(tr("From a file"), partial(choose_file, self.shell, PHOTOS, self._look_at), icon="file")]
         if counter and (newest := counter.newest_frame):
             look = partial(self._look_at_frame, newest)
@@ -60,6 +64,4 @@ class TrayPage(StaffPage):
             self._check = check
             self.maps.set(to_image(check.maps))
 
-        self.shell.work(
-            partial(self.office.photos.check_tray, self._product, photo, self.wording.tr("Attention")), show
-        )
+        self.shell.work(partial(self.office.photos.check_tray, photo, self.wording.tr("Attention")), show)
