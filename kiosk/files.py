@@ -141,6 +141,11 @@ def write_durably(path: Path, data: bytes) -> None:
         draft.write_bytes(data)
 
 
+def disk_full(place: Path) -> OSError:
+    """Return the error of a full disk, for a write that is refused because it would not fit."""
+    return OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(place))
+
+
 @contextmanager
 def naming_full_disk(place: Path) -> Iterator[None]:
     """Report a full disk as that of `place`. The error itself names no file, or a draft that is gone by then."""

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from kiosk.errors import UserError
-from kiosk.files import naming_full_disk, refuse_store_path
+from kiosk.files import disk_full, naming_full_disk, refuse_store_path
 from kiosk.learning.fitting import PHOTOS_A_COMMIT, Progress, batches, silently
 from kiosk.learning.live import live_trained_version
 from kiosk.retraining.photos import kept_mixtures, require_enough, usable_examples
@@ -22,6 +22,7 @@ from kiosk.storage.store import Store
 from models.versions import MANIFEST, ModelVersion, drafting, publish
 
 AUTHOR = "export"
+DATABASE_BYTES = 2 * 10**6  # room for a new store's database and its log
 INSTRUCTIONS = """On a PC that has Greengrocer with its train extra, type in this folder:
 
     greengrocer train --store .
@@ -41,6 +42,9 @@ def export_photos(store: Store, parent: Path, progress: Progress = silently) -> 
     require_enough(store, Counter(each.product for each in examples), {each.id for each in examples})
     folder = parent / f"greengrocer-training-{store.local(store.now()):%Y-%m-%d-%H%M%S}"
     with naming_full_disk(parent), drafting(parent) as draft:
+        photo_bytes = sum(example_photo(store, example.id).stat().st_size for example in examples)
+        if shutil.disk_usage(parent).free < photo_bytes + DATABASE_BYTES:
+            raise disk_full(parent)
         own = store.settings.store
         section = {"language": own.language, "locale": own.locale, "currency": own.currency}
         settings = edited_settings(first_settings("eu", own.name), {"store": section})[1]

@@ -6,11 +6,12 @@ from enum import StrEnum
 from pathlib import Path
 
 from kiosk.errors import Message, UserError, say
-from kiosk.files import naming_full_disk, saving, zip_members
+from kiosk.files import disk_full, naming_full_disk, saving, zip_members
 from kiosk.learning.fitting import Fitter, Progress, cache_name, silently
 from kiosk.learning.live import known_photos, live_trained_version, matching_codes, photos_known_with
 from kiosk.storage.catalog import read_products
 from kiosk.storage.database import StorageError
+from kiosk.storage.disk import spare_bytes
 from kiosk.storage.examples import example_photo, read_examples
 from kiosk.storage.model_choices import models_folder, read_choices, record_choice
 from kiosk.storage.store import Store
@@ -105,6 +106,8 @@ def import_version(store: Store, source: Path, author: str, progress: Progress =
         if here and here.standing is Standing.DAMAGED:
             shutil.rmtree(folder)
         if not folder.exists():
+            if spare_bytes(store.folder) < 0:  # its caches are yet to come, and the ledger needs the rest
+                raise disk_full(store.folder)
             publish(draft, folder)
     version, products = find_version(store, new.name), read_products(store)
     lost = known_photos(store).keys() - photos_known_with(store, version).keys()
@@ -127,6 +130,7 @@ def import_version(store: Store, source: Path, author: str, progress: Progress =
         except (OSError, StorageError):
             if not here:  # the disk is full, and the ledger needs the room back
                 shutil.rmtree(folder)
+                _delete_caches(store, version, _readable(_folders(store)))
             raise
         outcome = say("The model {name} is in use.", name=new.name)
     prune(store, new.name)
@@ -157,13 +161,18 @@ def prune(store: Store, spared: str) -> None:
     for version in _readable(old):
         for photo in _photos_of(version) - needed:
             example_photo(store, photo).unlink(missing_ok=True)
-        if all(version.key != each.key for each in kept):
-            shutil.rmtree(store.folder / "cache" / cache_name(version), ignore_errors=True)
-            for cached in int8_file(version), classes_file(version):
-                cached.unlink(missing_ok=True)
+        _delete_caches(store, version, kept)
     for folder in old:
         shutil.rmtree(folder)
         report_file(store, folder.name).unlink(missing_ok=True)
+
+
+def _delete_caches(store: Store, version: ModelVersion, kept: list[ModelVersion]) -> None:
+    """Delete a version's caches, unless it shares its network with one that stays."""
+    if all(version.key != other.key for other in (pretrained_version(), *kept)):
+        shutil.rmtree(store.folder / "cache" / cache_name(version), ignore_errors=True)
+        for cached in int8_file(version), classes_file(version):
+            cached.unlink(missing_ok=True)
 
 
 def _photos_of(version: ModelVersion) -> set[str]:
