@@ -1,12 +1,15 @@
 """A real hub, and stores that join it."""
 
 import shutil
+import uuid
 from contextlib import closing
 
 import psycopg
+from psycopg.types.json import Json
 
 from kiosk.chain.catching_up import catch_up
 from kiosk.chain.joining import join
+from kiosk.storage.alerts import open_alerts
 from kiosk.storage.catalog import read_products
 from kiosk.storage.hub.admin import set_up_hub
 from kiosk.storage.hub.connection import Hub
@@ -44,6 +47,15 @@ class Chain:
         with self.connect() as connection:
             return connection.execute(query).fetchall()
 
+    def log(self, store, subject, key, after, before=None, **more):
+        """Insert a change by hand. Without a store it is the owner's, unchecked like one of release 0.4.0."""
+        row = {"uuid": str(uuid.uuid4()), "time": "now", "author": "Eve", "subject": subject, "key": key} | more
+        row |= {name: Json(value) for name, value in (("before", before), ("after", after)) if value is not None}
+        with self.connect(store) as connection:
+            places = ", ".join(["%s"] * len(row))
+            connection.execute("SET timezone = 'UTC'")
+            connection.execute(f"INSERT INTO changes ({', '.join(row)}) VALUES ({places})", list(row.values()))
+
     def close(self):
         for store in self._opened:
             store.close()
@@ -58,3 +70,7 @@ def sync(*stores):
 
 def price_of(store, product, now=None):
     return next(str(each.price) for each in read_products(store, now) if each.code == product.code)
+
+
+def alerts_of(store):
+    return [(alert.kind, alert.subject) for alert in open_alerts(store)]

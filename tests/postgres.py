@@ -48,6 +48,13 @@ class Postgres:
     def as_superuser(self, database="postgres"):
         return psycopg.connect(host=str(self.folder), port=self.port, user="postgres", dbname=database, autocommit=True)
 
+    def psql(self, *arguments):
+        """As the superuser."""
+        login = "--host", self.folder, "--port", str(self.port), "--username", "postgres"
+        command = [programs() / "psql", *login, "--no-psqlrc", "--set", "ON_ERROR_STOP=1", *arguments]
+        done = subprocess.run(command, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+
     def start(self):
         self._control("start", "--log", self.log)
 

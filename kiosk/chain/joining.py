@@ -72,6 +72,8 @@ def join(
             file, {"hub": {"url": url, "office": is_office, "own_prices": own_prices}}
         )
         write_settings(file, text)
+        if store.is_copy:
+            store.mark_original()  # last, as until now the settings held the original's login
     return Joined(member, adoption.offered)
 
 
@@ -140,8 +142,12 @@ def _differences(adoption: Adoption) -> list[str]:
     def described(product: Product) -> str:
         return f"{product.name} at {product.price}/{product.per}"
 
-    pairs = ((code, described(own), described(adoption.after[code])) for code, own in adoption.before.items())
-    return [f"{code}: {own} here, {chains} at the hub" for code, own, chains in pairs if own != chains]
+    differences = []
+    for number, own in adoption.before.items():
+        chains = adoption.after.get(number, own)
+        if described(own) != described(chains):
+            differences.append(f"{own.code}: {described(own)} here, {described(chains)} at the hub")
+    return differences
 
 
 def _refusal(differences: list[str]) -> str:

@@ -3,20 +3,18 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-
-from filelock import FileLock
+from functools import partial
 
 from kiosk.catalog.sellable import describe_problems, misprint_of
 from kiosk.storage.alerts import Alarm, AlertKind
 from kiosk.storage.catalog import read_products
 from kiosk.storage.changes import last_change
-from kiosk.storage.hub.change_log import exchange_changes
-from kiosk.storage.hub.connection import Hub, HubError
+from kiosk.storage.hub.change_log import ChangeExchange, Findings
+from kiosk.storage.hub.connection import Hub, HubUnreachable
 from kiosk.storage.hub.members import exchange_alerts, sign_off, visit
 from kiosk.storage.hub.sending import Sender
 from kiosk.storage.store import Store
 
-PATIENCE = 600.0  # seconds without the hub before staff are told
 TWIN_MEMORY = 24 * 3600.0
 
 
@@ -30,45 +28,67 @@ class Exchanged:
 class Sync:
     def __init__(self, store: Store, hub: Hub, faults: Callable[[], Sequence[str] | None] = lambda: None) -> None:
         self.exchanged = Exchanged()
-        self._store, self._hub, self._faults = store, hub, faults
-        self._sender = Sender(store)
-        self._lock = FileLock(store.folder / "sync.lock")  # a kiosk, an office and a command may all sync
-        self._lost, self._twin = Alarm(store, AlertKind.HUB_LOST), Alarm(store, AlertKind.TWIN)
+        self.findings = Findings()  # of the last step
+        self.sender = Sender(store)
+        self._store = store
+        self._hub = hub
+        self._faults = faults
+        self._twin = Alarm(store, AlertKind.TWIN)
         self._withheld = Alarm(store, AlertKind.WITHHELD)
         self._strangers: dict[str, float] = {}
-        self._reached = time.monotonic()
         self._checked_catalog = ""
 
     def step(self) -> bool:
-        """Sends one batch of sales, so that a long backlog holds up no price. Returns whether there are more."""
-        try:
-            self._exchange()
-        except HubError as error:
-            if time.monotonic() - self._reached > PATIENCE:
-                self._lost.set(str(error))
-            raise
-        return self._sender.is_behind
+        """Exchange everything, but only one batch of sales, so that a long backlog holds up no price.
 
-    def _exchange(self) -> None:
-        store = self._store
+        A part that fails does not stop the others; its error is raised at the end. Return whether more sales wait.
+        """
         self._hub.check_format()
-        with self._lock, self._hub.each_at_once() as hub:
-            found = visit(hub, store)
-            sent, received = exchange_changes(hub, store, found)
-            self.exchanged.changes_sent += sent
-            self.exchanged.changes_received += received
-            self.exchanged.entries_sent += self._sender.send(hub)
-            self._reached = time.monotonic()
-            self._lost.set(None)
-            self._look_for_twin(found.head)
-            self._check_catalog()
-            exchange_alerts(hub, store, found)
-            sign_off(hub, store, found, self._sender.head, self._faults())
+        with self._hub.each_at_once() as hub:
+            head = visit(hub, self._store).head
+        errors = []
+        for part in (
+            self.send_sales,
+            self._exchange_changes,
+            partial(self._look_for_twin, head),
+            self._check_catalog,
+            self._exchange_alerts,
+            self._sign_off,
+        ):
+            try:
+                part()
+            except HubUnreachable:
+                raise
+            except Exception as error:
+                errors.append(error)
+        if errors:
+            raise errors[0]
+        return self.sender.is_behind
+
+    def send_sales(self) -> None:
+        with self._hub.each_at_once() as hub:
+            self.exchanged.entries_sent += self.sender.send(hub)
+
+    def _exchange_changes(self) -> None:
+        with self._hub.each_at_once() as hub:
+            exchange = ChangeExchange(hub, self._store, visit(hub, self._store))
+            self.findings = exchange.findings
+            exchange.run()
+        self.exchanged.changes_sent += exchange.sent
+        self.exchanged.changes_received += exchange.received
+
+    def _exchange_alerts(self) -> None:
+        with self._hub.each_at_once() as hub:
+            exchange_alerts(hub, self._store)
+
+    def _sign_off(self) -> None:
+        with self._hub.each_at_once() as hub:
+            sign_off(hub, self._store, self.sender.head, self._faults())
 
     def _look_for_twin(self, head: str | None) -> None:
         """After a restore, the hub's last entry of this scale is a stranger once. With a twin it is again and again."""
         now = time.monotonic()
-        if head and not self._sender.has_written(head):
+        if head and not self.sender.has_written(head):
             self._strangers[head] = now
         self._strangers = {each: seen for each, seen in list(self._strangers.items())[-2:] if now - seen < TWIN_MEMORY}
         if len(self._strangers) > 1:

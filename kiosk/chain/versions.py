@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from kiosk.chain.photos import RECHECK
 from kiosk.storage.hub.connection import Hub
@@ -15,7 +15,7 @@ from models.errors import DamagedModel
 from models.pretrained import NAME as PRETRAINED
 from models.versions import MANIFEST, ModelVersion, drafting, publish
 
-SHARED = 2
+SHARED = 2  # versions; `prune_models` in the hub's checks.sql keeps as many
 
 
 class VersionCarrier:
@@ -28,11 +28,15 @@ class VersionCarrier:
         """Returns whether there is more to do at once."""
         state = shared_versions(self._store), time.monotonic() // RECHECK
         if state != self._settled and (versions := state[0]):
-            folders = [models_folder(self._store) / name for name in versions]
-            with FileLock(self._store.folder / "models.lock"):
-                awaited = [each for each in folders[:SHARED] if each.name != PRETRAINED and not self._carry(each)]
+            folders = [models_folder(self._store) / name for name in versions[:SHARED]]
+            try:
+                lock = FileLock(self._store.folder / "models.lock").acquire(blocking=False)
+            except Timeout:
+                return False  # another program on this store is carrying them
+            with lock:
+                awaited = [each for each in folders if each.name != PRETRAINED and not self._carry(each)]
             if not awaited:
-                self.files.delete_folders(folders[SHARED:])
+                self.files.prune_models()
                 self._settled = state
         return False
 
@@ -58,7 +62,7 @@ class VersionCarrier:
                     self.files.fetch(folder / name, draft / name)
                 version.verified()
             except (DamagedModel, FileNotFoundError):
-                self.files.delete_folders([folder])  # a scale that has it whole then sends it again
+                self.files.discard_damaged_model(folder.name)  # a scale that has it whole then sends it again
                 raise
             publish(draft, folder)
         prune(self._store, folder.name)

@@ -60,7 +60,7 @@ def import_(
         desk, stored = PriceListDesk(store, lambda: AUTHOR), store.settings.price_list
         named = {"columns": dict(stored.columns) | _pairs(column), "units": dict(stored.units) | _pairs(unit)}
         price_list = desk.read(file, validated(PriceListSettings, named, "The options need mending"))
-        branch = _branch(store, branch)
+        branch = _branch(store, branch, to_edit=not dry_run)
         if branch and replace_all:
             raise UserError("--replace would take products off sale in every branch, so it does not go with --branch.")
         if dry_run:
@@ -145,7 +145,8 @@ def price(
     from kiosk.storage.catalog import branches_with_own_price, read_products
 
     with open_store_to_edit(folder) as store:
-        desk, branch = ProductDesk(store, lambda: AUTHOR), _branch(store, branch)
+        desk = ProductDesk(store, lambda: AUTHOR)
+        branch = _branch(store, branch, to_edit=True)
         old = ProductIndex(read_products(store, branch=branch)).find(product)
         if amount == "chain":
             if (branch or store.id) not in branches_with_own_price(store, old.code):
@@ -167,15 +168,19 @@ def price(
             print(f"These keep a price of their own: {', '.join(own)}.")
 
 
-def _branch(store: "Store", name: str | None) -> str | None:
+def _branch(store: "Store", name: str | None, to_edit: bool = False) -> str | None:
     """Another branch's name is looked up at the hub, so that a slip of the finger makes no new one."""
-    if name is None or (store.hub_url and name == store.id):
+    if name is None or (store.settings.hub.url and name == store.id):
         return name
     from kiosk.chain.joining import branch_named
     from kiosk.office.chain import ChainDesk
 
     with closing(open_hub(store)) as hub:
-        return branch_named(ChainDesk(store, hub).look(), name)
+        chain = ChainDesk(store, hub)
+        branch = branch_named(chain.look(), name)
+    if to_edit:
+        chain.require_right_to_set_prices(branch)
+    return branch
 
 
 @commands.command()

@@ -62,14 +62,13 @@ def open_store_to_edit(folder: Path | None) -> "Iterator[Store]":
     """With a hub, the edit starts from the chain's catalog and is sent at once, even if no kiosk runs here."""
     with open_store(folder) as store:
         if not store.hub_url:
+            if store.settings.hub.url:
+                note("This store is a copy, so the edit holds only here.")
             yield store
             return
         from kiosk.chain.catching_up import in_step
 
-        with in_step(
-            store,
-            lambda cause: note(f"{cause}\nSo this holds only here, until the kiosk or `greengrocer sync` sends it."),
-        ):
+        with in_step(store, note):
             yield store
 
 

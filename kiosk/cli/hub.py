@@ -4,6 +4,7 @@ import os
 import sys
 from contextlib import closing
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -34,16 +35,22 @@ class Prices(StrEnum):
 def init(
     url: OwnerUrl,
     recount: Annotated[bool, typer.Option("--recount", help="Also work its totals out anew.")] = False,
+    no_dump: Annotated[
+        bool, typer.Option("--no-dump", help="Upgrade without a dump, as you have just made one.")
+    ] = False,
     folder: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Set up a hub, or upgrade it. It needs no store, and can be run again."""
+    """Set up a hub, or upgrade it after dumping it into this folder. It needs no store, and can be run again."""
     from kiosk.chain.address import place_of
     from kiosk.storage.hub.admin import set_up_hub
 
-    set_up_hub(url := _with_password(url), recount)
+    url = _with_password(url)
+    dump = set_up_hub(url, recount, None if no_dump else Path())
+    if dump:
+        note(f"The hub as it was before the upgrade is saved in {dump}.")
     if as_json:
-        print_json({"hub": place_of(url)})
+        print_json({"hub": place_of(url), "dump": dump})
     else:
         print(f"The hub at {place_of(url)} is ready. On each scale: greengrocer hub join URL --name NAME")
 
@@ -97,7 +104,10 @@ def status(folder: StoreOption = None, as_json: JsonOption = False) -> None:
     for each in members if as_json else ():
         about = {"name": each.name, "branch": each.branch, "id": each.id, "office": each.is_office}
         state = {"synced": each.synced and each.synced.isoformat(), "clock_ahead": each.clock_ahead}
-        alerts = [{"kind": alert.kind, "time": alert.time.isoformat(), "detail": alert.detail} for alert in each.alerts]
+        alerts = [
+            {"kind": alert.kind, "time": alert.time.isoformat(), "detail": alert.detail, "subject": alert.subject}
+            for alert in each.alerts
+        ]
         print_json(about | state | {"faults": [fault.lower() for fault in each.faults or ()], "alerts": alerts})
 
 
@@ -127,6 +137,11 @@ def sync(folder: StoreOption = None, as_json: JsonOption = False) -> None:
 def open_hub(store: "Store") -> "Hub":
     from kiosk.storage.hub.connection import Hub
 
+    if store.is_copy and store.settings.hub.url:
+        raise UserError(
+            f'This store is a copy of "{store.scale_name}", so it does not use the hub. `greengrocer hub join` under '
+            "that name makes it the replacement, and under a new name a scale of its own."
+        )
     if not store.hub_url:
         raise UserError("This store has no hub. `greengrocer hub join` joins it to one.")
     return Hub(store.hub_url)
@@ -136,7 +151,7 @@ def _sync(store: "Store", as_json: bool, **more: str) -> None:
     from kiosk.chain.catching_up import catch_up
 
     with closing(open_hub(store)) as hub:
-        moved = catch_up(store, hub)
+        moved = catch_up(store, hub, note)
     if as_json:
         print_json(more | vars(moved))
     else:

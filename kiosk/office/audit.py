@@ -1,26 +1,73 @@
 """Checks a ledger, and says what is wrong with it."""
 
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
 from kiosk.errors import Message, joined, say
 from kiosk.office.backups import BackupDesk
 from kiosk.reports.books import Books
 from kiosk.storage.ledger.head import HEAD_FILE, read_head
 from kiosk.storage.ledger.verification import Break, Problem, Verdict, verify
+from kiosk.storage.store import Store
+
+if TYPE_CHECKING:
+    from kiosk.storage.hub.connection import Hub
+
+HUB = "the hub"  # as a witness
 
 
-def audit(books: Books) -> Verdict:
-    """A scale's is also held against the head that is noted beside it, and those of its nightly backups."""
+@dataclass
+class Audit(Verdict):
+    notes: list[Message] = field(default_factory=list)  # what is no fault, but limits what the check shows
+
+
+def audit(books: Books) -> Audit:
+    """Check a ledger. A scale's is also held against the head noted beside it, its nightly backups and its hub."""
     if books.hub:
         books.hub.check_format()
         with books.hub.read() as connection:
-            return verify(connection, None)
+            return Audit(**vars(verify(connection, None)))
     store = books.store
     head = read_head(store.folder)  # before the ledger, which may grow meanwhile
     witnesses = {HEAD_FILE: head} if head else {}
     witnesses |= {str(file): manifest.head for file, manifest in BackupDesk(store).kept().items()}
     with store.database.read() as connection:
-        verdict = verify(connection, witnesses)
-    verdict.breaks += [Break(Problem.NO_HEAD)] * (head is None)
+        verdict = Audit(**vars(verify(connection, witnesses)))
+    if head is None:
+        verdict.breaks.append(Break(Problem.NO_HEAD))
+    if books.witness:
+        _compare_with_hub(store, books.witness, verdict)
+    elif store.is_copy and store.settings.hub.url:
+        verdict.notes.append(say("It was not compared with the hub, as this store is a copy."))
     return verdict
+
+
+def _compare_with_hub(store: Store, hub: "Hub", verdict: Audit) -> None:
+    from kiosk.storage.hub.comparing import compare_ledgers
+    from kiosk.storage.hub.connection import HubError
+
+    try:
+        hub.check_format()
+        with hub.read() as connection:
+            found = compare_ledgers(connection, store)
+    except HubError as error:
+        verdict.notes.append(
+            say("It was not compared with the hub, so a cut tail may not show. {cause}", cause=str(error))
+        )
+        return
+    breaks = []
+    if found.first_altered:
+        breaks.append(Break(Problem.ALTERED, found.first_altered, witness=HUB))
+    if found.removed:
+        breaks.append(Break(Problem.REMOVED, found.first_removed, found.first_removed + found.removed - 1, witness=HUB))
+    verdict.breaks[:0] = [new for new in breaks if not any(known.covers(new) for known in verdict.breaks)]
+    if found.only_at_hub:
+        verdict.notes.append(
+            say(
+                "The hub has {count} more of this scale's entries, from before it was restored or joined.",
+                count=found.only_at_hub,
+            )
+        )
 
 
 def describe(found: Break) -> Message:
@@ -39,6 +86,8 @@ def describe(found: Break) -> Message:
     removed = say("Entry {entry} was removed", entry=entry)
     if found.last_entry != entry:
         removed = say("Entries {entry} to {last} were removed", entry=entry, last=found.last_entry)
+    if found.witness == HUB:
+        return say("{removed} here after reaching the hub. An office still shows those sales.", removed=removed)
     if found.witness:
         return say("{removed} from the end, as {witness} shows.", removed=removed, witness=found.witness)
     return say("{removed}, before {time} UTC.", removed=removed, time=time)

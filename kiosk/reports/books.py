@@ -22,7 +22,8 @@ class Place(NamedTuple):
 class Books:
     def __init__(self, store: Store, hub: "Hub | None" = None) -> None:
         self.store = store
-        self.hub = hub if store.settings.hub.office else None
+        self.hub = hub if store.settings.hub.office else None  # whose sales these are
+        self.witness = None if store.settings.hub.office else hub  # which has a copy of this scale's
         self.database: Readable = self.hub or store.database
 
     def places(self) -> dict[str, Place]:
@@ -76,7 +77,9 @@ def place_of(places: dict[str, Place], scale: str) -> Place:
 
 @contextmanager
 def open_books(store: Store) -> Iterator[Books]:
-    if not (store.settings.hub.office and store.hub_url):
+    if store.settings.hub.office and store.is_copy:
+        raise UserError("This office is a copy, so it does not use the hub. Join it with `greengrocer hub join`.")
+    if not store.hub_url:
         yield Books(store)
         return
     from kiosk.storage.hub.connection import Hub

@@ -1,36 +1,55 @@
-"""The threads that keep a store in step with its hub. Prices never wait for photos, nor photos for a model."""
+"""The jobs that keep a store in step with its hub. Prices never wait for photos, nor photos for a model.
 
+While the hub is out of reach, the three jobs wait for it and a fourth one fails. So an outage gives one alert, and any
+other failure gives the alert of its own job.
+"""
+
+import threading
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import partial
 
 from kiosk.chain.photos import PhotoCarrier
 from kiosk.chain.sync import Sync
 from kiosk.chain.versions import VersionCarrier
 from kiosk.office.chain import ChainDesk
-from kiosk.runtime.supervisor import Job, LogOnce, Supervisor
-from kiosk.storage.hub.connection import HubError
+from kiosk.runtime.supervisor import IDLE_INTERVAL, Job, Supervisor
+from kiosk.storage.alerts import AlertKind
+from kiosk.storage.hub.connection import HubUnreachable
 from kiosk.storage.store import Store
 
 INTERVAL = 3.0
 MODEL_RETRY = 300.0
+MAX_OUTAGE = 600.0  # seconds without the hub before staff are told
 
 
 def start_syncing(
     supervisor: Supervisor, store: Store, chain: ChainDesk, faults: Callable[[], Sequence[str] | None]
 ) -> None:
-    sync, log = Sync(store, chain.hub, faults), LogOnce("Hub")
+    sync = Sync(store, chain.hub, faults)
+    has_tried = threading.Event()
+    outage = ""
 
     def exchange() -> bool:
+        nonlocal outage
+        cause = ""
         try:
-            has_more = sync.step()
-            chain.look()
-        except HubError as error:
-            log.report(str(error))
-            chain.trouble = str(error)
+            return sync.step()
+        except HubUnreachable as error:
+            cause = str(error)
             raise
-        log.clear()
-        return has_more
+        finally:
+            outage = cause
+            has_tried.set()
+            if cause:
+                chain.trouble = cause
+            else:
+                chain.look()  # an office hears calls even while its catalog cannot sync
+
+    def watch_connection() -> None:
+        while not has_tried.wait(IDLE_INTERVAL):  # an alert from before a restart must not close untested
+            supervisor.raise_if_stopping()
+        if outage:
+            raise HubUnreachable(outage)
 
     for name, step, retry_after in (
         ("Hub", exchange, INTERVAL),
@@ -38,10 +57,16 @@ def start_syncing(
         ("Hub models", VersionCarrier(store, chain.hub, supervisor.raise_if_stopping).step, MODEL_RETRY),
     ):
         job = Job(name, retry_after, timeout=None, low_priority=True, is_awaited=False)
-        supervisor.poll(job, partial(_step_if_reachable, step), INTERVAL)
+        supervisor.poll(job, partial(_when_reachable, supervisor, step), INTERVAL)
+    max_failures = round(MAX_OUTAGE / INTERVAL)
+    job = Job("Hub connection", INTERVAL, max_failures, timeout=None, alert=AlertKind.HUB_LOST)
+    supervisor.poll(job, watch_connection, INTERVAL)
 
 
-def _step_if_reachable(step: Callable[[], bool]) -> bool:
-    with suppress(HubError):
-        return step()
-    return False
+def _when_reachable(supervisor: Supervisor, step: Callable[[], bool]) -> bool:
+    while True:
+        try:
+            return step()
+        except HubUnreachable:
+            supervisor.stopping.wait(INTERVAL)
+            supervisor.raise_if_stopping()

@@ -169,7 +169,8 @@ changes = sa.Table(
     # With a hub:
     sa.Column("agreed", UtcTime, index=True),  # the time by the hub's clock, which settles conflicts
     sa.Column("branch", sa.Text),  # where it was made; null for the head office
-    sa.Column("place", sa.Integer, index=True),  # its id at the hub; 0 if it stays here, null if it is yet to go
+    sa.Column("place", sa.Integer, index=True),  # its id at the hub; null if it is yet to go; see hub/merging.py
+    sa.Index("ix_changes_time", "time"),
     sa.Index("ix_changes_subject", "subject", "id"),
     sa.Index("ix_changes_key", "subject", "key"),
     sa.Index("ix_changes_uuid", "uuid", unique=True),

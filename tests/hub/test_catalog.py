@@ -8,6 +8,7 @@ from datetime import UTC, datetime, time, timedelta
 from decimal import Decimal
 
 import pytest
+import time_machine
 
 from kiosk.chain.joining import join
 from kiosk.errors import UserError
@@ -45,15 +46,16 @@ def change(store, chosen, starts=None, **values):
 
 
 @contextmanager
-def clock_off_by(**offset):
-    class Wrong(datetime):
-        @classmethod
-        def now(cls, zone):
-            return datetime.now(zone) + timedelta(**offset)
+def clock_off_by(store, days):
+    """The store's own time, as if staff had set it wrong."""
+    store.clock.set(datetime.now(UTC) + timedelta(days=days))
+    yield
+    store.clock.set(None)
 
-    with pytest.MonkeyPatch.context() as patch:
-        for module in changes, members:
-            patch.setattr(module, "datetime", Wrong)
+
+@contextmanager
+def pc_clock_off_by(store, days):
+    with time_machine.travel(datetime.now(UTC) + timedelta(days=days)):
         yield
 
 
@@ -73,16 +75,17 @@ def test_the_later_edit_wins_field_by_field_whoever_syncs_last(pair):
 
 
 @pytest.mark.parametrize("days", [-9000, 3000])
-def test_a_wrong_clock_neither_wins_nor_loses_by_it(pair, days):
+@pytest.mark.parametrize("off_by", [clock_off_by, pc_clock_off_by])
+def test_a_wrong_clock_neither_wins_nor_loses_by_it(pair, off_by, days):
     wrong, right = pair
     change(right, APPLE, price="1.00")
-    with clock_off_by(days=days):
+    with off_by(wrong, days):
         change(wrong, APPLE, price="2.00")
         change(wrong, BANANA, price="2.00")
     change(right, BANANA, price="3.00")
     for _ in range(2):
         sync(right)
-        with clock_off_by(days=days):
+        with off_by(wrong, days):
             sync(wrong)
     assert [price_of(each, chosen) for each in pair for chosen in (APPLE, BANANA)] == ["2.00", "3.00"] * 2
 
@@ -91,7 +94,7 @@ def test_an_edit_outranks_what_its_scale_had_seen_even_if_the_clock_is_set_betwe
     one, two = pair
     change(one, APPLE, price="1.00")
     sync(one, two)
-    with clock_off_by(days=-9000):
+    with clock_off_by(two, -9000):
         change(two, APPLE, price="2.00")
     sync(two, one)
     assert price_of(one, APPLE) == price_of(two, APPLE) == "2.00"
@@ -103,7 +106,7 @@ def test_a_change_that_commits_late_is_not_skipped(chain, pair):
     change(slow, APPLE, price="1.00")
     change(quick, BANANA, price="2.00")
     with closing(Hub(slow.settings.hub.url)) as hub, hub.write() as uncommitted:
-        change_log.exchange_changes(uncommitted, slow, members.visit(uncommitted, slow))
+        change_log.ChangeExchange(uncommitted, slow, members.visit(uncommitted, slow)).run()
         (overtaking := threading.Thread(target=sync, args=[quick])).start()
         overtaking.join(0.5)
         sync(reader)
@@ -158,7 +161,8 @@ def test_markdowns_and_sold_out_stay_in_their_branch_unless_the_head_office_sets
 
 
 def test_scales_agree_after_any_edits_in_any_order(chain, pair):
-    chance, stores = random.Random(9), [*pair, chain.add("Three")]
+    chance, stores = random.Random(9), [*pair, chain.office("High Street")]
+    setters = stores[1:]  # who may set the prices of Harbour
 
     def act(store, chosen, step):
         amount, starts = Decimal(step + 1), SOON + timedelta(hours=chance.randrange(3))
@@ -167,8 +171,8 @@ def test_scales_agree_after_any_edits_in_any_order(chain, pair):
             lambda: change(store, chosen, starts, price=amount),
             lambda: desk(store).cancel_coming(chosen.code, starts),
             lambda: change(store, chosen, **{chance.choice(["name", "origin"]): f"x{amount}"}),
-            lambda: desk(store).set_price(chosen.code, amount, "Harbour"),
-            lambda: desk(store).follow_chain(chosen.code, "Harbour"),
+            lambda: desk(chance.choice(setters)).set_price(chosen.code, amount, "Harbour"),
+            lambda: desk(chance.choice(setters)).follow_chain(chosen.code, "Harbour"),
             lambda: stock(store, product(str(5000 + step // 30), f"New {amount}", amount)),
             lambda: sync(store),
         ]

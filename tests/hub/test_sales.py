@@ -215,17 +215,3 @@ def test_calls_and_faults_reach_the_office_and_its_answer_the_scale(chain, monke
         desk.close_alert(call, "Kim")
     sync(scale)
     assert open_alerts(scale) == []
-
-
-def test_staff_are_told_of_a_long_outage_until_it_ends(chain, monkeypatch):
-    scale = chain.add("One")
-    monkeypatch.setattr(syncing, "PATIENCE", 0)
-    with closing(Hub(scale.settings.hub.url)) as hub, chain.connect() as owner:
-        running = syncing.Sync(scale, hub)
-        owner.execute("UPDATE alembic_version SET version_num = 'z' || version_num")
-        with pytest.raises(HubError, match="Upgrade this machine"):
-            running.step()
-        assert [each.kind for each in open_alerts(scale)] == [AlertKind.HUB_LOST]
-        owner.execute("UPDATE alembic_version SET version_num = ltrim(version_num, 'z')")
-        running.step()
-    assert open_alerts(scale) == []

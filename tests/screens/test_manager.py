@@ -13,13 +13,15 @@ from kiosk.reports.selection import Selection
 from kiosk.screens.kit.buttons import Look
 from kiosk.screens.shopper.bar import Way
 from kiosk.selling.events import Doubt, Sighting
+from kiosk.selling.units import Per
 from kiosk.storage.alerts import AlertKind, raise_alert
+from kiosk.storage.catalog import own_prices
 from kiosk.storage.ledger.entries import record_sale
 from kiosk.storage.pins import Person, Role, set_pin
 from kiosk.storage.sale_photos import save_sale_photo
 from models.backbone.preprocess import encode_photo
 from tests.chain import price_of
-from tests.helpers import APPLE, BANANA, CARROT, product, reviewed, sale_of, save_scenes, scene, stock, trade
+from tests.helpers import APPLE, BANANA, CARROT, PRODUCTS, product, reviewed, sale_of, save_scenes, scene, stock, trade
 from tests.lessons import teach_folder
 
 PROMISED = 30  # seconds
@@ -138,3 +140,22 @@ def test_a_price_and_a_taught_product_reach_a_running_scale_and_its_sale_the_off
     manager.tap(manager.shell.alert)
     manager.press("Scale 1: A shopper is calling", "It is seen to")
     shop.wait(lambda view: not view.calling, PROMISED)
+
+
+def test_a_scale_sets_only_its_own_branchs_prices_and_in_the_unit_shown(chain, open_office):
+    scale = chain.add("One", products=PRODUCTS)
+    chain.add("Two", "Harbour")
+    set_pin(scale, "1234")
+    (manager := open_office(scale)).log_in()
+    manager.press("Scales")
+    manager.until(lambda: says(manager, "Harbour"))
+    manager.press("Two")
+    assert not says(manager, "Own prices")
+
+    manager.press("Back", "One", "Own prices of High Street", "A product", "Bananas")
+    assert says(manager, "Now €5.32/kg")
+    stock(scale, replace(BANANA, price=Decimal("0.55"), per=Per.HECTOGRAM))
+    manager.until(lambda: says(manager, "Now €0.55/100"))
+    manager.enter("0.60")
+    assert says(manager, "has changed meanwhile")
+    assert own_prices(scale, "High Street") == set()

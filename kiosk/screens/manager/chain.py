@@ -14,6 +14,7 @@ from kiosk.screens.staff.page import Action, Chooser, Entry, ListPage
 from kiosk.screens.staff.product_form import confirm_leap
 from kiosk.screens.staff.product_list import ProductPicker
 from kiosk.selling.product import Product
+from kiosk.selling.units import Per
 
 if TYPE_CHECKING:
     from kiosk.office.chain import ChainDesk
@@ -54,7 +55,7 @@ class ChainPage(ListPage):
         if not member.is_office and (self.office.sales.is_of_chain or member.id == store.scale_id):
             sales = partial(open_dashboard, shell, Selection(store.today(), store.today(), (member.id,)))
             options.append(Entry(tr("Sales"), tapped=sales, icon="chart"))
-        if member.branch and (self.office.sales.is_of_chain or member.branch == store.id):
+        if member.branch and self._chain.may_set_prices(member.branch):
             prices = partial(OwnPricesPage, shell, self._chain, member.branch)
             title = tr("Own prices of {branch}", branch=member.branch)
             options.append(Entry(title, tapped=lambda: shell.open(prices()), icon="tag"))
@@ -73,28 +74,48 @@ class OwnPricesPage(ListPage):
         self.show_list(
             self._chain.own_prices(self._branch), lambda pair: self._entry(*pair), tr("It follows the chain.")
         )
-        add = partial(ProductPicker, shell, tr("A product"), self._edit)
+        add = partial(ProductPicker, shell, tr("A product"), lambda picked: self._edit(picked.code))
         self.offer(Action(tr("A product"), lambda: shell.open(add()), Look.MAIN, "plus"))
 
     def _entry(self, own: Product, chains: Product) -> Entry:
         remark = self.wording.tr("The chain's is {price}", price=self.wording.unit_price(chains))
         picture = self.office.snapshot.shelves.pictures.get(own.code)
-        return Entry(own.name, self.wording.unit_price(own), partial(self._edit, own), remark, "", picture, True)
+        return Entry(own.name, self.wording.unit_price(own), partial(self._edit, own.code), remark, "", picture, True)
 
-    def _edit(self, picked: Product) -> None:
-        shell, desk, tr = self.shell, self.office.products, self.wording.tr
-        product = self._chain.as_sold_in(self._branch, picked.code)
+    def _edit(self, code: str) -> None:
+        self.shell.open(OwnPriceEditor(self.shell, self._chain, self._branch, code))
 
-        def typed(price: Decimal | None) -> None:
-            if price is None:
-                shell.work(partial(desk.follow_chain, product.code, self._branch))
-            else:
-                confirm_leap(
-                    shell, product, price, product.per, partial(desk.set_price, product.code, price, self._branch)
-                )
 
-        note = (
-            f"{tr('Now {price}.', price=self.wording.unit_price(product))} {tr('Leave it empty to follow the chain.')}"
-        )
-        read = partial(read_price, settings=self.office.settings)
-        shell.open(NumberEditor(shell, product.name, lambda text: read(text) if text else None, typed, note=note))
+class OwnPriceEditor(NumberEditor):
+    def __init__(self, shell: "StaffScreen", chain: "ChainDesk", branch: str, code: str) -> None:
+        super().__init__(shell, "", self._read_price, self._save)
+        self._chain = chain
+        self._branch = branch
+        self._code = code
+        self._shown_snapshot: object = None
+        self._first_per: Per | None = None  # the unit that staff are typing a price for
+
+    def refresh(self) -> None:
+        if self._shown_snapshot is not self.office.snapshot:  # not at every key
+            self._shown_snapshot = self.office.snapshot
+            if product := self._chain.as_sold_in(self._branch, self._code):
+                price = self.wording.tr("Now {price}.", price=self.wording.unit_price(product))
+                self.title = product.name
+                self.note = f"{price} {self.wording.tr('Leave it empty to follow the chain.')}"
+                self._first_per = self._first_per or product.per
+        super().refresh()
+
+    def _read_price(self, text: str) -> Decimal | None:
+        self._chain.require_right_to_set_prices(self._branch)
+        return read_price(text, self.office.settings) if text else None
+
+    def _save(self, price: Decimal | None) -> None:
+        desk = self.office.products
+        product = self._chain.as_sold_in(self._branch, self._code)
+        if price is None:
+            self.shell.work(partial(desk.follow_chain, self._code, self._branch))
+        elif product and product.per == self._first_per:
+            save = partial(desk.set_price, self._code, price, self._branch)
+            confirm_leap(self.shell, product, price, product.per, save)
+        else:
+            self.shell.tell(self.wording.tr("Not saved: the product has changed meanwhile."), is_trouble=True)

@@ -1,27 +1,47 @@
 """What a hub's owner does: sets it up, and gives each machine a login of its own."""
 
+import os
 import secrets
+import subprocess
 from collections.abc import Collection
 from contextlib import closing
+from dataclasses import asdict
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 from psycopg import sql
+from psycopg.conninfo import make_conninfo
 from sqlalchemy.dialects import postgresql
 
 from kiosk.chain.address import connection_options
+from kiosk.errors import UserError, explain
+from kiosk.files import PRIVATE, replacing
+from kiosk.storage.clock import system_time
+from kiosk.storage.database import to_json
+from kiosk.storage.hub.change_rules import RULES
 from kiosk.storage.hub.connection import Hub, HubError
 from kiosk.storage.hub.members import Member
 from kiosk.storage.ledger.tallying import count_anew
 from kiosk.storage.schema import REVISION, scales, senders
 from kiosk.storage.upgrade import revision_of, upgrade
+from models.pretrained import NAME as PRETRAINED
 
 LEAST_VERSION = 14
 
+_CONSTANTS = """
+CREATE OR REPLACE FUNCTION change_rules() RETURNS jsonb LANGUAGE sql IMMUTABLE RETURN {rules}::jsonb;
+CREATE OR REPLACE FUNCTION pretrained_model() RETURNS text LANGUAGE sql IMMUTABLE RETURN {pretrained};
+"""
 
-def set_up_hub(url: str, recounts: bool = False) -> None:
-    """Makes the database if there is none, and upgrades it if it is behind."""
+
+def set_up_hub(url: str, recounts: bool = False, dump_folder: Path | None = Path()) -> Path | None:
+    """Make the database if there is none, and upgrade it if it is behind.
+
+    Before an upgrade it is dumped into `dump_folder`, unless that is None. Return the dump.
+    """
+    dump = None
     with closing(Hub(url)) as hub:
         _make_database(url, hub)
         with hub.write() as connection:
@@ -35,23 +55,57 @@ def set_up_hub(url: str, recounts: bool = False) -> None:
             if found > REVISION:
                 raise HubError(f"The hub at {hub.place} was written by a newer Greengrocer. Nothing was changed.")
             if found < REVISION:
+                if found and dump_folder:
+                    dump = _dump(url, dump_folder.resolve())
                 upgrade(connection)
             elif recounts:
                 count_anew(connection)
             names = _names(connection)
             for group in names["scales"], names["offices"]:
                 _make_role(connection, group)
+            _install_checks(connection)
             _run(connection, files(__package__).joinpath("rights.sql").read_text(), **names)
+    return dump
+
+
+def _install_checks(connection: sa.Connection) -> None:
+    rules = {subject: {name: asdict(rule) for name, rule in fields.items()} for subject, fields in RULES.items()}
+    _driver(connection).execute(sql.SQL(_CONSTANTS).format(rules=to_json(rules), pretrained=PRETRAINED))
+    _driver(connection).execute(files(__package__).joinpath("checks.sql").read_text())
+
+
+def _dump(url: str, folder: Path) -> Path:
+    options = connection_options(url)
+    environment = dict(os.environ)
+    if "password" in options:
+        environment["PGPASSWORD"] = options.pop("password")  # anyone can read a command line
+    file = folder / f"greengrocer-hub-{system_time().astimezone():%Y-%m-%d-%H%M%S}.sql.gz"
+    command = ["pg_dump", "--create", "--compress=1", "--no-password", "--lock-wait-timeout=5s"]
+    try:
+        with replacing(file, PRIVATE) as draft:
+            command += ["--file", str(draft), "--dbname", make_conninfo(**options)]
+            subprocess.run(command, env=environment, capture_output=True, text=True, errors="replace", check=True)
+    except subprocess.CalledProcessError as error:
+        cause = error.stderr.strip().partition("\n")[0]
+    except (OSError, UserError) as error:
+        cause = explain(error)
+    else:
+        return file
+    raise HubError(
+        f"The hub was not upgraded, as no dump of it could be made first: {cause.rstrip('.')}. "
+        "Run deploy/hub.sh on its server; or dump it yourself, and add --no-dump."
+    )
 
 
 def enrol(connection: sa.Connection, member: Member, sends_for: Collection[str]) -> tuple[str, str]:
     """Returns its user and password. An earlier password of this machine ends."""
     names, password = _names(connection), secrets.token_urlsafe(24)
-    _make_role(connection, role := f"{names['database'][:40]}_{member.id.replace('-', '')[:12]}")
+    role = f"{names['database'][:40]}_{member.id.replace('-', '')[:12]}"
     # Hashed here, so that the server's log never has it.
     secret = _driver(connection).pgconn.encrypt_password(password.encode(), role.encode(), b"scram-sha-256").decode()
-    statements = f"ALTER ROLE {{role}} LOGIN PASSWORD {sql.quote(secret)}; GRANT {{scales}} TO {{role}};"
-    statements += "GRANT {offices} TO {role}" if member.is_office else "REVOKE {offices} FROM {role}"
+    # A new role, so that open connections of the old one lose their rights, and no earlier grant stays.
+    statements = f"DROP ROLE IF EXISTS {{role}}; CREATE ROLE {{role}} LOGIN PASSWORD {sql.quote(secret)};"
+    statements += "GRANT {scales}, {offices} TO {role}" if member.is_office else "GRANT {scales} TO {role}"
     _run(connection, statements, role=role, **names)
     row = {
         name: getattr(member, name) for name in ("id", "name", "branch", "currency", "unit", "is_office", "settings")

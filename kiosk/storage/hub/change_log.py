@@ -1,108 +1,353 @@
-"""Carries the log of changes to the hub and back. How far it has come is kept in the log itself."""
+"""Carries the log of changes to the hub and back. How far it has come is kept in the log itself.
 
-import re
-from collections.abc import Sequence
-from datetime import timedelta
+A change that either side refuses is set aside: it stays in the log under the subject `REFUSED`, its row is rebuilt
+without it, and staff get an alert. So it holds up no later change, and this store shows what the others do.
+"""
+
+import json
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any
 
 import sqlalchemy as sa
+from filelock import FileLock, Timeout
 from sqlalchemy.dialects import sqlite
 
+from kiosk.errors import say
+from kiosk.storage.alerts import AlertKind, raise_alert
+from kiosk.storage.catalog import price_scope
+from kiosk.storage.database import to_json
 from kiosk.storage.examples import SHARED_SOURCES, example_photo
-from kiosk.storage.hub.connection import HubError, add_new_rows, as_stored
-from kiosk.storage.hub.files import delete_files
+from kiosk.storage.hub.batching import Batches
+from kiosk.storage.hub.change_rules import RULES, problem_with
+from kiosk.storage.hub.connection import HubError, add_new_rows, as_stored, readable_time
 from kiosk.storage.hub.members import Visit
-from kiosk.storage.hub.merging import STAYS_HERE, Change, histories, merge
-from kiosk.storage.schema import changes, examples, model_choices
+from kiosk.storage.hub.merging import (
+    SHARED,
+    STAYS_HERE,
+    UNCONFIRMED,
+    Change,
+    Duplicate,
+    Values,
+    histories,
+    merge,
+    signal_refresh,
+)
+from kiosk.storage.schema import changes, examples, markdowns, metadata, prices, products
 from kiosk.storage.store import Store
 
-SENT_AT_ONCE, MERGED_AT_ONCE = 1000, 200  # a sale waits while changes are merged
+SENT_AT_ONCE = 1000
+SYNC_LOCK_TIMEOUT = 10.0  # seconds; the lock is held for one batch at a time
+REFUSED = "refused"  # as a subject
+MAX_NAMED = 3  # in one alert
 _TICK = timedelta(microseconds=1)
-_PLAIN_NAME = re.compile("[0-9a-z][0-9a-z-]*")
 
 
-def exchange_changes(hub: sa.Connection, store: Store, visit: Visit) -> tuple[int, int]:
-    """Returns how many were new to the hub, and how many to this store."""
-    with store.database.read() as connection:
-        last, is_known = _last_place(connection), follows(connection, hub)
-        has_new = connection.scalar(sa.select(changes.c.id).where(changes.c.place.is_(None)).limit(1))
-    if not is_known:  # the hub was put back to an earlier day, and gets all again
-        with store.database.write() as connection:
-            connection.execute(changes.update().where(changes.c.place > STAYS_HERE), {"place": None})
-        last = STAYS_HERE
-    sent = received = 0
-    if has_new or not is_known:
-        _agree_on_times(store, visit)
-        sent = _send(hub, store)
-    while rows := changes_after(hub, last):
-        with store.database.write() as connection:
-            received += take_changes(connection, rows)
-            merge(connection, store, {(row.subject, row.key) for row in rows})
-            forgotten = histories(connection, examples, {row.key for row in rows if row.subject == examples.name})
-            gone = [key for key, history in forgotten if not history[-1].after]
-        for key in gone:
-            example_photo(store, key).unlink(missing_ok=True)
-        last = rows[-1].id
-    return sent, received
+@dataclass
+class Findings:
+    """What staff must be told of an exchange."""
+
+    refused: list[str] = field(default_factory=list)  # changes made here
+    skipped: list[str] = field(default_factory=list)  # changes from the hub
+    duplicates: set[Duplicate] = field(default_factory=set)
+
+    def warnings(self) -> list[str]:
+        return [text for text in (summarise(self.skipped), self._describe_duplicates()) if text]
+
+    def raise_alerts(self, store: Store) -> None:
+        for subject, lines in ("sent", self.refused), ("received", self.skipped):
+            if lines:
+                raise_alert(store, AlertKind.CHANGE_REFUSED, summarise(lines), subject)
+        if self.duplicates:
+            first_code = min(found.code for found in self.duplicates)
+            raise_alert(store, AlertKind.DUPLICATE_CODE, self._describe_duplicates(), first_code)
+
+    def _describe_duplicates(self) -> str:
+        lines = (f"{old.code} {old.name} was replaced by {old.kept_code} {old.kept_name}." for old in self.duplicates)
+        return summarise(sorted(lines))
 
 
-def follows(connection: sa.Connection, hub: sa.Connection) -> bool:
-    """Whether the hub still has the last change that came from it, in the same place."""
-    if not (last := _last_place(connection)):
+def summarise(lines: Sequence[str]) -> str:
+    text = " ".join(lines[:MAX_NAMED])
+    return f"{text} There are {len(lines) - MAX_NAMED:,} more." if len(lines) > MAX_NAMED else text
+
+
+class ChangeExchange:
+    """One exchange, in batches. Other programs on the store may do batches of their own in between."""
+
+    def __init__(self, hub: sa.Connection, store: Store, visit: Visit) -> None:
+        self.sent = 0  # changes that were new to the hub
+        self.received = 0  # and to this store
+        self.findings = Findings()
+        self._hub = hub
+        self._store = store
+        self._visit = visit
+        self._batches = Batches(store)
+        self._lock = FileLock(store.folder / "sync.lock")
+        self._began = time.monotonic()
+        self._last_dated = 0
+        self._last_sent = 0
+        self._shifted: set[tuple[str, str]] = set()
+
+    def run(self) -> None:
+        try:
+            self._repeat(self._agree_on_times)  # first, as an edit was made without sight of what now comes in
+            if self._visit.corrects_clock:
+                self._store.clock.set(self._visit.now + timedelta(seconds=time.monotonic() - self._began))
+            self._repeat(self._unconfirm_if_put_back)
+            self._repeat(self._receive)
+            self._repeat(self._send)
+            if self._last_sent:
+                self._repeat(self._receive)
+        finally:
+            self.findings.raise_alerts(self._store)
+
+    def _repeat(self, do_batch: Callable[[], bool]) -> None:
+        has_more = True
+        while has_more:
+            self._batches.pause()
+            with self._locked():
+                has_more = do_batch()
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        try:
+            lock = self._lock.acquire(SYNC_LOCK_TIMEOUT, poll_interval=0.005)
+        except Timeout:
+            raise HubError(say("Another program hangs while it syncs this store. Restart the kiosk.")) from None
+        with lock:
+            yield
+
+    def _agree_on_times(self) -> bool:
+        """Date new changes by the hub's clock, and after every change that this store had seen."""
+        is_new = changes.c.place.is_(None), changes.c.agreed.is_(None), changes.c.id > self._last_dated
+        query = sa.select(changes).where(*is_new).order_by(changes.c.id).limit(self._batches.size)
+        with self._store.database.read() as connection:
+            new = connection.execute(query).all()
+        if not new:
+            return False
+
+        currency = self._store.settings.store.currency
+        problems = {}
+        for change in new:
+            if cause := problem_with(change.subject, change.key, change.before, change.after, currency):
+                problems[change.uuid] = cause
+        if problems:
+            with self._batches.write() as connection:
+                self._undo(connection, problems)
+            return True
+
+        with self._batches.write() as connection:
+            latest = connection.scalar(sa.select(sa.func.max(changes.c.agreed)))
+            settled = []
+            for change in new:
+                row = {"this": change.id, "agreed": None, "branch": None, "place": STAYS_HERE}
+                if _is_for_hub(change):
+                    guess = min(change.time + self._visit.lag, self._visit.now)
+                    latest = max(guess, latest + _TICK) if latest else guess
+                    row |= {"agreed": latest, "branch": self._store.id or None, "place": None}
+                settled.append(row)
+                if self._visit.corrects_clock and change.subject == prices.name:
+                    self._shift_start(connection, change)
+            connection.execute(changes.update().where(changes.c.id == sa.bindparam("this")), settled)
+        self._last_dated = new[-1].id
         return True
-    uuid = connection.scalar(sa.select(changes.c.uuid).where(changes.c.place == last))
-    return bool(uuid == hub.scalar(sa.select(changes.c.uuid).where(changes.c.id == last)))
+
+    def _shift_start(self, connection: sa.Connection, change: Change) -> None:
+        """Move a dated price, which was typed by the wrong clock, so that it begins as soon as staff meant."""
+        side = "after" if change.after else "before"
+        price = change.after or change.before
+        if not price or not price.get("starts"):
+            return
+        if change.after:
+            self._shifted.add((change.key, price["starts"]))
+        if (change.key, price["starts"]) in self._shifted:  # a cancellation moves only with its price
+            starts = datetime.fromisoformat(price["starts"]) + self._visit.lag
+            connection.execute(changes.update().where(changes.c.id == change.id), {side: price | {"starts": starts}})
+
+    def _unconfirm_if_put_back(self) -> bool:
+        """If the hub was put back to an earlier day, forget the places, so that its log is read from the start."""
+        with self._store.database.read() as connection:
+            last = _last_place(connection)
+            uuid = connection.scalar(sa.select(changes.c.uuid).where(changes.c.place == last).limit(1))
+        if not last or uuid == self._hub.scalar(sa.select(changes.c.uuid).where(changes.c.id == last)):
+            return False
+        # The last place goes last, so that an interrupted run finds the same again.
+        first = sa.select(changes.c.id).where(changes.c.place > STAYS_HERE).order_by(changes.c.place)
+        with self._batches.write() as connection:
+            batch = changes.c.id.in_(first.limit(10 * self._batches.size))
+            connection.execute(changes.update().where(batch), {"place": UNCONFIRMED})
+        return True
+
+    def _receive(self) -> bool:
+        store = self._store
+        with store.database.read() as connection:
+            last = _last_place(connection)
+        rows = changes_after(self._hub, last, self._batches.size)
+        if not rows:
+            return False
+
+        with self._batches.write() as connection:
+            taken = log_changes(connection, store, rows, self.findings)
+            duplicates = merge(connection, store, taken.touched)
+            _rebuild(connection, store, taken.withdrawn)
+            keys = {row.key for row in rows if row.subject == examples.name}
+            forgotten = [key for key, history in histories(connection, examples, keys) if not history[-1].after]
+        self.received += taken.new
+        self.findings.duplicates |= {found for found in duplicates if {found.code, found.kept_code} & taken.added_codes}
+        for key in forgotten:
+            example_photo(store, key).unlink(missing_ok=True)
+        return True
+
+    def _send(self) -> bool:
+        """Send the changes that were made here, and those that the hub has lost."""
+        is_waiting = sa.or_(changes.c.place.is_(None), changes.c.place == UNCONFIRMED)
+        waiting = sa.select(changes.c.id).where(is_waiting, changes.c.id > self._last_sent)
+        columns = as_stored(changes, "time")
+        query = sa.select(*columns).where(changes.c.id.in_(waiting), changes.c.agreed.is_not(None))
+        with self._store.database.read() as connection:
+            rows = [row._asdict() for row in connection.execute(query.order_by(changes.c.id).limit(SENT_AT_ONCE))]
+        if not rows:
+            return False
+
+        self._last_sent = rows[-1]["id"]
+        rows = [row for row in rows if row["place"] is None or self._may_send_again(row)]
+        for row in rows:
+            row["time"] = row.pop("agreed")
+            del row["id"], row["place"]
+        added = add_new_rows(self._hub, changes, rows)
+        self.sent += added.count
+        refused = list(added.refused.items())
+        while refused:
+            batch = refused[: self._batches.size]
+            del refused[: len(batch)]
+            with self._batches.write() as connection:
+                self._undo(connection, dict(batch))
+        return True
+
+    def _may_send_again(self, row: Values) -> bool:
+        """Whether this login may speak for a change that the hub has lost. If not, its own machine will send it."""
+        store = self._store
+        if row["subject"] == REFUSED:
+            return False
+        if store.settings.hub.office:
+            return True
+        if row["subject"] == prices.name:
+            return price_scope(row["key"])[1] in (None, store.id)
+        is_for_branch = row["subject"] == markdowns.name
+        if row["subject"] == products.name and row["before"] and row["after"]:
+            is_for_branch = json.loads(row["before"]).get("sold_out") != json.loads(row["after"]).get("sold_out")
+        return not is_for_branch or row["branch"] == store.id
+
+    def _undo(self, connection: sa.Connection, causes: dict[str, str]) -> None:
+        touched = set()
+        for change in connection.execute(sa.select(changes).where(changes.c.uuid.in_(causes))).all():
+            cause = causes[change.uuid]
+            set_aside = _set_aside(change.subject, change.key, to_json(change.before), to_json(change.after), cause)
+            connection.execute(changes.update().where(changes.c.id == change.id), set_aside | {"place": STAYS_HERE})
+            touched.add((change.subject, change.key))
+            self.findings.refused.append(
+                f"The hub refused a change of {change.subject} {change.key}, so it was undone: {cause}."
+            )
+        _rebuild(connection, self._store, touched)
 
 
-def changes_after(hub: sa.Connection, place: int, most: int | None = MERGED_AT_ONCE) -> Sequence[Change]:
-    return hub.execute(sa.select(changes).where(changes.c.id > place).order_by(changes.c.id).limit(most)).all()
+def changes_after(hub: sa.Connection, place: int, limit: int | None = None) -> Sequence[Change]:
+    """Read the hub's changes unparsed, so that none can make the reading fail."""
+    texts = (sa.cast(changes.c[name], sa.Text).label(name) for name in ("before", "after"))
+    query = sa.select(
+        *changes.c["id", "uuid", "author", "subject", "key", "branch"], readable_time(changes.c.time), *texts
+    )
+    return hub.execute(query.where(changes.c.id > place).order_by(changes.c.id).limit(limit)).all()
 
 
-def take_changes(connection: sa.Connection, rows: Sequence[Change]) -> int:
-    """Into this store's log. Returns how many it did not have."""
-    for row in rows:
-        if row.subject in (examples.name, model_choices.name) and not _PLAIN_NAME.fullmatch(row.key):  # it is a path
-            raise HubError(f"The hub's change {row.id} names no photo or model.")
-    newest = sa.select(sa.func.coalesce(sa.func.max(changes.c.id), 0))
-    before, taking = connection.execute(newest).scalar_one(), sqlite.insert(changes)
-    settled = {name: taking.excluded[name] for name in ("place", "agreed", "branch")}
-    values = [row._asdict() | {"id": None, "place": row.id, "agreed": row.time} for row in rows]
-    connection.execute(taking.on_conflict_do_update(["uuid"], set_=settled), values)
-    return int(connection.execute(newest).scalar_one() - before)
+@dataclass
+class Taken:
+    """What a batch of the hub's changes means for this store. Rows are given as a table's name and a key."""
+
+    new: int = 0  # changes that the log did not have
+    touched: set[tuple[str, str]] = field(default_factory=set)
+    withdrawn: set[tuple[str, str]] = field(default_factory=set)  # rows with a bad change, taken by an earlier release
+    added_codes: set[str] = field(default_factory=set)
+
+
+def log_changes(connection: sa.Connection, store: Store, rows: Sequence[Change], findings: Findings) -> Taken:
+    """Check the hub's changes, and add them to this store's log. Their rows are yet to be merged."""
+    of_these = changes.c.uuid.in_([row.uuid for row in rows])
+    logged = sa.select(*changes.c["uuid", "subject", "agreed", "branch", "place"]).where(of_these)
+    had = {row.uuid: row for row in connection.execute(logged)}
+    checked = [_checked(store, row) for row in rows]
+    needed = {_product_of(change) for change in checked} - {None}
+    with_history = sa.select(changes.c.key).where(changes.c.subject == products.name, changes.c.key.in_(needed), SHARED)
+    known = set(connection.scalars(with_history))
+
+    taken = Taken(new=len(rows) - len(had))
+    for row, change in zip(rows, checked, strict=True):
+        if (code := _product_of(change)) and code not in known:
+            change |= _set_aside(row.subject, row.key, row.before, row.after, f"there is no product {code}")
+        old = had.get(row.uuid)
+        if change["subject"] != REFUSED:
+            if row.subject == products.name:
+                known.add(row.key)
+            if row.subject == products.name and change["before"] is None:
+                taken.added_codes.add(row.key)
+            elif old and (old.place, old.agreed, old.branch) == (UNCONFIRMED, row.time, row.branch):
+                continue  # it was merged before, and merging a long log again would take hours
+            taken.touched.add((row.subject, row.key))
+        elif not old or old.subject != REFUSED:
+            about = f"{row.subject[:20]} {row.key[:70]} by {row.author[:70]}"
+            findings.skipped.append(f"A change of {about} was skipped: {change['after']['cause']}.")
+            if old and old.place != STAYS_HERE:
+                taken.withdrawn.add((row.subject, row.key))
+
+    adding = sqlite.insert(changes)
+    as_at_hub = {
+        name: adding.excluded[name] for name in ("place", "agreed", "branch", "subject", "key", "before", "after")
+    }
+    connection.execute(adding.on_conflict_do_update(["uuid"], set_=as_at_hub), checked)
+    return taken
+
+
+def _checked(store: Store, row: Change) -> Values:
+    """Turn a hub's change into a row of this store's log, set aside if it is malformed."""
+    change = row._asdict() | {"id": None, "place": row.id, "agreed": row.time}
+    try:
+        before = json.loads(row.before or "null")
+        after = json.loads(row.after or "null")
+        to_json([before, after], allow_nan=False).encode()
+    except (ValueError, RecursionError):
+        return change | _set_aside(row.subject, row.key, row.before, row.after, "it cannot be read")
+    if cause := problem_with(row.subject, row.key, before, after, store.settings.store.currency):
+        return change | _set_aside(row.subject, row.key, row.before, row.after, cause)
+    return change | {"before": before, "after": after}
+
+
+def _product_of(change: Values) -> Any:
+    """Return the product that a price, a markdown or an example needs."""
+    return (change["after"] or {}).get("product") if change["subject"] != products.name else None
+
+
+def _set_aside(subject: str, key: str, before: str | None, after: str | None, cause: str) -> Values:
+    record = {"subject": subject, "key": key, "before": before, "after": after, "cause": cause}
+    return {"subject": REFUSED, "key": "", "before": None, "after": record, "agreed": None}
+
+
+def _rebuild(connection: sa.Connection, store: Store, touched: set[tuple[str, str]]) -> None:
+    """Merge rows that have lost a change."""
+    if touched:
+        merge(connection, store, touched)
+    for subject in {subject for subject, _ in touched} & RULES.keys():
+        signal_refresh(connection, store, metadata.tables[subject])
+
+
+def _is_for_hub(change: Change) -> bool:
+    if change.subject != examples.name:
+        return True
+    return any(row.get("source") in SHARED_SOURCES for row in (change.before, change.after) if row)
 
 
 def _last_place(connection: sa.Connection) -> int:
-    return connection.scalar(sa.select(sa.func.max(changes.c.place))) or STAYS_HERE
-
-
-def _agree_on_times(store: Store, visit: Visit) -> None:
-    """By the hub's clock, whatever this one says; and after every change that this store had seen."""
-    unsettled = sa.select(changes).where(changes.c.place.is_(None), changes.c.agreed.is_(None)).order_by(changes.c.id)
-    with store.database.write() as connection:
-        latest, settled = connection.scalar(sa.select(sa.func.max(changes.c.agreed))), []
-        for change in connection.execute(unsettled):
-            rows = filter(None, (change.before, change.after))
-            if change.subject == examples.name and not any(row["source"] in SHARED_SOURCES for row in rows):
-                settled.append({"this": change.id, "agreed": None, "branch": None, "place": STAYS_HERE})
-            else:
-                guess = min(change.time + visit.lag, visit.now)
-                latest = max(guess, latest + _TICK) if latest else guess
-                settled.append({"this": change.id, "agreed": latest, "branch": store.id or None, "place": None})
-        if settled:
-            connection.execute(changes.update().where(changes.c.id == sa.bindparam("this")), settled)
-
-
-def _send(hub: sa.Connection, store: Store) -> int:
-    waiting = changes.c.place.is_(None), changes.c.agreed.is_not(None)
-    query = sa.select(*as_stored(changes, "time", "place")).where(*waiting).order_by(changes.c.id).limit(SENT_AT_ONCE)
-    last = sent = 0
-    while True:
-        with store.database.read() as connection:
-            rows = [row._asdict() for row in connection.execute(query.where(changes.c.id > last))]
-        if not rows:
-            return sent
-        for row in rows:
-            last, row["time"], row["author"] = row.pop("id"), row.pop("agreed"), f"{row['author']} ({store.scale_name})"
-        # First, so that a scale which has taught one of them again sees the change, and then that it is missing.
-        forgotten = (row["key"] for row in rows if row["subject"] == examples.name and row["after"] is None)
-        delete_files(hub, store, (example_photo(store, key) for key in forgotten))
-        sent += add_new_rows(hub, changes, rows)
+    return max(connection.scalar(sa.select(sa.func.max(changes.c.place))) or 0, 0)

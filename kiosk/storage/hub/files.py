@@ -57,15 +57,13 @@ class HubFiles:
                 part += 1
         self.received += 1
 
-    def delete_folders(self, folders: Iterable[Path]) -> None:
-        if within := [files.c.name.startswith(f"{_name(self._store, each)}/") for each in folders]:
-            with self._hub.each_at_once() as hub:
-                hub.execute(files.delete().where(sa.or_(*within)))
+    def prune_models(self) -> None:
+        with self._hub.each_at_once() as hub:
+            hub.execute(sa.select(sa.func.prune_models()))
 
-
-def delete_files(hub: sa.Connection, store: Store, paths: Iterable[Path]) -> None:
-    if names := [_name(store, path) for path in paths]:
-        hub.execute(files.delete().where(_among(names)))
+    def discard_damaged_model(self, version: str) -> None:
+        with self._hub.each_at_once() as hub:
+            hub.execute(sa.select(sa.func.discard_damaged_model(sa.cast(version, sa.Text))))
 
 
 def _name(store: Store, path: Path) -> str:

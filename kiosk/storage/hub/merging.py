@@ -2,29 +2,35 @@
 
 The later edit wins, by the hub's clock; in a product, field by field. A row depends on its changes alone and not on
 when they came, so every scale ends with the same. Markdowns and "sold out" hold only in the branch that set them.
+Of two products whose codes differ only in leading zeros, the one that was added later replaces the other.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
 
 from kiosk.storage.catalog import price_scope
+from kiosk.storage.changes import Edit, log_edits
 from kiosk.storage.examples import example_photo
 from kiosk.storage.model_choices import models_folder
 from kiosk.storage.schema import Exact, UtcTime, changes, examples, markdowns, model_choices, prices, products
 from kiosk.storage.store import Store
 from models.pretrained import NAME as PRETRAINED
 
-Change = sa.Row[Any]
+Change = sa.Row[*tuple[Any, ...]]
 Values = dict[str, Any]
 
-STAYS_HERE = 0  # as a change's place
+# Places of a change, besides its id at the hub.
+STAYS_HERE = 0
+UNCONFIRMED = -1  # it holds here, but the hub may have lost it
+
 SHARED = changes.c.place.is_distinct_from(STAYS_HERE)
 IN_ORDER = changes.c.agreed.nulls_last(), sa.case((changes.c.agreed.is_not(None), changes.c.uuid)), changes.c.id
 KEYS_A_QUERY = 500
@@ -37,27 +43,67 @@ _READERS: dict[type, Callable[[str], object]] = {
 }
 
 
-def merge(connection: sa.Connection, store: Store, touched: Collection[tuple[str, str]]) -> None:
-    """Each is a table's name and a key. An example or a model counts once its files are here."""
+@dataclass(frozen=True)
+class Duplicate:
+    """A product that has given way to another with the same number."""
 
-    def of(table: sa.Table) -> Iterator[tuple[str, list[Change]]]:
-        return histories(connection, table, {key for subject, key in touched if subject == table.name})
+    code: str
+    name: str
+    kept_code: str
+    kept_name: str
+
+
+def merge(connection: sa.Connection, store: Store, touched: Collection[tuple[str, str]]) -> list[Duplicate]:
+    """Rebuild rows, each given as a table's name and a key. Return the duplicates among their products.
+
+    An example or a model counts once its files are here.
+    """
+
+    def keys_of(table: sa.Table) -> set[str]:
+        return {key for subject, key in touched if subject == table.name}
 
     def holds_here(change: Change) -> bool:
         return change.branch in (None, store.id)
 
+    product_rows: dict[str, Values | None] = dict.fromkeys(keys_of(products))
+    for code, history in histories(connection, products, keys_of(products)):
+        product_rows[code] = _product(history, holds_here)
+    _delete_rows_about(connection, store, [code for code, row in product_rows.items() if row is None])
+    _put(connection, products, product_rows)
+
     now = store.now()
-    _put(connection, products, {code: _product(history, holds_here) for code, history in of(products)})
-    _put_prices(connection, {key: _prices(history, now) for key, history in of(prices)})
-    here = {key: [each.after for each in history if holds_here(each)] for key, history in of(markdowns)}
-    _put(connection, markdowns, {key: rows[-1] if rows else None for key, rows in here.items()})
-    last = {key: history[-1].after for key, history in of(examples)}
-    _put(connection, examples, {key: row if example_photo(store, key).exists() else None for key, row in last.items()})
-    if any(subject == model_choices.name for subject, _ in touched):
+    _merge_prices(connection, keys_of(prices), now)
+
+    markdown_rows: dict[str, Values | None] = dict.fromkeys(keys_of(markdowns))
+    for key, history in histories(connection, markdowns, keys_of(markdowns)):
+        markdown_rows[key] = next((change.after for change in reversed(history) if holds_here(change)), None)
+    _put(connection, markdowns, markdown_rows)
+
+    example_rows: dict[str, Values | None] = dict.fromkeys(keys_of(examples))
+    for key, history in histories(connection, examples, keys_of(examples)):
+        if example_photo(store, key).exists():
+            example_rows[key] = history[-1].after
+    _put(connection, examples, example_rows)
+
+    if keys_of(model_choices):
         connection.execute(model_choices.delete())
         for version in chosen_versions(connection):
             if version == PRETRAINED or (models_folder(store) / version).is_dir():
                 connection.execute(model_choices.insert(), {"version": version})
+
+    codes = {*product_rows, *(price_scope(key)[0] for key in keys_of(prices))}
+    codes |= {row["product"] for row in (*markdown_rows.values(), *example_rows.values()) if row and row.get("product")}
+    duplicates = _find_duplicates(connection, codes)
+    for duplicate in duplicates:
+        _retire(connection, store, duplicate)
+        if duplicate.code in product_rows:  # until this change came, it may have been the one that was kept
+            _merge_prices(connection, _price_keys(connection, duplicate.kept_code), now)
+    return duplicates
+
+
+def signal_refresh(connection: sa.Connection, store: Store, table: sa.Table) -> None:
+    """Tell running programs that a merge has changed a table, where no new change does so."""
+    log_edits(store, connection, table, [Edit("", None, None)], "", place=STAYS_HERE)
 
 
 def histories(connection: sa.Connection, table: sa.Table, keys: Collection[str]) -> Iterator[tuple[str, list[Change]]]:
@@ -74,6 +120,61 @@ def chosen_versions(connection: sa.Connection) -> list[str]:
     """The latest last."""
     query = sa.select(changes.c.key).where(changes.c.subject == model_choices.name, SHARED).order_by(*IN_ORDER)
     return list(connection.scalars(query))
+
+
+def _merge_prices(connection: sa.Connection, keys: Collection[str], now: datetime) -> None:
+    rows: dict[str, list[Values]] = {key: [] for key in keys}
+    for key, history in histories(connection, prices, keys):
+        rows[key] = _prices(history, now)
+    _put_prices(connection, rows)
+
+
+def _price_keys(connection: sa.Connection, code: str) -> set[str]:
+    of_branches = changes.c.key.between(f"{code}@", f"{code}A")  # "A" follows "@"
+    return {code, *connection.scalars(sa.select(changes.c.key).where(changes.c.subject == prices.name, of_branches))}
+
+
+def _find_duplicates(connection: sa.Connection, codes: Collection[str]) -> list[Duplicate]:
+    if not codes:
+        return []
+    has_same_number = sa.func.ltrim(products.c.code, "0").in_(_listed(code.lstrip("0") for code in codes))
+    by_number = defaultdict(list)
+    for code in connection.scalars(sa.select(products.c.code).where(has_same_number)):
+        by_number[code.lstrip("0")].append(code)
+
+    duplicates = []
+    for same in by_number.values():
+        if len(same) == 1:
+            continue
+        # Only a code's first change counts, so that a later edit of the replaced product does not bring it back.
+        logged = sa.select(changes.c.key).where(changes.c.subject == products.name, changes.c.key.in_(same), SHARED)
+        in_order_added = list(dict.fromkeys(connection.scalars(logged.order_by(*IN_ORDER))))
+        kept = (in_order_added or same)[-1]
+        names = {row.code: row.name for row in connection.execute(sa.select(products).where(products.c.code.in_(same)))}
+        duplicates += [Duplicate(code, names[code], kept, names[kept]) for code in same if code != kept]
+    return duplicates
+
+
+def _retire(connection: sa.Connection, store: Store, duplicate: Duplicate) -> None:
+    """Take a duplicate out of the catalog. Its row stays, without a price, to name its sales."""
+    if duplicate.name.casefold() == duplicate.kept_name.casefold():
+        its_examples = examples.update().where(examples.c.product == duplicate.code)
+        if connection.execute(its_examples, {"product": duplicate.kept_code}).rowcount:
+            signal_refresh(connection, store, examples)
+    _delete_rows_about(connection, store, [duplicate.code])
+
+
+def _delete_rows_about(connection: sa.Connection, store: Store, codes: Collection[str]) -> None:
+    if not codes:
+        return
+    for table in prices, markdowns, examples:
+        if connection.execute(table.delete().where(table.c.product.in_(codes))).rowcount:
+            signal_refresh(connection, store, table)
+
+
+def _listed(texts: Iterable[str]) -> sa.BindParameter[Any]:
+    """Write a list into the statement, as it may be longer than SQLite's limit on parameters."""
+    return sa.bindparam(None, list(texts), sa.Text, literal_execute=True)
 
 
 def _product(history: Sequence[Change], holds_here: Callable[[Change], bool]) -> Values:
@@ -109,7 +210,7 @@ def _put(connection: sa.Connection, table: sa.Table, rows: dict[str, Values | No
     (primary_key,) = table.primary_key
     if gone := [{"gone": key} for key, row in rows.items() if row is None]:
         connection.execute(table.delete().where(primary_key == sa.bindparam("gone")), gone)
-    if present := [_typed(table, row) for row in rows.values() if row]:
+    if present := [_typed(table, row) for row in _of_known_products(connection, filter(None, rows.values()))]:
         putting = sqlite.insert(table)
         connection.execute(putting.on_conflict_do_update([primary_key], set_=dict(putting.excluded.items())), present)
 
@@ -118,13 +219,29 @@ def _put_prices(connection: sa.Connection, rows: dict[str, list[Values]]) -> Non
     same = prices.c.product == sa.bindparam("code"), prices.c.store.is_not_distinct_from(sa.bindparam("branch"))
     if scopes := [dict(zip(("code", "branch"), price_scope(key), strict=True)) for key in rows]:
         connection.execute(prices.delete().where(*same), scopes)
-    if present := [_typed(prices, row) | {"id": None} for each in rows.values() for row in each]:
-        connection.execute(prices.insert(), present)
+    if present := _of_known_products(connection, chain.from_iterable(rows.values())):
+        connection.execute(prices.insert(), [_typed(prices, row) | {"id": None} for row in present])
+
+
+def _of_known_products(connection: sa.Connection, rows: Iterable[Values]) -> list[Values]:
+    """Leave out the rows about a product that was refused."""
+    rows = list(rows)
+    codes = _listed(row["product"] for row in rows if row.get("product"))
+    known = set(connection.scalars(sa.select(products.c.code).where(products.c.code.in_(codes))))
+    return [row for row in rows if not row.get("product") or row["product"] in known]
 
 
 def _typed(table: sa.Table, row: Values) -> Values:
-    values = {column.name: row.get(column.name) for column in table.columns}
+    values = {column.name: row.get(column.name, _default(column)) for column in table.columns}
     for name, value in values.items():
         if value is not None and (read := _READERS.get(type(table.c[name].type))):
             values[name] = read(value)
     return values
+
+
+def _default(column: sa.Column[Any]) -> object:
+    """Return the value for a change that was logged before the column was added."""
+    if not isinstance(column.server_default, sa.DefaultClause):
+        return None
+    default = column.server_default.arg
+    return default if isinstance(default, str) else isinstance(default, sa.True_)

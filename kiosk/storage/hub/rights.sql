@@ -1,5 +1,6 @@
--- What a hub's roles may do, and its guards. `hub init` runs this after the migrations, any number of times.
--- {scales} is the group of every joined machine, and {offices} that of those which may read all sales.
+-- What a hub's roles may do; checks.sql has what they may send.
+-- `hub init` runs this after the migrations, any number of times.
+-- {scales} is the group of every joined machine, and {offices} that of those which may read all sales and act for any branch.
 
 REVOKE ALL ON DATABASE {database} FROM PUBLIC;
 REVOKE CREATE ON SCHEMA public FROM PUBLIC;
@@ -13,7 +14,9 @@ GRANT INSERT (uuid, time, author, subject, key, before, after, branch) ON change
 GRANT USAGE ON SEQUENCE ledger_id_seq, changes_id_seq TO {scales};
 GRANT UPDATE (synced, clock_ahead, head, faults) ON scales TO {scales};
 GRANT INSERT, UPDATE (closed, closed_by) ON alerts TO {scales};
-GRANT INSERT, DELETE ON files TO {scales};
+REVOKE DELETE ON files FROM {scales};
+GRANT INSERT ON files TO {scales};
+GRANT DELETE ON files TO {offices};
 GRANT SELECT ON day_tallies, hour_tallies TO {offices};
 
 ALTER TABLE files ALTER data SET STORAGE EXTERNAL;  -- photos and weights do not compress
@@ -29,6 +32,14 @@ DROP POLICY IF EXISTS seen ON scales;
 CREATE POLICY seen ON scales FOR SELECT TO {scales} USING (true);
 DROP POLICY IF EXISTS own ON scales;
 CREATE POLICY own ON scales FOR UPDATE TO {scales} USING (role = current_user);
+
+ALTER TABLE alerts ENABLE ROW LEVEL SECURITY;
+DROP POLICY IF EXISTS seen ON alerts;
+CREATE POLICY seen ON alerts FOR SELECT TO {scales} USING (true);
+DROP POLICY IF EXISTS own ON alerts;
+CREATE POLICY own ON alerts TO {scales} USING (scale IN (SELECT id FROM scales WHERE role = current_user));
+DROP POLICY IF EXISTS answered ON alerts;
+CREATE POLICY answered ON alerts FOR UPDATE TO {offices} USING (true);
 
 CREATE OR REPLACE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
@@ -60,4 +71,6 @@ BEGIN
 END $$;
 CREATE OR REPLACE TRIGGER in_turn BEFORE INSERT ON changes EXECUTE FUNCTION take_turn();
 
-REVOKE ALL ON FUNCTION tally, refuse_change, refuse_others_sales, take_turn FROM PUBLIC;
+REVOKE ALL ON FUNCTION tally, refuse_change, refuse_others_sales, take_turn, check_change, delete_forgotten_photo,
+    prune_models, discard_damaged_model FROM PUBLIC;
+GRANT EXECUTE ON FUNCTION prune_models, discard_damaged_model TO {scales};

@@ -9,6 +9,9 @@ from bisect import bisect_left
 
 import sqlalchemy as sa
 
+from kiosk.storage.alerts import AlertKind, raise_alert
+from kiosk.storage.hub.change_log import summarise
+from kiosk.storage.hub.comparing import note_start
 from kiosk.storage.hub.connection import add_new_rows, as_stored
 from kiosk.storage.ledger.head import last_entry
 from kiosk.storage.schema import ledger
@@ -23,9 +26,11 @@ class Sender:
         self._sent: int | None = None  # only a guess, which saves the search
         self.head: str | None = None  # the UUID of the last entry that the hub has
         self.is_behind = False
+        self.refused: dict[str, str] = {}  # each cause, by the entry's UUID
 
     def send(self, hub: sa.Connection) -> int:
         """One batch. Returns how many entries were new to the hub."""
+        note_start(hub, self._store)
         if self._sent is None or not self._has_arrived(hub, self._sent):
             with self._store.database.read() as connection:
                 entries = range(1, last_entry(connection).entry + 1)
@@ -34,16 +39,25 @@ class Sender:
         with self._store.database.read() as connection:
             rows = [row._asdict() for row in connection.execute(query.limit(ENTRIES_A_BATCH))]
         ids = [self._sent, *(row.pop("id") for row in rows)]
-        added = add_new_rows(hub, ledger, rows) if rows else 0
+        added = add_new_rows(hub, ledger, rows)
+        if added.refused:
+            self.refused |= added.refused
+            raise_alert(self._store, AlertKind.CHANGE_REFUSED, self.refusal, "ledger")
         self._sent, self.is_behind, self.head = ids[-1], len(rows) == ENTRIES_A_BATCH, self._uuid_at(ids[-1])
-        return added
+        return added.count
+
+    @property
+    def refusal(self) -> str:
+        """Name the entries that the hub has refused. They stay in this ledger, and later ones go on."""
+        lines = [f"The hub refused the ledger entry {uuid}: {cause}." for uuid, cause in self.refused.items()]
+        return summarise(lines)
 
     def has_written(self, uuid: str) -> bool:
         with self._store.database.read() as connection:
             return _holds(connection, uuid)
 
     def _has_arrived(self, hub: sa.Connection, entry: int) -> bool:
-        return (uuid := self._uuid_at(entry)) is None or _holds(hub, uuid)
+        return (uuid := self._uuid_at(entry)) is None or uuid in self.refused or _holds(hub, uuid)
 
     def _uuid_at(self, entry: int) -> str | None:
         query = sa.select(ledger.c.uuid).where(ledger.c.id <= entry).order_by(ledger.c.id.desc()).limit(1)

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from kiosk.storage.changes import Edit, log_edits
 from kiosk.storage.examples import SHARED_SOURCES, example_photo
-from kiosk.storage.hub.merging import SHARED, STAYS_HERE, chosen_versions, histories, merge
+from kiosk.storage.hub.batching import Batches
+from kiosk.storage.hub.merging import SHARED, chosen_versions, histories, merge, signal_refresh
 from kiosk.storage.model_choices import read_choices
 from kiosk.storage.pictures import picture_file
 from kiosk.storage.schema import changes, examples, model_choices, products
@@ -52,15 +52,23 @@ def shared_versions(store: Store) -> list[str]:
 
 
 def use_photos(store: Store, example_ids: Collection[str]) -> None:
-    _use(store, examples, example_ids)
+    batches = Batches(store)
+    left = list(example_ids)
+    while True:
+        keys = left[: batches.size]
+        with batches.write() as connection:
+            _use(connection, store, examples, keys)
+        del left[: len(keys)]
+        if not left:
+            return
 
 
 def use_model(store: Store, version: str) -> None:
     if version not in read_choices(store):
-        _use(store, model_choices, [version])
+        with store.database.write() as connection:
+            _use(connection, store, model_choices, [version])
 
 
-def _use(store: Store, table: sa.Table, keys: Collection[str]) -> None:
-    with store.database.write() as connection:
-        merge(connection, store, {(table.name, key) for key in keys})
-        log_edits(store, connection, table, [Edit("", None, None)], "", place=STAYS_HERE)  # the signal to refresh
+def _use(connection: sa.Connection, store: Store, table: sa.Table, keys: Collection[str]) -> None:
+    merge(connection, store, {(table.name, key) for key in keys})
+    signal_refresh(connection, store, table)
