@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kiosk.cli.common import JsonOption, StoreOption, note, open_store, print_json
-from kiosk.errors import UserError
+from kiosk.errors import UserError, explain
 
 if TYPE_CHECKING:
     from kiosk.screens.window import KioskWindow
@@ -21,6 +21,18 @@ def run(
     folder: StoreOption = None,
 ) -> None:
     """Start the kiosk on the store's own devices. A store that cannot sell yet starts with its set-up."""
+    try:
+        _run(windowed, folder)
+    except (UserError, OSError) as error:
+        from kiosk.screens.application import has_display
+        from kiosk.screens.failure import show_failure
+
+        if os.environ.get("NOTIFY_SOCKET") and has_display():  # under systemd, nobody sees standard error
+            show_failure(explain(error))
+        raise
+
+
+def _run(windowed: bool, folder: Path | None) -> None:
     from kiosk.app import real_devices, running_kiosk, running_office
     from kiosk.office.installer import obstacles
     from kiosk.screens.application import Ending, has_display, run_until_closed

@@ -10,6 +10,7 @@ from kiosk.selling.product import Product
 from kiosk.selling.units import DISPLAY_DECIMALS, GRAMS, Per, WeightUnit
 
 MOST_PIECES = 99
+HEAVY_CONTAINER_GRAMS = 500
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,13 @@ def tare_for(rules: Rules, load: Load, product_grams: Decimal) -> tuple[Decimal 
     if load.residue:
         return load.residue, TareSource.RESIDUE
     return None, None
+
+
+def is_container_heavy(rules: Rules, quote: Quote) -> bool:
+    """Whether a shopper's own tare is heavy, and outweighs the goods, as a made-up one would."""
+    if quote.tare_source is not TareSource.SHOPPER or not (quote.tare and quote.net):
+        return False
+    return rules.grams(quote.tare) > HEAVY_CONTAINER_GRAMS and quote.tare > quote.net
 
 
 def _refuse_weight(rules: Rules, per: Per, gross: Decimal, net: Decimal) -> Notice | None:

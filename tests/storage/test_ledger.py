@@ -14,6 +14,7 @@ from kiosk.office.audit import audit
 from kiosk.reports.books import Books
 from kiosk.runtime.checkout import Checkout
 from kiosk.selling import events as ev
+from kiosk.selling.pricing import Load, price
 from kiosk.storage import database
 from kiosk.storage.database import StorageError
 from kiosk.storage.ledger.entries import entry_hash, record_sale, record_void
@@ -125,3 +126,12 @@ def test_a_sale_moved_to_another_hour_is_found_even_after_a_recount(store):
         connection.exec_driver_sql("UPDATE ledger SET utc_offset = utc_offset + 180")
         count_anew(connection)
     assert [(found.problem, found.entry) for found in audit(Books(store)).breaks] == [("altered", 1)]
+
+
+@pytest.mark.parametrize(
+    ("tare", "gross", "flags"), [(1900, "2.000", ["10.11"]), (400, "0.500", []), (600, "2.000", [])]
+)
+def test_a_heavy_container_that_outweighs_its_goods_is_flagged(store, tare, gross, flags):
+    quote = price(store.settings.rules, BANANA, Load(Decimal(gross), shopper_tare_grams=Decimal(tare)))
+    record_sale(store, replace(sale_of(BANANA), quote=quote), NOW)
+    assert [row.details["at_stake"] for row in ledger_rows(store) if row.outcome == "heavy_container"] == flags

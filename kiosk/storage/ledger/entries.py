@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from hardware.printers.printer import PrintResult
 from kiosk.reports.selection import Purpose
 from kiosk.selling.events import Sale
+from kiosk.selling.pricing import Rules, is_container_heavy
 from kiosk.storage.database import StorageError
 from kiosk.storage.disk import make_room
 from kiosk.storage.ledger.head import Head, last_entry, read_head, write_head
@@ -89,13 +90,23 @@ def sale_entries(store: Store, sale: Sale, moment: datetime) -> list[Entry]:
     if sale.mixed:
         seen = [[each.product, _probability(each.probability)] for each in sale.mixed]
         flags.append({"kind": "flag", "sale": sale_id, "outcome": "mixed_platter", "details": {"seen": seen}})
-    if tared := sale.tare_doubt:
-        about = {"seen": tared.seen, "probability": _probability(tared.probability)}
-        if quote.tare:
-            worth = quote.tare / product.per.size * product.price
-            about["at_stake"] = _text(store.settings.rules.as_money(worth))
-        flags.append({"kind": "flag", "sale": sale_id, "outcome": "produce_as_container", "details": about})
+    if tare_flag := _tare_flag(store.settings.rules, sale):
+        flags.append({"kind": "flag", "sale": sale_id} | tare_flag)
     return [each | {"time": moment} for each in (entry, *flags)]
+
+
+def _tare_flag(rules: Rules, sale: Sale) -> Entry | None:
+    """Return the flag for a tare that may have been goods, with what they would have cost."""
+    product, quote = sale.product, sale.quote
+    about: dict[str, object] = {}
+    if quote.tare:
+        about["at_stake"] = _text(rules.as_money(quote.tare / product.per.size * product.price))
+    if doubt := sale.tare_doubt:
+        about |= {"seen": doubt.seen, "probability": _probability(doubt.probability)}
+        return {"outcome": "produce_as_container", "details": about}
+    if is_container_heavy(rules, quote):
+        return {"outcome": "heavy_container", "details": about}
+    return None
 
 
 def record_print_result(store: Store, sale_id: str, result: PrintResult, replaces: str | None = None) -> None:
