@@ -17,6 +17,7 @@ from benchmarks.recognition import Rows, run_parts, top
 from benchmarks.shop import Shop, linked
 from kiosk.learning.fitting import Fitter
 from kiosk.learning.folders import photos_in, subfolders
+from kiosk.storage.cache_database import CacheDatabase
 from kiosk.storage.photo_codes import BLOCK, PhotoCodes
 from kiosk.storage.store import Store
 from models.backbone.preprocess import decode_photo
@@ -120,7 +121,8 @@ def kiosk(data: Path, scratch: Path) -> Rows:
 
 def search(data: Path, scratch: Path) -> Rows:
     random = np.random.default_rng(0)
-    with closing(PhotoCodes(scratch / "codes.sqlite")) as stored:
+    with closing(CacheDatabase(scratch / "codes.sqlite")) as database:
+        stored = PhotoCodes(database)
         for start in range(0, STORED_CODES, BLOCK):
             stored.add({str(at): {0: random.bytes(8)} for at in range(start, min(start + BLOCK, STORED_CODES))})
         (took,) = milliseconds(lambda: stored.nearest(0, random.bytes(8), 20))

@@ -13,6 +13,7 @@ from benchmarks.data import made_up_photos, many_products
 from kiosk.learning.fitting import Fitter, batches
 from kiosk.selling.product import Product
 from kiosk.storage.examples import Example, Source, put_examples
+from kiosk.storage.feature_cache import FeatureCache
 from kiosk.storage.store import Store
 from models.backbone.session import Backbone
 from models.pretrained import pretrained_version
@@ -71,13 +72,16 @@ def crowded_shop(folder: Path, photos: int) -> Shop:
     shop = Shop.selling(folder, products)
     with closing(Store(folder)) as store:
         fitter = Fitter(store, Backbone(pretrained_version(), threads=1))
-        with closing(fitter.open_cache()) as cache:
+
+        def fill(cache: FeatureCache) -> None:
             for batch in batches(enumerate(made_up_photos(products, photos)), 5_000):
                 rows = [(f"{number:064x}", code, views) for number, (code, views) in batch]
                 put_examples(
                     store, [Example(each, code, Source.TAUGHT, "", datetime.now(UTC)) for each, code, _ in rows], ""
                 )
                 cache.add(rows)
+
+        fitter.use_features(fill)
         fitter.classifier()
     return shop
 

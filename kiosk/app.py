@@ -25,6 +25,7 @@ from kiosk.runtime.catalog_watch import CatalogWatch
 from kiosk.runtime.checkout import Checkout
 from kiosk.runtime.expiry import start_expiry
 from kiosk.runtime.faults import watch_clock, watch_devices
+from kiosk.runtime.file_check import FileCheck
 from kiosk.runtime.learner import Learner
 from kiosk.runtime.lookout import Lookout
 from kiosk.runtime.loop import Loop
@@ -156,6 +157,7 @@ def running_kiosk(store: Store, devices: Devices, language: str | None = None) -
             _watch_folder(supervisor, store)
             start_garbage_collection(supervisor, is_idle)
             start_expiry(supervisor, store)
+            FileCheck(store).start(supervisor)
             if not store.is_demo:
                 start_backups(supervisor, store)
             _start_syncing(supervisor, store, chain, faults)

@@ -22,7 +22,7 @@ def stacked(samples: Sequence[Arrays]) -> Arrays:
 
 def keep(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(f".{os.getpid()}.draft")  # stores share the word vectors' file
+    draft = path.with_suffix(f".{os.getpid()}.draft")
     contiguous = {name: array if array.flags.c_contiguous else array.copy() for name, array in arrays.items()}
     try:
         save_file(contiguous | {_CHECKSUM: np.array([_checksum(contiguous)], np.int64)}, draft)

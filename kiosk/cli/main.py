@@ -8,6 +8,7 @@ import sys
 from kiosk.cli import (
     backups,
     catalog,
+    clock,
     demo,
     doctor,
     hub,
@@ -30,6 +31,7 @@ for command in (
     setup.init,
     setup.pin,
     doctor.doctor,
+    clock.clock,
     selling.run,
     selling.office,
     selling.label,

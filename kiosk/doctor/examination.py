@@ -41,6 +41,7 @@ def examine(folder: Path, test_label: bool = False) -> Iterator[tuple[str, Findi
             **device_checks,
             "model": machine.check_model,
             "database": machine.check_database,
+            "files": machine.check_files,
             "disk": machine.check_disk,
             "clock": machine.check_clock,
             "backup": safety.check_backup,

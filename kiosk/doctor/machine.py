@@ -81,6 +81,14 @@ def check_database(store: Store) -> Finding:
     return ok(f"{store.database.path} is sound, and can be written.")
 
 
+def check_files(store: Store) -> Finding:
+    from kiosk.learning.damaged_files import damaged_files
+
+    if damage := [message for message in damaged_files(store).values() if message]:
+        return warning("\n".join(damage), "Selling goes on without them.")
+    return ok("The photos, pictures and trained models can be read.")
+
+
 def check_disk(store: Store) -> Finding:
     tempfile.TemporaryFile(dir=store.folder).close()
     free = shutil.disk_usage(store.folder).free
@@ -110,8 +118,8 @@ def check_clock(store: Store) -> Finding:
 
 
 def check_alerts(store: Store) -> Finding:
-    """List what the kiosk has told staff. The clock has a check of its own."""
-    checked = AlertKind.CALL, AlertKind.WRONG_CLOCK
+    """List what the kiosk has told staff. The clock and the files have checks of their own."""
+    checked = AlertKind.CALL, AlertKind.WRONG_CLOCK, AlertKind.FILE_DAMAGED
     alerts = [alert for alert in open_alerts(store) if alert.kind not in checked]
     if not alerts:
         return ok("No alert is open.")

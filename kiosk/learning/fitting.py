@@ -17,7 +17,7 @@ from kiosk.learning.heads import with_heads
 from kiosk.learning.live import borrowed_examples, live_version
 from kiosk.reports.selection import Purpose, Selection
 from kiosk.selling.product import Product
-from kiosk.storage.cache_database import CacheDatabase, has_room_for_cache, use_cache
+from kiosk.storage.cache_database import has_room_for_cache, use_cache
 from kiosk.storage.catalog import read_products
 from kiosk.storage.changes import last_change
 from kiosk.storage.examples import Source, example_photo, labels_in_use, read_examples
@@ -149,11 +149,6 @@ class Fitter:
     def use_features(self, work: Callable[[FeatureCache], Item]) -> Item:
         """Call `work` with the feature cache, and again with an empty one if that proves damaged."""
         return use_cache(self._folder / "features.sqlite", lambda database: work(FeatureCache(database)))
-
-    def open_cache(self) -> FeatureCache:
-        """Check the whole feature cache, and open it. The caller closes it."""
-        self.use_features(lambda features: features.views([example for example, _ in features.labels()]))
-        return FeatureCache(CacheDatabase(self._folder / "features.sqlite"))
 
     def _is_current(self, saved_stamp: str) -> bool:
         _, _, left_out = saved_stamp.partition("\n")

@@ -1,7 +1,7 @@
 """A confirmed sale is a labelled photo from this very camera. But shoppers err, and some cheat."""
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime, timedelta
+from datetime import timedelta
 from itertools import takewhile
 
 from kiosk.learning.fitting import Fitter, Progress, silently
@@ -67,13 +67,6 @@ def learn_from_sales(fitter: Fitter, wait: timedelta = SETTLED, progress: Progre
                     _learn(store, camera, products, sale)
             mark_read(store, JOB, sales[-1])
         fitter.classifier(progress)
-
-
-def expire_doubtful(store: Store, now: datetime) -> None:
-    """Until staff accept them they are sale photos, and last no longer."""
-    life = timedelta(days=store.settings.sale_photos.days)
-    if old := [each for each in read_examples(store, source=Source.DOUBTFUL) if now - each.time >= life]:
-        remove_examples(store, old, JOB)
 
 
 def _learn(store: Store, camera: Recogniser, products: Mapping[str, Product], sale: RecordedSale) -> None:

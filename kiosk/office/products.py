@@ -16,7 +16,7 @@ from kiosk.selling.product import Product
 from kiosk.storage.catalog import cancel_coming_price, drop_own_price, edit_products, read_products
 from kiosk.storage.changes import Logged, recent_changes
 from kiosk.storage.ledger.sales import RecordedPack, live_packs
-from kiosk.storage.pictures import save_picture
+from kiosk.storage.pictures import discarding_new_pictures, save_picture
 from kiosk.storage.store import Store
 from models.backbone.preprocess import decode_photo, encode_photo, read_photo_file
 from models.errors import PhotoError
@@ -81,6 +81,10 @@ class ProductDesk:
 
     def set_pictures(self, folder: Path) -> tuple[int, list[tuple[Path, str]]]:
         """Each file is named by its product's code or name. Returns how many were set, and those skipped."""
+        with discarding_new_pictures(self._store):
+            return self._set_pictures(folder)
+
+    def _set_pictures(self, folder: Path) -> tuple[int, list[tuple[Path, str]]]:
         index, pictures, skipped = ProductIndex(read_products(self._store)), {}, []
         for file in photos_in(folder):
             try:

@@ -28,6 +28,8 @@ LISTS: dict[str, str] = {Only.FLAGGED: say("Flagged"), **STATUSES, Only.PREPACKS
 FLAGS = {
     "cheaper_choice": say("A cheaper product was chosen"),
     "mixed_platter": say("Two kinds were weighed as one"),
+    "produce_as_container": say("Produce was tared as a container"),
+    "heavy_container": say("The container outweighed the goods"),
     "wrong_item": say("Voided, but the label still scans"),
 }
 

@@ -36,6 +36,7 @@ STOPPED_JOBS = {
     "Calls": say("Shoppers cannot call staff"),
     "Recognition": say("Suggestions have stopped"),
     "Learning": say("Learning has stopped"),
+    "File check": say("Files are not being checked for damage"),
     "Watched folder": say("Importing price lists has stopped"),
     "Sale photos": say("Photos of sales are not being saved"),
     "Photo expiry": say("Old photos are not being deleted"),

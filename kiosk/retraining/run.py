@@ -5,7 +5,6 @@ import secrets
 import shutil
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -120,8 +119,9 @@ def _job(store: Store, photos: Sequence[Photo], mixtures: Sequence[Mixture]) -> 
         return Fitter.live(store, threads=1).without({*held_out, *later}, appearances, silently)
 
     def known_views() -> dict[str, Descriptors]:
-        with closing(Fitter(store, Backbone(pretrained_version(), threads=1)).open_cache()) as cache:
-            return {name: views for name, (_, views) in cache.views([photo.id for photo in photos]).items()}
+        fitter = Fitter(store, Backbone(pretrained_version(), threads=1))
+        cached = fitter.use_features(lambda features: features.views([photo.id for photo in photos]))
+        return {name: views for name, (_, views) in cached.items()}
 
     kinds = {each: kind_of(each, language) for each in products if each.code in pictured}
     labels = [Label(code=each.code, name=each.name, kind=kind.id if kind else None) for each, kind in kinds.items()]

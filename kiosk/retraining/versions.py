@@ -18,6 +18,7 @@ from kiosk.storage.store import Store
 from models.archive import FILES, pack, unpack
 from models.backbone.quantise import int8_file
 from models.backbone.session import Backbone
+from models.cache import delete_cached
 from models.errors import DamagedModel, ModelError
 from models.heads.regions import classes_file
 from models.pretrained import NAME as PRETRAINED
@@ -172,7 +173,7 @@ def _delete_caches(store: Store, version: ModelVersion, kept: list[ModelVersion]
     if all(version.key != other.key for other in (pretrained_version(), *kept)):
         shutil.rmtree(store.folder / "cache" / cache_name(version), ignore_errors=True)
         for cached in int8_file(version), classes_file(version):
-            cached.unlink(missing_ok=True)
+            delete_cached(cached)
 
 
 def _photos_of(version: ModelVersion) -> set[str]:

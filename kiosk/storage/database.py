@@ -3,12 +3,12 @@
 import json
 import logging
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from datetime import UTC, tzinfo
 from functools import partial
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import sqlalchemy as sa
 
@@ -19,8 +19,6 @@ from kiosk.storage.schema import REVISION
 from kiosk.storage.upgrade import revision_of, upgrade
 
 log = logging.getLogger(__name__)
-
-Cache = TypeVar("Cache")
 
 LOCK_PATIENCE = 10.0
 LARGEST_IDLE_LOG = 16 * 2**20  # bytes; the write-ahead log grows during a long read
@@ -45,21 +43,9 @@ def has_content(file: Path) -> bool:
     return file.is_file() and file.stat().st_size > 0
 
 
-def opened_or_anew(open_cache: Callable[[Path], Cache], path: Path) -> Cache:
-    """For a database whose contents can be made again. A damaged one is deleted."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        return open_cache(path)
-    except StorageError as error:
-        log.warning("Making a cache anew: %s", error)
-        for file in path.parent.glob(f"{path.name}*"):
-            file.unlink(missing_ok=True)
-        return open_cache(path)
-
-
 class Database:
-    def __init__(self, path: Path, durable: bool = True) -> None:
-        self.path, self._is_durable = path, durable
+    def __init__(self, path: Path) -> None:
+        self.path = path
         self._engine = sa.create_engine(
             sa.URL.create("sqlite", database=str(path)),
             connect_args={"timeout": LOCK_PATIENCE, "isolation_level": None},
@@ -69,7 +55,7 @@ class Database:
         @sa.event.listens_for(self._engine, "connect")
         def configure(connection: sqlite3.Connection, _: object) -> None:
             connection.execute(f"PRAGMA journal_size_limit={LARGEST_IDLE_LOG}")
-            connection.execute(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
+            connection.execute("PRAGMA synchronous=FULL")
             connection.execute("PRAGMA foreign_keys=ON")
 
     def read(self) -> AbstractContextManager[sa.Connection]:
@@ -137,7 +123,7 @@ class Database:
         except sa.exc.DBAPIError as error:
             code = getattr(error.orig, "sqlite_errorcode", 0) & 0xFF  # without the extended code
             message = f"{self.path}: {error.orig}"
-            if self._is_durable and code in _DAMAGE_CODES:
+            if code in _DAMAGE_CODES:
                 message += f". {RESTORE_ADVICE}"
             elif code == sqlite3.SQLITE_IOERR:  # also when there is no room for the log's index
                 message += ". The disk is full or failing."

@@ -97,9 +97,6 @@ class FeatureCache:
         likeness = {each: views[0] @ self.moments.sums[code] for each, (code, views) in photos if code == product}
         return max(likeness, key=lambda example: likeness[example], default=None)
 
-    def close(self) -> None:
-        self._database.close()
-
     def _update_moments(self, connection: sa.Connection, photos: Sequence[tuple[str, Descriptors]], sign: int) -> None:
         self.moments.add(photos, sign)
         _save_moments(connection, self.moments, {product for product, _ in photos})

@@ -2,11 +2,12 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from kiosk.files import write_durably
+from kiosk.storage.database import StorageError
 from kiosk.storage.examples import example_photo, is_sound_photo, taught_examples
 from kiosk.storage.store import Store
 from models.cache import read_cached, write_cached
@@ -34,6 +35,19 @@ def save_picture(store: Store, jpeg: bytes) -> str:
     name = _name_of(jpeg)
     write_durably(picture_file(store, name), jpeg)
     return name
+
+
+@contextmanager
+def discarding_new_pictures(store: Store) -> Iterator[None]:
+    """If the block fails, as on a full disk, delete the pictures that it saved."""
+    folder = picture_file(store, "")
+    before = set(folder.glob("*.jpg"))
+    try:
+        yield
+    except (OSError, StorageError):
+        for file in set(folder.glob("*.jpg")) - before:
+            file.unlink()
+        raise
 
 
 def best_photos_file(store: Store) -> Path:

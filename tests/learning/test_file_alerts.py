@@ -56,6 +56,11 @@ def test_a_damaged_photo_is_named_until_it_is_mended(store, damage):
     assert alerts_after(check, store) == {}
 
 
+def test_a_running_kiosk_names_a_missing_picture(open_shop):
+    shop = open_shop(products=[replace(APPLE, picture=f"{'a' * 64}.jpg")])
+    shop.until(lambda: any("a" * 64 in alert.detail for alert in open_alerts(shop.store)), seconds=30)
+
+
 def test_a_missing_model_is_named_until_another_is_chosen(store, backbone):
     check = FileCheck(store)
     record_choice(store, "20300101-000000", "test")

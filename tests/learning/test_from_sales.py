@@ -1,4 +1,4 @@
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 import pytest
 
@@ -6,9 +6,10 @@ from hardware.printers.printer import PrintResult
 from kiosk.demo.scene import empty_platter
 from kiosk.learning import from_sales
 from kiosk.learning.fitting import Fitter
-from kiosk.learning.from_sales import expire_doubtful, judge, learn_from_sales
+from kiosk.learning.from_sales import judge, learn_from_sales
 from kiosk.storage.examples import Source, read_examples
 from kiosk.storage.ledger.entries import record_void
+from kiosk.storage.sale_photos import expire_sale_photos
 from models.recogniser import Recognition
 from tests.helpers import APPLE, AVOCADO, BANANA, CARROT, ORGANIC_BANANA, PRODUCTS, TRUFFLE, product, scene, sell
 
@@ -40,7 +41,7 @@ def test_honest_sales_are_learned_and_the_rest_are_not(store, fitter):
     }
     assert fitter.classifier().photos.sum() == 2
 
-    expire_doubtful(store, datetime.now(UTC) + timedelta(days=30))
+    expire_sale_photos(store, store.today() + timedelta(days=30))
     assert learned(fitter).keys() == {honest, organic}  # and no sale is read twice
 
 
