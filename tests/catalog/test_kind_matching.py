@@ -1,5 +1,6 @@
 """Product names as shops write them find their kind, and processed goods find none."""
 
+import csv
 import time
 
 import pytest
@@ -270,3 +271,119 @@ def test_organic_grower_and_offer_make_no_new_appearance(one, other):
 )
 def test_other_differences_do(one, other):
     assert appearance_key(one) != appearance_key(other)
+
+
+def kinds_of(names, language=None):
+    return {name: kind.id if (kind := match_kind(name, language)) else None for name in names}
+
+
+def test_the_head_noun_wins_wherever_the_till_puts_it():
+    expected = {
+        "Lemon Cucumber": "cucumber",
+        "EGGPLANT APPLE": "eggplant",
+        "APPLE WINTER BANANA": "apple",
+        "Tomato Black Prince": "tomato",
+        "TOMATO BEEF": "beefsteak-tomato",
+        "SEEDS PUMPKIN": "pumpkin-seed",
+        "LEAVES BANANA": "banana-leaf",
+        "Thymian Zitrone": "thyme",
+        "Kartoffeln Trüffel": "potato",
+        "Apfel Ananasrenette": "apple",
+        "Pflaumen Tomaten": "plum-tomato",
+        "Frucht Drachen": "dragon-fruit",
+        "花菜头": "cauliflower",
+        "余干辣椒": "chili-pepper",
+    }
+    assert kinds_of(expected) == expected
+
+
+def test_two_nouns_of_which_either_may_be_the_head_find_no_kind():
+    names = ["Garlic Onion", "Mango Peach", "Paprika Tomaten", "Cebolla zanahoria"]
+    assert kinds_of(names) == dict.fromkeys(names)
+
+
+def test_a_stated_colour_outweighs_a_vegetables_usual_one():
+    expected = {"红螺丝椒": "red-chili", "青美人椒": "green-chili", "Stangenbohnen gelb": "wax-bean"}
+    assert kinds_of(expected) == expected
+
+
+def test_link_words_may_change_and_the_last_word_may_be_cut_short():
+    expected = {
+        "Noix cajou": "cashew",
+        "Nuez del Brasil": "brazil-nut",
+        "Choux de Brux.": "brussels-sprout",
+        "Pommes de T Nicola": "potato",
+        "Pomme de Touraine": "apple",
+    }
+    assert kinds_of(expected) == expected
+
+
+def test_a_part_of_a_plant_is_not_the_plant():
+    names = [
+        *("苦瓜尖", "芋头梗", "韭菜根", "桃仁"),
+        *("Taro Stems", "Kohlrabi Greens", "LEAVES GRAPE", "SPROUTS ONION", "Apricot Kernels", "Cauliflower Leaves"),
+        *("Selleriegrün", "Korianderwurzel", "Kirschkerne", "Zwiebelsprossen"),
+        *("Fanes de carotte", "Racine de coriandre", "Tallo de cebolla", "Hueso de aguacate"),
+    ]
+    assert kinds_of(names) == dict.fromkeys(names)
+
+
+def test_a_kind_keeps_the_part_that_it_is_or_is_sold_with():
+    expected = {
+        "Taro Root": "taro",
+        "Asparagus Tips": "asparagus",
+        "Carrot w/ tops": "carrot",
+        "菠菜苗": "spinach",
+        "核桃仁": "walnut",
+        "Mandelkerne": "almond",
+        "Orangen m. Blatt": "orange",
+        "Tige de rhubarbe": "rhubarb",
+        "Puntas de espárrago": "asparagus",
+    }
+    assert kinds_of(expected) == expected
+
+
+def test_what_is_only_named_after_produce_finds_no_kind():
+    names = ["Spiny Gourd", "Cherry Red Lipstick", "Currykraut", "Noix de pétoncle", "Caña de pescar", "菠萝包"]
+    assert kinds_of(names) == dict.fromkeys(names)
+
+
+def test_a_tag_does_not_lose_the_match():
+    expected = {
+        "Persil ROB": "parsley",
+        "LEEK BOS": "leek",
+        "ABC Ginger": "ginger",
+        "Granada ELX": "pomegranate",
+        "PLEMON": "lemon",
+        "ORGCELERY": "celery",
+        "Banana overripe": "banana",
+        "八成熟猕猴桃": "kiwifruit",
+        "熟柿子": "persimmon",
+        "熟花生": "peanut",
+        "苹果统货": "apple",
+    }
+    assert kinds_of(expected) == expected
+
+
+def test_a_word_is_not_taken_for_a_tag():
+    names = ["APPLE JUI", "Tomato SAUC", "CHERRY POP", "LEMON PLEDGE", "Snapple", "Rancho", "Slime", "熟毛豆"]
+    assert kinds_of(names) == dict.fromkeys(names)
+
+
+RIGHT_KINDS = {
+    "names-wrong.csv": """
+        mango mango asian-pear mustard-stem beet none red-chili chili-pepper plum-tomato pear prickly-pear none
+        wax-bean canary-melon cherry-tomato tomato turnip-greens none bean-sprout potato brazil-nut none""",
+    "names-missed.csv": """
+        avocado avocado zucchini butternut-squash beefsteak-tomato watermelon grapefruit none clementine walnut
+        water-spinach water-bamboo komatsuna banana banana""",
+}
+
+
+@pytest.mark.parametrize("language", [None, "en", "zh", "de", "fr", "es"])
+@pytest.mark.parametrize("file_name", RIGHT_KINDS)
+def test_real_tills_names_find_the_right_kind_or_none(shared, file_name, language):
+    with (shared / "catalogs" / "tills" / file_name).open(encoding="utf-8-sig", newline="") as file:
+        names = [row["name"] for row in csv.DictReader(file)]
+    found = [kind_id or "none" for kind_id in kinds_of(names, language).values()]
+    assert found == RIGHT_KINDS[file_name].split()

@@ -10,7 +10,7 @@ import pytest
 
 from kiosk.catalog.kinds import all_kinds, match_kind
 from kiosk.catalog.kinds.files import read_data, word_lists
-from kiosk.catalog.kinds.lexicon import Role, lexicon_of, listed
+from kiosk.catalog.kinds.lexicon import PARTS, Role, lexicon_of, listed
 from kiosk.catalog.kinds.spelling import keys_of
 from kiosk.catalog.kinds.table import LANGUAGES, SECTIONS, all_entries
 
@@ -25,6 +25,7 @@ def test_there_are_enough_kinds_and_no_id_is_used_twice():
 
 def test_ids_are_kebab_case_and_keys_are_known():
     known = {*LANGUAGES, "parent", "cultivars", "marks", "colour", "loosely", "dried", "wordnet", "looks_like"}
+    known |= {"parts", "namesake"}
     for kind_id, fields in written_entries():
         assert re.fullmatch(r"[a-z]+(-[a-z]+)*", kind_id)
         assert fields.keys() <= known, kind_id
@@ -36,6 +37,7 @@ def test_references_lead_to_kinds_and_varieties_are_one_level_deep():
         assert kinds[entry.kind.family].parent is None, entry.kind.id
         assert {*entry.loosely, entry.dried} <= {*kinds, None}, entry.kind.id
         assert set(entry.colours) <= word_lists()["en"]["colours"].keys(), entry.kind.id
+        assert set(entry.parts) <= set(PARTS.values()), entry.kind.id
 
 
 def test_only_a_top_level_kind_without_classes_has_look_alikes():

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from enum import Enum, auto
-from functools import cache
+from functools import cache, cached_property
 
 from kiosk.catalog.kinds.files import split_list, word_lists
-from kiosk.catalog.kinds.spelling import fold, keys_of
+from kiosk.catalog.kinds.spelling import LINK_WORDS, fold, keys_of
 from kiosk.catalog.kinds.table import Entry, all_entries
 
 
@@ -21,12 +21,28 @@ class Role(Enum):
     USE = auto()
     FLAVOUR = auto()
     LEAF = auto()
+    SHOOT = auto()
+    SPROUT = auto()
+    STEM = auto()
+    FLOWER = auto()
+    SEED = auto()
+    ROOT = auto()
+    RIPE = auto()
     DRY = auto()
     AND = auto()
     OF = auto()
     PURPOSE = auto()
 
 
+PARTS = {
+    Role.LEAF: "leaf",
+    Role.SHOOT: "shoot",
+    Role.SPROUT: "sprout",
+    Role.STEM: "stem",
+    Role.FLOWER: "flower",
+    Role.SEED: "seed",
+    Role.ROOT: "root",
+}
 # Where a word is on two lists, the later one holds.
 _ROLES_OF_LISTS = {
     "fillers": Role.FILLER,
@@ -35,6 +51,13 @@ _ROLES_OF_LISTS = {
     "flavours": Role.FLAVOUR,
     "uses": Role.USE,
     "leaves": Role.LEAF,
+    "shoots": Role.SHOOT,
+    "sprouts": Role.SPROUT,
+    "stems": Role.STEM,
+    "flowers": Role.FLOWER,
+    "seeds": Role.SEED,
+    "roots": Role.ROOT,
+    "ripe": Role.RIPE,
     "dry": Role.DRY,
     "and": Role.AND,
     "of": Role.OF,
@@ -52,6 +75,7 @@ class Lexicon:
             for key, entry in self._index(lambda entry: entry.marks + entry.cultivars)
             for family in (entry.kind.family, *all_entries()[entry.kind.family].loosely)
         }
+        self.mark_keys = frozenset(key for key, _ in self.marks)
         self.colours = {
             key: colour
             for colour, words in word_lists()[language]["colours"].items()
@@ -69,10 +93,19 @@ class Lexicon:
         own_words = (word_lists()[language][list_name] for list_name in ("fillers", "offers", "dry"))
         self.own_words = frozenset([*self.colours, *keys_of(own_words, language)])
         self.doubtful = frozenset(keys_of(listed(language, "doubtful"), language))
+        self.borrowed = frozenset(keys_of(listed(language, "borrowed"), language))
+        self.varieties = frozenset(keys_of(listed(language, "varieties"), language))
         self.claims = frozenset(map(fold, listed(language, "claims")))
         self.abbreviations = dict(fold(pair).split("=") for pair in listed(language, "abbreviations"))
         self.roles = self._roles()
         self.beginnings = {key[:end] for key in self.roles for end in range(1, len(key))}
+
+    @cached_property
+    def linked_names(self) -> list[str]:
+        """The keys of the names that have a link word: "pomme de terre", but not "pommette"."""
+        links = set(LINK_WORDS.get(self.language, ()))
+        names = (name for entry in all_entries().values() for name in entry.kind.names[self.language])
+        return keys_of([name for name in names if not links.isdisjoint(name.split())], self.language)
 
     def _index(self, phrases_of: Callable[[Entry], tuple[str, ...]]) -> Iterator[tuple[str, Entry]]:
         pairs = [(phrase, entry) for entry in all_entries().values() for phrase in phrases_of(entry)]
@@ -80,7 +113,7 @@ class Lexicon:
         return zip(keys, [entry for _, entry in pairs], strict=True)
 
     def _roles(self) -> dict[str, Role]:
-        roles = dict.fromkeys([*self.colours, *(key for key, _ in self.marks)], Role.FILLER)
+        roles = dict.fromkeys([*self.colours, *self.mark_keys], Role.FILLER)
         for list_name, role in _ROLES_OF_LISTS.items():
             roles |= dict.fromkeys(keys_of(listed(self.language, list_name), self.language), role)
         return roles | dict.fromkeys(self.cultivars, Role.CULTIVAR) | dict.fromkeys(self.names, Role.NAME)

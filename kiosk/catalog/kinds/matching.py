@@ -3,14 +3,15 @@
 import re
 from typing import NamedTuple
 
-from kiosk.catalog.kinds.grammar import kind_named, with_split_name_joined
+from kiosk.catalog.kinds.grammar import NOUNS_OF_GOODS, kind_named, with_split_name_joined
 from kiosk.catalog.kinds.lexicon import Lexicon, Role, lexicon_of
-from kiosk.catalog.kinds.spelling import HAS_HAN, fold
+from kiosk.catalog.kinds.spelling import HAS_HAN, fold, stem
 from kiosk.catalog.kinds.table import Kind, all_kinds
 from kiosk.catalog.kinds.terms import Term, chinese_terms, latin_terms, latin_words
 
 _LATIN_LANGUAGES = ("en", "de", "fr", "es")
 _VOLUME = re.compile(r"\d ?(?:ml|cl|l|ltr|litres?|liters?|litros?|fl\.? ?oz)(?![a-z])|\d ?毫?升")
+_CAPITALS = re.compile(r"\b[A-Z]{3,4}\b")
 
 
 class _Reading(NamedTuple):
@@ -38,7 +39,36 @@ def match_kind(name: str, language: str | None = None) -> Kind | None:
     readings = _best_readings(words) if words else []
     if len(readings) > 1:
         readings = _likeliest(readings, words, language)
-    return _agreed_kind(readings) if readings else None
+    if not readings:
+        return None
+    return _agreed_kind([_with_initials_ignored(reading, name) for reading in readings])
+
+
+def _with_initials_ignored(reading: _Reading, name: str) -> _Reading:
+    """Takes a few unknown capitals for a supplier's initials, and not for a noun: "Avocat SAF"."""
+    lexicon, terms = reading
+    if all(term.role is not Role.UNKNOWN for term in terms):
+        return reading
+    initials = {
+        stem(fold(word), lexicon.language) for word in _CAPITALS.findall(name) if _may_be_initials(word, name, lexicon)
+    }
+    terms = [
+        term._replace(role=Role.FILLER) if term.role is Role.UNKNOWN and term.key in initials else term
+        for term in terms
+    ]
+    return _Reading(lexicon, terms)
+
+
+def _may_be_initials(capitals: str, name: str, lexicon: Lexicon) -> bool:
+    """Not if they may be a word, or a word for goods that is cut short: "APPLE JUI", "Tomato SAUC"."""
+    if len(capitals) == 3 and not name.isupper():
+        return True
+    if len(capitals) == 4 and name.isupper():
+        return False
+    beginning = fold(capitals)
+    if beginning not in lexicon.beginnings:
+        return True
+    return not any(key.startswith(beginning) and role in NOUNS_OF_GOODS for key, role in lexicon.roles.items())
 
 
 def _best_readings(words: list[str]) -> list[_Reading]:
@@ -49,8 +79,8 @@ def _best_readings(words: list[str]) -> list[_Reading]:
         terms = latin_terms(words, lexicon)
         keys = [term.key for term in terms]
         has_name = not lexicon.names.keys().isdisjoint(keys)
-        # Only English tills turn round a name of which no word is a name: "Sprouts, Brussels".
-        if len(terms) > 1 and (has_name or language == "en"):
+        # A name that is turned round may have no word that is a name: "Sprouts, Brussels", "Beeren Stachel".
+        if len(terms) > 1 and (has_name or (language in ("en", "de") and keys[0] in lexicon.roles)):
             terms = with_split_name_joined(terms, lexicon)
             has_name = has_name or len(terms) < len(keys)
         if not has_name and lexicon.cultivars.keys().isdisjoint(keys):

@@ -31,6 +31,8 @@ _ENDINGS = {
 # berry and berries, nuez and nueces
 _LAST_LETTERS = {"en": (re.compile(r"y\b"), "i"), "es": (re.compile(r"z\b"), "c")}
 _PLURAL_ENDINGS = {"en": ("s",), "de": ("n", "s"), "fr": ("s", "x"), "es": ("s",)}
+# Tills change these words inside a name, or leave them out: "Noix de Brésil", "Noix cajou".
+LINK_WORDS = {"fr": ("de", "du", "des", "d", "la", "l"), "es": ("de", "del", "la")}
 
 
 def fold(text: str) -> str:
@@ -57,8 +59,11 @@ def is_plural(word: str, language: str) -> bool:
 
 def keys_of(phrases: Iterable[str], language: str) -> list[str]:
     """Stems run together, so that "lemon grass" and "lemongrass" have one key."""
-    text = ",".join(phrases)
-    return _NOT_IN_A_KEY.sub("", stem(fold(text), language)).split(",") if text else []
+    text = fold(",".join(phrases))
+    if language in LINK_WORDS:
+        links = "|".join(LINK_WORDS[language])
+        text = re.sub(rf" (?<=[^,]{{3}} )(?:(?:{links})[ '\u2019])+", " ", text)
+    return _NOT_IN_A_KEY.sub("", stem(text, language)).split(",") if text else []
 
 
 @cache

@@ -6,6 +6,8 @@ cultivars           names in every language, which count alone or beside the par
 marks               words that count only beside the parent's name ("Roma", "Hatch")
 colour              colours that pick this variety
 loosely             kinds whose name shops add to this one ("Zucchini Squash")
+parts               the parts of the plant that the kind itself is ("Ginger Root"); see DEFAULT_PARTS
+namesake            true if varieties of other kinds are named after it ("Lemon Cucumber")
 dried               the kind that this one is when dried or roasted
 wordnet             synset = row, for the ImageNet-22k classes that show this kind
 looks_like          the nearest classes, for a kind that has none of its own
@@ -22,7 +24,8 @@ from kiosk.catalog.kinds.remembering import remembered
 
 LANGUAGES = ("en", "zh", "de", "fr", "es")
 SECTIONS = ("fruit", "vegetables", "greens", "herbs", "mushrooms", "nuts", "dried")
-LEAFY_SECTIONS = ("greens", "herbs")
+# A variety has its parent's parts. The names of the parts are those of lexicon.PARTS.
+DEFAULT_PARTS = {"greens": "leaf, shoot, stem", "herbs": "leaf, shoot, stem", "nuts": "seed"}
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,9 @@ class Entry:
     colours: tuple[str, ...]
     loosely: tuple[str, ...]
     dried: str | None
-    leafy: bool
+    parts: tuple[str, ...]
+    namesake: bool
+    section: str
 
 
 @cache
@@ -60,13 +65,13 @@ def all_kinds() -> Mapping[str, Kind]:
 def all_entries() -> Mapping[str, Entry]:
     sections = remembered("the table", lambda: {section: read_data(section) for section in SECTIONS})
     return {
-        kind_id: _entry(kind_id, fields, leafy=section in LEAFY_SECTIONS)
+        kind_id: _entry(kind_id, fields, section)
         for section in SECTIONS
         for kind_id, fields in sections[section].items()
     }
 
 
-def _entry(kind_id: str, fields: dict[str, Any], *, leafy: bool) -> Entry:
+def _entry(kind_id: str, fields: dict[str, Any], section: str) -> Entry:
     kind = Kind(
         id=kind_id,
         parent=fields.get("parent"),
@@ -81,5 +86,7 @@ def _entry(kind_id: str, fields: dict[str, Any], *, leafy: bool) -> Entry:
         colours=split_list(fields.get("colour", "")),
         loosely=split_list(fields.get("loosely", "")),
         dried=fields.get("dried"),
-        leafy=leafy,
+        parts=split_list(fields.get("parts", DEFAULT_PARTS.get(section, ""))),
+        namesake=fields.get("namesake", False),
+        section=section,
     )

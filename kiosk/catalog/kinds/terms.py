@@ -6,13 +6,14 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from kiosk.catalog.kinds.lexicon import Lexicon, Role, lexicon_of
-from kiosk.catalog.kinds.spelling import HAN, is_plural, stem
+from kiosk.catalog.kinds.spelling import HAN, LINK_WORDS, is_plural, stem
 
 
 class Term(NamedTuple):
     key: str
     role: Role
     plural: bool = False
+    bound: bool = False  # It opens a German compound, so it is not the head noun.
 
 
 _BREAK = Term(",", Role.BREAK)
@@ -20,6 +21,8 @@ _SIGNS = {"&": Term("&", Role.AND), "+": Term("+", Role.AND)} | dict.fromkeys([*
 _LATIN_WORD_OR_SIGN = re.compile(r"[a-z]+|[,;:|()\[\]&+]| - ")
 _HAN_RUN = re.compile(f"[{HAN}]+")
 _VOWEL = re.compile("[aeiou]")
+# "Organic", a letter before a long word, or a letter that no word would have before the next one.
+_GLUED_PREFIX = re.compile(r"(?:org|og|bio|eco)(?=.{4})|.(?=.{5})|[^aeious](?=[^aeiouhlrw].{3})")
 _LONGEST_CHINESE_TERM = 7
 _LONGEST_COMPOUND = 40
 _SHORTEST_HEAD = 4
@@ -35,19 +38,49 @@ def latin_terms(words: Sequence[str], lexicon: Lexicon) -> list[Term]:
     for word in words:
         singles += _terms_of_word(word, lexicon.language)
     terms = []
-    end, count = 0, len(singles)
-    while end < count:
-        term = singles[end]
-        key, _, plural = term
-        position = end = end + 1
-        while position < count and key in lexicon.beginnings:
-            key += singles[position].key
-            plural = plural or singles[position].plural
-            position += 1
-            if key in lexicon.roles:
-                term, end = Term(key, lexicon.roles[key], plural), position
+    start = 0
+    while start < len(singles):
+        term, start = _longest_term(singles, start, lexicon)
         terms.append(term)
     return terms
+
+
+def _longest_term(singles: list[Term], start: int, lexicon: Lexicon) -> tuple[Term, int]:
+    """The longest phrase that begins at `start`, and where it ends."""
+    term = singles[start]
+    end = start + 1
+    if term.key not in lexicon.beginnings:
+        return term, end
+    key = term.key
+    plural = term.plural
+    links = LINK_WORDS.get(lexicon.language, ())
+    for position in range(end, len(singles)):
+        word = singles[position]
+        longer = key + word.key
+        plural = plural or word.plural
+        if longer in lexicon.roles:
+            term = Term(longer, lexicon.roles[longer], plural, word.bound)
+            end = position + 1
+        # After a link word, the last word may be cut short: "Pomme de T.", "Choux de Brux."
+        may_be_cut_short = singles[position - 1].key in links and word.key not in lexicon.roles
+        if may_be_cut_short and end <= position and (name := _completed_name(longer, lexicon)):
+            return Term(name, Role.NAME, plural), position + 1
+        if word.key in links and len(key) > 2:
+            continue
+        if longer not in lexicon.beginnings:
+            break
+        key = longer
+    return term, end
+
+
+def _completed_name(beginning: str, lexicon: Lexicon) -> str | None:
+    """The only name that begins so, not counting its varieties."""
+    if beginning not in lexicon.beginnings:
+        return None
+    names = sorted(key for key in lexicon.linked_names if key.startswith(beginning))
+    if names and names[-1].startswith(names[0]):
+        return names[0]
+    return None
 
 
 def chinese_terms(folded: str, lexicon: Lexicon) -> list[Term]:
@@ -59,10 +92,23 @@ def chinese_terms(folded: str, lexicon: Lexicon) -> list[Term]:
             start = max(0, end - _LONGEST_CHINESE_TERM)
             while start < end - 1 and run[start:end] not in lexicon.roles:
                 start += 1
+            if _splits_a_word(run, start, end, lexicon):
+                start += 1
             terms.append(Term(run[start:end], lexicon.roles.get(run[start:end], Role.UNKNOWN)))
             end = start
         terms.append(_BREAK)
     return terms[-2::-1]
+
+
+def _splits_a_word(run: str, start: int, end: int, lexicon: Lexicon) -> bool:
+    """Whether a term's first character ends the word before it: 余干辣椒 is from 余干, and is not 干辣椒."""
+    known = lexicon.roles
+    return (
+        start > 0
+        and run[start - 1] not in known
+        and known.get(run[start - 1 : start + 1]) is Role.FILLER
+        and known.get(run[start + 1 : end]) is Role.NAME
+    )
 
 
 @lru_cache(maxsize=1 << 15)
@@ -72,19 +118,34 @@ def _terms_of_word(word: str, language: str) -> tuple[Term, ...]:
     lexicon = lexicon_of(language)
     key = stem(lexicon.abbreviations.get(word, word), language)
     if key in lexicon.roles:
-        return (Term(key, lexicon.roles[key], is_plural(word, language)),)
+        plural = is_plural(word, language)
+        if language == "en" and plural and lexicon.colours.get(key) == "green":
+            return (Term(key, Role.LEAF, plural),)
+        return (Term(key, lexicon.roles[key], plural),)
     if language == "de" and len(word) <= _LONGEST_COMPOUND and (parts := _compound(word, key, lexicon)):
         return parts
+    if prefix := _GLUED_PREFIX.match(word):
+        rest = key[prefix.end() :]
+        if _may_follow_a_prefix(rest, lexicon):
+            return Term(prefix[0], Role.FILLER), Term(rest, lexicon.roles[rest], is_plural(word, language))
     initials_or_code = len(word) <= 2 or not _VOWEL.search(word)
     return (Term(key, Role.FILLER if initials_or_code else Role.UNKNOWN),)
+
+
+def _may_follow_a_prefix(key: str, lexicon: Lexicon) -> bool:
+    """PLEMON is a lemon, but a rare name with other meanings ends a word by chance: "Rancho" is no ancho."""
+    if key in lexicon.doubtful and key in lexicon.names:
+        return lexicon.names[key].namesake
+    return lexicon.roles.get(key) in (Role.NAME, Role.CULTIVAR, Role.FILLER)
 
 
 def _compound(word: str, key: str, lexicon: Lexicon) -> tuple[Term, ...]:
     """Splits a German word before the longest known ending: Speise|kartoffeln, Apfel|saft."""
     for start in range(_SHORTEST_MODIFIER, len(word) - _SHORTEST_HEAD + 1):
         if role := lexicon.roles.get(key[start:]):
-            head = Term(key[start:], role, is_plural(word, "de"))
-            modifiers = _terms_of_word(word[:start], "de")
+            modifiers = [term._replace(bound=True) for term in _terms_of_word(word[:start], "de")]
+            if modifiers[-1].role is Role.NAME and lexicon.colours.get(key[start:]) == "green":
+                role = Role.LEAF  # Selleriegrün
             if role in (Role.NAME, Role.GOODS, Role.USE) or modifiers[-1].role is not Role.UNKNOWN:
-                return (*modifiers, head)
+                return (*modifiers, Term(key[start:], role, is_plural(word, "de")))
     return ()
