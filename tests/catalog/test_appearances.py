@@ -73,7 +73,9 @@ def test_names_read_the_same_from_the_cache_and_after_damage_to_it(tmp_path, mon
     for damage in False, True, False:
         monkeypatch.setattr(appearances, "_readings", {})
         found.append(appearances.group_by_appearance(products, "en"))
-        (file,) = (tmp_path / "kinds").iterdir()
+        files = [path for path in tmp_path.rglob("*") if path.is_file()]
+        assert files
         if damage:
-            file.write_text("[[")
+            for file in files:
+                file.write_text("[[")
     assert found[0] == found[1] == found[2] and len(found[0]) < 90

@@ -322,6 +322,7 @@ def test_a_part_of_a_plant_is_not_the_plant():
     names = [
         *("苦瓜尖", "芋头梗", "韭菜根", "桃仁"),
         *("Taro Stems", "Kohlrabi Greens", "LEAVES GRAPE", "SPROUTS ONION", "Apricot Kernels", "Cauliflower Leaves"),
+        "GREENS RADISH",
         *("Selleriegrün", "Korianderwurzel", "Kirschkerne", "Zwiebelsprossen"),
         *("Fanes de carotte", "Racine de coriandre", "Tallo de cebolla", "Hueso de aguacate"),
     ]
@@ -336,6 +337,7 @@ def test_a_kind_keeps_the_part_that_it_is_or_is_sold_with():
         "菠菜苗": "spinach",
         "核桃仁": "walnut",
         "Mandelkerne": "almond",
+        "Kürbiskerne": "pumpkin-seed",
         "Orangen m. Blatt": "orange",
         "Tige de rhubarbe": "rhubarb",
         "Puntas de espárrago": "asparagus",

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 
 from kiosk.catalog.kinds.lexicon import Role, lexicon_of, listed
 from kiosk.catalog.kinds.matching import match_kind
@@ -15,6 +15,7 @@ _SIZE_OR_GRADE = re.compile(r"X*[SML]|I+|A+")
 _DISCOUNT = re.compile(r"-? ?\d{1,2} ?%(?: off)?|\d(?:\.\d)?折")
 _CLAUSE_BREAK = re.compile(r"[,;|()\[\]【】]| - ")
 _WORD = re.compile(f"[{HAN}]|\\d+|[^\\W\\d_{HAN}]+")
+_SPACE_IN_CHINESE = re.compile(f" (?<=[{HAN}] )(?=[{HAN}])")
 # One rule for every language, as a key must not depend on which language a name is taken for.
 _PLURAL_ENDING = re.compile(r"(?<=[a-z]{3})(?:e?[ns]|e|x)$")
 
@@ -25,8 +26,8 @@ def appearance_key(name: str) -> str:
     first, *notes = (_WORD.findall(clause) for clause in _CLAUSE_BREAK.split(text))
     kept = [first, *(note for note in notes if not (first and _names_only_a_grower(note)))]
     words = _listed("offers").sub(" ", " ".join(word for clause in kept for word in clause)).split()
-    key = " ".join(_singular(_without_bio(word)) for word in words)
-    return re.sub(f"(?<=[{HAN}]) (?=[{HAN}])", "", key) or fold(name).strip()
+    key = " ".join(map(_plain_form, words))
+    return _SPACE_IN_CHINESE.sub("", key) or fold(name).strip()
 
 
 def _names_only_a_grower(note: list[str]) -> bool:
@@ -48,6 +49,11 @@ def _are_initials(letters: str, name: str) -> bool:
     return word not in lexicon_of("en").abbreviations and not any(
         stem(word, language) in lexicon_of(language).roles for language in ("en", "de")
     )
+
+
+@lru_cache(maxsize=1 << 15)
+def _plain_form(word: str) -> str:
+    return _singular(_without_bio(word))
 
 
 def _without_bio(word: str) -> str:

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from itertools import takewhile
 
-from kiosk.catalog.kinds.lexicon import PARTS, Lexicon, Role
+from kiosk.catalog.kinds.lexicon import NOUNS_OF_GOODS, PARTS, Lexicon, Role
 from kiosk.catalog.kinds.table import Entry, all_entries
-from kiosk.catalog.kinds.terms import Term
+from kiosk.catalog.kinds.terms import Term, is_greens
 
 _HEAD_COMES_FIRST = ("fr", "es")
-NOUNS_OF_GOODS = (Role.GOODS, Role.USE, Role.FLAVOUR)
-_HARMLESS = (Role.NAME, Role.CULTIVAR, Role.FILLER, Role.BREAK)
+_HARMLESS = {Role.NAME, Role.CULTIVAR, Role.FILLER, Role.BREAK}
 # A stem has lost what joins it to the next word in a compound: Pflaum-en-tomate, Kaktu-s-feige.
 _GERMAN_JOINTS = ("", "en", "n", "e", "s")
 
@@ -21,7 +20,7 @@ def with_split_name_joined(terms: list[Term], lexicon: Lexicon) -> list[Term]:
     if lexicon.language not in _HEAD_COMES_FIRST:
         noun_at = next((at for at in names_at if terms[at].plural), noun_at)
     joined = _joined_to(noun_at, terms, lexicon)
-    if joined == terms and len(names_at) == 2 and noun_at == names_at[0] and lexicon.language == "de":
+    if lexicon.language == "de" and names_at[:-1] == [noun_at] and joined == terms:
         return _joined_to(names_at[1], terms, lexicon)  # A compound written apart: "Pflaumen Tomaten".
     return joined
 
@@ -30,8 +29,11 @@ def _joined_to(noun_at: int, terms: list[Term], lexicon: Lexicon) -> list[Term]:
     noun = terms[noun_at]
     family = lexicon.names[noun.key].kind.family if noun.role is Role.NAME else None
     joined = list(terms)
+    head_first = lexicon.language in _HEAD_COMES_FIRST
     for at, term in enumerate(terms):
-        if at == noun_at:
+        # The word that comes first in the joined name must be the beginning of one.
+        opening = noun.key if head_first else term.key
+        if at == noun_at or (at > 0 and opening not in lexicon.name_beginnings):
             continue
         key = _joined_key(noun, term, lexicon)
         if key:
@@ -55,7 +57,7 @@ def _joined_to(noun_at: int, terms: list[Term], lexicon: Lexicon) -> list[Term]:
 
 
 def _joined_key(noun: Term, modifier: Term, lexicon: Lexicon) -> str | None:
-    if noun.bound:
+    if noun.bound or is_greens(modifier, lexicon):
         return None
     if lexicon.language == "de":
         for joint in _GERMAN_JOINTS:
@@ -86,17 +88,20 @@ def kind_named(terms: Sequence[Term], lexicon: Lexicon) -> Entry | None:
     entry = _most_specific(head, terms, lexicon)
     if entry is head and _is_doubtful(terms, head_at, entry, lexicon):
         return None
-    if all(term.role in _HARMLESS for term in terms):
+    if {term.role for term in terms} <= _HARMLESS:
         return entry
     # "Chocolate" is a sweet, except beside "Persimmon".
     terms = [term._replace(role=Role.FILLER) if _describes(term, entry, lexicon) else term for term in terms]
     if _is_goods(terms, head_at, lexicon) or _has_other_head(terms, head_at, entry, lexicon):
         return None
-    if _is_other_part(terms, head_at, entry, lexicon) or _is_mixture(terms, names_at, lexicon):
+    roles = {term.role for term in terms}
+    if not roles.isdisjoint(PARTS) and _is_other_part(terms, head_at, entry, lexicon):
         return None
-    if entry.section not in ("fruit", "nuts", "dried") and any(term.role is Role.RIPE for term in terms):
+    if Role.AND in roles and _is_mixture(terms, names_at, lexicon):
+        return None
+    if Role.RIPE in roles and entry.section not in ("fruit", "nuts", "dried"):
         return None  # Of a vegetable, the word for ripe means cooked.
-    return _dried(entry) if any(term.role is Role.DRY for term in terms) else entry
+    return _dried(entry) if Role.DRY in roles else entry
 
 
 def _head_among(names_at: list[int], terms: Sequence[Term], lexicon: Lexicon) -> int | None:

@@ -1,7 +1,7 @@
 """What each word and phrase of one language means, indexed by its key."""
 
 from collections.abc import Callable, Iterator
-from enum import Enum, auto
+from enum import IntEnum, auto
 from functools import cache, cached_property
 
 from kiosk.catalog.kinds.files import split_list, word_lists
@@ -9,7 +9,7 @@ from kiosk.catalog.kinds.spelling import LINK_WORDS, fold, keys_of
 from kiosk.catalog.kinds.table import Entry, all_entries
 
 
-class Role(Enum):
+class Role(IntEnum):
     """Besides these first four, the roles are the word lists that data/words.toml explains."""
 
     NAME = auto()
@@ -34,6 +34,7 @@ class Role(Enum):
     PURPOSE = auto()
 
 
+NOUNS_OF_GOODS = (Role.GOODS, Role.USE, Role.FLAVOUR)
 PARTS = {
     Role.LEAF: "leaf",
     Role.SHOOT: "shoot",
@@ -98,7 +99,14 @@ class Lexicon:
         self.claims = frozenset(map(fold, listed(language, "claims")))
         self.abbreviations = dict(fold(pair).split("=") for pair in listed(language, "abbreviations"))
         self.roles = self._roles()
-        self.beginnings = {key[:end] for key in self.roles for end in range(1, len(key))}
+        named = self.names.keys() | self.cultivars.keys()
+        unfinished_names = _beginnings(named)
+        self.name_beginnings = unfinished_names | named
+        self.beginnings = unfinished_names | _beginnings(self.roles.keys() - named)
+
+    @cached_property
+    def goods_beginnings(self) -> set[str]:
+        return _beginnings({key for key, role in self.roles.items() if role in NOUNS_OF_GOODS})
 
     @cached_property
     def linked_names(self) -> list[str]:
@@ -117,6 +125,10 @@ class Lexicon:
         for list_name, role in _ROLES_OF_LISTS.items():
             roles |= dict.fromkeys(keys_of(listed(self.language, list_name), self.language), role)
         return roles | dict.fromkeys(self.cultivars, Role.CULTIVAR) | dict.fromkeys(self.names, Role.NAME)
+
+
+def _beginnings(keys: set[str]) -> set[str]:
+    return {key[:end] for key in keys for end in range(1, len(key))}
 
 
 @cache

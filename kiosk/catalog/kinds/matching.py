@@ -3,14 +3,13 @@
 import re
 from typing import NamedTuple
 
-from kiosk.catalog.kinds.grammar import NOUNS_OF_GOODS, kind_named, with_split_name_joined
+from kiosk.catalog.kinds.grammar import kind_named, with_split_name_joined
 from kiosk.catalog.kinds.lexicon import Lexicon, Role, lexicon_of
 from kiosk.catalog.kinds.spelling import HAS_HAN, fold, stem
 from kiosk.catalog.kinds.table import Kind, all_kinds
-from kiosk.catalog.kinds.terms import Term, chinese_terms, latin_terms, latin_words
+from kiosk.catalog.kinds.terms import LATIN_LANGUAGES, Term, chinese_terms, languages_of, latin_terms, latin_words
 
-_LATIN_LANGUAGES = ("en", "de", "fr", "es")
-_VOLUME = re.compile(r"\d ?(?:ml|cl|l|ltr|litres?|liters?|litros?|fl\.? ?oz)(?![a-z])|\d ?毫?升")
+_VOLUME = re.compile(r"\d ?(?:(?:ml|cl|l|ltr|litres?|liters?|litros?|fl\.? ?oz)(?![a-z])|毫?升)")
 _CAPITALS = re.compile(r"\b[A-Z]{3,4}\b")
 
 
@@ -41,14 +40,14 @@ def match_kind(name: str, language: str | None = None) -> Kind | None:
         readings = _likeliest(readings, words, language)
     if not readings:
         return None
-    return _agreed_kind([_with_initials_ignored(reading, name) for reading in readings])
+    if Role.UNKNOWN in [term.role for term in readings[0].terms]:
+        readings = [_with_initials_ignored(reading, name) for reading in readings]
+    return _agreed_kind(readings)
 
 
 def _with_initials_ignored(reading: _Reading, name: str) -> _Reading:
     """Takes a few unknown capitals for a supplier's initials, and not for a noun: "Avocat SAF"."""
     lexicon, terms = reading
-    if all(term.role is not Role.UNKNOWN for term in terms):
-        return reading
     initials = {
         stem(fold(word), lexicon.language) for word in _CAPITALS.findall(name) if _may_be_initials(word, name, lexicon)
     }
@@ -65,27 +64,31 @@ def _may_be_initials(capitals: str, name: str, lexicon: Lexicon) -> bool:
         return True
     if len(capitals) == 4 and name.isupper():
         return False
-    beginning = fold(capitals)
-    if beginning not in lexicon.beginnings:
-        return True
-    return not any(key.startswith(beginning) and role in NOUNS_OF_GOODS for key, role in lexicon.roles.items())
+    return fold(capitals) not in lexicon.goods_beginnings
 
 
 def _best_readings(words: list[str]) -> list[_Reading]:
     best: list[_Reading] = []
-    fewest_doubts = None
-    for language in _LATIN_LANGUAGES:
+    fewest_doubts: tuple[int, bool, int] | None = None
+    possible = frozenset().union(*map(languages_of, words))
+    for language in LATIN_LANGUAGES:
+        if language not in possible:
+            continue
         lexicon = lexicon_of(language)
         terms = latin_terms(words, lexicon)
-        keys = [term.key for term in terms]
-        has_name = not lexicon.names.keys().isdisjoint(keys)
+        roles = [term.role for term in terms]
+        if fewest_doubts and roles.count(Role.UNKNOWN) > fewest_doubts[0] + 1:
+            continue  # Joining a split name explains one more word, which would not be enough.
+        has_name = Role.NAME in roles
         # A name that is turned round may have no word that is a name: "Sprouts, Brussels", "Beeren Stachel".
-        if len(terms) > 1 and (has_name or (language in ("en", "de") and keys[0] in lexicon.roles)):
+        may_be_turned = language in ("en", "de") and roles[0] is not Role.UNKNOWN
+        if len(terms) > 1 and (has_name or may_be_turned):
             terms = with_split_name_joined(terms, lexicon)
-            has_name = has_name or len(terms) < len(keys)
-        if not has_name and lexicon.cultivars.keys().isdisjoint(keys):
+            roles = [term.role for term in terms]
+            has_name = Role.NAME in roles
+        if not has_name and Role.CULTIVAR not in roles:
             continue
-        doubts = ([term.role for term in terms].count(Role.UNKNOWN), not has_name, len(terms))
+        doubts = (roles.count(Role.UNKNOWN), not has_name, len(terms))
         if fewest_doubts is None or doubts < fewest_doubts:
             best, fewest_doubts = [], doubts
         if doubts == fewest_doubts:

@@ -10,7 +10,8 @@ from kiosk.catalog.kinds.files import word_lists
 HAN = "\u3400-\u9fff"
 HAS_HAN = re.compile(f"[{HAN}]")
 
-_ACCENT_OR_POSSESSIVE = re.compile("[\u0300-\u036f]|['\u2019`]s\\b")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_POSSESSIVE = re.compile("['\u2019`]s\\b")
 _SPELLED_OUT = (("œ", "o"), ("æ", "a"), ("ae", "a"), ("oe", "o"), ("ue", "u"))
 _NOT_IN_A_KEY = re.compile(f"[^a-z{HAN},]+")
 
@@ -23,7 +24,7 @@ _ENDINGS = {
     "en": re.compile(r"(?:es?(?<=\w\wies)|es?(?<=[hxs]es)|e(?<=\w\w[hxi]e)|s(?<=\w\w[^s\W]s))\b"),
     "de": re.compile(
         rf"(?:e(?<=\w{{4}})n?|er(?<=(?:{_GERMAN_ADJECTIVE_ENDS})er)"
-        r"|n(?<=\we[lr]n)|s(?<=\w\w[aiouyn]s)|sse(?<=kurbisse))\b"
+        r"|n(?<=\we[lr]n)(?<!kern)|s(?<=\w\w[aiouyn]s)|sse(?<=kurbisse))\b"
     ),
     "fr": re.compile(r"[sx](?<=\w{4})\b"),
     "es": re.compile(r"(?:e(?<=\w{4})s?|s(?<=\w{4}))\b"),
@@ -37,10 +38,14 @@ LINK_WORDS = {"fr": ("de", "du", "des", "d", "la", "l"), "es": ("de", "del", "la
 
 def fold(text: str) -> str:
     """Gives Möhren, MOEHREN and Mohren one spelling, and 蘋果 and 苹果 another."""
-    text = _ACCENT_OR_POSSESSIVE.sub("", unicodedata.normalize("NFKD", text).casefold())
+    if not text.isascii():
+        text = _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold())
+        if HAS_HAN.search(text):
+            text = text.translate(_simplified())
+    text = _POSSESSIVE.sub("", text.lower())
     for spelled_out, letter in _SPELLED_OUT:
         text = text.replace(spelled_out, letter)
-    return text.translate(_simplified()) if HAS_HAN.search(text) else text
+    return text
 
 
 def stem(folded: str, language: str) -> str:

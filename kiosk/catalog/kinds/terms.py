@@ -16,6 +16,7 @@ class Term(NamedTuple):
     bound: bool = False  # It opens a German compound, so it is not the head noun.
 
 
+LATIN_LANGUAGES = ("en", "de", "fr", "es")
 _BREAK = Term(",", Role.BREAK)
 _SIGNS = {"&": Term("&", Role.AND), "+": Term("+", Role.AND)} | dict.fromkeys([*",;:|()[]", " - "], _BREAK)
 _LATIN_WORD_OR_SIGN = re.compile(r"[a-z]+|[,;:|()\[\]&+]| - ")
@@ -39,18 +40,37 @@ def latin_terms(words: Sequence[str], lexicon: Lexicon) -> list[Term]:
         singles += _terms_of_word(word, lexicon.language)
     terms = []
     start = 0
-    while start < len(singles):
-        term, start = _longest_term(singles, start, lexicon)
+    count = len(singles)
+    while start < count:
+        term = singles[start]
+        if start + 1 < count and term.key in lexicon.beginnings and not is_greens(term, lexicon):
+            term, start = _longest_term(singles, start, lexicon)
+        else:
+            start += 1
         terms.append(term)
     return terms
+
+
+@lru_cache(maxsize=1 << 15)
+def languages_of(word: str) -> frozenset[str]:
+    """The languages in which a word names produce, or may begin a name."""
+    languages = set()
+    for language in LATIN_LANGUAGES:
+        lexicon = lexicon_of(language)
+        if any(term.key in lexicon.name_beginnings for term in _terms_of_word(word, language)):
+            languages.add(language)
+    return frozenset(languages)
+
+
+def is_greens(term: Term, lexicon: Lexicon) -> bool:
+    """The word has the stem of the colour, but "GREENS RADISH" is no green radish."""
+    return term.key in lexicon.colours and term.role is Role.LEAF
 
 
 def _longest_term(singles: list[Term], start: int, lexicon: Lexicon) -> tuple[Term, int]:
     """The longest phrase that begins at `start`, and where it ends."""
     term = singles[start]
     end = start + 1
-    if term.key not in lexicon.beginnings:
-        return term, end
     key = term.key
     plural = term.plural
     links = LINK_WORDS.get(lexicon.language, ())
@@ -62,8 +82,7 @@ def _longest_term(singles: list[Term], start: int, lexicon: Lexicon) -> tuple[Te
             term = Term(longer, lexicon.roles[longer], plural, word.bound)
             end = position + 1
         # After a link word, the last word may be cut short: "Pomme de T.", "Choux de Brux."
-        may_be_cut_short = singles[position - 1].key in links and word.key not in lexicon.roles
-        if may_be_cut_short and end <= position and (name := _completed_name(longer, lexicon)):
+        elif singles[position - 1].key in links and (name := _completed_name(key, word, lexicon)):
             return Term(name, Role.NAME, plural), position + 1
         if word.key in links and len(key) > 2:
             continue
@@ -73,11 +92,12 @@ def _longest_term(singles: list[Term], start: int, lexicon: Lexicon) -> tuple[Te
     return term, end
 
 
-def _completed_name(beginning: str, lexicon: Lexicon) -> str | None:
+def _completed_name(key: str, last_word: Term, lexicon: Lexicon) -> str | None:
     """The only name that begins so, not counting its varieties."""
-    if beginning not in lexicon.beginnings:
+    beginning = key + last_word.key
+    if last_word.key in lexicon.roles or beginning not in lexicon.name_beginnings:
         return None
-    names = sorted(key for key in lexicon.linked_names if key.startswith(beginning))
+    names = sorted(name for name in lexicon.linked_names if name.startswith(beginning))
     if names and names[-1].startswith(names[0]):
         return names[0]
     return None
