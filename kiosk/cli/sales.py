@@ -134,12 +134,13 @@ def verify(folder: StoreOption = None, as_json: JsonOption = False) -> None:
     with _selected(folder) as (books, everything):
         verdict = audit(books)
         sums = None if verdict.breaks else review(books, everything).counted
+    for message in verdict.notes:
+        note(message)
     if as_json:
         breaks = [asdict(each) | {"message": describe(each)} for each in verdict.breaks]
         figures = {"labels": sums.labels, "total": sums.total} if sums else {"labels": None, "total": None}
-        print_json(
-            {"ok": not breaks, "entries": verdict.entries, "head": verdict.head.hash, **figures, "breaks": breaks}
-        )
+        found = {"ok": not breaks, "entries": verdict.entries, "head": verdict.head.hash}
+        print_json(found | figures | {"breaks": breaks, "notes": verdict.notes})
     if verdict.breaks:
         raise UserError("\n  ".join(["The ledger does not verify.", *map(describe, verdict.breaks)]))
     if sums and not as_json:

@@ -141,13 +141,13 @@ class Office:
     def set_time(self, time: datetime | None) -> None:
         clock.set_time(self.store, time, self.author())
 
-    def check_ledger(self) -> tuple[int, list[Message]]:
-        """How many entries it has, and what is wrong with it."""
+    def check_ledger(self) -> tuple[int, list[Message], list[Message]]:
+        """Return how many entries it has, what is wrong with it, and what limits the check."""
         from kiosk.office.audit import audit, describe
 
         self._require_manager()
         verdict = audit(self._books)
-        return verdict.entries, list(map(describe, verdict.breaks))
+        return verdict.entries, list(map(describe, verdict.breaks)), verdict.notes
 
     def _require_manager(self) -> None:
         if not self.is_manager:

@@ -95,10 +95,14 @@ class BackupsPage(ListPage):
 
         self.shell.work(work, done)
 
-    def _show_check(self, outcome: tuple[int, list[Message]]) -> None:
-        tr, (entries, problems) = self.wording.tr, outcome
-        if not problems:
-            self.shell.tell(tr("The ledger is whole: all {count} entries are as they were written.", count=entries))
+    def _show_check(self, outcome: tuple[int, list[Message], list[Message]]) -> None:
+        tr = self.wording.tr
+        entries, problems, notes = outcome
+        whole = tr("The ledger is whole: all {count} entries are as they were written.", count=entries)
+        if not problems and not notes:
+            self.shell.tell(whole)
             return
-        found = [Entry(self.wording.said(each), icon="warning", is_warning=True) for each in problems]
-        self.shell.open(Chooser(self.shell, tr("The ledger has been changed"), found))
+        found = [Entry(self.wording.said(problem), icon="warning", is_warning=True) for problem in problems]
+        found += [Entry(self.wording.said(note)) for note in notes]
+        title = tr("The ledger has been changed") if problems else tr("Check the ledger")
+        self.shell.open(Chooser(self.shell, title, found if problems else [Entry(whole), *found]))
