@@ -85,7 +85,10 @@ class Wording:
     def weight(self, amount: Decimal) -> str:
         return f"{self.number(amount)} {self.settings.scale.unit}"
 
-    def price_per(self, amount: Decimal, per: Per) -> str:
+    def price_per(self, amount: Decimal, per: Per, piece: str = "") -> str:
+        # A piece's word is in the store's language, so other shoppers read "each".
+        if per is Per.EACH and piece and self.language == self.settings.store.language:
+            return f"{self.money(amount)}/{piece}"
         if per is Per.EACH:
             return self.tr("{price} each", price=self.money(amount))
         if per is Per.JIN:
@@ -93,10 +96,10 @@ class Wording:
         return f"{self.money(amount)}/{per}"
 
     def unit_price(self, product: Product) -> str:
-        return self.price_per(product.price, product.per)
+        return self.price_per(product.price, product.per, product.piece)
 
     def usual_price(self, product: Product) -> str:
-        return self.price_per(product.usual_price, product.per) if product.usual_price else ""
+        return self.price_per(product.usual_price, product.per, product.piece) if product.usual_price else ""
 
     def working(self, product: Product, quote: Quote) -> str:
         """What the total is made of."""

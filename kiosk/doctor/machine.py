@@ -45,7 +45,8 @@ def check_font(store: Store) -> Finding:
         advice = "Install fonts-noto-cjk, set label.font, or leave zh out of screen.languages."
         return failed(f"{name} has no Chinese.", advice)
     for each in read_products(store):
-        if letters := each.on_sale and unprintable(setting, each.name + each.second_name + each.origin + each.note):
+        printed = each.name + each.second_name + each.origin + each.note + each.piece
+        if letters := each.on_sale and unprintable(setting, printed):
             return warning(f"{each.code}: no font has the letters {letters[:9]}.", "Name one that does as label.font.")
     return ok(f"Labels are set in {name}.")
 

@@ -35,6 +35,7 @@ class Product:
     recipe: str = ""  # its ingredients as staff wrote them; for the camera and for search, and never printed
     picture: str = ""  # the name of the one that staff chose
     sold_out: bool = False  # unlike `on_sale`, a price list does not change it
+    piece: str = ""  # the shop's own word for one, such as "bunch"
     usual_price: Decimal | None = None  # while `price` is marked down
 
     @property

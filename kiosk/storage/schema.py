@@ -74,6 +74,7 @@ products = sa.Table(
         for name in ("origin", "note", "till_code", "ean", "gtin", "picture", "recipe")
     ),
     sa.Column("sold_out", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("piece", sa.Text, nullable=False, server_default=""),
 )
 
 # Of a product's rows that hold at a moment, the last one written counts; a store's own come before those for all.

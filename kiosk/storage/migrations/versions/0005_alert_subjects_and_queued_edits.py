@@ -1,4 +1,4 @@
-"""Several alerts of one kind, a queue for large edits of the catalog, and checks of a hub's changes."""
+"""Alert subjects, a queue for large edits, a word for a piece, and checks of the changes from a hub."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -14,6 +14,7 @@ def upgrade() -> None:
         sa.Column("id", sa.Integer, primary_key=True),
         sa.Column("batch", sa.LargeBinary, nullable=False),
     )
+    op.add_column("products", sa.Column("piece", sa.Text, nullable=False, server_default=""))
     op.create_index("ix_changes_time", "changes", ["time"])
     # Earlier releases took a hub's changes unchecked. The next sync reads them again.
     op.execute("UPDATE changes SET place = -1 WHERE place > 0")
