@@ -26,6 +26,7 @@ class CatalogWatch:
         self._photos: dict[str, Path] = {}
         self._catalog_stamp = self._photos_stamp = ""
         self._looks = 0
+        self._saved_stamp = ""
 
     def picture_of(self, product: Product) -> Path | None:
         if chosen := chosen_picture(self._store, product.picture):
@@ -55,6 +56,12 @@ class CatalogWatch:
             store.clock.save()
             end_unusable_markdowns(store)
 
+    def follow(self) -> None:
+        """Refresh, and move the edits out of the write-ahead log, where damage would bring the old prices back."""
+        self.refresh()
+        if self._saved_stamp != self._catalog_stamp and self._store.database.checkpoint():
+            self._saved_stamp = self._catalog_stamp
+
     def start(self, supervisor: Supervisor) -> None:
-        supervisor.poll(Job("Catalog"), self.refresh, INTERVAL, needs_news=True)
+        supervisor.poll(Job("Catalog"), self.follow, INTERVAL, needs_news=True)
         supervisor.poll(Job("Pictures"), self.refresh_photos, INTERVAL, needs_news=True)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Collection
+from functools import cache
 
 from kiosk.runtime.supervisor import Job, Supervisor
 from kiosk.storage.alerts import Alarm, AlertKind, open_alerts
@@ -27,13 +28,16 @@ def watch_clock(supervisor: Supervisor, store: Store) -> None:
 
 def watch_devices(supervisor: Supervisor, store: Store, faults: Callable[[], Collection[str]]) -> None:
     """`faults` gives the names of those that there are now."""
-    left_open = (alert.subject for alert in open_alerts(store) if alert.kind is AlertKind.DEVICE_FAULT)
-    alarms = {name: Alarm(store, AlertKind.DEVICE_FAULT, name) for name in left_open}
+    alarms: dict[str, Alarm] = {}
     since: dict[str, float] = {}
+
+    @cache  # read by the job, so that a damaged alert cannot keep the kiosk from starting
+    def left_open() -> list[str]:
+        return [alert.subject for alert in open_alerts(store) if alert.kind is AlertKind.DEVICE_FAULT]
 
     def check() -> None:
         now, present = time.monotonic(), faults()
-        for name in {*present, *alarms}:
+        for name in {*present, *alarms, *left_open()}:
             alarm = alarms.setdefault(name, Alarm(store, AlertKind.DEVICE_FAULT, name))
             if name not in present:
                 since.pop(name, None)

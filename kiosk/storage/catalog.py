@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -13,6 +14,7 @@ from kiosk.selling.product import Product
 from kiosk.selling.units import Per
 from kiosk.storage.alerts import AlertKind, raise_alert
 from kiosk.storage.changes import Edit, Row, last_change, log_edits
+from kiosk.storage.double_read import Source, read_twice
 from kiosk.storage.edit_queue import (
     Batch,
     ProductEdit,
@@ -174,9 +176,14 @@ class ComingPrice:
 def coming_prices(store: Store) -> dict[str, ComingPrice]:
     """Each product's next one."""
     now = store.now()
-    query = sa.select(prices).where(prices.c.starts > now).order_by(prices.c.starts.desc(), prices.c.id)
+
+    def make_query(source: Source) -> sa.Select[*tuple[Any, ...]]:
+        price = source(prices)
+        return sa.select(price).where(price.c.starts > now).order_by(price.c.starts.desc(), price.c.id)
+
     with store.database.read() as connection:
-        rows, own = connection.execute(query).all(), _with_own_price(store, connection, now)
+        rows = read_twice(connection, make_query)
+        own = _with_own_price(store, connection, now)
     return {
         row.product: ComingPrice(row.starts, store.settings.rules.as_money(row.amount), Per(row.per))
         for row in rows
@@ -210,24 +217,27 @@ def _row(product: Product) -> Row:
 def products_at(
     store: Store, connection: sa.Connection, now: datetime, branch: str | None = None, code: str | None = None
 ) -> list[Product]:
-    holding = prices.alias()
-    current = (
-        sa.select(holding.c.id)
-        .where(
-            holding.c.product == products.c.code,
-            _is_for(holding, store.id if branch is None else branch),
-            sa.or_(holding.c.starts.is_(None), holding.c.starts <= now),
-            sa.or_(holding.c.ends.is_(None), holding.c.ends > now),
+    def make_query(source: Source) -> sa.Select[*tuple[Any, ...]]:
+        product, price, holding = source(products), source(prices), source(prices)
+        current = (
+            sa.select(holding.c.id)
+            .where(
+                holding.c.product == product.c.code,
+                _is_for(holding, store.id if branch is None else branch),
+                sa.or_(holding.c.starts.is_(None), holding.c.starts <= now),
+                sa.or_(holding.c.ends.is_(None), holding.c.ends > now),
+            )
+            .order_by(holding.c.store.is_(None), holding.c.id.desc())
+            .limit(1)
+            .correlate(product)
+            .scalar_subquery()
         )
-        .order_by(holding.c.store.is_(None), holding.c.id.desc())
-        .limit(1)
-        .correlate(products)
-        .scalar_subquery()
-    )
-    query = sa.select(products, prices.c.amount, prices.c.per, prices.c.currency)
-    if code is not None:
-        query = query.where(products.c.code == code)
-    rows = connection.execute(query.join_from(products, prices, prices.c.id == current)).all()
+        query = sa.select(product, price.c.amount, price.c.per, price.c.currency).order_by(product.c.code)
+        if code is not None:
+            query = query.where(product.c.code == code)
+        return query.join_from(product, price, sa.and_(price.c.product == product.c.code, price.c.id == current))
+
+    rows = read_twice(connection, make_query)
     currency = store.settings.store.currency
     if other := next((row.currency for row in rows if row.currency != currency), None):
         raise UserError(

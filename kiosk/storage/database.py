@@ -3,7 +3,7 @@
 import json
 import logging
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from datetime import UTC, tzinfo
 from functools import partial
@@ -12,24 +12,40 @@ from typing import Protocol
 
 import sqlalchemy as sa
 
-from kiosk.errors import UserError
+from kiosk.errors import UserError, joined, say
 from kiosk.files import PRIVATE, replacing
 from kiosk.storage.ledger.head import last_entry, read_head, write_head
-from kiosk.storage.schema import REVISION
+from kiosk.storage.schema import COPIES, REVISION, UnreadableValue
 from kiosk.storage.upgrade import revision_of, upgrade
 
 log = logging.getLogger(__name__)
 
 LOCK_PATIENCE = 10.0
 LARGEST_IDLE_LOG = 16 * 2**20  # bytes; the write-ahead log grows during a long read
-RESTORE_ADVICE = "`greengrocer restore FILE --replace` puts a backup in its place, and keeps what is here."
+RESTORE_ADVICE = say("`greengrocer restore FILE --replace` puts a backup in its place, and keeps what is here.")
 # A damaged header or table definition gives the plain error: "unsupported file format", "no such column".
-_DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+_DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_TOOBIG, sqlite3.SQLITE_ERROR)
 to_json = partial(json.dumps, ensure_ascii=False, default=str)
 
 
 class StorageError(UserError):
     """The database is full, locked, read-only or damaged."""
+
+
+class DamagedDatabaseError(StorageError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(with_restore_advice(say("{file} is damaged.", file=path)))
+
+
+def with_restore_advice(cause: str) -> str:
+    return joined(" ", [cause, RESTORE_ADVICE])
+
+
+def _from_json(text: str) -> object:
+    try:
+        return json.loads(text)
+    except ValueError as error:
+        raise UnreadableValue(text) from error
 
 
 class Readable(Protocol):
@@ -50,6 +66,7 @@ class Database:
             sa.URL.create("sqlite", database=str(path)),
             connect_args={"timeout": LOCK_PATIENCE, "isolation_level": None},
             json_serializer=to_json,
+            json_deserializer=_from_json,
         )
 
         @sa.event.listens_for(self._engine, "connect")
@@ -73,17 +90,32 @@ class Database:
         """Also takes the write lock, which shows a file that is read-only or held."""
         with self.write():
             pass
+        # Only `integrity_check` compares a table with its indexes, and it would take too long for the ledger.
+        checks = ["quick_check(1)", *(f"integrity_check({table.name})" for table in COPIES)]
         with self.read() as connection:
-            found: str = connection.exec_driver_sql("PRAGMA quick_check(1)").scalar_one()
-        return None if found == "ok" else found
+            for check in checks:
+                found: Sequence[str] = connection.exec_driver_sql(f"PRAGMA {check}").scalars().all()
+                if found[0] != "ok":
+                    return found[0]
+        return None
+
+    def checkpoint(self) -> bool:
+        """Move all that is in the write-ahead log into the file. Return False if a reader or writer is in the way.
+
+        SQLite silently drops the rest of a log from the first damaged byte on.
+        """
+        with suppress(sqlite3.OperationalError), closing(sqlite3.connect(self.path, timeout=0)) as connection:
+            connection.execute("PRAGMA wal_checkpoint(PASSIVE)")  # the slow part, which keeps no sale waiting
+            is_busy, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+            return not is_busy
+        return False
 
     def is_behind(self) -> bool:
         """Return whether it needs migrating. One that is newer, or is no store's, is refused and left as it is."""
-        found = None
-        with suppress(UnicodeDecodeError), self.read() as connection:  # SQLite's message may quote damaged bytes
+        with self.read() as connection:
             found = revision_of(connection)
         if not (isinstance(found, str) and found.isdecimal()):
-            raise StorageError(f"{self.path} does not hold a store's data. {RESTORE_ADVICE}")
+            raise StorageError(with_restore_advice(say("{file} does not hold a store's data.", file=self.path)))
         if found > REVISION:
             raise StorageError(f"{self.path} was written by a newer Greengrocer. Upgrade to open it.")
         return found < REVISION
@@ -121,10 +153,15 @@ class Database:
                     connection.exec_driver_sql(statement).close()
                 yield connection
         except sa.exc.DBAPIError as error:
+            # Python's own error for stored text that is not UTF-8 has no code.
+            if isinstance(error.orig, sqlite3.OperationalError) and not hasattr(error.orig, "sqlite_errorcode"):
+                raise DamagedDatabaseError(self.path) from error
             code = getattr(error.orig, "sqlite_errorcode", 0) & 0xFF  # without the extended code
             message = f"{self.path}: {error.orig}"
             if code in _DAMAGE_CODES:
-                message += f". {RESTORE_ADVICE}"
+                message = with_restore_advice(f"{message}.")
             elif code == sqlite3.SQLITE_IOERR:  # also when there is no room for the log's index
                 message += ". The disk is full or failing."
             raise StorageError(message) from error
+        except (UnreadableValue, UnicodeDecodeError) as error:  # SQLite's message may quote damaged bytes
+            raise DamagedDatabaseError(self.path) from error

@@ -18,7 +18,7 @@ import sqlalchemy as sa
 
 from kiosk.errors import UserError, say
 from kiosk.storage.changes import Edit, apply_edits, log_edits
-from kiosk.storage.database import RESTORE_ADVICE, StorageError, to_json
+from kiosk.storage.database import DamagedDatabaseError, to_json
 from kiosk.storage.disk import spare_bytes
 from kiosk.storage.schema import changes, prices, products, queued_edits
 from kiosk.storage.store import Store
@@ -135,7 +135,7 @@ def _unpack(store: Store, packed: bytes) -> Batch:
     try:
         author, moment, pairs = json.loads(zlib.decompress(packed))
     except zlib.error:
-        raise StorageError(f"{store.database.path} is damaged. {RESTORE_ADVICE}") from None
+        raise DamagedDatabaseError(store.database.path) from None
     edits = []
     for product, price in pairs:
         if price and price["after"]["starts"]:

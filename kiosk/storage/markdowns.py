@@ -1,12 +1,11 @@
 """The markdowns that staff have set."""
 
 from collections.abc import Sequence
-from datetime import datetime
-
-import sqlalchemy as sa
+from datetime import date, datetime
 
 from kiosk.selling.markdowns import Markdown
 from kiosk.storage.changes import Edit, apply_edits
+from kiosk.storage.double_read import read_table
 from kiosk.storage.schema import markdowns
 from kiosk.storage.store import Store
 
@@ -15,8 +14,9 @@ def read_markdowns(store: Store, now: datetime | None = None) -> list[Markdown]:
     """Those that hold, or will."""
     local = store.local(now or store.now())
     with store.database.read() as connection:
-        rows = connection.execute(sa.select(markdowns).order_by(markdowns.c.day, markdowns.c.starts)).mappings()
-        return [each for each in (Markdown(**row) for row in rows) if not each.is_over(local)]
+        found = [Markdown(**row._asdict()) for row in read_table(connection, markdowns)]
+    found.sort(key=lambda markdown: (markdown.day or date.min, markdown.starts))
+    return [markdown for markdown in found if not markdown.is_over(local)]
 
 
 def holding_markdowns(store: Store, now: datetime) -> list[Markdown]:

@@ -9,6 +9,7 @@ from enum import StrEnum
 import sqlalchemy as sa
 
 from kiosk.errors import UserError, say
+from kiosk.storage.double_read import read_table
 from kiosk.storage.schema import pins
 from kiosk.storage.store import Store
 
@@ -48,7 +49,7 @@ def remove_person(store: Store, name: str) -> None:
 
 def read_people(store: Store) -> list[Person]:
     with store.database.read() as connection:
-        return [Person(row.name, Role(row.role)) for row in connection.execute(sa.select(pins).order_by(pins.c.name))]
+        return [Person(row.name, Role(row.role)) for row in read_table(connection, pins)]
 
 
 def has_manager_pin(store: Store) -> bool:
@@ -59,7 +60,8 @@ def log_in(store: Store, name: str, pin: str, now: datetime | None = None) -> Pe
     """A try is counted before it is judged, so that pulling the plug gains nothing."""
     now, own = now or store.now(), pins.c.name == name
     with store.database.write() as connection:
-        if (row := connection.execute(sa.select(pins).where(own)).first()) is None:
+        row = next((row for row in read_table(connection, pins) if row.name == name), None)
+        if row is None:
             return Refusal()
         # Either way, so that a clock that was set back does not lock anyone out for years.
         if (lock := _lock_after(row.failures)) and abs(now - row.failed) < lock:

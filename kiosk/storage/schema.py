@@ -1,14 +1,49 @@
 """The tables. A change here needs a migration in migrations/versions."""
 
-from datetime import UTC, datetime
+from collections.abc import Callable
+from datetime import UTC, date, datetime, time
 from decimal import Decimal
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
 REVISION = "0005"
 
+Value = TypeVar("Value")
 
-class Exact(sa.TypeDecorator[Decimal]):
+
+class UnreadableValue(ValueError):
+    """A stored value is not of its column's type, so the file is damaged."""
+
+
+class Checked(sa.TypeDecorator[Value]):
+    """A type that raises UnreadableValue for what it cannot convert, so that damage is not taken for a bug."""
+
+    def result_processor(self, dialect: sa.Dialect, coltype: Any) -> Callable[[Any], Value | None] | None:
+        convert = super().result_processor(dialect, coltype)
+        if convert is None:
+            return None
+
+        def checked(value: Any) -> Value | None:
+            try:
+                return convert(value)
+            except (ValueError, TypeError, ArithmeticError) as error:
+                raise UnreadableValue(value) from error
+
+        return checked
+
+
+class Day(Checked[date]):
+    impl = sa.Date
+    cache_ok = True
+
+
+class TimeOfDay(Checked[time]):
+    impl = sa.Time
+    cache_ok = True
+
+
+class Exact(Checked[Decimal]):
     """A decimal kept as a whole number of millionths, so that sums in SQL are exact."""
 
     impl = sa.BigInteger
@@ -25,7 +60,7 @@ class Exact(sa.TypeDecorator[Decimal]):
         return None if value is None else Decimal(value).scaleb(-6)
 
 
-class UtcTime(sa.TypeDecorator[datetime]):
+class UtcTime(Checked[datetime]):
     impl = sa.DateTime
     cache_ok = True
 
@@ -101,10 +136,25 @@ markdowns = sa.Table(
     sa.Column("percent", sa.Integer),
     sa.Column("amount", Exact),
     sa.Column("per", sa.Text),
-    sa.Column("starts", sa.Time, nullable=False),
-    sa.Column("ends", sa.Time, nullable=False),
-    sa.Column("day", sa.Date),
+    sa.Column("starts", TimeOfDay, nullable=False),
+    sa.Column("ends", TimeOfDay, nullable=False),
+    sa.Column("day", Day),
 )
+
+
+def _copy_of(table: sa.Table, *first: str) -> sa.Index:
+    """Return an index that holds every column of a table. See double_read.py."""
+    others = (column for column in table.columns if column.name not in first)
+    return sa.Index(f"ix_{table.name}_copy", *table.c[first], *others).ddl_if(dialect="sqlite")
+
+
+COPIES = {
+    identity: _copy_of(identity, "scale"),
+    pins: _copy_of(pins, "name"),
+    products: _copy_of(products, "code"),
+    prices: _copy_of(prices, "product", "id"),
+    markdowns: _copy_of(markdowns, "id"),
+}
 
 # The files of the watched folder that have been tried.
 imports = sa.Table(
@@ -187,7 +237,7 @@ ledger = sa.Table(
     sa.Column("store", sa.Text, nullable=False),
     sa.Column("scale", sa.Text, nullable=False),
     sa.Column("time", UtcTime, nullable=False),
-    sa.Column("day", sa.Date, nullable=False),
+    sa.Column("day", Day, nullable=False),
     sa.Column("sale", sa.Text),  # the sale that another kind of entry is about
     sa.Column("outcome", sa.Text),  # a sale's purpose; a print's result; the reason for a void or flag
     sa.Column("product", sa.Text),
@@ -208,7 +258,7 @@ ledger = sa.Table(
 day_tallies = sa.Table(
     "day_tallies",
     metadata,
-    sa.Column("day", sa.Date, primary_key=True),
+    sa.Column("day", Day, primary_key=True),
     *(
         sa.Column(name, sa.Text, primary_key=True)
         for name in ("scale", "product", "category", "purpose", "unit", "status", "flag")
@@ -227,7 +277,7 @@ day_tallies = sa.Table(
 hour_tallies = sa.Table(
     "hour_tallies",
     metadata,
-    sa.Column("day", sa.Date, primary_key=True),
+    sa.Column("day", Day, primary_key=True),
     *(sa.Column(name, sa.Text, primary_key=True) for name in ("scale", "product", "category", "purpose")),
     sa.Column("hour", sa.Integer, primary_key=True),
     sa.Column("labels", sa.BigInteger, nullable=False),

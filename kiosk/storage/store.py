@@ -8,16 +8,18 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from kiosk.errors import UserError
+from kiosk.errors import UserError, say
 from kiosk.files import PRIVATE
 from kiosk.settings import Settings
 from kiosk.settings_file import SETTINGS_FILE, load_settings, write_settings
 from kiosk.storage.clock import CLOCK_FILE, Clock
-from kiosk.storage.database import RESTORE_ADVICE, Database, StorageError, has_content
+from kiosk.storage.database import Database, StorageError, has_content, with_restore_advice
 from kiosk.storage.disk import make_room
+from kiosk.storage.double_read import read_table
+from kiosk.storage.ledger.hashing import entry_hash
 from kiosk.storage.ledger.head import HEAD_FILE, read_head
 from kiosk.storage.origin import ORIGIN_FILE, clear_copy_flag, first_trial_change, flag_as_copy, identify, write_origin
-from kiosk.storage.schema import alerts, changes, identity, ledger, pins, products
+from kiosk.storage.schema import UnreadableValue, alerts, changes, identity, ledger, pins, products
 
 DATABASE_FILE = "store.sqlite"
 RESTORE_DRAFT = ".restoring-"  # how the name of a folder begins in which a backup is unpacked
@@ -86,8 +88,10 @@ def _require_store(folder: Path) -> None:
         )
     if _is_unused(folder):
         raise UserError(f"There is no store in {folder}. Make one with `greengrocer init`, or name one with --store.")
+    if not database.exists():
+        raise StorageError(with_restore_advice(say("{file} is missing.", file=database)))
     if not has_content(database):
-        raise StorageError(f"{database} is {'empty' if database.exists() else 'missing'}. {RESTORE_ADVICE}")
+        raise StorageError(with_restore_advice(say("{file} is empty.", file=database)))
 
 
 class Store:
@@ -110,9 +114,11 @@ class Store:
 
     def read_identity(self) -> None:
         with self.database.read() as connection:
-            row = connection.execute(sa.select(identity)).first()
-        if row is None or not isinstance(row.scale, str):
-            raise StorageError(f"{self.database.path} does not hold a store's data. {RESTORE_ADVICE}")
+            row = next(iter(read_table(connection, identity)), None)
+        if row is None:
+            raise StorageError(
+                with_restore_advice(say("{file} does not hold a store's data.", file=self.database.path))
+            )
         self.id: str = row.store
         self.scale_id: str = row.scale
         self.scale_name: str = row.name
@@ -195,7 +201,10 @@ class Store:
         self.database.close()
 
     def _last_entry(self) -> tuple[int, datetime] | None:
-        query = sa.select(ledger.c.id, ledger.c.time).order_by(ledger.c.id.desc()).limit(1)
-        with self.database.read() as connection:
+        """Return the number and time of the ledger's last entry, unless it is damaged and so may have any time."""
+        query = sa.select(ledger).order_by(ledger.c.id.desc()).limit(1)
+        with self.database.read() as connection, suppress(UnreadableValue):
             row = connection.execute(query).first()
-        return (row.id, row.time) if row else None
+            if row and row.hash == entry_hash(row._asdict()):
+                return row.id, row.time
+        return None

@@ -20,7 +20,18 @@ from kiosk.storage.catalog import price_scope
 from kiosk.storage.changes import Edit, log_edits
 from kiosk.storage.examples import example_photo
 from kiosk.storage.model_choices import models_folder
-from kiosk.storage.schema import Exact, UtcTime, changes, examples, markdowns, model_choices, prices, products
+from kiosk.storage.schema import (
+    Day,
+    Exact,
+    TimeOfDay,
+    UtcTime,
+    changes,
+    examples,
+    markdowns,
+    model_choices,
+    prices,
+    products,
+)
 from kiosk.storage.store import Store
 from models.pretrained import NAME as PRETRAINED
 
@@ -38,8 +49,8 @@ KEYS_A_QUERY = 500
 _READERS: dict[type, Callable[[str], object]] = {
     Exact: Decimal,
     UtcTime: datetime.fromisoformat,
-    sa.Date: date.fromisoformat,
-    sa.Time: time.fromisoformat,
+    Day: date.fromisoformat,
+    TimeOfDay: time.fromisoformat,
 }
 
 

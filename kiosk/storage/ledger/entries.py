@@ -1,7 +1,5 @@
 """The append-only, hash-chained record of sales, print results, voids and flags."""
 
-import hashlib
-import json
 import logging
 import uuid
 from datetime import UTC, date, datetime, timedelta
@@ -16,6 +14,7 @@ from kiosk.selling.events import Sale
 from kiosk.selling.pricing import Rules, is_container_heavy
 from kiosk.storage.database import StorageError
 from kiosk.storage.disk import make_room
+from kiosk.storage.ledger.hashing import HASHED, entry_hash
 from kiosk.storage.ledger.head import Head, last_entry, read_head, write_head
 from kiosk.storage.schema import ledger
 from kiosk.storage.store import Store
@@ -24,11 +23,7 @@ log = logging.getLogger(__name__)
 
 Entry = dict[str, Any]
 
-HASHED = [column.name for column in ledger.columns if column.name not in ("id", "hash", "utc_offset")]
 _INSERT = ledger.insert()
-_canonical = json.JSONEncoder(
-    sort_keys=True, default=lambda value: f"{value.normalize():f}" if isinstance(value, Decimal) else str(value)
-).encode
 
 
 def local_day(store: Store, moment: datetime) -> date:
@@ -137,10 +132,6 @@ def last_entry_time(store: Store) -> datetime | None:
     with store.database.read() as connection:
         time: datetime | None = connection.scalar(sa.select(ledger.c.time).order_by(ledger.c.id.desc()).limit(1))
     return time
-
-
-def entry_hash(entry: Entry) -> str:
-    return hashlib.sha256(_canonical({name: entry[name] for name in HASHED}).encode()).hexdigest()
 
 
 def append_entries(store: Store, entries: list[Entry]) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from kiosk.storage.ledger.entries import HASHED, entry_hash
+from kiosk.storage.ledger.hashing import HASHED, entry_hash
 from kiosk.storage.ledger.head import Head, is_in_ledger
 from kiosk.storage.ledger.tallying import first_miscounted_day
 from kiosk.storage.schema import ledger

@@ -1,10 +1,19 @@
-"""Alert subjects, a queue for large edits, a word for a piece, and checks of the changes from a hub."""
+"""Alert subjects, a queue for large edits, a word for a piece, checks of a hub's changes, and copies of tables."""
 
 import sqlalchemy as sa
 from alembic import op
 
 revision = "0005"
 down_revision = "0004"
+
+COPIES = {
+    "identity": "scale store is_demo name",
+    "pins": "name hash role failures failed",
+    "products": "code name second_name category tare_grams shelf_life_days kind looks_like on_sale "
+    "origin note till_code ean gtin picture recipe sold_out piece",
+    "prices": "product id store amount per currency starts ends",
+    "markdowns": "id product category percent amount per starts ends day",
+}
 
 
 def upgrade() -> None:
@@ -18,3 +27,6 @@ def upgrade() -> None:
     op.create_index("ix_changes_time", "changes", ["time"])
     # Earlier releases took a hub's changes unchecked. The next sync reads them again.
     op.execute("UPDATE changes SET place = -1 WHERE place > 0")
+    if op.get_bind().dialect.name == "sqlite":  # PostgreSQL limits the size of an index's rows
+        for table, columns in COPIES.items():
+            op.create_index(f"ix_{table}_copy", table, columns.split())
