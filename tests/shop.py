@@ -1,6 +1,7 @@
 """A real store and kiosk, on mock devices behind real cables."""
 
 import time
+from contextlib import ExitStack
 from dataclasses import replace
 from decimal import Decimal
 
@@ -67,10 +68,12 @@ class Shop(Robot):
         if camera and not filmed:
             self.camera = SimulatedCamera(scene(camera), rate=30)
             devices = replace(devices, camera=Camera(lambda: self.camera, (0, 0, 1, 1)))
-        self.kiosk = stack.enter_context(running_kiosk(self.store, devices))
+        running = stack.enter_context(ExitStack())
+        self.stop_kiosk = running.close  # the devices stay
+        self.kiosk = running.enter_context(running_kiosk(self.store, devices))
         self.clerk = Clerk(self.kiosk.window)
         super().__init__(self.kiosk.screen)
-        stack.callback(self.kiosk.window.hide)
+        running.callback(self.kiosk.window.hide)
         self.kiosk.window.show()
         self.kiosk.window.activateWindow()
         self.wait(lambda view: view.stage is Stage.IDLE)

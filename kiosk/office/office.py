@@ -26,6 +26,7 @@ from kiosk.settings import Settings
 from kiosk.settings_file import SETTINGS_FILE, load_settings
 from kiosk.storage import pins
 from kiosk.storage.alerts import Alert, close_alerts, open_alerts
+from kiosk.storage.database import StorageError
 from kiosk.storage.pins import Person, Role
 from kiosk.storage.store import Store
 from models.recogniser import Recogniser
@@ -88,6 +89,13 @@ class Office:
 
     def people(self) -> list[Person]:
         return pins.read_people(self.store)
+
+    def needs_pin(self) -> bool:
+        """Return whether anyone has a PIN. A database that cannot say counts as locked."""
+        try:
+            return bool(self.people())
+        except StorageError:
+            return True
 
     def log_in(self, name: str, pin: str) -> None:
         answer = pins.log_in(self.store, name, pin)

@@ -3,24 +3,37 @@
 from PySide6.QtCore import QRect, QTimer
 from PySide6.QtWidgets import QApplication
 
+from kiosk.errors import say
 from kiosk.screens.application import start_qt
 from kiosk.screens.kit import theme
-from kiosk.screens.kit.boxes import inset
+from kiosk.screens.kit.boxes import down, inset, place
 from kiosk.screens.kit.widgets import Panel, Text
+from kiosk.settings_file import edited_settings, first_settings
+from kiosk.wording import STAFF_LANGUAGES, Wording
 
 SECONDS = 30.0  # after which the program ends, and systemd tries again
 
 
 class FailureWindow(Panel):
+    """Says it in each language of the staff screens, as the store's own may be unreadable."""
+
     fill = theme.AMBER
 
     def __init__(self, cause: str) -> None:
         super().__init__(None)
-        self.text = Text(self, 34, theme.DEEP_AMBER, bold=True)
-        self.text.set(cause)
+        self.heading = Text(self, 44, theme.DEEP_AMBER, bold=True)
+        self.heading.set(_in_each_language(say("Scale unavailable. Please ask our staff."), "\n"))
+        self.cause = Text(self, 32, fill=theme.CARD, align="left")
+        self.cause.set(_in_each_language(cause, "\n\n"))
 
     def arrange(self, box: QRect) -> None:
-        self.text.setGeometry(inset(box, self.px(60)))
+        place((self.heading, self.cause), down(inset(box, self.px(40)), 1.0, 2.5, gap=self.px(20)))
+
+
+def _in_each_language(message: str, separator: str) -> str:
+    settings, _ = edited_settings(first_settings("eu", "Greengrocer"), {})  # only figures and dates depend on them
+    texts = (Wording(settings, language, for_staff=True).said(message) for language in STAFF_LANGUAGES)
+    return separator.join(dict.fromkeys(texts))
 
 
 def show_failure(cause: str) -> None:

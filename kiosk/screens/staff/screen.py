@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtCore import QRect, Qt, QTimer, Signal
 from PySide6.QtGui import QGuiApplication, QInputMethodEvent, QKeyEvent, QKeySequence
 
+from kiosk.errors import UserError
 from kiosk.screens.kit import theme
 from kiosk.screens.kit.boxes import across, centred, down, inset, place
 from kiosk.screens.kit.buttons import Button, Look
@@ -68,7 +69,17 @@ class StaffScreen(Screen):
 
     def begin(self) -> None:
         self._poll.start()
-        self.alerts = self.office.alerts()
+        try:
+            self._open_first_page()
+        except UserError as error:  # the database is damaged, so nobody can log in
+            self.open(Question(self, "", self.wording.said(error)))
+        try:
+            self.alerts = self.office.alerts()
+        except UserError as error:
+            self.tell(error, True)
+        self.redraw()
+
+    def _open_first_page(self) -> None:
         if self.office.walk_in():  # or a manager has come from the kiosk to set it up
             self.open(Question(self, "", self.wording.tr("One moment…")))
             self.work(lambda: None, lambda _: self.admit())
@@ -249,7 +260,7 @@ class StaffScreen(Screen):
         idle = time.monotonic() - max(self._active_at, Touchable.last_tap_time())
         if self.is_busy:
             self._show_waiting()
-        elif idle > self.page.patience and self.office.people():  # a login page too, which then forgets half a PIN
+        elif idle > self.page.patience and self.office.needs_pin():  # a login page too, which then forgets half a PIN
             self.end()
         elif not self.jobs.pending:
             office, page, before = self.office, self.page, self.office.person and self.office.snapshot
