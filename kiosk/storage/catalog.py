@@ -218,24 +218,37 @@ def products_at(
     store: Store, connection: sa.Connection, now: datetime, branch: str | None = None, code: str | None = None
 ) -> list[Product]:
     def make_query(source: Source) -> sa.Select[*tuple[Any, ...]]:
-        product, price, holding = source(products), source(prices), source(prices)
-        current = (
-            sa.select(holding.c.id)
-            .where(
-                holding.c.product == product.c.code,
-                _is_for(holding, store.id if branch is None else branch),
-                sa.or_(holding.c.starts.is_(None), holding.c.starts <= now),
-                sa.or_(holding.c.ends.is_(None), holding.c.ends > now),
+        product = source(products)
+        price = source(prices)
+
+        def latest(column: str, scope: object) -> sa.ScalarSelect[Any]:
+            """Select from the product's last price that holds now, for one store or, if `scope` is null, for all."""
+            holding = source(prices)
+            return (
+                sa.select(holding.c[column])
+                .where(
+                    holding.c.product == product.c.code,
+                    holding.c.store.is_not_distinct_from(scope),
+                    sa.or_(holding.c.starts.is_(None), holding.c.starts <= now),
+                    sa.or_(holding.c.ends.is_(None), holding.c.ends > now),
+                )
+                .order_by(holding.c.id.desc())
+                .limit(1)
+                .correlate(product)
+                .scalar_subquery()
             )
-            .order_by(holding.c.store.is_(None), holding.c.id.desc())
-            .limit(1)
-            .correlate(product)
-            .scalar_subquery()
+
+        scope = latest("store", store.id if branch is None else branch)  # null without a price of the store's own
+        # With product and store, either index finds the row without passing over the old prices.
+        is_current = sa.and_(
+            price.c.product == product.c.code,
+            price.c.store.is_not_distinct_from(scope),
+            price.c.id == latest("id", scope),
         )
         query = sa.select(product, price.c.amount, price.c.per, price.c.currency).order_by(product.c.code)
         if code is not None:
             query = query.where(product.c.code == code)
-        return query.join_from(product, price, sa.and_(price.c.product == product.c.code, price.c.id == current))
+        return query.join_from(product, price, is_current)
 
     rows = read_twice(connection, make_query)
     currency = store.settings.store.currency

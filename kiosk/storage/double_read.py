@@ -35,7 +35,7 @@ def read_table(connection: sa.Connection, table: sa.Table) -> Sequence[Row]:
 
 
 def _original(table: sa.Table) -> sa.Subquery:
-    return _select_all(table, "INDEXED BY ix_prices_product" if table is prices else "NOT INDEXED").subquery()
+    return _select_all(table, "INDEXED BY ix_prices_scope" if table is prices else "NOT INDEXED").subquery()
 
 
 def _copy(table: sa.Table) -> sa.Subquery:

@@ -117,13 +117,14 @@ prices = sa.Table(
     "prices",
     metadata,
     sa.Column("id", sa.Integer, primary_key=True),
-    sa.Column("product", sa.Text, sa.ForeignKey("products.code"), nullable=False, index=True),
+    sa.Column("product", sa.Text, sa.ForeignKey("products.code"), nullable=False),
     sa.Column("store", sa.Text),  # null for every store
     sa.Column("amount", Exact, nullable=False),
     sa.Column("per", sa.Text, nullable=False),
     sa.Column("currency", sa.Text, nullable=False),
     sa.Column("starts", UtcTime),
     sa.Column("ends", UtcTime),
+    sa.Index("ix_prices_scope", "product", "store"),
 )
 
 # Rules, not prices, so that a percentage follows the morning's price. The columns are those of selling.Markdown.
@@ -152,7 +153,7 @@ COPIES = {
     identity: _copy_of(identity, "scale"),
     pins: _copy_of(pins, "name"),
     products: _copy_of(products, "code"),
-    prices: _copy_of(prices, "product", "id"),
+    prices: _copy_of(prices, "product", "store", "id"),
     markdowns: _copy_of(markdowns, "id"),
 }
 

@@ -11,7 +11,7 @@ COPIES = {
     "pins": "name hash role failures failed",
     "products": "code name second_name category tare_grams shelf_life_days kind looks_like on_sale "
     "origin note till_code ean gtin picture recipe sold_out piece",
-    "prices": "product id store amount per currency starts ends",
+    "prices": "product store id amount per currency starts ends",
     "markdowns": "id product category percent amount per starts ends day",
 }
 
@@ -27,6 +27,8 @@ def upgrade() -> None:
     op.create_index("ix_changes_time", "changes", ["time"])
     # Earlier releases took a hub's changes unchecked. The next sync reads them again.
     op.execute("UPDATE changes SET place = -1 WHERE place > 0")
+    op.drop_index("ix_prices_product", "prices")
+    op.create_index("ix_prices_scope", "prices", ["product", "store"])
     if op.get_bind().dialect.name == "sqlite":  # PostgreSQL limits the size of an index's rows
         for table, columns in COPIES.items():
             op.create_index(f"ix_{table}_copy", table, columns.split())
