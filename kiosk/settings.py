@@ -24,13 +24,12 @@ from hardware.link import FlowControl
 from hardware.printers.language import Paper
 from hardware.printers.languages import LANGUAGES as PRINTER_LANGUAGES
 from hardware.scales.protocols import PROTOCOLS
-from kiosk.catalog.vocabulary import HEADERS as FIELDS
-from kiosk.catalog.vocabulary import IGNORE
+from kiosk.catalog.vocabulary import COLUMN_NAMES, IGNORE
 from kiosk.chain.address import checked_url
 from kiosk.errors import UserError
 from kiosk.selling.barcodes import Barcodes, GtinBarcode, parse_patterns
 from kiosk.selling.pricing import Rules
-from kiosk.selling.units import Per, WeightUnit, parse_grams
+from kiosk.selling.units import WeightUnit, parse_grams
 from kiosk.wording import LANGUAGES
 
 
@@ -84,6 +83,14 @@ def _host_and_port(address: str) -> tuple[str, int] | None:
     return (parts.hostname, parts.port or 9100) if parts.hostname else None
 
 
+def _price_unit(text: str) -> str:
+    from kiosk.catalog.lists.units import read_unit
+
+    if text and read_unit(text, "CNY").per is None:  # the currency in which every unit is known
+        raise ValueError(f'"{text}" is not a unit such as kg, 500g or each')
+    return text
+
+
 def _layout(patterns: object) -> str:
     text = " ".join(map(str, patterns)) if isinstance(patterns, list) else str(patterns)
     parse_patterns(text)
@@ -96,6 +103,7 @@ Lowered = BeforeValidator(lambda text: str(text).lower())
 Whole = BeforeValidator(lambda size: int(size) if isinstance(size, Decimal) else size)  # 2¼ inches are 57.15 mm
 Pairs = BeforeValidator(lambda table: tuple(table.items()) if isinstance(table, dict) else table)  # to be hashable
 Underscored = BeforeValidator(lambda name: str(name).strip().replace(" ", "_"))
+PriceUnit = Annotated[str, AfterValidator(_price_unit)]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -233,8 +241,9 @@ class ScreenSettings(_Section):
 class PriceListSettings(_Section):
     folder: str = ""
     replace: bool = False
-    columns: Annotated[tuple[tuple[str, Annotated[str, _one_of(*FIELDS, IGNORE), Underscored]], ...], Pairs] = ()
-    units: Annotated[tuple[tuple[str, Per], ...], Pairs] = ()
+    columns: Annotated[tuple[tuple[str, Annotated[str, _one_of(*COLUMN_NAMES, IGNORE), Underscored]], ...], Pairs] = ()
+    units: Annotated[tuple[tuple[str, PriceUnit], ...], Pairs] = ()
+    per: PriceUnit = ""
 
 
 class SalePhotoSettings(_Section):

@@ -3,56 +3,136 @@
 import re
 import unicodedata
 from decimal import Decimal
+from functools import cache
 
-from kiosk.catalog.vocabulary import UNITS, fold
 from kiosk.errors import say
 from kiosk.selling.check_digits import ends_in_check_digit
-from kiosk.selling.units import Per, parse_grams
+from kiosk.selling.units import parse_grams
 
 LONGEST_TEXT = 1000
+MAX_PIECE_WORD = 12
 HIGHEST_PRICE = Decimal(10_000_000)
 NOTHING = ("", "-", "–", "—", "n/a", "na", "null", "none", "无")
 
-_SIGNS = {"EUR": "€|euros?", "CNY": "¥|元|块|rmb", "USD": r"us\$|\$", "GBP": "£", "CHF": r"s?fr\.?", "JPY": "¥|円"}
+# 块 is also the word for a piece, as in "元/块".
+_SIGNS = {
+    "EUR": "€|euros?",
+    "CNY": r"¥|元|(?<=\d)块钱?|^块钱?(?=/)|人民币|rmb|yuan",
+    "USD": r"us\$|\$|dollars?",
+    "GBP": "£",
+    "CHF": r"s?fr\.?",
+    "JPY": "¥|円|yen",
+    "PLN": "zł",
+    "CZK": "kč",
+    "INR": r"₹|rs\.?",
+    "BRL": r"r\$",
+    **dict.fromkeys(("DKK", "NOK", "SEK"), r"kr\.?"),
+}
 _PRICE = re.compile(r"(?P<number>[.,]?\d(?:[\d.,' ]*\d)?)(?:[.,]-*)? *(?P<unit>.*)")
+_ANY_PRICE = re.compile(r"\D{0,4}\d[\d.,' ]*-*[^\d/]{0,7}(?:(?:/|per |pro |je ).{1,12})?")
+_SCIENTIFIC = re.compile(r"\d(?:[.,]\d+)?e[-+]0?\d")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*")
+_CODE = re.compile(r"""(?:'|=")?([0-9]+)(?:[.,]00?)?"?""")  # spreadsheets write ="00101" or '00101, and scripts 4011.0
+_FORMULA_ERROR = re.compile(r"#(?:N/A|NV|N/D|[A-ZÀ-Ý¡¿]{3,8}(?:/0)?[!?])|Err:\d{3}")
+_HIDDEN = ("Cc", "Cf", "Cs")
+_NONCHARACTERS = "\ufffe\uffff"  # no spreadsheet's XML can hold these
+_GARBLED = re.compile(
+    r"[¡-ÿ]{4}|¨[¡-ÿ]|(?<![^\W\d])(?=[¡-ÿ]?[À-ÿ])[¡-ÿ]{2,3}(?![^\W\d])"  # Chinese or Cyrillic, read as Western text
+    r"|Ã[¡-¿Ÿ„–œ‰]"  # UTF-8, read as Western text
+    r"|[À-ʯ][Ͱ-֏]|[Ͱ-֏][À-ʯ]"  # Chinese, read as UTF-8
+)
+_HAN_IN_LATIN_WORD = re.compile(r"(?<![^A-Za-z ])[\u3400-\u9fff\ue000-\uf8ff](?=[a-z])|(?<=[a-z])[\u3400-\u9fff]$")
 
 
 def text(cell: str) -> str:
     """One line, as typed."""
-    visible = cell
-    if not cell.isprintable():
-        visible = "".join(each for each in cell if each.isspace() or unicodedata.category(each) not in ("Cc", "Cf"))
-    line = " ".join(unicodedata.normalize("NFC", visible).split())
+    line = _one_line(cell)
     if len(line) > LONGEST_TEXT:
         raise ValueError(
             say('"{line}…" is longer than {longest_text} characters', line=line[:20], longest_text=LONGEST_TEXT)
         )
     if "\ufffd" in line:
         raise ValueError(say('"{line}" has characters that were lost in saving; save the file as UTF-8', line=line))
-    return re.sub(r"^'(?='*[=+@-])", "", line)  # the mark that keeps a spreadsheet from taking it for a formula
+    if line.startswith("'"):
+        return re.sub(r"^'(?='*[=+@-])", "", line)  # the mark that keeps a spreadsheet from taking it for a formula
+    if _FORMULA_ERROR.fullmatch(line):
+        raise ValueError(say('"{line}" is the error of a formula', line=line))
+    return line
+
+
+def shortened(cell: str) -> str:
+    """Return enough of any cell to quote it in a message."""
+    line = _one_line(cell[:200])
+    return line if len(line) <= 40 else f"{line[:39]}…"
+
+
+def plain(cell: str) -> str:
+    """Return the text in lower case, with full-width letters and digits as ordinary ones."""
+    return _plain(text(cell))
+
+
+def name(cell: str) -> str:
+    line = text(cell)
+    if not any(map(str.isalpha, line)) and any(map(str.isdecimal, line)) and line[0] != "=":
+        raise ValueError(say('the name "{line}" is only a number', line=line))
+    if not line.isascii() and _is_garbled(line):
+        raise ValueError(say('the name "{line}" is garbled; save the file as UTF-8', line=line))
+    return line
+
+
+def piece_word(cell: str) -> str:
+    if len(word := text(cell)) > MAX_PIECE_WORD or any(map(str.isdecimal, word)):
+        raise ValueError(
+            say('"{word}" is not a word for one piece, of at most {most} letters', word=word, most=MAX_PIECE_WORD)
+        )
+    return word
+
+
+def is_code(cell: str) -> bool:
+    return (cell.isascii() and cell.isdecimal()) or bool(_CODE.fullmatch(_plain(shortened(cell))))
 
 
 def code(cell: str) -> str:
-    # Spreadsheets write ="00101" or '00101 to keep the zeros, and scripts 4011.0.
-    match = re.fullmatch(r"""(?:'|=")?([0-9]+)(?:[.,]00?)?"?""", _plain(cell))
+    match = _CODE.fullmatch(plain(cell))
     if not match:
         raise ValueError(say('the code "{cell}" must be digits, since it goes into the barcode', cell=text(cell)))
     return match[1]
 
 
+def barcode_digits(cell: str) -> str:
+    """Return a barcode's digits, however they are grouped."""
+    bare = plain(cell)
+    if bare in NOTHING:
+        return ""
+    if re.fullmatch(r"\d[.,]\d+e\+?\d+", bare):
+        raise ValueError(
+            say(
+                '"{cell}" has lost digits in a spreadsheet; format the column as text, and type it again',
+                cell=text(cell),
+            )
+        )
+    separators = r"\D" if _GROUPED.fullmatch(bare) else r"(?<=\d)[ -](?=\d)"
+    return code(re.sub(separators, "", bare))
+
+
+def is_in_store(digits: str) -> bool:
+    """Whether GS1 leaves a barcode of 12 to 14 digits to each shop's own use."""
+    return len(digits) >= 12 and bool(re.match(r"\d(?:2|02|04)", digits.zfill(14)))
+
+
 def ean(cell: str) -> str:
-    if re.fullmatch(r"\d{1,7}|0+", _plain(cell)):
+    digits = barcode_digits(cell)
+    if len(digits) < 8 or not int(digits):
         return ""  # tills list their own short codes in this column
-    number = _article_number(cell)
+    number = _article_number(digits)
     if len(number) == 14 and number[0] != "0":
         raise ValueError(say("{number} is a carton's number, which a till does not scan", number=number))
     return number[-13:]
 
 
 def gtin(cell: str) -> str:
-    number = _article_number(cell)
-    if re.match(r"\d(?:2|02|04)", number.zfill(14)):
+    number = _article_number(barcode_digits(cell))
+    if is_in_store(number):
         raise ValueError(
             say(
                 "{number} is a number for use inside a shop, which a GS1 barcode may not hold as its GTIN",
@@ -62,17 +142,8 @@ def gtin(cell: str) -> str:
     return number
 
 
-def _article_number(cell: str) -> str:
-    if re.fullmatch(r"\d[.,]\d+e\+?\d+", _plain(cell)):
-        raise ValueError(
-            say(
-                '"{cell}" has lost digits in a spreadsheet; format the column as text, and type it again',
-                cell=text(cell),
-            )
-        )
-    separators = r"\D" if _GROUPED.fullmatch(_plain(cell)) else r"(?<=\d)[ -](?=\d)"  # a spreadsheet may group it
-    number = code(re.sub(separators, "", _plain(cell)))
-    number = number.zfill(12) if len(number) in (10, 11) else number  # a spreadsheet drops a UPC's zeros
+def _article_number(digits: str) -> str:
+    number = digits.zfill(12) if len(digits) in (10, 11) else digits  # a spreadsheet drops a UPC's zeros
     if len(number) not in (8, 12, 13, 14):
         raise ValueError(
             say("the barcode {number} has {count} digits, not 8, 12, 13 or 14", number=number, count=len(number))
@@ -86,39 +157,53 @@ def _article_number(cell: str) -> str:
     return number
 
 
-def unit(cell: str, currency: str) -> Per:
-    words = re.sub(r"^\W*(?:(?:per|pro|je|le|la|au|par|por)\b|l'|每)?", "", _without_currency(cell, currency))
-    # A sign left over is another currency's, and a point would turn 1.00 g into 100 g.
-    if re.search(r"[$€£¥]|\d[.,]\d", words) or fold(words) not in UNITS:
-        raise ValueError(
-            say('"{cell}" is not a unit that this store knows: kg, 500g, 100g, lb or each', cell=text(cell))
-        )
-    return UNITS[fold(words)]
+def is_amount(cell: str) -> bool:
+    """Whether the cell looks like a price in any currency, with or without a unit."""
+    bare = _plain(shortened(cell))
+    return bool(_ANY_PRICE.fullmatch(bare) or _SCIENTIFIC.fullmatch(bare))
 
 
-def price(cell: str, currency: str, decimals: int) -> tuple[Decimal, Per | None]:
-    """The amount, and its unit if the cell names one, as in 15.80元/斤."""
-    bare, shown = _without_currency(cell, currency), text(cell)
-    if re.match(r"[-−(]|.*\d-$", bare):
-        raise ValueError(say('the price "{shown}" is negative', shown=shown))
-    not_a_price = ValueError(say('"{shown}" is not a price in {currency}', shown=shown, currency=currency))
-    if not (match := _PRICE.fullmatch(bare)) or (amount := _number(match["number"], decimals)) is None:
-        raise not_a_price
-    if not amount:
+def amount(cell: str, currency: str, decimals: int) -> tuple[Decimal, str]:
+    """Return the figure of a price, and the words after it, as in 15.80元/斤."""
+    bare = without_currency(cell, currency)
+    if _SCIENTIFIC.fullmatch(bare):
+        return Decimal(bare.replace(",", ".")), ""
+    match = _PRICE.fullmatch(bare)
+    if (bare.endswith("-") and bare[-2:-1].isdecimal()) or bare.startswith(("-", "−", "(")):
+        raise ValueError(say('the price "{shown}" is negative', shown=text(cell)))
+    number = _number(match["number"], decimals) if match else None
+    if match is None or number is None:
+        raise not_a_price(cell, currency)
+    return number, match["unit"]
+
+
+def not_a_price(cell: str, currency: str) -> ValueError:
+    return ValueError(say('"{shown}" is not a price in {currency}', shown=text(cell), currency=currency))
+
+
+def payable(price: Decimal, shown: str, decimals: int) -> Decimal:
+    """Return the price with the currency's decimals, if it is one that shoppers can pay."""
+    if not price:
         raise ValueError(say("the price is zero"))
-    if amount >= HIGHEST_PRICE:
+    if price >= HIGHEST_PRICE:
         raise ValueError(say('the price "{shown}" is too high', shown=shown))
-    if amount.scaleb(decimals) % 1:
+    if price.scaleb(decimals) % 1:
         raise ValueError(say('the price "{shown}" has more than {decimals} decimals', shown=shown, decimals=decimals))
-    try:
-        per = unit(match["unit"], currency) if match["unit"] else None
-    except ValueError:
-        raise not_a_price from None
-    return amount.quantize(Decimal(1).scaleb(-decimals)), per
+    return price.quantize(Decimal(1).scaleb(-decimals))
+
+
+def without_currency(cell: str, currency: str) -> str:
+    """Return `plain(cell)` without the store's own currency. Another one's sign stays."""
+    return strip_currency(text(cell), currency)
+
+
+def strip_currency(line: str, currency: str) -> str:
+    """Do as `without_currency` for any text, such as a title, without checking it as a cell."""
+    return _currency_pattern(currency).sub(" ", _plain(line)).strip()
 
 
 def tare_grams(cell: str, header_unit: str | None, store_unit: str) -> Decimal:
-    bare = _plain(cell).replace("克", "g")
+    bare = plain(cell).replace("克", "g")
     if re.fullmatch(r"[0.,]+", bare):
         return Decimal(0)
     if re.fullmatch(r"[\d.,]+", bare):
@@ -132,23 +217,40 @@ def tare_grams(cell: str, header_unit: str | None, store_unit: str) -> Decimal:
     return parse_grams(bare)
 
 
-def days(cell: str) -> int:
-    match = re.fullmatch(r"(\d{1,4})(?:[.,]00?)? *(?:d|days?|tage?|j|jours?|d[ií]as?|天|日)?", _plain(cell))
-    if not match:
-        raise ValueError(say('the shelf life "{cell}" is not a number of days', cell=text(cell)))
-    return int(match[1])
+def _one_line(cell: str) -> str:
+    if not cell.isprintable():
+        cell = "".join(filter(_is_visible, cell))
+    return " ".join(unicodedata.normalize("NFC", cell).split())
 
 
-def _plain(cell: str) -> str:
-    return unicodedata.normalize("NFKC", text(cell)).casefold().replace("’", "'")
+def _is_visible(character: str) -> bool:
+    is_hidden = unicodedata.category(character) in _HIDDEN or character in _NONCHARACTERS
+    return character.isspace() or not is_hidden
 
 
-def _without_currency(cell: str, currency: str) -> str:
-    sign = _SIGNS.get(currency, r"\$" if currency.endswith("D") else currency.lower())
-    return re.sub(f"{sign}|{currency.lower()}", " ", _plain(cell)).strip()
+def _plain(line: str) -> str:
+    return unicodedata.normalize("NFKC", line).casefold().replace("’", "'")
+
+
+def _is_garbled(line: str) -> bool:
+    # An accented letter and the one after it, read as GBK, give a character that Chinese names do not use.
+    is_rare = (not han.encode("gb2312", errors="ignore") for han in _HAN_IN_LATIN_WORD.findall(line))
+    return bool(_GARBLED.search(line)) or any(is_rare)
+
+
+@cache
+def _currency_pattern(currency: str) -> re.Pattern[str]:
+    signs = _SIGNS.get(currency, r"\$" if currency.endswith("D") else currency.lower())
+    # Letters count only as a word of their own: "eur" is no currency in "valeur".
+    whole = (
+        f"(?<![a-z]){sign}(?![a-z])" if sign[0].isascii() and sign[0].isalpha() else sign for sign in signs.split("|")
+    )
+    return re.compile("|".join([*whole, f"(?<![a-z]){currency.lower()}(?![a-z])"]))
 
 
 def _number(digits: str, decimals: int) -> Decimal | None:
+    if re.fullmatch(r"[0-9]+(?:\.[0-9][0-9]?)?", digits):
+        return Decimal(digits)
     if decimals and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", digits) and decimals != 3:
         whole, fraction = re.split("[.,]", digits)
         raise ValueError(

@@ -1,31 +1,47 @@
 """A product's fields as text, the same in a price list and in the staff's form."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
 
 from kiosk.catalog import cells
+from kiosk.catalog.lists.words import meaning_of
 from kiosk.catalog.vocabulary import FIELD_NAMES
+from kiosk.errors import say
 from kiosk.selling.product import Product
 from kiosk.selling.units import GRAMS, parse_grams
 from kiosk.settings import Settings
 
+MAX_SHELF_LIFE = 9999  # days
 # Each column that may be empty, with its attribute.
 OPTIONAL = {name: name for name in list(FIELD_NAMES)[4:]} | {"tare": "tare_grams", "shelf_life": "shelf_life_days"}
 _READERS: dict[str, Callable[[str], object]] = {
-    "shelf_life": cells.days,
+    "piece": cells.piece_word,
     "till_code": cells.code,
     "ean": cells.ean,
     "gtin": cells.gtin,
 }
 
 
-def read_optional(field: str, cell: str, settings: Settings, tare_unit: str | None = None) -> object:
+def read_optional(field: str, cell: str, settings: Settings, measure: str | None = None) -> object:
+    """Read a field's cell. `measure` is the unit that the header gives for a tare, or the hours for a shelf life."""
     if (text := cells.text(cell)).casefold() in cells.NOTHING:
         return getattr(Product, OPTIONAL[field])  # its default
     if field == "tare":
-        return cells.tare_grams(text, tare_unit, settings.scale.unit)
+        return cells.tare_grams(text, measure, settings.scale.unit)
+    if field == "shelf_life":
+        return _days(text, int(measure or 24))
     return _READERS.get(field, str)(text)
+
+
+def _days(cell: str, hours_each: int) -> int:
+    if found := re.fullmatch(r"(\d{1,4})(?:[.,]00?)? *(\D*)", cells.plain(cell)):
+        unit = meaning_of("hours", found[2]) if found[2] else hours_each
+        days, rest = divmod(int(found[1]) * int(unit or 0), 24)
+        if unit and not rest and days <= MAX_SHELF_LIFE:
+            return days
+    raise ValueError(say('the shelf life "{cell}" is not a number of days', cell=cell))
 
 
 def field_text(product: Product, field: str) -> str:

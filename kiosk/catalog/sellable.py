@@ -14,6 +14,7 @@ from kiosk.settings import Settings
 from kiosk.wording import Wording
 
 MOST_NAMED = 5
+LEAP = 4  # the factor from which a change of price is held for staff
 _ANY_GTIN = "99521234500011"
 _WIDEST_DATE = date(2088, 12, 28)
 
@@ -29,6 +30,22 @@ def problem_with(settings: Settings, product: Product) -> str | None:
     if product.tare_grams >= rules.capacity_grams:
         return say("the tare is more than the scale can weigh")
     return misprint_of(settings, product)
+
+
+def is_leap(old: Product, new_price: Decimal, per: Per) -> bool:
+    """Whether a price moves so far that it has most likely lost or gained a digit."""
+    before = old.price / old.per.size
+    after = new_price / per.size
+    return after >= before * LEAP or before >= after * LEAP
+
+
+def describe_leap(old: Product, new: Product) -> str:
+    return say(
+        "the price of {name} would leap from {old} to {new}",
+        name=f"{new.code} {new.name}",
+        old=f"{old.price}/{old.per}",
+        new=f"{new.price}/{new.per}",
+    )
 
 
 def misprint_of(settings: Settings, product: Product) -> str | None:

@@ -1,6 +1,7 @@
-"""catalog import, export, price, pictures, list and match."""
+"""catalog price, pictures, list and match. `price_lists` has import and export."""
 
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,7 +14,6 @@ from kiosk.cli.common import (
     command_group,
     counted,
     name_skipped,
-    note,
     open_store,
     open_store_to_edit,
     print_json,
@@ -24,129 +24,38 @@ from kiosk.errors import UserError
 
 if TYPE_CHECKING:
     from kiosk.catalog.coverage import Coverage
-    from kiosk.catalog.price_list import Changes
     from kiosk.selling.product import Product
     from kiosk.storage.store import Store
 
-MOST_NAMED = 20
 _UNLISTED = ("on_sale", "looks_like", "usual_price")
 
 commands = command_group("The price list.")
 
 Branch = Annotated[str | None, typer.Option(metavar="NAME", help="With a hub: prices for this branch alone.")]
-
-
-@commands.command("import")
-def import_(
-    file: Annotated[Path, typer.Argument(help="CSV, TSV or xlsx, with columns such as code, name, price, per.")],
-    replace_all: Annotated[bool, typer.Option("--replace", help="Take products that it lacks off sale.")] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what it would add and change.")] = False,
-    column: Annotated[
-        list[str] | None, typer.Option(metavar="HEADER=FIELD", help='What a column is, as in "VK brutto=price".')
-    ] = None,
-    unit: Annotated[
-        list[str] | None, typer.Option(metavar="WORD=UNIT", help='What a unit is, as in "Bd=each".')
-    ] = None,
-    branch: Branch = None,
-    folder: StoreOption = None,
-    as_json: JsonOption = False,
-) -> None:
-    """Add and change products from a price list: all of it, or nothing."""
-    from kiosk.office.price_lists import PriceListDesk
-    from kiosk.settings import PriceListSettings, validated
-    from kiosk.storage.catalog import read_products
-
-    with open_store_to_edit(folder) as store:
-        desk, stored = PriceListDesk(store, lambda: AUTHOR), store.settings.price_list
-        named = {"columns": dict(stored.columns) | _pairs(column), "units": dict(stored.units) | _pairs(unit)}
-        price_list = desk.read(file, validated(PriceListSettings, named, "The options need mending"))
-        branch = _branch(store, branch, to_edit=not dry_run)
-        if branch and replace_all:
-            raise UserError("--replace would take products off sale in every branch, so it does not go with --branch.")
-        if dry_run:
-            changes = price_list.changes(read_products(store, branch=branch), replace_all)
-        else:
-            changes = desk.apply(price_list, replace_all, branch)
-        covered = _coverage(store)
-
-    counts = {name: len(getattr(changes, name)) for name in ("added", "changed", "unchanged", "withdrawn")}
-    unknown = [each.product for each in covered if not each.recognised]
-    if price_list.ignored_columns:
-        note(f"Ignored columns: {', '.join(price_list.ignored_columns)}. --column says what one is.")
-    if as_json:
-        print_json(counts | {"recognised": len(covered) - len(unknown), "need_photos": [each.code for each in unknown]})
-        return
-    lines = _describe(changes)
-    for line in lines if dry_run else lines[:MOST_NAMED]:
-        print(line)
-    if not dry_run and lines[MOST_NAMED:]:
-        print(f"and {len(lines) - MOST_NAMED} more")
-    print(", ".join(f"{count} {name}" for name, count in counts.items() if count or name != "withdrawn") + ".")
-    if dry_run:
-        print("This was a dry run, so nothing was saved.")
-        return
-    print(f"The camera knows {len(covered) - len(unknown)} of the {len(covered)} on sale.")
-    if unknown:
-        print("These need photos (greengrocer teach) or a kind (greengrocer catalog match):")
-        for product in unknown[:MOST_NAMED]:
-            print(f"  {product.code}  {product.name}")
-    if len(unknown) > MOST_NAMED:
-        print(f"  and {len(unknown) - MOST_NAMED} more: greengrocer catalog list")
-
-
-def _pairs(options: list[str] | None) -> dict[str, str]:
-    if wrong := [each for each in options or () if "=" not in each]:
-        raise UserError(f'"{wrong[0]}" needs an equals sign, as in "VK brutto=price".')
-    return {name: meaning.strip() for name, _, meaning in (each.rpartition("=") for each in options or ())}
-
-
-def _describe(changes: "Changes") -> list[str]:
-    from kiosk.catalog.fields import differences
-
-    lines = []
-    for new in changes.changed:
-        changed = [
-            f"{name} {old or '-'} -> {text or '-'}" for name, old, text in differences(changes.before[new.code], new)
-        ]
-        lines.append(f"~ {new.code} {new.name}: {', '.join(changed) or 'on sale again'}")
-    lines += [f"- {each.code} {each.name}" for each in changes.withdrawn]
-    return lines + [f"+ {each.code} {each.name} {each.price}/{each.per}" for each in changes.added]
-
-
-@commands.command()
-def export(
-    file: Annotated[Path, typer.Argument(help="Ending in .csv, .tsv or .xlsx.")],
-    folder: StoreOption = None,
-    as_json: JsonOption = False,
-) -> None:
-    """Save what is on sale, at its usual prices, as a price list."""
-    from kiosk.office.price_lists import PriceListDesk
-
-    with open_store(folder) as store:
-        count = PriceListDesk(store, lambda: AUTHOR).export(file)
-    if as_json:
-        print_json({"products": count, "file": file})
-    else:
-        print(f"Saved {counted(count, 'product')} in {file}.")
+AcceptLeaps = Annotated[
+    bool, typer.Option("--accept-leaps", help="Allow a price to change by a factor of four or more.")
+]
 
 
 @commands.command()
 def price(
     product: Annotated[str, typer.Argument(help="Its code or name.")],
     amount: Annotated[str, typer.Argument(help='Such as 2.49; or "chain", to end a branch\'s own price.')],
+    accept_leaps: AcceptLeaps = False,
     branch: Branch = None,
     folder: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Change one price."""
     from kiosk.catalog.lookup import ProductIndex
+    from kiosk.catalog.sellable import describe_leap, is_leap
     from kiosk.office.entries import read_price
     from kiosk.office.products import ProductDesk
     from kiosk.storage.catalog import branches_with_own_price, read_products
 
     with open_store_to_edit(folder) as store:
         desk = ProductDesk(store, lambda: AUTHOR)
-        branch = _branch(store, branch, to_edit=True)
+        branch = find_branch(store, branch, to_edit=True)
         old = ProductIndex(read_products(store, branch=branch)).find(product)
         if amount == "chain":
             if (branch or store.id) not in branches_with_own_price(store, old.code):
@@ -154,9 +63,13 @@ def price(
             desk.follow_chain(old.code, branch or store.id)
         else:
             try:
-                desk.set_price(old.code, read_price(amount, store.settings), branch)
+                typed = read_price(amount, store.settings)
             except ValueError as error:
                 raise UserError(f"The price: {error}") from None
+            if is_leap(old, typed, old.per) and not accept_leaps:
+                leap = describe_leap(old, replace(old, price=typed))
+                raise UserError(f"Nothing was changed, as {leap}. If that is meant, add --accept-leaps.")
+            desk.set_price(old.code, typed, branch)
         new = ProductIndex(read_products(store, branch=branch)).find(old.code)
         own = branches_with_own_price(store, old.code)
         branch = branch or (store.id if store.id in own else None)
@@ -168,7 +81,7 @@ def price(
             print(f"These keep a price of their own: {', '.join(own)}.")
 
 
-def _branch(store: "Store", name: str | None, to_edit: bool = False) -> str | None:
+def find_branch(store: "Store", name: str | None, to_edit: bool = False) -> str | None:
     """Another branch's name is looked up at the hub, so that a slip of the finger makes no new one."""
     if name is None or (store.settings.hub.url and name == store.id):
         return name
@@ -207,7 +120,7 @@ def pictures(
 def list_(branch: Branch = None, folder: StoreOption = None, as_json: JsonOption = False) -> None:
     """Show what is on sale, and what the camera knows of it."""
     with open_store(folder) as store:
-        _show(_coverage(store, branch=_branch(store, branch)), as_json)
+        _show(store_coverage(store, branch=find_branch(store, branch)), as_json)
 
 
 @commands.command()
@@ -242,10 +155,12 @@ def match(
         edit_products(store, edit, AUTHOR)
         products = read_products(store)
         chosen = ProductIndex(products).find(product)
-        _show([each for each in _coverage(store, products) if each.product == chosen], as_json)
+        _show([each for each in store_coverage(store, products) if each.product == chosen], as_json)
 
 
-def _coverage(store: "Store", products: "list[Product] | None" = None, branch: str | None = None) -> "list[Coverage]":
+def store_coverage(
+    store: "Store", products: "list[Product] | None" = None, branch: str | None = None
+) -> "list[Coverage]":
     """Of the products given, else of those on sale."""
     from kiosk.catalog.coverage import coverage
     from kiosk.storage.catalog import read_products
@@ -271,8 +186,9 @@ def _show(covered: "list[Coverage]", as_json: bool) -> None:
     for each in covered:
         product = each.product
         name = " / ".join(filter(None, (product.name, product.second_name)))
+        per = product.piece if product.piece and product.per == "each" else product.per
         remark = (
             "needs photos" if not each.recognised else f"with {', '.join(each.shown_with)}" if each.shown_with else ""
         )
-        rows.append((product.code, name, product.price, product.per, each.kind or "-", each.photos, remark))
+        rows.append((product.code, name, product.price, per, each.kind or "-", each.photos, remark))
     print_table(("Code", "Name", "Price", "Per", "Kind", "Photos", ""), rows)

@@ -13,6 +13,7 @@ from kiosk.cli import (
     doctor,
     hub,
     learning,
+    price_lists,
     sales,
     scale,
     selling,
@@ -47,6 +48,8 @@ for command in (
     hub.sync,
 ):
     app.command()(command)
+catalog.commands.command("import")(price_lists.import_)
+catalog.commands.command()(price_lists.export)
 app.add_typer(catalog.commands, name="catalog")
 app.add_typer(learning.doubtful, name="doubtful")
 app.add_typer(versions.commands, name="model")

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from kiosk.catalog.appearances import kind_of
 from kiosk.catalog.kinds import match_kind
+from kiosk.catalog.lists.price_list import ImportOptions, PriceList
 from kiosk.catalog.lookup import ProductIndex
-from kiosk.catalog.price_list import PriceList
 from kiosk.demo.goods import PRICE_LIST, Goods, drawn_goods
 from kiosk.errors import UserError
 from kiosk.learning.fitting import Fitter, Progress
@@ -48,7 +48,7 @@ def open_demo_store(folder: Path) -> Store:
 
     def restock(present: list[Product]) -> list[Product]:
         if not present:
-            return PriceList(PRICE_LIST, store.settings).changes(present).added
+            return PriceList(PRICE_LIST, store.settings).changes(present, ImportOptions()).added
         return [replace(each, on_sale=False) for each in present if each.category == FROM_PHOTOS]
 
     edit_products(store, restock, AUTHOR)

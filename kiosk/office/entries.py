@@ -20,10 +20,11 @@ def read_name(typed: str) -> str:
 
 
 def read_price(typed: str, settings: Settings) -> Decimal:
-    amount, per = cells.price(typed, settings.store.currency, settings.rules.currency_decimals)
-    if per:
+    decimals = settings.rules.currency_decimals
+    amount, rest = cells.amount(typed, settings.store.currency, decimals)
+    if rest:
         raise ValueError(say("Type the amount alone."))
-    return amount
+    return cells.payable(amount, cells.text(typed), decimals)
 
 
 def read_clock(typed: str) -> time:

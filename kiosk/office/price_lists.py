@@ -1,15 +1,18 @@
 """Imports and exports price lists, and keeps what staff have said of their columns."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from kiosk.catalog.export import price_list_bytes
-from kiosk.catalog.price_list import Changes, PriceList, headers_of, is_known, is_price_list
-from kiosk.catalog.sheets import UnreadableSheet
-from kiosk.catalog.vocabulary import IGNORE
+from kiosk.catalog.lists.export import export_products
+from kiosk.catalog.lists.layout import Answers, Question, answered_columns
+from kiosk.catalog.lists.other_scales import Export
+from kiosk.catalog.lists.price_list import Changes, ImportOptions, PriceList, is_price_list
+from kiosk.catalog.lists.tables import Table
+from kiosk.catalog.vocabulary import fold
 from kiosk.errors import UserError
 from kiosk.files import readable_path, saving
+from kiosk.office.import_alerts import close_settled_alerts
 from kiosk.reports.file_types import is_sales_sheet
 from kiosk.selling.product import Product
 from kiosk.settings import PriceListSettings, Settings
@@ -20,19 +23,28 @@ from kiosk.storage.imports import mark_exported
 from kiosk.storage.store import Store
 
 
+@dataclass(frozen=True)
+class Column:
+    key: str  # what an answer calls it
+    meaning: str | None
+    cells: list[str]
+
+
 @dataclass
 class Preview:
+    """What an import would do: it has either changes, or a question, or a refusal."""
+
     price_list: PriceList | None = None
     changes: Changes | None = None
+    question: Question | None = None
     refusal: str = ""
-    unknown_columns: list[str] = field(default_factory=list)
-    named_columns: dict[str, str] = field(default_factory=dict)
-    unknown_units: list[str] = field(default_factory=list)
+    columns: list[Column] = field(default_factory=list)
 
 
 class PriceListDesk:
     def __init__(self, store: Store, author: Callable[[], str]) -> None:
-        self._store, self._author = store, author
+        self._store = store
+        self._author = author
         self._file = store.folder / SETTINGS_FILE
 
     @property
@@ -44,21 +56,13 @@ class PriceListDesk:
         self._author()
         write_settings(self._file, changed_settings(self._file, {"price_list": values})[1])
 
-    def name_column(self, header: str, meaning: str, beside: Collection[str] = ()) -> None:
-        """This answer takes the place of the same one for a column `beside` it."""
-        kept = {
-            title: name for title, name in self.choices.columns if not (title in beside and name == meaning != IGNORE)
-        }
-        self.choose(columns=kept | {header: meaning})
-
-    def name_unit(self, word: str, per: str) -> None:
-        self.choose(units={known: str(unit) for known, unit in self.choices.units} | {word: per})
-
     def watched_folder(self, choices: PriceListSettings) -> Path | None:
         return self._store.folder / Path(choices.folder).expanduser() if choices.folder else None
 
-    def read(self, file: Path, choices: PriceListSettings | None = None, data: bytes | None = None) -> PriceList:
-        return PriceList(file, self._settings(choices), data)
+    def read(
+        self, file: Path, given: Answers | None = None, overrides_units: bool = False, data: bytes | None = None
+    ) -> PriceList:
+        return PriceList(file, self._settings(), given, overrides_units, data)
 
     def locate(self, shown: Path) -> Path:
         """Find the file that an alert names. Its real name differs if it is not Unicode."""
@@ -67,46 +71,67 @@ class PriceListDesk:
         code_page = self._store.settings.store.code_page
         return next((file for file in shown.parent.iterdir() if readable_path(file, code_page) == shown), shown)
 
-    def preview(self, file: Path, replace_all: bool) -> Preview:
+    def preview(self, file: Path, given: Answers, options: ImportOptions) -> Preview:
         preview = Preview()
         try:
-            preview.price_list = self.read(file)
-            preview.changes = preview.price_list.changes(read_products(self._store), replace_all)
-        except UnreadableSheet as error:
-            return Preview(refusal=str(error))
+            preview.price_list = price_list = self.read(file, given)
+            preview.changes = self.compare(price_list, options)
+            for layout in price_list.layouts:
+                preview.columns += _columns(layout.table, layout.meaning)
+        except Question as question:
+            preview.question = question
+            answered = answered_columns(question.table, price_list.saved, given)
+            preview.columns = _columns(question.table, answered.get)
         except UserError as error:
             preview.refusal = str(error)
-        if price_list := preview.price_list:
-            preview.unknown_columns, preview.unknown_units = price_list.ignored_columns, list(price_list.unknown_units)
-            preview.named_columns = price_list.named_columns
-        else:
-            headers, named = headers_of(file, self._settings(None)), dict(self.choices.columns)
-            preview.named_columns = {title: named[title] for title in headers if title in named}
-            preview.unknown_columns = [title for title in headers if title not in named and not is_known(title)]
+        preview.columns = list({column.key: column for column in preview.columns}.values())
         return preview
 
-    def apply(self, price_list: PriceList, replace_all: bool, branch: str | None = None) -> Changes:
+    def compare(self, price_list: PriceList, options: ImportOptions) -> Changes:
+        present = read_products(self._store, branch=options.branch)
+        return price_list.changes(present, options)
+
+    def apply(self, price_list: PriceList, options: ImportOptions, refuses_mostly_bad: bool = False) -> Changes:
+        """Save the list's changes. A row with a problem stops them all, unless the options skip such rows."""
         changes = Changes()
 
         def edit(present: list[Product]) -> list[Product]:
             nonlocal changes
-            changes = price_list.changes(present, replace_all)
+            changes = price_list.changes(present, options)
+            has_nothing_good = not changes.good_rows and not changes.leaps
+            is_in_doubt = has_nothing_good or (refuses_mostly_bad and changes.is_mostly_bad)
+            if changes.problems and (is_in_doubt or not options.skips_bad_rows):
+                raise price_list.refusal(changes)
             return changes.added + changes.changed + changes.withdrawn
 
-        edit_products(self._store, edit, f"{self._author()}: {price_list.path.name}", branch=branch)
+        author = self._author()
+        edit_products(self._store, edit, f"{author}: {price_list.path.name}", branch=options.branch)
+        close_settled_alerts(self._store, price_list, changes, author)
         return changes
 
-    def export(self, file: Path) -> int:
-        products = [each for each in read_products(self._store) if each.on_sale]
-        data = price_list_bytes(products, self._store.settings, file)
+    def apply_and_remember(self, price_list: PriceList, options: ImportOptions) -> Changes:
+        """Import a list, and only then save the answers that it was read with, for the till's later lists."""
+        changes = self.apply(price_list, options)
+        saved, given = price_list.saved, price_list.given
+        if given != Answers():
+            units = {**saved.units, **given.units}
+            self.choose(
+                columns=_columns_to_save(price_list) or None, units=units or None, per=given.per or saved.per or None
+            )
+        return changes
+
+    def export(self, file: Path, layout: str | None = None) -> Export:
+        """Save what is on sale as a price list, or in the layout of another maker's scale."""
+        products = [product for product in read_products(self._store) if product.on_sale]
+        export = export_products(products, self._store.settings, file, layout)
         with saving(file, self._is_price_list) as draft:
-            draft.write_bytes(data)
-            self._mark_exported(file, data)
-        return len(products)
+            draft.write_bytes(export.data)
+            self._mark_exported(file, export.data)
+        return export
 
     def _is_price_list(self, file: Path) -> bool:
         # A sales export has a code and a price too.
-        return not is_sales_sheet(file) and is_price_list(file, self._settings(None))
+        return not is_sales_sheet(file) and is_price_list(file, self._settings())
 
     def _mark_exported(self, file: Path, data: bytes) -> None:
         """Keep the watched folder from taking an export for the till's new list."""
@@ -118,5 +143,26 @@ class PriceListDesk:
             if watched and watched.resolve() == file.resolve().parent:
                 raise
 
-    def _settings(self, choices: PriceListSettings | None) -> Settings:
-        return self._store.settings.model_copy(update={"price_list": choices or self.choices})
+    def _settings(self) -> Settings:
+        return self._store.settings.model_copy(update={"price_list": self.choices})
+
+
+def _columns(table: Table, meaning: Callable[[int], str | None]) -> list[Column]:
+    filled = (at for at in range(len(table.header)) if table.sample(at))
+    return [Column(table.key(at), meaning(at), table.sample(at)) for at in filled]
+
+
+def _columns_to_save(price_list: PriceList) -> dict[str, str]:
+    """Return the saved answers, with those about this list's columns as they are now."""
+    columns = dict(price_list.saved.columns)
+    answered = {}
+    for layout in price_list.layouts:
+        table = layout.table
+        titles = set(map(fold, table.header))
+        columns = {key: name for key, name in columns.items() if fold(key) not in titles or key.isdecimal()}
+        if not table.is_recognised:
+            columns = {key: name for key, name in columns.items() if not key.isdecimal()}
+        for at, name in layout.answered.items():
+            if not (table.is_recognised and table.key(at).isdecimal()):  # a position is kept only for such tables
+                answered[table.key(at)] = name
+    return columns | answered

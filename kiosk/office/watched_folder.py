@@ -12,9 +12,11 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from kiosk.catalog.sheets import is_sheet, sheet_bytes
+from kiosk.catalog.lists.price_list import ImportOptions
+from kiosk.catalog.lists.sheets import is_sheet, sheet_bytes
 from kiosk.errors import UserError, explain
 from kiosk.files import readable_path
+from kiosk.office.import_alerts import raise_held_rows
 from kiosk.office.price_lists import PriceListDesk
 from kiosk.reports.file_types import is_sales_sheet
 from kiosk.settings import PriceListSettings
@@ -182,13 +184,11 @@ class WatchedFolder:
         return self._failed_reads[file] >= MAX_READ_ATTEMPTS
 
     def _import(self, file: Path, data: bytes, choices: PriceListSettings) -> bool:
-        """Import a list, or raise its alert. Return whether it was imported."""
+        """Import a list's good rows, and raise an alert for the rest. Return whether it was imported."""
         try:
-            price_list = self._desk.read(file, choices, data)
-            if price_list.ignored_columns and not price_list.has_prices:  # nobody is there to see that prices stay
-                columns = ", ".join(price_list.ignored_columns)
-                raise UserError(f"{price_list.path} has no known price column, but has: {columns}")
-            changes = self._desk.apply(price_list, choices.replace)
+            price_list = self._desk.read(file, data=data)
+            options = ImportOptions(choices.replace, skips_bad_rows=True)
+            changes = self._desk.apply(price_list, options, refuses_mostly_bad=True)
         except (StorageError, OSError):
             raise  # not the file's fault, so it is tried again
         except Exception as error:  # whatever is in one file, the next must be imported
@@ -196,7 +196,8 @@ class WatchedFolder:
             self._raise_alert(file)
             return False
         log.info("%s: %d added, %d changed", price_list.path, len(changes.added), len(changes.changed))
-        self._close_alert(file)
+        if changes.problems:
+            raise_held_rows(self._store, price_list, changes)
         return True
 
     def _mark_imported(self, file: Path, overtaken: list[Path]) -> None:

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 ALERTS = {
     "call": say("A shopper is calling"),
     "import_refused": say("A price list was refused"),
+    "rows_held": say("Some prices were not imported"),
     "folder_lost": say("The watched folder is gone"),
     "backup_failed": say("The backup failed"),
     "disk_full": say("The disk is nearly full"),

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from kiosk.catalog import cells
+from kiosk.catalog.lists.sheets import TITLE_ROWS, read_sheets, sheet_bytes
+from kiosk.catalog.lists.words import words
 from kiosk.catalog.lookup import ProductIndex
-from kiosk.catalog.sheets import read_sheet, sheet_bytes
-from kiosk.catalog.vocabulary import HEADERS, fold
+from kiosk.catalog.vocabulary import fold
 from kiosk.errors import UserError
 from kiosk.learning.folders import LabelledPhotos
 from kiosk.selling.product import Product, split_list
@@ -17,7 +18,8 @@ from kiosk.storage.store import Store
 LABELS, RECIPES = "labels.csv", "ingredients.csv"
 _PHOTO = ["photo", "file", "filename", "image", "path", "照片", "图片", "文件"]
 _LABELS = ["labels", "label", "products", "标签", "商品"]
-_DISH = ["dish", "菜品", "菜名", *HEADERS["code"], *HEADERS["name"]]
+_DISH = ["dish", "菜品", "菜名", *words("titles", "code"), *words("titles", "name")]
+_RECIPE = list(words("titles", "recipe"))
 _SPLIT, _TEST = ["split", "划分"], ["test", "testing", "测试"]
 
 
@@ -52,7 +54,7 @@ def take_recipes(store: Store, folder: Path, author: str) -> list[tuple[Path, st
     """From the list in the folder or beside it, for products that have none. Returns what was skipped."""
     file = next((each / RECIPES for each in (folder, folder.absolute().parent) if (each / RECIPES).is_file()), None)
     index, recipes, skipped = ProductIndex(read_products(store)), {}, []
-    for line, (dish, ingredients) in _columns(store, file, [_DISH, HEADERS["recipe"]]) if file else ():
+    for line, (dish, ingredients) in _columns(store, file, [_DISH, _RECIPE]) if file else ():
         try:
             recipes[index.find(dish).code] = "; ".join(split_list(ingredients))
         except UserError as error:
@@ -84,14 +86,23 @@ def _columns(
 
     def places(header: list[str]) -> list[int | None]:
         folded = list(map(fold, header))
-        return [next((folded.index(word) for word in words if word in folded), None) for words in (*needed, *optional)]
+        return [
+            next((folded.index(word) for word in titles if word in folded), None) for titles in (*needed, *optional)
+        ]
 
-    rows, separator = read_sheet(
-        file, sheet_bytes(file), store.settings.store.code_page, lambda row: None not in places(row)[: len(needed)]
+    def is_header(row: list[str]) -> bool:
+        return None not in places(row)[: len(needed)]
+
+    sheets = read_sheets(file, sheet_bytes(file), store.settings.store.code_page, is_header)
+    tables = (
+        (row, sheet.rows[at + 1 :], sheet.separator)
+        for sheet in sheets
+        for at, (_, row) in enumerate(sheet.rows[:TITLE_ROWS])
+        if is_header(row)
     )
-    if not rows:
-        raise UserError(f"{file} needs a header with the columns {' and '.join(words[0] for words in needed)}.")
-    (_, header), *body = rows
+    if not (table := next(tables, None)):
+        raise UserError(f"{file} needs a header with the columns {' and '.join(titles[0] for titles in needed)}.")
+    header, body, separator = table
     wanted = places(header)
     found, width = [], max(at for at, name in enumerate(header, 1) if name.strip())
     for line, row in body:

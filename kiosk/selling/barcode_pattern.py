@@ -54,6 +54,29 @@ class BarcodePattern:
             return None
         return digits if len(digits := code.lstrip("0").zfill(width)) == width else None
 
+    def item_in(self, digits: str, needs_empty_amount: bool) -> str | None:
+        """Return the item in a barcode of this layout, as a till's article file holds one; else None.
+
+        That is the whole barcode, perhaps with 0 as its check digit or without its leading zero, or only its prefix
+        and item. With `needs_empty_amount`, a barcode that has an amount is a fixed one, and gives None.
+        """
+        places = self.text.replace(".", "")
+        end = places.rindex("I") + 1
+        if len(digits) == end and places.index("I") > 0:
+            whole = digits.ljust(len(places), "0")
+        elif len(places) - 1 <= len(digits) <= max(len(places), 13):
+            whole = digits.lstrip("0").zfill(len(places))
+        else:
+            return None
+        pairs = list(zip(places, whole, strict=False))
+        if len(whole) != len(places) or any(place.isdecimal() and place != digit for place, digit in pairs):
+            return None
+        is_empty = all(digit == "0" for place, digit in pairs if place in "PWN")
+        has_check_digit = whole[-1] == self._check_digit(whole[:-1])
+        if (is_empty and (has_check_digit or whole[-1] == "0")) or (has_check_digit and not needs_empty_amount):
+            return "".join(digit for place, digit in pairs if place == "I")
+        return None
+
     def fill(self, code: str, amounts: Amounts) -> str | None:
         """None if the item or an amount does not fit: nothing is ever cut, wrapped or rounded."""
         digits = ""
@@ -62,7 +85,10 @@ class BarcodePattern:
             if part is None:
                 return None
             digits += part
-        return digits + check_digit(digits, (3, 1) if self.text[-1] == "C" else (1, 3))
+        return digits + self._check_digit(digits)
+
+    def _check_digit(self, digits: str) -> str:
+        return check_digit(digits, (3, 1) if self.text[-1] == "C" else (1, 3))
 
     @cached_property
     def _fields(self) -> list[re.Match[str]]:

@@ -16,6 +16,7 @@ CALL_LIFE = timedelta(minutes=15)  # by then the shopper has gone
 class AlertKind(StrEnum):
     CALL = "call"
     IMPORT_REFUSED = "import_refused"
+    ROWS_HELD = "rows_held"  # see office/import_alerts.py
     FOLDER_LOST = "folder_lost"
     BACKUP_FAILED = "backup_failed"
     DISK_FULL = "disk_full"

@@ -178,19 +178,36 @@ def test_five_real_photos_a_product(greengrocer, shared, backbone):
 
 
 @pytest.mark.slow
+def test_leaps_and_bad_rows_on_the_command_line(greengrocer):
+    greengrocer.stock(["1,Figs,39.80,kg", "2,Leek,2.00,kg"])
+    (greengrocer.folder / "a.csv").write_text("code,price\n1,3.98\n2,2.20\n")
+    (greengrocer.folder / "b.csv").write_text("code,price\n1,3.98\n2,2.20\n3,x\n")
+    assert "--accept-leaps" in greengrocer.refusal("catalog", "import", "a.csv")
+    assert "--accept-leaps" in greengrocer.refusal("catalog", "price", "Figs", "3.98")
+    shown = greengrocer("catalog", "import", "a.csv", "--dry-run").stdout
+    assert shown.startswith("! 1 Figs: price 39.80 -> 3.98 (a leap)\n~ 2 Leek: price 2.00 -> 2.20\n")
+    (done,) = greengrocer.json("catalog", "import", "b.csv", "--skip-bad-rows")
+    assert (done["changed"], done["held"]) == (1, [{"code": "1", "old": "39.80", "new": "3.98"}])
+    assert [row["line"] for row in done["skipped"]] == [4]
+    assert greengrocer.json("catalog", "import", "a.csv", "--accept-leaps")[0]["changed"] == 1
+    assert greengrocer.json("catalog", "price", "Figs", "39.80", "--accept-leaps")[0]["price"] == "39.80"
+    assert greengrocer.json("catalog", "export", "scale.txt", "--layout", "mgv")[0]["products"] == 2
+
+
+@pytest.mark.slow
 def test_a_price_list_s_own_words_a_dry_run_and_an_export(greengrocer):
     greengrocer.stock(["4011,Bananas,1.99,kg"])
     (greengrocer.folder / "till.csv").write_text(
         "Nr. intern;Text;VK brutto;ME\n4011;Bananas;2,19;kg\n7;Radieschen;0,99;Bd\n"
     )
-    assert "no header row" in greengrocer.refusal("catalog", "import", "till.csv")
+    assert '--column "Nr. intern=code"' in greengrocer.refusal("catalog", "import", "till.csv")
     words = [
         "--unit",
         "Bd=each",
         *(f"--column={each}" for each in ("Nr. intern=code", "Text=name", "VK brutto=price", "ME=per")),
     ]
     shown = greengrocer("catalog", "import", "till.csv", "--dry-run", *words).stdout
-    assert "~ 4011 Bananas: price 1.99 -> 2.19\n+ 7 Radieschen 0.99/each\n" in shown
+    assert "~ 4011 Bananas: price 1.99 -> 2.19\n+ 7 Radieschen 0.99/Bd\n" in shown
     assert greengrocer.json("catalog", "import", "till.csv", *words)[0]["changed"] == 1
     assert greengrocer.json("catalog", "export", "out.xlsx")[0]["products"] == 2
     assert greengrocer.json("catalog", "import", "out.xlsx")[0]["unchanged"] == 2

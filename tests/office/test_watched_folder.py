@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from kiosk.catalog.lists.layout import Answers
+from kiosk.catalog.lists.price_list import ImportOptions
 from kiosk.chain.joining import join
 from kiosk.office.watched_folder import WatchedFolder
 from kiosk.reports.books import Books
@@ -35,6 +37,10 @@ def save(file, price, second):
     os.utime(file, (second, second))
 
 
+def preview(office, file, **answers):
+    return office.price_lists.preview(file, Answers(**answers), ImportOptions())
+
+
 def look(watcher, store, times=2):
     for _ in range(times):
         watcher.look()
@@ -42,15 +48,15 @@ def look(watcher, store, times=2):
 
 
 def test_each_new_file_is_imported_once_it_is_whole_and_only_once(office, store, till):
-    save(till / "b.csv", "9.00", 1)
+    save(till / "b.csv", "7.00", 1)
     save(till / "a.csv", "2.00", 2)
     watcher = WatchedFolder(store)
     assert look(watcher, store) == "2.00"
-    assert "9" not in {str(each.after.get("amount"))[0] for each in office.products.log()}
-    save(till / "a.csv", "12.9", 3)
+    assert "7" not in {str(each.after.get("amount"))[0] for each in office.products.log()}
+    save(till / "a.csv", "2.9", 3)
     assert look(watcher, store, 1) == "2.00"
-    save(till / "a.csv", "12.99", 4)
-    assert look(watcher, store) == "12.99"
+    save(till / "a.csv", "2.99", 4)
+    assert look(watcher, store) == "2.99"
     assert office.products.log()[0].author == "watched folder: a.csv"
     office.products.change(APPLE.code, price=APPLE.price)
     assert look(WatchedFolder(store), store) == "3.99"
@@ -81,11 +87,10 @@ def test_a_price_column_is_never_missed_or_guessed(office, store, till):
     (till / "a.csv").write_text("code;EK;Verkauf neu\n3001;0,80;2,59\n")
     assert (look(WatchedFolder(store), store), len(office.alerts())) == ("3.99", 1)
     desk = office.price_lists
-    desk.name_column("EK", "price")
-    desk.name_column("Verkauf neu", "price")
-    assert "both named as the price" in desk.preview(till / "a.csv", False).refusal
-    desk.name_column("Verkauf neu", "price", beside=["EK"])
-    assert str(desk.preview(till / "a.csv", False).changes.changed[0].price) == "2.59"
+    desk.choose(columns={"EK": "price", "Verkauf neu": "price"})
+    assert "both named as the price" in str(preview(office, till / "a.csv").question)
+    changes = preview(office, till / "a.csv", columns={"Verkauf neu": "price"}).changes
+    assert str(changes.changed[0].price) == "2.59"
 
 
 @pytest.fixture
@@ -131,7 +136,7 @@ def test_a_damaged_workbook_does_not_block_the_next_list(office, store, till, wa
     (till / "a.xlsx").write_bytes(data)
     save(till / "b.csv", "2.00", time.time())
     assert (look(watcher, store), alerted(office)) == ("2.00", ["a.xlsx"])
-    assert "not a readable xlsx" in office.price_lists.preview(till / "a.xlsx", False).refusal
+    assert "not a readable workbook" in preview(office, till / "a.xlsx").refusal
 
 
 def test_a_name_in_gbk_is_imported_and_reaches_the_hub(chain, make_store):
@@ -150,8 +155,8 @@ def test_a_refused_list_with_a_name_in_gbk_can_be_found_from_its_alert(office, s
     save(till / "b.csv", "2.00", 2)
     assert look(watcher, store) == "2.00"
     (alert,) = office.alerts()
-    desk = office.price_lists
-    assert b"the price is zero" in desk.preview(desk.locate(Path(alert.detail)), False).refusal.encode()
+    (problem,) = preview(office, office.price_lists.locate(Path(alert.detail))).changes.problems
+    assert problem.cause == "the price is zero"
     save(till / GBK_NAME, "3.00", 3)
     assert (look(watcher, store), office.alerts()) == ("3.00", [])
 
@@ -203,13 +208,53 @@ def test_a_refused_list_is_tried_again_when_saved_again_unless_a_later_one_came(
     for name, header in ("a.csv", "Alt"), ("b.csv", "Anders"):
         (till / name).write_text(f"code;EK;{header}\n3001;0,80;2,59\n")
         look(watcher, store)
-    office.price_lists.name_column("Anders", "price")
+    office.price_lists.choose(columns={"Anders": "price"})
     (till / "b.csv").touch()
     look(watcher, store)
-    office.price_lists.name_column("Alt", "price")
+    office.price_lists.choose(columns={"Alt": "price"})
     correct_by_hand(office)
     (till / "a.csv").touch()
     assert (look(watcher, store), imported(office)) == ("5.00", ["b.csv"])
+
+
+def prices(store):
+    return {product.code: str(product.price) for product in read_products(store) if product.on_sale}
+
+
+def test_good_rows_go_live_and_an_alert_lists_the_rest(office, store, till, watcher):
+    office.price_lists.choose(replace=True)
+    (till / "monday.csv").write_text("code,price\n3001,0.39\n4011,5.50\n4562,free\n")
+    look(watcher, store)
+    assert prices(store) == {"3001": "3.99", "4011": "5.50", "4562": "0.99"}
+    (alert,) = office.alerts()
+    assert (alert.kind, *alert.detail.splitlines()) == (
+        "rows_held",
+        str(till / "monday.csv"),
+        "line 2: the price of 3001 Apples would leap from 3.99/kg to 0.39/kg",
+        'line 4: "free" is not a price in EUR',
+    )
+
+
+def test_held_rows_have_one_alert_until_a_list_mends_them(office, store, till, watcher):
+    def arrive(name, rows):
+        for old in till.iterdir():
+            old.unlink()
+        (till / name).write_text(f"code,price\n{rows}")
+        look(watcher, store)
+        return [Path(alert.detail.splitlines()[0]).name for alert in office.alerts()]
+
+    assert arrive("monday.csv", "3001,0.39\n4011,5.50") == ["monday.csv"]
+    assert arrive("tuesday.csv", "3001,0.39\n4011,5.60") == ["tuesday.csv"]
+    assert arrive("bananas.csv", "4011,5.70") == ["tuesday.csv"]
+    assert arrive("wednesday.csv", "3001,3.90") == []
+
+
+def test_a_list_whose_rows_mostly_leap_adds_no_product_either(office, store, till, watcher):
+    before = prices(store)
+    in_cents = "".join(f"{code},Old,{price.replace('.', '')},kg\n" for code, price in before.items())
+    (till / "a.csv").write_text(f"code,name,price,per\n{in_cents}77,Leek,249,kg".replace(",", ";"))
+    look(watcher, store)
+    assert (prices(store), alerted(office)) == (before, ["a.csv"])
 
 
 def test_what_is_no_file_is_no_lost_folder(office, store, till, watcher):
@@ -222,9 +267,9 @@ def test_what_is_no_file_is_no_lost_folder(office, store, till, watcher):
 @pytest.mark.parametrize("times", [(4e9, 5), (9, 0), (7, 7)], ids=["future", "past", "frozen"])
 @pytest.mark.parametrize("looks_between", [0, 1])
 def test_lists_keep_their_order_whatever_their_times(office, store, till, watcher, times, looks_between):
-    save(till / "z.csv", "9.00", 5)
+    save(till / "z.csv", "7.00", 5)
     look(watcher, store)
-    save(till / "b.csv", "1.00", times[0])
+    save(till / "b.csv", "3.00", times[0])
     look(watcher, store, looks_between)
     time.sleep(0.02)  # the disk's own times are coarse
     save(till / "a.csv", "2.00", times[1])

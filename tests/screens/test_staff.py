@@ -256,12 +256,12 @@ def test_an_import_shows_its_changes_and_learns_the_till_s_words(clerk, store, h
         "Intern;Nom;VK brutto;Unité\n4011;Pêche;2,49;kg\n7;Radis;1,00;Bte\n".encode("cp1252")
     )
     clerk.press("Price lists", "Import a price list", "Home folder", "till.csv")
-    assert not clerk.page.buttons[1].isEnabled()
-    for meaning in "code", "price", "Price a piece":
-        clerk.tap(clerk.page.rows.cells[0])
-        clerk.press(meaning)
-    assert [row.entry.title for row in clerk.page.rows.cells] == ["Intern", "VK brutto", "4011 Pêche", "7 Radis"]
-    assert "5.32 → 2.49" in clerk.page.rows.cells[2].entry.remark
+    assert not clerk.page.buttons[2].isEnabled()
+    clerk.press("Intern")
+    clerk.tap(clerk.page.rows.cells[0])  # asks what "Bte" is
+    clerk.press("Price a piece")
+    assert [row.entry.title for row in clerk.page.rows.cells] == ["4011 Pêche", "7 Radis"]
+    assert "5.32 → 2.49" in clerk.page.rows.cells[0].entry.remark
     assert read_products(store) == list(PRODUCTS)
     clerk.press("Import")
     assert (product_of(store, "4011").price, product_of(store, "7").per) == (Decimal("2.49"), "each")

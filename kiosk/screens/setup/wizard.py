@@ -18,7 +18,7 @@ from kiosk.screens.setup.step import PATIENCE, Step
 from kiosk.screens.staff.editor import TextEditor
 from kiosk.screens.staff.files import SHEETS, choose_file
 from kiosk.screens.staff.page import Action, Chooser, Entry, ListPage
-from kiosk.screens.staff.price_lists import preview_import
+from kiosk.screens.staff.price_import import preview_import
 from kiosk.wording import LANGUAGES, language_name
 
 if TYPE_CHECKING:

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from kiosk.catalog.lists import sheets
 from kiosk.files import readable_path
 from kiosk.screens.kit.buttons import Look
 from kiosk.screens.staff.page import Action, Entry, ListPage
@@ -12,7 +13,7 @@ from kiosk.screens.staff.page import Action, Entry, ListPage
 if TYPE_CHECKING:
     from kiosk.screens.staff.screen import StaffScreen
 
-SHEETS = (".csv", ".tsv", ".txt", ".xlsx", ".xls")
+SHEETS = sheets.SUFFIXES
 PHOTOS = (".jpg", ".jpeg", ".png", ".heic", ".heif", ".webp", ".avif")
 FOLDER = ()
 _MOUNTS = ("media/*/*", "media/*", "run/media/*/*", "mnt/*", "srv/*")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from kiosk.catalog import cells
 from kiosk.catalog.fields import OPTIONAL, field_text, read_optional
+from kiosk.catalog.sellable import is_leap
 from kiosk.catalog.vocabulary import FIELD_NAMES
 from kiosk.office.entries import read_name, read_price, read_tare
 from kiosk.screens.kit.buttons import Look
@@ -21,7 +22,6 @@ from kiosk.selling.units import Per
 if TYPE_CHECKING:
     from kiosk.screens.staff.screen import StaffScreen
 
-LEAP = 3  # a price that moves by this factor has most likely lost its point
 _NUMBERS = ("shelf_life", "till_code", "ean", "gtin")
 
 
@@ -51,7 +51,7 @@ def change_price(shell: "StaffScreen", code: str, starts: datetime | None, price
 
 def confirm_leap(shell: "StaffScreen", product: Product, price: Decimal, per: Per, save: Callable[[], object]) -> None:
     wording, tr, change = shell.wording, shell.wording.tr, partial(shell.work, save)
-    if product.price / LEAP < price / per.size * product.per.size < product.price * LEAP:
+    if not is_leap(product, price, per):
         change()
         return
     question = tr("From {old} to {new}?", old=wording.unit_price(product), new=wording.price_per(price, per))
@@ -111,6 +111,7 @@ class ProductForm(ListPage):
         fields = [
             Entry(self._name_of(each), field_text(product, each), partial(self._edit, each))
             for each in ("name", *OPTIONAL)
+            if each != "piece" or product.per is Per.EACH
         ]
         price = partial(ask_price, shell, product.name, partial(change_price, shell, self._code, None))
         fields.insert(1, Entry(self._name_of("price"), wording.unit_price(product), price))

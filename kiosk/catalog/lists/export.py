@@ -3,29 +3,35 @@
 import csv
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from decimal import Decimal
 from pathlib import Path
 
 from kiosk.catalog.fields import field_text
+from kiosk.catalog.lists.other_scales import Export, dahua_file, mgv_file
 from kiosk.catalog.vocabulary import FIELD_NAMES
 from kiosk.errors import UserError, say
 from kiosk.selling.product import Product
 from kiosk.settings import Settings
 from kiosk.spreadsheets import csv_for, has_decimal_comma, inert
 
+LAYOUTS = {"dahua": dahua_file, "mgv": mgv_file}
 _HEADER = ["per" if field == "per" else name.lower() for field, name in FIELD_NAMES.items()]
 _PRICE = _HEADER.index("price")
 
 
-def price_list_bytes(products: Iterable[Product], settings: Settings, path: Path) -> bytes:
-    """Return the price list in the format that the name of `path` asks for."""
-    rows = [[field_text(product, field) for field in FIELD_NAMES] for product in products]
+def export_products(products: Sequence[Product], settings: Settings, path: Path, layout: str | None) -> Export:
+    """Return the file of another maker's scale, or else a price list in the format that the name of `path` asks for."""
     suffix = path.suffix.lower()
+    if layout:
+        if suffix not in (".csv", ".txt"):
+            raise UserError(say("{path} must end in .csv or .txt.", path=path))
+        return LAYOUTS[layout](products, settings)
+    rows = [[field_text(product, field) for field in FIELD_NAMES] for product in products]
     if suffix == ".xlsx":
-        return _workbook(rows, settings.rules.currency_decimals)
+        return Export(_workbook(rows, settings.rules.currency_decimals), len(rows))
     if suffix in (".csv", ".tsv", ".txt"):
-        return _text(rows, settings.store.locale, has_tabs=suffix != ".csv")
+        return Export(_text(rows, settings.store.locale, has_tabs=suffix != ".csv"), len(rows))
     raise UserError(say("{path} must end in .csv, .tsv or .xlsx.", path=path))
 
 

@@ -1,0 +1,102 @@
+"""Where a table has each field; and the questions and answers by which staff settle what is unclear."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from kiosk.catalog.lists.headers import PriceTitle
+from kiosk.catalog.lists.tables import Table
+from kiosk.catalog.lists.units import Unit
+from kiosk.catalog.vocabulary import IGNORE, fold
+from kiosk.errors import UserError, joined, say
+
+REPEATABLE = ("status", "off_sale", "variation", "content")  # fields that may have several columns
+
+
+@dataclass(frozen=True)
+class Answers:
+    """What staff have said about a till's lists."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)  # a title or a position, and its field
+    units: Mapping[str, str] = field(default_factory=dict)  # a word, and a unit that is known
+    per: str = ""  # the unit of rows that name none
+
+
+class Question(UserError):
+    """A refusal that staff can answer, by saying which of the `candidates` is the `wanted` field."""
+
+    def __init__(self, cause: str, table: Table, wanted: str, candidates: Sequence[int]) -> None:
+        self.cause = joined(" ", [say('On the sheet "{sheet}":', sheet=table.sheet) if table.sheet else "", cause])
+        self.table = table
+        self.wanted = wanted
+        self.candidates = candidates
+        placeholder = "HEADER" if any(table.header) else "POSITION"
+        key = table.key(candidates[0]) if len(candidates) == 1 else placeholder
+        advice = say(
+            'Answer with --column "{key}={field}", or under Price lists on the staff screens.', key=key, field=wanted
+        )
+        super().__init__(joined(" ", [self.cause, advice]))
+
+
+@dataclass(frozen=True)
+class PriceColumn:
+    at: int
+    title: PriceTitle
+    branch: str = ""  # where `tills.toml` says that the title names one
+
+    @property
+    def unit(self) -> Unit | None:
+        return self.title.units[0] if len(self.title.units) == 1 else None
+
+    @property
+    def is_in_cents(self) -> bool:
+        return "cents" in self.title.tags
+
+
+@dataclass
+class Layout:
+    table: Table
+    fields: dict[str, list[int]] = field(default_factory=dict)
+    prices: list[PriceColumn] = field(default_factory=list)  # several only if each row fills one of them
+    measures: dict[str, str] = field(default_factory=dict)  # the unit in the title of a tare or a shelf life
+    noted_unit: Unit | None = None  # from a line such as "Prices per 100 g"
+    answered: dict[int, str] = field(default_factory=dict)
+    ignored: set[int] = field(default_factory=set)  # by staff's answer, or by what is known of the till
+
+    def meaning(self, at: int) -> str | None:
+        if any(price.at == at for price in self.prices):
+            return "price"
+        return next(
+            (name for name, places in self.fields.items() if at in places), IGNORE if at in self.ignored else None
+        )
+
+    def unexplained(self) -> list[int]:
+        """Return the columns that hold something, and have no meaning."""
+        return [at for at in range(len(self.table.header)) if self.meaning(at) is None and self.table.sample(at)]
+
+    def cell(self, row: list[str], name: str) -> str:
+        return row[self.fields[name][0]] if name in self.fields else ""
+
+
+def answered_columns(table: Table, saved: Answers, given: Answers) -> dict[int, str]:
+    """Return the columns that staff have named. An answer that is given now replaces a saved one for its field."""
+    # Saved positions are for files without a known header, so they cannot upset another till's list.
+    earlier = places_of(table, saved.columns, by_position=not table.is_recognised)
+    now = places_of(table, given.columns, by_position=True)
+    replaced = set(now.values()) - {IGNORE, *REPEATABLE}
+    return {at: name for at, name in earlier.items() if name not in replaced} | now
+
+
+def places_of(table: Table, columns: Mapping[str, str], by_position: bool) -> dict[int, str]:
+    """Find the columns that are named by their title or, counting from 1, their position."""
+    places: dict[int, str] = {}
+    for key, name in columns.items():
+        if key.isdecimal():
+            continue
+        # "Price (€)" and "Price ($)" fold alike, so an exact title comes first.
+        exact = [at for at, title in enumerate(table.header) if title.split() == key.split()]
+        alike = [at for at, title in enumerate(table.header) if fold(key) and fold(title) == fold(key)]
+        places |= dict.fromkeys(exact or alike, name)
+    if by_position:
+        numbered = ((int(key) - 1, name) for key, name in columns.items() if key.isdecimal())
+        places |= {at: name for at, name in numbered if 0 <= at < len(table.header)}
+    return places

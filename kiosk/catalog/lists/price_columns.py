@@ -1,0 +1,240 @@
+"""Decides which column holds what shoppers pay, or asks.
+
+Of several prices, one is taken only if the meaning of the titles singles it out, or if they all agree.
+"""
+
+from decimal import Decimal
+
+from kiosk.catalog import cells
+from kiosk.catalog.lists.headers import PriceTitle, read_price_title, read_title
+from kiosk.catalog.lists.layout import Layout, PriceColumn, Question
+from kiosk.catalog.lists.tables import Table
+from kiosk.catalog.lists.units import Unit
+from kiosk.catalog.vocabulary import fold
+from kiosk.errors import UserError, say
+
+NET_PRICE_CURRENCIES = ("CAD", "USD")  # where the till adds the tax
+NOT_FOR_SHOPPERS = frozenset({"cost", "margin", "net", "other"})
+MAX_NOTES = 100
+_SELLING = frozenset({"selling", "selling_price"})
+_STATUSES = ("status", "off_sale")
+_ROWS_COMPARED = 50
+
+
+def price_candidates(table: Table, places: list[int], currency: str) -> list[PriceColumn]:
+    """Return the columns whose titles name any kind of price. "Price unit" and "Price list" name other fields."""
+    columns = (_as_price(table, at, currency) for at in places)
+    named = (column for column in columns if column.title.names_price)
+    return [column for column in named if all(title.remark for title in read_title(table.header[column.at]))]
+
+
+def settle_prices(layout: Layout, candidates: list[PriceColumn], currency: str) -> None:
+    """Fill in the layout's prices, and keep only the status columns of their branch."""
+    table = layout.table
+    if answered := layout.fields.pop("price", None):
+        layout.prices = [_as_price(table, answered[0], currency)]
+        _fill_from_general_price(table, layout.prices, candidates)
+    else:
+        layout.prices = _choose(layout, candidates, currency)
+        for price in layout.prices:
+            _check_notes(table, price, currency)
+            _check_against_cost(layout, price, currency)
+    for price in layout.prices:
+        if price.title.other_currency:  # no answer can mend this
+            title = table.key(price.at)
+            raise UserError(say('The prices under "{title}" are not in {currency}.', title=title, currency=currency))
+    _keep_own_branch(layout, candidates)
+    layout.noted_unit = _noted_unit(table, currency)
+
+
+def _as_price(table: Table, at: int, currency: str) -> PriceColumn:
+    general, branch = table.till.branch_of(table.header[at])
+    return PriceColumn(at, read_price_title(general, currency), branch)
+
+
+def _is_plain(price: PriceColumn) -> bool:
+    """Whether the title is understood, and may be that of the selling price."""
+    return not price.title.unknown and not price.title.tags & NOT_FOR_SHOPPERS
+
+
+def _choose(layout: Layout, candidates: list[PriceColumn], currency: str) -> list[PriceColumn]:
+    """Return the column that holds what shoppers pay; or none, for a list that changes no prices."""
+    table = layout.table
+    if branches := [price for price in candidates if price.branch]:
+        _fill_from_general_price(table, branches, candidates)
+        candidates = branches
+    filled = [price for price in candidates if table.sample(price.at)]
+    figures = [price for price in filled if table.mostly(price.at, cells.is_amount)]
+    plain = list(filter(_is_plain, figures))
+    unfit = [price.at for price in filled if price not in figures and _is_plain(price)]
+    if unfit and not plain:
+        cause = say("The cells under {columns} are not prices.", columns=table.quoted(unfit))
+        others = [at for at in layout.unexplained() if table.mostly(at, cells.is_amount)]
+        raise Question(cause, table, "price", others or unfit)
+    if not figures:
+        return list(filter(_is_plain, candidates))[:1]  # each row then says that its price is missing
+
+    own_currency = [price for price in plain if not price.title.other_currency]
+    plain = own_currency or plain
+    best = [price for price in plain if not any(_is_better(other.title, price.title) for other in plain)]
+    # A title with an unknown word may be anything, even with "old" in it: "Price Old Town".
+    doubtful = [price for price in figures if price.title.unknown and not price.title.tags & {"cost", "margin"}]
+    if currency in NET_PRICE_CURRENCIES and any("gross" in price.title.tags for price in best):
+        doubtful += [
+            price for price in figures if price not in best and not price.title.tags & NOT_FOR_SHOPPERS - {"net"}
+        ]
+    choices = sorted({*best, *doubtful}, key=lambda price: price.at)
+    if best and all(_content(layout, other) == _content(layout, best[0]) for other in choices):
+        return best[:1]
+    if best and not doubtful and _are_alternatives(table, best):
+        return best
+    titled = {price.at for price in candidates}
+    if not choices and any(table.mostly(at, cells.is_amount) for at in layout.unexplained() if at not in titled):
+        return []  # the price may be under a title that is not known, and staff are asked for it
+    raise _question(table, choices, figures)
+
+
+def _question(table: Table, choices: list[PriceColumn], all_prices: list[PriceColumn]) -> Question:
+    places = [price.at for price in choices or all_prices]
+    columns = table.quoted(places)
+    if len(choices) > 1:
+        cause = say("Which of these do shoppers pay here: {columns}?", columns=columns)
+    elif choices:
+        remark = " ".join(choices[0].title.unknown)
+        cause = say('"{remark}" in the column "{title}" is not understood.', remark=remark, title=table.key(places[0]))
+    elif any(price.title.tags & NOT_FOR_SHOPPERS == {"net"} for price in all_prices):
+        cause = say("There is only {columns}, and a net price is not what shoppers pay.", columns=columns)
+    else:
+        cause = say("There is only {columns}, which is not the usual selling price.", columns=columns)
+    return Question(cause, table, "price", places)
+
+
+def _is_better(one: PriceTitle, other: PriceTitle) -> bool:
+    """Whether the titles alone say that `one` is more surely what shoppers pay."""
+    if "rival" in one.tags | other.tags:
+        return False
+    if ("weak" in one.tags) != ("weak" in other.tags):
+        return "weak" in other.tags
+    return _merits(one) > _merits(other)
+
+
+def _merits(title: PriceTitle) -> set[str]:
+    return {"selling" if tag in _SELLING else tag for tag in title.tags & {"gross", *_SELLING}}
+
+
+def _content(layout: Layout, price: PriceColumn) -> object:
+    """Return what is equal for two columns exactly if it does not matter which is taken."""
+    statuses = [layout.table.column(at) for at in _statuses_of(layout, price)]
+    return price.title.units, price.is_in_cents, layout.table.column(price.at), statuses
+
+
+def _are_alternatives(table: Table, prices: list[PriceColumn]) -> bool:
+    """Whether these are prices such as one per kg and one a piece, of which each row fills one."""
+    units = {price.unit for price in prices}
+    if None in units or len(units) < len(prices):
+        return False
+    return all(sum(bool(row[price.at].strip()) for price in prices) <= 1 for _, row in table.rows)
+
+
+def _fill_from_general_price(table: Table, chosen: list[PriceColumn], candidates: list[PriceColumn]) -> None:
+    """A till leaves a branch's price empty where the general one holds."""
+    general = [price for price in candidates if _is_plain(price) and not price.branch]
+    general = [price for price in general if price.title.tags <= {"price", "filler"}]
+    for price in chosen:
+        if price.branch and general:
+            table.fill_from(price.at, general[0].at)
+
+
+def _price_notes(table: Table, currency: str) -> list[tuple[str, PriceTitle]]:
+    """Return the lines around the table that speak of its prices, each with what it says."""
+    notes = dict.fromkeys(table.notes[:MAX_NOTES])
+    read = ((note, read_price_title(note, currency)) for note in notes)
+    return [(note, said) for note, said in read if said.names_price or "单位" in note]
+
+
+def _check_notes(table: Table, price: PriceColumn, currency: str) -> None:
+    """Ask if a line such as "All prices excl. VAT" says that these are not what shoppers pay."""
+    for note, said in _price_notes(table, currency):
+        news = said.tags - price.title.tags
+        is_about_cost = "cost" in news and not price.title.tags & _SELLING
+        is_net = "net" in news and "gross" not in price.title.tags
+        if is_about_cost or is_net or "cents" in news or said.other_currency:
+            cause = say(
+                'The file says "{note}". Do shoppers pay the prices under "{title}" as they stand?',
+                note=cells.shortened(note),
+                title=table.key(price.at),
+            )
+            raise Question(cause, table, "price", [price.at])
+
+
+def _noted_unit(table: Table, currency: str) -> Unit | None:
+    units = {unit for _, said in _price_notes(table, currency) for unit in said.units if not unit.is_piece}
+    return units.pop() if len(units) == 1 else None
+
+
+def _check_against_cost(layout: Layout, price: PriceColumn, currency: str) -> None:
+    """Ask if most goods would sell below their cost, as when two titles have been swapped."""
+    table = layout.table
+    for at in layout.unexplained():
+        other = read_price_title(table.header[at], currency)
+        is_cost = other.names_cost and not other.tags & {"other", "margin", "cents"}
+        is_comparable = not other.unknown and other.units in (price.title.units, ()) and not price.is_in_cents
+        if is_cost and is_comparable and _is_mostly_lower(table, price.at, at, currency):
+            cause = say(
+                'Most prices under "{title}" are below those under "{cost}".',
+                title=table.key(price.at),
+                cost=table.key(at),
+            )
+            raise Question(cause, table, "price", [price.at, at])
+
+
+def _is_mostly_lower(table: Table, one: int, other: int, currency: str) -> bool:
+    def amount(cell: str) -> Decimal | None:
+        try:
+            return cells.amount(cell, currency, 2)[0]
+        except ValueError:
+            return None
+
+    pairs = [(amount(row[one]), amount(row[other])) for _, row in table.rows[:_ROWS_COMPARED]]
+    lower = [first < second for first, second in pairs if first and second]
+    return 2 * sum(lower) > len(lower)
+
+
+def _branch_of_status(table: Table, at: int) -> str:
+    """Return the folded words that follow the title of a status, which may be a branch's name."""
+    general, branch = table.till.branch_of(table.header[at])
+    titles = read_title(general)
+    remark = "".join(titles[0].remark) if titles else ""
+    return fold(branch or remark)
+
+
+def _statuses_of(layout: Layout, price: PriceColumn) -> list[int]:
+    """Return the status columns of the price's own branch."""
+    branch = fold(price.branch or "".join(price.title.unknown))
+    statuses = (at for name in _STATUSES for at in layout.fields.get(name, []))
+    return [at for at in statuses if branch and _branch_of_status(layout.table, at) == branch]
+
+
+def _keep_own_branch(layout: Layout, candidates: list[PriceColumn]) -> None:
+    """Drop the status columns of other branches. Ask about those whose branch is not known."""
+    table = layout.table
+    own = {at for price in layout.prices for at in _statuses_of(layout, price)}
+    own |= {at for at, name in layout.answered.items() if name == "status"}
+    of_others = {at for price in candidates for at in _statuses_of(layout, price)}
+    for name in _STATUSES:
+        places = [at for at in layout.fields.pop(name, []) if table.sample(at)]
+        remarked = [at for at in places if _branch_of_status(table, at) and at not in own]
+        kept = [at for at in places if at not in remarked]
+        unknown = [at for at in remarked if at not in of_others and _may_name_branch(table, at)]
+        if unknown and not own:
+            if any(table.column(at) != table.column(unknown[0]) for at in unknown[1:]):
+                cause = say("Which of these says what is sold here: {columns}?", columns=table.quoted(unknown))
+                raise Question(cause, table, "status", unknown)
+            kept.append(unknown[0])
+        if kept:
+            layout.fields[name] = kept
+
+
+def _may_name_branch(table: Table, at: int) -> bool:
+    _, branch = table.till.branch_of(table.header[at])
+    return bool(branch) or table.has_brackets(at)

@@ -1,0 +1,265 @@
+"""Reads a row's price and unit. What is unclear raises ValueError with the cause."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from decimal import Decimal
+from functools import cached_property
+from itertools import combinations
+
+from kiosk.catalog import cells
+from kiosk.catalog.lists.headers import read_price_title
+from kiosk.catalog.lists.layout import Answers, Layout, PriceColumn
+from kiosk.catalog.lists.price_columns import NET_PRICE_CURRENCIES, NOT_FOR_SHOPPERS
+from kiosk.catalog.lists.units import BY_WEIGHT, EACH, Unit, read_unit, unit_or_none
+from kiosk.catalog.lists.words import meaning_of
+from kiosk.catalog.vocabulary import COLUMN_NAMES, fold
+from kiosk.errors import say
+from kiosk.selling.product import Product
+from kiosk.selling.units import Per
+from kiosk.settings import Settings
+
+POINT_CURRENCIES = ("CNY", "GBP", "JPY", "USD")  # never written with a decimal comma
+JIN_CURRENCY = "CNY"  # where "by weight" may mean by the kg or by the 斤
+_TEXT_FIELDS = ("name", "second_name", "category", "origin", "note", "recipe", "per", "piece", "variation")
+
+
+class UnknownUnit(ValueError):
+    """Staff can say what the word means."""
+
+    def __init__(self, cause: str, word: str) -> None:
+        super().__init__(
+            say('{cause}; say what it is with --unit "{word}=each", or on the staff screen', cause=cause, word=word)
+        )
+        self.word = word
+
+
+class MissingUnit(ValueError):
+    """Staff can give one unit for the whole file."""
+
+    def __init__(self) -> None:
+        super().__init__(say("the unit is missing; give one for the whole file with --per, or on the staff screen"))
+
+
+class PriceReader:
+    def __init__(
+        self, layout: Layout, settings: Settings, saved: Answers, given: Answers, overrides_units: bool
+    ) -> None:
+        """With `overrides_units`, the unit that is given for the whole file also replaces those of known products."""
+        self._layout = layout
+        self._table = layout.table
+        self._currency = settings.store.currency
+        self._decimals = settings.rules.currency_decimals
+        self._weight_unit = Unit(Per(settings.scale.unit))
+        self._named_units = {fold(word): unit for word, unit in {**saved.units, **given.units}.items()}
+        self._overrides_units = overrides_units and bool(given.per)
+        self._file_unit = layout.noted_unit
+        if given.per:
+            self._file_unit = read_unit(given.per, self._currency)
+        elif saved.per and not layout.noted_unit and "per" not in layout.fields:
+            self._file_unit = read_unit(saved.per, self._currency)
+
+    def read(self, line: int, row: list[str], old: Product | None) -> tuple[Decimal, Unit]:
+        """Return the price, in the unit that is stored."""
+        if not self._layout.prices:
+            return self._unchanged_price(row, old)
+        prices = self._layout.prices
+        column = next((price for price in prices if row[price.at].strip()), prices[0])
+        if not (cell := cells.text(row[column.at])):
+            raise ValueError(say("the {name} is missing", name=COLUMN_NAMES["price"]))
+        self._check_price_is_whole(line, row, column)
+        self._check_kind_of_price(row)
+        amount, written_unit = cells.amount(cell, self._currency, 0 if column.is_in_cents else self._decimals)
+        if column.is_in_cents:
+            if not re.fullmatch(r"\d+", cell):
+                raise ValueError(say('"{cell}" is not a whole number of cents, as its column says', cell=cell))
+            amount = amount.scaleb(-2)
+
+        stated = [self._unit_in_price(cell, written_unit)] if written_unit else []
+        stated += self._units_in_title(column)
+        stated += self._units_in_columns(row, old)
+        unit = self._settle_unit(row, stated, old)
+        if unit.factor != 1:
+            amount = self._converted(amount, unit, cell)
+        return cells.payable(amount, cell, self._decimals), unit
+
+    def _unchanged_price(self, row: list[str], old: Product | None) -> tuple[Decimal, Unit]:
+        if old is None:
+            raise ValueError(
+                say("this is a new product, and the file has no {name} column", name=COLUMN_NAMES["price"])
+            )
+        unit = self._settle_unit(row, list(self._units_in_columns(row, old)), old)
+        if unit.amount != Unit(old.per).amount:
+            raise ValueError(say("the unit changes, so a price is needed too"))
+        return old.price, replace(unit, per=old.per)
+
+    def _converted(self, amount: Decimal, unit: Unit, cell: str) -> Decimal:
+        converted = amount / unit.factor
+        if converted.scaleb(self._decimals) % 1:
+            raise ValueError(
+                say(
+                    "{cell} per {unit} is no exact price per {per}; give it per {per}",
+                    cell=cell,
+                    unit=str(unit),
+                    per=unit.per,
+                )
+            )
+        return converted
+
+    def _unit_in_price(self, cell: str, written: str) -> Unit:
+        if meaning_of("price", written) == "cents" and "/" not in written:
+            raise ValueError(say('"{cell}" may be in cents; write the price like 0.99', cell=cell))
+        try:
+            unit = self._read_unit(written)
+        except UnknownUnit:
+            if re.fullmatch(r"/ *[^\W\d]+\.?", written):
+                raise
+            raise cells.not_a_price(cell, self._currency) from None
+        return unit.spelled_as_in(cell)
+
+    def _units_in_title(self, column: PriceColumn) -> list[Unit]:
+        """Return the unit that the title names. One such as "Price (kg/each)" leaves it to each row."""
+        if len(column.title.units) > 1 and "per" in self._layout.fields:
+            return []
+        return [unit.spelled_as_in(self._table.header[column.at]) for unit in column.title.units]
+
+    def _units_in_columns(self, row: list[str], old: Product | None) -> Iterator[Unit]:
+        if written := cells.text(self._layout.cell(row, "per")):
+            is_own_word = old is not None and old.piece == written
+            yield Unit(Per.EACH, word=written) if is_own_word else self._read_unit(written)
+        if cell := cells.text(self._layout.cell(row, "by_weight")):
+            meaning = meaning_of("cells", cell)
+            if meaning == "yes":
+                yield BY_WEIGHT
+            elif not written:  # a till may have no scale for goods that it prices by the kg
+                yield EACH if meaning == "no" else self._read_unit(cell)
+
+    def _read_unit(self, written: str) -> Unit:
+        word = written.strip(" /")
+        if self._named_units and (named := self._named_units.get(fold(word))):
+            unit = read_unit(named, self._currency)
+            is_short_word = word.isalpha() and len(word) <= cells.MAX_PIECE_WORD
+            return replace(unit, word=unit.word or word) if unit.is_piece and is_short_word else unit
+        try:
+            return read_unit(written, self._currency)
+        except ValueError as error:
+            raise UnknownUnit(str(error), word) from None
+
+    def _settle_unit(self, row: list[str], stated: list[Unit], old: Product | None) -> Unit:
+        """Settle the unit from all that the row and its header state; else take the file's, or the product's own."""
+        for one, other in combinations(stated, 2):
+            is_vague = BY_WEIGHT in (one, other)
+            if one.is_piece != other.is_piece or (not is_vague and one.amount != other.amount):
+                raise ValueError(
+                    say("the price is given both per {one} and per {other}", one=str(one), other=str(other))
+                )
+        if exact := [unit for unit in stated if unit.per]:
+            unit = max(exact, key=lambda found: bool(found.word))
+        else:
+            unit = self._unstated_unit(BY_WEIGHT in stated, old)
+        if not unit.is_piece:
+            self._check_not_a_pack(row, unit)
+        return unit
+
+    def _unstated_unit(self, is_weighed: bool, old: Product | None) -> Unit:
+        default = self._file_unit
+        if default and (default.per is None or (is_weighed and default.is_piece)):
+            default = None
+        if default and self._overrides_units:
+            return default
+        if is_weighed and self._currency != JIN_CURRENCY and not self._layout.noted_unit:
+            return self._weight_unit
+        if old is None or (is_weighed and old.per is Per.EACH):
+            if default is None:
+                raise MissingUnit
+            return default
+        if default is None or default.is_piece or old.per is Per.EACH:
+            return Unit(old.per)
+        if default.per is not old.per:
+            raise ValueError(
+                say("the file's prices are per {unit}, but this product's is per {per}", unit=str(default), per=old.per)
+            )
+        return default
+
+    def _check_not_a_pack(self, row: list[str], unit: Unit) -> None:
+        """Refuse "Potatoes, 2.5, kg, 3.99" under "Name, Size, Unit, Price", which may be the price of a bag."""
+        contents = self._layout.fields.get("content", [])
+        for at in contents + self._layout.fields.get("variation", []):
+            cell = cells.text(row[at])
+            if at in contents and re.fullmatch(r"\d+([.,]\d+)?", cell):
+                is_other_amount = Decimal(cell.replace(",", ".")) not in (0, 1)
+            else:
+                size = unit_or_none(cell, self._currency)
+                is_other_amount = size is not None and size.is_weight and size.amount != unit.amount
+            if is_other_amount:
+                raise ValueError(
+                    say(
+                        'the price may be for "{cell}" and not per {unit}; else add --column "{title}=ignore"',
+                        cell=cell,
+                        unit=str(unit),
+                        title=self._table.key(at),
+                    )
+                )
+
+    def _check_kind_of_price(self, row: list[str]) -> None:
+        """Check what some lists say in each row: the price's currency, its list, and whether it includes tax."""
+        for name in "currency", "price_type", "tax_included":
+            if name not in self._layout.fields or not (cell := cells.text(self._layout.cell(row, name))):
+                continue
+            if name == "currency":
+                is_wrong = bool(cells.without_currency(cell, self._currency).strip(" ()"))
+            elif name == "price_type":
+                is_wrong = bool(read_price_title(cell, self._currency).tags & NOT_FOR_SHOPPERS)
+            else:
+                is_wrong = meaning_of("cells", cell) != "yes" and self._currency not in NET_PRICE_CURRENCIES
+            if is_wrong:
+                title = self._table.key(self._layout.fields[name][0])
+                raise ValueError(
+                    say(
+                        '"{cell}" under "{title}" says that shoppers here do not pay this price', cell=cell, title=title
+                    )
+                )
+
+    def _check_price_is_whole(self, line: int, row: list[str], column: PriceColumn) -> None:
+        """Refuse an unquoted 2,49 or 1,250.00, which in a comma-separated file spills into the next column."""
+        if self._table.separator != ",":
+            return
+        is_too_long = self._table.written_width[line] > len(self._table.header)
+        # In a row that is too long, an earlier cell may have spilled into the price.
+        first = 1 if is_too_long else column.at
+        for at in range(first, min(column.at + 1, len(row) - 1)):
+            if "," in row[at]:
+                continue
+            both = f"{row[at].strip()},{row[at + 1].strip()}"
+            has_thousands = re.fullmatch(r"\D*\d{1,3},\d{3}\.\d\d", both)
+            has_cents = re.fullmatch(r"\D*\d+,\d\d?(?: ?[^\w\s].*)?", both) and not column.is_in_cents
+            if has_thousands or (has_cents and (is_too_long or self._may_be_cents(line, row, at + 1))):
+                raise ValueError(
+                    say(
+                        '"{joined}" may be one price or two cells; write the price like 2.49, or in quotes', joined=both
+                    )
+                )
+
+    def _may_be_cents(self, line: int, row: list[str], at: int) -> bool:
+        """Whether one or two digits after a whole price may be its cents, and not a cell of their own."""
+        if at in self._layout.answered:
+            return False
+        meaning = self._layout.meaning(at)
+        sample = self._table.sample(at)[:20]
+        is_among_words = meaning is None and (len(sample) < 2 or not all(map(cells.is_amount, sample)))
+        return (
+            meaning in _TEXT_FIELDS
+            or is_among_words
+            or self._may_have_decimal_commas
+            or self._table.written_width[line] > self._shortest_row
+            or (row[at].strip().startswith("0") and len(row[at].strip()) == 2)
+        )
+
+    @cached_property
+    def _may_have_decimal_commas(self) -> bool:
+        has_points = any("." in cell for price in self._layout.prices for cell in self._table.sample(price.at))
+        return self._currency not in POINT_CURRENCIES and not has_points
+
+    @cached_property
+    def _shortest_row(self) -> int:
+        return min(self._table.written_width.values())

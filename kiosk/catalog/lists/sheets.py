@@ -1,0 +1,171 @@
+"""Turns a text file or a workbook into numbered rows of text."""
+
+import csv
+import io
+import json
+import logging
+import struct
+import subprocess
+import sys
+import zipfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from kiosk.errors import UserError, say
+from kiosk.files import first_bytes
+
+MAX_BYTES = 10_000_000
+MAX_UNPACKED_BYTES = 100_000_000
+MAX_ROWS = 50_000
+MAX_COLUMNS = 200
+TITLE_ROWS = 30  # how far down the header may stand
+WORKBOOK_TIMEOUT = 60
+SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
+_SEPARATORS = "\t;,|，"
+_ZIP_END = b"PK\x05\x06"  # begins the last record of a zip file, which has 22 bytes
+_COUNT_IS_IN_ZIP64 = 0xFFFF
+
+Row = tuple[int, list[str]]  # the line number that an editor shows, and the cells
+
+
+class UnreadableSheet(UserError):
+    """The file is damaged, too large, or in a format that is not read."""
+
+
+@dataclass(frozen=True)
+class Sheet:
+    rows: list[Row]  # those that are not blank
+    name: str = ""  # in a workbook
+    separator: str = ""  # in a text file
+
+
+def is_sheet(path: Path) -> bool:
+    """Judge by the name. A spreadsheet's own file beside an open one is none."""
+    return path.suffix.lower() in SUFFIXES and not path.name.startswith((".", "~"))
+
+
+def sheet_bytes(path: Path) -> bytes:
+    """Read a file, or enough of it for `read_sheets` to see that it is too large."""
+    return first_bytes(path, MAX_BYTES + 1)
+
+
+def read_sheets(
+    path: Path,
+    data: bytes,
+    code_page: str,
+    is_header: Callable[[list[str]], bool],
+    read_fixed_width: Callable[[str], Sheet | None] = lambda text: None,
+) -> list[Sheet]:
+    """Return a workbook's visible sheets, or a text file as one. `path` is only for messages.
+
+    The separator of a text file is the one that shows a header; or else the one that parts the most lines.
+    """
+    if len(data) > MAX_BYTES:
+        raise UnreadableSheet(
+            say("{path} is over {most_bytes} MB, the limit for a price list.", path=path, most_bytes=MAX_BYTES // 10**6)
+        )
+    # By either end, as one of them may be damaged.
+    is_zip = data.startswith(b"PK\x03\x04") or data[-22:].startswith(_ZIP_END)
+    if is_zip:
+        _check_zip(path, data)
+    if is_zip or data.startswith(b"\xd0\xcf\x11\xe0"):
+        sheets = _read_workbook(path, data)
+    else:
+        text = _decode(data, code_page)
+        sheets = [read_fixed_width(text) or _read_text(path, text, is_header)]
+    if sum(len(sheet.rows) for sheet in sheets) > MAX_ROWS + TITLE_ROWS:
+        raise too_many_rows(path)
+    return sheets
+
+
+def too_many_rows(path: Path) -> UnreadableSheet:
+    return UnreadableSheet(
+        say("{path} has over {most_rows:,} rows, the limit for a price list.", path=path, most_rows=MAX_ROWS)
+    )
+
+
+def _decode(data: bytes, code_page: str) -> str:
+    from bs4 import UnicodeDammit
+
+    logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # the rows that lost characters are named instead
+    return UnicodeDammit(data, user_encodings=["utf-8", code_page]).unicode_markup or ""
+
+
+def _read_text(path: Path, text: str, is_header: Callable[[list[str]], bool]) -> Sheet:
+    first_rows = {}
+    for separator in _SEPARATORS:
+        first_rows[separator] = list(islice(_split(text, separator), TITLE_ROWS)) if separator in text else []
+        if any(is_header(cells) for _, cells in first_rows[separator]):
+            break
+    else:
+        separator = max(first_rows, key=lambda tried: sum(len(cells) > 1 for _, cells in first_rows[tried]))
+    rows = list(islice(_split(text, separator, path), MAX_ROWS + TITLE_ROWS + 1))
+    return Sheet(rows, separator=separator)
+
+
+def _split(text: str, separator: str, path: Path | None = None) -> Iterator[Row]:
+    """Yield the rows that are not blank. Bad quoting is refused if `path` is given, and else ends the rows."""
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+    line = 1
+    try:
+        for cells in reader:
+            if reader.line_num > line and _has_swallowed_rows(cells, separator):
+                raise csv.Error(say("a quotation mark is not closed"))
+            if any(map(str.strip, cells)):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        if path:
+            raise UnreadableSheet(
+                say("{path}, line {line}: {error}. Nothing was changed.", path=path, line=line, error=str(error))
+            ) from None
+
+
+def _has_swallowed_rows(cells: list[str], separator: str) -> bool:
+    """Tell an unclosed quote from a description of several lines: the rows that it takes in have cells of figures."""
+    later_lines = (line for cell in cells for line in cell.split("\n")[1:] if separator in line)
+    return any(part.strip(' "').isdecimal() for line in later_lines for part in line.split(separator))
+
+
+def _read_workbook(path: Path, data: bytes) -> list[Sheet]:
+    limits = MAX_ROWS + TITLE_ROWS + 1, MAX_COLUMNS
+    command = [sys.executable, "-P", str(Path(__file__).with_name("workbook.py")), *map(str, limits)]
+    try:
+        done = subprocess.run(command, input=data, capture_output=True, timeout=WORKBOOK_TIMEOUT, check=True)
+    except subprocess.SubprocessError as error:
+        raise _unreadable(path) from error
+    return [Sheet([(line, cells) for line, cells in rows], name) for name, rows in json.loads(done.stdout)]
+
+
+def _check_zip(path: Path, data: bytes) -> None:
+    """Refuse a damaged or oversized workbook. The reader stops at a sheet's last cell, before its checksum."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            members = archive.infolist()
+            is_too_large = sum(member.file_size for member in members) > MAX_UNPACKED_BYTES
+            # A damaged entry of the zip's directory can hide those after it. Its end record says how many there are.
+            (stated_count,) = struct.unpack_from("<H", data, data.rindex(_ZIP_END) + 10)
+            if not is_too_large and (stated_count not in (len(members), _COUNT_IS_IN_ZIP64) or archive.testzip()):
+                raise zipfile.BadZipFile
+    except Exception as error:  # zipfile raises errors of almost any type for bad bytes
+        raise _unreadable(path) from error
+    if is_too_large:
+        raise UnreadableSheet(
+            say(
+                "{path} unpacks to over {most_unpacked_bytes} MB, the limit for a price list.",
+                path=path,
+                most_unpacked_bytes=MAX_UNPACKED_BYTES // 10**6,
+            )
+        )
+
+
+def _unreadable(path: Path) -> UnreadableSheet:
+    return UnreadableSheet(
+        say(
+            "{path} is not a readable workbook. It may be damaged, have a password, or have cells far outside its "
+            "table. Save the table again as xlsx or CSV.",
+            path=path,
+        )
+    )

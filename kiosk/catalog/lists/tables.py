@@ -1,0 +1,118 @@
+"""Finds the tables in a file's sheets: each header, with the rows below it and the notes around it."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+
+from kiosk.catalog.lists.sheets import MAX_COLUMNS, TITLE_ROWS, Row, Sheet
+from kiosk.catalog.lists.tills import Till, till_of
+
+SAMPLE_SIZE = 200  # cells of a column, by which its kind is judged
+MAX_QUOTED = 30
+_FIGURES = re.compile(r"\W*\d[\d.,' ]*\W*")
+
+
+@dataclass
+class Table:
+    header: list[str]  # empty titles, if it has none
+    rows: list[Row]  # each at least as long as the header
+    sheet: str = ""  # its name, if the file has several
+    separator: str = ""
+    notes: list[str] = field(default_factory=list)  # titles above it, and headings between its rows
+    is_recognised: bool = True  # its header names a code and another field
+    written_width: dict[int, int] = field(default_factory=dict)  # by line, before short rows were filled up
+    till: Till = field(default_factory=Till)
+    _samples: dict[int, list[str]] = field(default_factory=dict)
+
+    def column(self, at: int) -> list[str]:
+        return [row[at].strip() for _, row in self.rows]
+
+    def sample(self, at: int) -> list[str]:
+        """Return a column's first cells that are not empty."""
+        if at not in self._samples:
+            self._samples[at] = list(islice(filter(None, (row[at].strip() for _, row in self.rows)), SAMPLE_SIZE))
+        return self._samples[at]
+
+    def fill_from(self, at: int, other: int) -> None:
+        """Fill a column's empty cells from another column."""
+        for _, row in self.rows:
+            row[at] = row[at].strip() or row[other]
+        self._samples.pop(at, None)
+
+    def mostly(self, at: int, test: Callable[[str], object]) -> bool:
+        sample = self.sample(at)
+        return 2 * sum(bool(test(cell)) for cell in sample) >= len(sample)
+
+    def has_brackets(self, at: int) -> bool:
+        """Whether a column's title has a remark that is set apart from it."""
+        return bool(re.search(r"[(（\[/]", self.header[at]))
+
+    def quoted(self, places: Iterable[int]) -> str:
+        return ", ".join(f'"{self.key(at)}"' for at in islice(places, MAX_QUOTED))
+
+    def key(self, at: int) -> str:
+        """Return what an answer calls a column: its title, or its position if the title is missing or repeated."""
+        title = " ".join(self.header[at].split())
+        is_usable = title and not title.isdecimal() and self.header.count(self.header[at]) == 1
+        return title if is_usable else str(at + 1)
+
+
+def find_tables(sheets: list[Sheet], is_header: Callable[[list[str]], bool], weight_unit: str) -> Iterator[Table]:
+    """Yield the tables of all sheets. A sheet of notes has none."""
+    for sheet in sheets:
+        for table in _tables_of(sheet, is_header):
+            table.sheet = sheet.name if sheets[1:] else ""
+            table.separator = sheet.separator
+            table.notes.append(sheet.name)
+            table.header = table.header[:MAX_COLUMNS]
+            table.written_width = {line: len(row) for line, row in table.rows}
+            for _, row in table.rows:
+                row += [""] * (len(table.header) - len(row))
+            table.till = till_of(table.header)
+            table.till.tidy(table.header, table.rows, weight_unit)
+            yield table
+
+
+def _tables_of(sheet: Sheet, is_header: Callable[[list[str]], bool]) -> list[Table]:
+    """A second header, as above another category, starts a second table: its columns may be in another order."""
+    rows = sheet.rows
+    start = next((at for at, (_, row) in enumerate(rows[:TITLE_ROWS]) if is_header(row)), None)
+    if start is None:
+        return _unrecognised_table(rows)
+    notes = [cell for _, row in rows[:start] for cell in row if cell.strip()]
+    tables = [Table(rows[start][1], [], notes=notes)]
+    for line, row in rows[start + 1 :]:
+        if _is_heading(row):
+            notes.append(row[0])
+        elif any(cell.strip().isdecimal() for cell in row) or not is_header(row):
+            tables[-1].rows.append((line, row))
+        elif row != tables[-1].header:
+            tables.append(Table(row, [], notes=notes))
+    return tables
+
+
+def _unrecognised_table(rows: list[Row]) -> list[Table]:
+    """Take rows that look like products, under unknown titles or none, so that staff can name the columns."""
+    start = next((at for at, (_, row) in enumerate(rows[: TITLE_ROWS + 1]) if _may_be_product(row)), None)
+    if start is None:
+        return []
+    body = [(line, row) for line, row in rows[start:] if not _is_heading(row)]
+    above = rows[start - 1][1] if start else []
+    header = above if sum(bool(cell.strip()) for cell in above) > 1 else [""] * len(body[0][1])
+    notes = [cell for _, row in rows[:start] if row is not header for cell in row if cell.strip()]
+    return [Table(header, body, notes=notes, is_recognised=False)]
+
+
+def _may_be_product(row: list[str]) -> bool:
+    with_figures = sum(bool(re.search(r"\d", cell)) for cell in row)
+    return with_figures > 1 and any(_FIGURES.fullmatch(cell) for cell in row)
+
+
+def _is_heading(row: list[str]) -> bool:
+    """Whether the row is a lone word such as "Fruit", or a comment."""
+    first = row[0].strip()
+    if first[:1].isdecimal() or any(map(str.strip, row[1:])):
+        return False
+    has_words = re.search(r"[^\W\d]{4}|[\u3400-\u9fff]", first)
+    return first.startswith("#") or not re.search(r"\d", first) or bool(has_words)

@@ -1,0 +1,174 @@
+"""A price list is understood, or refused. No word that bears on a price is dropped."""
+
+import re
+
+import pytest
+
+from kiosk.errors import UserError
+from tests.catalog.lists import brief, read_list
+from tests.helpers import APPLE, AVOCADO, product
+
+OTHER_AND_SELLING = [
+    ("Price (cost)", "Price"),
+    ("Preis (EK)", "Preis (VK)"),
+    ("Preis netto", "Preis brutto"),
+    ("Einkaufspreis", "Verkaufspreis"),
+    ("进价", "售价"),
+    ("会员价", "零售价"),
+    ("Old price", "New price"),
+    ("Member price", "Retail price"),
+    ("Prix d'achat HT", "Prix de vente TTC"),
+    ("Precio de coste", "PVP"),
+    ("Inkoopprijs", "Verkoopprijs"),
+    ("Cena zakupu", "Cena sprzedaży"),
+    ("Price excl. VAT", "Price incl. VAT"),
+    ("Price (£)", "Price (€)"),
+]
+
+
+@pytest.mark.parametrize(("other", "selling"), OTHER_AND_SELLING)
+def test_the_selling_price_is_taken_in_either_order(other, selling):
+    for header, cells in (f"{other};{selling}", "1,20;2,49"), (f"{selling};{other}", "2,49;1,20"):
+        assert brief(read_list(f"code;name;unit;{header}\n1;Leek;kg;{cells}").added) == ["1 Leek 2.49/kg"]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "cause"),
+    [
+        ("Price North;Price South", "2,00;3,00", "Which of these do shoppers pay"),
+        ("Price;Sale price", "2,00;1,50", "Which of these do shoppers pay"),
+        ("Price;Price", "2,00;1,50", "Which of these do shoppers pay"),
+        ("Price (net)", "2,00", "a net price is not what shoppers pay"),
+        ("Einkaufspreis", "2,00", "not the usual selling price"),
+        ("Cost", "2,00", "No column is known as the price"),
+        ("Cost price;Eladási ár", "1,00;2,00", 'one of these: "Cost price", "Eladási ár"'),
+        ("Price (Tuesdays)", "2,00", '"tuesdays" in the column'),
+        ("Price;Cost", "1,00;2,00", "below those under"),
+        ("Price;Notes", "ask;2,00", "are not prices"),
+        ("Price;Date;Total", "2,00;2030-01-31;4,00", "a list of sales"),
+    ],
+)
+def test_a_doubtful_price_is_asked_about(header, cells, cause):
+    with pytest.raises(UserError, match=f"{re.escape(cause)}.*--column"):
+        read_list(f"code;name;unit;{header}\n1;Leek;kg;{cells}")
+
+
+@pytest.mark.parametrize("line", ["All prices excl. VAT", "Einkaufspreise KW 12", "Prices in cents", "Prices in USD"])
+def test_a_line_above_the_header_is_heeded(line):
+    with pytest.raises(UserError, match="Do shoppers pay the prices"):
+        read_list(f"{line}\ncode;name;unit;price\n1;Leek;kg;249")
+
+
+@pytest.mark.parametrize(
+    ("region", "header", "cells", "expected"),
+    [
+        ("eu", "Preis in Cent;Einheit", "249;kg", "2.49/kg"),
+        ("cn", "单价(分);单位", "249;斤", "2.49/500g"),
+        ("eu", "Price per 250g", "0,60", "2.40/kg"),
+        ("eu", "Price per 50 g", "0,33", "0.66/100g"),
+        ("eu", "Preis (€ je 100g, brutto)", "0,89", "0.89/100g"),
+        ("eu", "Kilopreis", "2,49", "2.49/kg"),
+        ("eu", "Price per box", "3", "3.00/box"),
+        ("eu", "Price", "1,20 €/Bund", "1.20/Bund"),
+        ("eu", "Price;Unit", "8.9E-01;Stück", "0.89/Stück"),
+        ("eu", "Price;Unit", "2;Unité(s)", "2.00/each"),
+        ("eu", "Price;Unit", "2;Nos", "2.00/each"),
+        ("eu", "Price/kg;Price each", ";0,79", "0.79/each"),
+        ("us", "Price;Unit", "0.75;oz", "12.00/lb"),
+        ("us", "Price;Unit", "1.50;BUNCH", "1.50/bunch"),
+        ("cn", "售价;单位", "1.5;两", "15.00/500g"),
+        ("cn", "售价", "2块/斤", "2.00/500g"),
+        *(("cn", "售价;单位", f"14.58;{word}", f"14.58/{word}") for word in "盒根把枚块"),
+    ],
+)
+def test_units_and_remarks_are_understood(region, header, cells, expected):
+    assert brief(read_list(f"code;name;{header}\n1;A;{cells}", region).added) == [f"1 A {expected}"]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "cause"),
+    [
+        ("Price (£/kg)", "2,49", "not in EUR"),
+        ("Price;Unit;Currency", "2,49;kg;CHF", "shoppers here do not pay this price"),
+        ("Price;Unit;Price list", "2,49;kg;Standard Buying", "shoppers here do not pay this price"),
+        ("Price/kg", "99 ct", "may be in cents"),
+        ("Preis in Cent;Einheit", "2,49;kg", "not a whole number of cents"),
+        ("Price per 300 g", "1,00", "no exact price per kg"),
+        ("Price per oz", "1,00", "weighs in kg"),
+        ("Price per 100g;Unit", "1,00;kg", "both per 100g and per kg"),
+        ("Price;Size;Unit", "3,99;2,5;kg", 'may be for "2,5"'),
+        ("Price;Unit", "3,99;6 pcs", "--unit"),
+        ("Price;Unit;Shelf life (hours)", "1;kg;36", "not a number of days"),
+        ("Price;Unit;Shelf life (months)", "1;kg;2", '"months" in the column'),
+        ("Price;Unit;Status", "1;kg;seasonal", '"seasonal" under "Status"'),
+    ],
+)
+def test_what_is_not_exact_is_refused(header, cells, cause):
+    with pytest.raises(UserError, match=re.escape(cause)):
+        read_list(f"code;name;{header}\n1;A;{cells}")
+
+
+def test_a_shelf_life_in_hours():
+    assert read_list("code,name,price,per,shelf life (hours)\n1,A,1.00,kg,48").added[0].shelf_life_days == 2
+
+
+@pytest.mark.parametrize(
+    ("region", "name", "cause"),
+    [
+        ("eu", b"#N/A", "error of a formula"),
+        ("eu", b"#REF!", "error of a formula"),
+        ("eu", b"1300001", "only a number"),
+        ("eu", "菠菜".encode("gbk"), "garbled"),
+        ("eu", "梨".encode("gbk"), "garbled"),
+        ("eu", "Яблоки".encode("cp1251"), "garbled"),
+        ("eu", "Möhren".encode().decode("cp1252").encode(), "garbled"),
+        ("cn", "Möhren".encode("cp1252"), "garbled"),
+    ],
+)
+def test_a_name_that_is_none_is_refused(region, name, cause):
+    with pytest.raises(UserError, match=f"line 2: .*{cause}"):
+        read_list(b"code,name,price,per\n1," + name + b",1.00,kg\n2,Leek,1.00,kg", region)
+
+
+@pytest.mark.parametrize(
+    "name", ["Größe ½", "Açaí", "Pääryna", "«Pêche» à l'eau", "Œuf", "鳳梨 Gold", "Fuji蘋果", "7up", "#1 Yams"]
+)
+def test_but_unusual_names_pass(name):
+    assert read_list(f"code;name;price;per\n1;{name};1;kg").added[0].name == name
+
+
+def test_a_noncharacter_is_dropped():
+    assert read_list("code,name,price,per\n1,Le\ufffeek\uffff,1.00,kg").added[0].name == "Leek"
+
+
+def test_each_header_of_a_file_holds_for_the_rows_below_it():
+    content = "code;name;cost;price per kg\n1;Leek;1;2\nHerbs\ncode;name;price per bunch;cost\n2;Dill;0,90;0,40"
+    assert brief(read_list(content).added) == ["1 Leek 2.00/kg", "2 Dill 0.90/bunch"]
+
+
+def test_one_unit_for_a_whole_file_gives_way_to_a_row_s_own():
+    content = "code;name;price;unit\n1;Leek;2;\n2;Dill;1;bunch"
+    assert brief(read_list(content, per="250 g").added) == ["1 Leek 8.00/kg", "2 Dill 1.00/bunch"]
+
+
+def test_a_piece_keeps_its_word_until_it_is_weighed():
+    dill = product("2", "Dill", "1.00", "each", piece="bunch")
+    assert brief(read_list("code;price;unit\n2;1,10;each", present=[dill]).changed) == ["2 Dill 1.10/bunch"]
+    assert read_list("code;price;unit\n2;2;kg", present=[dill]).changed[0].piece == ""
+
+
+@pytest.mark.parametrize("row", ["3001;15,96;kg", "3001;0,99;kg", "3001;3,99;100g", "4046;149;each"])
+def test_a_price_that_leaps_is_held(row):
+    with pytest.raises(UserError, match=r"would leap from (.|\n)*--accept-leaps"):
+        read_list(f"code;price;unit\n{row}", present=[APPLE, AVOCADO])
+
+
+@pytest.mark.parametrize("row", ["3001;15,95;kg", "3001;1,00;kg", "3001;0,40;100g"])
+def test_a_smaller_change_is_not(row):
+    assert len(read_list(f"code;price;unit\n{row}", present=[APPLE]).changed) == 1
+
+
+def test_a_cause_that_many_rows_share_is_said_once():
+    with pytest.raises(UserError, match="line 2 and 99 more: the unit is missing") as refusal:
+        read_list("code,name,price\n" + "".join(f"{code},Leek,1.50\n" for code in range(1, 101)))
+    assert len(str(refusal.value).splitlines()) == 2

@@ -1,0 +1,117 @@
+import io
+import random
+import zipfile
+
+import openpyxl
+import pytest
+import xlwt
+from odf import opendocument, table, text
+
+from kiosk.catalog.lists.sheets import MAX_ROWS
+from kiosk.errors import UserError
+from tests.catalog.lists import brief, read_list
+from tests.helpers import product
+
+HEADER = ["code", "name", "price", "per"]
+SHEETS = {
+    "Notes": [["Prices for week 12"]],
+    "Greens": [["Week 12"], [], HEADER, [101, "Leek", 1.1 * 3, "kg"]],
+    "Fruit": [["Name", "EAN", "Einheit", "VK", "PLU"], ["Kiwi", 9521234500018, "Stück", 1, "0046"]],
+    "Growers": [["ID", "Name"], [101, "Acme"]],
+}
+
+
+def xlsx(sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        sheet.sheet_state = "hidden" if name == "Hidden" else "visible"
+        for row in rows:
+            sheet.append(row)
+    book.save(packed := io.BytesIO())
+    return packed.getvalue()
+
+
+def xls(sheets):
+    book = xlwt.Workbook()
+    for name, rows in sheets.items():
+        sheet = book.add_sheet(name)
+        for line, row in enumerate(rows):
+            for column, value in enumerate(row):
+                sheet.write(line, column, value)
+    book.save(packed := io.BytesIO())
+    return packed.getvalue()
+
+
+def ods(sheets):
+    book = opendocument.OpenDocumentSpreadsheet()
+    for name, rows in sheets.items():
+        book.spreadsheet.addElement(sheet := table.Table(name=name))
+        for row in rows:
+            sheet.addElement(line := table.TableRow())
+            for value in row or [""]:
+                typed = {"valuetype": "string"} if isinstance(value, str) else {"valuetype": "float", "value": value}
+                line.addElement(cell := table.TableCell(**typed))
+                cell.addElement(text.P(text=str(value)))
+    book.save(packed := io.BytesIO())
+    return packed.getvalue()
+
+
+@pytest.mark.parametrize("workbook", [xlsx, xls, ods])
+def test_every_sheet_with_prices_is_read(workbook):
+    changes = read_list(workbook(SHEETS), present=[product("46", "Kiwi", "0.90", "each")], withdraw=True)
+    assert brief(changes.added + changes.changed) == ["101 Leek 3.30/kg", "46 Kiwi 1.00/Stück"]
+    assert (changes.changed[0].ean, changes.withdrawn) == ("9521234500018", [])
+
+
+def test_a_code_on_two_sheets_at_two_prices_is_refused():
+    sheets = {"A": [HEADER, [1, "Leek", 2, "kg"]], "B": [HEADER, [2, "Kale", 1, "kg"], [1, "Leek", 3, "kg"]]}
+    with pytest.raises(UserError, match="B, line 3: the code 1 is also on A, line 2"):
+        read_list(xlsx(sheets))
+
+
+def test_a_hidden_sheet_is_not_read():
+    sheets = {"Today": [HEADER, [1, "Leek", 2, "kg"]], "Hidden": [HEADER, [1, "Leek", 3, "kg"]]}
+    assert brief(read_list(xlsx(sheets)).added) == ["1 Leek 2.00/kg"]
+
+
+def test_a_formula_s_error_is_no_name():
+    with pytest.raises(UserError, match='line 2: "#N/A" is the error of a formula'):
+        read_list(xlsx({"A": [HEADER, [1, "#N/A", 2, "kg"], [2, "Kale", 1, "kg"]]}))
+
+
+@pytest.mark.parametrize("workbook", [xlsx, ods])
+def test_a_changed_byte_or_a_cut_is_refused_or_does_no_harm(workbook):
+    whole = workbook(SHEETS)
+    chance = random.Random(0)
+    directory = range(whole.index(b"PK\x01\x02"), len(whole))  # the zip's own records have no checksum
+    places = chance.sample(directory, 25) + chance.sample(range(len(whole)), 25)
+    damaged = [whole[:at] + bytes([whole[at] ^ chance.randrange(1, 256)]) + whole[at + 1 :] for at in places]
+    cut = [whole[:length] for length in range(0, len(whole), 97)]
+    outcomes = set()
+    for data in damaged + cut:
+        try:
+            outcomes.add(", ".join(brief(read_list(data).added)))
+        except UserError:
+            outcomes.add("refused")
+    assert outcomes == {"101 Leek 3.30/kg, 0046 Kiwi 1.00/Stück", "refused"}
+
+
+def with_rows(rows):
+    packed = io.BytesIO()
+    whole = xlsx({"A": [HEADER, [1, "Leek", 2, "kg"]]})
+    with zipfile.ZipFile(io.BytesIO(whole)) as old, zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b"</sheetData>", rows + b"</sheetData>"))
+    return packed.getvalue()
+
+
+def test_too_many_rows_are_refused():
+    with pytest.raises(UserError, match="over 50,000 rows"):
+        read_list(with_rows(b"<row><c><v>1</v></c></row>" * 2 * MAX_ROWS))
+
+
+def test_a_cell_far_outside_the_table_ends_only_the_reader():
+    with pytest.raises(UserError, match="cells far outside its table"):
+        read_list(with_rows(b'<row r="1000000"><c r="XFD1000000"><v>1</v></c></row>'))
