@@ -146,6 +146,13 @@ def test_each_header_of_a_file_holds_for_the_rows_below_it():
     assert brief(read_list(content).added) == ["1 Leek 2.00/kg", "2 Dill 0.90/bunch"]
 
 
+def test_a_row_of_units_is_part_of_the_header_and_a_total_is_no_product():
+    (leek,) = read_list("code;name;price;tare\n;;€/100g;g\n1;Leek;0,30;4\nTotal;;0,30;4").added
+    assert (brief([leek]), leek.tare_grams) == (["1 Leek 0.30/100g"], 4)
+    with pytest.raises(UserError, match="not in EUR"):
+        read_list("code;name;price;unit\n;;$;\n1;Leek;0,30;kg")
+
+
 def test_one_unit_for_a_whole_file_gives_way_to_a_row_s_own():
     content = "code;name;price;unit\n1;Leek;2;\n2;Dill;1;bunch"
     assert brief(read_list(content, per="250 g").added) == ["1 Leek 8.00/kg", "2 Dill 1.00/bunch"]

@@ -187,9 +187,7 @@ class PriceList:
         lines += [joined("", ["  ", line]) for line in describe(changes.problems)]
         if len(changes.leaps) < len(changes.problems) and self.ignored_columns:
             columns = ", ".join(self.ignored_columns[:MAX_PROBLEMS_SHOWN])
-            lines.append(
-                say("Columns that were not understood: {columns}. --column says what one is.", columns=columns)
-            )
+            lines.append(say("Columns that are not used: {columns}. --column says what one is.", columns=columns))
         if changes.leaps:
             lines.append(say("If those prices are meant, add --accept-leaps, or import the list on the staff screens."))
         if changes.good_rows and not changes.is_mostly_bad:

@@ -35,10 +35,14 @@ class RowReader:
         self._blank_is_no = {at for at in statuses if self._has_only_yes(at)}
 
     def is_blank(self, row: list[str]) -> bool:
-        """Whether the row holds no product, as one that only adds a picture to the row above."""
-        if not self.layout.table.till.group or self.layout.cell(row, "code").strip():
+        """Whether the row holds no product: it is a total, or only adds a picture to the row above."""
+        layout = self.layout
+        code = layout.cell(row, "code").strip()
+        if not code and layout.table.till.group:
+            return not any(row[price.at].strip() for price in layout.prices)
+        if row is not layout.table.rows[-1][1] or layout.cell(row, "per").strip():
             return False
-        return not any(row[price.at].strip() for price in self.layout.prices)
+        return any(meaning_of("cells", cell) == "total" for cell in row[:3])
 
     def code(self, row: list[str], known: Container[int]) -> str:
         """Return the row's code, or "" if it has none. Of an in-store barcode, it is the item within it."""

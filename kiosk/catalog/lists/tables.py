@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, zip_longest
 
 from kiosk.catalog.lists.sheets import MAX_COLUMNS, TITLE_ROWS, Row, Sheet
 from kiosk.catalog.lists.tills import Till, till_of
@@ -81,8 +81,16 @@ def _tables_of(sheet: Sheet, is_header: Callable[[list[str]], bool]) -> list[Tab
     if start is None:
         return _unrecognised_table(rows)
     notes = [cell for _, row in rows[:start] for cell in row if cell.strip()]
-    tables = [Table(rows[start][1], [], notes=notes)]
-    for line, row in rows[start + 1 :]:
+    header = rows[start][1]
+    body = rows[start + 1 :]
+    if body and _is_row_of_units(body[0][1]):
+        _, units = body.pop(0)
+        header = [
+            f"{title} ({unit})" if unit.strip(" -") else title
+            for title, unit in zip_longest(header, units, fillvalue="")
+        ]
+    tables = [Table(header, [], notes=notes)]
+    for line, row in body:
         if _is_heading(row):
             notes.append(row[0])
         elif any(cell.strip().isdecimal() for cell in row) or not is_header(row):
@@ -107,6 +115,12 @@ def _unrecognised_table(rows: list[Row]) -> list[Table]:
 def _may_be_product(row: list[str]) -> bool:
     with_figures = sum(bool(re.search(r"\d", cell)) for cell in row)
     return with_figures > 1 and any(_FIGURES.fullmatch(cell) for cell in row)
+
+
+def _is_row_of_units(row: list[str]) -> bool:
+    """Whether the row continues the header, with cells such as "€/kg" and "g"."""
+    are_units = (len(cell) < 9 and not _FIGURES.fullmatch(cell) for cell in row)
+    return not row[0].strip(" -") and all(are_units)
 
 
 def _is_heading(row: list[str]) -> bool:
