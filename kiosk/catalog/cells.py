@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache
 
 from kiosk.errors import say
 from kiosk.selling.check_digits import ends_in_check_digit
@@ -44,6 +44,7 @@ _GARBLED = re.compile(
 _HAN_IN_LATIN_WORD = re.compile(r"(?<![^A-Za-z ])[\u3400-\u9fff\ue000-\uf8ff](?=[a-z])|(?<=[a-z])[\u3400-\u9fff]$")
 
 
+@lru_cache(maxsize=1024)  # units, categories and prices repeat
 def text(cell: str) -> str:
     """One line, as typed."""
     line = _one_line(cell)
@@ -93,6 +94,8 @@ def is_code(cell: str) -> bool:
 
 
 def code(cell: str) -> str:
+    if cell.isascii() and cell.isdecimal() and len(cell) <= LONGEST_TEXT:
+        return cell
     match = _CODE.fullmatch(plain(cell))
     if not match:
         raise ValueError(say('the code "{cell}" must be digits, since it goes into the barcode', cell=text(cell)))
@@ -163,6 +166,7 @@ def is_amount(cell: str) -> bool:
     return bool(_ANY_PRICE.fullmatch(bare) or _SCIENTIFIC.fullmatch(bare))
 
 
+@lru_cache(maxsize=1024)
 def amount(cell: str, currency: str, decimals: int) -> tuple[Decimal, str]:
     """Return the figure of a price, and the words after it, as in 15.80元/斤."""
     bare = without_currency(cell, currency)

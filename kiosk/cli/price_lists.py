@@ -64,7 +64,10 @@ def import_(
                 raise price_list.refusal(changes)
         else:
             changes = desk.apply(price_list, options)
-        covered = store_coverage(store)
+        saved = [] if dry_run else changes.added + changes.changed + changes.withdrawn
+        catalog = changes.before | {product.code: product for product in saved}
+        on_sale = [product for product in catalog.values() if product.on_sale]
+        covered = store_coverage(store, sorted(on_sale, key=lambda product: int(product.code)))
 
     _note_what_was_left(price_list, changes, dry_run)
     if as_json:

@@ -51,7 +51,7 @@ class KioskWindow(QWidget):
             screen.setGeometry(self.rect())
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if self._is_locked and self.staff.office.people():
+        if self._is_locked and self.staff.office.needs_pin():
             event.ignore()
             self.show_staff()
 

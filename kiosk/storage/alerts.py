@@ -7,7 +7,7 @@ from enum import StrEnum
 
 import sqlalchemy as sa
 
-from kiosk.storage.schema import alerts
+from kiosk.storage.schema import UnreadableValue, alerts
 from kiosk.storage.store import Store
 
 CALL_LIFE = timedelta(minutes=15)  # by then the shopper has gone
@@ -90,7 +90,10 @@ def open_alerts(store: Store) -> list[Alert]:
     is_current = sa.or_(alerts.c.kind != AlertKind.CALL, alerts.c.time.between(now - CALL_LIFE, now + CALL_LIFE))
     query = sa.select(alerts).where(alerts.c.closed.is_(None), is_current).order_by(alerts.c.kind, alerts.c.subject)
     with store.database.read() as connection:
-        rows = connection.execute(query)
+        rows = connection.execute(query).all()
+        for row in rows:
+            if row.kind not in list(AlertKind) or not (isinstance(row.detail, str) and isinstance(row.subject, str)):
+                raise UnreadableValue(row)
         return [Alert(row.time, AlertKind(row.kind), row.detail, subject=row.subject) for row in rows]
 
 

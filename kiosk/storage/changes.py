@@ -7,10 +7,22 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
+from kiosk.storage.database import to_json
 from kiosk.storage.schema import changes
 from kiosk.storage.store import Store
 
 Row = Mapping[str, object]
+
+
+# One statement that unpacks a JSON list takes half the time of one with parameters for each row.
+_LOG = sa.text(
+    """
+    INSERT INTO changes (uuid, key, before, after, time, author, subject, place)
+    SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[2]'),
+        json_extract(value, '$[3]'), :time, :author, :subject, :place
+    FROM json_each(:rows)
+    """
+).bindparams(sa.bindparam("time", type_=changes.c.time.type))
 
 
 @dataclass(frozen=True)
@@ -43,9 +55,13 @@ def log_edits(
     author: str,
     place: int | None = None,
 ) -> None:
-    if edits:
-        common = {"time": store.now(), "author": author, "subject": table.name, "place": place}
-        connection.execute(changes.insert(), [{"uuid": str(uuid.uuid4()), **common, **vars(e)} for e in edits])
+    if not edits:
+        return
+    # Ids that ascend are much quicker to index than random ones. 90 random bits remain.
+    prefix = str(uuid.uuid4())[:-8]
+    rows = [(f"{prefix}{number:08x}", edit.key, edit.before, edit.after) for number, edit in enumerate(edits)]
+    common = {"time": store.now(), "author": author, "subject": table.name, "place": place}
+    connection.execute(_LOG, {"rows": to_json(rows), **common})
 
 
 def last_change(store: Store, *subjects: str) -> str:

@@ -6,7 +6,6 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from datetime import UTC, tzinfo
-from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -25,7 +24,7 @@ LARGEST_IDLE_LOG = 16 * 2**20  # bytes; the write-ahead log grows during a long 
 RESTORE_ADVICE = say("`greengrocer restore FILE --replace` puts a backup in its place, and keeps what is here.")
 # A damaged header or table definition gives the plain error: "unsupported file format", "no such column".
 _DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_TOOBIG, sqlite3.SQLITE_ERROR)
-to_json = partial(json.dumps, ensure_ascii=False, default=str)
+to_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
 class StorageError(UserError):

@@ -24,9 +24,18 @@ from kiosk.storage.schema import changes, prices, products, queued_edits
 from kiosk.storage.store import Store
 
 BATCH_SIZE = 250  # products
-MIN_PAUSE = 0.03  # seconds; a writer that has just begun to wait tries again at least every 25 ms
+# For its first 128 ms, a waiting writer tries again at least every 25 ms, so it cannot miss a pause.
+PAUSE_EVERY = 0.1  # seconds
+MIN_PAUSE = 0.03
 BYTES_PER_PRODUCT = 2000  # on disk, with its price, their log and the indexes
 
+_CODES = sa.select(sa.column("value")).select_from(sa.func.json_each(sa.bindparam("codes", type_=sa.JSON)))
+_PRESENT = sa.select(products.c.code).where(products.c.code.in_(_CODES))
+_LATER_PRICES = (
+    sa.select(prices)
+    .where(prices.c.product.in_(_CODES), prices.c.starts > sa.bindparam("moment"))
+    .order_by(prices.c.id)
+)
 _NEXT = sa.select(queued_edits).order_by(queued_edits.c.id).limit(1)
 
 
@@ -82,8 +91,7 @@ def apply_batch(store: Store, connection: sa.Connection, batch: Batch) -> None:
     product_edits = [edit.product for edit in batch.edits if edit.product]
     price_edits = [edit.price for edit in batch.edits if edit.price]
     # A hub may have brought one of the new products since the edit was queued.
-    codes = products.c.code.in_(sa.bindparam("codes", [edit.key for edit in product_edits], literal_execute=True))
-    present = set(connection.scalars(sa.select(products.c.code).where(codes)))
+    present = set(connection.scalars(_PRESENT, {"codes": [edit.key for edit in product_edits if not edit.before]}))
     arrived = [edit for edit in product_edits if edit.before is None and edit.key in present]
     log_edits(store, connection, products, arrived, batch.author)
     apply_edits(store, connection, products, [edit for edit in product_edits if edit not in arrived], batch.author)
@@ -93,9 +101,7 @@ def apply_batch(store: Store, connection: sa.Connection, batch: Batch) -> None:
 
 def _move_later_prices_last(connection: sa.Connection, codes: set[object], moment: datetime) -> None:
     """The last row written counts, so those that start later than a new one move behind it."""
-    of_these = prices.c.product.in_(sa.bindparam("codes", list(codes), literal_execute=True))
-    later = sa.select(prices).where(of_these, prices.c.starts > moment).order_by(prices.c.id)
-    for row in connection.execute(later).mappings().all():
+    for row in connection.execute(_LATER_PRICES, {"codes": list(codes), "moment": moment}).mappings().all():
         connection.execute(prices.insert(), {name: row[name] for name in row if name != "id"})
         connection.execute(prices.delete().where(prices.c.id == row["id"]))
 
@@ -108,17 +114,19 @@ def _apply_queued(store: Store) -> None:
     from filelock import FileLock
 
     with FileLock(store.folder / "edits.lock"):  # two at once would fill each other's pauses
+        last_pause = time.monotonic()
         while True:
             with store.database.read() as connection:
                 row = connection.execute(_NEXT).first()
             if row is None:
                 return
+            if (busy := time.monotonic() - last_pause) > PAUSE_EVERY:
+                time.sleep(max(MIN_PAUSE, busy / 3))
+                last_pause = time.monotonic()
             batch = _unpack(store, row.batch)
-            began = time.monotonic()
             with store.database.write() as connection:
                 apply_batch(store, connection, batch)
                 connection.execute(queued_edits.delete().where(queued_edits.c.id == row.id))
-            time.sleep(max(MIN_PAUSE, (time.monotonic() - began) / 2))
 
 
 def _split(batch: Batch) -> list[bytes]:

@@ -35,11 +35,12 @@ def test_a_long_import_never_holds_the_write_lock_for_more_than_a_batch(store, t
             sale.execute("COMMIT")
             time.sleep(0.01)
     assert counts[-1] == len(PRODUCTS) + rows
-    assert len(set(counts)) > rows / edit_queue.BATCH_SIZE / 2
+    assert len(set(counts)) > rows / edit_queue.BATCH_SIZE / 10
 
 
 def test_an_edit_that_was_cut_off_is_finished_before_anyone_reads_it(store, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(edit_queue, "PAUSE_EVERY", 0.001)
         patch.setattr(edit_queue.time, "sleep", lambda _: (_ for _ in ()).throw(KeyboardInterrupt))
         stock(store, *MANY)
     with closing(Store(store.folder)) as restarted:

@@ -317,7 +317,7 @@ def _checked(store: Store, row: Change) -> Values:
     try:
         before = json.loads(row.before or "null")
         after = json.loads(row.after or "null")
-        to_json([before, after], allow_nan=False).encode()
+        json.dumps([before, after], ensure_ascii=False, allow_nan=False, default=str).encode()
     except (ValueError, RecursionError):
         return change | _set_aside(row.subject, row.key, row.before, row.after, "it cannot be read")
     if cause := problem_with(row.subject, row.key, before, after, store.settings.store.currency):
