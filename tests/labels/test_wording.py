@@ -50,10 +50,13 @@ def test_translations_are_complete(name):
 
 def test_an_error_is_translated_with_all_its_parts(store):
     error = UserError(
-        joined("\n", [say("  line {line}: {cause}", line=3, cause=say("the price is zero")), "{as typed}"])
+        joined(
+            "\n",
+            [say("{place}: {cause}", place=say("line {line}", line=3), cause=say("the price is zero")), "{as typed}"],
+        )
     )
-    assert str(error) == "  line 3: the price is zero\n{as typed}"
-    assert Wording(store.settings, "zh", for_staff=True).said(error) == "  第 3 行：价格为零\n{as typed}"
+    assert str(error) == "line 3: the price is zero\n{as typed}"
+    assert Wording(store.settings, "zh", for_staff=True).said(error) == "第 3 行：价格为零\n{as typed}"
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from kiosk.catalog.lists.headers import Title, read_price_title, read_title, spl
 from kiosk.catalog.lists.layout import REPEATABLE, Answers, Layout, Question, answered_columns, places_of
 from kiosk.catalog.lists.price_columns import price_candidates, settle_prices
 from kiosk.catalog.lists.tables import Table
+from kiosk.catalog.lists.units import unit_or_none
 from kiosk.catalog.lists.words import key_of, meanings
 from kiosk.catalog.vocabulary import COLUMN_NAMES, IGNORE, fold
 from kiosk.errors import say
@@ -63,6 +64,9 @@ def find_layout(table: Table, saved: Answers, given: Answers, currency: str) -> 
     priced = {price.at for price in prices}
     _find_fields(layout, [at for at in free if at not in priced])
     settle_prices(layout, prices, currency)
+    _settle_quantity(layout)
+    _ask_about_validity(layout)
+    _ask_about_units(layout, currency)
     return layout
 
 
@@ -102,6 +106,37 @@ def _refuse_sales(table: Table, free: list[int]) -> None:
         raise Question(cause, table, IGNORE, [at])
 
 
+def _settle_quantity(layout: Layout) -> None:
+    for at in layout.fields.pop("quantity", []):
+        if layout.fields.get("per") == [at + 1]:
+            layout.fields.setdefault("content", []).append(at)
+
+
+def _ask_about_validity(layout: Layout) -> None:
+    for at in layout.fields.get("validity", []):
+        if layout.prices and layout.table.sample(at):
+            cause = say(
+                'An import holds at once, whatever the dates under "{title}" say. If that is right, have them ignored.',
+                title=layout.table.key(at),
+            )
+            raise Question(cause, layout.table, IGNORE, [at])
+
+
+def _ask_about_units(layout: Layout, currency: str) -> None:
+    """Ask about a column of units under a title that is not known, if nothing else says what the prices are for."""
+    if not layout.prices or "per" in layout.fields or any(price.unit for price in layout.prices):
+        return
+    table = layout.table
+    for at in layout.unexplained():
+        is_shipping = any(key_of(word) in meanings("other_units") for word in split_words(table.header[at]))
+        is_purchase = "cost" in read_price_title(table.header[at], currency).tags
+        if not (is_shipping or is_purchase) and table.mostly(at, lambda cell: unit_or_none(cell, currency)):
+            cause = say(
+                "It is not clear that {columns} holds the {name}.", columns=table.quoted([at]), name=COLUMN_NAMES["per"]
+            )
+            raise Question(cause, table, "per", [at])
+
+
 def _find_fields(layout: Layout, free: list[int]) -> None:
     table = layout.table
     candidates: dict[str, list[Candidate]] = {}
@@ -114,7 +149,7 @@ def _find_fields(layout: Layout, free: list[int]) -> None:
     if "code" not in layout.fields:
         code = _choose(table, "code", candidates.get("code", []))
         layout.fields["code"] = [_code_among_barcodes(layout, candidates) if code is None else code]
-    for name in sorted(candidates, key=lambda name: name != "name"):
+    for name in sorted(candidates, key=lambda name: (name != "name", name in REPEATABLE)):
         unused = [(title, at) for title, at in candidates[name] if not layout.meaning(at)]
         if name in REPEATABLE:
             # A remark on a status may name a branch, which `price_columns` sees to.
@@ -166,7 +201,7 @@ def _may_have_remark(table: Table, name: str, title: Title, at: int) -> bool:
 def _can_hold(table: Table, at: int, name: str) -> bool:
     if name == "code":
         return table.mostly(at, cells.is_code)
-    if name == "name":
+    if name in ("name", "per"):
         return table.mostly(at, lambda cell: any(map(str.isalpha, cell)))
     return True
 

@@ -9,7 +9,14 @@ from kiosk.catalog.lists.units import Unit
 from kiosk.catalog.vocabulary import IGNORE, fold
 from kiosk.errors import UserError, joined, say
 
-REPEATABLE = ("status", "off_sale", "variation", "content")  # fields that may have several columns
+REPEATABLE = (
+    "status",
+    "off_sale",
+    "variation",
+    "content",
+    "quantity",
+    "validity",
+)  # fields that may have several columns
 
 
 @dataclass(frozen=True)

@@ -83,18 +83,30 @@ def _choose(layout: Layout, candidates: list[PriceColumn], currency: str) -> lis
         doubtful += [
             price for price in figures if price not in best and not price.title.tags & NOT_FOR_SHOPPERS - {"net"}
         ]
+    if best:
+        doubtful += _half_titled(layout, currency)
     choices = sorted({*best, *doubtful}, key=lambda price: price.at)
     if best and all(_content(layout, other) == _content(layout, best[0]) for other in choices):
         return best[:1]
     if best and not doubtful and _are_alternatives(table, best):
         return best
-    titled = {price.at for price in candidates}
-    if not choices and any(table.mostly(at, cells.is_amount) for at in layout.unexplained() if at not in titled):
-        return []  # the price may be under a title that is not known, and staff are asked for it
-    raise _question(table, choices, figures)
+    raise _question(layout, choices, figures)
 
 
-def _question(table: Table, choices: list[PriceColumn], all_prices: list[PriceColumn]) -> Question:
+def _half_titled(layout: Layout, currency: str) -> list[PriceColumn]:
+    """Return the columns of figures under a title such as "Brutto" or "Sell", which may be prices too."""
+    table = layout.table
+    found = []
+    for at in layout.unexplained():
+        column = _as_price(table, at, currency)
+        is_qualifier = column.title.tags & {"gross", "selling"} and not column.title.names_price and _is_plain(column)
+        if is_qualifier and table.mostly(at, cells.is_amount) and not set(table.sample(at)) <= {"0", "1"}:
+            found.append(column)
+    return found
+
+
+def _question(layout: Layout, choices: list[PriceColumn], all_prices: list[PriceColumn]) -> Question:
+    table = layout.table
     places = [price.at for price in choices or all_prices]
     columns = table.quoted(places)
     if len(choices) > 1:
@@ -103,9 +115,11 @@ def _question(table: Table, choices: list[PriceColumn], all_prices: list[PriceCo
         remark = " ".join(choices[0].title.unknown)
         cause = say('"{remark}" in the column "{title}" is not understood.', remark=remark, title=table.key(places[0]))
     elif any(price.title.tags & NOT_FOR_SHOPPERS == {"net"} for price in all_prices):
-        cause = say("There is only {columns}, and a net price is not what shoppers pay.", columns=columns)
+        cause = say("The only known price is {columns}, and a net price is not what shoppers pay.", columns=columns)
     else:
-        cause = say("There is only {columns}, which is not the usual selling price.", columns=columns)
+        cause = say("The only known price is {columns}, which is not the usual selling price.", columns=columns)
+    if not choices:  # the selling price may be under a title that is not known
+        places = [at for at in layout.unexplained() if table.mostly(at, cells.is_amount)]
     return Question(cause, table, "price", places)
 
 
@@ -114,7 +128,7 @@ def _is_better(one: PriceTitle, other: PriceTitle) -> bool:
     if "rival" in one.tags | other.tags:
         return False
     if ("weak" in one.tags) != ("weak" in other.tags):
-        return "weak" in other.tags
+        return "weak" in other.tags and bool(one.tags & {"current", *_SELLING})
     return _merits(one) > _merits(other)
 
 

@@ -44,7 +44,7 @@ class Problem:
     leap: Product | None = None  # the row's product, if all that is wrong is the leap of its price
 
     def __str__(self) -> Message:
-        return joined(": ", [str(self.place), self.cause])
+        return say("{place}: {cause}", place=str(self.place), cause=self.cause)
 
 
 @dataclass(frozen=True)

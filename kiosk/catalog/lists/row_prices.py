@@ -29,7 +29,7 @@ class UnknownUnit(ValueError):
 
     def __init__(self, cause: str, word: str) -> None:
         super().__init__(
-            say('{cause}; say what it is with --unit "{word}=each", or on the staff screen', cause=cause, word=word)
+            say('{cause}; say what it is with --unit "{word}=UNIT", or on the staff screen', cause=cause, word=word)
         )
         self.word = word
 
