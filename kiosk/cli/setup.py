@@ -30,9 +30,11 @@ def init(
     as_json: JsonOption = False,
 ) -> None:
     """Make a store with an empty catalog."""
+    from kiosk.files import refuse_store_path
     from kiosk.settings_file import SETTINGS_FILE, first_settings, store_folder
     from kiosk.storage.store import Store
 
+    refuse_store_path(store_folder(folder))
     while region is None:
         asking = sys.stdin.isatty() and not as_json
         answer = typer.prompt("Region (cn, eu or us)", "eu", err=True) if asking else "eu"

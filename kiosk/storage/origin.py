@@ -3,16 +3,20 @@
 `origin.state` notes where the store was last opened, as three facts: the machine, the folder's path and the inode of
 the database. One of them changes when the folder is renamed, the machine is set up anew, or a FAT disk is mounted
 again. Copying the folder changes at least two. Device numbers are left out, because they can change at any boot.
+If a store is renamed and then copied back, each of the two has one changed fact. The one at the old path wins.
 
 Being a copy is also noted in the database's header, so it outlasts a lost `origin.state` and travels in a backup.
 A store with neither note, such as one of an earlier release, is the original.
 """
 
 import logging
+import mmap
+import os
 import platform
 import uuid
 from contextlib import closing, suppress
 from pathlib import Path
+from urllib.parse import quote, unquote_to_bytes
 
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
@@ -35,9 +39,13 @@ class Location(BaseModel, frozen=True):
     @classmethod
     def of(cls, database: Path) -> "Location":
         machine = MACHINE_ID.read_text().strip() if MACHINE_ID.exists() else ""
-        folder = database.parent.resolve().as_uri()  # a path may hold bytes that are not text
+        folder = quote(os.fsencode(database.parent.resolve()))  # a path may hold bytes that are not text
         inode = database.stat().st_ino if database.exists() else 0
         return cls(machine=machine or platform.node(), folder=folder, inode=inode)
+
+    @property
+    def path(self) -> Path:
+        return Path(os.fsdecode(unquote_to_bytes(self.folder)))
 
     def is_same_store(self, other: "Location") -> bool:
         matches = [self.machine == other.machine, self.folder == other.folder, self.inode == other.inode]
@@ -69,14 +77,29 @@ def disown(folder: Path) -> None:
     write_origin(folder, Origin(location=Location(machine="", folder="", inode=0), scale=""))
 
 
-def is_original_of(database: Path, scale: str) -> bool:
+def is_original_of(database: Path, scale: str, store_id: str, scale_name: str) -> bool:
     """Return whether this is the original of that scale's store. The database may be missing or damaged."""
     if noted := read_origin(database.parent):
-        return noted.scale == scale and not noted.is_copy and noted.location.is_same_store(Location.of(database))
-    if has_content(database):
-        with suppress(StorageError), closing(Database(database)) as opened, opened.read() as connection:
-            return connection.scalar(sa.select(identity.c.scale)) == scale and first_trial_change(connection) is None
-    return False
+        return noted.scale == scale and not noted.is_copy and not _has_been_copied(database, noted)
+    if not has_content(database):
+        return False
+    with suppress(StorageError), closing(Database(database)) as opened, opened.read() as connection:
+        return connection.scalar(sa.select(identity.c.scale)) == scale and first_trial_change(connection) is None
+    # SQLite cannot read the file. It keeps a row's texts end to end, and only the identity row has these three.
+    with database.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return content.find(f"{scale}{store_id}{scale_name}".encode()) >= 0
+
+
+def _has_been_copied(database: Path, noted: Origin) -> bool:
+    """Return whether the note was written for another store, or another original now stands where this one stood."""
+    if not noted.location.is_same_store(Location.of(database)):
+        return True
+    old_folder = noted.location.path
+    successor = read_origin(old_folder)
+    if successor is None or old_folder.samefile(database.parent):
+        return False
+    is_original = not successor.is_copy and successor.location.is_same_store(Location.of(old_folder / database.name))
+    return is_original and successor.scale == noted.scale
 
 
 def identify(database: Database, scale: str, backup_folder: str) -> Origin:
@@ -87,7 +110,7 @@ def identify(database: Database, scale: str, backup_folder: str) -> Origin:
     with database.read() as connection:
         is_flagged = first_trial_change(connection) is not None
 
-    has_been_copied = noted is not None and not noted.location.is_same_store(here)
+    has_been_copied = noted is not None and _has_been_copied(database.path, noted)
     if noted and not has_been_copied and (noted.is_copy or not is_flagged):
         origin = noted.model_copy(update={"location": here, "scale": scale})
     elif has_been_copied or is_flagged:

@@ -15,7 +15,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from kiosk.errors import UserError
-from kiosk.files import PRIVATE, flush
+from kiosk.files import PRIVATE, flush, refuse_store_path
 from kiosk.settings_file import SETTINGS_FILE
 from kiosk.storage.backup import FORMAT, backup_members, opened_backup
 from kiosk.storage.clock import system_time
@@ -55,10 +55,11 @@ def restore(file: Path, folder: Path, replace: bool = False, takes_over: bool = 
     with opened_backup(file) as (manifest, _):
         if manifest.format > FORMAT or manifest.revision > REVISION:
             raise UserError(f"{file} was written by a newer Greengrocer. Upgrade to restore it.")
+    if not holds_store(folder):
+        refuse_store_path(folder)
     remove_abandoned_restores(folder)
     if holds_store(folder) and not replace:
         raise UserError(f"{folder} holds a store, and nothing was changed. Name another folder, or add --replace.")
-    replaces_original = is_original_of(folder / DATABASE_FILE, manifest.scale)
 
     draft = folder / f"{RESTORE_DRAFT}{system_time().astimezone():%Y%m%d-%H%M%S-%f}"
     with new_folder(folder):
@@ -67,7 +68,7 @@ def restore(file: Path, folder: Path, replace: bool = False, takes_over: bool = 
             with FileLock(draft / _IN_USE):
                 _unpack(file, draft)
                 write_head(draft, manifest.head)
-                _prepare(draft, takes_over, replaces_original)
+                _prepare(draft, takes_over)
                 return _exchange(draft)
         except (UserError, OSError) as error:
             cause = error.strerror if isinstance(error, OSError) else str(error).replace(str(draft), str(file))
@@ -114,7 +115,7 @@ def _unpack(file: Path, draft: Path) -> None:
         flush(draft / name)
 
 
-def _prepare(draft: Path, takes_over: bool, replaces_original: bool) -> None:
+def _prepare(draft: Path, takes_over: bool) -> None:
     """Open the unpacked store, which upgrades it and shows that it can be used, and settle whether it is a copy."""
     with closing(Store(draft)) as store:
         store.mark_copy()
@@ -123,7 +124,8 @@ def _prepare(draft: Path, takes_over: bool, replaces_original: bool) -> None:
         without_photo = [example for example in doubtful if not example_photo(store, example.id).exists()]
         remove_examples(store, without_photo, "restore")
         if not store.trial_edits():
-            if takes_over or replaces_original:
+            old_database = draft.parent / DATABASE_FILE
+            if takes_over or is_original_of(old_database, store.scale_id, store.id, store.scale_name):
                 store.mark_original()
         elif takes_over:
             raise UserError(

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import pytest
 
+from kiosk.cli.setup import Region, init
 from kiosk.doctor.safety import check_backup, check_hub
 from kiosk.errors import UserError
 from kiosk.office.backups import BackupDesk
@@ -73,6 +74,54 @@ def test_one_changed_fact_is_a_move_and_two_are_a_copy(original, tmp_path, monke
     if "path" in changed:
         folder = folder.rename(tmp_path / "renamed")
     assert is_copy(folder) == expected
+
+
+@pytest.mark.parametrize("order", [("put-aside", "in-place"), ("in-place", "put-aside")])
+def test_a_renamed_store_is_a_copy_once_a_duplicate_has_taken_its_place(original, tmp_path, order):
+    folders = {"put-aside": original.folder.rename(tmp_path / "试验 1"), "in-place": original.folder}
+    shutil.copytree(folders["put-aside"], original.folder)
+    assert {name: is_copy(folders[name]) for name in order} == {"put-aside": True, "in-place": False}
+
+
+def test_restoring_over_a_store_that_was_superseded_makes_a_copy(original, tmp_path):
+    renamed = original.folder.rename(tmp_path / "renamed")
+    shutil.copytree(renamed, original.folder)
+    restore(tmp_path / "store.zip", renamed, replace=True)
+    assert [is_copy(renamed), is_copy(original.folder)] == [True, False]
+
+
+@pytest.mark.parametrize("successor", ["link", "restored copy", "other store"])
+def test_a_renamed_store_stays_the_original_whatever_else_takes_its_place(original, make_store, tmp_path, successor):
+    (other := make_store()).close()
+    renamed = original.folder.rename(tmp_path / "renamed")
+    if successor == "link":
+        original.folder.symlink_to(renamed)
+    elif successor == "restored copy":
+        restore(tmp_path / "store.zip", original.folder)
+    else:
+        other.folder.rename(original.folder)
+    assert not is_copy(renamed)
+
+
+@pytest.mark.parametrize("place", ["cache", "photos/new"])
+def test_no_store_is_made_in_another_stores_own_folders(original, tmp_path, place):
+    before = set(original.folder.rglob("*"))
+    with pytest.raises(UserError, match="belongs to the store"):
+        restore(tmp_path / "store.zip", original.folder / place)
+    with pytest.raises(UserError, match="belongs to the store"):
+        init(Region.CN, folder=original.folder / place)
+    assert set(original.folder.rglob("*")) == before
+
+
+def test_a_damaged_store_of_an_earlier_release_is_known_by_what_is_left_of_it(original, make_store, tmp_path):
+    (other := make_store()).close()
+    shutil.copy(original.folder / "settings.toml", other.folder)  # as the scales of one branch have
+    for store in original, other:
+        (store.folder / "origin.state").unlink()
+        with store.database.path.open("r+b") as database:
+            database.write(bytes(4096))
+        restore(tmp_path / "store.zip", store.folder, replace=True)
+    assert [is_copy(original.folder), is_copy(other.folder)] == [False, True]
 
 
 @pytest.mark.parametrize("damage", [None, b"", b"\xff" * 100, b"{}"])
