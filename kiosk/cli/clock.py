@@ -17,7 +17,9 @@ def clock(
         str | None,
         typer.Option("--set", metavar="TIME", help='Local time, as in "2030-01-31 08:30"; or "pc".'),
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Also if that is before the last sale.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Also if that is before the last sale, or over a day ahead.")
+    ] = False,
     folder: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -42,7 +44,7 @@ def clock(
 
 
 def _set(store: "Store", typed: str, force: bool) -> None:
-    from kiosk.office.clock import later_sale, pc_time, set_time
+    from kiosk.office.clock import check_year, is_far_ahead, later_sale, pc_time, set_time
 
     time = None
     if typed.lower() != "pc":
@@ -50,7 +52,13 @@ def _set(store: "Store", typed: str, force: bool) -> None:
             time = datetime.strptime(typed, "%Y-%m-%d %H:%M").replace(tzinfo=store.settings.store.time_zone)
         except ValueError:
             raise UserError(f'"{typed}" is not a time such as "2030-01-31 08:30".') from None
-    if not force and (last := later_sale(store, time or pc_time(store))):
+    wanted = time or pc_time(store)
+    check_year(wanted)
+    if not force and is_far_ahead(store, wanted):
+        raise UserError(
+            f"{typed} is over a day ahead of both the store's time and the PC's clock. If it is right, add --force."
+        )
+    if not force and (last := later_sale(store, wanted)):
         raise UserError(
             f"The last sale is dated {store.local(last):%Y-%m-%d %H:%M}, which is later. "
             "If that date is wrong, add --force."

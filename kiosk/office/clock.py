@@ -1,7 +1,7 @@
 """Sets the store's time, when the PC's clock is wrong."""
 
 import logging
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from kiosk.errors import UserError, say
 from kiosk.storage.alerts import AlertKind, close_alerts
@@ -12,6 +12,8 @@ from kiosk.storage.store import Store
 log = logging.getLogger(__name__)
 
 FIRST_YEAR = 2025  # a clock without a battery starts in 1970, or when its board was made
+LAST_YEAR = 2099
+FAR_AHEAD = timedelta(days=1)
 
 
 def pc_time(store: Store) -> datetime:
@@ -19,17 +21,26 @@ def pc_time(store: Store) -> datetime:
     return store.local(system_time())
 
 
+def check_year(time: datetime) -> None:
+    if not FIRST_YEAR <= time.year <= LAST_YEAR:
+        raise UserError(say("The year {year} cannot be right.", year=time.year))
+
+
+def is_far_ahead(store: Store, time: datetime) -> bool:
+    """Return whether `time` is so far past both the store's time and the PC's that it may be mistyped."""
+    return time > max(store.now(), system_time()) + FAR_AHEAD
+
+
 def later_sale(store: Store, time: datetime) -> datetime | None:
     """Return the time of the last sale, if that is after `time`. One of the two is then wrong."""
     last = last_entry_time(store)
-    return last if last and last > time + TOLERANCE else None
+    return last if last and last - TOLERANCE > time else None
 
 
 def set_time(store: Store, time: datetime | None, author: str) -> None:
     """Set the store's time; with None, to that of the PC. The PC's own clock is left as it is."""
     wanted = time or pc_time(store)
-    if wanted.year < FIRST_YEAR:
-        raise UserError(say("The year {year} cannot be right.", year=wanted.year))
+    check_year(wanted)
     if store.clock.is_synced() and abs(wanted - system_time()) > TOLERANCE:
         raise UserError(say("A time server keeps this PC's clock right. If the hour is wrong, check the time zone."))
     before = store.now()

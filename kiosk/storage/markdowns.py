@@ -20,7 +20,11 @@ def read_markdowns(store: Store, now: datetime | None = None) -> list[Markdown]:
 
 
 def holding_markdowns(store: Store, now: datetime) -> list[Markdown]:
-    return [each for each in read_markdowns(store, now) if each.holds(store.local(now))]
+    """Return those that hold now. While the hour is unknown, only one that is for all day and every day does."""
+    holding = [markdown for markdown in read_markdowns(store, now) if markdown.holds(store.local(now))]
+    if holding and store.clock.read().is_hour_unknown:
+        return [markdown for markdown in holding if markdown.day is None and markdown.starts == markdown.ends]
+    return holding
 
 
 def edit_markdowns(store: Store, author: str, added: Sequence[Markdown] = (), ended: Sequence[Markdown] = ()) -> None:

@@ -100,7 +100,7 @@ class Store:
         self.folder = folder
         make_room(folder)  # even reading needs a little
         self.database = Database(folder / DATABASE_FILE)
-        self.clock = Clock(folder, self._last_entry)
+        self.clock = Clock(folder, self._last_entry, self._last_edit)
         try:
             is_behind = self.database.is_behind()
             self.settings: Settings = load_settings(folder / SETTINGS_FILE)
@@ -199,6 +199,13 @@ class Store:
 
     def close(self) -> None:
         self.database.close()
+
+    def _last_edit(self, until: datetime) -> datetime | None:
+        query = sa.select(changes.c.time).where(changes.c.time <= until).order_by(changes.c.time.desc()).limit(1)
+        with self.database.read() as connection, suppress(UnreadableValue):
+            edited: datetime | None = connection.scalar(query)
+            return edited
+        return None
 
     def _last_entry(self) -> tuple[int, datetime] | None:
         """Return the number and time of the ledger's last entry, unless it is damaged and so may have any time."""
