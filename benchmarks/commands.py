@@ -1,5 +1,6 @@
 """Times each command on a small and a large store, and a sale through the real screen and drivers."""
 
+import subprocess
 import sys
 import tempfile
 import time
@@ -10,7 +11,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.data import data_argument, machine, many_products, median_and_p95
-from benchmarks.shop import Shop, linked
+from benchmarks.shop import PROGRAM, Shop, linked
 from kiosk.app import running_kiosk, running_office
 from kiosk.demo.bench import Bench
 from kiosk.demo.goods import drawn_goods
@@ -18,9 +19,11 @@ from kiosk.learning.folders import photos_in
 from kiosk.screens.application import favour_the_screen
 from kiosk.screens.robot import Robot
 from kiosk.selling.view import Stage
+from kiosk.storage.ledger.entries import record_sale
 from kiosk.storage.pins import set_pin
 from kiosk.storage.store import Store
 from tests.clerk import Clerk
+from tests.helpers import APPLE, sale_of
 from tests.postgres import Postgres
 
 SALES = 34
@@ -50,7 +53,7 @@ def commands(shop: Shop, size: int, photos: list[Path]) -> Iterator[tuple[str, s
     yield "`recognize`, one photo", seconds("recognize", photos[0])
     yield f"`recognize`, {len(photos)} photos", seconds("recognize", *photos, runs=1)
     yield from sales(shop)
-    yield "`catalog price`", seconds("catalog", "price", "1", "1.23", runs=1)
+    yield "`catalog price`", seconds("catalog", "price", "1", "1.23", "--accept-leaps", runs=1)
     yield "`teach`, five photos", seconds("teach", linked(shop.folder / "lesson", {"1": photos[:5]}), runs=1)
     yield "`similar`", seconds("similar", photos[0])
     yield "`forget`", seconds("forget", "1", runs=1)
@@ -68,9 +71,26 @@ def commands(shop: Shop, size: int, photos: list[Path]) -> Iterator[tuple[str, s
         dearer = [replace(each, price=each.price + 1) for each in many_products(size)]
         yield (
             "`catalog import` of all new prices, sent to the hub",
-            seconds("catalog", "import", shop.price_list(dearer), runs=1),
+            seconds("catalog", "import", shop.price_list(dearer), "--accept-leaps", runs=1),
         )
         yield "`sync` of those to the second", f"{second.timed('sync')[0]:.2f} s"
+    yield "The longest that recording a sale waits during an import of ten times as many", longest_wait(shop, 10 * size)
+
+
+def longest_wait(beside: Shop, size: int) -> str:
+    shop = Shop.selling(beside.folder.with_suffix(".busy"), [APPLE])
+    command = [PROGRAM, "catalog", "import", shop.price_list(many_products(size)), "--accept-leaps"]
+    command += ["--store", shop.folder]
+    waits = []
+    with closing(Store(shop.folder)) as store, subprocess.Popen(command, stdout=subprocess.DEVNULL) as importing:
+        while importing.poll() is None:
+            start = time.perf_counter()
+            record_sale(store, sale_of(APPLE), store.now())
+            waits.append(time.perf_counter() - start)
+            time.sleep(0.03)
+    if importing.returncode:
+        sys.exit("The import failed.")
+    return f"{max(waits):.2f} s"
 
 
 def staff_pages(shop: Shop) -> Iterator[tuple[str, str]]:

@@ -121,7 +121,7 @@ def bags(data: Path, scratch: Path, taught: Shop, produce: list[Product]) -> Row
             each.name: Product(each.code, each.name, amount, each.per)
             for each, amount in zip(produce, prices, strict=True)
         }
-        shop.run("catalog", "import", shop.price_list(list(priced.values())))
+        shop.run("catalog", "import", "--accept-leaps", shop.price_list(list(priced.values())))
         visits = []
         for fruit, name in BAG_PRODUCTS.items():
             keys = [name] * 16 + chance.choices([other for other in priced if other != name], k=4)

@@ -29,7 +29,9 @@ PAUSE_EVERY = 0.1  # seconds
 MIN_PAUSE = 0.03
 BYTES_PER_PRODUCT = 2000  # on disk, with its price, their log and the indexes
 
-_CODES = sa.select(sa.column("value")).select_from(sa.func.json_each(sa.bindparam("codes", type_=sa.JSON)))
+_CODES: sa.Select[str] = sa.select(sa.column("value")).select_from(
+    sa.func.json_each(sa.bindparam("codes", type_=sa.JSON))
+)
 _PRESENT = sa.select(products.c.code).where(products.c.code.in_(_CODES))
 _LATER_PRICES = (
     sa.select(prices)

@@ -41,7 +41,8 @@ class Question(UserError):
         advice = say(
             'Answer with --column "{key}={field}", or under Price lists on the staff screens.', key=key, field=wanted
         )
-        super().__init__(joined(" ", [self.cause, advice]))
+        hint = say("A sheet that is hidden is not read.") if table.sheet else ""
+        super().__init__(joined(" ", [self.cause, advice, hint]))
 
 
 @dataclass(frozen=True)
