@@ -163,6 +163,8 @@ def _article_number(digits: str) -> str:
 def is_amount(cell: str) -> bool:
     """Whether the cell looks like a price in any currency, with or without a unit."""
     bare = _plain(shortened(cell))
+    if re.fullmatch(r"\d\d?\.\d\d?\.\d{2,4}", bare):  # a date
+        return False
     return bool(_ANY_PRICE.fullmatch(bare) or _SCIENTIFIC.fullmatch(bare))
 
 

@@ -9,7 +9,7 @@ from kiosk.catalog.lists.layout import Answers, Question, answered_columns
 from kiosk.catalog.lists.other_scales import Export
 from kiosk.catalog.lists.price_list import Changes, ImportOptions, PriceList, is_price_list
 from kiosk.catalog.lists.tables import Table
-from kiosk.catalog.vocabulary import fold
+from kiosk.catalog.vocabulary import IGNORE, fold
 from kiosk.errors import UserError
 from kiosk.files import readable_path, saving
 from kiosk.office.import_alerts import close_settled_alerts
@@ -160,9 +160,11 @@ def _columns_to_save(price_list: PriceList) -> dict[str, str]:
         table = layout.table
         titles = set(map(fold, table.header))
         columns = {key: name for key, name in columns.items() if fold(key) not in titles or key.isdecimal()}
-        if not table.is_recognised:
+        has_header = any(table.header)
+        if not has_header:
             columns = {key: name for key, name in columns.items() if not key.isdecimal()}
         for at, name in layout.answered.items():
-            if not (table.is_recognised and table.key(at).isdecimal()):  # a position is kept only for such tables
+            if not (has_header and table.key(at).isdecimal()):  # a position would not say which list is meant
                 answered[table.key(at)] = name
+        answered |= {key: IGNORE for key in layout.overruled if key and not key.isdecimal()}
     return columns | answered

@@ -59,10 +59,70 @@ def test_a_doubtful_price_is_asked_about(header, cells, cause):
         read_list(f"code;name;unit;{header}\n1;Leek;kg;{cells}")
 
 
-@pytest.mark.parametrize("line", ["All prices excl. VAT", "Einkaufspreise KW 12", "Prices in cents", "Prices in USD"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("All prices excl. VAT", "Alle Preise zzgl. 7% MwSt.", "Prices do not include VAT", "Nettopreisliste"),
+        *("Einkaufspreisliste KW 12", "蔬菜批发价格表", "Member prices", "Old prices", "Prices in cents"),
+    ],
+)
 def test_a_line_above_the_header_is_heeded(line):
     with pytest.raises(UserError, match="Do shoppers pay the prices"):
         read_list(f"{line}\ncode;name;unit;price\n1;Leek;kg;249")
+    with pytest.raises(UserError, match="Do shoppers pay the prices"):
+        read_list(f"code;name;unit;price\n1;Leek;kg;249\n;{line}")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("Währung: CHF\nNr;Name;Preis;Einheit\n1;A;2;kg", "this store sells in EUR"),
+        ("code;name;price;unit;Cur\n1;A;2;kg;CHF", "do not pay this price"),
+        (";;;Einkauf;Verkauf\nNr;Name;Einheit;Preis;Betrag\n1;A;kg;1,33;2,49", "not the usual selling price"),
+        ("Nr;Name;Einheit;Preis\n;;;ohne MwSt.\n1;A;kg;1,33", "a net price"),
+        ("Nr;PLU-Waage;Name;Preis;Einheit\n1;101;A;2,59;kg", "the number that the till knows"),
+        ("code;name;price;per;;code;name;price;per\n1;A;2;kg;;2;B;3;kg", "side by side"),
+        ("Prices per piece\ncode;price\n3001;1,99", "this product's is per kg"),
+        ("Prices per 100 g\ncode;price;unit\n3001;1,99;kg", "both per kg and per 100g"),
+        ("code;price;Weight\n3001;1,99;250 g", 'may be for "250 g"'),
+        ("code;price;size\n3001;1,99;2.5kg bag", 'may be for "2.5kg bag"'),
+        ("code;Preis;neu\n3001;3,99;4,29", "Which of these"),
+        ("code;Price;VAT;Total\n3001;3,99;0,28;4,27", "Which of these"),
+        ("code;Regular price;Sales price\n3001;3,99;2,99", "Which of these"),
+    ],
+)
+def test_what_stands_around_a_price_may_put_it_in_doubt(content, cause):
+    with pytest.raises(UserError, match=re.escape(cause)):
+        read_list(content, present=[APPLE])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Pos.;Artikelnummer;Bezeichnung;Einheit;Preis;Regal\n1;7;Leek;kg;2,49;3",
+        "code;name;unit;price;Waste rate;Price updated;Size\n7;Leek;kg;2,49;0,1;04.01.2027;88",
+        "code;name;unit;price;Status;Available;Available (kg)\n7;Leek;kg;2,49;In stock;12;0",
+        ";;;Einkauf;Verkauf\nNr;Name;Einheit;Preis;Preis\n7;Leek;kg;1,33;2,49",
+        "Price list;;;4 January\ncode;name;unit;price\n;Greens\n7;Leek;kg;2,49",
+        "code;name;unit;price;State\n7;Leek;kg;2,49;active\n8;Kale;kg;1;discontinued",
+        "code;name;unit;price;是否禁用\n7;Leek;kg;2,49;否\n8;Kale;kg;1;是",
+        "code;name;unit;price;Active\n7;Leek;kg;2,49;✓\n8;Kale;kg;1;x",
+    ],
+)
+def test_other_columns_and_rows_raise_no_question(content):
+    assert brief(read_list(content).added) == ["7 Leek 2.49/kg"]
+
+
+def test_a_heading_gives_the_unit_of_the_rows_below_it():
+    content = "code;name;price\nPrices per kg\n1;Leek;2,33\nPrices per piece\n2;Mango;1,49"
+    assert brief(read_list(content).added) == ["1 Leek 2.33/kg", "2 Mango 1.49/each"]
+    spinach = product("1", "菠菜", "5.80", "500g")
+    assert brief(read_list("（元/公斤）\n编码,售价\n1,11.8", "cn", present=[spinach]).changed) == ["1 菠菜 11.80/kg"]
+
+
+def test_a_mistyped_answer_about_the_price_is_refused():
+    with pytest.raises(UserError, match='no column "Membre price"'):
+        read_list("code;Price;Member price\n3001;4,00;3,50", present=[APPLE], columns={"Membre price": "price"})
 
 
 @pytest.mark.parametrize(
@@ -103,9 +163,9 @@ def test_units_and_remarks_are_understood(region, header, cells, expected):
         ("Price per 300 g", "1,00", "no exact price per kg"),
         ("Price per oz", "1,00", "weighs in kg"),
         ("Price per 100g;Unit", "1,00;kg", "both per 100g and per kg"),
-        ("Price;Size;Unit", "3,99;2,5;kg", 'may be for "2,5"'),
-        ("Preis;Menge;Einheit", "3,99;2,5;kg", 'may be for "2,5"'),
-        ("Preis;Preiseinheit;Einheit", "8,90;10;kg", 'may be for "10"'),
+        ("Price;Size;Unit", "3,99;2,5;kg", "may be for the amounts under"),
+        ("Preis;Menge;Einheit", "3,99;2,5;kg", "may be for the amounts under"),
+        ("Preis;Preiseinheit;Einheit", "8,90;10;kg", "may be for the amounts under"),
         ("Price;Egység", "3,99;100 g", '--column "Egység=per"'),
         ("Price;Unit", "3,99;6 pcs", "--unit"),
         ("Price;Unit;Shelf life (hours)", "1;kg;36", "not a number of days"),

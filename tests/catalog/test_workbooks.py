@@ -71,6 +71,22 @@ def test_a_code_on_two_sheets_at_two_prices_is_refused():
         read_list(xlsx(sheets))
 
 
+def test_a_unit_that_is_merged_over_two_rows_holds_for_both():
+    book = openpyxl.Workbook()
+    for row in [], [None, *HEADER], [None, 1, "Kiwi", 1, "each"], [None, 2, "Lime", 2]:
+        book.active.append(row)
+    book.active.merge_cells("E3:E4")
+    book.save(packed := io.BytesIO())
+    assert brief(read_list(packed.getvalue()).added) == ["1 Kiwi 1.00/each", "2 Lime 2.00/each"]
+
+
+def test_a_sheet_s_name_counts():
+    sheets = {"Fruit": [HEADER, [1, "Kiwi", 2, "kg"]], "Discontinued": [HEADER, [2, "Lime", 3, "kg"]]}
+    assert brief(read_list(xlsx(sheets)).added) == ["1 Kiwi 2.00/kg"]
+    with pytest.raises(UserError, match='The file says "Wholesale"'):
+        read_list(xlsx({"Wholesale": sheets["Fruit"]}))
+
+
 def test_a_hidden_sheet_is_not_read():
     sheets = {"Today": [HEADER, [1, "Leek", 2, "kg"]], "Hidden": [HEADER, [1, "Leek", 3, "kg"]]}
     assert brief(read_list(xlsx(sheets)).added) == ["1 Leek 2.00/kg"]

@@ -217,6 +217,34 @@ def test_a_refused_list_is_tried_again_when_saved_again_unless_a_later_one_came(
     assert (look(watcher, store), imported(office)) == ("5.00", ["b.csv"])
 
 
+@pytest.mark.parametrize(
+    ("answered", "columns", "later"),
+    [
+        ("code;Price;Sale price\n3001;4,10;3,50", {"Price": "price"}, "code;Price;Retail price\n3001;1,50;4,29"),
+        ("code;Price;Sale price\n3001;4,10;3,50", {"Price": "price"}, "Prices excl. VAT\ncode;Price\n3001;3,83"),
+        ("3001;4,10;2,10", {"1": "code", "2": "price"}, "Kód;Nákupní;Prodejní\n3001;2,10;4,29"),
+    ],
+)
+def test_an_answer_about_one_list_does_not_silence_another(
+    office, store, till, watcher, tmp_path, answered, columns, later
+):
+    (tmp_path / "first.csv").write_text(answered)
+    office.price_lists.apply_and_remember(
+        preview(office, tmp_path / "first.csv", columns=columns).price_list, ImportOptions()
+    )
+    (till / "a.csv").write_text(later)
+    assert (look(watcher, store), alerted(office)) == ("4.10", ["a.csv"])
+
+
+def test_but_it_holds_for_the_next_list_of_that_kind(office, store, till, watcher, tmp_path):
+    content = "Wholesale market, week {}\ncode;Price;Retail price\n3001;{};5,00"
+    (tmp_path / "first.csv").write_text(content.format(9, "4,10"))
+    price_list = preview(office, tmp_path / "first.csv", columns={"Price": "price"}).price_list
+    office.price_lists.apply_and_remember(price_list, ImportOptions())
+    (till / "a.csv").write_text(content.format(10, "4,20"))
+    assert (look(watcher, store), alerted(office)) == ("4.20", [])
+
+
 def prices(store):
     return {product.code: str(product.price) for product in read_products(store) if product.on_sale}
 

@@ -8,12 +8,12 @@ import re
 from collections.abc import Sequence
 
 from kiosk.catalog import cells
-from kiosk.catalog.lists.headers import Title, read_price_title, read_title, split_words
+from kiosk.catalog.lists.checks import check_layout, check_table
+from kiosk.catalog.lists.headers import Title, is_currency_name, read_price_title, read_title, split_words
 from kiosk.catalog.lists.layout import REPEATABLE, Answers, Layout, Question, answered_columns, places_of
 from kiosk.catalog.lists.price_columns import price_candidates, settle_prices
 from kiosk.catalog.lists.tables import Table
-from kiosk.catalog.lists.units import unit_or_none
-from kiosk.catalog.lists.words import key_of, meanings
+from kiosk.catalog.lists.words import key_of, meaning_of, meanings
 from kiosk.catalog.vocabulary import COLUMN_NAMES, IGNORE, fold
 from kiosk.errors import say
 
@@ -59,82 +59,14 @@ def find_layout(table: Table, saved: Answers, given: Answers, currency: str) -> 
             raise Question(cause, table, name, places)
 
     free = [at for at, title in enumerate(table.header) if at not in named and title.strip()]
-    _refuse_sales(table, free)
+    check_table(table, free, currency)
     prices = price_candidates(table, free, currency)
     priced = {price.at for price in prices}
     _find_fields(layout, [at for at in free if at not in priced])
-    settle_prices(layout, prices, currency)
-    _settle_quantity(layout)
-    _ask_about_validity(layout)
-    _ask_about_units(layout, currency)
+    _find_by_cells(layout, currency)
+    settle_prices(layout, prices, saved, given, currency)
+    check_layout(layout, currency)
     return layout
-
-
-def ask_about_rest(layout: Layout) -> None:
-    """Ask if the table has no price or no name, while a column that could be it is unexplained."""
-    table = layout.table
-    figures = [at for at in layout.unexplained() if table.mostly(at, cells.is_amount)]
-    if figures and not layout.prices:
-        cause = say(
-            "No column is known as the price. Is it one of these: {columns}? If not, have them ignored.",
-            columns=table.quoted(figures),
-        )
-        raise Question(cause, table, "price", figures)
-    words = [at for at in layout.unexplained() if at not in figures and _can_hold(table, at, "name")]
-    if words and not table.is_recognised and "name" not in layout.fields:
-        cause = say(
-            "No column is known as the name. Is it one of these: {columns}? If not, have them ignored.",
-            columns=table.quoted(words),
-        )
-        raise Question(cause, table, "name", words)
-
-
-def _refuse_sales(table: Table, free: list[int]) -> None:
-    """Refuse a list of sales. It has codes and prices too, but they are old, and may be marked down."""
-    found: dict[str, int] = {}
-    for at in free:
-        title = re.split(r"[(（\[]", table.header[at])[0]
-        if kind := meanings("sales").get(key_of(title)):
-            found[kind] = at
-    if "takings" in found or {"when", "amount"} <= found.keys():
-        at = found["takings"] if "takings" in found else found["when"]
-        cause = say(
-            'This looks like a list of sales, as it has {columns}. If it is a price list, have "{title}" ignored.',
-            columns=table.quoted(found.values()),
-            title=table.key(at),
-        )
-        raise Question(cause, table, IGNORE, [at])
-
-
-def _settle_quantity(layout: Layout) -> None:
-    for at in layout.fields.pop("quantity", []):
-        if layout.fields.get("per") == [at + 1]:
-            layout.fields.setdefault("content", []).append(at)
-
-
-def _ask_about_validity(layout: Layout) -> None:
-    for at in layout.fields.get("validity", []):
-        if layout.prices and layout.table.sample(at):
-            cause = say(
-                'An import holds at once, whatever the dates under "{title}" say. If that is right, have them ignored.',
-                title=layout.table.key(at),
-            )
-            raise Question(cause, layout.table, IGNORE, [at])
-
-
-def _ask_about_units(layout: Layout, currency: str) -> None:
-    """Ask about a column of units under a title that is not known, if nothing else says what the prices are for."""
-    if not layout.prices or "per" in layout.fields or any(price.unit for price in layout.prices):
-        return
-    table = layout.table
-    for at in layout.unexplained():
-        is_shipping = any(key_of(word) in meanings("other_units") for word in split_words(table.header[at]))
-        is_purchase = "cost" in read_price_title(table.header[at], currency).tags
-        if not (is_shipping or is_purchase) and table.mostly(at, lambda cell: unit_or_none(cell, currency)):
-            cause = say(
-                "It is not clear that {columns} holds the {name}.", columns=table.quoted([at]), name=COLUMN_NAMES["per"]
-            )
-            raise Question(cause, table, "per", [at])
 
 
 def _find_fields(layout: Layout, free: list[int]) -> None:
@@ -152,9 +84,8 @@ def _find_fields(layout: Layout, free: list[int]) -> None:
     for name in sorted(candidates, key=lambda name: (name != "name", name in REPEATABLE)):
         unused = [(title, at) for title, at in candidates[name] if not layout.meaning(at)]
         if name in REPEATABLE:
-            # A remark on a status may name a branch, which `price_columns` sees to.
             for title, at in unused:
-                if not title.remark or name in ("status", "off_sale"):
+                if _can_be_one_of_several(table, at, title):
                     layout.fields.setdefault(name, []).append(at)
         elif name not in layout.fields and (chosen := _choose(table, name, unused)) is not None:
             layout.fields[name] = [chosen]
@@ -162,11 +93,33 @@ def _find_fields(layout: Layout, free: list[int]) -> None:
         layout.measures[name] = _measure(table, name, layout.fields[name][0])
 
 
+def _can_be_one_of_several(table: Table, at: int, title: Title) -> bool:
+    if title.field not in ("status", "off_sale"):
+        return not title.remark
+    # A remark on a status may name a branch, which `price_columns` sees to. "Available (kg)" is the stock.
+    has_unit = any(meaning_of("units", word) for word in title.remark)
+    has_counts = any(cells.is_amount(cell) and cell not in ("0", "1") for cell in table.sample(at))
+    return not has_unit and not (has_counts and "available" in split_words(table.header[at]))
+
+
+def _find_by_cells(layout: Layout, currency: str) -> None:
+    """Know a status or a currency by its cells, whatever its title."""
+    table = layout.table
+    for at in layout.unexplained():
+        if "cost" in read_price_title(table.header[at], currency).tags:  # such as "Supplier status"
+            continue
+        is_status = table.mostly(at, lambda cell: meaning_of("cells", cell) in ("on_sale", "off_sale"))
+        if all(map(is_currency_name, table.sample(at))):
+            layout.fields.setdefault("currency", [at])
+        elif is_status and any(meaning_of("cells", cell) == "off_sale" for cell in set(table.column(at))):
+            layout.fields.setdefault("status", []).append(at)
+
+
 def _choose(table: Table, name: str, candidates: list[Candidate]) -> int | None:
     """Return the column that suits a field best. Ask if there are two, or if the only one is in doubt."""
     usable = [(title, at) for title, at in candidates if not title.remark or _may_have_remark(table, name, title, at)]
     filled = [(title, at) for title, at in usable if table.sample(at)]
-    fitting = [(title, at) for title, at in filled if _can_hold(table, at, name)]
+    fitting = [(title, at) for title, at in filled if table.can_hold(at, name)]
     if not fitting:
         _ask_if_doubtful(table, name, [at for _, at in filled or candidates if table.sample(at)])
         is_empty_column = usable and not filled
@@ -198,18 +151,10 @@ def _may_have_remark(table: Table, name: str, title: Title, at: int) -> bool:
     return name == "shelf_life" or (name in _TEXTS and table.has_brackets(at))
 
 
-def _can_hold(table: Table, at: int, name: str) -> bool:
-    if name == "code":
-        return table.mostly(at, cells.is_code)
-    if name in ("name", "per"):
-        return table.mostly(at, lambda cell: any(map(str.isalpha, cell)))
-    return True
-
-
 def _code_among_barcodes(layout: Layout, candidates: dict[str, list[Candidate]]) -> int:
     """Take the barcode for the code, as tills do that have no other number. Else ask for the code."""
     table = layout.table
-    numbers = [at for at in layout.unexplained() if _can_hold(table, at, "code")]
+    numbers = [at for at in layout.unexplained() if table.can_hold(at, "code")]
     for _, at in candidates.get("ean", []):
         if at in numbers:
             return at

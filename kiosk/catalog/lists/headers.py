@@ -47,11 +47,19 @@ class PriceTitle:
 
     @property
     def names_price(self) -> bool:
-        return bool(self.tags & {"price", "selling_price"})
+        return bool(self.tags & {"price", "selling_price"}) or ("vague_price" in self.tags and not self.unknown)
+
+    @property
+    def is_selling(self) -> bool:
+        return bool(self.tags & {"selling", "selling_price"})
 
     @property
     def names_cost(self) -> bool:
         return "cost_price" in self.tags or ("cost" in self.tags and self.names_price)
+
+
+def is_currency_name(word: str) -> bool:
+    return bool(_OTHER_CURRENCY.fullmatch(word.lower()))
 
 
 def split_words(title: str) -> list[str]:
@@ -97,7 +105,7 @@ def read_price_title(title: str, currency: str) -> PriceTitle:
             units.append(unit)
         elif meaning:
             tags |= {meaning, "cost"} if meaning == "cost_price" else {meaning}
-        elif _OTHER_CURRENCY.fullmatch(word):
+        elif is_currency_name(word):
             other_currency = word
         else:
             unknown.append(word)

@@ -9,14 +9,8 @@ from kiosk.catalog.lists.units import Unit
 from kiosk.catalog.vocabulary import IGNORE, fold
 from kiosk.errors import UserError, joined, say
 
-REPEATABLE = (
-    "status",
-    "off_sale",
-    "variation",
-    "content",
-    "quantity",
-    "validity",
-)  # fields that may have several columns
+# Fields that may have several columns.
+REPEATABLE = ("status", "off_sale", "variation", "content", "quantity", "price_quantity", "validity")
 
 
 @dataclass(frozen=True)
@@ -66,7 +60,8 @@ class Layout:
     fields: dict[str, list[int]] = field(default_factory=dict)
     prices: list[PriceColumn] = field(default_factory=list)  # several only if each row fills one of them
     measures: dict[str, str] = field(default_factory=dict)  # the unit in the title of a tare or a shelf life
-    noted_unit: Unit | None = None  # from a line such as "Prices per 100 g"
+    noted_units: list[tuple[int, Unit | None]] = field(default_factory=list)  # each holds from its line on
+    overruled: list[str] = field(default_factory=list)  # titles and notes that spoke against staff's price column
     answered: dict[int, str] = field(default_factory=dict)
     ignored: set[int] = field(default_factory=set)  # by staff's answer, or by what is known of the till
 
@@ -87,8 +82,8 @@ class Layout:
 
 def answered_columns(table: Table, saved: Answers, given: Answers) -> dict[int, str]:
     """Return the columns that staff have named. An answer that is given now replaces a saved one for its field."""
-    # Saved positions are for files without a known header, so they cannot upset another till's list.
-    earlier = places_of(table, saved.columns, by_position=not table.is_recognised)
+    # Saved positions are for files without a header, so they cannot upset another till's list.
+    earlier = places_of(table, saved.columns, by_position=not any(table.header))
     now = places_of(table, given.columns, by_position=True)
     replaced = set(now.values()) - {IGNORE, *REPEATABLE}
     return {at: name for at, name in earlier.items() if name not in replaced} | now

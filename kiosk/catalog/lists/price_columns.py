@@ -3,19 +3,21 @@
 Of several prices, one is taken only if the meaning of the titles singles it out, or if they all agree.
 """
 
+from collections.abc import Iterator
+from contextlib import suppress
 from decimal import Decimal
 
 from kiosk.catalog import cells
 from kiosk.catalog.lists.headers import PriceTitle, read_price_title, read_title
-from kiosk.catalog.lists.layout import Layout, PriceColumn, Question
+from kiosk.catalog.lists.layout import Answers, Layout, PriceColumn, Question, places_of
+from kiosk.catalog.lists.notes import doubting_notes, note_key, noted_units, refuse_other_currency
 from kiosk.catalog.lists.tables import Table
-from kiosk.catalog.lists.units import Unit
-from kiosk.catalog.vocabulary import fold
+from kiosk.catalog.sellable import LEAP
+from kiosk.catalog.vocabulary import IGNORE, fold
 from kiosk.errors import UserError, say
 
 NET_PRICE_CURRENCIES = ("CAD", "USD")  # where the till adds the tax
 NOT_FOR_SHOPPERS = frozenset({"cost", "margin", "net", "other"})
-MAX_NOTES = 100
 _SELLING = frozenset({"selling", "selling_price"})
 _STATUSES = ("status", "off_sale")
 _ROWS_COMPARED = 50
@@ -28,27 +30,59 @@ def price_candidates(table: Table, places: list[int], currency: str) -> list[Pri
     return [column for column in named if all(title.remark for title in read_title(table.header[column.at]))]
 
 
-def settle_prices(layout: Layout, candidates: list[PriceColumn], currency: str) -> None:
+def settle_prices(layout: Layout, candidates: list[PriceColumn], saved: Answers, given: Answers, currency: str) -> None:
     """Fill in the layout's prices, and keep only the status columns of their branch."""
     table = layout.table
-    if answered := layout.fields.pop("price", None):
+    refuse_other_currency(table, currency)
+    answered = layout.fields.pop("price", None)
+    if answered:
         layout.prices = [_as_price(table, answered[0], currency)]
         _fill_from_general_price(table, layout.prices, candidates)
     else:
         layout.prices = _choose(layout, candidates, currency)
-        for price in layout.prices:
-            _check_notes(table, price, currency)
-            _check_against_cost(layout, price, currency)
+    # An answer that was saved for another list must not silence what is new in this one.
+    is_answered_now = "price" in places_of(table, given.columns, by_position=True).values()
+    overruled = {key for key, name in saved.columns.items() if name == IGNORE}
     for price in layout.prices:
         if price.title.other_currency:  # no answer can mend this
             title = table.key(price.at)
             raise UserError(say('The prices under "{title}" are not in {currency}.', title=title, currency=currency))
+        for key, question in _doubts(layout, price, candidates if answered else [], currency):
+            if is_answered_now:
+                layout.overruled.append(key)
+            elif key not in overruled:
+                raise question
     _keep_own_branch(layout, candidates)
-    layout.noted_unit = _noted_unit(table, currency)
+    layout.noted_units = noted_units(table, currency)
+
+
+def _doubts(
+    layout: Layout, price: PriceColumn, others: list[PriceColumn], currency: str
+) -> Iterator[tuple[str, Question]]:
+    """Yield each title or note that speaks against a price column, with the question that it raises."""
+    table = layout.table
+    title = table.key(price.at)
+    for other in others:
+        if _is_plain(price) and _is_plain(other) and _is_better(other.title, price.title) and table.sample(other.at):
+            yield table.key(other.at), _question(layout, [other, price], [])
+    for note in doubting_notes(table, price.title, currency):
+        cause = say(
+            'The file says "{note}". Do shoppers pay the prices under "{title}" as they stand?',
+            note=cells.shortened(note),
+            title=title,
+        )
+        yield note_key(note), Question(cause, table, "price", [price.at])
+    for at in _higher_costs(layout, price, currency):
+        cause = say('Most prices under "{title}" are below those under "{cost}".', title=title, cost=table.key(at))
+        yield table.key(at), Question(cause, table, "price", [price.at, at])
 
 
 def _as_price(table: Table, at: int, currency: str) -> PriceColumn:
     general, branch = table.till.branch_of(table.header[at])
+    # Of a header in two rows, such as "Cost" above "Price". Other text up there is a title or a date.
+    upper = read_price_title(table.above(at), currency)
+    if not upper.unknown and (upper.tags or upper.units) and read_price_title(general, currency).names_price:
+        general = f"{general} ({table.above(at)})"
     return PriceColumn(at, read_price_title(general, currency), branch)
 
 
@@ -84,7 +118,7 @@ def _choose(layout: Layout, candidates: list[PriceColumn], currency: str) -> lis
             price for price in figures if price not in best and not price.title.tags & NOT_FOR_SHOPPERS - {"net"}
         ]
     if best:
-        doubtful += _half_titled(layout, currency)
+        doubtful += _half_titled(layout, best[0], currency)
     choices = sorted({*best, *doubtful}, key=lambda price: price.at)
     if best and all(_content(layout, other) == _content(layout, best[0]) for other in choices):
         return best[:1]
@@ -93,15 +127,21 @@ def _choose(layout: Layout, candidates: list[PriceColumn], currency: str) -> lis
     raise _question(layout, choices, figures)
 
 
-def _half_titled(layout: Layout, currency: str) -> list[PriceColumn]:
-    """Return the columns of figures under a title such as "Brutto" or "Sell", which may be prices too."""
+def _half_titled(layout: Layout, price: PriceColumn, currency: str) -> list[PriceColumn]:
+    """Return the columns under a title such as "Brutto" or "New" whose figures look like those of the price."""
     table = layout.table
+
+    def has_decimals(at: int) -> bool:
+        return any("." in cell or "," in cell for cell in table.sample(at))
+
     found = []
     for at in layout.unexplained():
         column = _as_price(table, at, currency)
-        is_qualifier = column.title.tags & {"gross", "selling"} and not column.title.names_price and _is_plain(column)
-        if is_qualifier and table.mostly(at, cells.is_amount) and not set(table.sample(at)) <= {"0", "1"}:
-            found.append(column)
+        is_qualifier = column.title.tags & {"gross", "selling", "rival", "current"} and not column.title.names_price
+        if is_qualifier and _is_plain(column) and (has_decimals(at) or not has_decimals(price.at)):
+            ratios = _ratios(table, at, price.at, currency)
+            if 2 * sum(1 / LEAP < ratio < LEAP for ratio in ratios) > len(ratios):
+                found.append(column)
     return found
 
 
@@ -159,59 +199,28 @@ def _fill_from_general_price(table: Table, chosen: list[PriceColumn], candidates
             table.fill_from(price.at, general[0].at)
 
 
-def _price_notes(table: Table, currency: str) -> list[tuple[str, PriceTitle]]:
-    """Return the lines around the table that speak of its prices, each with what it says."""
-    notes = dict.fromkeys(table.notes[:MAX_NOTES])
-    read = ((note, read_price_title(note, currency)) for note in notes)
-    return [(note, said) for note, said in read if said.names_price or "单位" in note]
-
-
-def _check_notes(table: Table, price: PriceColumn, currency: str) -> None:
-    """Ask if a line such as "All prices excl. VAT" says that these are not what shoppers pay."""
-    for note, said in _price_notes(table, currency):
-        news = said.tags - price.title.tags
-        is_about_cost = "cost" in news and not price.title.tags & _SELLING
-        is_net = "net" in news and "gross" not in price.title.tags
-        if is_about_cost or is_net or "cents" in news or said.other_currency:
-            cause = say(
-                'The file says "{note}". Do shoppers pay the prices under "{title}" as they stand?',
-                note=cells.shortened(note),
-                title=table.key(price.at),
-            )
-            raise Question(cause, table, "price", [price.at])
-
-
-def _noted_unit(table: Table, currency: str) -> Unit | None:
-    units = {unit for _, said in _price_notes(table, currency) for unit in said.units if not unit.is_piece}
-    return units.pop() if len(units) == 1 else None
-
-
-def _check_against_cost(layout: Layout, price: PriceColumn, currency: str) -> None:
-    """Ask if most goods would sell below their cost, as when two titles have been swapped."""
+def _higher_costs(layout: Layout, price: PriceColumn, currency: str) -> Iterator[int]:
+    """Yield the cost columns that are mostly above the price, as when two titles have been swapped."""
     table = layout.table
     for at in layout.unexplained():
-        other = read_price_title(table.header[at], currency)
+        other = _as_price(table, at, currency).title
         is_cost = other.names_cost and not other.tags & {"other", "margin", "cents"}
         is_comparable = not other.unknown and other.units in (price.title.units, ()) and not price.is_in_cents
-        if is_cost and is_comparable and _is_mostly_lower(table, price.at, at, currency):
-            cause = say(
-                'Most prices under "{title}" are below those under "{cost}".',
-                title=table.key(price.at),
-                cost=table.key(at),
-            )
-            raise Question(cause, table, "price", [price.at, at])
+        if is_cost and is_comparable:
+            ratios = _ratios(table, at, price.at, currency)
+            if 2 * sum(ratio > 1 for ratio in ratios) > len(ratios):
+                yield at
 
 
-def _is_mostly_lower(table: Table, one: int, other: int, currency: str) -> bool:
-    def amount(cell: str) -> Decimal | None:
-        try:
-            return cells.amount(cell, currency, 2)[0]
-        except ValueError:
-            return None
-
-    pairs = [(amount(row[one]), amount(row[other])) for _, row in table.rows[:_ROWS_COMPARED]]
-    lower = [first < second for first, second in pairs if first and second]
-    return 2 * sum(lower) > len(lower)
+def _ratios(table: Table, at: int, other: int, currency: str) -> list[Decimal]:
+    """Divide the first figures of one column by those of another."""
+    ratios = []
+    for _, row in table.rows[:_ROWS_COMPARED]:
+        with suppress(ValueError, ArithmeticError):
+            numerator, _ = cells.amount(row[at], currency, 2)
+            denominator, _ = cells.amount(row[other], currency, 2)
+            ratios.append(numerator / denominator)
+    return ratios
 
 
 def _branch_of_status(table: Table, at: int) -> str:

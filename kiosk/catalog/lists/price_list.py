@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 
-from kiosk.catalog.lists.columns import ask_about_rest, find_layout, is_header
-from kiosk.catalog.lists.layout import Answers, Layout
+from kiosk.catalog.lists.columns import find_layout, is_header
+from kiosk.catalog.lists.layout import Answers, Layout, places_of
 from kiosk.catalog.lists.row_prices import MissingUnit, PriceReader, UnknownUnit
 from kiosk.catalog.lists.rows import RowReader
 from kiosk.catalog.lists.sheets import MAX_ROWS, read_sheets, sheet_bytes, too_many_rows
@@ -135,9 +135,10 @@ class PriceList:
         if not self.tables:
             raise UserError(say("{path} has a header but no products.", path=self.path))
         currency = self._settings.store.currency
+        for key, name in self.given.columns.items():
+            if name == "price" and not any(places_of(table, {key: name}, by_position=True) for table in self.tables):
+                raise UserError(say('{path} has no column "{title}".', path=self.path, title=key))
         layouts = [find_layout(table, self.saved, self.given, currency) for table in self.tables]
-        for layout in layouts:
-            ask_about_rest(layout)
         # Beside a sheet with prices, one without is a list of suppliers or the like, whose numbers are no codes.
         return [layout for layout in layouts if layout.prices] or layouts
 

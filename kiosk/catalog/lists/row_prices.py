@@ -52,17 +52,14 @@ class PriceReader:
         self._decimals = settings.rules.currency_decimals
         self._weight_unit = Unit(Per(settings.scale.unit))
         self._named_units = {fold(word): unit for word, unit in {**saved.units, **given.units}.items()}
-        self._overrides_units = overrides_units and bool(given.per)
-        self._file_unit = layout.noted_unit
-        if given.per:
-            self._file_unit = read_unit(given.per, self._currency)
-        elif saved.per and not layout.noted_unit and "per" not in layout.fields:
-            self._file_unit = read_unit(saved.per, self._currency)
+        self._given_unit = read_unit(given.per, self._currency) if given.per else None
+        self._overrides_units = overrides_units
+        self._saved_unit = read_unit(saved.per, self._currency) if saved.per and "per" not in layout.fields else None
 
     def read(self, line: int, row: list[str], old: Product | None) -> tuple[Decimal, Unit]:
         """Return the price, in the unit that is stored."""
         if not self._layout.prices:
-            return self._unchanged_price(row, old)
+            return self._unchanged_price(line, row, old)
         prices = self._layout.prices
         column = next((price for price in prices if row[price.at].strip()), prices[0])
         if not (cell := cells.text(row[column.at])):
@@ -78,17 +75,17 @@ class PriceReader:
         stated = [self._unit_in_price(cell, written_unit)] if written_unit else []
         stated += self._units_in_title(column)
         stated += self._units_in_columns(row, old)
-        unit = self._settle_unit(row, stated, old)
+        unit = self._settle_unit(line, row, stated, old)
         if unit.factor != 1:
             amount = self._converted(amount, unit, cell)
         return cells.payable(amount, cell, self._decimals), unit
 
-    def _unchanged_price(self, row: list[str], old: Product | None) -> tuple[Decimal, Unit]:
+    def _unchanged_price(self, line: int, row: list[str], old: Product | None) -> tuple[Decimal, Unit]:
         if old is None:
             raise ValueError(
                 say("this is a new product, and the file has no {name} column", name=COLUMN_NAMES["price"])
             )
-        unit = self._settle_unit(row, list(self._units_in_columns(row, old)), old)
+        unit = self._settle_unit(line, row, list(self._units_in_columns(row, old)), old)
         if unit.amount != Unit(old.per).amount:
             raise ValueError(say("the unit changes, so a price is needed too"))
         return old.price, replace(unit, per=old.per)
@@ -145,8 +142,12 @@ class PriceReader:
         except ValueError as error:
             raise UnknownUnit(str(error), word) from None
 
-    def _settle_unit(self, row: list[str], stated: list[Unit], old: Product | None) -> Unit:
+    def _settle_unit(self, line: int, row: list[str], stated: list[Unit], old: Product | None) -> Unit:
         """Settle the unit from all that the row and its header state; else take the file's, or the product's own."""
+        noted = self._noted_unit(line)
+        is_piece = any(unit.is_piece for unit in stated)
+        if noted and noted.is_weight and stated and not is_piece:  # "Prices per kg" leaves room for some pieces
+            stated = [*stated, noted]
         for one, other in combinations(stated, 2):
             is_vague = BY_WEIGHT in (one, other)
             if one.is_piece != other.is_piece or (not is_vague and one.amount != other.amount):
@@ -156,42 +157,45 @@ class PriceReader:
         if exact := [unit for unit in stated if unit.per]:
             unit = max(exact, key=lambda found: bool(found.word))
         else:
-            unit = self._unstated_unit(BY_WEIGHT in stated, old)
+            unit = self._unstated_unit(noted, BY_WEIGHT in stated, old)
         if not unit.is_piece:
             self._check_not_a_pack(row, unit)
         return unit
 
-    def _unstated_unit(self, is_weighed: bool, old: Product | None) -> Unit:
-        default = self._file_unit
-        if default and (default.per is None or (is_weighed and default.is_piece)):
+    def _noted_unit(self, line: int) -> Unit | None:
+        """Return the unit of the last note above a line; or of the only one, which may be a footer."""
+        notes = self._layout.noted_units
+        above = [unit for start, unit in notes if start <= line or len(notes) == 1]
+        return above[-1] if above else None
+
+    def _unstated_unit(self, noted: Unit | None, is_weighed: bool, old: Product | None) -> Unit:
+        default = self._given_unit or noted or self._saved_unit
+        if default and is_weighed and default.is_piece:
             default = None
-        if default and self._overrides_units:
+        if default and default is self._given_unit and self._overrides_units:
             return default
-        if is_weighed and self._currency != JIN_CURRENCY and not self._layout.noted_unit:
+        if is_weighed and self._currency != JIN_CURRENCY:
             return self._weight_unit
         if old is None or (is_weighed and old.per is Per.EACH):
             if default is None:
                 raise MissingUnit
             return default
-        if default is None or default.is_piece or old.per is Per.EACH:
-            return Unit(old.per)
-        if default.per is not old.per:
+        own = Unit(old.per)
+        if default is None or (default is not noted and default.is_piece != own.is_piece):
+            return own
+        if default.is_piece != own.is_piece or (default is not noted and default.per is not own.per):
             raise ValueError(
                 say("the file's prices are per {unit}, but this product's is per {per}", unit=str(default), per=old.per)
             )
         return default
 
     def _check_not_a_pack(self, row: list[str], unit: Unit) -> None:
-        """Refuse "Potatoes, 2.5, kg, 3.99" under "Name, Size, Unit, Price", which may be the price of a bag."""
-        contents = self._layout.fields.get("content", [])
-        for at in contents + self._layout.fields.get("variation", []):
+        """Refuse a price per kg beside a size such as "2.5 kg bag", as it may be the price of the bag."""
+        for at in self._layout.fields.get("content", []) + self._layout.fields.get("variation", []):
             cell = cells.text(row[at])
-            if at in contents and re.fullmatch(r"\d+([.,]\d+)?", cell):
-                is_other_amount = Decimal(cell.replace(",", ".")) not in (0, 1)
-            else:
-                size = unit_or_none(cell, self._currency)
-                is_other_amount = size is not None and size.is_weight and size.amount != unit.amount
-            if is_other_amount:
+            found = re.match(r"\D*(\d[\d.,/]* ?[^\W\d]+)", cell)
+            size = unit_or_none(found[1], self._currency) if found else None
+            if size and size.is_weight and size.amount != unit.amount:
                 raise ValueError(
                     say(
                         'the price may be for "{cell}" and not per {unit}; else add --column "{title}=ignore"',

@@ -33,6 +33,7 @@ class RowReader:
         # For each status column, whether a yes in it takes the row off sale, as under "Archived".
         self._is_negative = {at: self._has_negative_title(at) for at in statuses}
         self._blank_is_no = {at for at in statuses if self._has_only_yes(at)}
+        self._has_ticks = {at for at in statuses if {"✓", "√"} & set(layout.table.column(at))}
 
     def is_blank(self, row: list[str]) -> bool:
         """Whether the row holds no product: it is a total, or only adds a picture to the row above."""
@@ -60,6 +61,8 @@ class RowReader:
         cells.code(self._required(row, "code"))
 
     def is_on_sale(self, row: list[str]) -> bool:
+        if meaning_of("cells", self.layout.table.sheet) == "off_sale":  # a sheet named "Discontinued"
+            return False
         return not any(self._says_off_sale(row, at) for at in self._is_negative)
 
     def product(self, line: int, row: list[str], code: str, old: Product | None) -> Product:
@@ -100,7 +103,8 @@ class RowReader:
         cell = cells.text(row[at])
         if not cell:
             return at in self._blank_is_no and not self._is_negative[at]
-        meaning = meaning_of("cells", cell)
+        is_cross = at in self._has_ticks and cell.lower() == "x"  # alone, an x is a tick
+        meaning = "no" if is_cross else meaning_of("cells", cell)
         if meaning in ("yes", "no"):
             return (meaning == "yes") == self._is_negative[at]
         if meaning in ("on_sale", "off_sale"):

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice, zip_longest
 
+from kiosk.catalog import cells
+from kiosk.catalog.lists.headers import read_title
 from kiosk.catalog.lists.sheets import MAX_COLUMNS, TITLE_ROWS, Row, Sheet
 from kiosk.catalog.lists.tills import Till, till_of
 
@@ -19,7 +21,8 @@ class Table:
     rows: list[Row]  # each at least as long as the header
     sheet: str = ""  # its name, if the file has several
     separator: str = ""
-    notes: list[str] = field(default_factory=list)  # titles above it, and headings between its rows
+    notes: list[tuple[int, str]] = field(default_factory=list)  # titles, headings and footers, each with its line
+    upper: list[str] = field(default_factory=list)  # the row above the header, which may be part of it
     is_recognised: bool = True  # its header names a code and another field
     written_width: dict[int, int] = field(default_factory=dict)  # by line, before short rows were filled up
     till: Till = field(default_factory=Till)
@@ -44,9 +47,21 @@ class Table:
         sample = self.sample(at)
         return 2 * sum(bool(test(cell)) for cell in sample) >= len(sample)
 
+    def can_hold(self, at: int, name: str) -> bool:
+        """Whether a column's cells can be those of a field."""
+        if name == "code":
+            return self.mostly(at, cells.is_code)
+        if name in ("name", "per"):
+            return self.mostly(at, lambda cell: any(map(str.isalpha, cell)))
+        return True
+
     def has_brackets(self, at: int) -> bool:
         """Whether a column's title has a remark that is set apart from it."""
         return bool(re.search(r"[(（\[/]", self.header[at]))
+
+    def above(self, at: int) -> str:
+        """Return the cell above a column's title. One that is merged across columns has its text in the first."""
+        return next((cell for cell in reversed(self.upper[1 : at + 1]) if cell.strip()), "")
 
     def quoted(self, places: Iterable[int]) -> str:
         return ", ".join(f'"{self.key(at)}"' for at in islice(places, MAX_QUOTED))
@@ -64,7 +79,7 @@ def find_tables(sheets: list[Sheet], is_header: Callable[[list[str]], bool], wei
         for table in _tables_of(sheet, is_header):
             table.sheet = sheet.name if sheets[1:] else ""
             table.separator = sheet.separator
-            table.notes.append(sheet.name)
+            table.notes = [(0, sheet.name), *table.notes]
             table.header = table.header[:MAX_COLUMNS]
             table.written_width = {line: len(row) for line, row in table.rows}
             for _, row in table.rows:
@@ -80,23 +95,22 @@ def _tables_of(sheet: Sheet, is_header: Callable[[list[str]], bool]) -> list[Tab
     start = next((at for at, (_, row) in enumerate(rows[:TITLE_ROWS]) if is_header(row)), None)
     if start is None:
         return _unrecognised_table(rows)
-    notes = [cell for _, row in rows[:start] for cell in row if cell.strip()]
+    notes = [(line, cell) for line, row in rows[:start] for cell in row if cell.strip()]
     header = rows[start][1]
     body = rows[start + 1 :]
-    if body and _is_row_of_units(body[0][1]):
-        _, units = body.pop(0)
-        header = [
-            f"{title} ({unit})" if unit.strip(" -") else title
-            for title, unit in zip_longest(header, units, fillvalue="")
-        ]
-    tables = [Table(header, [], notes=notes)]
+    if body and _continues_header(body[0][1], header):
+        _, remarks = body.pop(0)
+        pairs = zip_longest(header, remarks, fillvalue="")
+        header = [f"{title} ({remark})" if remark.strip(" -") else title for title, remark in pairs]
+    tables = [Table(header, [], notes=notes, upper=rows[start - 1][1] if start else [])]
     for line, row in body:
-        if _is_heading(row):
-            notes.append(row[0])
+        if heading := _heading(row):
+            notes.append((line, heading))
         elif any(cell.strip().isdecimal() for cell in row) or not is_header(row):
             tables[-1].rows.append((line, row))
         elif row != tables[-1].header:
-            tables.append(Table(row, [], notes=notes))
+            upper = [] if tables[-1].rows else tables[-1].header
+            tables.append(Table(row, [], notes=notes, upper=upper))
     return tables
 
 
@@ -105,10 +119,11 @@ def _unrecognised_table(rows: list[Row]) -> list[Table]:
     start = next((at for at, (_, row) in enumerate(rows[: TITLE_ROWS + 1]) if _may_be_product(row)), None)
     if start is None:
         return []
-    body = [(line, row) for line, row in rows[start:] if not _is_heading(row)]
+    body = [(line, row) for line, row in rows[start:] if not _heading(row)]
     above = rows[start - 1][1] if start else []
     header = above if sum(bool(cell.strip()) for cell in above) > 1 else [""] * len(body[0][1])
-    notes = [cell for _, row in rows[:start] if row is not header for cell in row if cell.strip()]
+    notes = [(line, cell) for line, row in rows[:start] if row is not header for cell in row if cell.strip()]
+    notes += [(line, heading) for line, row in rows[start:] if (heading := _heading(row))]
     return [Table(header, body, notes=notes, is_recognised=False)]
 
 
@@ -117,16 +132,20 @@ def _may_be_product(row: list[str]) -> bool:
     return with_figures > 1 and any(_FIGURES.fullmatch(cell) for cell in row)
 
 
-def _is_row_of_units(row: list[str]) -> bool:
-    """Whether the row continues the header, with cells such as "€/kg" and "g"."""
-    are_units = (len(cell) < 9 and not _FIGURES.fullmatch(cell) for cell in row)
-    return not row[0].strip(" -") and all(are_units)
+def _continues_header(row: list[str], header: list[str]) -> bool:
+    """Whether the row has only remarks on the titles, such as "€/kg", and nothing under a code or a name."""
+    for title, cell in zip(header, row, strict=False):
+        is_identity = any(found.field in ("code", "name") for found in read_title(title))
+        if cell.strip(" -") and (is_identity or _FIGURES.fullmatch(cell)):
+            return False
+    return not row[0].strip(" -")
 
 
-def _is_heading(row: list[str]) -> bool:
-    """Whether the row is a lone word such as "Fruit", or a comment."""
-    first = row[0].strip()
-    if first[:1].isdecimal() or any(map(str.strip, row[1:])):
-        return False
-    has_words = re.search(r"[^\W\d]{4}|[\u3400-\u9fff]", first)
-    return first.startswith("#") or not re.search(r"\d", first) or bool(has_words)
+def _heading(row: list[str]) -> str:
+    """Return the text of a row that is only a heading such as "Fruit", or a comment; else ""."""
+    filled = list(islice(filter(None, map(str.strip, row)), 2))
+    if len(filled) != 1 or filled[0][0].isdecimal():
+        return ""
+    text = filled[0]
+    has_words = re.search(r"[^\W\d]{4}|[\u3400-\u9fff]", text)
+    return text if text.startswith("#") or has_words or not re.search(r"\d", text) else ""
