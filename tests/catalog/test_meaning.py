@@ -86,6 +86,8 @@ def test_a_line_above_the_header_is_heeded(line):
         ("Prices per 100 g\ncode;price;unit\n3001;1,99;kg", "both per kg and per 100g"),
         ("code;price;Weight\n3001;1,99;250 g", 'may be for "250 g"'),
         ("code;price;size\n3001;1,99;2.5kg bag", 'may be for "2.5kg bag"'),
+        ("code;name;price/kg\n3001;Pilze je 100g;1,99", "both per kg and per 100g"),
+        ("code;Rate;MRP\n3001;7;4,29", "Which of these"),
         ("code;Preis;neu\n3001;3,99;4,29", "Which of these"),
         ("code;Price;VAT;Total\n3001;3,99;0,28;4,27", "Which of these"),
         ("code;Regular price;Sales price\n3001;3,99;2,99", "Which of these"),
@@ -118,6 +120,18 @@ def test_a_heading_gives_the_unit_of_the_rows_below_it():
     assert brief(read_list(content).added) == ["1 Leek 2.33/kg", "2 Mango 1.49/each"]
     spinach = product("1", "菠菜", "5.80", "500g")
     assert brief(read_list("（元/公斤）\n编码,售价\n1,11.8", "cn", present=[spinach]).changed) == ["1 菠菜 11.80/kg"]
+
+
+def test_a_name_a_remark_or_a_heading_may_end_in_the_unit():
+    content = "code;name;price;remark\n1;Figs;2;6 per box\n2;Mango (each);1;ripe\n3;Dill;1;per bunch\n"
+    content += "Nuts (per 100 g)\n4;Pecans;3;"
+    assert brief(read_list(f"Prices per kg\n{content}").added) == [
+        "1 Figs 2.00/kg",
+        "2 Mango (each) 1.00/each",
+        "3 Dill 1.00/bunch",
+        "4 Pecans 3.00/100g",
+    ]
+    assert brief(read_list("单位：元/公斤\n编码,品名,售价\n1,菠菜,11.8", "cn").added) == ["1 菠菜 11.80/kg"]
 
 
 def test_a_mistyped_answer_about_the_price_is_refused():

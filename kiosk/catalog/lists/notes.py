@@ -5,7 +5,7 @@ import re
 from kiosk.catalog import cells
 from kiosk.catalog.lists.headers import PriceTitle, read_price_title
 from kiosk.catalog.lists.tables import Table
-from kiosk.catalog.lists.units import Unit
+from kiosk.catalog.lists.units import Unit, unit_at_end
 from kiosk.catalog.lists.words import words
 from kiosk.catalog.vocabulary import fold
 from kiosk.errors import UserError, say
@@ -57,6 +57,8 @@ def noted_units(table: Table, currency: str) -> list[tuple[int, Unit | None]]:
         is_about_prices = said.names_price or "单位" in note or (not said.unknown and "filler" in said.tags)
         if said.units and is_about_prices:
             found.append((line, said.units[0].spelled_as_in(note) if len(said.units) == 1 else None))
+        elif unit := unit_at_end(note, currency):
+            found.append((line, unit))
     return found
 
 

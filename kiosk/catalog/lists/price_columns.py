@@ -117,6 +117,9 @@ def _choose(layout: Layout, candidates: list[PriceColumn], currency: str) -> lis
         doubtful += [
             price for price in figures if price not in best and not price.title.tags & NOT_FOR_SHOPPERS - {"net"}
         ]
+    if best and best[0].title.tags <= {"vague_price", "filler"}:  # "Rate" may be that of the tax
+        rivals = (at for at in layout.unexplained() if table.mostly(at, cells.is_amount) and _has_decimals(table, at))
+        doubtful += [_as_price(table, at, currency) for at in rivals if at != best[0].at]
     if best:
         doubtful += _half_titled(layout, best[0], currency)
     choices = sorted({*best, *doubtful}, key=lambda price: price.at)
@@ -130,19 +133,19 @@ def _choose(layout: Layout, candidates: list[PriceColumn], currency: str) -> lis
 def _half_titled(layout: Layout, price: PriceColumn, currency: str) -> list[PriceColumn]:
     """Return the columns under a title such as "Brutto" or "New" whose figures look like those of the price."""
     table = layout.table
-
-    def has_decimals(at: int) -> bool:
-        return any("." in cell or "," in cell for cell in table.sample(at))
-
     found = []
     for at in layout.unexplained():
         column = _as_price(table, at, currency)
         is_qualifier = column.title.tags & {"gross", "selling", "rival", "current"} and not column.title.names_price
-        if is_qualifier and _is_plain(column) and (has_decimals(at) or not has_decimals(price.at)):
+        if is_qualifier and _is_plain(column) and (_has_decimals(table, at) or not _has_decimals(table, price.at)):
             ratios = _ratios(table, at, price.at, currency)
             if 2 * sum(1 / LEAP < ratio < LEAP for ratio in ratios) > len(ratios):
                 found.append(column)
     return found
+
+
+def _has_decimals(table: Table, at: int) -> bool:
+    return any("." in cell or "," in cell for cell in table.sample(at))
 
 
 def _question(layout: Layout, choices: list[PriceColumn], all_prices: list[PriceColumn]) -> Question:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
 
 from kiosk.catalog.lists.columns import find_layout, is_header
@@ -18,6 +19,7 @@ from kiosk.files import readable_path
 from kiosk.selling.product import Product
 from kiosk.settings import Settings
 
+MAX_TABLES = 200  # sheets, and headers within them
 MAX_PROBLEMS_SHOWN = 30
 FEW_PROBLEMS = 4  # more than this, and more than there are good rows, put the whole file in doubt
 
@@ -115,7 +117,11 @@ class PriceList:
         recognises = partial(is_header, answers=(self.saved, self.given), currency=settings.store.currency)
         data = sheet_bytes(file) if data is None else data
         sheets = read_sheets(self.path, data, code_page, recognises, read_fixed_width)
-        tables = list(find_tables(sheets, recognises, settings.scale.unit))
+        tables = list(islice(find_tables(sheets, recognises, settings.scale.unit), MAX_TABLES + 1))
+        if len(tables) > MAX_TABLES:
+            raise UserError(
+                say("{path} has over {most} tables, the limit for a price list.", path=self.path, most=MAX_TABLES)
+            )
         if sum(len(table.rows) for table in tables) > MAX_ROWS:
             raise too_many_rows(self.path)
         if not tables:

@@ -11,10 +11,10 @@ from kiosk.catalog import cells
 from kiosk.catalog.lists.headers import read_price_title
 from kiosk.catalog.lists.layout import Answers, Layout, PriceColumn
 from kiosk.catalog.lists.price_columns import NET_PRICE_CURRENCIES, NOT_FOR_SHOPPERS
-from kiosk.catalog.lists.units import BY_WEIGHT, EACH, Unit, read_unit, unit_or_none
-from kiosk.catalog.lists.words import meaning_of
+from kiosk.catalog.lists.units import BY_WEIGHT, EACH, Unit, read_unit, unit_at_end, unit_or_none
+from kiosk.catalog.lists.words import meaning_of, words
 from kiosk.catalog.vocabulary import COLUMN_NAMES, fold
-from kiosk.errors import say
+from kiosk.errors import UserError, say
 from kiosk.selling.product import Product
 from kiosk.selling.units import Per
 from kiosk.settings import Settings
@@ -52,9 +52,14 @@ class PriceReader:
         self._decimals = settings.rules.currency_decimals
         self._weight_unit = Unit(Per(settings.scale.unit))
         self._named_units = {fold(word): unit for word, unit in {**saved.units, **given.units}.items()}
-        self._given_unit = read_unit(given.per, self._currency) if given.per else None
         self._overrides_units = overrides_units
-        self._saved_unit = read_unit(saved.per, self._currency) if saved.per and "per" not in layout.fields else None
+        has_units = "per" in layout.fields
+        try:
+            self._given_unit = read_unit(given.per, self._currency) if given.per else None
+            self._saved_unit = read_unit(saved.per, self._currency) if saved.per and not has_units else None
+        except ValueError as error:
+            raise UserError(str(error)) from None
+        self._remarks = layout.fields.get("name", []) + [at for at in layout.unexplained() if self._is_remark(at)]
 
     def read(self, line: int, row: list[str], old: Product | None) -> tuple[Decimal, Unit]:
         """Return the price, in the unit that is stored."""
@@ -75,6 +80,7 @@ class PriceReader:
         stated = [self._unit_in_price(cell, written_unit)] if written_unit else []
         stated += self._units_in_title(column)
         stated += self._units_in_columns(row, old)
+        stated += filter(None, (unit_at_end(row[at], self._currency) for at in self._remarks))
         unit = self._settle_unit(line, row, stated, old)
         if unit.factor != 1:
             amount = self._converted(amount, unit, cell)
@@ -131,6 +137,9 @@ class PriceReader:
             elif not written:  # a till may have no scale for goods that it prices by the kg
                 yield EACH if meaning == "no" else self._read_unit(cell)
 
+    def _is_remark(self, at: int) -> bool:
+        return fold(self._table.header[at]) in words("notes", "titles")
+
     def _read_unit(self, written: str) -> Unit:
         word = written.strip(" /")
         if self._named_units and (named := self._named_units.get(fold(word))):
@@ -163,9 +172,11 @@ class PriceReader:
         return unit
 
     def _noted_unit(self, line: int) -> Unit | None:
-        """Return the unit of the last note above a line; or of the only one, which may be a footer."""
+        """Return the unit of the last note above a line; or of the only one, if that is a footer."""
         notes = self._layout.noted_units
-        above = [unit for start, unit in notes if start <= line or len(notes) == 1]
+        above = [
+            unit for start, unit in notes if start <= line or (len(notes) == 1 and start > self._table.rows[-1][0])
+        ]
         return above[-1] if above else None
 
     def _unstated_unit(self, noted: Unit | None, is_weighed: bool, old: Product | None) -> Unit:

@@ -14,6 +14,8 @@ _GRAMS = GRAMS | {"100g": Decimal(100), "jin": Decimal(500), "liang": Decimal(50
 _OTHER_JIN = ("HKD", "MOP", "TWD", "MYR", "SGD")  # there a 斤 is 600 g or more
 _UNIT = re.compile(r"(?:(?P<count>\d+(?:[.,]\d+)?|\d/\d|半) *)?(?P<word>\D+)")
 _PER = re.compile(r"^[\s/(\[]*(?:(?:per|pro|je|le|la|les|au|al|el|par|por|a|à la|for)\b|l'|每)?\s*")
+# "6 per bag" says how many there are, and not what the price is for.
+_ENDING = re.compile(r"(?:(?<!\d )(?:\b(?:per|pro|je) |每|[元€$£]/)(?P<unit>\d* ?[^\W\d]+)|(?:^|[(,] ?)each)[)）]?\s*$")
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,13 @@ def unit_or_none(cell: str, currency: str) -> Unit | None:
         return read_unit(cell, currency)
     except ValueError:
         return None
+
+
+def unit_at_end(text: str, currency: str) -> Unit | None:
+    """Return the unit with which a name, a remark or a heading ends, as in "Dill, per bunch" or "Mango (each)"."""
+    found = _ENDING.search(text[-40:].lower())
+    unit = unit_or_none(found["unit"] or "each", currency) if found else None
+    return unit.spelled_as_in(text) if unit and unit.per else None
 
 
 def _count(text: str) -> Decimal | None:
