@@ -9,6 +9,7 @@ from pathlib import Path
 from kiosk.catalog import cells
 from kiosk.chain.address import with_login
 from kiosk.errors import UserError
+from kiosk.files import refuse_store_path
 from kiosk.selling.product import Product
 from kiosk.settings_file import (
     SETTINGS_FILE,
@@ -93,6 +94,7 @@ def make_store_like_the_hubs(folder: Path, owner_url: str, name: str, branch: st
     settings = model.settings
     if not (branch and _is_same(model.branch, branch)):
         settings["store"]["name"] = branch or name  # another shop's must not be printed on its labels
+    refuse_store_path(folder)
     Store.create(folder, edited_settings(first_settings("eu", ""), settings)[1]).close()
 
 

@@ -15,6 +15,7 @@ from kiosk.catalog.lists.price_list import ImportOptions, PriceList
 from kiosk.catalog.lookup import ProductIndex
 from kiosk.demo.goods import PRICE_LIST, Goods, drawn_goods
 from kiosk.errors import UserError
+from kiosk.files import refuse_store_path
 from kiosk.learning.fitting import Fitter, Progress
 from kiosk.learning.folders import label_photos, photos_in, subfolders
 from kiosk.learning.teaching import teach
@@ -37,6 +38,7 @@ SHOTS = 4
 
 def open_demo_store(folder: Path) -> Store:
     if is_vacant(folder):
+        refuse_store_path(folder)
         store = Store.create(folder, first_settings("cn", "Greengrocer 演示 Demo"), is_demo=True)
     elif (folder / DATABASE_FILE).exists():
         store = Store(folder)
