@@ -231,7 +231,7 @@ def test_each_header_of_a_file_holds_for_the_rows_below_it():
 
 
 def test_a_row_of_units_is_part_of_the_header_and_a_total_is_no_product():
-    (leek,) = read_list("code;name;price;tare\n;;€/100g;g\n1;Leek;0,30;4\nTotal;;0,30;4").added
+    (leek,) = read_list("code;name;price;tare (g)\n;;€/100g;g\n1;Leek;0,30;4\nTotal;;0,30;4").added
     assert (brief([leek]), leek.tare_grams) == (["1 Leek 0.30/100g"], 4)
     with pytest.raises(UserError, match="not in EUR"):
         read_list("code;name;price;unit\n;;$;\n1;Leek;0,30;kg")

@@ -111,23 +111,29 @@ def _choose(layout: Layout, candidates: list[PriceColumn], currency: str) -> lis
     own_currency = [price for price in plain if not price.title.other_currency]
     plain = own_currency or plain
     best = [price for price in plain if not any(_is_better(other.title, price.title) for other in plain)]
-    # A title with an unknown word may be anything, even with "old" in it: "Price Old Town".
-    doubtful = [price for price in figures if price.title.unknown and not price.title.tags & {"cost", "margin"}]
-    if currency in NET_PRICE_CURRENCIES and any("gross" in price.title.tags for price in best):
-        doubtful += [
-            price for price in figures if price not in best and not price.title.tags & NOT_FOR_SHOPPERS - {"net"}
-        ]
-    if best and best[0].title.tags <= {"vague_price", "filler"}:  # "Rate" may be that of the tax
-        rivals = (at for at in layout.unexplained() if table.mostly(at, cells.is_amount) and _has_decimals(table, at))
-        doubtful += [_as_price(table, at, currency) for at in rivals if at != best[0].at]
-    if best:
-        doubtful += _half_titled(layout, best[0], currency)
+    doubtful = _doubtful(layout, figures, best, currency)
     choices = sorted({*best, *doubtful}, key=lambda price: price.at)
     if best and all(_content(layout, other) == _content(layout, best[0]) for other in choices):
         return best[:1]
     if best and not doubtful and _are_alternatives(table, best):
         return best
     raise _question(layout, choices, figures)
+
+
+def _doubtful(layout: Layout, prices: list[PriceColumn], best: list[PriceColumn], currency: str) -> list[PriceColumn]:
+    """Return the columns that the titles alone cannot rule out beside the best ones."""
+    table = layout.table
+    # A title with an unknown word may be anything, even with "old" in it: "Price Old Town".
+    doubtful = [price for price in prices if price.title.unknown and not price.title.tags & {"cost", "margin"}]
+    if not best:
+        return doubtful
+    if currency in NET_PRICE_CURRENCIES and any("gross" in price.title.tags for price in best):
+        ruled_out = NOT_FOR_SHOPPERS - {"net"}
+        doubtful += [price for price in prices if price not in best and not price.title.tags & ruled_out]
+    if best[0].title.tags <= {"vague_price", "filler"}:  # "Rate" may be that of the tax
+        rivals = (at for at in layout.unexplained() if table.mostly(at, cells.is_amount) and _has_decimals(table, at))
+        doubtful += [_as_price(table, at, currency) for at in rivals if at != best[0].at]
+    return doubtful + _half_titled(layout, best[0], currency)
 
 
 def _half_titled(layout: Layout, price: PriceColumn, currency: str) -> list[PriceColumn]:

@@ -101,7 +101,7 @@ def _tables_of(sheet: Sheet, is_header: Callable[[list[str]], bool]) -> list[Tab
     if body and _continues_header(body[0][1], header):
         _, remarks = body.pop(0)
         pairs = zip_longest(header, remarks, fillvalue="")
-        header = [f"{title} ({remark})" if remark.strip(" -") else title for title, remark in pairs]
+        header = [_with_remark(title, remark.strip(" -")) for title, remark in pairs]
     tables = [Table(header, [], notes=notes, upper=rows[start - 1][1] if start else [])]
     for line, row in body:
         if heading := _heading(row):
@@ -139,6 +139,10 @@ def _continues_header(row: list[str], header: list[str]) -> bool:
         if cell.strip(" -") and (is_identity or _FIGURES.fullmatch(cell)):
             return False
     return not row[0].strip(" -")
+
+
+def _with_remark(title: str, remark: str) -> str:
+    return f"{title} ({remark})" if remark and f"({remark})" not in title else title
 
 
 def _heading(row: list[str]) -> str:
