@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
+from operator import attrgetter
 from typing import Any
 
 import sqlalchemy as sa
@@ -30,6 +31,7 @@ from kiosk.storage.store import Store
 Editor = Callable[[list[Product]], Sequence[Product]]
 
 _COLUMNS = products.columns.keys()
+_stored = attrgetter(*_COLUMNS)
 
 
 def read_products(store: Store, now: datetime | None = None, branch: str | None = None) -> list[Product]:
@@ -120,7 +122,7 @@ def _plan(
     for new in edit(present):
         old = by_code.get(new.code)
         product_edit = price_edit = None
-        if old is None or _row(old) != _row(new):
+        if old is None or _stored(old) != _stored(new):
             product_edit = Edit(new.code, _row(old) if old else None, _row(new))
         if old is None or (old.price, old.per) != (new.price, new.per):
             # A new product's price is for all, as every store needs one.
@@ -210,8 +212,9 @@ def _with_own_price(store: Store, connection: sa.Connection, moment: datetime) -
 
 
 def _row(product: Product) -> Row:
-    row = {name: getattr(product, name) for name in _COLUMNS}
-    return row | {"tare_grams": f"{product.tare_grams.normalize():f}"}
+    row = dict(zip(_COLUMNS, _stored(product), strict=True))
+    row["tare_grams"] = f"{product.tare_grams.normalize():f}"
+    return row
 
 
 def products_at(

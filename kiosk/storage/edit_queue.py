@@ -61,7 +61,7 @@ def read_between_edits(store: Store) -> Iterator[sa.Connection]:
             if not _has_queued(connection):
                 yield connection
                 return
-        _apply_queued(store)
+        _apply_queued(store, {})
 
 
 def catalog_version(connection: sa.Connection) -> tuple[int | None, ...]:
@@ -74,7 +74,7 @@ def save_unless_outdated(store: Store, batch: Batch, version: tuple[int | None, 
     """Save the batch if the catalog is still of that version. Return whether it was."""
     if not batch.edits:
         return True
-    queued = _split(batch) if len(batch.edits) > BATCH_SIZE else []
+    queued = _split(batch) if len(batch.edits) > BATCH_SIZE else {}
     if queued and spare_bytes(store.folder) < BYTES_PER_PRODUCT * len(batch.edits):
         raise UserError(say("The disk is too full for so many products. Nothing was changed."))
     with store.database.write() as connection:
@@ -85,7 +85,7 @@ def save_unless_outdated(store: Store, batch: Batch, version: tuple[int | None, 
         else:
             apply_batch(store, connection, batch)
     if queued:
-        _apply_queued(store)
+        _apply_queued(store, queued)
     return True
 
 
@@ -112,7 +112,8 @@ def _has_queued(connection: sa.Connection) -> bool:
     return connection.scalar(sa.select(queued_edits.c.id).limit(1)) is not None
 
 
-def _apply_queued(store: Store) -> None:
+def _apply_queued(store: Store, at_hand: dict[bytes, Batch]) -> None:
+    """Apply the whole queue. The batches that are `at_hand` need not be unpacked."""
     from filelock import FileLock
 
     with FileLock(store.folder / "edits.lock"):  # two at once would fill each other's pauses
@@ -125,15 +126,17 @@ def _apply_queued(store: Store) -> None:
             if (busy := time.monotonic() - last_pause) > PAUSE_EVERY:
                 time.sleep(max(MIN_PAUSE, busy / 3))
                 last_pause = time.monotonic()
-            batch = _unpack(store, row.batch)
+            batch = at_hand.get(row.batch) or _unpack(store, row.batch)
             with store.database.write() as connection:
                 apply_batch(store, connection, batch)
                 connection.execute(queued_edits.delete().where(queued_edits.c.id == row.id))
 
 
-def _split(batch: Batch) -> list[bytes]:
+def _split(batch: Batch) -> dict[bytes, Batch]:
+    """Return the parts in their order, by their packed form."""
     starts = range(0, len(batch.edits), BATCH_SIZE)
-    return [_pack(replace(batch, edits=batch.edits[start : start + BATCH_SIZE])) for start in starts]
+    parts = (replace(batch, edits=batch.edits[start : start + BATCH_SIZE]) for start in starts)
+    return {_pack(part): part for part in parts}
 
 
 def _pack(batch: Batch) -> bytes:
