@@ -45,6 +45,8 @@ def test_a_pages_commands_work(page, make_store, tmp_path, monkeypatch, request,
     save_scenes(tmp_path / "shots", "banana", [5])
     (tmp_path / "stick").mkdir()
     (tmp_path / "harbour.csv").write_text("code,price\n3001,3.49\n")
+    (tmp_path / "till.csv").write_text("SKU,Name,Size,Unit,Price [North],Price [South]\n7,Dill,2,Bd,0.99,1.20\n")
+    (tmp_path / "bare.csv").write_text("8,Leek,2.49\n")
     places = {"/media/stick": "stick"}
     if page.name == "hub.md":
         places["postgresql://greengrocer@hub.local/greengrocer"] = request.getfixturevalue("chain").url
