@@ -7,7 +7,7 @@ from kiosk.catalog.lists.headers import read_price_title, read_title, split_word
 from kiosk.catalog.lists.layout import Layout, Question
 from kiosk.catalog.lists.tables import Table
 from kiosk.catalog.lists.units import unit_or_none
-from kiosk.catalog.lists.words import key_of, meanings, words
+from kiosk.catalog.lists.words import meaning_of, words
 from kiosk.catalog.vocabulary import COLUMN_NAMES, IGNORE, fold
 from kiosk.errors import UserError, say
 
@@ -35,7 +35,7 @@ def _refuse_sales(table: Table, free: list[int]) -> None:
     found: dict[str, int] = {}
     for at in free:
         title = re.split(r"[(（\[]", table.header[at])[0]
-        if kind := meanings("sales").get(key_of(title)):
+        if kind := meaning_of("sales", title):
             found[kind] = at
     if "takings" in found or {"when", "amount"} <= found.keys():
         at = found["takings"] if "takings" in found else found["when"]
@@ -93,7 +93,7 @@ def _ask_about_units(layout: Layout, currency: str) -> None:
         return
     table = layout.table
     for at in layout.unexplained():
-        is_shipping = any(key_of(word) in meanings("other_units") for word in split_words(table.header[at]))
+        is_shipping = any(meaning_of("other_units", word) for word in split_words(table.header[at]))
         is_purchase = "cost" in read_price_title(table.header[at], currency).tags
         if not (is_shipping or is_purchase) and table.mostly(at, lambda cell: unit_or_none(cell, currency)):
             cause = say(

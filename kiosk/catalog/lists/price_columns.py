@@ -18,7 +18,6 @@ from kiosk.errors import UserError, say
 
 NET_PRICE_CURRENCIES = ("CAD", "USD")  # where the till adds the tax
 NOT_FOR_SHOPPERS = frozenset({"cost", "margin", "net", "other"})
-_SELLING = frozenset({"selling", "selling_price"})
 _STATUSES = ("status", "off_sale")
 _ROWS_COMPARED = 50
 
@@ -177,12 +176,15 @@ def _is_better(one: PriceTitle, other: PriceTitle) -> bool:
     if "rival" in one.tags | other.tags:
         return False
     if ("weak" in one.tags) != ("weak" in other.tags):
-        return "weak" in other.tags and bool(one.tags & {"current", *_SELLING})
+        return "weak" in other.tags and (one.is_selling or "current" in one.tags)
     return _merits(one) > _merits(other)
 
 
 def _merits(title: PriceTitle) -> set[str]:
-    return {"selling" if tag in _SELLING else tag for tag in title.tags & {"gross", *_SELLING}}
+    merits = {"selling"} if title.is_selling else set()
+    if "gross" in title.tags:
+        merits.add("gross")
+    return merits
 
 
 def _content(layout: Layout, price: PriceColumn) -> object:
