@@ -19,6 +19,7 @@ from kiosk.storage.double_read import read_table
 from kiosk.storage.ledger.hashing import entry_hash
 from kiosk.storage.ledger.head import HEAD_FILE, read_head
 from kiosk.storage.origin import ORIGIN_FILE, clear_copy_flag, first_trial_change, flag_as_copy, identify, write_origin
+from kiosk.storage.paths import StorePaths
 from kiosk.storage.schema import UnreadableValue, alerts, changes, identity, ledger, pins, products
 
 DATABASE_FILE = "store.sqlite"
@@ -98,6 +99,7 @@ class Store:
     def __init__(self, folder: Path) -> None:
         _require_store(folder)
         self.folder = folder
+        self.paths = StorePaths(folder)
         make_room(folder)  # even reading needs a little
         self.database = Database(folder / DATABASE_FILE)
         self.clock = Clock(folder, self._last_entry, self._last_edit)
