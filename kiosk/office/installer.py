@@ -18,7 +18,7 @@ from kiosk.doctor.ports import camera_names, explained, port_names, printer_name
 from kiosk.doctor.printer import check_printer
 from kiosk.errors import UserError, joined, say
 from kiosk.labels.layout import draw_label
-from kiosk.office.countries import Country
+from kiosk.regions import Region
 from kiosk.selling.barcode_pattern import BarcodePattern
 from kiosk.selling.barcodes import Barcodes
 from kiosk.selling.pricing import Load, Quote, price
@@ -87,16 +87,11 @@ class Installer:
         write_settings(self._file, text)
         self._store.settings = new
 
-    def set_country(self, country: Country) -> None:
+    def set_country(self, country: Region) -> None:
         here = get_localzone_name() or ""
         zone = here if here.split("/")[0] == country.time_zone.split("/")[0] != "Europe" else country.time_zone
-        store = {"locale": country.locale, "language": country.language, "currency": country.currency}
-        store |= {
-            "second_language": "en" * (country.language == "zh"),
-            "time_zone": zone,
-            "code_page": country.code_page,
-        }
-        scale = {"unit": country.unit, "bag": "0.01 lb" if country.unit == "lb" else "2 g"}
+        store = country.store_settings | {"time_zone": zone}
+        scale = country.scale_settings
         # What was found at the scale and the till is better than the country's guess.
         if self._store.settings.scale.port or read_products(self._store):
             self.set(store=store)

@@ -7,8 +7,8 @@ from zoneinfo import available_timezones
 
 from babel import Locale
 
-from kiosk.office.countries import COUNTRIES
 from kiosk.office.entries import read_name
+from kiosk.regions import REGIONS
 from kiosk.screens.application import Ending, end
 from kiosk.screens.kit.buttons import Look
 from kiosk.screens.setup.barcode import BarcodeStep
@@ -31,13 +31,13 @@ class ShopStep(Step):
         self.title, self.note = tr("Shop"), tr("The country sets the currency, the units and the language.")
         countries = [
             Entry(
-                words.territories[each.territory],
+                words.territories[each.country_code],
                 tapped=partial(self.shell.work, partial(self.installer.set_country, each)),
             )
-            for each in COUNTRIES
+            for each in REGIONS.values()
         ]
         languages = {language_name(each): each for each in LANGUAGES}
-        likely = [store.time_zone.key, *(each.time_zone for each in COUNTRIES if each.locale == store.locale)]
+        likely = [store.time_zone.key, *(each.time_zone for each in REGIONS.values() if each.locale == store.locale)]
         continents = {each.split("/")[0] for each in likely} - {"Etc"}
         zones = {each: each for each in sorted(available_timezones()) if each.split("/")[0] in continents}
         zone = self.choice(tr("Time zone"), "store", "time_zone", zones)
