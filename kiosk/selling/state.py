@@ -45,6 +45,7 @@ class Goods:
 
     since: float
     settled_grams: Decimal | None = None
+    max_rest_grams: Decimal = Decimal(0)  # the most that it has weighed at rest
     was_gross: bool = False  # it has come to rest with no tare on the scale
     looked: float | None = None  # when the camera was last asked
     looks: int = 0  # how often, before the weight first settled

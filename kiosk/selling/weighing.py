@@ -38,12 +38,14 @@ def weighed(state: State, now: float) -> Step:
         return moved(state, Change.LOST, now), []
     if light and state.steady:
         return _unloaded(state, now)
+    if state.platter is Platter.LOADED and _is_left_by_load(state):  # and cannot be taken off as a tare
+        return moved(state, Change.LOST, now), []
     if grams is None and not (state.flagged(Flag.MOTION) or state.overloaded):
         return _after_sale(state, light), []
 
     if not light:
         state = replace(state, residue_since=None, zero_tried=False)
-        state = moved(state, Change.LOADED, now)
+        state = _note_max_weight(moved(state, Change.LOADED, now))
     if state.platter is not Platter.LOADED or state.goods is None:
         return _after_sale(state, light), []
     if not state.steady or grams is None:
@@ -64,10 +66,37 @@ def _is_light(state: State, now: float) -> bool:
         return False
     if state.residue_grams > EMPTY_GRAMS and grams <= state.residue_grams + RESIDUE_NOISE_GRAMS:
         return True
+    if _is_left_by_load(state) and not state.packing:  # while packing, it may be the next tray
+        return True
     if goods is None or goods.steady_since is None or goods.container_grams or state.packing:
         return False
     is_unmoved = abs(grams - (goods.settled_grams or 0)) <= RESIDUE_NOISE_GRAMS
     return state.platter is Platter.LOADED and is_unmoved and now - goods.steady_since > LEFT_BEHIND
+
+
+def _is_left_by_load(state: State) -> bool:
+    """Return whether a load has been lifted, and has left a little behind.
+
+    The platter has not been empty since, so this is nobody's first piece. Only a load that had come to rest counts:
+    a hand that puts a first piece down presses on the platter too.
+    """
+    grams = state.grams
+    if state.goods is None or grams is None or not state.steady or state.flagged(Flag.NET):
+        return False
+    is_little = grams - state.residue_grams < min(state.rules.minimum_grams, MAX_RESIDUE_GRAMS)
+    return is_little and state.goods.max_rest_grams - grams > EMPTY_GRAMS
+
+
+def _note_max_weight(state: State) -> State:
+    if state.overloaded:
+        grams = state.rules.capacity_grams
+    elif state.steady and state.grams is not None:
+        grams = state.grams
+    else:
+        return state
+    if state.goods is None or grams <= state.goods.max_rest_grams:
+        return state
+    return replace(state, goods=replace(state.goods, max_rest_grams=grams))
 
 
 def _after_sale(state: State, light: bool) -> State:

@@ -12,6 +12,10 @@ from kiosk.selling import events as ev
 from tests.helpers import RULES
 
 
+def is_over_capacity(reading):
+    return reading.unit == "kg" and reading.weight > 15
+
+
 class Shelf:
     """The true time, and what each product costs then."""
 
@@ -39,6 +43,9 @@ class Referee:
         self.reading, self.read_at = None, 0
         self.emptyings = 0
         self.residue = 0  # grams, at the last of them
+        self.heaviest = 0  # grams at rest, since then
+        self.first_piece = False  # the present load began with something too light to sell
+        self.must_clear = False  # a lifted load has left something that cannot be tared
         self.seen_empty = False  # since the scale came on line
         self.labelled = {}  # live weighed sales, by the emptying that came before them
         self.voidable = {}  # by turn: the emptying and the weight of a sale whose load has not been followed by another
@@ -54,10 +61,12 @@ class Referee:
 
     def hears(self, event, view, now):
         if isinstance(event, ev.ScaleLost) or now - self.read_at > 1:
-            self.reading, self.seen_empty = None, False
+            self.reading, self.seen_empty, self.heaviest = None, False, 0
         match event:
             case ev.Weighed(reading):
                 self.reading, self.read_at = reading, now
+                if self.seen_empty and (Flag.OVER_CAPACITY in reading.flags or is_over_capacity(reading)):
+                    self.heaviest = 15_000
                 if reading.stable:
                     self.hears_steady(reading)
             case ev.ContainerKeyed("01236"):
@@ -94,11 +103,20 @@ class Referee:
 
     def hears_steady(self, reading):
         grams = reading.weight * 1000 if reading.unit == "kg" else None
-        if Flag.UNDER_ZERO in reading.flags or (grams is not None and grams <= 10):
+        is_gross = grams is not None and Flag.NET not in reading.flags
+        is_left = is_gross and grams - self.residue < 40 and grams < self.heaviest - 10
+        is_old_residue = is_gross and self.residue > 10 and grams <= self.residue + 5
+        is_residue = (is_old_residue or (is_left and not self.packing)) and grams < 40
+        if Flag.UNDER_ZERO in reading.flags or is_residue or (grams is not None and grams <= 10):
+            self.heaviest, self.first_piece, self.must_clear = 0, False, False
             self.emptyings, self.seen_empty = self.emptyings + 1, True
             self.residue = 0 if Flag.NET in reading.flags else max(0, grams or 0)
             self.containers.clear()
         elif grams is not None:
+            self.must_clear |= is_left
+            if self.seen_empty:
+                self.first_piece |= not self.heaviest and grams < 40
+                self.heaviest = max(self.heaviest, grams)
             for turn, (emptying, sold_grams) in list(self.voidable.items()):
                 if emptying != self.emptyings or abs(grams - sold_grams) > 20:
                     self.tally["swaps"] += emptying == self.emptyings
@@ -110,7 +128,9 @@ class Referee:
     def judges(self, effect, event, now):
         if isinstance(effect, ev.ZeroScale):
             assert self.reading.stable
-            assert (self.reading.weight or 0) <= (Decimal("0.010") if isinstance(event, ev.ZeroAsked) else 0)
+            assert (self.reading.weight or 0) <= (
+                Decimal(self.residue) / 1000 if isinstance(event, ev.ZeroAsked) else 0
+            )
         if isinstance(effect, ev.Sell | ev.Void):
             assert self.in_hand is None
             self.in_hand = effect
@@ -159,6 +179,7 @@ class Referee:
             assert reading.unit == "kg"
             assert reading.weight <= 15
             assert self.seen_empty
+            assert not self.must_clear
             assert self.emptyings not in self.labelled
             self.labelled[self.emptyings] = sale
             self.voidable[sale.turn] = self.emptyings, reading.weight * 1000
@@ -166,6 +187,8 @@ class Referee:
                 assert not quote.tare
             else:
                 self.tally["with residue"] += bool(self.residue)
+                self.tally["with what a load left"] += self.residue > 10
+                self.tally["with a light first piece"] += self.first_piece
                 assert (quote.tare or 0) * 1000 - self.residue in tares
             assert quote.net == reading.weight - (quote.tare or 0) >= Decimal("0.040")
             quantity = Fraction(quote.net) * {"kg": 1, "500g": 2, "100g": 10}[chosen.per]

@@ -27,7 +27,7 @@ from tests.helpers import APPLE, AVOCADO, BANANA, CARROT, PRODUCTS, RULES, TOMAT
 from tests.selling.referee import Referee, Shelf
 
 CATALOG = (*PRODUCTS, product("5", "Ginger", "1.96", "100g"), product("6", "Shoots", "15.80", "500g"))
-GRAMS = [-200, -4, 0, 0, 0, 0, 6, 10, 12, 38, 40, 120, 158, 500, 502, 540, 1236, 15_000, 15_002]
+GRAMS = [-200, -4, 0, 0, 0, 0, 6, 10, 12, 26, 38, 40, 120, 158, 500, 502, 540, 1236, 15_000, 15_002]
 NEVER_SOLD_OUT = APPLE, CARROT
 MIXED = tuple(ev.Part(chosen.code, 0.9, (0, 0, 1, 1)) for chosen in NEVER_SOLD_OUT)
 HALF_PRICE_HOURS = {BANANA.code: range(6, 18), AVOCADO.code: range(12, 23), TOMATO.code: range(9, 21)}
@@ -209,7 +209,8 @@ def test_no_promise_breaks(seed):
 def test_the_random_shoppers_reach_every_kind_of_sale():
     tally = play_the_machine(0, 40_000)
     assert tally["orders"] > tally["weighed"] > 300
-    for kind in "waited", "voids", "swaps", "with residue", "packs", "relabelled", "mixed", "marked down":
+    residues = "with residue", "with what a load left", "with a light first piece"
+    for kind in "waited", "voids", "swaps", "packs", "relabelled", "mixed", "marked down", *residues:
         assert tally[kind] > 3, (kind, tally)
 
 

@@ -71,3 +71,79 @@ def test_a_leaf_too_light_to_sell_becomes_residue_when_it_is_left(dirty):
     assert (dirty.view.stage, dirty.view.notice) == (Stage.IDLE, Notice.WIPE_PLATTER)
     dirty.weigh(126)
     assert str(dirty.buy(GINGER).quote.total) == "2.00"
+
+
+@pytest.fixture
+def clean():
+    counter = Counter(products=(GINGER, TOMATO))
+    counter.weigh(0)
+    return counter
+
+
+@pytest.mark.parametrize("left", [11, 26, 39])
+@pytest.mark.parametrize("is_sold", [True, False], ids=["after a sale", "after a shopper gave up"])
+def test_what_a_lifted_load_leaves_is_residue_at_once(clean, left, is_sold):
+    clean.weigh(500)
+    if is_sold:
+        clean.buy(TOMATO)
+    clean.weigh(200, False)
+    clean.weigh(left)
+    clean.weigh(left + 100)
+    quote = clean.buy(GINGER).quote
+    assert (str(quote.total), quote.residue * 1000) == ("2.00", left)
+
+
+@pytest.mark.parametrize(
+    "load",
+    [[(500,), (45,)], [(None, None, Flag.OVER_CAPACITY)]],
+    ids=["lifted in two steps", "too heavy to weigh"],
+)
+def test_any_lifted_load_leaves_residue(clean, load):
+    for reading in load:
+        clean.weigh(*reading)
+    clean.weigh(38)
+    clean.weigh(138)
+    assert str(clean.buy(GINGER).quote.total) == "2.00"
+
+
+def test_the_bag_and_container_of_a_lifted_load_do_not_stay_with_its_residue(clean):
+    clean.weigh(623)
+    clean.send(ev.ContainerKeyed("01236"))
+    clean.weigh(26)
+    clean.weigh(326)
+    assert str(clean.buy(GINGER).quote.net) == "0.300"
+
+
+@pytest.mark.parametrize(
+    "before",
+    [[], [(180, False)], [(500, True), (0, True)]],
+    ids=["put down gently", "pressed by the hand", "after another's load"],
+)
+def test_a_first_piece_on_an_empty_platter_is_not_tared(clean, before):
+    for reading in before:
+        clean.weigh(*reading)
+    clean.weigh(26)
+    clean.wait(20)
+    clean.weigh(126)
+    quote = clean.buy(GINGER).quote
+    assert (str(quote.net), quote.tare) == ("0.126", None)
+
+
+def test_a_first_piece_beside_residue_is_not_tared(clean):
+    for grams in 500, 14, 36, 114:
+        clean.weigh(grams)
+    assert str(clean.buy(GINGER).quote.net) == "0.100"
+
+
+def test_residue_that_adds_up_to_a_sellable_weight_must_be_cleared(clean):
+    for grams in 500, 26, 526, 50, 150:
+        clean.weigh(grams)
+    assert (clean.buy(GINGER), clean.view.notice) == (None, Notice.CLEAR_PLATTER)
+
+
+def test_what_a_lifted_pack_leaves_must_be_cleared_as_it_may_be_a_tray(clean):
+    clean.send(ev.PackingChanged(ev.Packing(GINGER.code, Decimal(12))))
+    for grams in 500, 12, 112:
+        clean.weigh(grams)
+    clean.wait(1)
+    assert (clean.sales, clean.view.notice) == ([], Notice.CLEAR_PLATTER)
