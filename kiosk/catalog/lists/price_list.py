@@ -79,11 +79,15 @@ class Changes:
         return [problem.leap for problem in self.problems if problem.leap]
 
     @property
+    def is_all_bad(self) -> bool:
+        """Whether there are bad rows, and nothing else."""
+        return bool(self.problems) and not self.good_rows and not self.leaps
+
+    @property
     def is_mostly_bad(self) -> bool:
         """Whether the file as a whole is in doubt, as one in cents would be."""
         bad = sum(bool(problem.code) for problem in self.problems)  # goods without a code are for the till alone
-        is_all_bad = bool(self.problems) and not self.good_rows and not self.leaps
-        return is_all_bad or bad > max(self.good_rows, FEW_PROBLEMS)
+        return self.is_all_bad or bad > max(self.good_rows, FEW_PROBLEMS)
 
 
 @dataclass
