@@ -1,129 +1,156 @@
-"""The binary codes of a store's photos, in a table for each label. They lie in blocks, which a search reads whole."""
+"""The photo index: the binary codes of a store's photos, searched by Hamming distance.
 
+A photo has one code for each label that it is likely to show. The codes of a label lie in large blocks, which a search
+reads whole and compares exhaustively.
+"""
+
+import sqlite3
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
+from contextlib import closing
 
 import numpy as np
-import sqlalchemy as sa
+from numpy.typing import NDArray
 
-from kiosk.storage.cache_database import Blob, CacheDatabase, DamagedCache, checked, row_checksum
+from kiosk.storage.cache_database import (
+    CacheDatabase,
+    DamagedCacheError,
+    fetch_verified,
+    row_checksum,
+    verify_row,
+    with_checksum,
+)
 
 BLOCK = 2**15  # codes
-_NUMBER = np.dtype("<u4")
+_PHOTO_NUMBER = np.dtype("<u4")
 
-_metadata = sa.MetaData()
-_photos = sa.Table(
-    "photos",
-    _metadata,
-    sa.Column("number", sa.Integer, primary_key=True),
-    sa.Column("name", sa.Text, nullable=False, unique=True),
-    sa.Column("checksum", sa.Integer, nullable=False),
-)
-_blocks = sa.Table(
-    "blocks",
-    _metadata,
-    sa.Column("id", sa.Integer, primary_key=True),
-    sa.Column("label", sa.Integer, nullable=False),
-    sa.Column("photos", Blob, nullable=False),
-    sa.Column("codes", Blob, nullable=False),
-    sa.Column("checksum", sa.Integer, nullable=False),
-)
-# One row, which shows if a block is lost or has another label.
-_contents = sa.Table("contents", _metadata, sa.Column("checksum", sa.Integer, nullable=False))
+_TABLES = {
+    "photos": "number INTEGER NOT NULL PRIMARY KEY, name TEXT NOT NULL UNIQUE, checksum INTEGER NOT NULL",
+    "blocks": (
+        "id INTEGER NOT NULL PRIMARY KEY, label INTEGER NOT NULL, photos BLOB NOT NULL, codes BLOB NOT NULL, "
+        "checksum INTEGER NOT NULL"
+    ),
+    "contents": "checksum INTEGER NOT NULL",  # one row, which shows if a block is lost or has another label
+}
+_SELECT_PHOTOS = "SELECT number, name, checksum FROM photos"
+_SELECT_BLOCKS = "SELECT id, label, photos, codes, checksum FROM blocks"
 
 
 class PhotoCodes:
-    """The index for photo search. Any method may raise DamagedCache."""
+    """The codes of named photos, by label. Any method may raise DamagedCacheError."""
 
     def __init__(self, database: CacheDatabase) -> None:
         self._database = database
         with database.write() as connection:
-            _metadata.create_all(connection)
-            if (connection.scalar(sa.select(_contents)) or 0) != _contents_checksum(connection):
-                raise DamagedCache("its list of blocks is wrong")
+            for table, columns in _TABLES.items():
+                connection.execute(f"CREATE TABLE IF NOT EXISTS {table} ({columns})")
+            (stored_checksum,) = connection.execute("SELECT coalesce(max(checksum), 0) FROM contents").fetchone()
+            if stored_checksum != _contents_checksum(connection):
+                raise DamagedCacheError("its list of blocks is wrong")
 
     def numbers(self) -> dict[str, int]:
         """Return each photo's number, by its name."""
         with self._database.read() as connection:
-            return {name: number for number, name in map(checked, connection.execute(sa.select(_photos)))}
+            return {name: number for number, name in fetch_verified(connection, _SELECT_PHOTOS)}
 
-    def add(self, coded: Mapping[str, Mapping[int, bytes]]) -> None:
-        """Add each photo's code for each label. Photos that another process has added meanwhile are passed over."""
+    def add(self, codes_by_photo: Mapping[str, Mapping[int, bytes]]) -> None:
+        """Add each photo's code for each label. Photos that another process has added meanwhile are skipped."""
+        numbers_by_label = defaultdict(list)
+        codes_by_label = defaultdict(list)
         with self._database.write() as connection:
-            known = set(connection.scalars(sa.select(_photos.c.name).where(_photos.c.name.in_(coded))))
-            last = connection.execute(sa.select(_photos).order_by(_photos.c.number.desc()).limit(1)).first()
-            first_number = checked(last)[0] + 1 if last else 1
-            rows = []
-            tables = defaultdict(list)
-            for number, name in enumerate((name for name in coded if name not in known), first_number):
-                rows.append({"number": number, "name": name, "checksum": row_checksum(number, name)})
-                for label, code in coded[name].items():
-                    tables[label].append((number, code))
-            if rows:
-                connection.execute(_photos.insert(), rows)
-            for label, entries in tables.items():
-                numbers = np.array([number for number, _ in entries], _NUMBER).tobytes()
-                codes = b"".join(code for _, code in entries)
-                has_room = sa.func.length(_blocks.c.photos) < BLOCK * _NUMBER.itemsize
-                for block_id, _, old_numbers, old_codes in list(
-                    _read_blocks(connection, _blocks.c.label == label, has_room)
-                ):
-                    connection.execute(_blocks.delete().where(_blocks.c.id == block_id))
-                    numbers = old_numbers + numbers
-                    codes = old_codes + codes
-                _insert_block(connection, label, numbers, codes)
-            _save_contents(connection)
+            newest = fetch_verified(connection, f"{_SELECT_PHOTOS} ORDER BY number DESC LIMIT 1")
+            number = max((number for number, _ in newest), default=0)
+            for name, codes in codes_by_photo.items():
+                if connection.execute("SELECT 1 FROM photos WHERE name = ?", [name]).fetchall():
+                    continue
+                number += 1
+                row = with_checksum(number, name)
+                connection.execute("INSERT INTO photos (number, name, checksum) VALUES (?, ?, ?)", row)
+                for label, code in codes.items():
+                    numbers_by_label[label].append(number)
+                    codes_by_label[label].append(code)
+            for label, numbers in numbers_by_label.items():
+                packed_numbers = np.array(numbers, _PHOTO_NUMBER).tobytes()
+                _append_codes(connection, label, packed_numbers, b"".join(codes_by_label[label]))
+            _save_contents_checksum(connection)
 
     def remove(self, numbers: Collection[int]) -> None:
-        gone = np.fromiter(numbers, _NUMBER)
+        """Remove the photos with these numbers, and their codes."""
+        removed = np.fromiter(numbers, _PHOTO_NUMBER)
         with self._database.write() as connection:
-            removal = _photos.delete().where(_photos.c.number == sa.bindparam("n"))
-            connection.execute(removal, [{"n": number} for number in numbers])
-            for block_id, label, packed_numbers, packed_codes in list(_read_blocks(connection)):
-                photos = np.frombuffer(packed_numbers, _NUMBER)
-                stay = ~np.isin(photos, gone)
-                if not stay.all():
-                    connection.execute(_blocks.delete().where(_blocks.c.id == block_id))
-                    if stay.any():
-                        codes = np.frombuffer(packed_codes, np.uint8).reshape(len(photos), -1)
-                        _insert_block(connection, label, photos[stay].tobytes(), codes[stay].tobytes())
-            _save_contents(connection)
+            connection.executemany("DELETE FROM photos WHERE number = ?", [(number,) for number in numbers])
+            for block_id, label, packed_numbers, packed_codes in fetch_verified(connection, _SELECT_BLOCKS):
+                photos = np.frombuffer(packed_numbers, _PHOTO_NUMBER)
+                keep = ~np.isin(photos, removed)
+                if keep.all():
+                    continue
+                connection.execute("DELETE FROM blocks WHERE id = ?", [block_id])
+                if keep.any():
+                    codes = np.frombuffer(packed_codes, np.uint8).reshape(len(photos), -1)
+                    _insert_block(connection, label, photos[keep].tobytes(), codes[keep].tobytes())
+            _save_contents_checksum(connection)
 
     def nearest(self, label: int, code: bytes, count: int) -> list[tuple[str, int]]:
-        """Return the names and Hamming distances of the nearest photos."""
-        from faiss import knn_hamming
-
-        query = np.frombuffer(code, np.uint8)[None]
-        found: list[tuple[int, int]] = []
+        """Return the names and Hamming distances of the `count` nearest photos: nearest first, then newest first."""
+        candidates: list[tuple[int, int]] = []  # photo number and distance
         with self._database.read() as connection:
-            for _, _, photos, packed in _read_blocks(connection, _blocks.c.label == label):
-                codes = np.frombuffer(packed, np.uint8).reshape(-1, len(code))
-                (distances,), (places,) = knn_hamming(query, codes, min(count, len(codes)))
-                found += zip(distances.tolist(), np.frombuffer(photos, _NUMBER)[places].tolist(), strict=True)
-            best = sorted(found, key=lambda each: (each[0], -each[1]))[:count]
-            named = sa.select(_photos).where(_photos.c.number.in_([number for _, number in best]))
-            names = dict(map(checked, connection.execute(named)))
-        if any(number not in names for _, number in best):
-            raise DamagedCache("a code belongs to no photo")
-        return [(names[number], distance) for distance, number in best]
+            with closing(connection.execute(f"{_SELECT_BLOCKS} WHERE label = ?", [label])) as blocks:
+                for _, _, packed_numbers, packed_codes in map(verify_row, blocks):
+                    distances = _hamming_distances(code, packed_codes)
+                    best = _smallest_indices(distances, count)
+                    numbers = np.frombuffer(packed_numbers, _PHOTO_NUMBER)
+                    candidates += zip(numbers[best].tolist(), distances[best].tolist(), strict=True)
+            candidates.sort(key=lambda candidate: (candidate[1], -candidate[0]))
+            return [(_read_name(connection, number), distance) for number, distance in candidates[:count]]
 
 
-def _read_blocks(connection: sa.Connection, *wanted: sa.ColumnElement[bool]) -> Iterator[tuple[int, int, bytes, bytes]]:
-    """Yield each block's id, label, photo numbers and codes."""
-    return map(checked, connection.execute(sa.select(_blocks).where(*wanted)))
+def _hamming_distances(code: bytes, packed_codes: bytes) -> NDArray[np.uint16]:
+    """Return in how many bits `code` differs from each of the codes of its length in `packed_codes`."""
+    word = np.dtype(np.uint64 if len(code) % 8 == 0 else np.uint8)
+    query = np.frombuffer(code, word)
+    codes = np.frombuffer(packed_codes, word).reshape(-1, len(query))
+    distances = np.zeros(len(codes), np.uint16)
+    for column, query_word in zip(codes.T, query, strict=True):  # faster than summing along the short axis
+        distances += np.bitwise_count(column ^ query_word)
+    return distances
 
 
-def _insert_block(connection: sa.Connection, label: int, numbers: bytes, codes: bytes) -> None:
-    block_id = (connection.scalar(sa.select(sa.func.max(_blocks.c.id))) or 0) + 1
-    row = {"id": block_id, "label": label, "photos": numbers, "codes": codes}
-    connection.execute(_blocks.insert(), row | {"checksum": row_checksum(*row.values())})
+def _smallest_indices(values: NDArray[np.uint16], count: int) -> NDArray[np.intp]:
+    """Return the indices of the `count` smallest values. Of equal values, the earliest are taken."""
+    last = min(count, len(values)) - 1
+    cutoff = np.partition(values, last)[last]
+    indices = np.flatnonzero(values <= cutoff)
+    return indices[np.argsort(values[indices], kind="stable")[:count]]
 
 
-def _contents_checksum(connection: sa.Connection) -> int:
-    blocks = sa.select(_blocks.c.id, _blocks.c.label, sa.func.length(_blocks.c.photos))
-    return row_checksum(*map(tuple, connection.execute(blocks)))
+def _read_name(connection: sqlite3.Connection, number: int) -> str:
+    names: dict[int, str] = dict(fetch_verified(connection, f"{_SELECT_PHOTOS} WHERE number = ?", number))
+    if number not in names:
+        raise DamagedCacheError("a code belongs to no photo")
+    return names[number]
 
 
-def _save_contents(connection: sa.Connection) -> None:
-    connection.execute(_contents.delete())
-    connection.execute(_contents.insert(), {"checksum": _contents_checksum(connection)})
+def _append_codes(connection: sqlite3.Connection, label: int, numbers: bytes, codes: bytes) -> None:
+    """Write new codes as one block, together with those of the label's blocks that are not full."""
+    query = f"{_SELECT_BLOCKS} WHERE label = ? AND length(photos) < ?"
+    full_length = BLOCK * _PHOTO_NUMBER.itemsize
+    for block_id, _, old_numbers, old_codes in fetch_verified(connection, query, label, full_length):
+        connection.execute("DELETE FROM blocks WHERE id = ?", [block_id])
+        numbers = old_numbers + numbers
+        codes = old_codes + codes
+    _insert_block(connection, label, numbers, codes)
+
+
+def _insert_block(connection: sqlite3.Connection, label: int, numbers: bytes, codes: bytes) -> None:
+    (block_id,) = connection.execute("SELECT coalesce(max(id), 0) + 1 FROM blocks").fetchone()
+    row = with_checksum(block_id, label, numbers, codes)
+    connection.execute("INSERT INTO blocks (id, label, photos, codes, checksum) VALUES (?, ?, ?, ?, ?)", row)
+
+
+def _contents_checksum(connection: sqlite3.Connection) -> int:
+    return row_checksum(*connection.execute("SELECT id, label, length(photos) FROM blocks").fetchall())
+
+
+def _save_contents_checksum(connection: sqlite3.Connection) -> None:
+    connection.execute("DELETE FROM contents")
+    connection.execute("INSERT INTO contents (checksum) VALUES (?)", [_contents_checksum(connection)])
