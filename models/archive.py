@@ -5,7 +5,7 @@ import zipfile
 import zlib
 from pathlib import Path
 
-from models.errors import ModelError
+from models.errors import ModelError, ModelProblem
 from models.record import HEAD_FILES
 from models.versions import MANIFEST, TRAINED_FILES, ModelVersion
 
@@ -24,7 +24,7 @@ def unpack(source: Path, folder: Path) -> None:
     """From such a file, or from the folder that it was unpacked into. Only a version's own files are taken."""
     if source.is_dir():
         if missing := [name for name in FILES if not (source / name).is_file()]:
-            raise ModelError(f"{source} is not a trained model: it has no {missing[0]}.")
+            raise ModelError(ModelProblem.INCOMPLETE_EXPORT, source=source, file=missing[0])
         for name in *FILES, *(each for each in HEAD_FILES if (source / each).is_file()):
             shutil.copyfile(source / name, folder / name)
         return
@@ -34,11 +34,11 @@ def unpack(source: Path, folder: Path) -> None:
             members = {Path(each.filename).name: each for each in archive.infolist()}
             names = [*FILES, *members.keys() & HEAD_FILES]
             if sum(members[name].file_size for name in names) > MOST_BYTES:
-                raise ModelError(f"{source} holds over {MOST_BYTES // 10**9} GB, which no model does.")
+                raise ModelError(ModelProblem.EXPORT_TOO_LARGE, source=source, limit=MOST_BYTES // 10**9)
             for name in names:
                 with archive.open(members[name]) as packed, (folder / name).open("wb") as file:
                     shutil.copyfileobj(packed, file)
     except KeyError as error:
-        raise ModelError(f"{source} is not a trained model: it has no {error.args[0]}.") from None
+        raise ModelError(ModelProblem.INCOMPLETE_EXPORT, source=source, file=error.args[0]) from None
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
-        raise ModelError(f"{source} is damaged, or is not a model from `model export`: {error}") from None
+        raise ModelError(ModelProblem.DAMAGED_EXPORT, source=source, cause=str(error)) from None

@@ -6,7 +6,6 @@ to be synced to the disk, and the two need not change at the same moment.
 
 import logging
 import os
-import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -14,6 +13,8 @@ from functools import partial
 from pathlib import Path
 
 from platformdirs import user_cache_path
+
+from models.files import atomic_write
 
 log = logging.getLogger(__name__)
 
@@ -59,13 +60,11 @@ def write_cached(path: Path, data: bytes) -> bool:
 def caching(path: Path) -> Iterator[Path]:
     """Give a path to write to. That file then takes the place of `path`, with its checksum."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as scratch:
-        draft = Path(scratch, path.name)
-        yield draft
-        _checksum_file(draft).write_bytes(_checksum_of_file(draft))
+    with atomic_write(path, durable=False) as temp:
+        yield temp
         # The checksum goes first, for readers that watch the file's time.
-        _checksum_file(draft).replace(_checksum_file(path))
-        draft.replace(path)
+        with atomic_write(_checksum_file(path), durable=False) as temp_checksum:
+            temp_checksum.write_bytes(_checksum_of_file(temp))
 
 
 def delete_cached(path: Path) -> None:

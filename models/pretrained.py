@@ -10,8 +10,9 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
 from models.cache import cache_folder, is_intact, write_cached
-from models.errors import DamagedModel, ModelError
-from models.versions import GRAPH, MANIFEST, PROBE, ModelVersion, checksum, drafting, write_backbone, write_manifest
+from models.errors import DamagedModel, ModelError, ModelProblem
+from models.files import drafting
+from models.versions import GRAPH, MANIFEST, PROBE, ModelVersion, checksum, write_manifest
 
 log = logging.getLogger(__name__)
 
@@ -20,11 +21,7 @@ REPOSITORY = "timm/convnext_tiny.fb_in22k"
 TEXT_REPOSITORY = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"  # only for training
 WEIGHTS = "model.safetensors"
 SHA256 = "2b40f8d53b566a8c08c0c75f93ff5ac6fa33bd213afb27ee40766af7ffe5943b"
-
-_ADVICE = f"""Check the network and try again, or do one of these:
-  - set HF_ENDPOINT to a mirror of Hugging Face, or give one to the scripts in deploy/ with --mirror;
-  - on another machine, download https://huggingface.co/{REPOSITORY}/resolve/main/{WEIGHTS},
-    bring it here, and set GREENGROCER_BACKBONE to the folder that holds it."""
+WEIGHTS_URL = f"https://huggingface.co/{REPOSITORY}/resolve/main/{WEIGHTS}"
 
 
 class PretrainedVersion(ModelVersion):
@@ -47,7 +44,7 @@ def pretrained_weights() -> Path:
     if chosen := os.environ.get("GREENGROCER_BACKBONE"):
         path = Path(chosen, WEIGHTS) if Path(chosen).is_dir() else Path(chosen)
         if not path.is_file():
-            raise ModelError(f"GREENGROCER_BACKBONE is set, but there is no {path}.")
+            raise ModelError(ModelProblem.NO_LOCAL_WEIGHTS, path=path)
     else:
         from huggingface_hub import try_to_load_from_cache
 
@@ -57,7 +54,7 @@ def pretrained_weights() -> Path:
         log.info("Fetching %s (178 MB, only this once)", REPOSITORY)
         path = download(REPOSITORY, WEIGHTS, force=isinstance(cached, str))
     if checksum(path) != SHA256:
-        raise ModelError(f"{path} is damaged, or is not the weights of {REPOSITORY}. Delete it and fetch it again.")
+        raise ModelError(ModelProblem.WRONG_WEIGHTS, path=path, repository=REPOSITORY)
     return path
 
 
@@ -69,7 +66,7 @@ def download(repository: str, name: str, folder: Path | None = None, force: bool
         return Path(hf_hub_download(repository, name, local_dir=folder, force_download=force))
     except Exception as error:  # the hub passes on whatever its HTTP and storage layers raise
         cause = str(error.__cause__ or error).strip().partition("\n")[0]
-        raise ModelError(f"The model could not be downloaded: {cause}\n{_ADVICE}") from None
+        raise ModelError(ModelProblem.DOWNLOAD_FAILED, cause=cause, url=WEIGHTS_URL) from None
 
 
 def _build(folder: Path) -> ModelVersion:
@@ -77,6 +74,8 @@ def _build(folder: Path) -> ModelVersion:
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
         if not _is_sound(folder):  # another process may have been quicker
+            from models.backbone.session import write_backbone
+
             weights = pretrained_weights()
             log.info("Building the model in %s", folder)
             try:
@@ -87,7 +86,7 @@ def _build(folder: Path) -> ModelVersion:
                     for name in GRAPH, PROBE, MANIFEST:
                         (draft / name).replace(folder / name)
             except (OSError, SafetensorError) as error:
-                raise ModelError(f"The model could not be built in {folder}: {error}") from None
+                raise ModelError(ModelProblem.BUILD_FAILED, folder=folder, cause=str(error)) from None
         write_cached(folder / MANIFEST, (folder / MANIFEST).read_bytes())
         return ModelVersion.open(folder)
 

@@ -10,7 +10,7 @@ from models.backbone.preprocess import Pixels
 from models.backbone.session import Backbone, Embedding, Floats
 from models.classifier.classifier import Classifier
 from models.classifier.scoring import BAG_FILM, Array, belonging, scores
-from models.errors import ModelError
+from models.errors import ModelError, ModelProblem
 from models.heads.dishes import Dishes, Tray
 from models.heads.maps import box_of
 from models.heads.mixed import MixedPlatter
@@ -67,7 +67,7 @@ class Recogniser:
         if seen.tray:
             numbers += seen.tray.probabilities.values()
         if not np.isfinite(numbers).all():
-            raise ModelError(f"The model {self.backbone.version.name} gave a result that is not a number.")
+            raise ModelError(ModelProblem.NOT_A_NUMBER, name=self.backbone.version.name)
         return seen
 
     def _rank(self, embedding: Embedding) -> Recognition:

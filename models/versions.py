@@ -2,11 +2,9 @@
 
 import hashlib
 import json
-import os
 import re
-import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file, save_file
 
-from models.errors import DamagedModel, ModelError
+from models.errors import DamagedModel, ModelError, ModelProblem
+from models.files import drafting as drafting
+from models.files import publish as publish
 from models.record import HEAD_FILES, Record
 
 FORMAT = 1
@@ -54,7 +54,7 @@ class ModelVersion:
         try:
             manifest = json.loads((folder / MANIFEST).read_bytes())
             if manifest["format"] != FORMAT:
-                raise ModelError(f"The model in {folder} is for another version of Greengrocer.")
+                raise ModelError(ModelProblem.OTHER_FORMAT, folder=folder)
             record = Record.model_validate(manifest["training"]) if "training" in manifest else None
             if record and manifest.pop("seal") != _seal(manifest):
                 raise DamagedModel(folder / MANIFEST)
@@ -100,31 +100,11 @@ class ModelVersion:
         return self
 
 
-@contextmanager
-def drafting(parent: Path, prefix: str = ".") -> Iterator[Path]:
-    """An empty folder, for `publish` to rename."""
-    parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=prefix, dir=parent) as scratch:
-        (draft := Path(scratch, "version")).mkdir()
-        yield draft
-
-
-def publish(draft: Path, folder: Path) -> None:
-    """The folder appears whole or not at all, even if the power fails."""
-    for path in filter(Path.is_file, draft.rglob("*")):
-        with path.open("r+b") as file:
-            os.fsync(file.fileno())
-    draft.rename(folder)
-
-
 def write_backbone(folder: Path, weights: Mapping[str, NDArray[np.float32]]) -> ModelVersion:
-    """From weights with timm's key names. What it returns can be run before there is a manifest."""
-    from models.backbone.graph import build_graph
-    from models.backbone.session import probe_feature
+    """Forward to `models.backbone.session`, until training imports it from there."""
+    from models.backbone import session
 
-    (folder / GRAPH).write_bytes(build_graph(weights).SerializeToString())
-    save_file({"feature": probe_feature(folder / GRAPH)}, folder / PROBE)
-    return ModelVersion(folder, folder.name, {file: checksum(folder / file) for file in (GRAPH, PROBE)})
+    return session.write_backbone(folder, weights)
 
 
 def write_learned(

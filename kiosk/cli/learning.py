@@ -1,6 +1,5 @@
 """recognize, teach, forget, evaluate and doubtful."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -208,12 +207,12 @@ def accept(
 ) -> None:
     """Learn these photos."""
     from kiosk.catalog.lookup import ProductIndex
-    from kiosk.storage.examples import Source, put_examples
+    from kiosk.learning.teaching import accept_examples
 
     with open_store_to_edit(folder) as store:
         code = product and ProductIndex(_products(store)).find(product).code
-        accepted = [replace(each, product=code or each.product, source=Source.ACCEPTED) for each in _queued(store, ids)]
-        put_examples(store, accepted, AUTHOR)
+        accepted = _queued(store, ids)
+        accept_examples(store, accepted, AUTHOR, code)
     _report("accepted", len(accepted), as_json)
 
 

@@ -4,7 +4,7 @@ import hashlib
 import uuid
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from kiosk.catalog.appearances import kind_of
@@ -151,6 +151,17 @@ def _look_alikes(
 
     found = (LookAlike(product, products[code], paths) for (product, code), paths in pairs.items())
     return [each for each in found if is_news(each.product, each.other)]
+
+
+def accept_examples(store: Store, examples: Sequence[Example], author: str, product: str | None = None) -> None:
+    """Confirm photos, so that doubtful ones are learned. With a `product` code, also relabel them as that product."""
+    accepted = []
+    for example in examples:
+        if not find_example(store, example.id):
+            raise UserError(say("This photo has been deleted meanwhile."))
+        source = Source.TAUGHT if example.source is Source.TAUGHT else Source.ACCEPTED
+        accepted.append(replace(example, product=product or example.product, source=source))
+    put_examples(store, accepted, author)
 
 
 def forget(store: Store, targets: Sequence[str], author: str, only_sales: bool = False) -> int:

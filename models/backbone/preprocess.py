@@ -14,14 +14,14 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-from models.errors import PhotoError
+from models.errors import PhotoError, PhotoProblem
 
 Pixels = NDArray[np.uint8]  # height, width, RGB
 
 SIDE = 224
 DESCRIPTION = f"RGB bytes, channels last; the whole picture squeezed to {SIDE}×{SIDE}; normalised in the graph"
 KEPT_SIDE = 2 * SIDE  # of a stored photo; enough for closer views of it
-SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".heic", ".heif", ".avif", ".webp", ".bmp", ".gif", ".tif", ".tiff"}
+SUFFIXES = (".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
 _FORMATS = ["JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "AVIF"]
 
 MAX_BYTES = 100_000_000
@@ -63,9 +63,9 @@ def read_photo_file(path: Path) -> bytes:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
     except OSError as error:
-        raise PhotoError(error.strerror) from None
+        raise PhotoError(error.strerror or str(error)) from None
     if len(data) > MAX_BYTES:
-        raise PhotoError(f"it is over {MAX_BYTES // 10**6} MB")
+        raise PhotoError(PhotoProblem.FILE_TOO_LARGE, limit=MAX_BYTES // 10**6)
     return data
 
 
@@ -92,13 +92,13 @@ def decode_photo(data: bytes) -> Pixels:
     except PhotoError:
         raise
     except Image.DecompressionBombError:
-        raise PhotoError(f"it has over {MAX_JPEG_MEGAPIXELS} megapixels") from None
+        raise PhotoError(PhotoProblem.TOO_MANY_PIXELS, limit=MAX_JPEG_MEGAPIXELS) from None
     except UnidentifiedImageError:
-        raise PhotoError("it is not a picture") from None
+        raise PhotoError(PhotoProblem.NOT_A_PICTURE) from None
     except MemoryError:
-        raise PhotoError("there is not enough memory to read it") from None
+        raise PhotoError(PhotoProblem.OUT_OF_MEMORY) from None
     except Exception as error:  # Pillow's decoders raise errors of many types
-        raise PhotoError(f"it is damaged ({error})") from None
+        raise PhotoError(PhotoProblem.DAMAGED, cause=str(error)) from None
 
 
 def shrink(pixels: Pixels) -> Pixels:
@@ -129,13 +129,13 @@ def verify_checksum(jpeg: bytes) -> None:
         length, crc = _CHECKSUM.unpack(jpeg[start:end])
         if length and zlib.crc32(jpeg[end : end + length]) == crc:
             return
-    raise PhotoError("it is damaged (its checksum is wrong)")
+    raise PhotoError(PhotoProblem.WRONG_CHECKSUM)
 
 
 def _limit_size(image: Image.Image, data: bytes) -> int:
     """Have a JPEG decoded at a reduced size, and refuse what is still too large. Return the pixels to be held."""
     if max(image.size) > MAX_SIDE:
-        raise PhotoError(f"it is over {MAX_SIDE:,} pixels wide or high")
+        raise PhotoError(PhotoProblem.SIDE_TOO_LONG, limit=f"{MAX_SIDE:,}")
     pixels = image.width * image.height
     image.draft("RGB", (KEPT_SIDE, KEPT_SIDE))
     kind = str(image.format)
@@ -149,7 +149,7 @@ def _limit_size(image: Image.Image, data: bytes) -> int:
         pixels = max(pixels, tags.get(ExifTags.Base.TileWidth, 0) * tags.get(ExifTags.Base.TileLength, 0))
     limit = MAX_MEGAPIXELS_BY_FORMAT.get(kind, MAX_MEGAPIXELS)
     if pixels > limit * 10**6:
-        raise PhotoError(f"it has over {limit} megapixels, the limit for {kind}")
+        raise PhotoError(PhotoProblem.TOO_MANY_PIXELS_FOR_FORMAT, limit=limit, format=kind)
     return pixels
 
 

@@ -6,7 +6,7 @@ import os
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field
@@ -16,11 +16,12 @@ from typing import TypeVar
 import numpy as np
 import onnxruntime as ort
 from numpy.typing import NDArray
+from safetensors.numpy import save_file
 
 from models.backbone.preprocess import SIDE, Pixels, network_input, resize
 from models.backbone.quantise import quantised
-from models.errors import ModelError
-from models.versions import GRAPH, PROBE, ModelVersion
+from models.errors import ModelError, ModelProblem
+from models.versions import GRAPH, PROBE, ModelVersion, checksum
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +72,7 @@ class Backbone:
                 raise
             except Exception as error:  # ONNX Runtime's errors share no other base
                 log.warning("Not using %s: %s", name, str(error).strip().partition("\n")[0])
-        raise ModelError("The model does not run on this machine.")
+        raise ModelError(ModelProblem.NO_RUNTIME)
 
     def embed(self, pixels: Pixels) -> Embedding:
         return embed_with(self._session, pixels)
@@ -90,6 +91,15 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterat
             if len(running) > 2 * CORES:
                 yield running.popleft().result()
         yield from (future.result() for future in running)
+
+
+def write_backbone(folder: Path, weights: Mapping[str, NDArray[np.float32]]) -> ModelVersion:
+    """From weights with timm's key names. What it returns can be run before there is a manifest."""
+    from models.backbone.graph import build_graph
+
+    (folder / GRAPH).write_bytes(build_graph(weights).SerializeToString())
+    save_file({"feature": probe_feature(folder / GRAPH)}, folder / PROBE)
+    return ModelVersion(folder, folder.name, {file: checksum(folder / file) for file in (GRAPH, PROBE)})
 
 
 def probe_feature(graph: Path) -> Floats:

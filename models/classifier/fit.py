@@ -70,9 +70,7 @@ def _discriminant(
     within = moments.scatter.astype(np.float32)
     within -= means.T @ sums
     sphere = LEAST_SHRINKAGE + (1 - LEAST_SHRINKAGE) * SPHERE_VIEWS / (SPHERE_VIEWS + int(views.sum()))
-    within *= (1 - sphere) * len(within) / max(np.trace(within), 1)
-    within[np.diag_indices_from(within)] += sphere
-    whitening = _whitening(within)
+    whitening = lda_whitening(within, sphere)
 
     means = means[: len(classes)]
     centre = means.sum(0) / (len(classes) + CENTRE_APPEARANCES)
@@ -80,6 +78,18 @@ def _discriminant(
         mean += VIEWS * sum(shifts.get(code, 0) for code in codes) / count
     directions = (means - centre) @ whitening.T
     return centre, whitening, directions / np.linalg.norm(directions, axis=1, keepdims=True)
+
+
+def lda_whitening(within: Floats, shrinkage: float) -> Floats:
+    """Return the lower triangular W of shrinkage LDA, for which W.T @ W is the inverse of this covariance:
+
+        (1 - shrinkage) * within / mean(diagonal(within)) + shrinkage * I
+
+    `within` is the within-class scatter matrix, and is overwritten.
+    """
+    within *= (1 - shrinkage) * len(within) / max(np.trace(within), 1)
+    within[np.diag_indices_from(within)] += shrinkage
+    return _whitening(within)
 
 
 def _whitening(covariance: Floats) -> Floats:

@@ -98,6 +98,6 @@ def _classes(version: ModelVersion) -> NDArray[np.float16]:
         for name in nodes[node].input[1:]
     )
     classes = np.column_stack([rows.T * scale, shift @ rows + biases]).astype(np.float16, order="C")
-    with suppress(OSError), caching(path) as draft:
-        np.save(draft, classes)
+    with suppress(OSError), caching(path) as draft, draft.open("wb") as file:
+        np.save(file, classes)
     return classes

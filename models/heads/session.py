@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from models.backbone.session import Floats, open_session
-from models.errors import ModelError
+from models.errors import ModelError, ModelProblem
 
 
 class HeadSession:
@@ -11,7 +11,7 @@ class HeadSession:
         try:
             self._session = open_session(graph, 1)
         except Exception as error:  # ONNX Runtime's errors share no other base
-            raise ModelError(f"{graph} does not run on this machine: {error}") from None
+            raise ModelError(ModelProblem.HEAD_DOES_NOT_RUN, path=graph, cause=str(error)) from None
         self._names = [each.name for each in self._session.get_outputs()]
 
     def __call__(self, grid: Floats) -> dict[str, Floats]:
