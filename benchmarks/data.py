@@ -1,32 +1,22 @@
 """The photo sets that the benchmarks run on. None of them is part of the project."""
 
-import argparse
 import csv
-import platform
-import re
 from collections.abc import Iterator
 from decimal import Decimal
 from itertools import cycle
 from pathlib import Path
-from statistics import median, quantiles
 
 import numpy as np
 
+from benchmarks.harness import data_argument, machine, median_and_p95  # noqa: F401
 from kiosk.catalog.kinds import all_kinds
 from kiosk.selling.product import Product
 from kiosk.selling.units import Per
-from models.backbone.session import CORES
 from models.classifier.moments import Descriptors
 from models.classifier.views import VIEWS
 
 # The `bags` photos are labelled by fruit. Sales of them are keyed as these products.
 BAG_PRODUCTS = {"apple": "Golden-Delicious", "banana": "Banana", "orange": "Orange"}
-
-
-def data_argument(description: str | None) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=Path, help="the folder that holds grocery/, and perhaps bags/ and plate/")
-    return parser
 
 
 def grocery_classes(data: Path) -> list[dict[str, str]]:
@@ -56,14 +46,3 @@ def made_up_photos(products: list[Product], count: int) -> Iterator[tuple[str, D
     for number in range(count):
         which = number % len(products)
         yield products[which].code, looks[which] + random.integers(-9, 10, (VIEWS, 1536), np.int8)
-
-
-def machine() -> str:
-    info = Path("/proc/cpuinfo").read_text()
-    processor = re.search(r"model name\s*: (.*)", info)
-    vnni = "with" if "vnni" in info else "without"
-    return f"{CORES} cores of {processor[1] if processor else platform.machine()}, {vnni} VNNI"
-
-
-def median_and_p95(seconds: list[float]) -> str:
-    return f"{1000 * median(seconds):.0f} / {1000 * quantiles(seconds, n=20)[-1]:.0f} ms"

@@ -5,17 +5,17 @@ Rows whose photos are missing are left out.
 
 import csv
 import random
-import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from decimal import Decimal
 from pathlib import Path
 from statistics import mean, median
 
-from benchmarks.data import BAG_PRODUCTS, data_argument, grocery_classes, machine, products_named
+from benchmarks.data import BAG_PRODUCTS, grocery_classes, products_named
+from benchmarks.harness import Rows, percent, run_parts, top
 from benchmarks.shop import Shop, crowded_shop, linked
 from hardware.printers.png_folder import PngFolder
 from kiosk.learning.fitting import Fitter
@@ -33,18 +33,7 @@ from models.backbone.preprocess import decode_photo
 from models.backbone.session import Backbone
 from models.pretrained import pretrained_version
 
-Rows = Iterator[tuple[str, str]]
 DRAWS = 3
-
-
-def percent(*shares: float) -> str:
-    return " / ".join(f"{100 * share:.1f}" for share in shares)
-
-
-def top(*scores: dict) -> str:
-    """Over all their photos."""
-    photos = sum(each["photos"] for each in scores)
-    return percent(*(sum(each[key] * each["photos"] for each in scores) / photos for key in ("top1", "top4")))
 
 
 def grocery(data: Path, scratch: Path) -> Rows:
@@ -198,19 +187,6 @@ def speed(data: Path, scratch: Path) -> Rows:
     times = {name: median(rounds) for name, rounds in measure().items()}
     peer = min((name for name in times if name.startswith("OpenVINO")), key=times.get)
     yield f"Frame to suggestions, against {peer}", f"{times[OURS]:.1f} ms, {times[peer] / times[OURS]:.2f}× its speed"
-
-
-def run_parts(purpose: str | None, parts: dict[Callable[[Path, Path], Rows], str]) -> None:
-    """Each with the folder that it needs."""
-    parser = data_argument(purpose)
-    parser.add_argument("--only", nargs="+", choices=[part.__name__ for part in parts])
-    arguments = parser.parse_args()
-    print(f"{machine()}, {datetime.now(UTC):%Y-%m-%d}\n| | Measured |\n|---|---|")
-    for part, needs in parts.items():
-        if (arguments.data / needs).is_dir() and part.__name__ in (arguments.only or [part.__name__]):
-            with tempfile.TemporaryDirectory() as scratch:
-                for title, figure in part(arguments.data.resolve(), Path(scratch)):
-                    print(f"| {title} | {figure} |", flush=True)
 
 
 if __name__ == "__main__":

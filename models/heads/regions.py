@@ -1,5 +1,8 @@
 """Two kinds of produce on one platter, without training: the backbone's own classifier, on nine windows of its grid."""
 
+import threading
+import weakref
+import zlib
 from contextlib import suppress
 from itertools import product
 from pathlib import Path
@@ -28,16 +31,16 @@ def classes_file(version: ModelVersion) -> Path:
 
 class Regions:
     def __init__(self, version: ModelVersion, classifier: Classifier) -> None:
-        self._classes = _classes(version)
+        self._classes = _ClassWeights(version)
         self._rows, first = np.unique(classifier.rows, return_index=True)
-        self._own = self._classes[self._rows].astype(np.float32)
+        self._own = self._classes.read(self._rows)
         self._families, self._family_of_row = np.unique(
             classifier.families[classifier.owners[first]], return_inverse=True
         )
         self._members = classifier.families
         self._has_classes = np.isin(np.arange(len(classifier.products)), classifier.owners)
         produce = np.union1d(classifier.produce_rows, self._rows)
-        self._produce = produce, self._classes[produce].astype(np.float32)
+        self._produce = produce, self._classes.read(produce)
 
     def find(self, grid: Floats, logits: Floats) -> list[Found]:
         if len(self._families) < 2:
@@ -72,32 +75,76 @@ class Regions:
         pooled = np.einsum("wp,pc->wc", maps, grid.reshape(SIDE * SIDE, -1))
         pooled = (pooled - pooled.mean(1, keepdims=True)) / pooled.std(1, keepdims=True)
         rivals = np.setdiff1d(np.argpartition(-logits, RIVALS)[:RIVALS], rows, assume_unique=True)
-        parts = own, self._classes[rivals].astype(np.float32)
+        parts = own, self._classes.read(rivals)
         scores = np.hstack([np.vecdot(pooled[:, None], each[:, :-1]) + each[:, -1] for each in parts])
         odds = np.exp(scores - scores.max(1, keepdims=True))
         probabilities: Floats = odds[:, : len(rows)] / odds.sum(1, keepdims=True)
         return probabilities
 
 
-def _classes(version: ModelVersion) -> NDArray[np.float16]:
-    """Return a row a class, with its bias last and the final norm's scale folded in."""
-    path = classes_file(version)
-    if is_intact(path):
-        # Not memory-mapped: later damage would change the answers, and a cut would kill the process.
-        classes: NDArray[np.float16] = np.load(path)
-        return classes
+class _ClassWeights:
+    """The backbone's own classifier: a row for each class, with the final norm's scale folded in and the bias last.
 
+    The rows take 34 MB and a frame needs few of them, so they are read from a cached file when they are needed. Each
+    is checked against the checksum that it had when the whole file was intact. A memory map could not be checked, and
+    would kill the process if the file were cut short. All rows are held in memory only if the file cannot be written,
+    or is damaged while it is open.
+    """
+
+    def __init__(self, version: ModelVersion) -> None:
+        self._version = version
+        self._lock = threading.Lock()  # threads share the position in the file
+        self._in_memory: NDArray[np.float16] | None = None
+        path = classes_file(version)
+        if not self._open(path):
+            weights = _extract_class_weights(version)
+            with suppress(OSError), caching(path) as temp, temp.open("wb") as file:
+                np.save(file, weights)
+            if not self._open(path):
+                self._in_memory = weights
+
+    def read(self, rows: NDArray[np.int64]) -> Floats:
+        """Return the weights of these classes."""
+        with self._lock:
+            if self._in_memory is None:
+                with suppress(OSError):
+                    data = [self._read_row(row) for row in rows.tolist()]
+                    if [zlib.crc32(row) for row in data] == self._checksums[rows].tolist():
+                        return np.frombuffer(b"".join(data), np.float16).reshape(-1, self._width).astype(np.float32)
+                self._in_memory = _extract_class_weights(self._version)
+            return self._in_memory[rows].astype(np.float32)
+
+    def _open(self, path: Path) -> bool:
+        """Open the cached file and note each row's checksum. Return whether the file is intact."""
+        if not is_intact(path):
+            return False
+        self._file = path.open("rb", buffering=0)  # it stays open, as the cache may be deleted at any time
+        weakref.finalize(self, self._file.close)
+        np.lib.format.read_magic(self._file)
+        (row_count, self._width), _, _ = np.lib.format.read_array_header_1_0(self._file)
+        self._header_bytes = self._file.tell()
+        self._checksums = np.fromiter((zlib.crc32(self._read_row(row)) for row in range(row_count)), np.uint32)
+        return True
+
+    def _read_row(self, row: int) -> bytes:
+        row_bytes = self._width * np.float16().itemsize
+        self._file.seek(self._header_bytes + row * row_bytes)
+        return self._file.read(row_bytes)
+
+
+def _extract_class_weights(version: ModelVersion) -> NDArray[np.float16]:
+    """Read the rows of `_ClassWeights` out of the version's graph."""
     import onnx
 
     graph = onnx.load(version.file(GRAPH)).graph
     constants = {constant.name: constant for constant in graph.initializer}
     nodes = {node.name: node for node in graph.node}
-    scale, shift, rows, biases = (
-        onnx.numpy_helper.to_array(constants[name])
-        for node in ("head.norm", "head.fc", "head.fc.add")
-        for name in nodes[node].input[1:]
-    )
-    classes = np.column_stack([rows.T * scale, shift @ rows + biases]).astype(np.float16, order="C")
-    with suppress(OSError), caching(path) as draft, draft.open("wb") as file:
-        np.save(file, classes)
-    return classes
+
+    def parameters(node_name: str) -> list[Floats]:
+        _data, *names = nodes[node_name].input
+        return [onnx.numpy_helper.to_array(constants[name]) for name in names]
+
+    scale, shift = parameters("head.norm")
+    (matrix,) = parameters("head.fc")
+    (biases,) = parameters("head.fc.add")
+    return np.column_stack([matrix.T * scale, shift @ matrix + biases]).astype(np.float16, order="C")
