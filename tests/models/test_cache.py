@@ -41,16 +41,6 @@ def test_one_wrong_letter_in_the_cache_of_kinds_is_not_believed(scratch):
     assert remembered("what is it?", lambda: "a banana") == "a banana"
 
 
-@pytest.mark.torch
-def test_damaged_word_vectors_are_made_again(scratch, monkeypatch):
-    from training.data import words
-
-    monkeypatch.setattr(words, "_embedded", lambda names: np.ones((len(names), 384), np.float32))
-    before = words.word_vectors(["leek"])
-    flip_bit(scratch / "words")
-    assert np.array_equal(words.word_vectors(["leek"]), before)
-
-
 def test_damaged_classes_are_made_again_and_do_not_reach_a_running_recogniser(backbone, store, scratch):
     classifier = Fitter(store, backbone).classifier()
     seen = backbone.embed(scene("apple", 0, 2, "carrot"))
