@@ -12,67 +12,69 @@ from platformdirs import user_data_path
 
 from kiosk.errors import UserError
 from kiosk.files import PRIVATE, replacing
+from kiosk.messages import joined, say
+from kiosk.regions import INIT_REGIONS
 from kiosk.settings import Settings, validated
 
 SETTINGS_FILE = "settings.toml"
 # Not `restore`, which would also put the later sales aside.
-_REMEDY = (
+_REMEDY = say(
     "Copy settings.toml out of a backup, which is a zip file. Without a backup, make a store in another folder with "
     "`greengrocer init --store FOLDER`, and copy and edit its settings.toml."
 )
-REGIONS = {
-    "cn": {"language": "zh", "second_language": "en", "locale": "zh_CN", "currency": "CNY", "code_page": "gb18030"},
-    "eu": {"locale": "en_IE", "currency": "EUR"},
-    "us": {"locale": "en_US", "currency": "USD", "unit": "lb", "barcode": "2IIIIIVPPPPC", "bag": "0.01 lb"},
-}
-_TEMPLATE_DEFAULTS = {
-    "language": "en",
-    "second_language": "",
-    "code_page": "cp1252",
-    "unit": "kg",
-    "barcode": "23IIIIIPPPPPC",
-    "bag": "2 g",
-}
+_IF_DAMAGED = say("If it is damaged: {remedy}", remedy=_REMEDY)
 
 
 def first_settings(region: str, name: str) -> str:
-    """The text of a new store's settings.toml."""
+    """Return the text of a new store's settings.toml."""
     from tzlocal import get_localzone_name
 
-    values = _TEMPLATE_DEFAULTS | REGIONS[region] | {"name": name, "time_zone": get_localzone_name() or "UTC"}
+    defaults = INIT_REGIONS[region]
+    values = defaults.store_settings | defaults.scale_settings
+    values |= {"barcode": defaults.barcode, "name": name, "time_zone": get_localzone_name() or "UTC"}
+    quoted = {key: json.dumps(value, ensure_ascii=False) for key, value in values.items()}  # valid in TOML too
     template = files("kiosk").joinpath("settings.template.toml").read_text("utf-8")
-    return template.format_map({key: json.dumps(value, ensure_ascii=False) for key, value in values.items()})
+    return template.format_map(quoted)
 
 
 def store_folder(chosen: Path | None, default: str = "store") -> Path:
+    """Return the folder that the user chose, else $GREENGROCER_STORE, else `default` in the user's data folder."""
     named = chosen or os.environ.get("GREENGROCER_STORE")
     return Path(named).expanduser().absolute() if named else user_data_path("greengrocer") / default
 
 
 def load_settings(path: Path) -> Settings:
+    """Read and validate a settings file. Any fault raises a UserError with the remedy."""
     try:
         values = tomllib.loads(path.read_text("utf-8-sig"), parse_float=Decimal)
     except FileNotFoundError:
-        raise UserError(f"{path} is missing. {_REMEDY}") from None
+        raise UserError(say("{path} is missing. {remedy}", path=path, remedy=_REMEDY)) from None
+    except IsADirectoryError:
+        cause = say("{path} is a folder, and should be a file. Move the folder away.", path=path)
+        raise UserError(joined(" ", [cause, _REMEDY])) from None
     except UnicodeDecodeError:
-        raise UserError(f"{path} is not UTF-8 text. Save it again as UTF-8.\nIf it is damaged: {_REMEDY}") from None
+        cause = say("{path} is not UTF-8 text. Save it again as UTF-8.", path=path)
+        raise UserError(joined("\n", [cause, _IF_DAMAGED])) from None
     except tomllib.TOMLDecodeError as error:
-        raise UserError(f"{path} is not valid TOML: {error}\nIf it is damaged: {_REMEDY}") from None
+        cause = say("{path} is not valid TOML: {cause}", path=path, cause=str(error))
+        raise UserError(joined("\n", [cause, _IF_DAMAGED])) from None
     try:
-        return validated(Settings, values, f"{path} needs mending")
+        return validated(Settings, values, say("{path} has errors", path=path))
     except UserError as error:
         if values.get("label", {}) != {}:  # the last section that is required, so the file was not cut before it
             raise
-        raise UserError(f"{error}\nIt may be empty or cut short. {_REMEDY}") from None
+        advice = say("It may be empty or cut short. {remedy}", remedy=_REMEDY)
+        raise UserError(joined("\n", [str(error), advice])) from None
 
 
 def changed_settings(path: Path, changes: Mapping[str, Mapping[str, object]]) -> tuple[Settings, str]:
-    load_settings(path)
+    """Return a file's settings and text as they would be after the changes. Nothing is written."""
+    load_settings(path)  # a file that is already invalid is reported as such
     return edited_settings(path.read_text("utf-8-sig"), changes)
 
 
 def regional_settings(path: Path) -> dict[str, dict[str, object]]:
-    """Those that are not about this machine."""
+    """Return the settings that all scales of a branch have in common, by section."""
     values = tomllib.loads(path.read_text("utf-8-sig"))
     label = {name: value for name, value in values["label"].items() if name != "font"}
     return {
@@ -83,7 +85,7 @@ def regional_settings(path: Path) -> dict[str, dict[str, object]]:
 
 
 def edited_settings(text: str, changes: Mapping[str, Mapping[str, object]]) -> tuple[Settings, str]:
-    """With their text, in which comments and order are kept. None removes a setting."""
+    """Return the settings and their text after the changes. Comments and order are kept, and None removes a setting."""
     import tomlkit
 
     document = tomlkit.parse(text)
@@ -95,10 +97,11 @@ def edited_settings(text: str, changes: Mapping[str, Mapping[str, object]]) -> t
             else:
                 table[name] = value
     text = tomlkit.dumps(document)
-    return validated(Settings, tomllib.loads(text, parse_float=Decimal), "That cannot be set"), text
+    settings = validated(Settings, tomllib.loads(text, parse_float=Decimal), say("That cannot be set"))
+    return settings, text
 
 
 def write_settings(path: Path, text: str) -> None:
-    """For its owner alone, as it may hold a hub's password."""
+    """Write a settings file that only its owner can read, as it may hold a hub's password."""
     with replacing(path, PRIVATE) as draft:
         draft.write_text(text, "utf-8")

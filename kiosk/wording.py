@@ -1,18 +1,18 @@
-"""Words, money, weights and dates as a shopper reads them, on the screen and on the label."""
+"""Words, money, weights and dates in a reader's language and the store's locale, for screens, labels and reports."""
 
 import re
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import ROUND_CEILING, Decimal
-from functools import cache, lru_cache
-from importlib.resources import files
-from typing import TYPE_CHECKING
+from functools import lru_cache
+from typing import TYPE_CHECKING, cast
 
 from babel import Locale
 from babel.dates import format_date
 from babel.numbers import format_currency, get_decimal_symbol
 
-from kiosk.errors import Message
+from kiosk.errors import explain
+from kiosk.messages import LANGUAGES, STAFF_LANGUAGES, Domain, Message, load_translations
 from kiosk.selling.notices import Notice
 from kiosk.selling.pricing import Quote
 from kiosk.selling.product import Product
@@ -21,63 +21,69 @@ from kiosk.selling.units import GRAMS, Per
 if TYPE_CHECKING:
     from kiosk.settings import Settings
 
-_TRANSLATIONS = files("kiosk") / "translations"
-_STAFF_TRANSLATIONS = _TRANSLATIONS / "staff"
-LANGUAGES, STAFF_LANGUAGES = (
-    ("en", *sorted(file.name.removesuffix(".po") for file in folder.iterdir() if file.name.endswith(".po")))
-    for folder in (_TRANSLATIONS, _STAFF_TRANSLATIONS)
-)
+__all__ = ["LANGUAGES", "STAFF_LANGUAGES", "Wording", "language_name", "staff_wording"]
 
-
-@cache
-def _translations(language: str, for_staff: bool = False) -> dict[str, str]:
-    if language == "en":
-        return {}
-    from babel.messages.pofile import read_po
-
-    with ((_STAFF_TRANSLATIONS if for_staff else _TRANSLATIONS) / f"{language}.po").open("rb") as file:
-        return {str(message.id): str(message.string) for message in read_po(file) if message.string}
-
-
-_money = lru_cache(maxsize=4096)(format_currency)
+_cached_format_currency = lru_cache(maxsize=4096)(format_currency)
 
 
 def language_name(language: str) -> str:
-    """In that language."""
-    return _translations(language, False).get("English", "English")
+    """Return a language's name for itself, such as Deutsch."""
+    translations = load_translations(language, Domain.SHOPPER)
+    # Translators: the name of this language, in this language.
+    return translations.gettext("English")
 
 
 @dataclass(frozen=True)
 class Wording:
+    """Translates text into one language, and formats numbers and dates in the store's locale."""
+
     settings: "Settings"
     language: str
     for_staff: bool = False
 
+    @property
+    def _domain(self) -> Domain:
+        return Domain.STAFF if self.for_staff else Domain.SHOPPER
+
     def tr(self, english: str, **values: object) -> str:
-        found = _translations(self.language, self.for_staff).get(english)
-        return (found or _translations(self.language, False).get(english, english)).format(**values)
+        """Translate an English template, and fill in its values."""
+        if not english:  # gettext would return the catalog's header
+            return ""
+        translations = load_translations(self.language, self._domain)
+        return translations.gettext(english).format(**values)
 
     def said(self, message: object) -> str:
-        """An error or a Message, in this language if it was made by `say`."""
-        if not isinstance(text := str(message), Message):
+        """Translate a lazy message or an error, with all its parts. Any other text is returned as it is."""
+        text = explain(message) if isinstance(message, Exception) else str(message)
+        if not isinstance(text, Message):
             return text
-        values = {name: self.said(each) if isinstance(each, Message) else each for name, each in text.values.items()}
-        return self.tr(text.template, **values)
+        values = dict(text.values)
+        for name, value in values.items():
+            if isinstance(value, Message):
+                values[name] = self.said(value)
+        if text.plural_template is None:
+            return self.tr(text.template, **values)
+        translations = load_translations(self.language, self._domain)
+        template = translations.ngettext(text.template, text.plural_template, cast(int, values["count"]))
+        return template.format(**values)
 
     @property
     def prefers_second_name(self) -> bool:
+        """Whether this reader is better served by a product's second name."""
         store = self.settings.store
-        # To a shopper of a third language, any second one is nearer than Chinese.
-        return self.language != store.language and (self.language == store.second_language or store.language == "zh")
+        if self.language == store.language:
+            return False
+        # A shopper who reads neither of the store's languages can more likely read the second than Chinese.
+        return self.language == store.second_language or store.language == "zh"
 
     def names(self, product: Product) -> tuple[str, str]:
-        """The name in this language, then the other one."""
+        """Return a product's two names, with the one for this reader first."""
         if product.second_name and self.prefers_second_name:
             return product.second_name, product.name
         return product.name, product.second_name
 
     def money(self, amount: Decimal) -> str:
-        return _money(amount, self.settings.store.currency, locale=self.settings.store.locale)
+        return _cached_format_currency(amount, self.settings.store.currency, locale=self.settings.store.locale)
 
     def number(self, amount: Decimal) -> str:
         return f"{amount:f}".replace(".", get_decimal_symbol(self.settings.store.locale))
@@ -86,6 +92,7 @@ class Wording:
         return f"{self.number(amount)} {self.settings.scale.unit}"
 
     def price_per(self, amount: Decimal, per: Per, piece: str = "") -> str:
+        """Format a price with its unit, such as €2.49/kg."""
         # A piece's word is in the store's language, so other shoppers read "each".
         if per is Per.EACH and piece and self.language == self.settings.store.language:
             return f"{self.money(amount)}/{piece}"
@@ -99,10 +106,13 @@ class Wording:
         return self.price_per(product.price, product.per, product.piece)
 
     def usual_price(self, product: Product) -> str:
-        return self.price_per(product.usual_price, product.per, product.piece) if product.usual_price else ""
+        """Format the unit price before a markdown. It is empty if the product is not marked down."""
+        if not product.usual_price:
+            return ""
+        return self.price_per(product.usual_price, product.per, product.piece)
 
     def working(self, product: Product, quote: Quote) -> str:
-        """What the total is made of."""
+        """Format the multiplication that gives the total, such as 1.236 kg × €5.32/kg."""
         amount = quote.count if quote.net is None else self.weight(quote.net)
         return f"{amount} × {self.unit_price(product)}"
 
@@ -116,10 +126,13 @@ class Wording:
         return f"{moment.astimezone(self.settings.store.time_zone):%H:%M}"
 
     def moment(self, moment: datetime) -> str:
-        return f"{self.date(moment.astimezone(self.settings.store.time_zone).date())} {self.clock(moment)}"
+        day = moment.astimezone(self.settings.store.time_zone).date()
+        return f"{self.date(day)} {self.clock(moment)}"
 
     def notice(self, notice: Notice) -> str:
-        tr, rules = self.tr, self.settings.rules
+        """Return the sentence that a shopper reads for a notice."""
+        tr = self.tr
+        rules = self.settings.rules
         return {
             Notice.SCALE_UNAVAILABLE: tr("Scale unavailable. Please ask our staff."),
             Notice.WRONG_UNIT: tr("The scale is set to the wrong unit. Please ask our staff."),
@@ -154,13 +167,16 @@ class Wording:
         }[notice]
 
     def _limit(self, grams: Decimal) -> str:
+        """Format a limit of the scale, in grams if it is small and the scale is metric."""
         unit = self.settings.scale.unit
         if unit == "kg" and grams < 1000:
             return f"{self.number(grams.normalize())}\u00a0g"
-        return self.weight((grams / GRAMS[unit]).quantize(Decimal("0.01"), ROUND_CEILING).normalize())
+        in_scale_unit = grams / GRAMS[unit]
+        rounded = in_scale_unit.quantize(Decimal("0.01"), ROUND_CEILING)
+        return self.weight(rounded.normalize())
 
 
 def staff_wording(settings: "Settings", language: str | None = None) -> Wording:
-    """In English, where the staff's words have no translation."""
+    """Return the localizer for staff. It is English if the staff screens lack the language."""
     language = language or settings.store.language
     return Wording(settings, language if language in STAFF_LANGUAGES else "en", for_staff=True)

@@ -35,6 +35,13 @@ def no_leaked_threads():
     assert leaked() == []
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_time_server():
+    """Keep the tests of the clock independent of this machine's time server."""
+    with patch("kiosk.storage.clock.is_time_server_synced", return_value=False, create=True):
+        yield
+
+
 @pytest.fixture(scope="session")
 def shared():
     if not SHARED.is_dir():

@@ -1,4 +1,4 @@
-"""The options that every command has, and the ways that commands speak."""
+"""What all commands share: their common options, opening the store, and printing."""
 
 import json
 import sys
@@ -15,13 +15,15 @@ if TYPE_CHECKING:
     from kiosk.learning.fitting import Fitter
     from kiosk.storage.store import Store
 
-AUTHOR = "command line"
+AUTHOR = "command line"  # who made an edit, in the change log
+MIN_ITEMS_FOR_PROGRESS = 20
 
 
 def _inherit(context: typer.Context, option: typer.CallbackParam, value: object) -> object:
-    """Lets the option stand before the command as well as after it."""
-    context.meta[str(option.name)] = value or context.meta.get(str(option.name), value)
-    return context.meta[str(option.name)]
+    """Let an option stand before the command as well as after it."""
+    name = str(option.name)
+    context.meta[name] = value or context.meta.get(name, value)
+    return context.meta[name]
 
 
 StoreOption = Annotated[
@@ -34,6 +36,7 @@ JsonOption = Annotated[bool, typer.Option("--json", callback=_inherit, help="Pri
 
 
 def command_group(purpose: str) -> typer.Typer:
+    """Return an empty group of commands that accepts the common options."""
     group = typer.Typer(
         help=purpose,
         no_args_is_help=True,
@@ -59,7 +62,7 @@ def open_store(folder: Path | None) -> "closing[Store]":
 
 @contextmanager
 def open_store_to_edit(folder: Path | None) -> "Iterator[Store]":
-    """With a hub, the edit starts from the chain's catalog and is sent at once, even if no kiosk runs here."""
+    """Open the store for an edit. With a hub, sync before and after it, even if no kiosk runs here."""
     with open_store(folder) as store:
         if not store.hub_url:
             if store.settings.hub.url:
@@ -73,6 +76,7 @@ def open_store_to_edit(folder: Path | None) -> "Iterator[Store]":
 
 
 def open_fitter(store: "Store", one_photo: bool = False) -> "Fitter":
+    """Load the store's live model, and say which device it runs on."""
     from kiosk.learning.fitting import Fitter
 
     fitter = Fitter.live(store) if one_photo else Fitter.live(store, threads=1)
@@ -81,39 +85,63 @@ def open_fitter(store: "Store", one_photo: bool = False) -> "Fitter":
 
 
 def print_json(value: object) -> None:
-    def text(each: object) -> str:
-        return f"{each:f}" if isinstance(each, Decimal) else str(each)
+    """Print one line of JSON. Amounts become strings, so that no reader rounds them."""
 
-    print(json.dumps(value, ensure_ascii=False, default=text))
+    def to_text(item: object) -> str:
+        return f"{item:f}" if isinstance(item, Decimal) else str(item)
+
+    print(json.dumps(value, ensure_ascii=False, default=to_text))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], names: int | None = None) -> None:
-    """Numbers to the right, and so all after the first `names` columns. Rich would take seconds over 5,000 rows."""
+    """Print rows in aligned columns. Numbers go to the right, as do all columns after the first `names`.
 
-    def width(text: str) -> int:
-        return len(text) if text.isascii() else len(text) + sum(east_asian_width(each) in "WF" for each in text)
-
+    Rich would take seconds over 5,000 rows.
+    """
     body = list(rows)
-    first = enumerate((body or [header])[0])
-    numeric = [isinstance(cell, int | Decimal) or (names is not None and at >= names) for at, cell in first]
+    first_row = body[0] if body else header
     columns = []
-    for cells, is_right in zip(zip(header, *body, strict=True), numeric, strict=True):
-        texts, pad = list(map(str, cells)), str.rjust if is_right else str.ljust
-        room = max(widths := list(map(width, texts)))
-        columns.append([pad(text, room + len(text) - own) for text, own in zip(texts, widths, strict=True)])
-    print("\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True)))
+    for index, cells in enumerate(zip(header, *body, strict=True)):
+        is_number = isinstance(first_row[index], int | Decimal)
+        follows_names = names is not None and index >= names
+        columns.append(_align(cells, to_right=is_number or follows_names))
+    lines = ["  ".join(cells).rstrip() for cells in zip(*columns, strict=True)]
+    print("\n".join(lines))
+
+
+def _align(cells: Iterable[object], to_right: bool) -> list[str]:
+    """Pad a column's cells to one width on the terminal."""
+    texts = [str(cell) for cell in cells]
+    widths = [_display_width(text) for text in texts]
+    column_width = max(widths)
+    aligned = []
+    for text, width in zip(texts, widths, strict=True):
+        padding = " " * (column_width - width)
+        aligned.append(padding + text if to_right else text + padding)
+    return aligned
+
+
+def _display_width(text: str) -> int:
+    """Return how many cells of a terminal the text takes. A Chinese character takes two."""
+    if text.isascii():
+        return len(text)
+    return sum(2 if east_asian_width(character) in ("W", "F") else 1 for character in text)
 
 
 def note(message: str) -> None:
+    """Print a message for the user on stderr, which leaves stdout to the results."""
     print(message, file=sys.stderr)
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    """Return a number with its English noun, such as "1 photo" or "1,200 photos"."""
+    ending = "" if number == 1 else "s"
+    return f"{number:,} {noun}{ending}"
 
 
 def show_progress(items: Iterator[Any], total: int) -> Iterator[Any]:
-    if total < 20 or not sys.stderr.isatty():
+    """Pass the photos' results through, with a progress bar if there are many and a terminal shows it."""
+    if total < MIN_ITEMS_FOR_PROGRESS or not sys.stderr.isatty():
         return items
     from rich.console import Console
     from rich.progress import track
@@ -122,6 +150,7 @@ def show_progress(items: Iterator[Any], total: int) -> Iterator[Any]:
 
 
 def name_skipped(skipped: list[tuple[Path, str]]) -> list[dict[str, object]]:
+    """Print each skipped file with its cause, and return them for the JSON output."""
     for path, cause in skipped:
         note(f"Skipped {path}: {cause}")
     return [{"path": path, "cause": cause} for path, cause in skipped]

@@ -59,10 +59,12 @@ app.add_typer(hub.commands, name="hub")
 
 
 def main() -> None:
+    """Run the `greengrocer` command."""
     gc.set_threshold(50_000)  # looking for garbage takes a fifth of the imports' time, and finds none
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    for log in map(logging.getLogger, ("kiosk", "hardware", "models", "training")):
+    for package in ("kiosk", "hardware", "models", "training"):
+        log = logging.getLogger(package)
         log.addHandler(logging.StreamHandler())
         log.setLevel(logging.INFO)
         log.propagate = False
@@ -72,4 +74,4 @@ def main() -> None:
         note(f"Error: {explain(error)}")
         sys.exit(1)
     finally:
-        gc.freeze()  # nor at the exit
+        gc.freeze()  # spares the exit a collection too

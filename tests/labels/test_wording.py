@@ -1,17 +1,71 @@
+"""Formatting in the store's locale, and the translations."""
+
 import ast
+import subprocess
+import sys
 from datetime import date
 from decimal import Decimal
+from pathlib import Path
 from string import Formatter
 
 import pytest
 from babel.messages.pofile import read_po
 
-from kiosk.errors import UserError, joined, say
+from kiosk.errors import UserError
+from kiosk.messages import LANGUAGES, STAFF_LANGUAGES, TRANSLATIONS_FOLDER, Domain, joined, ngettext, say
 from kiosk.selling.notices import Notice
-from kiosk.wording import LANGUAGES, STAFF_LANGUAGES, Wording
+from kiosk.wording import Wording
+from models.errors import PhotoError, PhotoProblem
 from tests.helpers import ROOT, product, setting
 
 DAY = date(2030, 1, 31)
+CATALOGS = [(language, Domain.SHOPPER) for language in LANGUAGES[1:]]
+CATALOGS += [(language, Domain.STAFF) for language in STAFF_LANGUAGES[1:]]
+
+
+def read_messages(path):
+    """Return a .po or .pot file's messages by their English, or by its singular."""
+    with path.open("rb") as file:
+        messages = [message for message in read_po(file) if message.id]
+    return {message.id[0] if message.pluralizable else message.id: message for message in messages}
+
+
+def placeholders(template):
+    return {field for _text, field, _format, _conversion in Formatter().parse(template) if field}
+
+
+def first_argument_of_translation(node):
+    """Return the English of a call such as tr("..."), or None for any other node."""
+    if not (isinstance(node, ast.Call) and node.args and isinstance(node.args[0], ast.Constant)):
+        return None
+    function = getattr(node.func, "id", None) or getattr(node.func, "attr", None)
+    return node.args[0].value if function in ("tr", "say", "_", "N_", "ngettext") else None
+
+
+@pytest.fixture(scope="module")
+def extracted(tmp_path_factory):
+    """What pybabel finds in the source, for each domain."""
+    pybabel = Path(sys.executable).with_name("pybabel")
+    template = tmp_path_factory.mktemp("translations") / "messages.pot"
+    found = {}
+    for domain in Domain:
+        mapping = TRANSLATIONS_FOLDER / f"{domain}.toml"
+        command = [
+            pybabel,
+            "--quiet",
+            "extract",
+            "-F",
+            mapping,
+            "--no-default-keywords",
+            "-k",
+            "N_",
+            "-o",
+            template,
+            ".",
+        ]
+        subprocess.run(command, cwd=ROOT, check=True)
+        found[domain] = read_messages(template)
+    return found
 
 
 def test_money_weights_and_dates_follow_the_locale(make_store):
@@ -23,40 +77,50 @@ def test_money_weights_and_dates_follow_the_locale(make_store):
     assert all(map(wording.notice, Notice))
 
 
-def templates():
-    """What shoppers read, and what only staff do."""
-    shoppers, staff = {"English"}, set()
-    for file in (ROOT / "kiosk").rglob("*.py"):
-        for node in ast.walk(ast.parse(file.read_text())):
-            if isinstance(node, ast.Call) and node.args and isinstance(node.args[0], ast.Constant):
-                name = getattr(node.func, "id", None) or getattr(node.func, "attr", None)
-                if name in ("tr", "say"):
-                    (staff if name == "say" or file.parent.name in ("staff", "manager", "setup") else shoppers).add(
-                        node.args[0].value
-                    )
-    return shoppers, staff - shoppers
+def test_translations_are_complete(extracted):
+    for language, domain in CATALOGS:
+        translated = read_messages(TRANSLATIONS_FOLDER / language / "LC_MESSAGES" / f"{domain}.po")
+        assert translated.keys() == extracted[domain].keys(), "Run `./run translations`."
+        for message in translated.values():
+            english = message.id[-1] if message.pluralizable else message.id
+            forms = message.string if message.pluralizable else [message.string]
+            assert all(forms), (language, english)
+            assert placeholders(forms[-1]) == placeholders(english), (language, english)
 
 
-@pytest.mark.parametrize("name", [*LANGUAGES[1:], *(f"staff/{each}" for each in STAFF_LANGUAGES[1:])])
-def test_translations_are_complete(name):
-    def fields(text):
-        return {field for _, field, _, _ in Formatter().parse(text) if field}
-
-    with (ROOT / f"kiosk/translations/{name}.po").open("rb") as file:
-        translated = {message.id: message.string for message in read_po(file) if message.id}
-    assert translated.keys() == templates()["staff" in name]
-    assert all(text and fields(text) == fields(english) for english, text in translated.items())
+def test_pybabel_finds_every_message(extracted):
+    """It misses a call inside an f-string, or one that is nested deeply in another message's values."""
+    found = extracted[Domain.SHOPPER].keys() | extracted[Domain.STAFF].keys()
+    missed = []
+    for package in ("kiosk", "hardware", "models", "training"):
+        for file in (ROOT / package).rglob("*.py"):
+            for node in ast.walk(ast.parse(file.read_text())):
+                english = first_argument_of_translation(node)
+                if english and english not in found:
+                    missed.append(f"{file.relative_to(ROOT)}:{node.lineno}")
+    assert missed == []
 
 
 def test_an_error_is_translated_with_all_its_parts(store):
-    error = UserError(
-        joined(
-            "\n",
-            [say("{place}: {cause}", place=say("line {line}", line=3), cause=say("the price is zero")), "{as typed}"],
-        )
-    )
+    problem = say("{place}: {cause}", place=say("line {line}", line=3), cause=say("the price is zero"))
+    error = UserError(joined("\n", [problem, "{as typed}"]))
     assert str(error) == "line 3: the price is zero\n{as typed}"
     assert Wording(store.settings, "zh", for_staff=True).said(error) == "第 3 行：价格为零\n{as typed}"
+
+
+def test_an_error_of_the_models_package_is_translated(store):
+    error = PhotoError(PhotoProblem.FILE_TOO_LARGE, limit=50)
+    assert Wording(store.settings, "en", for_staff=True).said(error) == "it is over 50 MB"
+    assert Wording(store.settings, "zh", for_staff=True).said(error) == "文件超过 50 MB"
+
+
+def test_a_count_chooses_the_plural(store):
+    messages = [ngettext("{count} product", "{count} products", count) for count in (0, 1, 2)]
+    english = Wording(store.settings, "en", for_staff=True)
+    chinese = Wording(store.settings, "zh", for_staff=True)
+    assert messages == ["0 products", "1 product", "2 products"]
+    assert [english.said(message) for message in messages] == messages
+    assert [chinese.said(message) for message in messages] == ["0 种商品", "1 种商品", "2 种商品"]
 
 
 @pytest.mark.parametrize(
@@ -70,4 +134,5 @@ def test_a_price_is_per_what_the_product_says(store, language, per, expected):
 def test_a_second_name_is_for_those_who_read_its_language(make_store):
     settings = make_store(edit=setting(store={"language": "de", "second_language": "zh"})).settings
     apples = product("1", "Äpfel", "2.00", second_name="苹果")
-    assert [Wording(settings, each).names(apples)[0] for each in ("de", "zh", "fr")] == ["Äpfel", "苹果", "Äpfel"]
+    shown = [Wording(settings, language).names(apples)[0] for language in ("de", "zh", "fr")]
+    assert shown == ["Äpfel", "苹果", "Äpfel"]
