@@ -5,6 +5,9 @@ the database. One of them changes when the folder is renamed, the machine is set
 again. Copying the folder changes at least two. Device numbers are left out, because they can change at any boot.
 If a store is renamed and then copied back, each of the two has one changed fact. The one at the old path wins.
 
+Cloning the whole disk changes none of the three. So the note also lists the built-in network cards that the store has
+seen, and a store that finds only other cards is a copy. On a machine that shows no card, the three facts decide.
+
 Being a copy is also noted in the database's header, so it outlasts a lost `origin.state` and travels in a backup.
 A store with neither note, such as one of an earlier release, is the original.
 """
@@ -29,27 +32,67 @@ log = logging.getLogger(__name__)
 
 ORIGIN_FILE = "origin.state"
 MACHINE_ID = Path("/etc/machine-id")
+NETWORK_INTERFACES = Path("/sys/class/net")
+_PERMANENT_ADDRESS = "0"  # in `addr_assign_type`; other values mean a random address, or one that software has set
+_LOCALLY_ADMINISTERED = 0x02  # a bit of an address's first byte
 
 
 class Location(BaseModel, frozen=True):
     machine: str
     folder: str
     inode: int
+    network_cards: frozenset[str] = frozenset()  # their permanent addresses
 
     @classmethod
     def of(cls, database: Path) -> "Location":
         machine = MACHINE_ID.read_text().strip() if MACHINE_ID.exists() else ""
         folder = quote(os.fsencode(database.parent.resolve()))  # a path may hold bytes that are not text
         inode = database.stat().st_ino if database.exists() else 0
-        return cls(machine=machine or platform.node(), folder=folder, inode=inode)
+        return cls(machine=machine or platform.node(), folder=folder, inode=inode, network_cards=read_network_cards())
 
     @property
     def path(self) -> Path:
         return Path(os.fsdecode(unquote_to_bytes(self.folder)))
 
     def is_same_store(self, other: "Location") -> bool:
+        if self.network_cards and other.network_cards and self.network_cards.isdisjoint(other.network_cards):
+            return False
         matches = [self.machine == other.machine, self.folder == other.folder, self.inode == other.inode]
         return matches.count(True) >= 2
+
+
+def read_network_cards() -> frozenset[str]:
+    """Return the permanent addresses of this machine's built-in network cards. Linux shows them to every user."""
+    addresses = set()
+    for interface in NETWORK_INTERFACES.glob("*"):
+        with suppress(OSError, ValueError):  # it has gone meanwhile, or has no address
+            address = (interface / "address").read_text().strip()
+            if _is_built_in(interface) and _is_permanent(interface, address):
+                addresses.add(address)
+    return frozenset(addresses)
+
+
+def _is_built_in(interface: Path) -> bool:
+    """Return whether a network interface is neither virtual, nor on USB, nor in a dock."""
+    link = interface / "device"
+    if not link.exists():
+        return False
+    device = link.resolve()
+    for ancestor in (device, *device.parents):
+        removable = ancestor / "removable"
+        if (ancestor / "subsystem").resolve().name == "usb":
+            return False
+        if removable.is_file() and removable.read_text().strip() == "removable":
+            return False
+    return True
+
+
+def _is_permanent(interface: Path, address: str) -> bool:
+    """Return whether an address is the maker's. Some boards make up a local one at each boot, and call it permanent."""
+    octets = bytes.fromhex(address.replace(":", ""))
+    if not any(octets) or octets[0] & _LOCALLY_ADMINISTERED:
+        return False
+    return (interface / "addr_assign_type").read_text().strip() == _PERMANENT_ADDRESS
 
 
 class Origin(BaseModel, frozen=True):
@@ -112,7 +155,10 @@ def identify(database: Database, scale: str, backup_folder: str) -> Origin:
 
     has_been_copied = noted is not None and _has_been_copied(database.path, noted)
     if noted and not has_been_copied and (noted.is_copy or not is_flagged):
-        origin = noted.model_copy(update={"location": here, "scale": scale})
+        # A card that is missing now may only be switched off, or slow to start.
+        cards = here.network_cards | noted.location.network_cards
+        location = here.model_copy(update={"network_cards": cards})
+        origin = noted.model_copy(update={"location": location, "scale": scale})
     elif has_been_copied or is_flagged:
         origin = Origin(location=here, scale=scale, is_copy=True, originals_backups=backup_folder)
     else:
