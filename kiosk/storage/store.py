@@ -40,8 +40,10 @@ def is_vacant(folder: Path) -> bool:
 def only_kiosk(folder: Path) -> AbstractContextManager[object]:
     from filelock import FileLock, Timeout
 
+    lock = StorePaths(folder).kiosk_lock
+    _refuse_folder(lock)
     try:
-        return FileLock(folder / "kiosk.lock").acquire(blocking=False)
+        return FileLock(lock).acquire(blocking=False)
     except Timeout:
         raise UserError(f"A kiosk is already running on {folder}.") from None
 
@@ -77,8 +79,28 @@ def _is_unused(folder: Path) -> bool:
     return False
 
 
+def _refuse_folder(file: Path) -> None:
+    """Raise UserError if a folder has the name of a file that the store makes by itself."""
+    if file.is_dir():
+        raise UserError(say("{file} is a folder, but must be a file. Move it out of the store.", file=file))
+
+
+def _refuse_folders_in_place_of_files(paths: StorePaths) -> None:
+    if paths.settings.is_dir():
+        raise UserError(
+            say(
+                "{file} is a folder, but must be a file. Move it out of the store, "
+                "and copy settings.toml out of a backup, which is a zip file.",
+                file=paths.settings,
+            )
+        )
+    for file in paths.database_wal, paths.database_shm, paths.database_journal:
+        _refuse_folder(file)
+
+
 def _require_store(folder: Path) -> None:
     """Refuse a folder whose database cannot be opened at all, with the remedy that loses nothing."""
+    _refuse_folders_in_place_of_files(StorePaths(folder))
     database = folder / DATABASE_FILE
     if has_content(database) and has_content(folder / SETTINGS_FILE):
         return
@@ -129,6 +151,7 @@ class Store:
     @classmethod
     def create(cls, folder: Path, settings: str, is_demo: bool = False) -> "Store":
         """Make a store, or nothing at all. What an interrupted attempt has left is replaced."""
+        _refuse_folders_in_place_of_files(StorePaths(folder))
         if not _is_unused(folder):
             raise UserError(f"{folder} already holds a store, or a part of one. Nothing was changed.")
 

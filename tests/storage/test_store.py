@@ -75,6 +75,24 @@ def test_a_lost_file_is_named_with_its_remedy_and_the_rest_is_left(store, name, 
     assert files() == before
 
 
+@pytest.mark.parametrize("name", ["kiosk.lock", "settings.toml", "store.sqlite-wal", "store.sqlite-shm"])
+def test_a_folder_in_place_of_a_file_is_named_with_its_remedy(store, tmp_path, name):
+    def start_kiosk():
+        with closing(Store(store.folder)) as reopened, reopened.as_only_kiosk():
+            return read_products(reopened)
+
+    store.close()
+    settings = store.paths.settings.read_bytes()
+    (store.folder / name).unlink(missing_ok=True)
+    (store.folder / name).mkdir()
+    with pytest.raises(UserError, match=f"{name} is a folder.*Move it out of the store"):
+        start_kiosk()
+
+    (store.folder / name).rename(tmp_path / "moved")
+    store.paths.settings.write_bytes(settings)
+    assert start_kiosk() == list(PRODUCTS)
+
+
 def test_the_log_beside_an_emptied_database_is_kept(store, tmp_path):
     sell(store, APPLE, None)
     folder = shutil.copytree(store.folder, tmp_path / "after a crash")
