@@ -1,5 +1,6 @@
 """A store is one folder: settings, database, photos and caches."""
 
+import stat
 import uuid
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
@@ -117,6 +118,14 @@ def _require_store(folder: Path) -> None:
         raise StorageError(with_restore_advice(say("{file} is empty.", file=database)))
 
 
+def _make_private(file: Path) -> None:
+    """Take every right to a file from all but its owner. An editor or a zip program may have given them some."""
+    with suppress(OSError):  # it is another user's, or on a disk without permissions
+        mode = stat.S_IMODE(file.stat().st_mode)
+        if mode & ~stat.S_IRWXU:
+            file.chmod(mode & stat.S_IRWXU)
+
+
 class Store:
     def __init__(self, folder: Path) -> None:
         _require_store(folder)
@@ -130,6 +139,8 @@ class Store:
             self.settings: Settings = load_settings(folder / SETTINGS_FILE)
             if is_behind:
                 self.database.migrate(self.settings.store.time_zone)
+            if self.settings.hub.url:
+                _make_private(self.paths.settings)
             self.read_identity()
             self.origin = identify(self.database, self.scale_id, self.settings.backup.folder)
         except BaseException:

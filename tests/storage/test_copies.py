@@ -1,6 +1,9 @@
 """A copy of a store touches neither the original's backups nor its hub, until it takes over."""
 
+import os
+import select
 import shutil
+import socket
 import time
 import zipfile
 from contextlib import closing
@@ -278,3 +281,35 @@ def test_an_import_on_a_trial_copy_does_not_reach_the_chain(chain, greengrocer, 
     greengrocer.json("catalog", "import", "list.csv", "--replace")
     assert price_of(chain.open(greengrocer.store), APPLE) == "3.49"
     assert chain.ask("SELECT count(*) FROM changes") == logged
+
+
+def test_only_their_owner_can_read_the_files_with_the_hubs_password(make_store, stick, tmp_path):
+    umask = os.umask(0)
+    try:
+        store = make_store(edit=setting(hub={"url": f"postgresql://scale:secret@/hub?host={tmp_path}"}))
+        backups = BackupDesk(store)
+        files = [backups.back_up(), backups.choose(stick), backups.save_as(tmp_path / "named.zip", False)]
+        restore(files[0], tmp_path / "restored")
+    finally:
+        os.umask(umask)
+    files += [store.paths.settings, tmp_path / "restored/settings.toml"]
+    assert [b"secret" in file.read_bytes() for file in files] == [True] * 5
+    assert [file.stat().st_mode & 0o777 for file in files] == [0o600] * 5
+
+
+def test_settings_with_a_hubs_password_are_made_private_again(original):
+    original.paths.settings.chmod(0o644)
+    Store(original.folder).close()
+    assert original.paths.settings.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_trial_copy_does_not_log_in_to_the_hub(greengrocer, make_store, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as hub:
+        url = f"postgresql://scale:secret@127.0.0.1:{hub.getsockname()[1]}/hub"
+        write_backup(make_store(edit=setting(hub={"url": url})), tmp_path / "store.zip")
+        restore(tmp_path / "store.zip", greengrocer.store)
+        for command in "sync", "hub status":
+            assert "copy" in greengrocer.refusal(*command.split())
+        greengrocer.json("sales", "verify")
+        waiting, _, _ = select.select([hub], [], [], 0)
+        assert waiting == []
