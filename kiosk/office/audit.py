@@ -30,9 +30,15 @@ def audit(books: Books) -> Audit:
     store = books.store
     head = read_head(store.folder)  # before the ledger, which may grow meanwhile
     witnesses = {HEAD_FILE: head} if head else {}
-    witnesses |= {str(file): manifest.head for file, manifest in BackupDesk(store).kept().items()}
+    backups = BackupDesk(store)
+    survey = backups.survey(backups.folder)
+    # One that has this store's signature and another ledger may be all that shows a change.
+    signed = {file: m for file, m in survey.foreign.items() if m.instance in (store.origin.instance, "")}
+    witnesses |= {str(file): manifest.head for file, manifest in (survey.own | signed).items()}
     with store.database.read() as connection:
         verdict = Audit(**vars(verify(connection, witnesses)))
+    if others := [file for file in survey.conflicts if file not in signed]:
+        verdict.notes.append(say("It was not compared with {file}, which another store wrote.", file=others[0]))
     if head is None:
         verdict.breaks.append(Break(Problem.NO_HEAD))
     if books.witness:

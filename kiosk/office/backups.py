@@ -2,10 +2,11 @@
 
 import re
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
+from itertools import count
 from pathlib import Path
 
 from kiosk.errors import UserError, say
@@ -15,11 +16,12 @@ from kiosk.reports.export import export_sales
 from kiosk.reports.file_types import is_sales_page
 from kiosk.reports.selection import DAY, Selection
 from kiosk.settings_file import SETTINGS_FILE, changed_settings, load_settings, write_settings
-from kiosk.storage.alerts import AlertKind, close_alerts
+from kiosk.storage.alerts import Alarm, AlertKind, close_alerts
 from kiosk.storage.backup import (
     Manifest,
     backup_bytes,
     backup_lock,
+    find_entry,
     is_up_to_date,
     lacks_sales_of,
     read_manifest,
@@ -28,13 +30,14 @@ from kiosk.storage.backup import (
     write_backup,
 )
 from kiosk.storage.disk import spare_bytes
+from kiosk.storage.ledger.head import is_in_ledger
 from kiosk.storage.ledger.tallies import Tallies
 from kiosk.storage.store import Store
 from kiosk.wording import staff_wording
 
 KEPT = 7
 NIGHT = timedelta(hours=2)  # on the store's clock
-_NIGHTLY = "????-??-??.zip"
+_SET_ASIDE = "-kept-"
 _MOUNT_PLACES = tuple(map(Path, ("/media", "/run/media", "/mnt")))
 
 
@@ -45,6 +48,18 @@ class Overview:
     kept: dict[Path, Manifest]
     is_copy: bool
     trial_edits: int
+
+
+@dataclass(frozen=True)
+class FolderSurvey:
+    """This scale's readable backups in one folder, the most recently written first."""
+
+    own: dict[Path, Manifest]
+    foreign: dict[Path, Manifest]  # of another store with this scale's identity; they are never touched
+    conflicts: list[Path]  # the foreign ones that show that the other store has been in use beside this one
+
+    def next_sequence(self) -> int:
+        return max((manifest.sequence for manifest in (self.own | self.foreign).values()), default=0) + 1
 
 
 class BackupDesk:
@@ -88,9 +103,9 @@ class BackupDesk:
     def take_over(self, send_edits: bool = False) -> None:
         """Make a copy the replacement of its original. Edits made in it meanwhile need `send_edits`."""
         self._require_manager()
-        if not send_edits and (count := self._store.trial_edits()):
+        if not send_edits and (edits := self._store.trial_edits()):
             raise UserError(
-                f"This copy has edits of its own ({count:,} in the log), which the hub would send to every scale. "
+                f"This copy has edits of its own ({edits:,} in the log), which the hub would send to every scale. "
                 "Add --send-edits to send them, or drop them with `greengrocer restore FILE --replace --take-over`."
             )
         self._store.mark_original()
@@ -123,7 +138,34 @@ class BackupDesk:
 
     def kept(self) -> dict[Path, Manifest]:
         """Return the nightly backups that can be read, the most recently written first."""
-        return self._backups(self.folder, "[0-9]*.zip")
+        return self.survey(self.folder).own
+
+    def survey(self, folder: Path) -> FolderSurvey:
+        """Tell this store's backups in a folder from those of another store with the same identity."""
+        backups = self._backups(folder, "[0-9]*.zip")
+        if self._is_inside_store(folder):
+            return FolderSurvey(own=backups, foreign={}, conflicts=[])
+
+        origin = self._store.origin
+        signed = [manifest.sequence for manifest in backups.values() if manifest.instance == origin.instance]
+        live_instances = {
+            manifest.instance
+            for manifest in backups.values()
+            if manifest.instance != origin.instance and signed and manifest.sequence > min(signed)
+        }
+        survey = FolderSurvey(own={}, foreign={}, conflicts=[])
+        for file, manifest in backups.items():
+            with self._store.database.read() as connection:
+                has_our_ledger = is_in_ledger(connection, manifest.head)
+            is_live = manifest.instance in live_instances
+            is_inherited = origin.is_replacement and manifest.instance != origin.instance and not is_live
+            if is_inherited or (manifest.instance in (origin.instance, "") and has_our_ledger):
+                survey.own[file] = manifest
+                continue
+            survey.foreign[file] = manifest
+            if (is_live or not has_our_ledger) and _SET_ASIDE not in file.stem:
+                survey.conflicts.append(file)
+        return survey
 
     def _folder_named(self, setting: str) -> Path | None:
         return self._store.folder / Path(setting).expanduser() if setting else None
@@ -168,27 +210,29 @@ class BackupDesk:
         night = self.night
         if not folder.is_dir() or _is_unplugged(folder):
             raise UserError(say("{folder} is not there. Is the USB stick plugged in?", folder=folder))
-        file = folder / f"{self._prefix(folder)}{night}.zip"
-        refuse_store_path(file)
+        usual_file = folder / f"{self._prefix(folder)}{night}.zip"
+        refuse_store_path(usual_file)
         night_began = datetime.combine(night, time(), store.settings.store.time_zone) + NIGHT
         with backup_lock(store):
             remove_abandoned_drafts(store, folder)
+            survey = self.survey(folder)
+            file = next(name for name in _numbered_names(usual_file) if name not in survey.foreign)
             if again or not is_up_to_date(store, file, night_began):
-                self._write_nightly(file)
-            older = [path for path in self._backups(folder, _NIGHTLY) if path != file]
+                self._write_nightly(file, survey.next_sequence())
+            nightly_name = re.compile(self._prefix(folder) + r"\d{4}-\d\d-\d\d(-\d+)?")
+            older = [path for path in survey.own if path != file and nightly_name.fullmatch(path.stem)]
             for old in older[KEPT - 1 :]:
                 if not self._keep_if_needed(old):
                     old.unlink()
-            self._write_reports(folder, night - DAY)
+            self._write_reports(folder, night - DAY, is_shared=bool(survey.conflicts))
         close_alerts(store, AlertKind.BACKUP_FAILED, "")
+        Alarm(store, AlertKind.TWIN, "backups").set(_describe_conflict(survey))
         return file
 
-    def _write_nightly(self, file: Path) -> None:
+    def _write_nightly(self, file: Path, sequence: int) -> None:
         store = self._store
         if _is_same_disk(file.parent, store.folder) and spare_bytes(file.parent) < 2 * backup_bytes(store):
             raise UserError(say("A backup would fill the scale's own disk. Choose a USB stick."))
-        earlier = self._backups(file.parent, "[0-9]*.zip").values()
-        sequence = max((manifest.sequence for manifest in earlier), default=0) + 1
         if file.exists() and file.stat().st_size:
             self._keep_if_needed(file)
         write_backup(store, file, with_sale_photos=False, sequence=sequence)
@@ -200,21 +244,46 @@ class BackupDesk:
         _set_aside(file)
         return True
 
-    def _write_reports(self, folder: Path, yesterday: date) -> None:
+    def _write_reports(self, folder: Path, yesterday: date, is_shared: bool) -> None:
         """Write yesterday's report, and those of the days before that are missing or were written too early."""
         store = self._store
         with store.database.read() as connection:
             sold = Tallies(connection).of_all(Selection(yesterday - 30 * DAY, yesterday), "day")
         for day in {yesterday, *(row.day for row in sold)}:
             file = folder / f"{self._prefix(folder)}{day}.html"
+            if is_shared:
+                file = next(name for name in _numbered_names(file) if not _is_foreign_report(store, name))
             if file.exists() and not is_sales_page(file):
                 _set_aside(file)
             if not file.exists() or lacks_sales_of(store, day, _last_hash_in(file)):
                 export_sales(Books(store), Selection(day, day), staff_wording(store.settings), file)
 
 
+def _numbered_names(file: Path) -> Iterator[Path]:
+    """Yield a file's name, and then the same with -2, -3 and so on."""
+    yield file
+    for number in count(2):
+        yield file.with_stem(f"{file.stem}-{number}")
+
+
+def _is_foreign_report(store: Store, file: Path) -> bool:
+    """Return whether a file is the report of a ledger that is not this store's."""
+    last_hash = _last_hash_in(file) if file.is_file() else ""
+    return bool(last_hash) and find_entry(store, last_hash) is None
+
+
+def _describe_conflict(survey: FolderSurvey) -> str | None:
+    if not survey.conflicts:
+        return None
+    return say(
+        "{file} is a backup of this scale, but not of this store. If a second store uses this folder, stop it or give "
+        "it another folder. If not, check the ledger. Then move that store's backups elsewhere.",
+        file=survey.conflicts[0],
+    )
+
+
 def _set_aside(file: Path) -> None:
-    file.rename(file.with_stem(f"{file.stem}-kept-{uuid.uuid4().hex[:8]}"))
+    file.rename(file.with_stem(f"{file.stem}{_SET_ASIDE}{uuid.uuid4().hex[:8]}"))
 
 
 def _last_hash_in(report: Path) -> str:

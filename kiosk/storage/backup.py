@@ -117,6 +117,8 @@ def is_up_to_date(store: Store, file: Path, moment: datetime) -> bool:
         if (manifest.instance, manifest.scale) != (store.origin.instance, store.scale_id):
             return False
         with store.database.read() as connection:
+            if not is_in_ledger(connection, manifest.head):
+                return False
             for table, last in (ledger, manifest.head.entry), (changes, manifest.last_change):
                 if connection.scalar(sa.select(table.c.id).where(table.c.id > last, table.c.time < moment).limit(1)):
                     return False
@@ -134,11 +136,15 @@ def lacks_sales_of(store: Store, day: date, last_hash: str) -> bool:
         sale = connection.scalar(last_sale)
         if sale is None or not last_hash:
             return sale is not None
-        # From the end, where the entry is found at once.
-        entry = connection.scalar(
-            sa.select(ledger.c.id).where(ledger.c.hash == last_hash).order_by(ledger.c.id.desc()).limit(1)
-        )
+    entry = find_entry(store, last_hash)
     return entry is not None and entry < sale
+
+
+def find_entry(store: Store, entry_hash: str) -> int | None:
+    """Return the number of the ledger entry with this hash. The search begins at the end, where it usually is."""
+    query = sa.select(ledger.c.id).where(ledger.c.hash == entry_hash).order_by(ledger.c.id.desc()).limit(1)
+    with store.database.read() as connection:
+        return connection.scalar(query)
 
 
 def remove_abandoned_drafts(store: Store, folder: Path) -> None:

@@ -100,6 +100,7 @@ class Origin(BaseModel, frozen=True):
     scale: str
     instance: str = Field(default_factory=lambda: uuid.uuid4().hex)  # each copy has its own, and signs its backups
     is_copy: bool = False
+    is_replacement: bool = False  # it took over from an original, and inherits that one's backups
     originals_backups: str = ""  # the setting backup.folder, as it was when the copy was made
 
 

@@ -210,7 +210,9 @@ class Store:
 
     def mark_original(self) -> None:
         """Let a copy use the hub and the backup folder. Ask first about its `trial_edits`, which will be sent."""
-        origin = self.origin.model_copy(update={"scale": self.scale_id, "is_copy": False, "originals_backups": ""})
+        origin = self.origin.model_copy(
+            update={"scale": self.scale_id, "is_copy": False, "is_replacement": True, "originals_backups": ""}
+        )
         copy_alert = alerts.update().where(alerts.c.kind == "store_is_copy", alerts.c.closed.is_(None))
         closing_now = {"closed": self.now(), "closed_by": ""}
         with self.database.write() as connection:

@@ -8,6 +8,7 @@ import time
 import zipfile
 from contextlib import closing
 from dataclasses import replace
+from datetime import date, timedelta
 
 import pytest
 
@@ -24,7 +25,7 @@ from kiosk.storage.examples import Source
 from kiosk.storage.restoring import restore
 from kiosk.storage.store import Store
 from tests.chain import price_of
-from tests.helpers import APPLE, BANANA, PRODUCTS, add_example, sell, setting, stock
+from tests.helpers import APPLE, BANANA, PRODUCTS, add_example, ledger_rows, sell, setting, stock
 
 
 @pytest.fixture
@@ -313,3 +314,107 @@ def test_a_trial_copy_does_not_log_in_to_the_hub(greengrocer, make_store, tmp_pa
         greengrocer.json("sales", "verify")
         waiting, _, _ = select.select([hub], [], [], 0)
         assert waiting == []
+
+
+def second_original_from_0_4_0(original, tmp_path):
+    """Copy a folder that has no note of its origin, as release 0.4.0 left it."""
+    original.paths.origin_state.unlink()
+    return [original.folder, shutil.copytree(original.folder, tmp_path / "second")]
+
+
+def second_original_moved_away(original, tmp_path):
+    """Rename a store, and open a duplicate in its place, which is moved away before the renamed one is opened."""
+    renamed = original.folder.rename(tmp_path / "renamed")
+    shutil.copytree(renamed, original.folder)
+    Store(original.folder).close()
+    return [renamed, original.folder.rename(tmp_path / "second")]
+
+
+@pytest.fixture(params=[second_original_from_0_4_0, second_original_moved_away])
+def two_originals(request, original, tmp_path):
+    first_folder, second_folder = request.param(original, tmp_path)
+    with closing(Store(first_folder)) as first, closing(Store(second_folder)) as second:
+        assert not first.is_copy and not second.is_copy
+        yield first, second
+
+
+def back_up_on_night(store, monkeypatch, day):
+    monkeypatch.setattr(BackupDesk, "night", date(2100, 1, day))
+    return BackupDesk(store).back_up()
+
+
+def alert_subjects(store):
+    return [(alert.kind, alert.subject) for alert in open_alerts(store)]
+
+
+def test_two_originals_each_keep_their_own_seven_backups(two_originals, stick, monkeypatch):
+    written = {store: [] for store in two_originals}
+    for day in range(1, 10):
+        for store in two_originals:
+            sell(store, BANANA, None)
+            written[store].append(back_up_on_night(store, monkeypatch, day))
+    for store in two_originals:
+        kept = BackupDesk(store).kept()
+        assert set(kept) == set(written[store][-7:])
+        assert {manifest.head.hash for manifest in kept.values()} <= {row.hash for row in ledger_rows(store)}
+        assert alert_subjects(store) == [(AlertKind.TWIN, "backups")]
+    assert len(list(stick.glob("*.zip"))) == 14
+
+
+def test_two_originals_each_get_their_own_report(two_originals, stick, monkeypatch):
+    for store in two_originals:
+        sell(store, BANANA, None)
+        monkeypatch.setattr(BackupDesk, "night", ledger_rows(store)[0].day + timedelta(days=1))
+        BackupDesk(store).back_up()
+    reports = [file.read_text() for file in stick.glob("*.html")]
+    for store in two_originals:
+        assert sum(ledger_rows(store)[-1].hash in report for report in reports) == 1
+
+
+def test_a_second_original_that_sells_nothing_is_left_its_backups(original, stick, tmp_path, monkeypatch):
+    folders = second_original_from_0_4_0(original, tmp_path)
+    with closing(Store(folders[0])) as idle, closing(Store(folders[1])) as busy:
+        back_up_on_night(busy, monkeypatch, 1)
+        file = back_up_on_night(idle, monkeypatch, 2)
+        content = file.read_bytes()
+        sell(busy, BANANA, None)
+        back_up_on_night(busy, monkeypatch, 2)
+        assert alert_subjects(busy) == [(AlertKind.TWIN, "backups")]
+        for day in range(3, 11):
+            back_up_on_night(busy, monkeypatch, day)
+    assert file.read_bytes() == content
+
+
+def test_the_alert_ends_when_the_other_stores_backups_are_moved_away(two_originals, tmp_path, monkeypatch):
+    first, second = two_originals
+    sell(second, BANANA, None)
+    foreign = back_up_on_night(second, monkeypatch, 1)
+    back_up_on_night(first, monkeypatch, 1)
+    (alert,) = open_alerts(first)
+    assert foreign.name in alert.detail
+
+    foreign.rename(tmp_path / foreign.name)
+    back_up_on_night(first, monkeypatch, 1)
+    assert open_alerts(first) == []
+
+
+def test_a_replacement_inherits_the_backups_until_the_original_writes_again(original, trial, stick, monkeypatch):
+    sell(original, BANANA, None)
+    inherited = back_up_on_night(original, monkeypatch, 1)
+    BackupDesk(trial).take_over()
+    own = back_up_on_night(trial, monkeypatch, 2)
+    assert (list(BackupDesk(trial).kept()), open_alerts(trial)) == ([own, inherited], [])
+
+    back_up_on_night(original, monkeypatch, 3)
+    back_up_on_night(trial, monkeypatch, 2)
+    assert list(BackupDesk(trial).kept()) == [own]
+    assert alert_subjects(trial) == alert_subjects(original) == [(AlertKind.TWIN, "backups")]
+
+
+def test_a_lost_note_is_not_taken_for_a_second_store(original, monkeypatch):
+    sell(original, BANANA, None)
+    back_up_on_night(original, monkeypatch, 1)
+    original.paths.origin_state.unlink()
+    with closing(Store(original.folder)) as reopened:
+        back_up_on_night(reopened, monkeypatch, 2)
+        assert open_alerts(reopened) == []
