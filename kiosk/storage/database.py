@@ -5,7 +5,6 @@ import logging
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
-from datetime import UTC, tzinfo
 from pathlib import Path
 from typing import Protocol
 
@@ -15,7 +14,7 @@ from kiosk.errors import UserError, joined, say
 from kiosk.files import PRIVATE, replacing
 from kiosk.storage.ledger.head import last_entry, read_head, write_head
 from kiosk.storage.schema import COPIES, REVISION, UnreadableValue
-from kiosk.storage.upgrade import revision_of, upgrade
+from kiosk.storage.upgrade import refuse_unsupported_revision, revision_of, upgrade
 
 log = logging.getLogger(__name__)
 
@@ -117,9 +116,10 @@ class Database:
             raise StorageError(with_restore_advice(say("{file} does not hold a store's data.", file=self.path)))
         if found > REVISION:
             raise StorageError(f"{self.path} was written by a newer Greengrocer. Upgrade to open it.")
+        refuse_unsupported_revision(found, self.path)
         return found < REVISION
 
-    def migrate(self, time_zone: tzinfo = UTC) -> None:
+    def migrate(self) -> None:
         """The old one is kept, for going back to the release before."""
         with self.write() as connection:
             if (found := revision_of(connection)) == REVISION:
@@ -131,7 +131,7 @@ class Database:
                         self.copy_to(draft)
                 except (StorageError, OSError) as error:
                     raise StorageError(f"Nothing was upgraded, as no copy could be made first. {error}") from None
-            upgrade(connection, time_zone)
+            upgrade(connection)
             if not read_head(self.path.parent):
                 write_head(self.path.parent, last_entry(connection))
 

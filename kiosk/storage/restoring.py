@@ -27,6 +27,7 @@ from kiosk.storage.origin import ORIGIN_FILE, disown, is_original_of
 from kiosk.storage.sale_photos import expire_sale_photos
 from kiosk.storage.schema import REVISION
 from kiosk.storage.store import DATABASE_FILE, RESTORE_DRAFT, Store, new_folder, only_kiosk
+from kiosk.storage.upgrade import refuse_unsupported_revision
 
 _PARTS = (
     DATABASE_FILE,
@@ -55,6 +56,7 @@ def restore(file: Path, folder: Path, replace: bool = False, takes_over: bool = 
     with opened_backup(file) as (manifest, _):
         if manifest.format > FORMAT or manifest.revision > REVISION:
             raise UserError(f"{file} was written by a newer Greengrocer. Upgrade to restore it.")
+    refuse_unsupported_revision(manifest.revision, file)
     if not holds_store(folder):
         refuse_store_path(folder)
     remove_abandoned_restores(folder)

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 
 REVISION = "0005"
+BASELINE_REVISION = "0004"  # of release 0.4.0; nothing older can be opened
 
 Value = TypeVar("Value")
 

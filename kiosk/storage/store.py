@@ -138,7 +138,7 @@ class Store:
             is_behind = self.database.is_behind()
             self.settings: Settings = load_settings(folder / SETTINGS_FILE)
             if is_behind:
-                self.database.migrate(self.settings.store.time_zone)
+                self.database.migrate()
             if self.settings.hub.url:
                 _make_private(self.paths.settings)
             self.read_identity()

@@ -1,24 +1,42 @@
-"""Brings a scale's or a hub's tables to this release's format."""
-
-from datetime import UTC, tzinfo
+"""Bring the tables of a store or a hub to this release's format, with the migrations in `migrations/versions`."""
 
 import sqlalchemy as sa
 
+from kiosk.errors import UserError
+from kiosk.storage.schema import BASELINE_REVISION
+
 
 def revision_of(connection: sa.Connection) -> str | None:
+    """Return the format of a database, or None if it has never been migrated."""
     if not sa.inspect(connection).has_table("alembic_version"):
         return None
-    found: str | None = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
-    return found
+    revision: str | None = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
+    return revision
 
 
-def upgrade(connection: sa.Connection, time_zone: tzinfo = UTC) -> None:
+def refuse_unsupported_revision(revision: str, source: object) -> None:
+    """Raise UserError if a store, backup or hub is older than the first release. `source` names it."""
+    if revision < BASELINE_REVISION:
+        raise UserError(
+            f"{source} was written by a Greengrocer from before release 0.4.0, and was left as it is. "
+            "Upgrade it with release 0.4.0 first."
+        )
+
+
+def upgrade(connection: sa.Connection) -> None:
+    """Create or upgrade the tables, and count the tallies again."""
+    from kiosk.storage.ledger.tallying import count_anew
+
+    if revision := revision_of(connection):
+        refuse_unsupported_revision(revision, "The database")
+    run_migrations(connection, "head")
+    count_anew(connection)
+
+
+def run_migrations(connection: sa.Connection, target_revision: str) -> None:
     from alembic import command
     from alembic.config import Config
 
-    from kiosk.storage.ledger.tallying import count_anew
-
-    config = Config(attributes={"connection": connection, "time_zone": time_zone})
+    config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", "kiosk.storage:migrations")
-    command.upgrade(config, "head")
-    count_anew(connection)
+    command.upgrade(config, target_revision)

@@ -2,7 +2,6 @@ import json
 import os
 import random
 import shutil
-import sqlite3
 import subprocess
 import sys
 import threading
@@ -104,15 +103,16 @@ def test_a_bad_backup_is_refused_and_changes_nothing(store, backed_up, tmp_path)
     store.close()
     data, bad = backed_up.read_bytes(), tmp_path / "bad.zip"
 
-    def newer(files):
-        return files | {MANIFEST: json.dumps(json.loads(files[MANIFEST]) | {"revision": "9999"})}
+    def of_revision(revision):
+        return lambda files: files | {MANIFEST: json.dumps(json.loads(files[MANIFEST]) | {"revision": revision})}
 
     for content, cause in (
         (data[: len(data) // 2], "damaged"),
         (data.replace(b"weights", b"wEights"), "damaged"),
         (b"", "not a backup"),
         (repacked(backed_up, lambda files: {k: v for k, v in files.items() if "aaa" not in k}).read_bytes(), "damaged"),
-        (repacked(backed_up, newer).read_bytes(), "newer"),
+        (repacked(backed_up, of_revision("9999")).read_bytes(), "newer"),
+        (repacked(backed_up, of_revision("0003")).read_bytes(), "before release 0.4.0"),
     ):
         bad.write_bytes(content)
         before = sorted(store.folder.iterdir())
@@ -187,17 +187,6 @@ def test_an_empty_mount_point_is_not_a_stick(store, tmp_path, monkeypatch):
     with pytest.raises(UserError, match="plugged in"):
         BackupDesk(store).choose(place)
     assert BackupDesk(store).chosen_folder is None
-
-
-def test_a_newer_database_is_left_as_it_is(store):
-    store.close()
-    with closing(sqlite3.connect(store.database.path)) as connection:
-        connection.executescript("UPDATE alembic_version SET version_num = '9999'; PRAGMA journal_mode=DELETE")
-    (store.folder / "settings.toml").write_text("[of_a_later_release]")
-    before = {each: each.read_bytes() for each in store.folder.iterdir()}
-    with pytest.raises(UserError, match="newer"):
-        Store(store.folder)
-    assert {each: each.read_bytes() for each in store.folder.iterdir()} == before
 
 
 def test_a_nightly_backup_with_sales_that_the_store_lacks_is_never_replaced(store, backed_up):

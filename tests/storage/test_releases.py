@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 import time_machine
 
-from kiosk.errors import UserError
 from kiosk.office.audit import audit
 from kiosk.office.backups import BackupDesk
 from kiosk.reports.books import Books
@@ -68,17 +67,6 @@ def test_nothing_is_lost_and_selling_goes_on(release, tmp_path):
         rows = ledger_rows(store)
     assert [row.hash for row in rows] == [entry_hash(row._asdict()) for row in rows]
     assert [row.previous_hash for row in rows[1:]] == [row.hash for row in rows[:-1]]
-
-
-def test_earlier_sales_get_the_hours_of_the_stores_own_clock(tmp_path):
-    release = RELEASES / "0003"
-    (tmp_path / "settings.toml").write_text((release / "settings.toml").read_text().replace("Etc/UTC", "Asia/Kolkata"))
-    with closing(sqlite3.connect(tmp_path / "store.sqlite")) as connection:
-        connection.executescript((release / "store.sql").read_text())
-    with closing(Store(tmp_path)) as store:
-        assert list(reviewed(store).hours) == [store.local(ledger_rows(store)[0].time).hour]
-        with pytest.raises(UserError, match="append-only"), store.database.write() as connection:
-            connection.exec_driver_sql("UPDATE ledger SET total = 1")
 
 
 @pytest.mark.parametrize("is_restored", [False, True])
