@@ -143,21 +143,6 @@ markdowns = sa.Table(
     sa.Column("day", Day),
 )
 
-
-def _copy_of(table: sa.Table, *first: str) -> sa.Index:
-    """Return an index that holds every column of a table. See double_read.py."""
-    others = (column for column in table.columns if column.name not in first)
-    return sa.Index(f"ix_{table.name}_copy", *table.c[first], *others).ddl_if(dialect="sqlite")
-
-
-COPIES = {
-    identity: _copy_of(identity, "scale"),
-    pins: _copy_of(pins, "name"),
-    products: _copy_of(products, "code"),
-    prices: _copy_of(prices, "product", "store", "id"),
-    markdowns: _copy_of(markdowns, "id"),
-}
-
 # The files of the watched folder that have been tried.
 imports = sa.Table(
     "imports", metadata, sa.Column("file", sa.Text, primary_key=True), sa.Column("stamp", sa.Text, nullable=False)
@@ -313,3 +298,19 @@ files = sa.Table(
     sa.Column("part", sa.Integer, primary_key=True),
     sa.Column("data", sa.LargeBinary, nullable=False),
 )
+
+
+def _copy_of(table: sa.Table, *first: str) -> sa.Index:
+    """Return an index that holds every column of a table. See double_read.py."""
+    others = (column for column in table.columns if column.name not in first)
+    return sa.Index(f"ix_{table.name}_copy", *table.c[first], *others).ddl_if(dialect="sqlite")
+
+
+COPIES = {
+    identity: _copy_of(identity, "scale"),
+    pins: _copy_of(pins, "name"),
+    products: _copy_of(products, "code"),
+    prices: _copy_of(prices, "product", "store", "id"),
+    markdowns: _copy_of(markdowns, "id"),
+    changes: _copy_of(changes, "subject", "key", "id"),
+}

@@ -24,6 +24,7 @@ from kiosk.storage.sale_photos import sale_photos
 from kiosk.storage.store import Store
 from kiosk.wording import staff_wording
 from tests.helpers import BANANA, ledger_rows, reviewed, sell
+from tests.pc_clock import simulated_pc_clock
 
 
 def contents(file, columns=None):
@@ -104,7 +105,7 @@ def test_a_store_of_0_4_0_stays_the_original_when_its_backup_replaces_it(tmp_pat
 
 def test_backups_that_0_4_0_dated_ahead_are_rotated_out(tmp_path):
     unpack(RELEASES / "0004", tmp_path)
-    with time_machine.travel(WRITTEN) as clock, closing(Store(tmp_path)) as store:
+    with simulated_pc_clock(WRITTEN, tick=True) as pc, closing(Store(tmp_path)) as store:
         (tmp_path / "backups").mkdir()
         for day in range(1, 8):
             name = f"greengrocer-{store.scale_id[:8]}-2028-01-0{day}.zip"
@@ -112,5 +113,5 @@ def test_backups_that_0_4_0_dated_ahead_are_rotated_out(tmp_path):
         written = set()
         for _ in range(7):
             written.add(BackupDesk(store).back_up())
-            clock.shift(timedelta(days=1))
+            pc.wait(timedelta(days=1))
     assert set(tmp_path.glob("backups/*.zip")) == written

@@ -13,6 +13,7 @@ COPIES = {
     "origin note till_code ean gtin picture recipe sold_out piece",
     "prices": "product store id amount per currency starts ends",
     "markdowns": "id product category percent amount per starts ends day",
+    "changes": "subject key id uuid time author before after agreed branch place",
 }
 
 
