@@ -99,6 +99,7 @@ class Wording:
         if per is Per.EACH:
             return self.tr("{price} each", price=self.money(amount))
         if per is Per.JIN:
+            # Translators: the price per 斤.
             return self.tr("{price}/500g", price=self.money(amount))
         return f"{self.money(amount)}/{per}"
 

@@ -1,3 +1,5 @@
+"""Runs the installed `greengrocer` command."""
+
 import json
 import os
 import subprocess
@@ -24,17 +26,20 @@ class Command:
         return done
 
     def json(self, *arguments, **options):
+        """Run a command that must succeed, and return the objects that it printed."""
         done = self(*arguments, "--json", **options)
         assert done.returncode == 0, done.stderr
         return [json.loads(line) for line in done.stdout.splitlines()]
 
     def refusal(self, *arguments):
+        """Run a command that must fail, and return its message."""
         done = self(*arguments)
         assert done.returncode != 0
         assert done.stdout == ""
         return done.stderr
 
     def stock(self, rows, region="eu"):
+        """Make a store, import rows of code,name,price,per, and return the import's result."""
         self.json("init", "--region", region)
         (self.folder / "list.csv").write_text("code,name,price,per\n" + "\n".join(rows))
         return self.json("catalog", "import", "list.csv")[0]

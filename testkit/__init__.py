@@ -1,0 +1,1 @@
+"""Sample data, mock devices and drivers that the tests and the benchmarks share. It is not installed."""
