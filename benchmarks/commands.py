@@ -29,13 +29,17 @@ from tests.postgres import Postgres
 SALES = 34
 
 
-def noted(shop: Shop, size: int) -> Path:
+def write_label_notes(shop: Shop, size: int) -> Path:
+    """Write a price list that gives every product an origin and a label note."""
     rows = (f"{number},Region {number % 40},Class I. Lot {number}" for number in range(1, size + 1))
-    (file := shop.folder / "notes.csv").write_text("\n".join(["code,origin,label note", *rows]))
+    file = shop.folder / "notes.csv"
+    file.write_text("\n".join(["code,origin,label note", *rows]))
     return file
 
 
-def commands(shop: Shop, size: int, photos: list[Path]) -> Iterator[tuple[str, str]]:
+def time_commands(shop: Shop, size: int, photos: list[Path]) -> Iterator[tuple[str, str]]:
+    """Yield the title and the time of each row, in a store of `size` products."""
+
     def seconds(*arguments: object, runs: int = 3) -> str:
         return f"{median(shop.timed(*arguments)[0] for _ in range(runs)):.2f} s"
 
@@ -44,7 +48,7 @@ def commands(shop: Shop, size: int, photos: list[Path]) -> Iterator[tuple[str, s
     yield "`catalog import`", seconds("catalog", "import", shop.price_list(many_products(size)), runs=1)
     yield (
         "`catalog import`, each with an origin and its own label note",
-        seconds("catalog", "import", noted(shop, size), runs=1),
+        seconds("catalog", "import", write_label_notes(shop, size), runs=1),
     )
     yield "`catalog export`, xlsx", seconds("catalog", "export", shop.folder / "export.xlsx")
     yield "`catalog import` of that", seconds("catalog", "import", shop.folder / "export.xlsx")
@@ -52,7 +56,7 @@ def commands(shop: Shop, size: int, photos: list[Path]) -> Iterator[tuple[str, s
     yield "`label`", seconds("label", "--product", "1", "--weight", "1kg", "--out", shop.folder / "label.png")
     yield "`recognize`, one photo", seconds("recognize", photos[0])
     yield f"`recognize`, {len(photos)} photos", seconds("recognize", *photos, runs=1)
-    yield from sales(shop)
+    yield from time_sales(shop)
     yield "`catalog price`", seconds("catalog", "price", "1", "1.23", "--accept-leaps", runs=1)
     yield "`teach`, five photos", seconds("teach", linked(shop.folder / "lesson", {"1": photos[:5]}), runs=1)
     yield "`similar`", seconds("similar", photos[0])
@@ -60,15 +64,17 @@ def commands(shop: Shop, size: int, photos: list[Path]) -> Iterator[tuple[str, s
     yield "`model list`", seconds("model", "list")
     for command in "report", "list", "verify":
         yield f"`sales {command}`, {SALES} sales", seconds("sales", command)
-    yield "`backup`", seconds("backup", backup := shop.folder.with_suffix(".zip"))
+    backup = shop.folder.with_suffix(".zip")
+    yield "`backup`", seconds("backup", backup)
     yield "`restore`", f"{Shop(shop.folder.with_suffix('.new')).timed('restore', backup)[0]:.2f} s"
-    yield from staff_pages(shop)
+    yield from time_staff_pages(shop)
     with closing(Postgres(is_durable=True)) as server:
-        yield "`hub init`", seconds("hub", "init", url := server.new_url(), runs=1)
+        url = server.new_url()
+        yield "`hub init`", seconds("hub", "init", url, runs=1)
         yield "`hub join`, the first scale", seconds("hub", "join", url, "--name", "One", runs=1)
         second = Shop(shop.folder.with_suffix(".second"))
         yield "`hub join`, the second", f"{second.timed('hub', 'join', url, '--name', 'Two', '--branch', 'B')[0]:.2f} s"
-        dearer = [replace(each, price=each.price + 1) for each in many_products(size)]
+        dearer = [replace(product, price=product.price + 1) for product in many_products(size)]
         yield (
             "`catalog import` of all new prices, sent to the hub",
             seconds("catalog", "import", shop.price_list(dearer), "--accept-leaps", runs=1),
@@ -78,6 +84,7 @@ def commands(shop: Shop, size: int, photos: list[Path]) -> Iterator[tuple[str, s
 
 
 def longest_wait(beside: Shop, size: int) -> str:
+    """Record sales during an import of `size` products, and return the longest that one took."""
     shop = Shop.selling(beside.folder.with_suffix(".busy"), [APPLE])
     command = [PROGRAM, "catalog", "import", shop.price_list(many_products(size)), "--accept-leaps"]
     command += ["--store", shop.folder]
@@ -93,13 +100,14 @@ def longest_wait(beside: Shop, size: int) -> str:
     return f"{max(waits):.2f} s"
 
 
-def staff_pages(shop: Shop) -> Iterator[tuple[str, str]]:
-    """From the tap until the page is painted, the first time."""
+def time_staff_pages(shop: Shop) -> Iterator[tuple[str, str]]:
+    """Time each staff page from the tap until it is first painted."""
     with closing(Store(shop.folder)) as store, running_office(store) as window:
         set_pin(store, "1234")
         window.staff.end()
         window.show()
-        clerk, times = Clerk(window), {}
+        clerk = Clerk(window)
+        times = {}
         clerk.keys("1234")
         menu = "Prices and products", "Teach", "Markdowns", "Doubtful sales", "Price lists", "Training", "Change log"
         for entry in "Done", *menu, "Sales", "Backups", "People":
@@ -113,7 +121,8 @@ def staff_pages(shop: Shop) -> Iterator[tuple[str, str]]:
     yield "Staff: the slowest page of the menu", f"{max(times.values()):.2f} s, {max(times, key=times.get)}"
 
 
-def sales(shop: Shop) -> Iterator[tuple[str, str]]:
+def time_sales(shop: Shop) -> Iterator[tuple[str, str]]:
+    """Time the kiosk's start, and sales through the real screen and drivers."""
     to_receipt = []
     with closing(Store(shop.folder)) as store, closing(Bench(store, hurried=True)) as bench:
         start = time.perf_counter()
@@ -144,7 +153,8 @@ def sales(shop: Shop) -> Iterator[tuple[str, str]]:
 def main() -> None:
     photos = photos_in(data_argument(__doc__).parse_args().data / "grocery/val")
     with tempfile.TemporaryDirectory() as scratch:
-        small, large = (dict(commands(Shop(Path(scratch, str(size))), size, photos)) for size in (50, 5_000))
+        small = dict(time_commands(Shop(Path(scratch, "small")), 50, photos))
+        large = dict(time_commands(Shop(Path(scratch, "large")), 5_000, photos))
     print(f"{machine()}\n| | 50 products | 5,000 products |\n|---|---|---|")
     for title in small:
         print(f"| {title} | {small[title]} | {large[title]} |")

@@ -17,6 +17,7 @@ from hardware.speaker import ATTENTION, DONE, Speaker
 from kiosk.devices import camera_from, printer_from, scale_from
 from kiosk.errors import UserError
 from kiosk.labels.fonts import font
+from kiosk.messages import joined, say
 from kiosk.office import watched_folder
 from kiosk.office.installer import obstacles
 from kiosk.office.office import Counter, Office
@@ -56,22 +57,25 @@ from kiosk.storage.store import Store
 if TYPE_CHECKING:
     from kiosk.office.chain import ChainDesk
 
-LONGEST_VISIT = 60  # seconds; goods left on the platter must not hold up learning
+# Seconds after which a shopper counts as gone, so that goods left on the platter do not hold up learning.
+SHOPPER_TIMEOUT = 60
 
 
 @dataclass(frozen=True)
 class Devices:
+    """The drivers that a kiosk sells with. It can do without a camera."""
+
     scale: ScaleDriver
     printer: Printer
     camera: Camera | None
 
 
 def real_devices(store: Store) -> Devices:
-    """Refuses a store that may not sell. Nothing ever stands in for a missing device."""
+    """Return the drivers that the settings name, or refuse a store that may not sell. No simulator stands in."""
     if store.is_demo:
-        raise UserError(f"{store.folder} is a demo store. Start it with `greengrocer demo`.")
+        raise UserError(say("{folder} is a demo store. Start it with `greengrocer demo`.", folder=store.folder))
     if missing := obstacles(store):
-        raise UserError("\n  ".join(["This store cannot sell yet.", *missing]))
+        raise UserError(joined("\n  ", [say("This store cannot sell yet."), *missing]))
     settings = store.settings
     return Devices(
         scale_from(settings.scale),
@@ -82,30 +86,37 @@ def real_devices(store: Store) -> Devices:
 
 @dataclass(frozen=True)
 class Kiosk:
+    """The parts of a running kiosk that its caller can use."""
+
     window: KioskWindow
     screen: ShopperScreen
     lookout: Lookout
-    is_alive: Callable[[], bool]  # whether the selling loop is
+    is_alive: Callable[[], bool]  # whether the selling loop still runs
 
 
 @contextmanager
 def running_kiosk(store: Store, devices: Devices, language: str | None = None) -> Iterator[Kiosk]:
+    """Build the kiosk and start its workers. They are stopped when the block ends."""
     share_one_heap()
     font(store.settings.label.font, 20)  # a missing font shows now, not at the first sale
-    scale, camera = devices.scale, devices.camera
+    scale = devices.scale
+    camera = devices.camera
+    newest_frame = camera.newest if camera else None
     loop = Loop(State(store.settings.rules, Command.ZERO in scale.protocol.commands))
     lookout = Lookout(camera, loop.post)
     checkout = Checkout(store, devices.printer, loop.post)
     catalog = CatalogWatch(store, loop.post)
     catalog.refresh()
     start_qt()
-    screen = ShopperScreen(store.settings, loop.post, catalog, camera.newest if camera else None, language)
-    calls, speaker = Calls(store, loop.post, screen.staff_needed.emit), Speaker()
-    counter = Counter(lambda: screen.view, loop.post, camera.newest if camera else None, lambda: lookout.recogniser)
+    screen = ShopperScreen(store.settings, loop.post, catalog, newest_frame, language)
+    calls = Calls(store, loop.post, screen.staff_needed.emit)
+    speaker = Speaker()
+    counter = Counter(lambda: screen.view, loop.post, newest_frame, lambda: lookout.recogniser)
     chain = _chain_of(store)
     window = KioskWindow(screen, StaffScreen(Office(store, counter, chain), language))
 
     def perform(effect: Effect) -> None:
+        """Hand an effect of the state machine to the worker that carries it out."""
         match effect:
             case Recognise():
                 lookout.requests.put(effect)
@@ -125,16 +136,21 @@ def running_kiosk(store: Store, devices: Devices, language: str | None = None) -
 
     def shopper_present() -> bool:
         state = loop.state
-        is_visit = state.platter is Platter.LOADED and time.monotonic() - state.platter_since < LONGEST_VISIT
-        return is_visit and not window.is_staffed
+        is_recent = time.monotonic() - state.platter_since < SHOPPER_TIMEOUT
+        return state.platter is Platter.LOADED and is_recent and not window.is_staffed
 
     def is_idle() -> bool:
-        is_quiet = time.monotonic() - loop.state.platter_since > LONGEST_VISIT
+        is_quiet = time.monotonic() - loop.state.platter_since > SHOPPER_TIMEOUT
         return is_quiet and not (window.is_staffed or screen.is_in_use)
 
     def faults() -> list[str]:
-        fault, is_blind = loop.state.fault, camera and not camera.newest()
-        return ([fault.name] if fault else []) + ["CAMERA"] * bool(is_blind)
+        """Return the names of the devices' present faults, for alerts and the hub."""
+        names = []
+        if fault := loop.state.fault:
+            names.append(fault.name)
+        if camera and not camera.newest():
+            names.append("CAMERA")
+        return names
 
     def drive_camera(camera: Camera, worked: Callable[[], None], stop: threading.Event) -> None:
         def is_empty() -> bool:
@@ -172,7 +188,7 @@ def running_kiosk(store: Store, devices: Devices, language: str | None = None) -
 
 @contextmanager
 def running_office(store: Store, sets_up: bool = False, person: Person | None = None) -> Iterator[KioskWindow]:
-    """The staff screens alone. With `sets_up`, a manager is led to the set-up."""
+    """Run the staff screens without selling. With `start_setup`, a manager is led to the set-up wizard."""
     start_qt()
     chain = _chain_of(store)
     office = Office(store, chain=chain)
@@ -201,7 +217,7 @@ def _watch_folder(supervisor: Supervisor, store: Store) -> None:
 
 
 def _chain_of(store: Store) -> "ChainDesk | None":
-    """A scale without a hub does not pay for loading its driver."""
+    """Return the store's hub, if it has one. The import is late, since PostgreSQL's driver is slow to load."""
     if not store.hub_url:
         return None
     from kiosk.office.chain import ChainDesk
@@ -221,9 +237,10 @@ def _start_syncing(
 
 
 def _read_scale(scale: ScaleDriver, loop: Loop, worked: Callable[[], None], stop: threading.Event) -> None:
+    """Post the scale's readings to the loop until `stop` is set."""
     log = LogOnce("Scale")
 
-    def read(reading: Reading) -> None:
+    def on_reading(reading: Reading) -> None:
         if disagreement := scale.disagreement(reading):
             log.report(disagreement)
         elif reading.weight is not None:
@@ -231,8 +248,8 @@ def _read_scale(scale: ScaleDriver, loop: Loop, worked: Callable[[], None], stop
         loop.post(Weighed(reading))
         worked()
 
-    def lost(cause: str) -> None:
+    def on_lost(cause: str) -> None:
         log.report(cause)
         loop.post(ScaleLost())
 
-    scale.run(read, lost, stop)
+    scale.run(on_reading, on_lost, stop)

@@ -41,6 +41,14 @@ TRUFFLE = product("7001", "Truffle", "1250.00")
 ORGANIC_BANANA = product("94011", "Organic Bananas", "6.49")
 PRODUCTS = (APPLE, BANANA, AVOCADO, CARROT, TOMATO, TRUFFLE, ORGANIC_BANANA)
 
+# Rows of code,name,price,per. One code has leading zeros, and one name looks like markup.
+PRICE_LIST_ROWS = [
+    "4011,Bananas,5.32,kg",
+    "00021,Apples,3.99,kg",
+    "4046,Avocado,1.49,each",
+    "9,[b]House special[/b],1,100g",
+]
+
 
 def stock(store, *products):
     """Add products to a store, or change those that it has."""

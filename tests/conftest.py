@@ -1,3 +1,5 @@
+"""The fixtures that all tests can use."""
+
 import os
 import shutil
 import threading
@@ -27,7 +29,8 @@ def no_leaked_threads():
     yield
 
     def leaked():
-        return [each.name for each in set(threading.enumerate()) - before if "tqdm" not in type(each).__module__]
+        started = set(threading.enumerate()) - before
+        return [thread.name for thread in started if "tqdm" not in type(thread).__module__]
 
     deadline = time.monotonic() + 2
     while leaked() and time.monotonic() < deadline:
@@ -56,14 +59,15 @@ def backbone():
 
 @pytest.fixture(scope="session")
 def empty_database(tmp_path_factory):
-    with closing(Database(file := tmp_path_factory.mktemp("empty") / "store.sqlite")) as database:
+    file = tmp_path_factory.mktemp("empty") / "store.sqlite"
+    with closing(Database(file)) as database:
         database.migrate()
     return file
 
 
 @pytest.fixture
 def make_store(tmp_path, empty_database):
-    """The migrations run once, and not for each of some hundred stores."""
+    """Return a function that makes a store. It copies an empty database, so that the migrations run only once."""
     stores = []
 
     def copy_tables(database, *_):
@@ -107,8 +111,9 @@ def greengrocer(tmp_path):
 
 @pytest.fixture
 def niceness(tmp_path, monkeypatch):
-    """A training only notes its priority in this file, as the other tests would starve it."""
-    (folder := tmp_path / "site").mkdir()
+    """Make subprocesses write `os.nice`'s argument to the returned file, since the other tests would starve them."""
+    folder = tmp_path / "site"
+    folder.mkdir()
     note = f"import os, pathlib; os.nice = lambda step: pathlib.Path({str(folder / 'nice')!r}).write_text(str(step))"
     (folder / "sitecustomize.py").write_text(note)
     monkeypatch.setenv("PYTHONPATH", str(folder))

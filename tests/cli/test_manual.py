@@ -17,46 +17,60 @@ RUN_ELSEWHERE = re.compile(r"demo|run|office|doctor|train(?! --export)|model (us
 
 
 def commands_of(page):
-    lines = (
-        line for block in re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL) for line in block.splitlines()
-    )
-    found = (re.match(r"(?:greengrocer|\./run(?! test| benchmark)) (.*)", line) for line in lines)
-    return [shlex.split(each[1], comments=True) for each in found if each]
+    """Return the `greengrocer` commands in a page's sh blocks, each as a list of words."""
+    commands = []
+    for block in re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL):
+        for line in block.splitlines():
+            if found := re.match(r"(?:greengrocer|\./run(?! test| benchmark| translations)) (.*)", line):
+                commands.append(shlex.split(found[1], comments=True))
+    return commands
 
 
 def check_words(words):
-    command, words = get_command(app), list(words)
+    """Check that a command exists, and has the options that the words name."""
+    command = get_command(app)
+    words = list(words)
     while words and hasattr(command, "commands"):
         command = command.commands[words.pop(0)]
-    options = {name for each in command.params for name in (*each.opts, *each.secondary_opts)}
+    options = {name for parameter in command.params for name in (*parameter.opts, *parameter.secondary_opts)}
     assert set(re.findall(r"--[a-z-]+", " ".join(words))) <= options
 
 
-@pytest.mark.parametrize("page", [each for each in PAGES if commands_of(each)], ids=lambda page: page.name)
-def test_a_pages_commands_work(page, make_store, tmp_path, monkeypatch, request, backbone):
-    more = product("7310", "Winter stalks", "2.00"), product("7311", "Loose yellows", "2.00")
-    trade(store := make_store(products=[*PRODUCTS, *more], edit=setting(store={"name": "Harbour"})), 10)
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv(
-        "GREENGROCER_STORE", str(tmp_path / "new" if ["init"] in (c[:1] for c in commands_of(page)) else store.folder)
-    )
-    shutil.copy(save_scenes(tmp_path / "photos/4011", "banana", range(4))[0], tmp_path / "photos/4011/blurred.jpg")
-    save_scenes(tmp_path / "photos/Apples", "apple", range(4))
-    save_scenes(tmp_path / "shots", "banana", [5])
-    (tmp_path / "stick").mkdir()
-    (tmp_path / "harbour.csv").write_text("code,price\n3001,3.49\n")
-    (tmp_path / "till.csv").write_text("SKU,Name,Size,Unit,Price [North],Price [South]\n7,Dill,2,Bd,0.99,1.20\n")
-    (tmp_path / "bare.csv").write_text("8,Leek,2.49\n")
-    places = {"/media/stick": "stick"}
-    if page.name == "hub.md":
-        places["postgresql://greengrocer@hub.local/greengrocer"] = request.getfixturevalue("chain").url
+def write_example_files(folder):
+    """Make the photos and price lists that the manual's commands name."""
+    bananas = save_scenes(folder / "photos/4011", "banana", range(4))
+    shutil.copy(bananas[0], folder / "photos/4011/blurred.jpg")
+    save_scenes(folder / "photos/Apples", "apple", range(4))
+    save_scenes(folder / "shots", "banana", [5])
+    (folder / "stick").mkdir()
+    (folder / "harbour.csv").write_text("code,price\n3001,3.49\n")
+    (folder / "till.csv").write_text("SKU,Name,Size,Unit,Price [North],Price [South]\n7,Dill,2,Bd,0.99,1.20\n")
+    (folder / "bare.csv").write_text("8,Leek,2.49\n")
 
-    for words in commands_of(page):
+
+@pytest.mark.parametrize("page", [page for page in PAGES if commands_of(page)], ids=lambda page: page.name)
+def test_a_pages_commands_work(page, make_store, tmp_path, monkeypatch, request, backbone):
+    unknown_kinds = [product("7310", "Winter stalks", "2.00"), product("7311", "Loose yellows", "2.00")]
+    store = make_store(products=[*PRODUCTS, *unknown_kinds], edit=setting(store={"name": "Harbour"}))
+    trade(store, 10)
+    write_example_files(tmp_path)
+    commands = commands_of(page)
+    makes_own_store = any(words[0] == "init" for words in commands)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("GREENGROCER_STORE", str(tmp_path / "new" if makes_own_store else store.folder))
+    replacements = {"/media/stick": "stick"}
+    if page.name == "hub.md":
+        replacements["postgresql://greengrocer@hub.local/greengrocer"] = request.getfixturevalue("chain").url
+
+    for words in commands:
         check_words(words)
-        if not RUN_ELSEWHERE.match(" ".join(words)):
-            elsewhere = ["--store", "desk"] * ("--office" in words)
-            done = CliRunner().invoke(app, [places.get(each, each) for each in words] + elsewhere, input="1234\n")
-            assert done.exit_code == 0, (words, done.output, done.exception)
+        if RUN_ELSEWHERE.match(" ".join(words)):
+            continue
+        arguments = [replacements.get(word, word) for word in words]
+        if "--office" in words:  # the office is another machine
+            arguments += ["--store", "desk"]
+        done = CliRunner().invoke(app, arguments, input="1234\n")
+        assert done.exit_code == 0, (words, done.output, done.exception)
 
 
 def test_the_commands_and_options_that_the_text_names_exist():
@@ -71,7 +85,7 @@ def test_links_lead_somewhere():
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / file if file else page
             assert target.exists(), (page.name, file)
-            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else []
-            assert not anchor or anchor in (
-                re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings
-            ), (page.name, anchor)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+                anchors = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+                assert anchor in anchors, (page.name, anchor)

@@ -75,7 +75,8 @@ def test_nothing_is_written_among_another_stores_own_files(store, make_store, co
 
 def test_an_export_replaces_only_one_of_its_own_type(store, tmp_path):
     trade(store, 3)
-    (earlier := tmp_path / "earlier").mkdir()
+    earlier = tmp_path / "earlier"
+    earlier.mkdir()
     for name in EXPORTS:
         export(store, name, earlier / name)
     write_backup(store, earlier / "backup.zip")
