@@ -208,6 +208,11 @@ def strip_currency(line: str, currency: str) -> str:
     return _currency_pattern(currency).sub(" ", _plain(line)).strip()
 
 
+def names_currency(line: str, currency: str) -> bool:
+    """Whether a text has the currency's sign or name."""
+    return bool(_currency_pattern(currency).search(_plain(line)))
+
+
 def tare_grams(cell: str, header_unit: str | None, store_unit: str) -> Decimal:
     bare = plain(cell).replace("克", "g")
     if re.fullmatch(r"[0.,]+", bare):

@@ -6,6 +6,8 @@ import unicodedata
 from kiosk.errors import say
 
 IGNORE = "ignore"
+HAN = "\u3400-\u9fff"  # the range of Chinese characters, for a regular expression
+HAS_HAN = re.compile(f"[{HAN}]")
 
 FIELD_NAMES = {
     "code": say("code"),

@@ -13,7 +13,7 @@ from kiosk.storage.store import Store
 def raise_held_rows(store: Store, price_list: PriceList, changes: Changes) -> None:
     codes = sorted({int(problem.code) for problem in changes.problems if problem.code})
     subject = " ".join(map(str, codes[:MAX_PROBLEMS_SHOWN]))
-    detail = "\n".join([str(price_list.path), *describe(changes.problems)])
+    detail = "\n".join([str(price_list.path), *describe(changes.problems, for_screen=True)])
     raise_alert(store, AlertKind.ROWS_HELD, detail, subject)
 
 

@@ -1,11 +1,14 @@
 """A price list is understood, or refused. No word that bears on a price is dropped."""
 
 import re
+from pathlib import Path
 
 import pytest
 
+from kiosk.catalog.lists.layout import Question
+from kiosk.catalog.lists.price_list import ImportOptions, PriceList
 from kiosk.errors import UserError
-from tests.catalog.lists import brief, read_list
+from tests.catalog.lists import brief, read_list, settings_of
 from tests.helpers import APPLE, AVOCADO, product
 
 OTHER_AND_SELLING = [
@@ -51,6 +54,12 @@ def test_the_selling_price_is_taken_in_either_order(other, selling):
         ("Price (Tuesdays)", "2,00", '"tuesdays" in the column'),
         ("Price;Cost", "1,00;2,00", "below those under"),
         ("Price;Notes", "ask;2,00", "are not prices"),
+        ("Preis;MwSt;Endbetrag", "2,33;0,16;2,49", '"Endbetrag" looks like "Preis" plus tax'),
+        ("Price;Tax", "1,33;excl.", 'The column "Tax" says "excl."'),
+        ("Preis;MwSt.", "1,33;zzgl. 7 %", 'says "zzgl. 7 %"'),
+        ("Prix;Base", "1,33;HT", 'says "HT"'),
+        ("Qty;Price", "2,5;3,99", "may be for the amounts under"),
+        ("Price;On sale", "1,33;no", 'Does "On sale" say which products are sold?'),
         ("Price;Date;Total", "2,00;2030-01-31;4,00", "a list of sales"),
     ],
 )
@@ -107,12 +116,67 @@ def test_what_stands_around_a_price_may_put_it_in_doubt(content, cause):
         ";;;Einkauf;Verkauf\nNr;Name;Einheit;Preis;Preis\n7;Leek;kg;1,33;2,49",
         "Price list;;;4 January\ncode;name;unit;price\n;Greens\n7;Leek;kg;2,49",
         "code;name;unit;price;State\n7;Leek;kg;2,49;active\n8;Kale;kg;1;discontinued",
+        "code;name;unit;price;Tax;Pack;Rating;On sale\n7;Leek;kg;2,49;incl.;net bag;4,5;yes",
+        "code;name;price;unit;qty\n7;Leek;2,49;kg;17",
         "code;name;unit;price;是否禁用\n7;Leek;kg;2,49;否\n8;Kale;kg;1;是",
         "code;name;unit;price;Active\n7;Leek;kg;2,49;✓\n8;Kale;kg;1;x",
     ],
 )
 def test_other_columns_and_rows_raise_no_question(content):
     assert brief(read_list(content).added) == ["7 Leek 2.49/kg"]
+
+
+@pytest.mark.parametrize(
+    ("columns", "expected"),
+    [
+        ({"Endbetrag": "price", "On sale": "status"}, ["1 Leek 2.49/kg"]),
+        ({"Preis": "price", "On sale": "ignore"}, ["1 Leek 2.33/kg", "2 Kale 1.00/kg"]),
+    ],
+)
+def test_answers_settle_tax_and_on_sale(columns, expected):
+    content = "code;name;unit;Preis;Endbetrag;On sale\n1;Leek;kg;2,33;2,49;yes\n2;Kale;kg;1,00;1,07;no"
+    assert brief(read_list(content, columns=columns).added) == expected
+
+
+def test_a_price_before_tax_is_right_where_the_till_adds_the_tax():
+    assert brief(read_list("code,name,unit,price,tax\n1,Leek,lb,2.33,excl.", "us").added) == ["1 Leek 2.33/lb"]
+
+
+@pytest.mark.parametrize("name", ["Potatoes 2.5 kg bag", "Strawberries (500g)", "土豆5斤装", "草莓250g装"])
+def test_a_pack_is_not_assumed_to_be_priced_by_weight(name):
+    content = f"code;name;price\n1;{name};3,99"
+    with pytest.raises(UserError, match="may be for the pack and not per kg; give this row its own unit"):
+        read_list(content, per="kg")
+    assert brief(read_list(f"{content}/each", per="kg").added) == [f"1 {name} 3.99/each"]
+    assert brief(read_list(content, present=[product("1", name, "3.00")]).changed) == [f"1 {name} 3.99/kg"]
+
+
+def test_a_total_that_has_a_code_is_not_dropped_silently():
+    content = "code;name;price;per\n101;Apples;3,99;kg\n104;Total;2,00;"
+    with pytest.raises(UserError, match="line 3: this may be a row of totals"):
+        read_list(content, per="kg")
+    assert brief(read_list(content, present=[product("104", "Total", "1.90")]).changed) == ["104 Total 2.00/kg"]
+
+
+@pytest.mark.parametrize("title", ["Cost", "Einkaufspreis"])
+def test_a_lone_cost_is_not_suggested_as_the_price(title):
+    with pytest.raises(Question, match='--column "HEADER=price"') as refusal:
+        read_list(f"code;name;unit;{title}\n1;Leek;kg;1,20")
+    assert refusal.value.cost_columns == {3}
+
+
+def test_the_staff_screen_s_causes_name_no_option():
+    content = "code;name;price;unit;status;size\n1;A;1;;;\n2;B;1;Bd;;\n3;C;1;kg;seasonal;\n4;D;1;kg;;2 kg"
+    price_list = PriceList(Path("list.csv"), settings_of("eu"), data=content.encode())
+    problems = price_list.changes([], ImportOptions()).problems
+    assert [("--" in problem.cause, "--" in str(problem)) for problem in problems] == [(True, False)] * 4
+
+
+@pytest.mark.parametrize("names", [["Яблоки"], ["Груши", "Репа"], ["ЯБЛОКИ"], ["репа «Белая»"]])
+def test_cyrillic_is_not_read_as_chinese(names):
+    rows = "".join(f"{code},{name},5.80,kg\n" for code, name in enumerate(names, 1))
+    with pytest.raises(UserError, match="UTF-8"):
+        read_list(f"code,name,price,per\n{rows}".encode("cp1251"), "cn")
 
 
 def test_a_heading_gives_the_unit_of_the_rows_below_it():
@@ -240,6 +304,12 @@ def test_a_row_of_units_is_part_of_the_header_and_a_total_is_no_product():
 def test_one_unit_for_a_whole_file_gives_way_to_a_row_s_own():
     content = "code;name;price;unit\n1;Leek;2;\n2;Dill;1;bunch"
     assert brief(read_list(content, per="250 g").added) == ["1 Leek 8.00/kg", "2 Dill 1.00/bunch"]
+
+
+@pytest.mark.parametrize("answers", [{"per": "weight"}, {"units": {"Bd": "heap"}}])
+def test_an_answer_with_an_unknown_unit_is_refused(answers):
+    with pytest.raises(UserError, match=r"--unit, --per: .* is not a unit such as kg"):
+        read_list("code;name;price;unit\n1;Leek;2;kg", **answers)
 
 
 def test_a_piece_keeps_its_word_until_it_is_weighed():

@@ -44,6 +44,9 @@ DECOYS = [
         "Compare at price",
     ),
 ]
+PLAIN = ["Price", "Unit price", "Precio", "Prezzo", "Cena", "VK", "售价"]  # these do not say whether tax is included
+UNKNOWN_GROSS = ["Endbetrag", "Zu zahlen", "Fizetendő", "实付"]
+TAX_RATES = [Decimal("0.055"), Decimal("0.07"), Decimal("0.13"), Decimal("0.2")]
 OTHERS = {"Stock": "17", "Supplier": "Acme", "VAT %": "7", "Notes": "2 left", "Margin": "0.35", "Updated": "2030-01-31"}
 WORDS = ["Leek", "Pêche", "Möhren", "菠菜", "Kale, curly", 'Figs "Bursa"', "Jalapeño", "Яблоки", "Dill; fresh", "山药"]
 # How each region writes a unit, and how many grams that is. A piece has none.
@@ -107,6 +110,14 @@ def random_list(chance):
         columns[decoy] = [figure(Decimal(chance.randint(1, int(row.price * 110))).scaleb(-2)) for row in rows]
     for other in chance.sample(list(OTHERS), chance.randint(0, 2)):
         columns[other] = [OTHERS[other]] * len(rows)
+    if region != "us" and not in_cents and unit_place != "cell" and title in PLAIN and chance.random() < 0.5:
+        # The titled price is before tax. The one that shoppers pay has an unknown title, or is missing.
+        rate = chance.choice(TAX_RATES)
+        columns[title] = [figure(round(row.price / (1 + rate), 2)) for row in rows]
+        if chance.random() < 0.5:
+            columns[chance.choice(UNKNOWN_GROSS)] = [figure(row.price) for row in rows]
+        else:
+            columns[chance.choice(["Tax", "MwSt", "TVA"])] = [chance.choice(["excl.", "zzgl. 7%", "HT"])] * len(rows)
     titles = chance.sample(list(columns), len(columns))
 
     text = io.StringIO()
@@ -115,9 +126,7 @@ def random_list(chance):
     writer = csv.writer(text, delimiter=separator, quoting=chance.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]))
     writer.writerow(map(chance.choice([str, str, str.upper, str.lower]), titles))
     writer.writerows(zip(*(columns[title] for title in titles), strict=True))
-    encodings = ["utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030"]
-    if region != "cn":  # there, Cyrillic reads as real Chinese characters, which only a reader can find wrong
-        encodings.append("cp1251")
+    encodings = ["utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030", "cp1251"]
     for encoding in chance.sample(encodings, len(encodings)):
         try:
             return region, rows, text.getvalue().encode(encoding)

@@ -1,5 +1,6 @@
 import io
 import random
+import struct
 import zipfile
 
 import openpyxl
@@ -78,6 +79,81 @@ def test_a_unit_that_is_merged_over_two_rows_holds_for_both():
     book.active.merge_cells("E3:E4")
     book.save(packed := io.BytesIO())
     assert brief(read_list(packed.getvalue()).added) == ["1 Kiwi 1.00/each", "2 Lime 2.00/each"]
+
+
+def test_a_price_and_a_unit_that_are_merged_in_an_ods_hold_for_all_their_rows():
+    book = opendocument.load(
+        io.BytesIO(ods({"A": [HEADER, [1, "Kiwi", 1.5, "each"], [2, "Lime"], [3, "Fig", 9, "kg"]]}))
+    )
+    _, kiwi, lime, _ = book.getElementsByType(table.TableRow)
+    for cell in kiwi.childNodes[2:]:
+        cell.setAttribute("numberrowsspanned", 2)
+    lime.addElement(table.CoveredTableCell(numbercolumnsrepeated=2))
+    book.save(packed := io.BytesIO())
+    assert brief(read_list(packed.getvalue()).added) == ["1 Kiwi 1.50/each", "2 Lime 1.50/each", "3 Fig 9.00/kg"]
+
+
+def formatted_xlsx(number_format, _shown):
+    book = openpyxl.Workbook()
+    book.active.append([None, "code", "name", "price"])
+    book.active.append([None, 1, "Leek", 0.89])
+    book.active["B2"].number_format = '"No. "0'
+    book.active["D2"].number_format = number_format
+    book.save(packed := io.BytesIO())
+    return packed.getvalue()
+
+
+def formatted_xls(number_format, _shown):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("A")
+    for column, (title, value) in enumerate({"code": 1, "name": "Leek", "price": 0.89}.items(), 1):
+        sheet.write(0, column, title)
+        sheet.write(1, column, value, xlwt.easyxf(num_format_str=number_format))
+    book.save(packed := io.BytesIO())
+    return packed.getvalue()
+
+
+def formatted_ods(_number_format, shown):
+    book = opendocument.load(io.BytesIO(ods({"A": [["", "code", "name", "price"], ["", 1, "Leek", 0.89]]})))
+    book.getElementsByType(text.P)[-1].firstChild.data = shown
+    book.save(packed := io.BytesIO())
+    return packed.getvalue()
+
+
+@pytest.mark.parametrize("workbook", [formatted_xlsx, formatted_xls, formatted_ods])
+def test_a_unit_or_currency_that_only_the_number_format_shows_counts(workbook):
+    assert brief(read_list(workbook('0.00 "€/100g"', "0,89 €/100g"), per="kg").added) == ["1 Leek 0.89/100g"]
+    with pytest.raises(UserError, match='not a price in EUR; "£" comes from the number format'):
+        read_list(workbook("[$£-809]0.00", "£0.89"), per="kg")
+
+
+@pytest.mark.parametrize(
+    "number_format",
+    [
+        '"$"#,##0.00_);("$"#,##0.00)',  # built in, so it shows the reader's own currency
+        '_-* #,##0.00\\ [$€-407]_-;\\-* #,##0.00\\ [$€-407]_-;_-* "-"??\\ [$€-407]_-;_-@_-',
+        '[Blue]0.00_ ;[Red]0.00" owed"',
+    ],
+)
+def test_other_number_formats_change_nothing(number_format):
+    assert brief(read_list(formatted_xlsx(number_format, ""), per="kg").added) == ["1 Leek 0.89/kg"]
+
+
+KALE_CODE = struct.pack("<4H", 0x027E, 10, 2, 0)  # the record's type and size, and the cell's row and column
+FIRST_SHEET = struct.pack("<2H", 0x0085, 9)
+
+
+@pytest.mark.parametrize(
+    ("record", "offset", "byte"),
+    [(KALE_CODE, 0, 0x7F), (KALE_CODE, 2, 24), (KALE_CODE, 4, 1), (KALE_CODE, 5, 1), (FIRST_SHEET, 0, 0x84)],
+    ids=["lost cell", "swallowed cell", "cell on another", "cell outside the sheet", "lost sheet"],
+)
+def test_damage_to_the_structure_of_an_xls_is_refused(record, offset, byte):
+    sheets = {"A": [HEADER, [1, "Leek", 2, "kg"], [2, "Kale", 3, "kg"]], "B": [HEADER, [3, "Fig", 4, "kg"]]}
+    data = bytearray(xls(sheets))
+    data[data.index(record) + offset] = byte
+    with pytest.raises(UserError, match="not a readable workbook"):
+        read_list(bytes(data))
 
 
 def test_a_sheet_s_name_counts():

@@ -26,6 +26,7 @@ def check_layout(layout: Layout, currency: str) -> None:
     _ask_about_code(layout)
     _ask_about_quantity(layout)
     _ask_about_validity(layout)
+    _ask_about_on_sale(layout)
     _ask_about_units(layout, currency)
     _ask_about_rest(layout)
 
@@ -67,7 +68,8 @@ def _ask_about_quantity(layout: Layout) -> None:
     table = layout.table
     amounts = layout.fields.get("quantity", []) + layout.fields.get("content", [])
     before_unit = [at for at in amounts if layout.fields.get("per") == [at + 1]]
-    for at in before_unit + layout.fields.get("price_quantity", []):
+    after_unit = [at for at in amounts if layout.fields.get("per") == [at - 1] and layout.meaning(at + 1) == "price"]
+    for at in before_unit + after_unit + layout.fields.get("price_quantity", []):
         figures = (cell for cell in table.column(at) if re.fullmatch(r"[\d.,]+", cell))
         if layout.prices and any(not re.fullmatch(r"[01]([.,]0*)?", cell) for cell in figures):
             cause = say(
@@ -85,6 +87,19 @@ def _ask_about_validity(layout: Layout) -> None:
                 title=layout.table.key(at),
             )
             raise Question(cause, layout.table, IGNORE, [at])
+
+
+def _ask_about_on_sale(layout: Layout) -> None:
+    """Ask about a column "On sale" that says no, which may mean either "not sold" or "not reduced"."""
+    table = layout.table
+    for at in layout.fields.get("status_or_offer", []):
+        meanings = {meaning_of("cells", cell) if cell else "blank" for cell in table.column(at)}
+        if meanings & {"no", "off_sale"} or meanings == {"yes", "blank"}:
+            cause = say(
+                'Does "{title}" say which products are sold? If it only marks offers, have it ignored.',
+                title=table.key(at),
+            )
+            raise Question(cause, table, "status", [at])
 
 
 def _ask_about_units(layout: Layout, currency: str) -> None:

@@ -66,7 +66,17 @@ def find_layout(table: Table, saved: Answers, given: Answers, currency: str) -> 
     _find_by_cells(layout, currency)
     settle_prices(layout, prices, saved, given, currency)
     check_layout(layout, currency)
+    _apply_number_formats(layout, currency)
     return layout
+
+
+def _apply_number_formats(layout: Layout, currency: str) -> None:
+    """Read prices and measures with the currency or unit that their cells' formats show. A code's format is decor."""
+    places = [price.at for price in layout.prices]
+    for name in (*_MEASURES, "content"):
+        places += layout.fields.get(name, [])
+    for at in places:
+        layout.table.append_format_labels(at, currency)
 
 
 def _find_fields(layout: Layout, free: list[int]) -> None:

@@ -118,6 +118,11 @@ def read_price_title(title: str, currency: str) -> PriceTitle:
     return PriceTitle(frozenset(tags), tuple(dict.fromkeys(units)), other_currency, tuple(unknown))
 
 
+def names_cost(title: str) -> bool:
+    """Whether a title has a word for what the shop pays, as "Cost" and "Einkaufspreis" do."""
+    return any(meaning in ("cost", "cost_price") for _, meaning in _phrases(split_words(_spaced(title)), "price"))
+
+
 def _spaced(title: str) -> str:
     """Part the words of "unitPrice" and "price_eur", before the title loses its capitals."""
     return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", title[:MAX_TITLE]).replace("+", " plus ")

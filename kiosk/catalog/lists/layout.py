@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from kiosk.catalog.lists.headers import PriceTitle
+from kiosk.catalog.lists.headers import PriceTitle, names_cost
 from kiosk.catalog.lists.tables import Table
-from kiosk.catalog.lists.units import Unit
+from kiosk.catalog.lists.units import Unit, unit_or_none
 from kiosk.catalog.vocabulary import IGNORE, fold
 from kiosk.errors import UserError, joined, say
 
@@ -21,6 +21,15 @@ class Answers:
     units: Mapping[str, str] = field(default_factory=dict)  # a word, and a unit that is known
     per: str = ""  # the unit of rows that name none
 
+    def check_units(self, source: str) -> None:
+        """Raise UserError if an answer's unit is not known. `source` says where the answers were given."""
+        for text in filter(None, [*self.units.values(), self.per]):
+            unit = unit_or_none(text, "CNY")  # the currency in which every unit is known
+            if unit is None or unit.per is None:
+                raise UserError(
+                    say('{source}: "{text}" is not a unit such as kg, 500g or each.', source=source, text=text)
+                )
+
 
 class Question(UserError):
     """A refusal that staff can answer, by saying which of the `candidates` is the `wanted` field."""
@@ -30,13 +39,32 @@ class Question(UserError):
         self.table = table
         self.wanted = wanted
         self.candidates = candidates
+        # These must not be suggested as the price, though staff may insist.
+        self.cost_columns = frozenset(at for at in candidates if wanted == "price" and names_cost(table.header[at]))
         placeholder = "HEADER" if any(table.header) else "POSITION"
-        key = table.key(candidates[0]) if len(candidates) == 1 else placeholder
+        key = table.key(candidates[0]) if len(candidates) == 1 and not self.cost_columns else placeholder
         advice = say(
             'Answer with --column "{key}={field}", or under Price lists on the staff screens.', key=key, field=wanted
         )
         hint = say("A sheet that is hidden is not read.") if table.sheet else ""
         super().__init__(joined(" ", [self.cause, advice, hint]))
+
+
+class RowError(ValueError):
+    """A fault in a row that an answer can settle. The command line and the staff screens each have their own advice."""
+
+    def __init__(self, cause: str, option_advice: str, screen_advice: str = "") -> None:
+        super().__init__(joined("; ", [cause, option_advice]))
+        self.screen_message = joined("; ", [cause, screen_advice])
+
+
+def column_error(cause: str, title: str) -> RowError:
+    """Return the error for a cell that stops being a fault once its column is ignored."""
+    return RowError(
+        cause,
+        say('to do without that column, add --column "{title}=ignore"', title=title),
+        say('to do without that column, have "{title}" ignored under Columns', title=title),
+    )
 
 
 @dataclass(frozen=True)

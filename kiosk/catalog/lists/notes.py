@@ -20,8 +20,7 @@ def note_key(note: str) -> str:
 
 def refuse_other_currency(table: Table, currency: str) -> None:
     for note in _texts(table):
-        names_own = cells.strip_currency(note, currency) != cells.strip_currency(note, "XXX")
-        if read_price_title(note, currency).other_currency and not names_own:
+        if read_price_title(note, currency).other_currency and not cells.names_currency(note, currency):
             raise UserError(
                 say(
                     'The file says "{note}", and this store sells in {currency}.',
@@ -54,7 +53,8 @@ def noted_units(table: Table, currency: str) -> list[tuple[int, Unit | None]]:
     found = []
     for line, note in table.notes[:MAX_NOTES]:
         said = read_price_title(note, currency)
-        is_about_prices = said.names_price or "单位" in note or (not said.unknown and "filler" in said.tags)
+        has_unit_label = any(word in fold(note) for word in words("notes", "unit_labels"))
+        is_about_prices = said.names_price or has_unit_label or (not said.unknown and "filler" in said.tags)
         if said.units and is_about_prices:
             found.append((line, said.units[0].spelled_as_in(note) if len(said.units) == 1 else None))
         elif unit := unit_at_end(note, currency):

@@ -3,15 +3,17 @@
 Of several prices, one is taken only if the meaning of the titles singles it out, or if they all agree.
 """
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from decimal import Decimal
 
 from kiosk.catalog import cells
-from kiosk.catalog.lists.headers import PriceTitle, read_price_title, read_title
+from kiosk.catalog.lists.headers import PriceTitle, read_price_title, read_title, split_words
 from kiosk.catalog.lists.layout import Answers, Layout, PriceColumn, Question, places_of
 from kiosk.catalog.lists.notes import doubting_notes, note_key, noted_units, refuse_other_currency
 from kiosk.catalog.lists.tables import Table
+from kiosk.catalog.lists.words import key_of, meaning_of, tax_rates, words
 from kiosk.catalog.sellable import LEAP
 from kiosk.catalog.vocabulary import IGNORE, fold
 from kiosk.errors import UserError, say
@@ -20,6 +22,7 @@ NET_PRICE_CURRENCIES = ("CAD", "USD")  # where the till adds the tax
 NOT_FOR_SHOPPERS = frozenset({"cost", "margin", "net", "other"})
 _STATUSES = ("status", "off_sale")
 _ROWS_COMPARED = 50
+_CENT = Decimal("0.01")
 
 
 def price_candidates(table: Table, places: list[int], currency: str) -> list[PriceColumn]:
@@ -74,6 +77,61 @@ def _doubts(
     for at in _higher_costs(layout, price, currency):
         cause = say('Most prices under "{title}" are below those under "{cost}".', title=title, cost=table.key(at))
         yield table.key(at), Question(cause, table, "price", [price.at, at])
+    if currency not in NET_PRICE_CURRENCIES and "gross" not in price.title.tags:
+        yield from _tax_doubts(layout, price, currency)
+
+
+def _tax_doubts(layout: Layout, price: PriceColumn, currency: str) -> Iterator[tuple[str, Question]]:
+    """Yield the columns whose cells show that a price is before tax, each with its question."""
+    table = layout.table
+    title = table.key(price.at)
+    for at in layout.unexplained():
+        other = read_price_title(table.header[at], currency)
+        if other.tags & {"cost", "margin", "other"}:
+            continue
+        if cell := _find_tax_exclusion(table, at, currency):
+            cause = say(
+                'The column "{column}" says "{cell}". Do shoppers pay the prices under "{title}" as they stand?',
+                column=table.key(at),
+                cell=cells.shortened(cell),
+                title=title,
+            )
+            yield table.key(at), Question(cause, table, "price", [price.at])
+        elif not other.names_price and _is_price_plus_tax(table, at, price.at, currency):
+            cause = say(
+                '"{column}" looks like "{title}" plus tax. Which of them do shoppers pay?',
+                column=table.key(at),
+                title=title,
+            )
+            yield table.key(at), Question(cause, table, "price", [price.at, at])
+
+
+def _find_tax_exclusion(table: Table, at: int, currency: str) -> str:
+    """Return a cell such as "excl." or "zzgl. 7 %", which says that tax is still to be added; or else ""."""
+    title_words = split_words(table.header[at]) + split_words(table.header[at].lower())  # "taxType", but "MwSt"
+    is_tax_column = any(key_of(word) in words("tax", "titles") for word in title_words)
+    # Under any other title, "net" may be the packaging, so all cells must be about tax.
+    if not is_tax_column and not all(meaning_of("price", cell) in ("net", "gross") for cell in table.sample(at)):
+        return ""
+    for cell in dict.fromkeys(table.column(at)):
+        letters = fold(re.sub(r"\d", "", cell))
+        if letters and (letters in words("tax", "excluded") or "net" in read_price_title(cell, currency).tags):
+            return cell
+    return ""
+
+
+def _is_price_plus_tax(table: Table, at: int, price_at: int, currency: str) -> bool:
+    """Whether a column is, in most rows in which it differs, the price plus a usual rate of tax."""
+    if _has_decimals(table, price_at) and not _has_decimals(table, at):
+        return False  # a count
+    pairs = [(gross, net) for gross, net in _amount_pairs(table, at, price_at, currency) if gross != net]
+    taxed = sum(_is_net_plus_tax(gross, net) for gross, net in pairs)
+    return 2 * taxed > len(pairs)
+
+
+def _is_net_plus_tax(gross: Decimal, net: Decimal) -> bool:
+    rounding = _CENT if gross % 1 or net % 1 else 1  # either figure may have been rounded from the other
+    return gross > net and any(abs(net * (1 + rate) - gross) <= rounding for rate in tax_rates())
 
 
 def _as_price(table: Table, at: int, currency: str) -> PriceColumn:
@@ -225,13 +283,19 @@ def _higher_costs(layout: Layout, price: PriceColumn, currency: str) -> Iterator
 
 def _ratios(table: Table, at: int, other: int, currency: str) -> list[Decimal]:
     """Divide the first figures of one column by those of another."""
-    ratios = []
+    pairs = _amount_pairs(table, at, other, currency)
+    return [numerator / denominator for numerator, denominator in pairs if denominator]
+
+
+def _amount_pairs(table: Table, at: int, other: int, currency: str) -> list[tuple[Decimal, Decimal]]:
+    """Return the figures of two columns, from the first rows that have both."""
+    pairs = []
     for _, row in table.rows[:_ROWS_COMPARED]:
         with suppress(ValueError, ArithmeticError):
-            numerator, _ = cells.amount(row[at], currency, 2)
-            denominator, _ = cells.amount(row[other], currency, 2)
-            ratios.append(numerator / denominator)
-    return ratios
+            first, _ = cells.amount(row[at], currency, 2)
+            second, _ = cells.amount(row[other], currency, 2)
+            pairs.append((first, second))
+    return pairs
 
 
 def _branch_of_status(table: Table, at: int) -> str:

@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from kiosk.catalog.lists.columns import find_layout, is_header
-from kiosk.catalog.lists.layout import Answers, Layout, places_of
+from kiosk.catalog.lists.layout import Answers, Layout, RowError, places_of
 from kiosk.catalog.lists.row_prices import MissingUnit, PriceReader, UnknownUnit
 from kiosk.catalog.lists.rows import RowReader
 from kiosk.catalog.lists.sheets import MAX_ROWS, read_sheets, sheet_bytes, too_many_rows
@@ -44,9 +44,14 @@ class Problem:
     cause: str
     code: str = ""  # unless it could not be read
     leap: Product | None = None  # the row's product, if all that is wrong is the leap of its price
+    screen_cause: str = ""  # if `cause` names an option of the command line
+
+    def explain(self, for_screen: bool) -> str:
+        """Return the cause, with the advice for the staff screens or for the command line."""
+        return self.screen_cause if for_screen and self.screen_cause else self.cause
 
     def __str__(self) -> Message:
-        return say("{place}: {cause}", place=str(self.place), cause=self.cause)
+        return say("{place}: {cause}", place=str(self.place), cause=self.explain(for_screen=True))
 
 
 @dataclass(frozen=True)
@@ -115,6 +120,8 @@ class PriceList:
         self.path = readable_path(file, code_page)  # for messages and the change log
         self.given = given or Answers()
         self.saved = Answers(dict(choices.columns), dict(choices.units), choices.per)
+        self.given.check_units("--unit, --per")
+        self.saved.check_units("settings.toml, [price_list]")
         self._settings = settings
         self._overrides_units = overrides_units
 
@@ -233,7 +240,8 @@ class PriceList:
                 elif number not in rows.listed or not _is_repeated(rows.listed[number], place, new):
                     raise ValueError(say("the code {code} is also on {place}", code=code, place=str(first_place)))
             except ValueError as error:
-                changes.problems.append(Problem(place, str(error), code))
+                screen_cause = error.screen_message if isinstance(error, RowError) else ""
+                changes.problems.append(Problem(place, str(error), code, screen_cause=screen_cause))
                 changes.lacks_unit |= isinstance(error, MissingUnit)
                 if isinstance(error, UnknownUnit) and error.word not in changes.unknown_units[:MAX_PROBLEMS_SHOWN]:
                     changes.unknown_units.append(error.word)
@@ -277,7 +285,7 @@ def _hold_leaps(
             del listed[number]
 
 
-def describe(problems: list[Problem]) -> list[str]:
+def describe(problems: list[Problem], for_screen: bool = False) -> list[str]:
     """Return a line for each of the first problems, and one that counts the rest. A frequent cause has one line."""
     by_cause: dict[str, list[Problem]] = {}
     for problem in problems:
@@ -289,14 +297,13 @@ def describe(problems: list[Problem]) -> list[str]:
             lines.append(say("and {count} more", count=len(problems) - described))
             break
         first, *alike = by_cause[problem.cause][: FEW_PROBLEMS + 1]
+        cause = problem.explain(for_screen)
         if len(alike) < FEW_PROBLEMS:
-            lines.append(str(problem))
+            lines.append(say("{place}: {cause}", place=str(problem.place), cause=cause))
             described += 1
         elif problem is first:
             count = len(by_cause[problem.cause])
-            lines.append(
-                say("{place} and {count} more: {cause}", place=str(first.place), count=count - 1, cause=first.cause)
-            )
+            lines.append(say("{place} and {count} more: {cause}", place=str(first.place), count=count - 1, cause=cause))
             described += count
     return lines
 

@@ -9,12 +9,12 @@ from itertools import combinations
 
 from kiosk.catalog import cells
 from kiosk.catalog.lists.headers import read_price_title
-from kiosk.catalog.lists.layout import Answers, Layout, PriceColumn
+from kiosk.catalog.lists.layout import Answers, Layout, PriceColumn, RowError, column_error
 from kiosk.catalog.lists.price_columns import NET_PRICE_CURRENCIES, NOT_FOR_SHOPPERS
-from kiosk.catalog.lists.units import BY_WEIGHT, EACH, Unit, read_unit, unit_at_end, unit_or_none
+from kiosk.catalog.lists.units import BY_WEIGHT, EACH, Unit, read_unit, unit_at_end, weight_in
 from kiosk.catalog.lists.words import meaning_of, words
 from kiosk.catalog.vocabulary import COLUMN_NAMES, fold
-from kiosk.errors import UserError, say
+from kiosk.errors import UserError, joined, say
 from kiosk.selling.product import Product
 from kiosk.selling.units import Per
 from kiosk.settings import Settings
@@ -24,21 +24,20 @@ JIN_CURRENCY = "CNY"  # where "by weight" may mean by the kg or by the 斤
 _TEXT_FIELDS = ("name", "second_name", "category", "origin", "note", "recipe", "per", "piece", "variation")
 
 
-class UnknownUnit(ValueError):
+class UnknownUnit(RowError):
     """Staff can say what the word means."""
 
     def __init__(self, cause: str, word: str) -> None:
-        super().__init__(
-            say('{cause}; say what it is with --unit "{word}=UNIT", or on the staff screen', cause=cause, word=word)
-        )
+        super().__init__(cause, say('say what it is with --unit "{word}=UNIT", or on the staff screen', word=word))
         self.word = word
 
 
-class MissingUnit(ValueError):
+class MissingUnit(RowError):
     """Staff can give one unit for the whole file."""
 
     def __init__(self) -> None:
-        super().__init__(say("the unit is missing; give one for the whole file with --per, or on the staff screen"))
+        advice = say("give one for the whole file with --per, or on the staff screen")
+        super().__init__(say("the unit is missing"), advice)
 
 
 class PriceReader:
@@ -71,9 +70,26 @@ class PriceReader:
             raise ValueError(say("the {name} is missing", name=COLUMN_NAMES["price"]))
         self._check_price_is_whole(line, row, column)
         self._check_kind_of_price(row)
+        try:
+            return self._read_price(line, row, column, cell, old)
+        except RowError:
+            raise
+        except ValueError as error:
+            if label := self._table.format_label(line, column.at, self._currency):
+                advice = say(
+                    '"{label}" comes from the number format of the cell; change that if it is wrong', label=label
+                )
+                raise ValueError(joined("; ", [str(error), advice])) from None
+            raise
+
+    def _read_price(
+        self, line: int, row: list[str], column: PriceColumn, cell: str, old: Product | None
+    ) -> tuple[Decimal, Unit]:
         amount, written_unit = cells.amount(cell, self._currency, 0 if column.is_in_cents else self._decimals)
         if column.is_in_cents:
-            if not re.fullmatch(r"\d+", cell):
+            if meaning_of("price", written_unit) == "cents":
+                written_unit = ""
+            if written_unit or not re.fullmatch(r"\d+(?: ?[^\W\d]+| ?¢)?", cell):
                 raise ValueError(say('"{cell}" is not a whole number of cents, as its column says', cell=cell))
             amount = amount.scaleb(-2)
 
@@ -169,6 +185,8 @@ class PriceReader:
             unit = self._unstated_unit(noted, BY_WEIGHT in stated, old)
         if not unit.is_piece:
             self._check_not_a_pack(row, unit)
+            if not stated and not noted:
+                self._check_name_is_no_pack(row, unit, old)
         return unit
 
     def _noted_unit(self, line: int) -> Unit | None:
@@ -204,17 +222,23 @@ class PriceReader:
         """Refuse a price per kg beside a size such as "2.5 kg bag", as it may be the price of the bag."""
         for at in self._layout.fields.get("content", []) + self._layout.fields.get("variation", []):
             cell = cells.text(row[at])
-            found = re.match(r"\D*(\d[\d.,/]* ?[^\W\d]+)", cell)
-            size = unit_or_none(found[1], self._currency) if found else None
-            if size and size.is_weight and size.amount != unit.amount:
-                raise ValueError(
-                    say(
-                        'the price may be for "{cell}" and not per {unit}; else add --column "{title}=ignore"',
-                        cell=cell,
-                        unit=str(unit),
-                        title=self._table.key(at),
-                    )
+            size = weight_in(cell, self._currency)
+            if size and size.amount != unit.amount:
+                cause = say('the price may be for "{cell}" and not per {unit}', cell=cell, unit=str(unit))
+                raise column_error(cause, self._table.key(at))
+
+    def _check_name_is_no_pack(self, row: list[str], unit: Unit, old: Product | None) -> None:
+        """Refuse to assume a weight for "Potatoes 2.5 kg bag", unless it is already sold so under that name."""
+        name = cells.text(self._layout.cell(row, "name"))
+        size = weight_in(name, self._currency)
+        if size and size.amount != unit.amount and not (old and old.name == name and old.per is unit.per):
+            raise ValueError(
+                say(
+                    'the price of "{name}" may be for the pack and not per {unit}; give this row its own unit',
+                    name=cells.shortened(name),
+                    unit=str(unit),
                 )
+            )
 
     def _check_kind_of_price(self, row: list[str]) -> None:
         """Check what some lists say in each row: the price's currency, its list, and whether it includes tax."""

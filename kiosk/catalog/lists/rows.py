@@ -8,7 +8,7 @@ from typing import Any
 from kiosk.catalog import cells
 from kiosk.catalog.fields import OPTIONAL, read_optional
 from kiosk.catalog.lists.headers import read_title
-from kiosk.catalog.lists.layout import Layout
+from kiosk.catalog.lists.layout import Layout, column_error
 from kiosk.catalog.lists.row_prices import PriceReader
 from kiosk.catalog.lists.words import meaning_of
 from kiosk.catalog.sellable import problem_with
@@ -41,7 +41,10 @@ class RowReader:
         code = layout.cell(row, "code").strip()
         if not code and layout.table.till.group:
             return not any(row[price.at].strip() for price in layout.prices)
-        if row is not layout.table.rows[-1][1] or layout.cell(row, "per").strip():
+        return not cells.is_code(code) and self._looks_like_total(row)
+
+    def _looks_like_total(self, row: list[str]) -> bool:
+        if row is not self.layout.table.rows[-1][1] or self.layout.cell(row, "per").strip():
             return False
         return any(meaning_of("cells", cell) == "total" for cell in row[:3])
 
@@ -73,6 +76,8 @@ class RowReader:
         values: dict[str, Any] = {"on_sale": True}
         if "name" in layout.fields or not old:
             values["name"] = self._name(row)
+        if self._looks_like_total(row) and not (old and old.name == values.get("name")):
+            raise ValueError(say("this may be a row of totals; delete it, or move it up if it is a product"))
         values["price"], unit = self._prices.read(line, row, old)
         values["per"] = unit.per
         for name in self._optional:
@@ -109,13 +114,9 @@ class RowReader:
             return (meaning == "yes") == self._is_negative[at]
         if meaning in ("on_sale", "off_sale"):
             return meaning == "off_sale"
-        raise ValueError(
-            say(
-                '"{cell}" under "{title}" is not understood; to do without that column, add --column "{title}=ignore"',
-                cell=cells.shortened(cell),
-                title=self.layout.table.key(at),
-            )
-        )
+        title = self.layout.table.key(at)
+        cause = say('"{cell}" under "{title}" is not understood', cell=cells.shortened(cell), title=title)
+        raise column_error(cause, title)
 
     def _name(self, row: list[str]) -> str:
         """Return the name, followed by each variation that it does not hold already."""

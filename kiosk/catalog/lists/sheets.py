@@ -4,12 +4,13 @@ import csv
 import io
 import json
 import logging
+import re
 import struct
 import subprocess
 import sys
 import zipfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
@@ -26,6 +27,9 @@ SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
 _SEPARATORS = "\t;,|，"
 _ZIP_END = b"PK\x05\x06"  # begins the last record of a zip file, which has 22 bytes
 _COUNT_IS_IN_ZIP64 = 0xFFFF
+_CYRILLIC_WORD = re.compile("«?(?:[А-ЯЁ]?[а-яё]+|[А-ЯЁ]+)»?|[№–—€]")
+_MIN_CYRILLIC_LETTERS = 3  # two are one Chinese character
+_MIN_CYRILLIC_CAPITALS = 5
 
 Row = tuple[int, list[str]]  # the line number that an editor shows, and the cells
 
@@ -39,6 +43,7 @@ class Sheet:
     rows: list[Row]  # those that are not blank
     name: str = ""  # in a workbook
     separator: str = ""  # in a text file
+    format_labels: dict[tuple[int, int], str] = field(default_factory=dict)  # such as "€/kg", by line and column
 
 
 def is_sheet(path: Path) -> bool:
@@ -73,7 +78,7 @@ def read_sheets(
     if is_zip or data.startswith(b"\xd0\xcf\x11\xe0"):
         sheets = _read_workbook(path, data)
     else:
-        text = _decode(data, code_page)
+        text = _decode(path, data, code_page)
         sheets = [read_fixed_width(text) or _read_text(path, text, is_header)]
     if sum(len(sheet.rows) for sheet in sheets) > MAX_ROWS + TITLE_ROWS:
         raise too_many_rows(path)
@@ -86,11 +91,37 @@ def too_many_rows(path: Path) -> UnreadableSheet:
     )
 
 
-def _decode(data: bytes, code_page: str) -> str:
+def _decode(path: Path, data: bytes, code_page: str) -> str:
     from bs4 import UnicodeDammit
 
     logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # the rows that lost characters are named instead
-    return UnicodeDammit(data, user_encodings=["utf-8", code_page]).unicode_markup or ""
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", code_page])
+    text = decoded.unicode_markup or ""
+    is_double_byte = decoded.original_encoding == code_page.lower() and len(text) < len(data)
+    if is_double_byte and (word := _find_cyrillic_word(data)):
+        raise UnreadableSheet(
+            say(
+                '{path} is not in {code_page}: it seems to hold Cyrillic, such as "{word}". Save it as UTF-8.',
+                path=path,
+                code_page=code_page,
+                word=word,
+            )
+        )
+    return text
+
+
+def _find_cyrillic_word(data: bytes) -> str:
+    """Return a word of the file if it is all well-formed cp1251, which also decodes as GBK, into the wrong names.
+
+    Chinese that is read as cp1251 has signs among its letters, and capitals in the middle of words. Only a few
+    characters in a row can pass for capitals by chance, so those count if there are many.
+    """
+    words = re.findall(r"[^\x00-\x7f]+", data.decode("cp1251", errors="replace"))
+    if not all(map(_CYRILLIC_WORD.fullmatch, words)):
+        return ""
+    if "".join(words).isupper():
+        return words[0] if sum(map(len, words)) >= _MIN_CYRILLIC_CAPITALS else ""
+    return next((word for word in words if len(word) >= _MIN_CYRILLIC_LETTERS), "")
 
 
 def _read_text(path: Path, text: str, is_header: Callable[[list[str]], bool]) -> Sheet:
@@ -136,7 +167,11 @@ def _read_workbook(path: Path, data: bytes) -> list[Sheet]:
         done = subprocess.run(command, input=data, capture_output=True, timeout=WORKBOOK_TIMEOUT, check=True)
     except subprocess.SubprocessError as error:
         raise _unreadable(path) from error
-    return [Sheet([(line, cells) for line, cells in rows], name) for name, rows in json.loads(done.stdout)]
+    sheets = []
+    for name, rows, labels in json.loads(done.stdout):
+        format_labels = {(line, column): label for line, column, label in labels}
+        sheets.append(Sheet([(line, cells) for line, cells in rows], name, format_labels=format_labels))
+    return sheets
 
 
 def _check_zip(path: Path, data: bytes) -> None:

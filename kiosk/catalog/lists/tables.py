@@ -25,6 +25,7 @@ class Table:
     upper: list[str] = field(default_factory=list)  # the row above the header, which may be part of it
     is_recognised: bool = True  # its header names a code and another field
     written_width: dict[int, int] = field(default_factory=dict)  # by line, before short rows were filled up
+    format_labels: dict[tuple[int, int], str] = field(default_factory=dict)  # see Sheet
     till: Till = field(default_factory=Till)
     _samples: dict[int, list[str]] = field(default_factory=dict)
 
@@ -39,9 +40,25 @@ class Table:
 
     def fill_from(self, at: int, other: int) -> None:
         """Fill a column's empty cells from another column."""
-        for _, row in self.rows:
-            row[at] = row[at].strip() or row[other]
+        for line, row in self.rows:
+            if not row[at].strip():
+                row[at] = row[other]
+                self.format_labels[line, at] = self.format_labels.get((line, other), "")
         self._samples.pop(at, None)
+
+    def append_format_labels(self, at: int, currency: str) -> None:
+        """Write after each figure of a column what its number format shows, other than the store's currency."""
+        if not self.format_labels:
+            return
+        for line, row in self.rows:
+            if label := self.format_label(line, at, currency):
+                row[at] = f"{row[at]} {label}"
+        self._samples.pop(at, None)
+
+    def format_label(self, line: int, at: int, currency: str) -> str:
+        """Return what a cell's number format shows beside its figure, unless that is only the store's currency."""
+        label = self.format_labels.get((line, at), "")
+        return label if label and cells.strip_currency(label, currency).strip(" ()[]/") else ""
 
     def mostly(self, at: int, test: Callable[[str], object]) -> bool:
         sample = self.sample(at)
@@ -79,6 +96,7 @@ def find_tables(sheets: list[Sheet], is_header: Callable[[list[str]], bool], wei
         for table in _tables_of(sheet, is_header):
             table.sheet = sheet.name if sheets[1:] else ""
             table.separator = sheet.separator
+            table.format_labels = sheet.format_labels
             table.notes = [(0, sheet.name), *table.notes]
             table.header = table.header[:MAX_COLUMNS]
             table.written_width = {line: len(row) for line, row in table.rows}

@@ -7,12 +7,14 @@ from functools import lru_cache
 
 from kiosk.catalog import cells
 from kiosk.catalog.lists.words import meaning_of
+from kiosk.catalog.vocabulary import HAN, HAS_HAN
 from kiosk.errors import say
 from kiosk.selling.units import GRAMS, Per
 
 _GRAMS = GRAMS | {"100g": Decimal(100), "jin": Decimal(500), "liang": Decimal(50)}
 _OTHER_JIN = ("HKD", "MOP", "TWD", "MYR", "SGD")  # there a 斤 is 600 g or more
 _UNIT = re.compile(r"(?:(?P<count>\d+(?:[.,]\d+)?|\d/\d|半) *)?(?P<word>\D+)")
+_SIZE = re.compile(rf"(\d[\d.,/]*)[ -]?([^\W\d{HAN}]+|[{HAN}]+)")
 _PER = re.compile(r"^[\s/(\[]*(?:(?:per|pro|je|le|la|les|au|al|el|par|por|a|à la|for)\b|l'|每)?\s*")
 # "6 per bag" says how many there are, and not what the price is for.
 _ENDING = re.compile(r"(?:(?<!\d )(?:\b(?:per|pro|je) |每|[元€$£]/)(?P<unit>\d* ?[^\W\d]+)|(?:^|[(,] ?)each)[)）]?\s*$")
@@ -93,6 +95,18 @@ def unit_at_end(text: str, currency: str) -> Unit | None:
     found = _ENDING.search(text[-40:].lower())
     unit = unit_or_none(found["unit"] or "each", currency) if found else None
     return unit.spelled_as_in(text) if unit and unit.per else None
+
+
+def weight_in(text: str, currency: str) -> Unit | None:
+    """Return the first weight that a name or a size holds, as in "Potatoes 2.5 kg bag" or "土豆5斤装"."""
+    for count, word in _SIZE.findall(text):
+        # Chinese has no blank after the unit, which is one or two characters long.
+        unit_words = [word[:2], word[:1]] if HAS_HAN.match(word) else [word]
+        for unit_word in unit_words:
+            unit = unit_or_none(count + unit_word, currency)
+            if unit and unit.is_weight:
+                return unit
+    return None
 
 
 def _count(text: str) -> Decimal | None:

@@ -1,6 +1,7 @@
 """Loads `words.toml`, with every word folded."""
 
 import tomllib
+from decimal import Decimal
 from functools import cache, lru_cache
 from importlib.resources import files
 
@@ -31,6 +32,12 @@ def meanings(section: str) -> dict[str, str]:
 @lru_cache(maxsize=1024)
 def meaning_of(section: str, word: str) -> str | None:
     return meanings(section).get(key_of(word))
+
+
+@cache
+def tax_rates() -> list[Decimal]:
+    """Return the usual rates of VAT, as fractions."""
+    return [Decimal(percent) / 100 for percent in _sections()["tax"]["rates"].split()]
 
 
 def list_names(section: str) -> list[str]:
