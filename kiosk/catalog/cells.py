@@ -10,6 +10,8 @@ from kiosk.selling.check_digits import ends_in_check_digit
 from kiosk.selling.units import parse_grams
 
 LONGEST_TEXT = 1000
+HAN = "\u3400-\u9fff"  # the range of Chinese characters, for a regular expression
+HAS_HAN = re.compile(f"[{HAN}]")
 MAX_PIECE_WORD = 12
 HIGHEST_PRICE = Decimal(10_000_000)
 NOTHING = ("", "-", "–", "—", "n/a", "na", "null", "none", "无")
@@ -70,6 +72,11 @@ def shortened(cell: str) -> str:
 def plain(cell: str) -> str:
     """Return the text in lower case, with full-width letters and digits as ordinary ones."""
     return _plain(text(cell))
+
+
+def fold(text: str) -> str:
+    """Return only the letters and digits, without case, width or accents."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", text).casefold())
 
 
 def name(cell: str) -> str:

@@ -9,8 +9,9 @@ from functools import cache, lru_cache
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from kiosk.catalog.cells import HAN, HAS_HAN
 from kiosk.catalog.kinds import Kind, all_kinds
-from kiosk.catalog.kinds.spelling import HAN, HAS_HAN, fold
+from kiosk.catalog.kinds.spelling import fold
 from kiosk.selling.product import Product
 
 # How well a word fits; less is better.

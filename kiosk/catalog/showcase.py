@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from operator import attrgetter
 
 from kiosk.catalog.appearances import group_by_appearance, kind_of
-from kiosk.catalog.kinds.spelling import HAN, HAS_HAN, fold
+from kiosk.catalog.cells import HAN, HAS_HAN
+from kiosk.catalog.kinds.spelling import fold
 from kiosk.catalog.search import Search
 from kiosk.selling.product import Product
 from kiosk.settings import StoreSettings

@@ -1,13 +1,9 @@
 """The names of a product's fields, and how words are compared."""
 
-import re
-import unicodedata
-
+from kiosk.catalog.cells import fold as fold
 from kiosk.errors import say
 
 IGNORE = "ignore"
-HAN = "\u3400-\u9fff"  # the range of Chinese characters, for a regular expression
-HAS_HAN = re.compile(f"[{HAN}]")
 
 FIELD_NAMES = {
     "code": say("code"),
@@ -32,8 +28,3 @@ COLUMN_NAMES = FIELD_NAMES | {
     "by_weight": say("sold by weight"),
     "status": say("status"),
 }
-
-
-def fold(text: str) -> str:
-    """Letters and digits only, without case, width or accents."""
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", text).casefold())

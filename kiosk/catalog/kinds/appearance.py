@@ -4,9 +4,10 @@ import re
 import unicodedata
 from functools import cache, lru_cache
 
+from kiosk.catalog.cells import HAN
 from kiosk.catalog.kinds.lexicon import Role, lexicon_of, listed
 from kiosk.catalog.kinds.matching import match_kind
-from kiosk.catalog.kinds.spelling import HAN, fold, stem
+from kiosk.catalog.kinds.spelling import fold, stem
 from kiosk.catalog.kinds.table import LANGUAGES
 
 _DOTTED_INITIALS = re.compile(r"(?<![\w.])(?:[A-Z]\. ?){1,2}[A-Z]\b\.?")

@@ -3,9 +3,10 @@
 import re
 from typing import NamedTuple
 
+from kiosk.catalog.cells import HAS_HAN
 from kiosk.catalog.kinds.grammar import kind_named, with_split_name_joined
 from kiosk.catalog.kinds.lexicon import Lexicon, Role, lexicon_of
-from kiosk.catalog.kinds.spelling import HAS_HAN, fold, stem
+from kiosk.catalog.kinds.spelling import fold, stem
 from kiosk.catalog.kinds.table import Kind, all_kinds
 from kiosk.catalog.kinds.terms import LATIN_LANGUAGES, Term, chinese_terms, languages_of, latin_terms, latin_words
 

@@ -5,10 +5,8 @@ import unicodedata
 from collections.abc import Iterable
 from functools import cache
 
+from kiosk.catalog.cells import HAN, HAS_HAN
 from kiosk.catalog.kinds.files import word_lists
-
-HAN = "\u3400-\u9fff"
-HAS_HAN = re.compile(f"[{HAN}]")
 
 _ACCENT = re.compile("[\u0300-\u036f]")
 _POSSESSIVE = re.compile("['\u2019`]s\\b")

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from kiosk.catalog.cells import HAN
 from kiosk.catalog.kinds.lexicon import Lexicon, Role, lexicon_of
-from kiosk.catalog.kinds.spelling import HAN, LINK_WORDS, is_plural, stem
+from kiosk.catalog.kinds.spelling import LINK_WORDS, is_plural, stem
 
 
 class Term(NamedTuple):

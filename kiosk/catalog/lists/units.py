@@ -6,8 +6,8 @@ from decimal import Decimal
 from functools import lru_cache
 
 from kiosk.catalog import cells
+from kiosk.catalog.cells import HAN, HAS_HAN
 from kiosk.catalog.lists.words import meaning_of
-from kiosk.catalog.vocabulary import HAN, HAS_HAN
 from kiosk.errors import say
 from kiosk.selling.units import GRAMS, Per
 
