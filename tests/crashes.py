@@ -10,11 +10,10 @@ from dataclasses import replace
 
 from kiosk.app import real_devices, running_kiosk
 from kiosk.devices import scale_from
-from kiosk.office.audit import audit
-from kiosk.reports.books import Books
 from kiosk.screens.robot import Robot
 from kiosk.selling.view import Stage
 from kiosk.settings_file import first_settings
+from kiosk.storage.ledger.verification import audit_store
 from kiosk.storage.pins import set_pin
 from kiosk.storage.store import Store
 from tests.helpers import BANANA, ledger_rows, reviewed, scan, setting, stock
@@ -76,7 +75,7 @@ def crash(folder, times, seed=0):
     labels = Counter(scan(label) for label in printer.labels)
     with closing(Store(folder)) as store:
         rows = ledger_rows(store)
-        assert audit(Books(store)).breaks == []
+        assert audit_store(store).breaks == []
         sales = {row.uuid: row.details["barcode"] for row in rows if row.kind == "sale"}
         assert reviewed(store).counted.labels == len(sales)
     printed = {sales[row.sale] for row in rows if row.outcome == "printed"}

@@ -159,7 +159,7 @@ class BackupDesk:
                 has_our_ledger = is_in_ledger(connection, manifest.head)
             is_live = manifest.instance in live_instances
             is_inherited = origin.is_replacement and manifest.instance != origin.instance and not is_live
-            if is_inherited or (manifest.instance in (origin.instance, "") and has_our_ledger):
+            if is_inherited or (manifest.may_be_from(self._store) and has_our_ledger):
                 survey.own[file] = manifest
                 continue
             survey.foreign[file] = manifest

@@ -56,6 +56,10 @@ class Manifest(BaseModel, frozen=True):
     last_change: int = 0
     sequence: int = 0  # counts the nightly backups of a folder, whose dates may be wrong
 
+    def may_be_from(self, store: Store) -> bool:
+        """Return whether the backup has this store's signature, or none, as those of release 0.4.0 have."""
+        return self.instance in (store.origin.instance, "")
+
 
 def backup_lock(store: Store) -> BaseFileLock:
     """Return the lock that lets one backup of a store run at a time. A thread may take it again."""
@@ -144,7 +148,8 @@ def find_entry(store: Store, entry_hash: str) -> int | None:
     """Return the number of the ledger entry with this hash. The search begins at the end, where it usually is."""
     query = sa.select(ledger.c.id).where(ledger.c.hash == entry_hash).order_by(ledger.c.id.desc()).limit(1)
     with store.database.read() as connection:
-        return connection.scalar(query)
+        number: int | None = connection.scalar(query)
+    return number
 
 
 def remove_abandoned_drafts(store: Store, folder: Path) -> None:

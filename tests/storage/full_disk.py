@@ -4,12 +4,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from hardware.printers.printer import PrinterStatus, PrintResult
-from kiosk.office.audit import audit
-from kiosk.reports.books import Books
 from kiosk.runtime.checkout import Checkout
 from kiosk.selling import events as ev
 from kiosk.settings_file import first_settings
 from kiosk.storage.database import StorageError
+from kiosk.storage.ledger.verification import audit_store
 from kiosk.storage.sale_photos import sale_photos, save_sale_photo
 from kiosk.storage.store import Store
 from tests.helpers import BANANA, reviewed, sale_of, stock
@@ -52,4 +51,4 @@ def fill(disk):
     rubbish.unlink()
     checkout.fulfil(ev.Sell(sale_of(BANANA)))
     assert answers[-1].result is PrintResult.PRINTED
-    assert (reviewed(store).counted.labels, audit(Books(store)).breaks) == (printer.labels, [])
+    assert (reviewed(store).counted.labels, audit_store(store).breaks) == (printer.labels, [])

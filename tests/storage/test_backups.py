@@ -16,9 +16,7 @@ import pytest
 
 from kiosk.errors import UserError
 from kiosk.office import backups
-from kiosk.office.audit import audit
 from kiosk.office.backups import BackupDesk
-from kiosk.reports.books import Books
 from kiosk.runtime import nightly
 from kiosk.runtime.supervisor import Supervisor
 from kiosk.storage import backup
@@ -26,6 +24,7 @@ from kiosk.storage.alerts import open_alerts
 from kiosk.storage.backup import MANIFEST, write_backup
 from kiosk.storage.catalog import read_products
 from kiosk.storage.examples import Source, example_photo, read_examples
+from kiosk.storage.ledger.verification import audit_store
 from kiosk.storage.pictures import save_picture
 from kiosk.storage.pins import has_manager_pin, set_pin
 from kiosk.storage.restoring import remove_abandoned_restores, restore
@@ -72,7 +71,7 @@ def test_a_whole_store_moves(store, backed_up, tmp_path, edit):
             True,
         )
         sell(new, BANANA, None)
-        assert (reviewed(new).counted.labels, audit(Books(new)).breaks) == (2, [])
+        assert (reviewed(new).counted.labels, audit_store(new).breaks) == (2, [])
     assert backed_up.stat().st_mode & 0o077 == 0
     assert not list(tmp_path.rglob("evil"))
 
@@ -89,7 +88,7 @@ def test_a_store_is_only_put_aside_when_asked_and_when_nothing_uses_it(store, ba
     aside = restore(backed_up, store.folder, replace=True)
     with closing(Store(store.folder)) as restored, closing(Store(aside)) as old:
         assert [reviewed(each).counted.labels for each in (restored, old)] == [1, 2]
-        assert audit(Books(restored)).breaks == audit(Books(old)).breaks == []
+        assert audit_store(restored).breaks == audit_store(old).breaks == []
 
 
 def test_a_damaged_store_can_be_replaced(store, backed_up):
@@ -134,7 +133,7 @@ def test_a_backup_made_while_selling_verifies(store, tmp_path):
             write_backup(store, tmp_path / "store.zip")
             restore(tmp_path / "store.zip", tmp_path / str(number))
             with closing(Store(tmp_path / str(number))) as copy:
-                assert audit(Books(copy)).breaks == []
+                assert audit_store(copy).breaks == []
     finally:
         stop.set()
         selling.join()
@@ -196,7 +195,7 @@ def test_a_nightly_backup_with_sales_that_the_store_lacks_is_never_replaced(stor
     restore(backed_up, store.folder, replace=True)
     BackupDesk(store).back_up(again=True)
     assert sorted(each.head.entry for each in BackupDesk(store).kept().values()) == [2, 4]
-    assert "-kept-" in audit(Books(store)).breaks[0].witness
+    assert "-kept-" in audit_store(store).breaks[0].witness
 
 
 LATER_WORK = {
@@ -257,7 +256,7 @@ def test_a_file_that_only_has_tonights_name_is_not_done(store, make_store, tmp_p
     if content != "flipped":
         assert wrong in [other.read_bytes() for other in file.parent.glob("*.zip")]
     written = file.stat().st_ino
-    assert (desk.back_up().stat().st_ino, audit(Books(store)).breaks) == (written, [])
+    assert (desk.back_up().stat().st_ino, audit_store(store).breaks) == (written, [])
 
 
 @pytest.mark.parametrize("name", ["store0/store.sqlite", "store0/origin.state", "store0/photos/new.zip", "notes.zip"])

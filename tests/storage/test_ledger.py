@@ -10,8 +10,6 @@ import numpy as np
 import pytest
 
 from hardware.printers.printer import PrinterStatus, PrintResult
-from kiosk.office.audit import audit
-from kiosk.reports.books import Books
 from kiosk.runtime.checkout import Checkout
 from kiosk.selling import events as ev
 from kiosk.selling.pricing import Load, price
@@ -19,6 +17,7 @@ from kiosk.storage import database
 from kiosk.storage.database import StorageError
 from kiosk.storage.ledger.entries import entry_hash, record_sale, record_void
 from kiosk.storage.ledger.tallying import count_anew
+from kiosk.storage.ledger.verification import audit_store
 from kiosk.storage.schema import ledger
 from tests.helpers import BANANA, ledger_rows, reviewed, sale_of, scan, stock
 
@@ -116,7 +115,7 @@ def test_nothing_from_recognition_makes_the_ledger_refuse_a_sale(store, nonsense
         tare_doubt=ev.TareDoubt(BANANA.code, nonsense),
     )
     assert sell(store, WatchfulPrinter(store), sale).result is PrintResult.PRINTED
-    assert (reviewed(store).counted.labels, audit(Books(store)).breaks) == (1, [])
+    assert (reviewed(store).counted.labels, audit_store(store).breaks) == (1, [])
 
 
 def test_a_sale_moved_to_another_hour_is_found_even_after_a_recount(store):
@@ -125,7 +124,7 @@ def test_a_sale_moved_to_another_hour_is_found_even_after_a_recount(store):
         connection.exec_driver_sql("DROP TRIGGER ledger_no_update")
         connection.exec_driver_sql("UPDATE ledger SET utc_offset = utc_offset + 180")
         count_anew(connection)
-    assert [(found.problem, found.entry) for found in audit(Books(store)).breaks] == [("altered", 1)]
+    assert [(found.problem, found.entry) for found in audit_store(store).breaks] == [("altered", 1)]
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 import time_machine
 
-from kiosk.office.audit import audit
 from kiosk.office.backups import BackupDesk
 from kiosk.reports.books import Books
 from kiosk.reports.export import export_sales
@@ -18,6 +17,7 @@ from kiosk.reports.selection import Selection
 from kiosk.storage.catalog import read_products, selling_products
 from kiosk.storage.examples import example_photo, read_examples
 from kiosk.storage.ledger.entries import entry_hash
+from kiosk.storage.ledger.verification import audit_store
 from kiosk.storage.pins import Person, Refusal, Role, has_manager_pin, log_in
 from kiosk.storage.restoring import restore
 from kiosk.storage.sale_photos import sale_photos
@@ -62,7 +62,7 @@ def test_nothing_is_lost_and_selling_goes_on(release, tmp_path):
         assert {each.code: each.price for each in read_products(store)}["4046"] == Decimal("1.59")
         sell(store, BANANA, None)
         assert reviewed(store).counted.labels == 3
-        assert audit(Books(store)).breaks == []
+        assert audit_store(store).breaks == []
         for name in "sales.xlsx", "sales.html":
             assert export_sales(Books(store), Selection(), staff_wording(store.settings), tmp_path / name).voided.labels
         rows = ledger_rows(store)
@@ -92,7 +92,7 @@ def test_a_store_and_a_backup_of_0_4_0_are_whole(is_restored, tmp_path):
         assert [price("4562", timedelta(days=days)) for days in (0, 6)] == ["0.99", "7.00"]
         figures = reviewed(store)
         assert (figures.counted.total, figures.voided.labels) == (Decimal("4.66"), 1)
-        assert audit(Books(store)).breaks == []
+        assert audit_store(store).breaks == []
 
 
 @time_machine.travel(WRITTEN)

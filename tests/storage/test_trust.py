@@ -9,7 +9,6 @@ from datetime import date
 import pytest
 
 from kiosk.errors import UserError
-from kiosk.office.audit import audit, describe
 from kiosk.office.backups import BackupDesk
 from kiosk.reports.books import Books
 from kiosk.reports.export import export_sales
@@ -17,6 +16,7 @@ from kiosk.reports.selection import Selection
 from kiosk.storage.ledger.entries import HASHED, entry_hash
 from kiosk.storage.ledger.head import Head, read_head, write_head
 from kiosk.storage.ledger.tallying import count_anew
+from kiosk.storage.ledger.verification import audit_store, describe
 from kiosk.storage.sale_photos import expire_sale_photos, sale_photos, save_sale_photo
 from kiosk.wording import staff_wording
 from tests.crashes import crash
@@ -37,11 +37,11 @@ def tamper(store, statement):
 
 
 def problems(store):
-    return [describe(each) for each in audit(Books(store)).breaks]
+    return [describe(each) for each in audit_store(store).breaks]
 
 
 def test_a_whole_ledger_verifies(sold, make_store):
-    assert (problems(sold), audit(Books(sold)).entries, problems(make_store())) == ([], 10, [])
+    assert (problems(sold), audit_store(sold).entries, problems(make_store())) == ([], 10, [])
 
 
 def test_any_altered_value_names_its_entry(sold):

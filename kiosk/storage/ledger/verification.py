@@ -1,4 +1,9 @@
-"""Checks a ledger against its hashes, against heads that were noted elsewhere, and against its tallies."""
+"""Check a ledger, and say what is wrong with it.
+
+Each entry is checked against its own hash and the hash chain. The chain cannot show that its end was cut off, so the
+ledger is also compared with its anchors: the heads noted in `ledger.head` and in the nightly backups. If all that holds,
+the tallies are compared with the entries.
+"""
 
 import json
 from collections.abc import Callable, Iterator, Mapping
@@ -6,18 +11,25 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from decimal import Decimal
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from kiosk.messages import Message, joined, say
+from kiosk.office.backups import BackupDesk
 from kiosk.storage.ledger.hashing import HASHED, entry_hash
-from kiosk.storage.ledger.head import Head, is_in_ledger
+from kiosk.storage.ledger.head import Head, is_in_ledger, read_head
 from kiosk.storage.ledger.tallying import first_miscounted_day
 from kiosk.storage.schema import ledger
+from kiosk.storage.store import Store
 
-MOST_BREAKS = 20
-# Read as text and converted here, so that a value of the wrong type is an altered entry and not a crash.
-_READERS: dict[str, Callable[[str], object]] = {
+MAX_BREAKS = 20
+ROWS_PER_FETCH = 2000
+HUB = "the hub"  # the name of the hub's copy as an anchor
+HEAD_ANCHOR = "ledger.head"
+
+# Entries are read as text and parsed here, so that a value of the wrong type is an altered entry and not a crash.
+_PARSERS: dict[str, Callable[[str], object]] = {
     "time": lambda text: datetime.fromisoformat(text).replace(tzinfo=UTC),
     "total": lambda text: Decimal(text).scaleb(-6),
     "quantity": lambda text: Decimal(text).scaleb(-6),
@@ -26,6 +38,8 @@ _READERS: dict[str, Callable[[str], object]] = {
 
 
 class Problem(StrEnum):
+    """The ways in which a ledger can be broken."""
+
     ALTERED = "altered"
     REMOVED = "removed"
     NO_HEAD = "no_head"
@@ -34,86 +48,201 @@ class Problem(StrEnum):
 
 @dataclass(frozen=True)
 class Break:
+    """One finding of an audit. Its fields are the JSON keys of `sales verify`."""
+
     problem: Problem
     entry: int | None = None
     last_entry: int | None = None  # of those removed
     uuid: str | None = None
     kind: str | None = None
     time: str | None = None  # of the altered entry, of the one after a gap, or the miscounted day
-    witness: str | None = None  # where the head was noted that shows it
+    witness: str | None = None  # the anchor that shows it
 
     def covers(self, other: "Break") -> bool:
-        return (self.entry or 0) <= (other.entry or 0) <= (self.last_entry or self.entry or 0)
+        """Return whether the other break begins at one of this one's entries."""
+        first = self.entry or 0
+        last = self.last_entry or first
+        return first <= (other.entry or 0) <= last
 
 
 @dataclass
-class Verdict:
+class Audit:
+    """The result of checking a ledger. It is whole if there are no breaks."""
+
     entries: int = 0
     head: Head = field(default_factory=Head)
     breaks: list[Break] = field(default_factory=list)
+    notes: list[Message] = field(default_factory=list)  # what is no fault, but limits what the check shows
 
 
-def verify(connection: sa.Connection, witnesses: Mapping[str, Head] | None) -> Verdict:
-    """A hub has no witnesses, and holds many chains; one forks where a scale was restored or cloned."""
-    verdict, ends = Verdict(), {""}
-    before: dict[str, Any] = {**dict.fromkeys(HASHED), "id": 0, "hash": "", "sound": True}
-    for entry in _entries(connection):
-        verdict.entries += 1
-        if witnesses is None:
-            if entry["sound"] and not (entry["previous_hash"] in ends or _has(connection, entry["previous_hash"])):
-                verdict.breaks.append(Break(Problem.REMOVED, entry["id"], None, **_named(entry)))
-            ends -= {entry["previous_hash"]} - {""}
-            ends.add(entry["hash"])
-        elif entry["id"] > before["id"] + 1 and entry["previous_hash"] != before["hash"]:
-            verdict.breaks.append(Break(Problem.REMOVED, before["id"] + 1, entry["id"] - 1, time=entry["time"]))
-        elif entry["previous_hash"] != before["hash"] and entry["sound"] and before["sound"]:
-            # The one before was given a new hash to fit, or is not the one that stood there.
-            verdict.breaks.append(Break(Problem.ALTERED, before["id"] or 1, **_named(before)))
-        if not entry["sound"]:
-            verdict.breaks.append(Break(Problem.ALTERED, entry["id"], **_named(entry)))
-        before = entry
-        if len(verdict.breaks) >= MOST_BREAKS:
-            return verdict
-    verdict.head = Head(before["id"], before["hash"])
-    for witness, head in (witnesses or {}).items():
-        found = _against(connection, head, verdict.head.entry, witness)
-        if found and not any(each.covers(found) for each in verdict.breaks):
-            verdict.breaks.append(found)
-    verdict.breaks.sort(key=lambda each: each.entry or 0)
-    if not verdict.breaks and (day := first_miscounted_day(connection)):
-        verdict.breaks.append(Break(Problem.MISCOUNTED, time=day))
-    return verdict
+class _CheckedEntry(NamedTuple):
+    """A ledger entry, with whether it fits its own hash."""
+
+    id: int
+    hash: str
+    previous_hash: str = ""
+    uuid: str | None = None
+    kind: str | None = None
+    time: str | None = None
+    is_valid: bool = True
+
+    def as_break(self, problem: Problem) -> Break:
+        # Entry 0 stands for the start of the ledger, and a break there is reported at entry 1.
+        return Break(problem, self.id or 1, uuid=self.uuid, kind=self.kind, time=self.time)
 
 
-def _entries(connection: sa.Connection) -> Iterator[dict[str, Any]]:
-    names = ["id", "hash", "utc_offset", *HASHED]
-    query = sa.select(ledger.c.id, *(sa.cast(ledger.c[name], sa.Text) for name in names[1:])).order_by(ledger.c.id)
-    with connection.execute(query, execution_options={"yield_per": 2000}) as rows:
-        for row in rows:
-            entry = dict(zip(names, row, strict=True))
-            try:
-                values = {name: read(entry[name]) for name, read in _READERS.items() if entry[name] is not None}
-                entry["sound"] = entry_hash(entry | values) == entry["hash"] and _has_own_offset(entry, values)
-            except (ValueError, ArithmeticError):
-                entry["sound"] = False
-            yield entry
+_START = _CheckedEntry(id=0, hash="")
+_LinkCheck = Callable[[_CheckedEntry, _CheckedEntry], Break | None]
 
 
-def _has_own_offset(entry: Mapping[str, Any], values: Mapping[str, Any]) -> bool:
-    """Compare the unhashed column with its hashed copy. Sales of release 0.4.0 and before have none."""
-    hashed = (values.get("details") or {}).get("utc_offset")
-    return hashed is None or str(hashed) == entry["utc_offset"]
+def audit_store(store: Store) -> Audit:
+    """Check a store's ledger against itself, its noted head and its nightly backups."""
+    noted_head = read_head(store.folder)  # before the ledger, which may grow meanwhile
+    anchors = {HEAD_ANCHOR: noted_head} if noted_head else {}
+
+    backups = BackupDesk(store)
+    survey = backups.survey(backups.folder)
+    # A backup with this store's signature and another ledger may be all that shows a change.
+    signed = {file: manifest for file, manifest in survey.foreign.items() if manifest.may_be_from(store)}
+    for file, manifest in (survey.own | signed).items():
+        anchors[str(file)] = manifest.head
+
+    with store.database.read() as connection:
+        result = _check_ledger(connection, _check_store_link, anchors)
+    if noted_head is None:
+        result.breaks.append(Break(Problem.NO_HEAD))
+    not_compared = [file for file in survey.conflicts if file not in signed]
+    if not_compared:
+        result.notes.append(say("It was not compared with {file}, which another store wrote.", file=not_compared[0]))
+    return result
 
 
-def _against(connection: sa.Connection, head: Head, last: int, witness: str) -> Break | None:
-    if head.entry > last:
-        return Break(Problem.REMOVED, last + 1, head.entry, witness=witness)
-    return None if is_in_ledger(connection, head) else Break(Problem.ALTERED, head.entry, witness=witness)
+def audit_hub_ledger(connection: sa.Connection) -> Audit:
+    """Check a hub's ledger. It holds a hash chain for each scale, which forks where a scale was restored or cloned."""
+    chain_ends: set[str] = set()
+
+    def check_link(_previous: _CheckedEntry, entry: _CheckedEntry) -> Break | None:
+        continues_chain = entry.previous_hash == "" or entry.previous_hash in chain_ends
+        chain_ends.discard(entry.previous_hash)
+        chain_ends.add(entry.hash)
+        if continues_chain or not entry.is_valid or _has_hash(connection, entry.previous_hash):
+            return None
+        return entry.as_break(Problem.REMOVED)
+
+    return _check_ledger(connection, check_link, anchors={})
 
 
-def _has(connection: sa.Connection, entry_hash: str) -> bool:
-    return connection.scalar(sa.select(ledger.c.id).where(ledger.c.hash == entry_hash).limit(1)) is not None
+def describe(found: Break) -> Message:
+    """Return the sentence that tells a manager about a break."""
+    time = (found.time or "").partition(".")[0]  # without the fraction of a second
+    if found.problem is Problem.NO_HEAD:
+        return say("{file} is missing or damaged, so a cut tail would not show.", file=HEAD_ANCHOR)
+    if found.problem is Problem.MISCOUNTED:
+        return say("The totals of {day} are not those of its entries. `sales recount` mends them.", day=time)
+    if found.problem is Problem.ALTERED:
+        return _describe_alteration(found, time)
+    return _describe_removal(found, time)
 
 
-def _named(entry: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: entry[name] for name in ("uuid", "kind", "time")}
+def _describe_alteration(found: Break, time: str) -> Message:
+    if found.witness:
+        return say("Entry {entry} is not the one that {witness} noted.", entry=found.entry, witness=found.witness)
+    about = joined(", ", [found.kind or "", f"{time} UTC" if time else "", found.uuid or ""])
+    return say("Entry {entry} was altered ({about}).", entry=found.entry, about=about)
+
+
+def _describe_removal(found: Break, time: str) -> Message:
+    if found.last_entry is None:
+        return say("The entry before {entry} ({uuid}) was removed or replaced.", entry=found.entry, uuid=found.uuid)
+    if found.last_entry == found.entry:
+        removed = say("Entry {entry} was removed", entry=found.entry)
+    else:
+        removed = say("Entries {entry} to {last} were removed", entry=found.entry, last=found.last_entry)
+    if found.witness == HUB:
+        return say("{removed} here after reaching the hub. An office still shows those sales.", removed=removed)
+    if found.witness:
+        return say("{removed} from the end, as {witness} shows.", removed=removed, witness=found.witness)
+    return say("{removed}, before {time} UTC.", removed=removed, time=time)
+
+
+def _check_ledger(connection: sa.Connection, check_link: _LinkCheck, anchors: Mapping[str, Head]) -> Audit:
+    """Check the entries, the anchors and the tallies. `check_link` is given each entry after the one before it."""
+    result = Audit()
+    previous = _START
+    for entry in _read_entries(connection):
+        result.entries += 1
+        if found := check_link(previous, entry):
+            result.breaks.append(found)
+        if not entry.is_valid:
+            result.breaks.append(entry.as_break(Problem.ALTERED))
+        if len(result.breaks) >= MAX_BREAKS:
+            return result
+        previous = entry
+    result.head = Head(previous.id, previous.hash)
+
+    for name, head in anchors.items():
+        found = _check_anchor(connection, name, head, result.head)
+        if found and not any(known.covers(found) for known in result.breaks):
+            result.breaks.append(found)
+    result.breaks.sort(key=lambda known: known.entry or 0)
+
+    if not result.breaks:
+        miscounted_day = first_miscounted_day(connection)
+        if miscounted_day:
+            result.breaks.append(Break(Problem.MISCOUNTED, time=miscounted_day))
+    return result
+
+
+def _check_store_link(previous: _CheckedEntry, entry: _CheckedEntry) -> Break | None:
+    """Return the break between two neighbours in a store's ledger, which is a single hash chain."""
+    if entry.previous_hash == previous.hash:
+        return None
+    if entry.id > previous.id + 1:
+        return Break(Problem.REMOVED, previous.id + 1, last_entry=entry.id - 1, time=entry.time)
+    if entry.is_valid and previous.is_valid:
+        # The previous entry was given a new hash to fit, or is not the one that stood there.
+        return previous.as_break(Problem.ALTERED)
+    return None
+
+
+def _check_anchor(connection: sa.Connection, name: str, anchor: Head, ledger_head: Head) -> Break | None:
+    if anchor.entry > ledger_head.entry:
+        return Break(Problem.REMOVED, ledger_head.entry + 1, last_entry=anchor.entry, witness=name)
+    if not is_in_ledger(connection, anchor):
+        return Break(Problem.ALTERED, anchor.entry, witness=name)
+    return None
+
+
+def _read_entries(connection: sa.Connection) -> Iterator[_CheckedEntry]:
+    text_columns = ["hash", "utc_offset", *HASHED]
+    query = sa.select(ledger.c.id, *(sa.cast(ledger.c[name], sa.Text) for name in text_columns)).order_by(ledger.c.id)
+    with connection.execute(query, execution_options={"yield_per": ROWS_PER_FETCH}) as rows:
+        for number, *values in rows:
+            texts = dict(zip(text_columns, values, strict=True))
+            yield _CheckedEntry(
+                id=number,
+                hash=texts["hash"],
+                previous_hash=texts["previous_hash"],
+                uuid=texts["uuid"],
+                kind=texts["kind"],
+                time=texts["time"],
+                is_valid=_is_valid(texts),
+            )
+
+
+def _is_valid(texts: dict[str, Any]) -> bool:
+    """Return whether an entry, given as the text of each column, fits its hash."""
+    try:
+        parsed = {name: parse(texts[name]) for name, parse in _PARSERS.items() if texts[name] is not None}
+        entry = texts | parsed
+        if entry_hash(entry) != entry["hash"]:
+            return False
+    except (ValueError, ArithmeticError):
+        return False
+    # The column `utc_offset` is not hashed, but its copy in the details is. Sales of release 0.4.0 have no copy.
+    hashed_offset = (entry["details"] or {}).get("utc_offset")
+    return hashed_offset is None or str(hashed_offset) == entry["utc_offset"]
+
+
+def _has_hash(connection: sa.Connection, wanted_hash: str) -> bool:
+    return connection.scalar(sa.select(ledger.c.id).where(ledger.c.hash == wanted_hash).limit(1)) is not None
