@@ -1,8 +1,8 @@
 """Check a ledger, and say what is wrong with it.
 
 Each entry is checked against its own hash and the hash chain. The chain cannot show that its end was cut off, so the
-ledger is also compared with its anchors: the heads noted in `ledger.head` and in the nightly backups. If all that holds,
-the tallies are compared with the entries.
+ledger is also compared with its anchors: the heads noted in `ledger.head` and in the nightly backups. If all that
+holds, the tallies are compared with the entries.
 """
 
 import json
