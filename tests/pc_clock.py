@@ -49,5 +49,7 @@ def simulated_pc_clock(start, tick=False):
     """Yield a `PcClock` that shows `start`. Open stores inside the block, as entering it is a step."""
     with time_machine.travel(start, tick=tick) as traveller:
         pc = PcClock(traveller)
-        with patch.object(clock, "_uptime", pc.uptime):
+        with patch.multiple(
+            clock, _uptime=pc.uptime, _boot_id=lambda: pc.boot_id, is_time_server_synced=lambda: pc.is_synced
+        ):
             yield pc

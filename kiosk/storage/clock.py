@@ -1,9 +1,12 @@
 """The store's time, which prices, markdowns, labels, backups and expiry all read.
 
-It is the PC's time for as long as that is plausible: not before the latest time that the store has seen, at most
-`MAX_GAP` after it, and with no step over `MAX_STEP` while a process is running. Otherwise the store counts on from that
-latest time, and staff are asked to set the clock. So the time goes back only when staff set it back, or when a time
-server vouches for the PC's clock.
+It is the PC's time for as long as that is plausible. Otherwise the store counts on from the latest time that it has
+seen, and staff are asked to set the clock. What is plausible depends on what the store could observe:
+
+- A running process compares the clock with the PC's uptime, so it measures every step of the clock exactly. It believes
+  a small correction, and a step that undoes an earlier one.
+- Between two processes there is a gap that nobody measured. Any gap of up to `MAX_GAP` is believed.
+- A clock that a time server keeps is always believed.
 
 The state is kept in a small file, which every process on the store shares. It is not in the database, because reading
 the time must never wait for the write lock.
@@ -19,6 +22,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
+from functools import cache
 from pathlib import Path
 
 from kiosk.files import replacing
@@ -27,64 +31,122 @@ log = logging.getLogger(__name__)
 
 CLOCK_FILE = "clock.state"
 TOLERANCE = timedelta(minutes=2)  # for a step back by less, the store's time stands still until the PC catches up
+MAX_STEP = timedelta(minutes=5)  # forward, under a running process; enough to correct a drift
 MAX_GAP = timedelta(days=180)  # longer than a shop's holidays, and shorter than a wrong year
-MAX_STEP = timedelta(days=45)  # of the PC's clock, beyond the time that a running process has seen pass
+MIN_FALSE_GAP = timedelta(days=2)  # a smaller step back may be a new mistake, such as a wrong time zone
 SAVE_INTERVAL = timedelta(seconds=30)
-# systemd-timesyncd touches this file at each answer of a time server, which it asks at least every 34 minutes.
-SYNC_MARKER = Path("/run/systemd/timesync/synchronized")
-SYNC_TTL = timedelta(hours=1)
+
+_UNSYNCED_ERROR = 16_000_000  # microseconds: Linux's error bound after a manual step, or nine hours with no server
+_NONE = "-"  # in the state file
 
 
 class ClockStatus(StrEnum):
+    """How the store's time relates to the PC's clock."""
+
     OK = "ok"  # the store follows the PC's clock
     SET = "set"  # staff have set a time that differs from the PC's
     WRONG = "wrong"  # the PC's clock is implausible, and the store's time is an estimate
 
 
 @dataclass(frozen=True)
+class PcTime:
+    """One reading of the PC's own clock."""
+
+    time: datetime
+    booted: datetime  # when the PC started, by that clock; it changes only with a restart or a step
+    boot_id: str  # differs after every restart; empty where the system has none
+
+
+@dataclass(frozen=True)
 class ClockState:
-    time: datetime  # the store's
-    booted: datetime  # when the PC started, by its own clock; it changes only with a restart or a step of that clock
+    """The store's time, and what is needed to judge the next reading of the PC's clock."""
+
+    time: datetime
+    booted: datetime  # as in `PcTime`
+    boot_id: str = ""
     offset: timedelta = timedelta()  # of the store's time from the PC's
     status: ClockStatus = ClockStatus.OK
     is_staff_offset: bool = False
     is_hour_unknown: bool = False  # the store could not count the hours, as the PC was off
+    gap_start: datetime | None = None  # the last time seen before the latest gap that was believed unmeasured
 
 
-def advance(state: ClockState, system: datetime, booted: datetime, is_running: bool) -> ClockState:
-    """Return the state once the PC's clock has been read as `system`. `is_running` is false at a first reading."""
-    step = booted - state.booted
-    counted = system + state.offset
-    has_leapt = is_running and step > MAX_STEP
-    has_jumped = has_leapt or not _may_follow(state.time, counted)
-    is_plausible = _may_follow(state.time, system)
-    following = ClockState(max(state.time, system), booted)
-    counting = replace(state, time=max(state.time, counted), booted=booted)
+def advance(state: ClockState, pc: PcTime, is_running: bool) -> ClockState:
+    """Return the state after a reading of the PC's clock. `is_running` is false at a process's first reading."""
+    step = pc.booted - state.booted
+    by_uptime = pc.time + state.offset - step
+    is_same_boot = bool(pc.boot_id) and pc.boot_id == state.boot_id
+    is_step_explained = abs(step) <= TOLERANCE or abs(step - state.offset) <= TOLERANCE
+    is_measured = is_running or (is_same_boot and is_step_explained)
+    if is_measured and _may_follow(state.time, by_uptime):
+        return _advance_measured(state, pc, max(state.time, by_uptime))
+    return _advance_over_gap(state, pc)
 
-    # A slow clock also shows the store's last time after a pause as long as its error, so it must have been stepped.
-    may_be_pause = state.is_staff_offset and abs(step - state.offset) > TOLERANCE
-    if abs(system - state.time) <= TOLERANCE and not may_be_pause:
-        return following
-    if has_jumped:
-        is_corrected = state.offset > MAX_STEP  # a clock that was far behind has to leap
-        if is_plausible and (is_corrected or not has_leapt):
-            return following
-        is_hour_unknown = state.is_hour_unknown or not is_running
-        return ClockState(state.time, booted, state.time - system, ClockStatus.WRONG, is_hour_unknown=is_hour_unknown)
-    if state.is_staff_offset:
+
+def _advance_measured(state: ClockState, pc: PcTime, counted: datetime) -> ClockState:
+    """Judge a reading when the uptime tells that the store's time is `counted`."""
+    step = pc.booted - state.booted
+    if state.status is not ClockStatus.OK and abs(step) <= TOLERANCE:
+        return _keep_offset(state, pc)
+    if -TOLERANCE <= pc.time - counted <= MAX_STEP:
+        return _follow(state, pc)
+    # The clock went wrong while the PC was off, so the store's count lacks that gap, and cannot refute the correction.
+    if state.is_hour_unknown and not state.is_staff_offset and _may_follow(counted, pc.time):
+        return replace(_follow(state, pc), gap_start=counted)
+    return _distrust(state, pc, counted, state.is_hour_unknown)
+
+
+def _advance_over_gap(state: ClockState, pc: PcTime) -> ClockState:
+    """Judge a reading when an unknown time has passed since the last one."""
+    is_plausible = _may_follow(state.time, pc.time)
+    may_keep_offset = _may_follow(state.time, pc.time + state.offset)
+    if not is_plausible and not may_keep_offset:
+        return _distrust(state, pc, state.time, is_hour_unknown=True)
+    if not is_plausible:
+        return _keep_offset(state, pc)
+
+    was_ahead = state.offset < timedelta()
+    if may_keep_offset and (state.is_staff_offset or was_ahead):
+        counting = _keep_offset(state, pc)
+        if pc.boot_id == state.boot_id and abs(pc.booted - state.booted) <= TOLERANCE:
+            return counting
         # A clock that was corrected while the PC was off looks like a longer or shorter night, so staff are asked.
-        if is_plausible and abs(step) > TOLERANCE:
-            return replace(counting, status=ClockStatus.WRONG, is_hour_unknown=True)
-        return counting
-    is_still_ahead = state.offset < timedelta()
-    return following if is_plausible and not is_still_ahead else counting
+        return replace(counting, status=ClockStatus.WRONG, is_hour_unknown=True)
+    if pc.time - state.time > MAX_STEP:
+        return replace(_follow(state, pc), gap_start=state.time)
+    return _follow(state, pc)
 
 
 def _may_follow(earlier: datetime, later: datetime) -> bool:
     return -TOLERANCE <= later - earlier <= MAX_GAP
 
 
+def _follow(state: ClockState, pc: PcTime) -> ClockState:
+    """Take the PC's time, but stand still rather than go back."""
+    return ClockState(max(state.time, pc.time), pc.booted, pc.boot_id, gap_start=state.gap_start)
+
+
+def _keep_offset(state: ClockState, pc: PcTime) -> ClockState:
+    """Count on at the same distance from the PC's clock."""
+    return replace(state, time=max(state.time, pc.time + state.offset), booted=pc.booted, boot_id=pc.boot_id)
+
+
+def _distrust(state: ClockState, pc: PcTime, counted: datetime, is_hour_unknown: bool) -> ClockState:
+    """Declare the PC's clock wrong, and count on from `counted`."""
+    return ClockState(
+        time=counted,
+        booted=pc.booted,
+        boot_id=pc.boot_id,
+        offset=counted - pc.time,
+        status=ClockStatus.WRONG,
+        is_hour_unknown=is_hour_unknown,
+        gap_start=state.gap_start,
+    )
+
+
 class Clock:
+    """Keeps a store's time, for any number of threads and processes."""
+
     def __init__(
         self,
         folder: Path,
@@ -108,13 +170,11 @@ class Clock:
         """Return the present state, and save it if it has changed much."""
         with self._lock:
             is_running = self._state is not None
-            state = self._load_if_changed()
-            system = system_time()
-            booted = system - _uptime()
-            if _is_synced(system) and abs(system - state.time) > TOLERANCE:
-                state = ClockState(system, booted)
-            else:
-                state = advance(state, system, booted, is_running)
+            previous = self._load_if_changed()
+            pc = _read_pc_time()
+            state = advance(previous, pc, is_running)
+            if state.status is not ClockStatus.OK and (is_time_server_synced() or self._was_gap_false(previous, pc)):
+                state = ClockState(pc.time, pc.booted, pc.boot_id)
             self._state = state
             if self._is_worth_saving(state):
                 try:
@@ -127,19 +187,24 @@ class Clock:
     def set(self, moment: datetime | None) -> None:
         """Take staff's word for the time. None says that the PC's clock is right."""
         with self._lock:
-            system = system_time()
-            state = ClockState(system, system - _uptime())
-            if moment and abs(moment - system) > TOLERANCE:
-                offset = moment - system
-                state = ClockState(moment.astimezone(UTC), state.booted, offset, ClockStatus.SET, is_staff_offset=True)
+            pc = _read_pc_time()
+            state = ClockState(pc.time, pc.booted, pc.boot_id)
+            if moment and abs(moment - pc.time) > TOLERANCE:
+                state = replace(
+                    state,
+                    time=moment.astimezone(UTC),
+                    offset=moment - pc.time,
+                    status=ClockStatus.SET,
+                    is_staff_offset=True,
+                )
             if last := self._last_entry():
-                self._known_entry = last[0]
+                self._known_entry, _ = last
             self._save(state)
             self._state = state
 
     def is_synced(self) -> bool:
-        """Whether a time server vouches for the PC's clock."""
-        return _is_synced(system_time())
+        """Return whether a time server vouches for the PC's clock."""
+        return is_time_server_synced()
 
     def save(self) -> None:
         """Save the present time at once, so that what has begun by now stays begun after a power cut."""
@@ -147,17 +212,30 @@ class Clock:
             self._saved = None
         self.read()
 
+    def _was_gap_false(self, state: ClockState, pc: PcTime) -> bool:
+        """Return whether the PC's clock has just come back by days, into the last gap, with nothing sold since then.
+
+        The store may then follow it: had the PC started with this clock, it would have been believed. After a sale,
+        only staff can say which of the two times is wrong.
+        """
+        if state.status is not ClockStatus.OK or state.gap_start is None:
+            return False
+        if not state.gap_start - TOLERANCE <= pc.time <= state.time - MIN_FALSE_GAP:
+            return False
+        last = self._last_entry()
+        if last is None:
+            return True
+        _, sold = last
+        return sold <= state.gap_start + TOLERANCE
+
     def _is_worth_saving(self, state: ClockState) -> bool:
         saved = self._saved
-        if saved is None or (saved.status, saved.offset) != (state.status, state.offset):
+        if saved is None or abs(state.time - saved.time) >= SAVE_INTERVAL:
             return True
-        return state.is_hour_unknown != saved.is_hour_unknown or abs(state.time - saved.time) >= SAVE_INTERVAL
+        return replace(state, time=saved.time, booted=saved.booted) != saved
 
     def _save(self, state: ClockState) -> None:
-        times = f"{state.time.isoformat()} {state.booted.isoformat()} {state.offset.total_seconds()}"
-        flags = f"{state.status} {state.is_staff_offset:d} {state.is_hour_unknown:d}"
-        fields = f"{times} {flags} {self._known_entry}".encode()
-        text = b"%s %08x\n" % (fields, zlib.crc32(fields))
+        text = _format_state(state, self._known_entry)
         with replacing(self._file, durable=False) as draft:
             draft.write_bytes(text)
         self._saved = state
@@ -173,34 +251,71 @@ class Clock:
             return self._state
         self._saved_text = text
         with suppress(ValueError):
-            self._state, self._known_entry = _parse(text)
-            if self._saved:  # a process saves at its first reading, which for a command may be its only one
-                self._saved = self._state
+            self._take_saved_state(*_parse_state(text))
+
         seen = []
-        if (last := self._last_entry()) and last[0] > self._known_entry:
-            self._known_entry = last[0]
-            seen.append(last[1])
+        if last := self._last_entry():
+            entry, sold = last
+            if entry > self._known_entry:
+                self._known_entry = entry
+                seen.append(sold)
         if self._state:
             return replace(self._state, time=max([self._state.time, *seen]))
-        system = system_time()
+        pc = _read_pc_time()
         # An edit that is dated ahead may come from another machine's wrong clock.
-        if edited := self._last_edit(system):
+        if edited := self._last_edit(pc.time):
             seen.append(edited)
-        return ClockState(max(seen, default=system), system - _uptime())
+        return ClockState(max(seen, default=pc.time), pc.booted)
+
+    def _take_saved_state(self, saved: ClockState, known_entry: int) -> None:
+        if self._state and _has_newer_gap(saved, self._state):
+            self._saved = None  # a new process has taken for a gap what this one can measure, so this one saves anew
+            return
+        self._state = saved
+        self._known_entry = known_entry
+        if self._saved:  # a process saves at its first reading, which for a command may be its only one
+            self._saved = saved
 
 
-def _parse(text: bytes) -> tuple[ClockState, int]:
-    fields, _, checksum = text.rpartition(b" ")
-    if int(checksum, 16) != zlib.crc32(fields):
+def _has_newer_gap(saved: ClockState, own: ClockState) -> bool:
+    """Return whether another process has believed a gap since `own`, though the PC has not restarted."""
+    if saved.boot_id != own.boot_id or saved.gap_start is None:
+        return False
+    return own.gap_start is None or saved.gap_start > own.gap_start
+
+
+def _format_state(state: ClockState, known_entry: int) -> bytes:
+    """Return the state file's one line: its fields, and their CRC-32."""
+    fields = [
+        state.time.isoformat(),
+        state.booted.isoformat(),
+        state.boot_id or _NONE,
+        str(state.offset.total_seconds()),
+        state.status,
+        f"{state.is_staff_offset:d}",
+        f"{state.is_hour_unknown:d}",
+        state.gap_start.isoformat() if state.gap_start else _NONE,
+        str(known_entry),
+    ]
+    line = " ".join(fields).encode()
+    return b"%s %08x\n" % (line, zlib.crc32(line))
+
+
+def _parse_state(text: bytes) -> tuple[ClockState, int]:
+    """Read what `_format_state` wrote. Raise ValueError if it is damaged."""
+    line, _, checksum = text.rpartition(b" ")
+    if int(checksum, 16) != zlib.crc32(line):
         raise ValueError("wrong checksum")
-    moment, booted, offset, status, is_staff_offset, is_hour_unknown, entry = fields.decode().split()
+    moment, booted, boot_id, offset, status, is_staff_offset, is_hour_unknown, gap_start, entry = line.decode().split()
     state = ClockState(
-        datetime.fromisoformat(moment),
-        datetime.fromisoformat(booted),
-        timedelta(seconds=float(offset)),
-        ClockStatus(status),
-        is_staff_offset == "1",
-        is_hour_unknown == "1",
+        time=datetime.fromisoformat(moment),
+        booted=datetime.fromisoformat(booted),
+        boot_id="" if boot_id == _NONE else boot_id,
+        offset=timedelta(seconds=float(offset)),
+        status=ClockStatus(status),
+        is_staff_offset=is_staff_offset == "1",
+        is_hour_unknown=is_hour_unknown == "1",
+        gap_start=None if gap_start == _NONE else datetime.fromisoformat(gap_start),
     )
     return state, int(entry)
 
@@ -210,15 +325,50 @@ def system_time() -> datetime:
     return datetime.now(UTC)  # noqa: TID251
 
 
+def is_time_server_synced() -> bool:
+    """Return whether a time server keeps the clock that this process reads.
+
+    systemd-timesyncd, chrony and ntpd all give the kernel a bound on the clock's error. The bound is used, as in
+    `timedatectl`, because chrony may leave the kernel's "unsynchronised" flag set.
+    """
+    status = _read_kernel_time()
+    if status is None:
+        return False
+    seconds, max_error = status
+    is_kernels_clock = abs(system_time().timestamp() - seconds) <= TOLERANCE.total_seconds()  # not so under faketime
+    return is_kernels_clock and max_error < _UNSYNCED_ERROR
+
+
+def _read_kernel_time() -> tuple[int, int] | None:
+    """Return the kernel's time in seconds and its error bound in microseconds, from a read-only `adjtimex`."""
+    if sys.platform != "linux":
+        return None
+    import ctypes
+
+    ntptimeval = (ctypes.c_long * 16)()  # room to spare: the structure has nine fields
+    try:
+        if ctypes.CDLL(None).ntp_gettime(ntptimeval) < 0:
+            return None
+    except (OSError, AttributeError):  # not glibc
+        return None
+    seconds, _fraction, max_error, *_ = ntptimeval
+    return seconds, max_error
+
+
+def _read_pc_time() -> PcTime:
+    now = system_time()
+    return PcTime(now, now - _uptime(), _boot_id())
+
+
 def _uptime() -> timedelta:
     """Return the time since the PC started. On Linux, the monotonic clock would leave out a suspend."""
     seconds = time.clock_gettime(time.CLOCK_BOOTTIME) if sys.platform == "linux" else time.monotonic()
     return timedelta(seconds=seconds)
 
 
-def _is_synced(system: datetime) -> bool:
+@cache
+def _boot_id() -> str:
     try:
-        synced = datetime.fromtimestamp(SYNC_MARKER.stat().st_mtime, UTC)
+        return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
     except OSError:
-        return False
-    return abs(system - synced) < SYNC_TTL
+        return ""

@@ -5,7 +5,6 @@ from contextlib import closing
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
-import time_machine
 
 from kiosk.office.backups import BackupDesk
 from kiosk.storage.backup import read_manifest, write_backup
@@ -16,6 +15,7 @@ from kiosk.storage.restoring import restore
 from kiosk.storage.sale_photos import expire_sale_photos, sale_photo, save_sale_photo
 from kiosk.storage.store import Store
 from tests.helpers import APPLE, BANANA, add_example, scene, sell, setting
+from tests.pc_clock import simulated_pc_clock
 
 START = datetime(2027, 3, 1, 9, tzinfo=UTC)
 DAY = timedelta(days=1)
@@ -24,8 +24,8 @@ YEAR = 365 * DAY
 
 @pytest.fixture
 def clock():
-    with time_machine.travel(START) as traveller:
-        yield traveller
+    with simulated_pc_clock(START, tick=True) as pc:
+        yield pc
 
 
 @pytest.fixture
@@ -35,7 +35,7 @@ def store(clock, make_store):
 
 def set_time(store, clock, moment):
     """As staff do, who also say that the PC's clock is right."""
-    clock.move_to(moment)
+    clock.step_to(moment)
     store.clock.set(None)
 
 
@@ -69,7 +69,7 @@ def test_a_day_ahead_skips_no_night_and_no_report(store, clock):
     desk.back_up()
     set_time(store, clock, START)
     sell(store, BANANA, None)
-    clock.move_to(START + DAY)
+    clock.wait_until(START + DAY)
     assert read_manifest(desk.back_up()).head == read_head(store.folder)
     report = next(desk.folder.glob(f"*{START.date()}.html"))
     assert "2.66" in report.read_text()
@@ -86,14 +86,14 @@ def test_a_report_of_half_a_day_is_written_anew(store, clock):
     BackupDesk(store).back_up()
     set_time(store, clock, START)
     sell(store, APPLE, None)
-    clock.move_to(START + DAY)
+    clock.wait_until(START + DAY)
     BackupDesk(store).back_up()
     assert "4.66" in next(store.folder.glob(f"backups/*{START.date()}.html")).read_text()
 
 
 def test_a_damaged_report_is_written_anew(store, clock):
     sell(store, BANANA, None)
-    clock.shift(DAY)
+    clock.wait(DAY)
     BackupDesk(store).back_up()
     report = next(store.folder.glob(f"backups/*{START.date()}.html"))
     report.write_bytes(b"\xff" * 100)
@@ -104,14 +104,14 @@ def test_a_damaged_report_is_written_anew(store, clock):
 def test_photos_dated_ahead_last_thirty_days_from_now(store, clock):
     photos = save_photos(store, START + YEAR)
     for days, left in (0, 2), (29, 2), (30, 0):
-        clock.move_to(START + days * DAY)
+        clock.wait_until(START + days * DAY)
         assert left_after_expiry(store, photos) == left
 
 
 def test_nothing_goes_early_while_the_clock_is_wrong(store, clock):
     photos = save_photos(store, START)
     set_time(store, clock, START + YEAR)
-    clock.move_to(START + DAY)  # the PC is put right, and the store cannot know which time to believe
+    clock.step_to(START + DAY)  # the PC is put right, and the store cannot know which time to believe
     assert store.clock.read().status is ClockStatus.WRONG
     for day in range(30):
         assert left_after_expiry(store, photos) == 2
@@ -132,6 +132,6 @@ def test_the_photos_of_a_replaced_store_expire_and_its_examples_stay(store, cloc
     photos = list(aside.rglob("*.jpg"))
     with closing(Store(store.folder)) as restored:
         assert left_after_expiry(restored, photos) == 4
-        clock.shift(30 * DAY)
+        clock.wait(30 * DAY)
         assert left_after_expiry(restored, photos) == 1
     assert [photo.stem for photo in aside.rglob("*.jpg")] == ["b" * 64]
