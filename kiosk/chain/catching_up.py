@@ -27,9 +27,14 @@ class EntryRefused(HubError):
     """The hub has refused an entry of the ledger. All else was synced."""
 
 
-def catch_up(store: Store, hub: Hub, warn: Callable[[str], object] = lambda message: None) -> Moved:
-    """Sync until nothing is left. `warn` is told of skipped changes and of duplicates."""
-    sync = Sync(store, hub)
+def catch_up(
+    store: Store, hub: Hub, warn: Callable[[str], object] = lambda message: None, pauses: bool = True
+) -> Moved:
+    """Sync until nothing is left. `warn` is told of skipped changes and of duplicates.
+
+    With `pauses`, a kiosk on this store can record its sales between the writes.
+    """
+    sync = Sync(store, hub, pauses=pauses)
     refused = []
     has_more = True
     while has_more:

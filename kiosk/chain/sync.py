@@ -26,13 +26,16 @@ class Exchanged:
 
 
 class Sync:
-    def __init__(self, store: Store, hub: Hub, faults: Callable[[], Sequence[str] | None] = lambda: None) -> None:
+    def __init__(
+        self, store: Store, hub: Hub, faults: Callable[[], Sequence[str] | None] = lambda: None, pauses: bool = True
+    ) -> None:
         self.exchanged = Exchanged()
         self.findings = Findings()  # of the last step
         self.sender = Sender(store)
         self._store = store
         self._hub = hub
         self._faults = faults
+        self._pauses = pauses
         self._twin = Alarm(store, AlertKind.TWIN)
         self._withheld = Alarm(store, AlertKind.WITHHELD)
         self._strangers: dict[str, float] = {}
@@ -71,7 +74,7 @@ class Sync:
 
     def _exchange_changes(self) -> None:
         with self._hub.each_at_once() as hub:
-            exchange = ChangeExchange(hub, self._store, visit(hub, self._store))
+            exchange = ChangeExchange(hub, self._store, visit(hub, self._store), self._pauses)
             self.findings = exchange.findings
             exchange.run()
         self.exchanged.changes_sent += exchange.sent

@@ -79,7 +79,7 @@ def join(
         note(f'Joined as "{member.name}" of {member.branch or "the head office"}.')
         if joined.offered:
             note(f"{counted(joined.offered, 'product')} that the hub lacked will reach every scale.")
-        _sync(store, as_json, name=member.name, branch=member.branch)
+        _sync(store, as_json, pauses=False, name=member.name, branch=member.branch)
 
 
 @commands.command()
@@ -147,11 +147,11 @@ def open_hub(store: "Store") -> "Hub":
     return Hub(store.hub_url)
 
 
-def _sync(store: "Store", as_json: bool, **more: str) -> None:
+def _sync(store: "Store", as_json: bool, pauses: bool = True, **more: str) -> None:
     from kiosk.chain.catching_up import catch_up
 
     with closing(open_hub(store)) as hub:
-        moved = catch_up(store, hub, note)
+        moved = catch_up(store, hub, note, pauses)
     if as_json:
         print_json(more | vars(moved))
     else:

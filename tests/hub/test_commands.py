@@ -1,10 +1,13 @@
 """A chain as its owner sets it up, and as it runs."""
 
+import time
 from contextlib import closing
 
 import pytest
+from typer.testing import CliRunner
 
 from kiosk.chain.address import checked_url, connection_options
+from kiosk.cli.main import app
 from kiosk.errors import UserError
 from kiosk.settings_file import load_settings
 from kiosk.storage.hub.admin import set_up_hub
@@ -95,3 +98,12 @@ def test_init_can_be_run_again_and_leaves_other_databases_alone(chain, postgres)
         owner.execute("DROP TABLE senders CASCADE")
         with pytest.raises(UserError, match="another program's tables"):
             set_up_hub(chain.url)
+
+
+def test_the_first_sync_after_joining_does_not_wait_for_a_kiosk(chain, make_store, monkeypatch):
+    store = make_store()
+    pauses = []
+    monkeypatch.setattr(time, "sleep", pauses.append)
+    result = CliRunner().invoke(app, ["hub", "join", chain.url, "--name", "One", "--store", str(store.folder)])
+    assert "14 changes" in result.stdout
+    assert pauses == []

@@ -17,14 +17,16 @@ MAX_SIZE = 400
 class Batches:
     """`size` is how many rows the next transaction should handle. It follows how long the last one took."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, pauses: bool = True) -> None:
         self.size = FIRST_SIZE
+        self._pauses = pauses
         self._store = store
         self._next_write = 0.0
 
     def pause(self) -> None:
         """Wait until other writers have had their turn."""
-        time.sleep(max(0, self._next_write - time.monotonic()))
+        if self._pauses:
+            time.sleep(max(0, self._next_write - time.monotonic()))
 
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:

@@ -78,14 +78,14 @@ def summarise(lines: Sequence[str]) -> str:
 class ChangeExchange:
     """One exchange, in batches. Other programs on the store may do batches of their own in between."""
 
-    def __init__(self, hub: sa.Connection, store: Store, visit: Visit) -> None:
+    def __init__(self, hub: sa.Connection, store: Store, visit: Visit, pauses: bool = True) -> None:
         self.sent = 0  # changes that were new to the hub
         self.received = 0  # and to this store
         self.findings = Findings()
         self._hub = hub
         self._store = store
         self._visit = visit
-        self._batches = Batches(store)
+        self._batches = Batches(store, pauses)
         self._lock = FileLock(store.folder / "sync.lock")
         self._began = time.monotonic()
         self._last_dated = 0
