@@ -22,8 +22,9 @@ from kiosk.storage.changes import last_change, recent_changes
 from kiosk.storage.examples import read_examples
 from kiosk.storage.hub.connection import Hub, HubError
 from kiosk.storage.ledger.entries import append_entries, sale_entries
+from kiosk.wording import Wording
 from tests.chain import alerts_of, price_of, sync
-from tests.helpers import APPLE, BANANA, PRODUCTS, add_example, product, reviewed, sale_of, sell, stock
+from tests.helpers import APPLE, BANANA, PRODUCTS, add_example, product, reviewed, sale_of, sell, setting, stock
 
 PRICE = {"product": "3001", "amount": "1.00", "per": "kg", "currency": "EUR", "starts": None, "store": None}
 # As the first release logged it, without the columns that have been added since.
@@ -285,3 +286,16 @@ def test_a_store_that_joins_with_other_leading_zeros_takes_the_hubs_product(chai
     sync(store, first)
     assert read_products(first) == list(PRODUCTS)
     assert read_products(store) == [replace(APPLE, price=Decimal("2.50")), *PRODUCTS[1:]]
+
+
+def test_the_details_of_alerts_are_in_the_staffs_language(chain, make_store, monkeypatch):
+    monkeypatch.setattr(Wording, "tr", lambda self, text, **values: f"[{self.language}] {text.format(**values)}")
+    store = make_store(products=[product("101", "Kale", "2.00")], edit=setting(store={"language": "zh"}))
+    join(store, chain.url, "One")
+    sync(store)
+    chain.log(None, "products", "00101", KALE | {"code": "00101"})
+    chain.log(None, "prices", "101", PRICE | {"product": "101", "currency": "USD"})
+    sync(store)
+    skipped, duplicate = (alert.detail for alert in open_alerts(store))
+    assert "[zh] A change of prices 101 by Eve was skipped: [zh] its currency is not EUR." in skipped
+    assert "[zh] 101 Kale was replaced by 00101 Kale." in duplicate

@@ -16,7 +16,7 @@ import sqlalchemy as sa
 from filelock import FileLock, Timeout
 from sqlalchemy.dialects import sqlite
 
-from kiosk.errors import say
+from kiosk.errors import joined, say
 from kiosk.storage.alerts import AlertKind, raise_alert
 from kiosk.storage.catalog import price_scope
 from kiosk.storage.database import to_json
@@ -38,6 +38,7 @@ from kiosk.storage.hub.merging import (
 )
 from kiosk.storage.schema import changes, examples, markdowns, metadata, prices, products
 from kiosk.storage.store import Store
+from kiosk.wording import staff_wording
 
 SENT_AT_ONCE = 1000
 SYNC_LOCK_TIMEOUT = 10.0  # seconds; the lock is held for one batch at a time
@@ -60,19 +61,29 @@ class Findings:
     def raise_alerts(self, store: Store) -> None:
         for subject, lines in ("sent", self.refused), ("received", self.skipped):
             if lines:
-                raise_alert(store, AlertKind.CHANGE_REFUSED, summarise(lines), subject)
+                raise_translated_alert(store, AlertKind.CHANGE_REFUSED, summarise(lines), subject)
         if self.duplicates:
             first_code = min(found.code for found in self.duplicates)
-            raise_alert(store, AlertKind.DUPLICATE_CODE, self._describe_duplicates(), first_code)
+            raise_translated_alert(store, AlertKind.DUPLICATE_CODE, self._describe_duplicates(), first_code)
 
     def _describe_duplicates(self) -> str:
-        lines = (f"{old.code} {old.name} was replaced by {old.kept_code} {old.kept_name}." for old in self.duplicates)
+        lines = [
+            say("{old} was replaced by {new}.", old=f"{old.code} {old.name}", new=f"{old.kept_code} {old.kept_name}")
+            for old in self.duplicates
+        ]
         return summarise(sorted(lines))
 
 
 def summarise(lines: Sequence[str]) -> str:
-    text = " ".join(lines[:MAX_NAMED])
-    return f"{text} There are {len(lines) - MAX_NAMED:,} more." if len(lines) > MAX_NAMED else text
+    sentences = list(lines[:MAX_NAMED])
+    if len(lines) > MAX_NAMED:
+        sentences.append(say("There are {count} more.", count=f"{len(lines) - MAX_NAMED:,}"))
+    return joined(" ", sentences)
+
+
+def raise_translated_alert(store: Store, kind: AlertKind, detail: str, subject: str) -> None:
+    """Raise an alert whose detail, which is stored as text, is in the staff's language."""
+    raise_alert(store, kind, staff_wording(store.settings).said(detail), subject)
 
 
 class ChangeExchange:
@@ -250,7 +261,11 @@ class ChangeExchange:
             connection.execute(changes.update().where(changes.c.id == change.id), set_aside | {"place": STAYS_HERE})
             touched.add((change.subject, change.key))
             self.findings.refused.append(
-                f"The hub refused a change of {change.subject} {change.key}, so it was undone: {cause}."
+                say(
+                    "The hub refused a change of {row}, so it was undone: {cause}.",
+                    row=f"{change.subject} {change.key}",
+                    cause=cause,
+                )
             )
         _rebuild(connection, self._store, touched)
 
@@ -287,7 +302,9 @@ def log_changes(connection: sa.Connection, store: Store, rows: Sequence[Change],
     taken = Taken(new=len(rows) - len(had))
     for row, change in zip(rows, checked, strict=True):
         if (code := _product_of(change)) and code not in known:
-            change |= _set_aside(row.subject, row.key, row.before, row.after, f"there is no product {code}")
+            change |= _set_aside(
+                row.subject, row.key, row.before, row.after, say("there is no product {code}", code=code)
+            )
         old = had.get(row.uuid)
         if change["subject"] != REFUSED:
             if row.subject == products.name:
@@ -298,8 +315,14 @@ def log_changes(connection: sa.Connection, store: Store, rows: Sequence[Change],
                 continue  # it was merged before, and merging a long log again would take hours
             taken.touched.add((row.subject, row.key))
         elif not old or old.subject != REFUSED:
-            about = f"{row.subject[:20]} {row.key[:70]} by {row.author[:70]}"
-            findings.skipped.append(f"A change of {about} was skipped: {change['after']['cause']}.")
+            findings.skipped.append(
+                say(
+                    "A change of {row} by {author} was skipped: {cause}.",
+                    row=f"{row.subject[:20]} {row.key[:70]}",
+                    author=row.author[:70],
+                    cause=change["after"]["cause"],
+                )
+            )
             if old and old.place != STAYS_HERE:
                 taken.withdrawn.add((row.subject, row.key))
 
@@ -319,7 +342,7 @@ def _checked(store: Store, row: Change) -> Values:
         after = json.loads(row.after or "null")
         json.dumps([before, after], ensure_ascii=False, allow_nan=False, default=str).encode()
     except (ValueError, RecursionError):
-        return change | _set_aside(row.subject, row.key, row.before, row.after, "it cannot be read")
+        return change | _set_aside(row.subject, row.key, row.before, row.after, say("it cannot be read"))
     if cause := problem_with(row.subject, row.key, before, after, store.settings.store.currency):
         return change | _set_aside(row.subject, row.key, row.before, row.after, cause)
     return change | {"before": before, "after": after}

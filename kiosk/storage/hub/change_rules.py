@@ -12,6 +12,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from kiosk.errors import say
 from kiosk.selling.units import Per
 from kiosk.storage.catalog import price_key
 from kiosk.storage.examples import Source
@@ -88,21 +89,21 @@ def problem_with(subject: str, key: str, before: object, after: object, currency
     """Return why a change is malformed, or None."""
     row = before if after is None else after
     if subject not in RULES or not isinstance(row, dict) or not isinstance(before, dict | None):
-        return "it is no change of the catalog"
+        return say("it is not a change of the catalog")
     for name, rule in RULES[subject].items():
         if name not in row:
             if rule.is_required and after is not None:
-                return f"it lacks {name}"
+                return say("it lacks {field}", field=name)
         elif not _is_valid(row[name], rule):
-            return f"{name} cannot be {json.dumps(row[name])[:40]}"
+            return say("{field} cannot be {value}", field=name, value=json.dumps(row[name])[:40])
     if key != _key_of(subject, row):
-        return "its key does not match its contents"
+        return say("its key does not match its contents")
     if after is None:
-        return None if _may_be_removed(subject, row) else "that cannot be removed"
+        return None if _may_be_removed(subject, row) else say("that cannot be removed")
     if subject == prices.name and row["currency"] != currency:
-        return f"its currency is not {currency}"
+        return say("its currency is not {currency}", currency=currency)
     if subject == markdowns.name and not _is_whole_markdown(row):
-        return "a markdown needs one product or category, and one percentage or price"
+        return say("a markdown needs one product or category, and one percentage or price")
     return None
 
 

@@ -29,7 +29,7 @@ DECLARE
     value text;
 BEGIN
     IF rules IS NULL OR jsonb_typeof(content) IS DISTINCT FROM 'object' OR jsonb_typeof(before) <> 'object' THEN
-        RETURN 'it is no change of the catalog';
+        RETURN 'it is not a change of the catalog';
     END IF;
     FOR field, rule IN SELECT * FROM jsonb_each(rules) LOOP
         value := content ->> field;

@@ -9,8 +9,9 @@ from bisect import bisect_left
 
 import sqlalchemy as sa
 
-from kiosk.storage.alerts import AlertKind, raise_alert
-from kiosk.storage.hub.change_log import summarise
+from kiosk.errors import say
+from kiosk.storage.alerts import AlertKind
+from kiosk.storage.hub.change_log import raise_translated_alert, summarise
 from kiosk.storage.hub.comparing import note_start
 from kiosk.storage.hub.connection import add_new_rows, as_stored
 from kiosk.storage.ledger.head import last_entry
@@ -42,14 +43,17 @@ class Sender:
         added = add_new_rows(hub, ledger, rows)
         if added.refused:
             self.refused |= added.refused
-            raise_alert(self._store, AlertKind.CHANGE_REFUSED, self.refusal, "ledger")
+            raise_translated_alert(self._store, AlertKind.CHANGE_REFUSED, self.refusal, "ledger")
         self._sent, self.is_behind, self.head = ids[-1], len(rows) == ENTRIES_A_BATCH, self._uuid_at(ids[-1])
         return added.count
 
     @property
     def refusal(self) -> str:
         """Name the entries that the hub has refused. They stay in this ledger, and later ones go on."""
-        lines = [f"The hub refused the ledger entry {uuid}: {cause}." for uuid, cause in self.refused.items()]
+        lines = [
+            say("The hub refused the ledger entry {uuid}: {cause}.", uuid=uuid, cause=cause)
+            for uuid, cause in self.refused.items()
+        ]
         return summarise(lines)
 
     def has_written(self, uuid: str) -> bool:
