@@ -32,6 +32,7 @@ from kiosk.storage.hub.merging import (
     Change,
     Duplicate,
     Values,
+    check_changes,
     histories,
     merge,
     signal_refresh,
@@ -138,6 +139,7 @@ class ChangeExchange:
         query = sa.select(changes).where(*is_new).order_by(changes.c.id).limit(self._batches.size)
         with self._store.database.read() as connection:
             new = connection.execute(query).all()
+            check_changes(connection, [change.id for change in new])
         if not new:
             return False
 
@@ -221,6 +223,7 @@ class ChangeExchange:
         query = sa.select(*columns).where(changes.c.id.in_(waiting), changes.c.agreed.is_not(None))
         with self._store.database.read() as connection:
             rows = [row._asdict() for row in connection.execute(query.order_by(changes.c.id).limit(SENT_AT_ONCE))]
+            check_changes(connection, [row["id"] for row in rows])
         if not rows:
             return False
 

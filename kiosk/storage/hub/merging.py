@@ -18,12 +18,14 @@ from sqlalchemy.dialects import sqlite
 
 from kiosk.storage.catalog import price_scope
 from kiosk.storage.changes import Edit, log_edits
+from kiosk.storage.database import to_json
 from kiosk.storage.examples import example_photo
 from kiosk.storage.model_choices import models_folder
 from kiosk.storage.schema import (
     Day,
     Exact,
     TimeOfDay,
+    UnreadableValue,
     UtcTime,
     changes,
     examples,
@@ -121,10 +123,36 @@ def histories(connection: sa.Connection, table: sa.Table, keys: Collection[str])
     query = sa.select(*changes.c["key", "before", "after", "agreed", "branch"])
     query, left = query.where(changes.c.subject == table.name, SHARED).order_by(*IN_ORDER), iter(keys)
     while some := list(islice(left, KEYS_A_QUERY)):
+        _check_histories(connection, table, some)
         found = defaultdict(list)
         for change in connection.execute(query.where(changes.c.key.in_(some))):
             found[change.key].append(change)
         yield from found.items()
+
+
+def check_changes(connection: sa.Connection, ids: Collection[int]) -> None:
+    """Raise UnreadableValue if one of these changes differs from its copy, as `double_read` does for prices."""
+    is_same = " AND ".join(f"copy.{name} IS logged.{name}" for name in changes.columns.keys())  # noqa: SIM118
+    query = f"""
+        SELECT id FROM changes AS logged NOT INDEXED WHERE id IN (SELECT value FROM json_each(?))
+        AND NOT EXISTS (SELECT 1 FROM changes AS copy INDEXED BY ix_changes_copy WHERE {is_same})
+    """
+    if connection.exec_driver_sql(query, (to_json(list(ids)),)).first():
+        raise UnreadableValue("a change differs from its copy")
+
+
+def _check_histories(connection: sa.Connection, table: sa.Table, keys: Sequence[str]) -> None:
+    """Raise UnreadableValue unless the log and its copy hold the same changes of these rows."""
+
+    def read_through(index: str) -> Sequence[Change]:
+        query = f"""
+            SELECT * FROM changes INDEXED BY {index}
+            WHERE subject = ? AND key IN (SELECT value FROM json_each(?)) ORDER BY key, id
+        """
+        return connection.exec_driver_sql(query, (table.name, to_json(keys))).all()
+
+    if read_through("ix_changes_key") != read_through("ix_changes_copy"):
+        raise UnreadableValue("a change differs from its copy")
 
 
 def chosen_versions(connection: sa.Connection) -> list[str]:
