@@ -1,12 +1,28 @@
-"""Writes CSV as the shop's own spreadsheet would, so that a double click opens it right."""
+"""Writes CSV and xlsx files that a shop's spreadsheet opens right, with no text taken for a number or a formula."""
 
 import csv
-from typing import TYPE_CHECKING, TextIO
+import io
+import traceback
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, time
+from decimal import Decimal
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory, gettempdir
+from typing import TYPE_CHECKING, Any, TextIO
 
 from babel.numbers import get_decimal_symbol
 
+from kiosk.files import naming_full_disk
+
 if TYPE_CHECKING:
     from _csv import Writer
+
+CellValue = str | int | float | Decimal | date | time | None
+
+MAX_SHEET_ROWS = 1_048_575  # not counting the header
 
 _STARTS_FORMULA = ("=", "+", "-", "@")
 
@@ -22,3 +38,96 @@ def csv_for(file: TextIO, locale: str) -> "Writer":
 def inert(text: str) -> str:
     """Never a formula. An apostrophe that is there already gets another, so that an import can tell them apart."""
     return f"'{text}" if text.lstrip("'").startswith(_STARTS_FORMULA) else text
+
+
+@dataclass(frozen=True)
+class Heading:
+    """A row of titles in bold."""
+
+    titles: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One sheet of a workbook. A `Decimal` is shown with the places that it has, and a `str` stays text."""
+
+    name: str
+    rows: Iterable[Sequence[CellValue] | Heading]  # read once, and not kept in memory
+    widths: Sequence[int]  # of the first columns, in characters
+    header: Sequence[str] = ()  # stays in view, and can filter the rows
+    float_format: str = "0.00"
+
+
+def render_xlsx(sheets: Iterable[Sheet]) -> bytes:
+    """Return the contents of an xlsx file with these sheets."""
+    from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
+
+    # It is zipped in memory, because XlsxWriter leaves its zip file open when a write fails.
+    packed = io.BytesIO()
+    with naming_full_disk(Path(gettempdir())), TemporaryDirectory() as scratch:
+        workbook = Workbook(packed, {"constant_memory": True, "tmpdir": scratch, "use_zip64": False})
+        try:
+            writer = _SheetWriter(workbook)
+            for sheet in sheets:
+                writer.add(sheet)
+            workbook.close()
+        except FileCreateError as error:
+            cause = error.args[0]
+            traceback.clear_frames(cause.__traceback__)  # closes that zip file while `packed` is still open
+            raise cause from None
+        finally:
+            for worksheet in workbook.worksheets():
+                with suppress(OSError):  # on a full disk, the rows that are still buffered cannot be written
+                    worksheet.row_data_fh.close()
+    return packed.getvalue()
+
+
+class _SheetWriter:
+    """Adds sheets to an XlsxWriter workbook, which share its cell formats."""
+
+    def __init__(self, workbook: Any) -> None:
+        self._workbook = workbook
+        self._bold = workbook.add_format({"bold": True})
+        self._format = cache(lambda pattern: workbook.add_format({"num_format": pattern}))
+        self._decimal_format = cache(lambda exponent: self._format(f"#,##{0:.{max(0, -exponent)}f}"))
+
+    def add(self, sheet: Sheet) -> None:
+        worksheet = self._workbook.add_worksheet(sheet.name)
+        worksheet.fit_to_pages(1, 0)
+        for column, width in enumerate(sheet.widths):
+            worksheet.set_column(column, column, width)
+
+        line = 0
+        if sheet.header:
+            worksheet.freeze_panes(1, 0)
+            self._write_titles(worksheet, line, sheet.header)
+            line += 1
+        for row in sheet.rows:
+            if isinstance(row, Heading):
+                self._write_titles(worksheet, line, row.titles)
+            else:
+                self._write_values(worksheet, line, row, sheet.float_format)
+            line += 1
+        if sheet.header:
+            worksheet.autofilter(0, 0, line - 1, len(sheet.header) - 1)
+
+    def _write_titles(self, worksheet: Any, line: int, titles: Sequence[str]) -> None:
+        for column, title in enumerate(titles):
+            worksheet.write_string(line, column, title, self._bold)
+
+    def _write_values(self, worksheet: Any, line: int, values: Sequence[CellValue], float_format: str) -> None:
+        for column, value in enumerate(values):
+            if isinstance(value, str):
+                if value:
+                    worksheet.write_string(line, column, value, self._format("@"))
+            elif isinstance(value, Decimal):
+                worksheet.write_number(line, column, value, self._decimal_format(value.as_tuple().exponent))
+            elif isinstance(value, date):
+                worksheet.write_datetime(line, column, value, self._format("yyyy-mm-dd"))
+            elif isinstance(value, time):
+                worksheet.write_datetime(line, column, value, self._format("hh:mm:ss"))
+            elif isinstance(value, float):
+                worksheet.write_number(line, column, value, self._format(float_format))
+            elif value is not None:
+                worksheet.write_number(line, column, value, self._format("#,##0"))
