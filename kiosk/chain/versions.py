@@ -15,7 +15,7 @@ from models.errors import DamagedModel
 from models.pretrained import NAME as PRETRAINED
 from models.versions import MANIFEST, ModelVersion, drafting, publish
 
-SHARED = 2  # versions; `prune_models` in the hub's checks.sql keeps as many
+MAX_SHARED_VERSIONS = 2  # versions; `prune_models` in the hub's checks.sql keeps as many
 
 
 class VersionCarrier:
@@ -28,7 +28,7 @@ class VersionCarrier:
         """Returns whether there is more to do at once."""
         state = shared_versions(self._store), time.monotonic() // RECHECK
         if state != self._settled and (versions := state[0]):
-            folders = [models_folder(self._store) / name for name in versions[:SHARED]]
+            folders = [models_folder(self._store) / name for name in versions[:MAX_SHARED_VERSIONS]]
             try:
                 lock = FileLock(self._store.folder / "models.lock").acquire(blocking=False)
             except Timeout:
