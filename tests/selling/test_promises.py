@@ -8,7 +8,6 @@ from dataclasses import replace
 from datetime import time, timedelta
 from decimal import Decimal
 
-import time_machine
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -24,6 +23,7 @@ from kiosk.selling.state import State
 from kiosk.selling.view import view_of
 from kiosk.storage.markdowns import edit_markdowns
 from tests.helpers import APPLE, AVOCADO, BANANA, CARROT, PRODUCTS, RULES, TOMATO, ledger_rows, product, setting
+from tests.pc_clock import simulated_pc_clock
 from tests.selling.referee import Referee, Shelf
 
 CATALOG = (*PRODUCTS, product("5", "Ginger", "1.96", "100g"), product("6", "Shoots", "15.80", "500g"))
@@ -83,8 +83,10 @@ class RealShop:
         ProductDesk(self.store, lambda: "test").change(code, starts, **values)
 
     def set_clock(self, error=None):
-        self.error = self.error if error is None else error
-        self.pc_clock.move_to(self.shelf.time + self.error)
+        self.pc_clock.wait_until(self.shelf.time + self.error)
+        if error is not None:
+            self.pc_clock.step(error - self.error)
+            self.error = error
         assert self.store.now() == self.shelf.time
 
     def news(self, has_changed):
@@ -216,7 +218,7 @@ def test_the_random_shoppers_reach_every_kind_of_sale():
 
 def test_every_recorded_sale_has_the_price_and_the_time_of_its_tap(make_store):
     chance, shelf = random.Random(0), new_shelf()
-    with time_machine.travel(shelf.time, tick=False) as pc_clock:
+    with simulated_pc_clock(shelf.time) as pc_clock:
         store = make_store(products=CATALOG, edit=setting(store={"time_zone": "UTC"}))
         shop = RealShop(shelf, chance, store, pc_clock)
         tally = play(chance, shelf, shop, 12_000)
