@@ -1,35 +1,21 @@
 """A shopper's bag or own container. Its tare belongs to the load, so it cannot reach the next shopper."""
 
 from dataclasses import replace
-from decimal import ROUND_CEILING, Decimal
+from decimal import Decimal
 
 from hardware.printers.printer import PrintResult
 from hardware.scales.reading import Flag
 from kiosk.selling import events as ev
-from kiosk.selling.check_digits import check_digit, ends_in_check_digit
 from kiosk.selling.notices import Notice
-from kiosk.selling.pricing import Rules
+from kiosk.selling.pricing import STICKER_DIGITS as STICKER_DIGITS
+from kiosk.selling.pricing import sticker_number as sticker_number
+from kiosk.selling.pricing import sticker_weight as sticker_weight
 from kiosk.selling.state import EMPTY_GRAMS, Goods, Platter, State
 from kiosk.selling.transitions import Step, tare_dropped, told
-from kiosk.selling.units import DISPLAY_DECIMALS, GRAMS
 
-STICKER_DIGITS = 5
 SAME_GRAMS, RETURN_PATIENCE = 5, 60.0  # for goods that are put back after a void
 LIKELY_PRODUCE = 0.5
 MAX_DOUBTED_STICKERS = 20
-
-
-def sticker_number(rules: Rules, grams: Decimal) -> str:
-    """The tare in grams or hundredths of a pound, and a check digit, so that a slip of the finger is no price."""
-    steps = (grams / GRAMS[rules.unit]).scaleb(DISPLAY_DECIMALS[rules.unit]).to_integral_value(ROUND_CEILING)
-    return (digits := f"{int(steps):0{STICKER_DIGITS - 1}}") + check_digit(digits)
-
-
-def sticker_weight(rules: Rules, number: str) -> Decimal | None:
-    if len(number) != STICKER_DIGITS or not ends_in_check_digit(number):
-        return None
-    weight = Decimal(number[:-1]).scaleb(-DISPLAY_DECIMALS[rules.unit])
-    return weight if 0 < rules.grams(weight) <= rules.heaviest_container_grams else None
 
 
 def bag_toggled(state: State) -> State:

@@ -1,22 +1,14 @@
 """Pre-packing: one product is held, and each load that comes to rest gets one label."""
 
 from dataclasses import replace
-from decimal import Decimal
 
 from kiosk.selling import events as ev
 from kiosk.selling.notices import Notice
-from kiosk.selling.product import Product
+from kiosk.selling.product import as_packed as as_packed
 from kiosk.selling.state import Platter, State
 from kiosk.selling.transitions import Step, begin_sale, told
 
 AT_REST = 0.6  # seconds; a hand that sets a tray down may be steady for a moment
-
-
-def as_packed(product: Product, tray_grams: Decimal, marked_down: bool) -> Product:
-    """Return the product with the tray as its tare, and at its usual price unless `marked_down`."""
-    if product.usual_price and not marked_down:
-        product = replace(product, price=product.usual_price, usual_price=None)
-    return replace(product, tare_grams=tray_grams)
 
 
 def pack_if_at_rest(state: State, now: float) -> Step:

@@ -5,11 +5,13 @@ from decimal import ROUND_CEILING, ROUND_HALF_UP, Decimal
 from enum import StrEnum
 
 from kiosk.selling.barcodes import Barcodes
+from kiosk.selling.check_digits import check_digit, ends_in_check_digit
 from kiosk.selling.notices import Notice
 from kiosk.selling.product import Product
 from kiosk.selling.units import DISPLAY_DECIMALS, GRAMS, Per, WeightUnit
 
 MOST_PIECES = 99
+STICKER_DIGITS = 5
 HEAVY_CONTAINER_GRAMS = 500
 
 
@@ -123,3 +125,16 @@ def _refuse_weight(rules: Rules, per: Per, gross: Decimal, net: Decimal) -> Noti
     if net <= 0 < gross:
         return Notice.TARE_TOO_HIGH
     return Notice.TOO_LIGHT if rules.grams(net) < rules.minimum_grams else None
+
+
+def sticker_number(rules: Rules, grams: Decimal) -> str:
+    """The tare in grams or hundredths of a pound, and a check digit, so that a slip of the finger is no price."""
+    steps = (grams / GRAMS[rules.unit]).scaleb(DISPLAY_DECIMALS[rules.unit]).to_integral_value(ROUND_CEILING)
+    return (digits := f"{int(steps):0{STICKER_DIGITS - 1}}") + check_digit(digits)
+
+
+def sticker_weight(rules: Rules, number: str) -> Decimal | None:
+    if len(number) != STICKER_DIGITS or not ends_in_check_digit(number):
+        return None
+    weight = Decimal(number[:-1]).scaleb(-DISPLAY_DECIMALS[rules.unit])
+    return weight if 0 < rules.grams(weight) <= rules.heaviest_container_grams else None

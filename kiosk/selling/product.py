@@ -1,7 +1,7 @@
 """A product with its price of the moment."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from operator import attrgetter
 
@@ -49,3 +49,10 @@ class Product:
     def sells_like(self, other: "Product") -> bool:
         """Whether both give the same total and barcode for any load."""
         return _TERMS(self) == _TERMS(other)
+
+
+def as_packed(product: Product, tray_grams: Decimal, marked_down: bool) -> Product:
+    """Return the product with the tray as its tare, and at its usual price unless `marked_down`."""
+    if product.usual_price and not marked_down:
+        product = replace(product, price=product.usual_price, usual_price=None)
+    return replace(product, tare_grams=tray_grams)

@@ -14,6 +14,7 @@ from kiosk.selling.product import Product
 from kiosk.selling.units import Per, as_shown
 
 EMPTY_GRAMS = Decimal(10)
+TILES = 4
 # A second finger-fall of a double tap must not land on "wrong item".
 VOID_FROM, VOID_UNTIL = 1.0, 30.0
 
