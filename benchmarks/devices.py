@@ -14,9 +14,9 @@ from PIL import Image
 from zebrafy import ZebrafyImage
 
 from benchmarks.data import machine, many_products, median_and_p95
-from hardware.printers.language import Setup
-from hardware.printers.languages import LANGUAGES
-from hardware.scales.protocols import PROTOCOLS
+from hardware.printers.driver import LANGUAGES
+from hardware.printers.printer import PrintOptions
+from hardware.scales.driver import PROTOCOLS
 from kiosk.app import running_kiosk
 from kiosk.demo.bench import Bench
 from kiosk.screens.application import favour_the_screen
@@ -100,7 +100,7 @@ def main() -> None:
         "escpos": ("python-escpos", lambda: Dummy().image(label)),
     }
     for language, (name, peer) in peers.items():
-        ours = milliseconds(partial(LANGUAGES[language].encode, label, Setup()))
+        ours = milliseconds(partial(LANGUAGES[language].encode, label, PrintOptions()))
         print(f"A picture to {language}: {ours:.2f} ms; {name}: {milliseconds(peer):.2f} ms")
 
     print(f"Printer back to selling: {comeback('st-gs', 'printer_cable'):.1f} s")

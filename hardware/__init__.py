@@ -1,1 +1,8 @@
-"""Scales, printers and cameras, each with a simulator. Knows nothing of selling."""
+"""Drivers for scales, printers, cameras and the speaker. This package knows nothing of selling or settings.
+
+- `scales`, `printers`, `cameras`: one package a kind of device, each with a driver and a simulator.
+- `link`: moves bytes over a serial port, TCP or a USB device file.
+- `speaker`: `Speaker`, which plays the chimes.
+
+A failure has a type, and English text for the log. The kiosk words it for users.
+"""

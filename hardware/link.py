@@ -1,4 +1,4 @@
-"""Moving bytes to and from a device, and finding it again when it comes back."""
+"""Transports, which move bytes to and from a device, and the loop that reconnects a lost device."""
 
 import os
 import select
@@ -16,33 +16,40 @@ from typing import Literal, Protocol
 import serial
 
 if sys.platform == "win32":
-    _LineRefused = serial.PortNotOpenError
+    _LineSettingsError = serial.PortNotOpenError
 else:
-    from termios import error as _LineRefused  # pyserial lets it through
+    from termios import error as _LineSettingsError  # pyserial does not wrap it
 
-RECEIVE_WAIT = 0.02
-RECONNECT_WAIT = 0.5
+# In seconds.
+RECEIVE_TIMEOUT = 0.02
+SEND_TIMEOUT = 1.0
+CONNECT_TIMEOUT = 1.5
+RECONNECT_DELAY = 0.5
+
+MAX_RECEIVE_BYTES = 4096
 
 FlowControl = Literal["none", "rts-cts", "xon-xoff"]
 
 
 class Link(Protocol):
-    """Every failure is an OSError."""
+    """An open connection to a device. Every failure is an OSError."""
 
-    def send(self, data: bytes, patience: float = 1) -> None:
-        """Fails if the device has not taken it all within `patience` seconds."""
+    def send(self, data: bytes, timeout: float = SEND_TIMEOUT) -> None:
+        """Send the bytes, and fail if the device has not taken them all within `timeout` seconds."""
 
     def receive(self) -> bytes:
-        """Whatever has arrived; empty after RECEIVE_WAIT seconds of silence."""
+        """Return the bytes that have arrived, or none after RECEIVE_TIMEOUT seconds of silence."""
 
-    def abandon(self) -> None:
-        """What has not yet left this machine never will."""
+    def discard_output(self) -> None:
+        """Make sure that bytes which have not yet left this machine never will. Call `close` next."""
 
     def close(self) -> None: ...
 
 
 @dataclass(frozen=True)
-class Line:
+class LineSettings:
+    """The speed and framing of a serial line."""
+
     baud: int
     framing: str  # data bits, parity and stop bits, such as "7E1"
     flow_control: FlowControl = "none"
@@ -52,77 +59,83 @@ class Line:
 
 
 class SerialLink:
-    """A serial port, or any URL that pyserial knows, such as socket://HOST:PORT."""
+    """A link over a serial port, or over any URL that pyserial knows, such as socket://HOST:PORT."""
 
-    def __init__(self, port: str, line: Line) -> None:
+    def __init__(self, port: str, line: LineSettings) -> None:
         try:
             try:
                 self._port = _open_port(port, line)
-            except _LineRefused:  # some ports have no 7-bit mode; the drivers then see to parity
+            except _LineSettingsError:  # some ports have no 7-bit mode; the drivers then handle parity
                 self._port = _open_port(port, replace(line, framing="8N1"))
-        except (ValueError, TypeError, _LineRefused) as error:
+        except (ValueError, TypeError, _LineSettingsError) as error:
             raise OSError(f"cannot set up {port}: {error}") from error
 
-    def send(self, data: bytes, patience: float = 1) -> None:
-        deadline = time.monotonic() + patience
-        if patience != self._port.write_timeout:  # this sets the line up anew
-            self._port.write_timeout = patience
+    def send(self, data: bytes, timeout: float = SEND_TIMEOUT) -> None:
+        deadline = time.monotonic() + timeout
+        if timeout != self._port.write_timeout:  # assigning it reconfigures the port
+            self._port.write_timeout = timeout
         self._port.write(data)
-        while getattr(self._port, "out_waiting", 0):
+        while getattr(self._port, "out_waiting", 0):  # a port named by a URL may lack it
             if time.monotonic() > deadline:
                 raise TimeoutError("the device takes no data")
             time.sleep(0.002)
 
     def receive(self) -> bytes:
         data = self._port.read(1)
-        while data and len(data) < 4096 and (waiting := self._port.in_waiting):
+        while data and len(data) < MAX_RECEIVE_BYTES:
+            waiting = self._port.in_waiting
+            if not waiting:
+                break
             data += self._port.read(waiting)
         return data
 
-    def abandon(self) -> None:
-        with suppress(OSError, _LineRefused):
+    def discard_output(self) -> None:
+        with suppress(OSError, _LineSettingsError):
             self._port.reset_output_buffer()
 
     def close(self) -> None:
         self._port.close()
 
 
-def _open_port(port: str, line: Line) -> serial.Serial:
-    bits, parity, stop_bits = list(line.framing)
+def _open_port(port: str, line: LineSettings) -> serial.Serial:
+    data_bits, parity, stop_bits = list(line.framing)
     return serial.serial_for_url(
         port,
         baudrate=line.baud,
-        bytesize=int(bits),
+        bytesize=int(data_bits),
         parity=parity,
         stopbits=int(stop_bits),
         rtscts=line.flow_control == "rts-cts",
         xonxoff=line.flow_control == "xon-xoff",
-        timeout=RECEIVE_WAIT,
-        write_timeout=1,
+        timeout=RECEIVE_TIMEOUT,
+        write_timeout=SEND_TIMEOUT,
         exclusive=True,
     )
 
 
 class TcpLink:
-    def __init__(self, host: str, port: int, patience: float = 1.5) -> None:
-        self._socket = socket.create_connection((host, port), patience)
+    """A link to a network printer's raw port."""
+
+    def __init__(self, host: str, port: int) -> None:
+        self._socket = socket.create_connection((host, port), CONNECT_TIMEOUT)
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
-    def send(self, data: bytes, patience: float = 1) -> None:
-        self._socket.settimeout(patience)
+    def send(self, data: bytes, timeout: float = SEND_TIMEOUT) -> None:
+        self._socket.settimeout(timeout)
         self._socket.sendall(data)
 
     def receive(self) -> bytes:
-        self._socket.settimeout(RECEIVE_WAIT)
+        self._socket.settimeout(RECEIVE_TIMEOUT)
         try:
-            data = self._socket.recv(4096)
+            data = self._socket.recv(MAX_RECEIVE_BYTES)
         except TimeoutError:
             return b""
         if not data:
             raise ConnectionResetError("the device closed the connection")
         return data
 
-    def abandon(self) -> None:
+    def discard_output(self) -> None:
+        # With a linger time of zero, closing resets the connection and drops what is unsent.
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
 
     def close(self) -> None:
@@ -130,45 +143,53 @@ class TcpLink:
 
 
 class DeviceFileLink:
-    """A USB printer as Linux shows it, such as /dev/usb/lp0."""
+    """A link to a USB printer through its Linux device file, such as /dev/usb/lp0."""
 
     def __init__(self, path: str) -> None:
-        self._file = os.open(path, os.O_RDWR | os.O_NONBLOCK | os.O_NOCTTY)
-        if stat.S_ISREG(os.fstat(self._file).st_mode):
+        self._fd = os.open(path, os.O_RDWR | os.O_NONBLOCK | os.O_NOCTTY)
+        if stat.S_ISREG(os.fstat(self._fd).st_mode):
             self.close()
             raise OSError(f"{path} is an ordinary file, not a device")
 
-    def send(self, data: bytes, patience: float = 1) -> None:
-        deadline = time.monotonic() + patience
-        # Also after the last byte, since closing the file would cut a transfer short.
-        while (left := deadline - time.monotonic()) > 0 and select.select([], [self._file], [], left)[1]:
-            if not data:
-                return
+    def send(self, data: bytes, timeout: float = SEND_TIMEOUT) -> None:
+        deadline = time.monotonic() + timeout
+        while data:
+            self._wait_until_writable(deadline)
             with suppress(BlockingIOError):
-                data = data[os.write(self._file, data) :]
-        raise TimeoutError("the device takes no data")
+                written = os.write(self._fd, data)
+                data = data[written:]
+        self._wait_until_writable(deadline)  # closing the file earlier would cut the last transfer short
 
     def receive(self) -> bytes:
-        if not select.select([self._file], [], [], RECEIVE_WAIT)[0]:
+        readable, _, _ = select.select([self._fd], [], [], RECEIVE_TIMEOUT)
+        if not readable:
             return b""
         with suppress(BlockingIOError, InterruptedError):
-            if data := os.read(self._file, 4096):
+            if data := os.read(self._fd, MAX_RECEIVE_BYTES):
                 return data
-        time.sleep(RECEIVE_WAIT / 4)  # a printer with nothing to say sends empty packets
+        time.sleep(RECEIVE_TIMEOUT / 4)  # a printer with nothing to say sends empty packets
         return b""
 
-    def abandon(self) -> None:
-        pass  # closing does that
+    def discard_output(self) -> None:
+        """Do nothing, as closing the file discards it."""
 
     def close(self) -> None:
-        os.close(self._file)
+        os.close(self._fd)
+
+    def _wait_until_writable(self, deadline: float) -> None:
+        remaining = deadline - time.monotonic()
+        if remaining > 0:
+            _, writable, _ = select.select([], [self._fd], [], remaining)
+            if writable:
+                return
+        raise TimeoutError("the device takes no data")
 
 
-def keep_connected(session: Callable[[], None], lost: Callable[[str], None], stop: threading.Event) -> None:
-    """Runs `session` again after every failure, until `stop` is set."""
+def keep_connected(use_device: Callable[[], None], on_lost: Callable[[str], None], stop: threading.Event) -> None:
+    """Call `use_device` again after every OSError, until `stop` is set. `on_lost` gets each error's text."""
     while not stop.is_set():
         try:
-            session()
+            use_device()
         except OSError as error:
-            lost(str(error))
-            stop.wait(RECONNECT_WAIT)
+            on_lost(str(error))
+            stop.wait(RECONNECT_DELAY)

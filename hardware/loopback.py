@@ -1,4 +1,4 @@
-"""The cable of a simulated device: a TCP port on this machine that serves one client at a time."""
+"""The cable of a simulated device: a TCP port on this machine."""
 
 import select
 import socket
@@ -6,11 +6,16 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
-TURN = 0.01
+# In seconds.
+EXCHANGE_INTERVAL = 0.01
+ACCEPT_INTERVAL = 0.1
 
 
 class Loopback:
-    """Calls `exchange` every few milliseconds with the bytes received, and sends what it returns."""
+    """Serves one client at a time, on a thread of its own, until it is closed.
+
+    Every few milliseconds it calls `exchange` with the bytes received, and sends what that returns.
+    """
 
     host = "127.0.0.1"
 
@@ -21,7 +26,7 @@ class Loopback:
         self.port: int = self._listener.getsockname()[1]
         self.url = f"socket://{self.host}:{self.port}"
         self._stop = threading.Event()
-        self._thread = threading.Thread(target=self._accept, name="simulator", daemon=True)
+        self._thread = threading.Thread(target=self._accept_clients, name="simulator", daemon=True)
         self._thread.start()
 
     def close(self) -> None:
@@ -29,18 +34,26 @@ class Loopback:
         self._thread.join()
         self._listener.close()
 
-    def _accept(self) -> None:
+    def _accept_clients(self) -> None:
         while not self._stop.is_set():
-            if select.select([self._listener], [], [], 0.1)[0]:
-                with suppress(OSError), self._listener.accept()[0] as client:
-                    client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                    self._serve(client)
+            if _is_readable(self._listener, ACCEPT_INTERVAL):
+                with suppress(OSError):
+                    client, _ = self._listener.accept()
+                    with client:
+                        self._serve(client)
 
     def _serve(self, client: socket.socket) -> None:
+        client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         while not self._stop.is_set():
             received = b""
-            if select.select([client], [], [], TURN)[0] and not (received := client.recv(65536)):
-                return
-            # A pulled serial cable gives no error, only silence.
-            if self.plugged_in:
+            if _is_readable(client, EXCHANGE_INTERVAL):
+                received = client.recv(65536)
+                if not received:
+                    return
+            if self.plugged_in:  # a pulled serial cable gives no error, only silence
                 client.sendall(self._exchange(received))
+
+
+def _is_readable(connection: socket.socket, timeout: float) -> bool:
+    readable, _, _ = select.select([connection], [], [], timeout)
+    return bool(readable)

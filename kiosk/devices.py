@@ -1,17 +1,14 @@
-"""From settings to drivers."""
+"""Builds the drivers that a store's settings name. No device is opened until its driver is used."""
 
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hardware.link import DeviceFileLink, Line, SerialLink, TcpLink
-from hardware.printers.driver import PrinterDriver
-from hardware.printers.language import Setup
-from hardware.printers.languages import LANGUAGES
-from hardware.printers.printer import Printer
-from hardware.scales.driver import ScaleDriver
-from hardware.scales.protocols import PROTOCOLS
-from hardware.scales.reading import Display
+from hardware.link import DeviceFileLink, LineSettings, SerialLink, TcpLink
+from hardware.printers.driver import LANGUAGES, PngFolder, PrinterDriver
+from hardware.printers.printer import Printer, PrintOptions
+from hardware.scales.driver import PROTOCOLS, ScaleDriver
+from hardware.scales.reading import DisplayFormat
 from kiosk.selling.units import DISPLAY_DECIMALS
 from kiosk.settings import CameraSettings, PrinterSettings, ScaleSettings
 
@@ -20,37 +17,46 @@ if TYPE_CHECKING:
 
 
 def scale_from(settings: ScaleSettings) -> ScaleDriver:
+    """Return the scale's driver. Line settings that are not given are the protocol's usual ones."""
     protocol = PROTOCOLS[settings.protocol]
-    line = Line(settings.baud or protocol.line.baud, settings.framing or protocol.line.framing)
-    display = Display(settings.unit, settings.decimals or DISPLAY_DECIMALS[settings.unit], settings.omits_point)
-    return ScaleDriver(settings.port, line, protocol, display)
+    line = LineSettings(settings.baud or protocol.line.baud, settings.framing or protocol.line.framing)
+    decimals = settings.decimals or DISPLAY_DECIMALS[settings.unit]
+    display = DisplayFormat(settings.unit, decimals, settings.omits_point)
+    return ScaleDriver(port=settings.port, line=line, protocol=protocol, display=display)
 
 
 def printer_from(settings: PrinterSettings, dpi: int, store_folder: Path) -> Printer:
+    """Return the printer's driver. A `png_folder` is relative to the store's folder, and is made if it is missing."""
     if settings.png_folder:
-        from hardware.printers.png_folder import PngFolder
-
         folder = store_folder / Path(settings.png_folder).expanduser()
         folder.mkdir(parents=True, exist_ok=True)
         return PngFolder(folder)
 
-    compress = bool(settings.port) if settings.compress is None else settings.compress
-    setup = Setup(dpi, settings.paper, settings.gap_mm, settings.darkness, settings.invert, compress)
-    driver = partial(
-        PrinterDriver, language=LANGUAGES[settings.language], setup=setup, reports_status=settings.reports_status
+    is_serial = bool(settings.port)
+    options = PrintOptions(
+        dpi=dpi,
+        paper=settings.paper,
+        gap_mm=settings.gap_mm,
+        darkness=settings.darkness,
+        invert=settings.invert,
+        compress=is_serial if settings.compress is None else settings.compress,
+    )
+    make_driver = partial(
+        PrinterDriver, language=LANGUAGES[settings.language], options=options, reports_status=settings.reports_status
     )
     if settings.address:
-        return driver(partial(TcpLink, *settings.address))
+        return make_driver(connect=partial(TcpLink, *settings.address))
     if settings.device:
-        return driver(partial(DeviceFileLink, settings.device))
-    line = Line(settings.baud, "8N1", settings.flow_control)
-    return driver(partial(SerialLink, settings.port, line), baud=line.baud)
+        return make_driver(connect=partial(DeviceFileLink, settings.device))
+    line = LineSettings(settings.baud, "8N1", settings.flow_control)
+    return make_driver(connect=partial(SerialLink, settings.port, line), baud=line.baud)
 
 
 def camera_from(settings: CameraSettings) -> "Camera | None":
+    """Return the camera's driver, or None if the store has no camera."""
     if not (settings.source and settings.platter):
         return None
-    from hardware.cameras.camera import Camera
+    from hardware.cameras.camera import Camera  # late, as NumPy and OpenCV are slow to import
     from hardware.cameras.opencv_source import open_source
 
     return Camera(partial(open_source, settings.source), settings.platter, settings.lock_exposure)

@@ -1,4 +1,4 @@
-"""The camera loop. It keeps the newest sound frame only, and of that only the platter."""
+"""The camera loop. It keeps only the newest usable frame, and of that only the platter."""
 
 import math
 import threading
@@ -7,79 +7,133 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 
+import numpy as np
+
 from hardware.cameras.exposure import ExposureLock
-from hardware.cameras.health import Health
-from hardware.cameras.source import Pixels, Source
+from hardware.cameras.source import CameraError, CameraFault, FrameSource, Pixels, subsample
 from hardware.link import keep_connected
 
-Region = tuple[float, float, float, float]  # left, top, right and bottom, from 0 to 1
+CropBox = tuple[float, float, float, float]  # left, top, right and bottom, from 0 to 1
+WHOLE_PICTURE: CropBox = (0, 0, 1, 1)
 
-FRAME_LIFE = 1.0
-RESTING_INTERVAL = 0.3  # between the frames that are decoded while the platter is empty
+# In seconds.
+FRAME_TTL = 1.0
+IDLE_INTERVAL = 0.3  # between the frames that are decoded while the platter is empty
+BLACK_TIMEOUT = 2.0  # a camera that has just been opened may be black for a moment
+
+MAX_BLACK_LEVEL = 20  # of 255
+MIN_LIT_FRACTION = 0.01
 
 
 @dataclass(frozen=True, eq=False)
 class Frame:
+    """A picture of the platter."""
+
     pixels: Pixels
-    taken: float  # time.monotonic()
+    taken: float  # by time.monotonic()
 
 
 class Camera:
-    def __init__(self, connect: Callable[[], Source], region: Region, locks_exposure: bool = True) -> None:
-        self.description = ""
+    """A camera above the platter. One thread calls `run`, and any other may ask for frames."""
+
+    def __init__(self, connect: Callable[[], FrameSource], platter: CropBox, locks_exposure: bool = True) -> None:
+        self.description = ""  # of the source that was opened last
         self._connect = connect
-        self._region = region
+        self._platter = platter
         self._locks_exposure = locks_exposure
         self._frame: Frame | None = None
-        self._arrived = threading.Condition()
+        self._frame_changed = threading.Condition()
         self._wanted_after = 0.0
 
     def newest(self) -> Frame | None:
+        """Return the newest frame, or None if there is none from the last FRAME_TTL seconds."""
         frame = self._frame
-        return frame if frame and time.monotonic() - frame.taken < FRAME_LIFE else None
+        if frame and time.monotonic() - frame.taken < FRAME_TTL:
+            return frame
+        return None
 
     def first_after(self, moment: float) -> Frame | None:
-        """Waits for a frame taken after `moment`; None at once if the camera is not delivering."""
+        """Wait for a frame taken after `moment`. Return None, without waiting, if the camera gives no frames."""
+
+        def is_wait_over() -> bool:
+            frame = self.newest()
+            return frame is None or frame.taken > moment
+
         self._wanted_after = moment
-        with self._arrived:
-            self._arrived.wait_for(lambda: not (new := self.newest()) or new.taken > moment, FRAME_LIFE)
+        with self._frame_changed:
+            self._frame_changed.wait_for(is_wait_over, FRAME_TTL)
             frame = self.newest()
         return frame if frame and frame.taken > moment else None
 
-    def run(self, platter_is_empty: Callable[[], bool], lost: Callable[[str], None], stop: threading.Event) -> None:
-        def session() -> None:
+    def run(self, platter_is_empty: Callable[[], bool], on_lost: Callable[[str], None], stop: threading.Event) -> None:
+        """Keep the newest frame until `stop` is set, and reconnect after every failure."""
+
+        def read_camera() -> None:
             try:
-                for frame in self.film(platter_is_empty, stop.is_set):
+                for frame in self.frames(platter_is_empty, stop.is_set):
                     self._publish(frame)
             finally:
                 self._publish(None)
 
-        keep_connected(session, lost, stop)
+        keep_connected(read_camera, on_lost, stop)
 
-    def film(self, platter_is_empty: Callable[[], bool], done: Callable[[], bool]) -> Iterator[Frame]:
-        """Over one connection. A camera that is gone, frozen or black is an OSError."""
+    def frames(
+        self, platter_is_empty: Callable[[], bool] = lambda: False, should_stop: Callable[[], bool] = lambda: False
+    ) -> Iterator[Frame]:
+        """Open the camera and yield its frames. Raise CameraError if it is gone, black or frozen."""
         with closing(self._connect()) as source:
             self.description = source.description
-            health, lock = Health(source.longest_stillness), ExposureLock(source.controls)
-            now = 0.0
-            while not done():
-                if self._wanted_after < now > time.monotonic() - RESTING_INTERVAL and platter_is_empty():
+            monitor = FrameMonitor(source.frozen_timeout)
+            exposure = ExposureLock(source.controls)
+            taken = 0.0
+            while not should_stop():
+                is_awaited = self._wanted_after >= taken
+                is_due = time.monotonic() - taken >= IDLE_INTERVAL
+                if not is_awaited and not is_due and platter_is_empty():
                     source.skip()
                     continue
-                pixels, now = source.read(), time.monotonic()
-                if health.is_news(pixels, now):
-                    platter = self._platter(pixels)
+                pixels = source.read()
+                taken = time.monotonic()
+                if monitor.is_usable(pixels, taken):
+                    platter = self._crop(pixels)
                     if self._locks_exposure:
-                        lock.watch(platter, platter_is_empty(), now)
-                    yield Frame(platter, now)
+                        exposure.update(platter, platter_is_empty(), taken)
+                    yield Frame(platter, taken)
 
     def _publish(self, frame: Frame | None) -> None:
-        with self._arrived:
+        with self._frame_changed:
             self._frame = frame
-            self._arrived.notify_all()
+            self._frame_changed.notify_all()
 
-    def _platter(self, pixels: Pixels) -> Pixels:
-        height, width = pixels.shape[:2]
-        left, top, right, bottom = self._region
+    def _crop(self, pixels: Pixels) -> Pixels:
+        height, width, _ = pixels.shape
+        left, top, right, bottom = self._platter
         rows = slice(int(top * height), math.ceil(bottom * height))
-        return pixels[rows, int(left * width) : math.ceil(right * width)]
+        columns = slice(int(left * width), math.ceil(right * width))
+        return pixels[rows, columns]
+
+
+class FrameMonitor:
+    """Tells a live picture from a black or frozen one. An unplugged camera may repeat its last frame for ever."""
+
+    def __init__(self, frozen_timeout: float | None) -> None:
+        self._frozen_timeout = frozen_timeout
+        self._previous: Pixels | None = None
+        self._changed_at = 0.0
+        self._lit_at: float | None = None
+
+    def is_usable(self, pixels: Pixels, now: float) -> bool:
+        """Return whether a frame may be used. Raise CameraError once the picture has been black or frozen too long."""
+        sample = subsample(pixels)
+        is_lit = bool(np.count_nonzero(sample > MAX_BLACK_LEVEL) >= MIN_LIT_FRACTION * sample.size)
+        if is_lit or self._lit_at is None:
+            self._lit_at = now
+        if now - self._lit_at > BLACK_TIMEOUT:
+            raise CameraError(CameraFault.BLACK)
+        # A sensor's noise makes no two live frames the same.
+        if not is_lit or self._previous is None or not np.array_equal(sample, self._previous):
+            self._previous = sample
+            self._changed_at = now
+        if self._frozen_timeout and now - self._changed_at > self._frozen_timeout:
+            raise CameraError(CameraFault.FROZEN)
+        return is_lit

@@ -1,30 +1,34 @@
-"""A camera that films whatever picture it is given, or passes on a real one."""
+"""A simulated camera, for the demo and the tests."""
 
 import time
 from collections.abc import Callable, Sequence
 
-from hardware.cameras.source import Control, Pixels, Source
+from hardware.cameras.source import AutoControl, FrameSource, Pixels
 
 
 class SimulatedCamera:
+    """A `FrameSource` that shows `scene`, or a real camera's frames while `webcam` is set."""
+
     description = "simulated"
-    controls: Sequence[Control] = ()
-    longest_stillness: float | None = None
+    controls: Sequence[AutoControl] = ()
+    frozen_timeout: float | None = None
 
     def __init__(self, scene: Pixels, rate: float = 15) -> None:
         self.scene = scene
-        self.webcam: Callable[[], Source] | None = None
+        self.webcam: Callable[[], FrameSource] | None = None  # opens the real camera; a failure unsets it
         self.webcam_failed = False
         self._interval = 1 / rate
-        self._open_webcam: Source | None = None
+        self._webcam_source: FrameSource | None = None
 
     def read(self) -> Pixels:
-        if webcam := self.webcam:
+        if open_webcam := self.webcam:
             try:
-                self._open_webcam = self._open_webcam or webcam()
-                return self._open_webcam.read()
+                if self._webcam_source is None:
+                    self._webcam_source = open_webcam()
+                return self._webcam_source.read()
             except OSError:
-                self.webcam, self.webcam_failed = None, True
+                self.webcam = None
+                self.webcam_failed = True
         self.close()
         time.sleep(self._interval)
         return self.scene
@@ -33,6 +37,6 @@ class SimulatedCamera:
         self.read()
 
     def close(self) -> None:
-        if self._open_webcam:
-            self._open_webcam.close()
-            self._open_webcam = None
+        if self._webcam_source:
+            self._webcam_source.close()
+            self._webcam_source = None

@@ -1,6 +1,7 @@
-"""What anything that gives pictures offers."""
+"""The interface of anything that gives frames, and the ways in which it can fail."""
 
 from collections.abc import Sequence
+from enum import StrEnum
 from typing import Protocol
 
 import numpy as np
@@ -8,33 +9,55 @@ from numpy.typing import NDArray
 
 Pixels = NDArray[np.uint8]  # height, width, RGB
 
+SUBSAMPLE_ROWS = 48
 
-class Control(Protocol):
-    """Something that a camera adjusts by itself, unless told not to."""
+
+class CameraFault(StrEnum):
+    """What is wrong with a camera. No value names the camera, since a stream's URL may hold a password."""
+
+    CANNOT_OPEN = "it cannot be opened"
+    NO_PICTURE = "it gives no picture"
+    BLACK = "its picture is black"
+    FROZEN = "its picture is frozen"
+
+
+class CameraError(OSError):
+    """A camera gives no usable frames."""
+
+    def __init__(self, fault: CameraFault) -> None:
+        super().__init__(fault)
+        self.fault = fault
+
+
+class AutoControl(Protocol):
+    """A setting that a camera adjusts by itself unless it is locked, such as its exposure."""
 
     name: str
 
-    def hold(self) -> bool:
-        """Keeps the present value. False if the camera will not."""
+    def lock(self) -> bool:
+        """Keep the present value. Return False if the camera refuses."""
 
-    def release(self) -> None: ...
+    def unlock(self) -> None:
+        """Let the camera adjust it again."""
 
 
-class Source(Protocol):
-    description: str
-    controls: Sequence[Control]
-    longest_stillness: float | None  # seconds without any change that mean a frozen picture; None if none do
+class FrameSource(Protocol):
+    """An open camera, stream or video."""
+
+    description: str  # such as "1280×720 MJPG"
+    controls: Sequence[AutoControl]
+    frozen_timeout: float | None  # seconds without a change that mean a frozen picture; None if it may stand still
 
     def read(self) -> Pixels:
-        """Waits for the next frame. Raises OSError if there is none."""
+        """Wait for the next frame and return it. Raise CameraError if there is none."""
 
     def skip(self) -> None:
-        """The same, for a frame that nobody wants, which need not be decoded."""
+        """Wait for the next frame and drop it, without decoding it if possible."""
 
     def close(self) -> None: ...
 
 
-def sample(pixels: Pixels) -> Pixels:
-    """A few thousand spots, which are enough to judge a picture's light."""
-    step = max(1, len(pixels) // 48)
+def subsample(pixels: Pixels) -> Pixels:
+    """Return a few thousand evenly spaced pixels, which are enough to judge a picture's light."""
+    step = max(1, len(pixels) // SUBSAMPLE_ROWS)
     return pixels[::step, ::step].copy()

@@ -1,5 +1,5 @@
-"""Every printer language, by the name that settings use."""
+"""Moved to driver.py."""
 
-from hardware.printers import escpos, tspl, zpl
+from hardware.printers.driver import LANGUAGES
 
-LANGUAGES = {language.name: language for language in (zpl.LANGUAGE, tspl.LANGUAGE, escpos.LANGUAGE)}
+__all__ = ["LANGUAGES"]

@@ -1,93 +1,122 @@
-"""A printer of any language. It draws what it is sent, and can run out of paper or stand open."""
+"""A simulated printer of any language. It draws what it is sent, and can run out of paper or stand open."""
 
 import re
+import struct
 import zlib
 from base64 import b64decode
 from collections.abc import Callable
 
 from PIL import Image
 
-from hardware.printers.language import Language
+from hardware.printers.printer import PrinterLanguage
 
-_ZPL_GRAPHIC = re.compile(rb"\^GFA,\d+,\d+,(\d+),(?::Z64:([^:]+)|([0-9A-F]+))")
 _ZPL_JOB = re.compile(rb"\^XA[^~]*?\^XZ")
-_TSPL_JOB = re.compile(rb"BITMAP 0,0,(\d+),\d+,0,(.*?)\r\nPRINT 1,1\r\n", re.DOTALL)
-_ESCPOS_JOB = re.compile(rb"\x1b@(\x1dv0.*?)(?:\x1d\x0c|\x1bd\x05\x1dV\x00)(?=\x10|\Z)", re.DOTALL)
+_ZPL_GRAPHIC = re.compile(rb"\^GFA,\d+,\d+,(?P<row_bytes>\d+),(?::Z64:(?P<packed>[^:]+)|(?P<hex>[0-9A-F]+))")
+_TSPL_JOB = re.compile(rb"BITMAP 0,0,(?P<row_bytes>\d+),\d+,0,(?P<dots>.*?)\r\nPRINT 1,1\r\n", re.DOTALL)
+_ESCPOS_JOB = re.compile(rb"\x1b@(?P<bands>\x1dv0.*?)(?:\x1d\x0c|\x1bd\x05\x1dV\x00)(?=\x10|\Z)", re.DOTALL)
+_ESCPOS_BAND_HEADER = struct.Struct("<4xHH")  # the command, the bytes in a row, and the rows
 
 
 class SimulatedPrinter:
-    def __init__(self, language: Language, deliver: Callable[[Image.Image], None]) -> None:
+    """The printer's end of the cable. `exchange` talks to the driver, and `deliver` gets each label that comes out."""
+
+    def __init__(self, language: PrinterLanguage, deliver: Callable[[Image.Image], None]) -> None:
         self.has_paper = True
         self.is_open = False
         self._language = language
         self._deliver = deliver
         self._buffer = b""
-        self._held: list[Image.Image] = []
-        self._job, self._draw, self._report = {
-            "zpl": (_ZPL_JOB, _draw_zpl, self._zpl_report),
-            "tspl": (_TSPL_JOB, _draw_tspl, self._tspl_report),
-            "escpos": (_ESCPOS_JOB, _draw_escpos, self._escpos_report),
+        self._queue: list[Image.Image] = []
+        self._job_pattern, self._draw, self._encode_status = {
+            "zpl": (_ZPL_JOB, _draw_zpl, self._encode_zpl_status),
+            "tspl": (_TSPL_JOB, _draw_tspl, self._encode_tspl_status),
+            "escpos": (_ESCPOS_JOB, _draw_escpos, self._encode_escpos_status),
         }[language.name]
-        self._command = re.compile(b"|".join(map(re.escape, (language.question, language.cancel(0)))))
+        commands = (language.status_query, language.encode_cancel(0))
+        self._command_pattern = re.compile(b"|".join(map(re.escape, commands)))
 
     def exchange(self, received: bytes) -> bytes:
-        """What the printer sends, given what it has just received. A cable calls this every few milliseconds."""
+        """Return what the printer sends, given what it has just received. A cable calls this every few milliseconds."""
         self._buffer += received
         reply = b""
-        while command := self._command.search(self._buffer):
-            before, after = self._buffer[: command.start()], self._buffer[command.end() :]
-            if command[0] == self._language.question:
-                self._buffer = self._print(before)
-                reply += self._report()
-            else:
+        while command := self._command_pattern.search(self._buffer):
+            before = self._buffer[: command.start()]
+            after = self._buffer[command.end() :]
+            if command.group() == self._language.status_query:
+                self._buffer = self._print_jobs(before)
+                reply += self._encode_status()
+            else:  # cancel
                 self._buffer = b""
-                self._held.clear()
+                self._queue.clear()
             self._buffer += after
-        self._buffer = self._print(self._buffer)
+        self._buffer = self._print_jobs(self._buffer)
         return reply
 
-    def _print(self, data: bytes) -> bytes:
-        """As on a real printer, jobs wait for paper. Returns what is not yet a whole job."""
-        while job := self._job.search(data):
-            self._held.append(self._draw(job))
+    def _print_jobs(self, data: bytes) -> bytes:
+        """Print the whole jobs in `data`, and return the rest. As on a real printer, jobs wait for paper."""
+        while job := self._job_pattern.search(data):
+            self._queue.append(self._draw(job))
             data = data[job.end() :]
-        while self._held and self.has_paper and not self.is_open:
-            self._deliver(self._held.pop(0))
+        while self._queue and self.has_paper and not self.is_open:
+            self._deliver(self._queue.pop(0))
         return data
 
-    def _zpl_report(self) -> bytes:
-        return (
-            f"\x02030,{not self.has_paper:d},0,0320,{len(self._held):03d},0,0,{b'^XA' in self._buffer:d},000,0,0,0"
-            f"\x03\r\n\x02000,0,{self.is_open:d},0,0,2,4,0,00000000,1,000\x03\r\n\x021234,0\x03\r\n"
-        ).encode()
+    def _encode_zpl_status(self) -> bytes:
+        paper_out = int(not self.has_paper)
+        partial_format = int(b"^XA" in self._buffer)
+        lines = (
+            f"030,{paper_out},0,0320,{len(self._queue):03d},0,0,{partial_format},000,0,0,0",
+            f"000,0,{int(self.is_open)},0,0,2,4,0,00000000,1,000",
+            "1234,0",
+        )
+        return "".join(f"\x02{line}\x03\r\n" for line in lines).encode()
 
-    def _tspl_report(self) -> bytes:
-        return bytes([self.is_open | (not self.has_paper) << 2])
+    def _encode_tspl_status(self) -> bytes:
+        bits = 0
+        if self.is_open:
+            bits |= 0x01
+        if not self.has_paper:
+            bits |= 0x04
+        return bytes([bits])
 
-    def _escpos_report(self) -> bytes:
-        no_paper = not self.has_paper
-        bits = (self.is_open or no_paper) << 3, self.is_open << 2 | no_paper << 5, 0x60 * no_paper
-        return bytes(0x12 | each for each in bits)
+    def _encode_escpos_status(self) -> bytes:
+        state = cause = sensor = 0x12  # escpos.py names these bits
+        if self.is_open:
+            state |= 0x08
+            cause |= 0x04
+        if not self.has_paper:
+            state |= 0x08
+            cause |= 0x20
+            sensor |= 0x60
+        return bytes([state, cause, sensor])
 
 
 def _draw_zpl(job: re.Match[bytes]) -> Image.Image:
-    bands = _ZPL_GRAPHIC.findall(job[0])
-    dots = (zlib.decompress(b64decode(packed)) if packed else bytes.fromhex(hex.decode()) for _, packed, hex in bands)
-    return _image(int(bands[0][0]), b"".join(dots), "1;I")
+    bands = list(_ZPL_GRAPHIC.finditer(job.group()))
+    dots = b""
+    for band in bands:
+        if band["packed"]:
+            dots += zlib.decompress(b64decode(band["packed"]))
+        else:
+            dots += bytes.fromhex(band["hex"].decode())
+    return _unpack_rows(int(bands[0]["row_bytes"]), dots, black_is_set=True)
 
 
 def _draw_tspl(job: re.Match[bytes]) -> Image.Image:
-    return _image(int(job[1]), job[2], "1")
+    return _unpack_rows(int(job["row_bytes"]), job["dots"], black_is_set=False)
 
 
 def _draw_escpos(job: re.Match[bytes]) -> Image.Image:
-    bands, dots = job[1], b""
-    row_bytes = int.from_bytes(bands[4:6], "little")
+    bands = job["bands"]
+    dots = b""
     while bands:
-        end = 8 + row_bytes * int.from_bytes(bands[6:8], "little")
-        dots, bands = dots + bands[8:end], bands[end:]
-    return _image(row_bytes, dots, "1;I")
+        row_bytes, rows = _ESCPOS_BAND_HEADER.unpack_from(bands)
+        end = _ESCPOS_BAND_HEADER.size + row_bytes * rows
+        dots += bands[_ESCPOS_BAND_HEADER.size : end]
+        bands = bands[end:]
+    return _unpack_rows(row_bytes, dots, black_is_set=True)
 
 
-def _image(row_bytes: int, dots: bytes, mode: str) -> Image.Image:
-    return Image.frombytes("1", (row_bytes * 8, len(dots) // row_bytes), dots, "raw", mode)
+def _unpack_rows(row_bytes: int, dots: bytes, black_is_set: bool) -> Image.Image:
+    size = (row_bytes * 8, len(dots) // row_bytes)
+    return Image.frombytes("1", size, dots, "raw", "1;I" if black_is_set else "1")

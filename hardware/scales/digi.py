@@ -1,59 +1,112 @@
-"""DIGI DS-781 and DS-782: two flag bytes, then fields that each begin with a header character."""
+"""The protocol of DIGI DS-781 and DS-782 scales.
+
+A frame is two flag bytes, and then fields that each begin with a header character. Type A streams and ignores the
+host's ENQ; type B waits for it.
+"""
 
 import re
 from decimal import Decimal
 
-from hardware.link import Line
-from hardware.scales.protocol import Command, Frame, Match, Protocol
-from hardware.scales.reading import Display, Flag, Reading, Unit, bits_for, flags_in, status
+from hardware.link import LineSettings
+from hardware.scales.protocol import Command, ScaleFrame, ScaleProtocol, decode_flags, encode_flags
+from hardware.scales.reading import DisplayFormat, Flag, Reading, ScaleUnit, count_decimals, status_only
 
-# The last byte is a checksum whose method is not published.
+# Sample: b"@B\r000.320\r400.000\rU683.33\rT0218.67\r\n" is a stable 0.320 with no tare, a unit price and a total.
+# The optional last byte is a checksum whose method is not published.
 _FRAME = r"(?P<noise>.*?)(?P<flags>[@-\x7f]{2})\r(?P<fields>(?:[04U][ -~]{6}\r|T[ -~]{7}\r)+)(?P<binary>.)?\n"
-_NUMBER = re.compile(r" *(-?) *(\d+(?:\.\d+)?)")
-# Over both flag bytes, the first one highest.
-_HAS_CHECKSUM, _STABLE, _NEGATIVE, _UNDERFLOW = 0x0100, 0x0002, 0x0004, 0x0010
-_FLAG_BITS = {Flag.NET: 0x0200, Flag.AT_ZERO: 0x0001, Flag.UNDER_ZERO: _NEGATIVE, Flag.OVER_CAPACITY: 0x0008}
-# What the price is for. No bits mean a kilogram, but also a scale that says nothing.
+_NUMBER = re.compile(r" *(?P<sign>-?) *(?P<digits>\d+(?:\.\d+)?)")
+
+# The fields' headers. The 0 and the 4 look like digits of the number, but are not.
+_NET_WEIGHT = "0"
+_TARE = "4"
+_UNIT_PRICE = "U"
+_TOTAL = "T"
+
+# Masks over both flag bytes, the first byte highest.
+_ALWAYS_SET = 0x4040
+_HAS_CHECKSUM = 0x0100
+_STABLE = 0x0002
+_NEGATIVE = 0x0004
+_UNDERFLOW = 0x0010
+_FLAG_MASKS = {Flag.NET: 0x0200, Flag.AT_ZERO: 0x0001, Flag.UNDER_ZERO: _NEGATIVE, Flag.OVER_CAPACITY: 0x0008}
+# The weight that the unit price is for. No bits mean a kilogram, but they also come from a scale that does not say.
 _PRICE_BASE = 0x1800
-_UNITS: dict[int, Unit] = {0x0800: "kg", 0x1000: "lb", 0x1800: "lb"}
+_PER_POUND = 0x1000
+_UNIT_BY_PRICE_BASE: dict[int, ScaleUnit] = {0x0800: "kg", _PER_POUND: "lb", 0x1800: "lb"}
 
 
-def read(frame: Match, display: Display | None) -> Frame:
+def decode(frame: re.Match[str], display: DisplayFormat | None) -> ScaleFrame:
+    """Return the reading in a frame, or None if its fields are damaged."""
     bits = int.from_bytes(frame["flags"].encode())
-    lines = frame["fields"].split("\r")[:-1]
-    fields = {line[0]: line[1:] for line in lines}  # the 0 and the 4 are headers, not digits
-    if "0" not in fields or len(fields) < len(lines) or (frame["binary"] and not bits & _HAS_CHECKSUM):
+    lines = frame["fields"].splitlines()
+    fields = {line[0]: line[1:] for line in lines}
+    if _NET_WEIGHT not in fields or len(fields) < len(lines):
         return None
-    stable, flags = bool(bits & _STABLE), flags_in(bits, _FLAG_BITS)
-    if Flag.OVER_CAPACITY in flags or bits & _UNDERFLOW:
-        return status(stable, *flags, *([Flag.UNDER_ZERO] if bits & _UNDERFLOW else []))
-    if not (net := _NUMBER.fullmatch(fields["0"])):
+    if frame["binary"] and not bits & _HAS_CHECKSUM:
         return None
 
-    unit, decimals = _UNITS.get(bits & _PRICE_BASE), len(net[2].partition(".")[2])
-    if not (display or decimals):
+    stable = bool(bits & _STABLE)
+    flags = decode_flags(bits, _FLAG_MASKS)
+    if bits & _UNDERFLOW:
+        return status_only(*flags, Flag.UNDER_ZERO, stable=stable)
+    if Flag.OVER_CAPACITY in flags:
+        return status_only(*flags, stable=stable)
+    net = _NUMBER.fullmatch(fields[_NET_WEIGHT])
+    if not net:
         return None
-    display = display or Display(unit or "kg", decimals)
-    if (weight := display.read(net[2])) is None or unit not in (None, display.unit):
-        return status(stable, Flag.WRONG_FORMAT)
-    tare, unit_price, total = (_number(fields.get(header, "")) for header in "4UT")
-    flags |= {flag for flag, is_set in ((Flag.MOTION, not stable), (Flag.NET, tare)) if is_set}
-    weight = -weight if net[1] or bits & _NEGATIVE else weight
-    return Reading(weight, display.unit, stable, flags, tare and display.read(str(tare)), unit_price, total)
+
+    unit = _UNIT_BY_PRICE_BASE.get(bits & _PRICE_BASE)
+    if display is None:
+        decimals = count_decimals(net["digits"])
+        if not decimals:
+            return None  # nothing says where the point belongs
+        display = DisplayFormat(unit or "kg", decimals)
+    weight = display.parse(net["digits"])
+    if weight is None or unit not in (None, display.unit):
+        return status_only(Flag.WRONG_FORMAT, stable=stable)
+    if net["sign"] or bits & _NEGATIVE:
+        weight = -weight
+    if not stable:
+        flags |= {Flag.MOTION}
+    tare = _parse_number(fields.get(_TARE, ""))
+    if tare:
+        flags |= {Flag.NET}
+        tare = display.parse(str(tare))
+    return Reading(
+        weight=weight,
+        unit=display.unit,
+        stable=stable,
+        flags=flags,
+        tare=tare,
+        unit_price=_parse_number(fields.get(_UNIT_PRICE, "")),
+        total=_parse_number(fields.get(_TOTAL, "")),
+    )
 
 
-def _number(field: str) -> Decimal | None:
-    return Decimal(found[1] + found[2]) if (found := _NUMBER.fullmatch(field)) else None
+def _parse_number(field: str) -> Decimal | None:
+    number = _NUMBER.fullmatch(field)
+    return Decimal(number["sign"] + number["digits"]) if number else None
 
 
 def encode(reading: Reading) -> bytes:
-    bits = 0x4040 | bits_for(reading.flags, _FLAG_BITS) | (_STABLE if reading.stable else 0)
-    bits |= 0x1000 if reading.unit == "lb" else 0
+    """Return the frame that the scale sends for a reading."""
+    bits = _ALWAYS_SET | encode_flags(reading.flags, _FLAG_MASKS)
+    if reading.stable:
+        bits |= _STABLE
+    if reading.unit == "lb":
+        bits |= _PER_POUND
     net = "    OF" if reading.weight is None else f"{reading.weight:06}"
-    return bits.to_bytes(2) + f"\r0{net}\r4{reading.tare or Decimal('0.000'):06}\r\n".encode()
+    tare = reading.tare or Decimal("0.000")
+    return bits.to_bytes(2) + f"\r{_NET_WEIGHT}{net}\r{_TARE}{tare:06}\r\n".encode()
 
 
-# Type A streams and takes no notice of the ENQ; type B waits for it.
-PROTOCOL = Protocol(
-    "digi", Line(9600, "8N1"), r"\n", _FRAME, read, interval=0.2, commands={Command.WEIGH: b"\x05"}, encode=encode
+PROTOCOL = ScaleProtocol(
+    name="digi",
+    line=LineSettings(9600, "8N1"),
+    end_pattern=r"\n",
+    frame_pattern=_FRAME,
+    decode=decode,
+    interval=0.2,
+    commands={Command.WEIGH: b"\x05"},
+    encode=encode,
 )

@@ -1,4 +1,4 @@
-"""A 15 kg scale that swings, settles, zeroes and tares, and speaks a real protocol."""
+"""A simulated 15 kg scale that swings, settles, zeroes and tares, and speaks a real protocol."""
 
 import math
 import random
@@ -6,68 +6,96 @@ import re
 import time
 from decimal import Decimal
 
-from hardware.scales.protocol import Command, Protocol
-from hardware.scales.reading import Flag, Reading, status
+from hardware.scales.protocol import Command, ScaleProtocol
+from hardware.scales.reading import Flag, Reading, status_only
 
-CAPACITY_GRAMS = 15_000
 INTERVAL_GRAMS = 2
+MAX_SHOWN_GRAMS = 15_000 + 9 * INTERVAL_GRAMS  # a trade scale shows up to nine intervals over its capacity
 ZERO_RANGE_GRAMS = 300
 
 
 class SimulatedScale:
-    def __init__(self, protocol: Protocol, settling: float = 0.8, interval: float | None = None) -> None:
+    """The scale's end of the cable. `load` changes the weight, and `exchange` talks to the driver."""
+
+    def __init__(self, protocol: ScaleProtocol, settling: float = 0.8, interval: float | None = None) -> None:
+        self.settling = settling  # seconds that the platter swings after a change
+        self.interval = interval or protocol.interval  # seconds between frames, if it streams
         self._protocol = protocol
-        self.settling = settling
-        self.interval = interval or protocol.interval
-        self._change = (0, 0, -math.inf)  # grams before, grams after, when
-        self._zero = self._tare = 0
-        self._next_frame = 0.0
-        self._commands = {sent: command for command, sent in protocol.commands.items()}
-        known = [*self._commands, *(protocol.handshake or ())[1:]]
-        self._known = re.compile(b"|".join(map(re.escape, known)))
+        # One value, since `load` and `exchange` run on different threads: grams before, grams now, and since when.
+        self._last_change = (0, 0, -math.inf)
+        self._zero_grams = 0
+        self._tare_grams = 0
+        self._next_frame_at = 0.0
+        self._commands = {request: command for command, request in protocol.commands.items()}
+        requests = list(self._commands)
+        if protocol.handshake:
+            requests.append(protocol.handshake.proceed)
+        self._request_pattern = re.compile(b"|".join(map(re.escape, requests)))
 
     def load(self, grams: int) -> None:
-        self._change = (self._change[1], grams, time.monotonic())
+        """Change what lies on the platter."""
+        self._last_change = (self._load_grams, grams, time.monotonic())
 
     def press_tare(self) -> None:
-        self._tare = max(0, self._change[1] - self._zero)
+        self._tare_grams = max(0, self._load_grams - self._zero_grams)
 
     def exchange(self, received: bytes) -> bytes:
-        """What the scale sends, given what it has just received. A cable calls this every few milliseconds."""
+        """Return what the scale sends, given what it has just received. A cable calls this every few milliseconds."""
         now = time.monotonic()
         if self._commands:
-            return b"".join(self._answer(sent, now) for sent in self._known.findall(received))
-        if now < self._next_frame:
+            return b"".join(self._reply(request, now) for request in self._request_pattern.findall(received))
+        if now < self._next_frame_at:
             return b""
-        self._next_frame = now + self.interval
-        return self._protocol.encode(self._reading(now))
+        self._next_frame_at = now + self.interval
+        return self._protocol.encode(self._read(now))
 
-    def _answer(self, sent: bytes, now: float) -> bytes:
-        protocol, command = self._protocol, self._commands.get(sent)
+    @property
+    def _load_grams(self) -> int:
+        _, grams, _ = self._last_change
+        return grams
+
+    def _reply(self, request: bytes, now: float) -> bytes:
+        protocol = self._protocol
+        command = self._commands.get(request)  # None for the second half of a handshake
         if command is Command.WEIGH and protocol.handshake:
-            return protocol.handshake[0]
+            return protocol.handshake.ready
         if command is None or command is Command.WEIGH:
-            return protocol.encode(self._reading(now))
-        if self._reading(now).stable:
-            if command is Command.TARE:
-                self.press_tare()
-            elif command is Command.CLEAR_TARE:
-                self._tare = 0
-            elif command is Command.ZERO and abs(self._change[1]) <= ZERO_RANGE_GRAMS:
-                self._zero, self._tare = self._change[1], 0
-        return protocol.acknowledge(command, self._reading(now))
+            return protocol.encode(self._read(now))
+        if self._read(now).stable:
+            self._execute(command)
+        return protocol.encode_ack(command, self._read(now))
 
-    def _reading(self, now: float) -> Reading:
-        before, after, when = self._change
-        progress = (now - when) / self.settling
-        moving = progress < 1
-        gross = after - self._zero
-        if moving:
-            swing = math.exp(-9 * progress) * math.cos(7 * progress)
-            gross += round((before - after) * swing + random.uniform(-2, 2) * INTERVAL_GRAMS)
-        if gross > CAPACITY_GRAMS + 9 * INTERVAL_GRAMS:
-            return status(not moving, Flag.OVER_CAPACITY)
-        net = round((gross - self._tare) / INTERVAL_GRAMS) * INTERVAL_GRAMS
-        shown = {Flag.MOTION: moving, Flag.NET: self._tare, Flag.AT_ZERO: not gross, Flag.UNDER_ZERO: net < 0}
-        flags = frozenset(flag for flag, is_set in shown.items() if is_set)
-        return Reading(Decimal(net).scaleb(-3), "kg", not moving, flags, Decimal(self._tare).scaleb(-3))
+    def _execute(self, command: Command) -> None:
+        if command is Command.TARE:
+            self.press_tare()
+        elif command is Command.CLEAR_TARE:
+            self._tare_grams = 0
+        elif command is Command.ZERO and abs(self._load_grams) <= ZERO_RANGE_GRAMS:
+            self._zero_grams = self._load_grams
+            self._tare_grams = 0
+
+    def _read(self, now: float) -> Reading:
+        before, after, changed_at = self._last_change
+        progress = (now - changed_at) / self.settling
+        is_moving = progress < 1
+        gross = after - self._zero_grams
+        if is_moving:
+            swing = math.exp(-9 * progress) * math.cos(7 * progress)  # a damped oscillation from 1 to 0
+            noise = random.uniform(-2, 2) * INTERVAL_GRAMS
+            gross += round((before - after) * swing + noise)
+        if gross > MAX_SHOWN_GRAMS:
+            return status_only(Flag.OVER_CAPACITY, stable=not is_moving)
+        net = round((gross - self._tare_grams) / INTERVAL_GRAMS) * INTERVAL_GRAMS
+        conditions = {
+            Flag.MOTION: is_moving,
+            Flag.NET: self._tare_grams != 0,
+            Flag.AT_ZERO: gross == 0,
+            Flag.UNDER_ZERO: net < 0,
+        }
+        return Reading(
+            weight=Decimal(net).scaleb(-3),
+            unit="kg",
+            stable=not is_moving,
+            flags=frozenset(flag for flag, holds in conditions.items() if holds),
+            tare=Decimal(self._tare_grams).scaleb(-3),
+        )

@@ -1,5 +1,6 @@
-"""scale watch, detect, decode, zero and tare."""
+"""The `scale` commands: watch, detect, decode, zero and tare."""
 
+import math
 import sys
 import time
 from collections.abc import Callable
@@ -16,13 +17,20 @@ from kiosk.files import naming_full_disk, refuse_store_path
 
 if TYPE_CHECKING:
     from hardware.scales.driver import ScaleDriver
-    from hardware.scales.reading import Ack, Display, Reading
+    from hardware.scales.protocol import FrameParser
+    from hardware.scales.reading import Ack, Reading
     from kiosk.selling.units import WeightUnit
+    from kiosk.settings import ScaleSettings
 
 commands = command_group("The scale. Stop the kiosk first, as it holds the port.")
 
+READ_CHUNK_BYTES = 65536
+_ACK_AND_NAK = b"\x06\x15"  # these stand between a CAS scale's frames
 
-class Unit(StrEnum):
+
+class UnitChoice(StrEnum):
+    """The values of --unit."""
+
     KG = "kg"
     LB = "lb"
 
@@ -34,7 +42,7 @@ ProtocolOption = Annotated[
 ]
 BaudOption = Annotated[int | None, typer.Option(help="Default: the store's, else the protocol's.")]
 FramingOption = Annotated[str | None, typer.Option(help="Such as 7E1.")]
-UnitOption = Annotated[Unit | None, typer.Option(case_sensitive=False, help="For frames that carry no unit.")]
+UnitOption = Annotated[UnitChoice | None, typer.Option(case_sensitive=False, help="For frames that carry no unit.")]
 DecimalsOption = Annotated[int | None, typer.Option(min=1, max=4, help="For such frames. Default: 3 for kg, 2 for lb.")]
 PointOption = Annotated[bool, typer.Option("--omits-point", help="Such frames have no decimal point.")]
 
@@ -55,30 +63,41 @@ def watch(
 ) -> None:
     """Show the readings as the kiosk gets them."""
     from hardware.scales.driver import Silence
-    from kiosk.doctor.ports import explained
+    from kiosk.doctor.ports import explain_port_errors
     from kiosk.runtime.supervisor import LogOnce
 
-    chosen = {"baud": baud, "framing": framing, "unit": unit and unit.value, "decimals": decimals}
-    scale = _scale(folder, port=port, protocol=protocol, omits_point=omits_point, **chosen)
-    end = time.monotonic() + (float("inf") if seconds is None else seconds)
-    complaints, last = LogOnce("Scale"), None
-    with ExitStack() as stack, suppress(KeyboardInterrupt), explained(scale.port):
+    scale = _make_driver(
+        folder,
+        port=port,
+        protocol=protocol,
+        baud=baud,
+        framing=framing,
+        unit=unit.value if unit else None,
+        decimals=decimals,
+        omits_point=omits_point,
+    )
+    deadline = math.inf if seconds is None else time.monotonic() + seconds
+    log = LogOnce("Scale")
+    last_shown = None
+    with ExitStack() as stack, suppress(KeyboardInterrupt), explain_port_errors(scale.port):
         if record:
             refuse_store_path(record)
-            if record.exists():  # a capture has no format to know it by, so none is replaced
+            if record.exists():  # a capture has no format to know it by, so no file is replaced
                 raise UserError(f"{record} exists. Name a new file for the capture.")
             stack.enter_context(naming_full_disk(record))
-            scale.record = stack.enter_context(record.open("xb", buffering=0)).write
-        for heard in scale.listen(lambda: time.monotonic() > end):
-            if isinstance(heard, Silence):
-                complaints.report(scale.describe(heard))
+            capture = stack.enter_context(record.open("xb", buffering=0))
+            scale.record = capture.write
+        for event in scale.listen(lambda: time.monotonic() > deadline):
+            if isinstance(event, Silence):
+                log.report(scale.describe_silence(event))
                 continue
-            if as_json or heard != last:
-                _show(last := heard, as_json)
+            if as_json or event != last_shown:
+                last_shown = event
+                _print_frame(event, as_json)
                 sys.stdout.flush()
-            if disagreement := scale.disagreement(heard):
-                complaints.report(disagreement)
-    if last is None:
+            if mismatch := scale.disagreement(event):
+                log.report(mismatch)
+    if last_shown is None:
         raise UserError("No reading came. `greengrocer scale detect` finds the protocol and the line settings.")
 
 
@@ -90,29 +109,30 @@ def detect(
     as_json: JsonOption = False,
 ) -> None:
     """Find the protocol and line settings of the scale on a port. Leave its platter empty meanwhile."""
-    from hardware.scales import detection
-    from kiosk.doctor.ports import explained, settings_for
+    from hardware.scales.detection import detect_scale
+    from kiosk.doctor.ports import explain_port_errors, suggest_scale_settings
 
-    port = _scale(folder, port=device or port).port
-    with explained(port):
-        found = detection.detect(port, trying=lambda baud: note(f"Trying {baud} baud"))
-    if found is None:
+    port = _make_driver(folder, port=device or port).port
+    with explain_port_errors(port):
+        detected = detect_scale(port, on_baud_rate=lambda baud: note(f"Trying {baud} baud"))
+    if detected is None:
         raise UserError(
-            f"No scale answers on {port}. See that it is on, that its menu has a till or PC protocol chosen, "
+            f"No scale answers on {port}. Check that it is on, that its menu has a till or PC protocol chosen, "
             "that it weighs in kg, g or lb and not in 斤, and that the cable is the right kind: "
             "some scales need a null-modem cable."
         )
-    settings = {"port": port} | settings_for(found)
+    reading = detected.reading
+    settings = {"port": port} | suggest_scale_settings(detected)
     if as_json:
-        print_json(settings | {"weight": found.reading.weight, "unit": found.reading.unit or settings["unit"]})
+        print_json(settings | {"weight": reading.weight, "unit": reading.unit or settings["unit"]})
         return
-    print(f"Found {found.protocol.name} at {found.line}. It says: {_in_words(found.reading)}")
-    if found.reading.weight is None:
+    print(f"Found {detected.protocol.name} at {detected.line}. It says: {_describe_reading(reading)}")
+    if reading.weight is None:
         print("It gave no weight, so the unit below is a guess.")
     print("Check that against its display, and put these lines under [scale] in settings.toml:\n")
     for name, value in settings.items():
         print(f"{name} = ", end="")
-        print_json(value)
+        print_json(value)  # for these values, JSON is valid TOML
 
 
 @commands.command()
@@ -126,48 +146,57 @@ def decode(
     as_json: JsonOption = False,
 ) -> None:
     """Show each frame of a capture as it stands, without waiting for a second one to confirm it."""
-    from hardware.scales.parser import Parser
-    from hardware.scales.protocols import PROTOCOLS
-    from hardware.scales.reading import Display
+    from hardware.scales.driver import PROTOCOLS
+    from hardware.scales.protocol import FrameParser
+    from hardware.scales.reading import DisplayFormat
+    from kiosk.devices import scale_from
     from kiosk.selling.units import DISPLAY_DECIMALS
 
-    if protocol.lower() not in PROTOCOLS:
+    name = protocol.lower()
+    if name not in PROTOCOLS:
         raise UserError(f'"{protocol}" is not one of the protocols {", ".join(PROTOCOLS)}.')
-    name: WeightUnit = "lb" if unit is Unit.LB else "kg"
-    display = Display(name, decimals or DISPLAY_DECIMALS[name], omits_point)
-    parser = Parser(
-        PROTOCOLS[protocol.lower()], display if unit or decimals or omits_point else _display(folder, protocol)
-    )
-    sound = rejected = 0
+    display: DisplayFormat | None = None
+    if unit or decimals or omits_point:
+        weight_unit: WeightUnit = "lb" if unit is UnitChoice.LB else "kg"
+        display = DisplayFormat(weight_unit, decimals or DISPLAY_DECIMALS[weight_unit], omits_point)
+    else:
+        stored = _load_scale_settings(folder)
+        if stored and stored.protocol == name:  # a capture of the store's own scale is read as the kiosk would
+            display = scale_from(stored).display
+    _print_capture(FrameParser(PROTOCOLS[name], display), capture, as_json)
+
+
+def _print_capture(parser: "FrameParser", capture: Path | None, as_json: bool) -> None:
+    """Print each frame as soon as it is read, and then a summary if any bytes could not be read."""
+    valid = 0
+    rejected = 0
     with open(capture or sys.stdin.fileno(), "rb", buffering=0) as file:  # noqa: PTH123
-        data = b"start"
-        while data:
-            for frame in parser.feed(data := file.read(65536)):
-                sound, rejected = sound + bool(frame), rejected + (not frame)
+        while True:
+            data = file.read(READ_CHUNK_BYTES)
+            for frame in parser.feed(data):  # also the empty end, which may complete a frame
                 if frame:
-                    _show(frame, as_json)
+                    valid += 1
+                    _print_frame(frame, as_json)
+                else:
+                    rejected += 1
             sys.stdout.flush()
-    unfinished = ", and the last one is not complete" if parser.pending.strip(b"\x06\x15") else ""
-    if rejected or unfinished or not sound:
-        advice = " Check the protocol and the scale's unit; weights without a point need --omits-point." * (not sound)
-        note(f"{counted(sound, 'frame')} read, {rejected:,} rejected{unfinished}.{advice}")
+            if not data:
+                break
 
-
-def _display(folder: Path | None, protocol: str) -> "Display | None":
-    """As the kiosk would read a capture of the store's own scale."""
-    from kiosk.devices import scale_from
-    from kiosk.settings_file import SETTINGS_FILE, load_settings, store_folder
-
-    stored = load_settings(file).scale if (file := store_folder(folder) / SETTINGS_FILE).exists() else None
-    return scale_from(stored).display if stored and stored.protocol == protocol.lower() else None
+    is_cut_short = bool(parser.pending.strip(_ACK_AND_NAK))
+    if valid and not rejected and not is_cut_short:
+        return
+    summary = f"{counted(valid, 'frame')} read, {rejected:,} rejected"
+    summary += ", and the last one is not complete." if is_cut_short else "."
+    if not valid:
+        summary += " Check the protocol and the scale's unit; weights without a point need --omits-point."
+    note(summary)
 
 
 @commands.command()
 def zero(folder: StoreOption = None, as_json: JsonOption = False) -> None:
     """Set the empty platter to zero."""
-    from hardware.scales.orders import set_zero
-
-    _carry_out(folder, as_json, set_zero)
+    _run_command(folder, as_json, lambda scale: scale.zero())
 
 
 @commands.command()
@@ -178,63 +207,100 @@ def tare(
     as_json: JsonOption = False,
 ) -> None:
     """Make what lies on the platter the scale's own tare."""
-    from hardware.scales import orders
-    from kiosk.selling.units import as_shown, parse_weight
-
-    def preset(scale: "ScaleDriver") -> "Reading":
-        unit: WeightUnit = "lb" if scale.display.unit == "lb" else "kg"
-        if (amount := as_shown(*parse_weight(weight or ""), unit)) is None:
-            raise ValueError(f"give the tare in {unit}")
-        return orders.preset_tare(scale, amount, unit)
-
     if clear and weight:
         raise UserError("Give --weight or --clear, not both.")
-    _carry_out(folder, as_json, orders.clear_tare if clear else preset if weight else orders.take_tare)
+    if clear:
+        _run_command(folder, as_json, lambda scale: scale.clear_tare())
+    elif weight:
+        _run_command(folder, as_json, lambda scale: _preset_tare(scale, weight))
+    else:
+        _run_command(folder, as_json, lambda scale: scale.tare())
 
 
-def _carry_out(folder: Path | None, as_json: bool, order: "Callable[[ScaleDriver], Reading]") -> None:
-    from kiosk.doctor.ports import explained
+def _preset_tare(scale: "ScaleDriver", weight: str) -> "Reading":
+    from kiosk.selling.units import as_shown, parse_weight
 
-    scale = _scale(folder)
+    unit: WeightUnit = "lb" if scale.display.unit == "lb" else "kg"
+    amount = as_shown(*parse_weight(weight), unit)
+    if amount is None:
+        raise ValueError(f"give the tare in {unit}")
+    return scale.preset_tare(amount, unit)
+
+
+def _run_command(folder: Path | None, as_json: bool, command: "Callable[[ScaleDriver], Reading]") -> None:
+    """Zero or tare the store's scale, and print the reading that follows."""
+    from hardware.scales.driver import CommandFailure, ScaleCommandError
+    from kiosk.doctor.ports import explain_port_errors
+
+    scale = _make_driver(folder)
     try:
-        with explained(scale.port):
-            _show(order(scale), as_json)
+        with explain_port_errors(scale.port):
+            reading = command(scale)
     except ValueError as error:
-        raise UserError(f"That was not done: {error}.") from None
+        reason = str(error)
+        if isinstance(error, ScaleCommandError) and error.failure is CommandFailure.UNSUPPORTED:
+            reason = f"{scale.protocol.name} has no such command; use the scale's own key"
+        raise UserError(f"That was not done: {reason}.") from None
+    _print_frame(reading, as_json)
 
 
-def _scale(folder: Path | None, **options: object) -> "ScaleDriver":
-    """The store's scale, changed by the options. With a port named, no store is needed."""
+def _settings_file(folder: Path | None) -> Path:
+    from kiosk.settings_file import store_folder
+    from kiosk.storage.paths import StorePaths
+
+    return StorePaths(store_folder(folder)).settings
+
+
+def _load_scale_settings(folder: Path | None) -> "ScaleSettings | None":
+    """Return the store's scale settings, or None if there is no store."""
+    from kiosk.settings_file import load_settings
+
+    file = _settings_file(folder)
+    return load_settings(file).scale if file.exists() else None
+
+
+def _make_driver(folder: Path | None, **options: object) -> "ScaleDriver":
+    """Return a driver for the store's scale, as changed by the options. With a port named, no store is needed."""
     from kiosk.devices import scale_from
-    from kiosk.doctor.ports import serial_ports
+    from kiosk.doctor.ports import describe_serial_ports
     from kiosk.settings import ScaleSettings, validated
-    from kiosk.settings_file import SETTINGS_FILE, load_settings, store_folder
 
-    file, given = store_folder(folder) / SETTINGS_FILE, {name: value for name, value in options.items() if value}
-    stored = load_settings(file).scale if file.exists() else ScaleSettings(unit="kg")
-    kept = {"port", "protocol", "unit", "decimals", "omits_point"}
-    if given.get("protocol", stored.protocol) == stored.protocol:
-        kept |= {"baud", "framing"}
-    settings = validated(ScaleSettings, stored.model_dump(include=kept) | given, "The options need mending")
+    stored = _load_scale_settings(folder) or ScaleSettings(unit="kg")
+    given = {name: value for name, value in options.items() if value}
+    inherited = {"port", "protocol", "unit", "decimals", "omits_point"}
+    if given.get("protocol", stored.protocol) == stored.protocol:  # another protocol has its own usual line
+        inherited |= {"baud", "framing"}
+    settings = validated(ScaleSettings, stored.model_dump(include=inherited) | given, "The options have errors")
     if not settings.port:
-        raise UserError(f"Name the scale's port with --port, or in {file}. {serial_ports()}")
+        raise UserError(f"Name the scale's port with --port, or in {_settings_file(folder)}. {describe_serial_ports()}")
     return scale_from(settings)
 
 
-def _show(frame: "Reading | Ack", as_json: bool) -> None:
-    from hardware.scales.reading import Ack, status
+def _print_frame(frame: "Reading | Ack", as_json: bool) -> None:
+    from hardware.scales.reading import Ack, status_only
 
-    reading = status(None) if isinstance(frame, Ack) else frame
-    if not as_json:
-        print("an answer to a command" if isinstance(frame, Ack) else _in_words(reading))
-        return
-    result = "ack" if isinstance(frame, Ack) else "status" if reading.weight is None else "weight"
-    fields = {"weight": reading.weight, "unit": reading.unit, "stable": reading.stable, "status": sorted(reading.flags)}
-    extras = {name: value for name in ("tare", "unit_price", "total") if (value := getattr(reading, name)) is not None}
-    print_json(fields | extras | {"result": result})
+    if isinstance(frame, Ack):
+        if as_json:
+            print_json(_json_fields(status_only()) | {"result": "ack"})
+        else:
+            print("an answer to a command")
+    elif as_json:
+        print_json(_json_fields(frame) | {"result": "status" if frame.weight is None else "weight"})
+    else:
+        print(_describe_reading(frame))
 
 
-def _in_words(reading: "Reading") -> str:
-    weight = "no weight" if reading.weight is None else f"{reading.weight:f} {reading.unit}"
-    states = ["stable"] * bool(reading.stable) + [flag.replace("_", " ") for flag in sorted(reading.flags)]
-    return ", ".join([weight, *states, *([f"tare {reading.tare:f}"] if reading.tare else [])])
+def _json_fields(reading: "Reading") -> dict[str, object]:
+    always = {"weight": reading.weight, "unit": reading.unit, "stable": reading.stable, "status": sorted(reading.flags)}
+    optional = {"tare": reading.tare, "unit_price": reading.unit_price, "total": reading.total}
+    return {**always, **{name: value for name, value in optional.items() if value is not None}}
+
+
+def _describe_reading(reading: "Reading") -> str:
+    parts = ["no weight" if reading.weight is None else f"{reading.weight:f} {reading.unit}"]
+    if reading.stable:
+        parts.append("stable")
+    parts += [flag.replace("_", " ") for flag in sorted(reading.flags)]
+    if reading.tare:
+        parts.append(f"tare {reading.tare:f}")
+    return ", ".join(parts)

@@ -11,9 +11,9 @@ from hardware.cameras.camera import Camera
 from hardware.cameras.opencv_source import open_source
 from hardware.cameras.simulator import SimulatedCamera
 from hardware.loopback import Loopback
-from hardware.printers.languages import LANGUAGES
+from hardware.printers.driver import LANGUAGES
 from hardware.printers.simulator import SimulatedPrinter
-from hardware.scales.protocols import PROTOCOLS
+from hardware.scales.driver import PROTOCOLS
 from hardware.scales.simulator import SimulatedScale
 from kiosk.app import Devices
 from kiosk.demo.goods import Goods

@@ -1,101 +1,233 @@
-"""Checks the scale and the camera, through the kiosk's own drivers."""
+"""Checks the scale, the printer and the camera, through the drivers that the kiosk itself uses.
+
+The set-up wizard shows the printer's and the camera's failures too, so those are translatable. The other findings
+appear only in the output of `doctor`.
+"""
 
 import json
 import os
 import sys
 import time
+from decimal import Decimal
+from typing import TYPE_CHECKING
 
-from hardware.scales.detection import detect
-from hardware.scales.driver import ScaleDriver, Silence
-from hardware.scales.protocols import PROTOCOLS
+from hardware.cameras.source import CameraError, CameraFault
+from hardware.printers.driver import NoStatusReplyError, PrinterDriver
+from hardware.printers.printer import Printer, PrinterStatus, PrintResult
+from hardware.scales.detection import detect_scale
+from hardware.scales.driver import PROTOCOLS, ScaleDriver, Silence
 from hardware.scales.reading import Flag, Reading
-from kiosk.devices import camera_from, scale_from
-from kiosk.doctor.finding import Finding, failed, ok, skipped, warning
-from kiosk.doctor.ports import camera_names, present, serial_ports, settings_for, unreachable
+from kiosk.devices import camera_from, printer_from, scale_from
+from kiosk.doctor.finding import Finding
+from kiosk.doctor.ports import (
+    describe_devices,
+    describe_serial_ports,
+    diagnose_open_error,
+    list_cameras,
+    list_usb_printers,
+    suggest_scale_settings,
+)
+from kiosk.labels.layout import draw_label
+from kiosk.labels.sample import sample_quote
+from kiosk.messages import say
+from kiosk.selling.product import Product
 from kiosk.selling.state import EMPTY_GRAMS
-from kiosk.selling.units import GRAMS
+from kiosk.selling.units import GRAMS, Per
+from kiosk.settings import PrinterSettings
 from kiosk.storage.store import Store
+from kiosk.wording import Wording
 
-WEIGHING_SECONDS = 2.5
-FILMING_SECONDS = 2.5  # long enough to call a picture black or frozen
-SLOWEST_RATE = 7  # frames a second
+if TYPE_CHECKING:
+    from hardware.cameras.camera import Camera
+
+WEIGHT_TIMEOUT = 2.5
+CAMERA_TEST_SECONDS = 2.5  # long enough to call a picture black or frozen
+MIN_FPS = 7
+
+_PRINTER_FAILURES = {
+    PrinterStatus.PAPER_OUT: Finding.failed(say("It is out of labels."), say("Put in a new roll.")),
+    PrinterStatus.HEAD_OPEN: Finding.failed(say("Its cover or print head is open."), say("Close it until it clicks.")),
+    PrinterStatus.FAULT: Finding.failed(
+        say("It is paused, jammed, too hot or out of ribbon."), say("Correct the fault, and press its feed key.")
+    ),
+    # Only a PNG folder reports this. A real printer that is offline raises OSError.
+    PrinterStatus.OFFLINE: Finding.failed(say("Its folder cannot be written."), say("Check printer.png_folder.")),
+}
+_CAMERA_FAULTS = {
+    CameraFault.CANNOT_OPEN: say("The camera cannot be opened."),
+    CameraFault.NO_PICTURE: say("The camera gives no picture."),
+    CameraFault.BLACK: say("The camera's picture is black."),
+    CameraFault.FROZEN: say("The camera's picture is frozen."),
+}
 
 
 def check_scale(store: Store) -> Finding:
+    """Check that the scale gives a stable weight, in the store's unit, with its platter empty."""
     if not store.settings.scale.port:
-        return failed("No port is set.", f"Set scale.port, and run `greengrocer scale detect`. {serial_ports()}")
-    scale, end = scale_from(store.settings.scale), time.monotonic() + WEIGHING_SECONDS
-    heard: Reading | Silence = Silence(garbled=False)
+        advice = f"Set scale.port, and run `greengrocer scale detect`. {describe_serial_ports()}"
+        return Finding.failed("No port is set.", advice)
+    scale = scale_from(store.settings.scale)
     try:
-        for heard in scale.listen(lambda: time.monotonic() > end):
-            if isinstance(heard, Silence) or (heard.stable and heard.weight is not None):
-                break
-        return _mend_silence(scale, heard) if isinstance(heard, Silence) else _judge_reading(scale, heard)
+        result = _wait_for_weight(scale)
+        if isinstance(result, Silence):
+            return _diagnose_silence(scale, result)
+        return _check_reading(scale, result)
     except OSError as error:
-        return unreachable(scale.port, error)
+        return diagnose_open_error(scale.port, error)
 
 
-def _judge_reading(scale: ScaleDriver, reading: Reading) -> Finding:
-    if disagreement := scale.disagreement(reading):
+def _wait_for_weight(scale: ScaleDriver) -> Reading | Silence:
+    """Return the first stable weight or silence, or else the last reading before the timeout."""
+    deadline = time.monotonic() + WEIGHT_TIMEOUT
+    event: Reading | Silence = Silence(garbled=False)
+    for event in scale.listen(lambda: time.monotonic() > deadline):
+        if isinstance(event, Silence) or (event.stable and event.weight is not None):
+            break
+    return event
+
+
+def _check_reading(scale: ScaleDriver, reading: Reading) -> Finding:
+    if mismatch := scale.disagreement(reading):
         advice = "Set the scale's own unit, or scale.unit, decimals and omits_point; `scale detect` suggests them."
-        return failed(f"It answers, but {disagreement}.", advice)
+        return Finding.failed(f"It answers, but {mismatch}.", advice)
     if reading.flags & {Flag.FAULT, Flag.ZERO_RANGE_ERROR}:
-        return failed("It reports a fault.", "Empty the platter, and switch the scale off and on.")
+        return Finding.failed("It reports a fault.", "Empty the platter, and switch the scale off and on.")
     if reading.weight is None or reading.unit is None or not reading.stable:
         flags = ", ".join(sorted(reading.flags)).replace("_", " ") or "no reason given"
-        return warning(
-            f"It gives no stable weight ({flags}).", "Empty the platter, stand the scale firmly, and zero it."
-        )
-    says = f"{scale.protocol.name} at {scale.line} reads {reading.weight:f} {reading.unit}."
+        advice = "Empty the platter, stand the scale firmly, and zero it."
+        return Finding.warning(f"It gives no stable weight ({flags}).", advice)
+
+    detail = f"{scale.protocol.name} at {scale.line} reads {reading.weight:f} {reading.unit}."
     if abs(reading.weight) * GRAMS[reading.unit] > EMPTY_GRAMS:
-        return warning(says, "Nothing is sold until the platter is seen empty. If it is empty, zero the scale.")
+        advice = "Nothing is sold until the platter is seen empty. If it is empty, zero the scale."
+        return Finding.warning(detail, advice)
     if scale.protocol.experimental:
-        return warning(says, "This driver is experimental: compare its readings with the scale's display.")
-    return ok(says)
+        return Finding.warning(detail, "This driver is experimental: compare its readings with the scale's display.")
+    return Finding.ok(detail)
 
 
-def _mend_silence(scale: ScaleDriver, silence: Silence) -> Finding:
-    detail = f"On {scale.port}, {scale.describe(silence)}."
-    found = detect(scale.port, baud_rates=[scale.line.baud])
-    found = found or detect(scale.port, PROTOCOLS.values() if silence.garbled else [scale.protocol])
-    if found:
-        lines = ", ".join(f"{name} = {json.dumps(value)}" for name, value in settings_for(found).items())
-        what = "protocol" if found.protocol is not scale.protocol else "baud rate or framing"
-        return failed(f"{detail} The {what} is wrong.", f"Set under [scale]: {lines}.")
+def _diagnose_silence(scale: ScaleDriver, silence: Silence) -> Finding:
+    """Search for the settings with which the scale does answer: at its own baud rate first, and then at all."""
+    detail = f"On {scale.port}, {scale.describe_silence(silence)}."
+    detected = detect_scale(scale.port, baud_rates=[scale.line.baud])
+    if detected is None:
+        detected = detect_scale(scale.port, PROTOCOLS.values() if silence.garbled else [scale.protocol])
+    if detected:
+        wrong = "baud rate or framing" if detected.protocol is scale.protocol else "protocol"
+        lines = [f"{name} = {json.dumps(value)}" for name, value in suggest_scale_settings(detected).items()]
+        return Finding.failed(f"{detail} The {wrong} is wrong.", f"Set under [scale]: {', '.join(lines)}.")
     if silence.garbled and scale.protocol.name == "cas":
-        return failed(detail, "If the scale shows jin (斤), catties or taels, set it to kg. Else check its baud rate.")
-    return failed(
+        advice = "If the scale shows jin (斤), catties or taels, set it to kg. Otherwise check its baud rate."
+        return Finding.failed(detail, advice)
+    return Finding.failed(
         detail,
-        "See that the scale is on, that its menu has this protocol and baud rate, and whether it needs a null-modem "
+        "Check that the scale is on, that its menu has this protocol and baud rate, and whether it needs a null-modem "
         "cable. `greengrocer scale detect` tries every protocol.",
     )
 
 
+def check_printer(store: Store, test_label: bool) -> Finding:
+    """Check that the printer is ready and, with `test_label`, that it prints."""
+    settings = store.settings.printer
+    if not settings.destinations:
+        return Finding.failed(say("No printer is set."), say("Set printer.address, printer.device or printer.port."))
+    name = describe_destination(settings)
+    printer = printer_from(settings, store.settings.label.dpi, store.folder)
+    try:
+        status = printer.query_status() if isinstance(printer, PrinterDriver) else printer.status()
+    except NoStatusReplyError:
+        return Finding.failed(
+            say("{name} does not answer the {language} status query.", name=name, language=settings.language),
+            say(
+                "Check its paper, cover, baud rate and printer.language. "
+                "If it never answers, set reports_status = false."
+            ),
+        )
+    except OSError as error:
+        usb_printers = describe_devices(list_usb_printers()) if settings.device else None
+        return diagnose_open_error(name, error, usb_printers)
+    if status is not PrinterStatus.READY:
+        return _PRINTER_FAILURES[status]
+
+    if test_label:
+        result = _print_test_label(store, printer)
+        advice: str = say("Check the paper, the label size and the cable.")
+        if result is PrintResult.FAILED:
+            return Finding.failed(say("The test label failed to print."), advice)
+        if result is PrintResult.UNKNOWN:
+            return Finding.failed(say("The printer did not confirm the test label."), advice)
+    if settings.png_folder:
+        advice = "Set a printer before shoppers use this scale."
+        return Finding.warning(f"Labels are saved in {name}, not printed.", advice)
+    if not settings.reports_status:
+        advice = "Its sales count as unknown, even with no paper."
+        return Finding.warning(f"{name} is connected, but cannot report its status.", advice)
+    detail = f"{settings.language} on {name} is ready."
+    if test_label:
+        detail += " A test label was printed."
+    return Finding.ok(detail)
+
+
+def describe_destination(settings: PrinterSettings) -> str:
+    """Return the address, device, port or folder to which labels go, or an empty text if none is set."""
+    if settings.address:
+        host, port = settings.address
+        return f"{host}:{port}"
+    return settings.device or settings.port or settings.png_folder
+
+
+def _print_test_label(store: Store, printer: Printer) -> PrintResult:
+    settings = store.settings
+    unit = settings.scale.unit
+    product = Product("1", "TEST 测试", settings.rules.as_money(Decimal(2)), Per(unit), note="Not a sale")
+    quote = sample_quote(settings, product, weight=f"1{unit}")
+    label = draw_label(Wording(settings, settings.store.language), product, quote, store.today())
+    return printer.print(label, "test")
+
+
 def check_camera(store: Store) -> Finding:
-    if (camera := camera_from(store.settings.camera)) is None:
-        return skipped("No camera is set, so shoppers choose from the list.")
-    source, times = store.settings.camera.source, []
-    path = f"/dev/video{source}" if source.isdecimal() and sys.platform == "linux" else source
+    """Check that the camera gives a live picture, often enough, and under a name that survives replugging."""
+    camera = camera_from(store.settings.camera)
+    if camera is None:
+        return Finding.skipped("No camera is set, so shoppers choose from the list.")
+    source = store.settings.camera.source
+    if source.isdecimal() and sys.platform == "linux":
+        source = f"/dev/video{source}"
+    is_stream = "://" in source
+    if not is_stream and not source.isdecimal():
+        try:  # OpenCV does not say why it cannot open a file
+            os.close(os.open(source, os.O_RDWR if source.startswith("/dev/") else os.O_RDONLY))
+        except OSError as error:
+            return diagnose_open_error(source, error, describe_devices(list_cameras()))
     try:
-        if "://" not in path and not path.isdecimal():
-            os.close(os.open(path, os.O_RDWR if path.startswith("/dev/") else os.O_RDONLY))
-    except OSError as error:
-        return unreachable(path, error, present(camera_names()))
-    try:
-        for frame in camera.film(lambda: False, lambda: False):
-            times.append(frame.taken)
-            if frame.taken - times[0] > FILMING_SECONDS:
-                break
-    except OSError as error:
-        if "black" in str(error):
-            return failed("Its picture is black.", "Uncover the lens, and light the platter.")
-        advice = "Check its address and password." if "://" in path else "Plug it in again; stop whatever else uses it."
-        return failed(f"{str(error).capitalize()}.", advice)
-    rate = (len(times) - 1) / (times[-1] - times[0])
-    detail = f"{camera.description} at {rate:.0f} frames a second."
-    if rate < SLOWEST_RATE:
-        link = "a faster network" if "://" in path else "a USB port of its own"
-        return warning(detail, f"Give the platter more light, or the camera {link}.")
-    if path.startswith("/dev/video"):
-        return warning(detail, f"Its number can change. {present(camera_names())}")
-    return ok(detail)
+        fps = _measure_fps(camera)
+    except CameraError as error:
+        return diagnose_camera_fault(source, error.fault)
+
+    detail = f"{camera.description} at {fps:.0f} frames a second."
+    if fps < MIN_FPS:
+        connection = "a faster network" if is_stream else "a USB port of its own"
+        return Finding.warning(detail, f"Give the platter more light, or the camera {connection}.")
+    if source.startswith("/dev/video"):
+        return Finding.warning(detail, f"Its number can change. {describe_devices(list_cameras())}")
+    return Finding.ok(detail)
+
+
+def diagnose_camera_fault(source: str, fault: CameraFault) -> Finding:
+    """Return what is wrong with a camera, and what to do. It does not name the source, which may hold a password."""
+    if fault is CameraFault.BLACK:
+        advice = say("Uncover the lens, and light the platter.")
+    elif "://" in source:
+        advice = say("Check its address and password.")
+    else:
+        advice = say("Plug it in again, and stop any other program that uses it.")
+    return Finding.failed(_CAMERA_FAULTS[fault], advice)
+
+
+def _measure_fps(camera: "Camera") -> float:
+    times = []
+    for frame in camera.frames():
+        times.append(frame.taken)
+        if frame.taken - times[0] > CAMERA_TEST_SECONDS:
+            break
+    return (len(times) - 1) / (times[-1] - times[0])

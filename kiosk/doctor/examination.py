@@ -6,8 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from kiosk.doctor import devices, machine, safety
-from kiosk.doctor.finding import Finding, failed, ok, skipped
-from kiosk.doctor.printer import check_printer
+from kiosk.doctor.finding import Finding
 from kiosk.errors import UserError
 from kiosk.settings_file import SETTINGS_FILE
 from kiosk.storage.database import StorageError
@@ -23,17 +22,17 @@ def examine(folder: Path, test_label: bool = False) -> Iterator[tuple[str, Findi
             store = stack.enter_context(closing(Store(folder)))
         except (UserError, OSError) as error:
             name = "database" if isinstance(error, StorageError) else "settings"
-            yield name, failed(str(error), "Nothing else can be checked until this is mended.")
+            yield name, Finding.failed(str(error), "Nothing else can be checked until this is mended.")
             return
-        yield "settings", ok(f"{folder / SETTINGS_FILE} is in order.")
+        yield "settings", Finding.ok(f"{folder / SETTINGS_FILE} is in order.")
 
         device_checks: dict[str, Check] = {
             "scale": devices.check_scale,
-            "printer": partial(check_printer, test_label=test_label),
+            "printer": partial(devices.check_printer, test_label=test_label),
             "camera": devices.check_camera,
         }
         if excuse := _why_not_the_devices(store, stack):
-            device_checks = dict.fromkeys(device_checks, lambda _: skipped(excuse))
+            device_checks = dict.fromkeys(device_checks, lambda _: Finding.skipped(excuse))
         checks: dict[str, Check] = {
             "pin": machine.check_pin,
             "catalog": machine.check_catalog,
@@ -52,9 +51,9 @@ def examine(folder: Path, test_label: bool = False) -> Iterator[tuple[str, Findi
             try:
                 finding = check(store)
             except (UserError, ModelError) as error:
-                finding = failed(str(error), "")  # these say what to do
+                finding = Finding.failed(str(error), "")  # these say what to do
             except OSError as error:
-                finding = failed(f"{error}.", f"See that this user may read and write {folder}.")
+                finding = Finding.failed(f"{error}.", f"See that this user may read and write {folder}.")
             yield name, finding
 
 

@@ -2,9 +2,15 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Self
+
+from kiosk.errors import UserError
+from kiosk.messages import joined
 
 
 class Verdict(StrEnum):
+    """How a check ended. Only FAILED makes `doctor` exit with an error."""
+
     OK = "ok"
     WARNING = "warning"
     FAILED = "failed"
@@ -13,22 +19,28 @@ class Verdict(StrEnum):
 
 @dataclass(frozen=True)
 class Finding:
+    """What a check found, and what to do about it. `doctor --json` prints these fields."""
+
     verdict: Verdict
     detail: str
     advice: str = ""
 
+    @classmethod
+    def ok(cls, detail: str) -> Self:
+        return cls(Verdict.OK, detail)
 
-def ok(detail: str) -> Finding:
-    return Finding(Verdict.OK, detail)
+    @classmethod
+    def warning(cls, detail: str, advice: str) -> Self:
+        return cls(Verdict.WARNING, detail, advice)
 
+    @classmethod
+    def failed(cls, detail: str, advice: str) -> Self:
+        return cls(Verdict.FAILED, detail, advice)
 
-def warning(detail: str, advice: str) -> Finding:
-    return Finding(Verdict.WARNING, detail, advice)
+    @classmethod
+    def skipped(cls, detail: str) -> Self:
+        return cls(Verdict.SKIPPED, detail)
 
-
-def failed(detail: str, advice: str) -> Finding:
-    return Finding(Verdict.FAILED, detail, advice)
-
-
-def skipped(detail: str) -> Finding:
-    return Finding(Verdict.SKIPPED, detail)
+    def as_error(self) -> UserError:
+        """Return the detail and the advice as one error, in which both stay translatable."""
+        return UserError(joined(" ", [self.detail, self.advice]))

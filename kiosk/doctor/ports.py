@@ -1,4 +1,4 @@
-"""Why a device cannot be reached, and what to do about it."""
+"""Lists the machine's ports and devices, and explains why one cannot be opened."""
 
 import errno
 import getpass
@@ -10,74 +10,80 @@ from pathlib import Path
 from serial import SerialException
 from serial.tools.list_ports import comports
 
-from hardware.scales.detection import Found
-from kiosk.doctor.finding import Finding, failed
-from kiosk.errors import UserError, joined, say
+from hardware.scales.detection import DetectedScale
+from kiosk.doctor.finding import Finding
+from kiosk.messages import say
 from kiosk.selling.units import DISPLAY_DECIMALS
 
-DEVICES = Path("/dev")
+DEVICE_FOLDER = Path("/dev")
 
 
-def port_names() -> list[str]:
-    """Those on USB by a lasting name where they have one, and then the machine's own."""
-    lasting = first_found("greengrocer/serial-*", "serial/by-id/*")
-    named = {Path(each).resolve() for each in lasting}
-    return lasting + [each.device for each in comports() if Path(each.device) not in named]
+def list_serial_ports() -> list[str]:
+    """Return the serial ports. Those with a name that survives replugging come first, under that name."""
+    persistent = _glob_first("greengrocer/serial-*", "serial/by-id/*")
+    targets = {Path(name).resolve() for name in persistent}
+    others = [port.device for port in comports() if Path(port.device) not in targets]
+    return persistent + others
 
 
-def printer_names() -> list[str]:
-    return first_found("greengrocer/printer-*", "usb/lp*")
+def list_usb_printers() -> list[str]:
+    return _glob_first("greengrocer/printer-*", "usb/lp*")
 
 
-def camera_names() -> list[str]:
-    return first_found("greengrocer/camera-*", "v4l/by-id/*index0", "video*")
+def list_cameras() -> list[str]:
+    return _glob_first("greengrocer/camera-*", "v4l/by-id/*index0", "video*")
 
 
-def first_found(*patterns: str) -> list[str]:
-    return next(filter(None, (sorted(map(str, DEVICES.glob(each))) for each in patterns)), [])
+def _glob_first(*patterns: str) -> list[str]:
+    """Return the devices that match the first pattern which matches any."""
+    for pattern in patterns:
+        if names := sorted(str(path) for path in DEVICE_FOLDER.glob(pattern)):
+            return names
+    return []
 
 
-def serial_ports() -> str:
-    ports = ", ".join(port_names())
-    return say("This machine has: {ports}.", ports=ports) if ports else say("This machine has no serial port now.")
+def describe_serial_ports() -> str:
+    """Return a sentence that names the machine's serial ports."""
+    ports = list_serial_ports()
+    return describe_devices(ports) if ports else say("This machine has no serial port now.")
 
 
-def unreachable(name: str, error: OSError, others: str | None = None) -> Finding:
-    """`others` lists the devices that there are; by default, the serial ports."""
-    cause = error.__context__ if error.errno is None and isinstance(error.__context__, OSError) else error
+def describe_devices(names: list[str]) -> str:
+    """Return a sentence that names the machine's devices of one kind."""
+    if not names:
+        return say("No such device is plugged in.")
+    return say("This machine has: {ports}.", ports=", ".join(names))
+
+
+def diagnose_open_error(name: str, error: OSError, alternatives: str | None = None) -> Finding:
+    """Return why a device could not be opened, and what to do.
+
+    `alternatives` is a sentence that names the devices which do exist. By default it names the serial ports.
+    """
+    cause = error
+    if error.errno is None and isinstance(error.__context__, OSError):  # pyserial wraps a socket's errors
+        cause = error.__context__
     if isinstance(cause, socket.gaierror):
-        return failed(
+        return Finding.failed(
             say("The name in {name} is not known on this network.", name=name),
             say("Check its spelling, or use the IP address."),
         )
     if isinstance(cause, ConnectionRefusedError):
-        return failed(
+        return Finding.failed(
             say("{name} refuses the connection.", name=name),
             say("Check the port number, and that nothing else is connected."),
         )
     if cause.errno in (errno.ENOENT, errno.ENODEV, errno.ENXIO):
-        return failed(
+        return Finding.failed(
             say("There is no {name}.", name=name),
-            say("Plug it in, or correct its name. {serial_ports}", serial_ports=others or serial_ports()),
+            say(
+                "Plug it in, or correct its name. {serial_ports}", serial_ports=alternatives or describe_serial_ports()
+            ),
         )
     if cause.errno in (errno.EACCES, errno.EPERM) and Path(name).exists():
-        user, group = getpass.getuser(), Path(name).group()
-        if group == "root":
-            return failed(
-                say("Only root may use {name}.", name=name),
-                say("Give it to the dialout, lp or video group with a udev rule."),
-            )
-        return failed(
-            say(
-                "The user {user} may not use {name}, which belongs to the group {group}.",
-                user=user,
-                name=name,
-                group=group,
-            ),
-            say("Run `sudo usermod -aG {group} {user}`, then log out and in.", group=group, user=user),
-        )
+        return _diagnose_permission(name)
     if cause.errno in (errno.EBUSY, errno.EAGAIN):
-        return failed(
+        return Finding.failed(
             say("{name} is busy.", name=name),
             say(
                 "Stop the program that holds it: `sudo fuser -v {name}` names it. "
@@ -85,27 +91,49 @@ def unreachable(name: str, error: OSError, others: str | None = None) -> Finding
                 name=name,
             ),
         )
-    return failed(f"{name}: {cause.strerror or cause}.", say("Check its name, its cable, and that it is switched on."))
+    return Finding.failed(
+        say("{name} cannot be reached ({cause}).", name=name, cause=cause.strerror or str(cause)),
+        say("Check its name, its cable, and that it is switched on."),
+    )
+
+
+def _diagnose_permission(name: str) -> Finding:
+    user = getpass.getuser()
+    group = Path(name).group()
+    if group == "root":
+        return Finding.failed(
+            say("Only root may use {name}.", name=name),
+            say("Give it to the dialout, lp or video group with a udev rule."),
+        )
+    return Finding.failed(
+        say(
+            "The user {user} may not use {name}, which belongs to the group {group}.", user=user, name=name, group=group
+        ),
+        say("Run `sudo usermod -aG {group} {user}`, then log out and in.", group=group, user=user),
+    )
 
 
 @contextmanager
-def explained(port: str) -> Iterator[None]:
+def explain_port_errors(port: str) -> Iterator[None]:
+    """Turn a serial port's failure into a UserError that gives its cause and advice."""
     try:
         yield
     except (SerialException, TimeoutError) as error:
-        finding = unreachable(port, error)
-        raise UserError(joined(" ", [finding.detail, finding.advice])) from None
+        raise diagnose_open_error(port, error).as_error() from None
 
 
-def settings_for(found: Found) -> dict[str, object]:
-    """As settings.toml names them."""
-    display = found.display
-    unit = "lb" if (found.reading.unit or display.unit) == "lb" else "kg"
-    settings = {"protocol": found.protocol.name, "baud": found.line.baud, "framing": found.line.framing, "unit": unit}
+def suggest_scale_settings(scale: DetectedScale) -> dict[str, object]:
+    """Return the values for the [scale] section, but for the port, with which a detected scale can be read."""
+    display = scale.display
+    unit = scale.reading.unit or display.unit
+    settings: dict[str, object] = {
+        "protocol": scale.protocol.name,
+        "baud": scale.line.baud,
+        "framing": scale.line.framing,
+        "unit": "lb" if unit == "lb" else "kg",
+    }
     if display.unit != "g" and display.decimals != DISPLAY_DECIMALS[display.unit]:
         settings["decimals"] = display.decimals
-    return settings | ({"omits_point": True} if display.omits_point else {})
-
-
-def present(names: list[str]) -> str:
-    return f"This machine has: {', '.join(names)}." if names else "This machine has none now."
+    if display.omits_point:
+        settings["omits_point"] = True
+    return settings

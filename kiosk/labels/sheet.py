@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from hardware.printers.language import Setup
+from hardware.printers import printer
 from kiosk.labels.fonts import font, printable
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ _USUAL_MM = (58, 40)
 
 class Sheet:
     def __init__(self, label: "LabelSettings") -> None:
-        dots_per_mm = Setup(label.dpi).dots_per_mm
+        dots_per_mm = printer.dots_per_mm(label.dpi)
         growth = min(2, max(1, min(label.width_mm / _USUAL_MM[0], label.height_mm / _USUAL_MM[1])))
         self._font = label.font
         self._zoom = growth * dots_per_mm / 8

@@ -9,13 +9,19 @@ from tzlocal import get_localzone_name
 
 from hardware.cameras.source import Pixels
 from hardware.printers.printer import PrinterStatus, PrintResult
-from hardware.scales.detection import detect
+from hardware.scales.detection import detect_scale
 from hardware.scales.reading import Reading
 from kiosk.catalog.sellable import describe_problems, misprint_of
 from kiosk.devices import camera_from, printer_from, scale_from
+from kiosk.doctor.devices import check_printer
 from kiosk.doctor.finding import Verdict
-from kiosk.doctor.ports import camera_names, explained, port_names, printer_names, settings_for
-from kiosk.doctor.printer import check_printer
+from kiosk.doctor.ports import (
+    explain_port_errors,
+    list_cameras,
+    list_serial_ports,
+    list_usb_printers,
+    suggest_scale_settings,
+)
 from kiosk.errors import UserError, joined, say
 from kiosk.labels.layout import draw_label
 from kiosk.regions import Region
@@ -99,28 +105,28 @@ class Installer:
             self.set(store=store, scale=scale, label={"barcode": country.barcode})
 
     def serial_ports(self) -> list[str]:
-        return port_names()
+        return list_serial_ports()
 
     def usb_printers(self) -> list[str]:
-        return printer_names()
+        return list_usb_printers()
 
     def cameras(self) -> list[str]:
-        return camera_names()
+        return list_cameras()
 
     def find_scale(self, port: str) -> dict[str, object]:
         """Its settings, which are not saved until its weight has been confirmed."""
-        with explained(port):
-            found = detect(port)
+        with explain_port_errors(port):
+            found = detect_scale(port)
         if found is None:
             raise UserError(
                 say("No scale answers there. Check its cable, its till protocol, and that it is not set to 斤.")
             )
-        return {"port": port, "decimals": None, "omits_point": None} | settings_for(found)
+        return {"port": port, "decimals": None, "omits_point": None} | suggest_scale_settings(found)
 
     def weigh(self, scale: Values) -> Decimal:
         """As the kiosk would with these settings. It takes a load, since nothing looks the same in any unit."""
         settings, end = self.with_changes(scale=scale), time.monotonic() + PATIENCE
-        with explained(settings.scale.port):
+        with explain_port_errors(settings.scale.port):
             for heard in scale_from(settings.scale).listen(lambda: time.monotonic() > end):
                 if isinstance(heard, Reading) and heard.stable and heard.weight and heard.unit:
                     weight = as_shown(heard.weight, heard.unit, settings.scale.unit)
@@ -176,7 +182,7 @@ class Installer:
         """The camera's whole picture. It is shown, and never stored."""
         camera = camera_from(CameraSettings(source=source, platter=(0, 0, 1, 1), lock_exposure=False))
         try:
-            frames = camera.film(lambda: False, lambda: False) if camera else iter(())
+            frames = camera.frames() if camera else iter(())
             return [frame.pixels for _, frame in zip(range(SETTLING_FRAMES), frames, strict=False)][-1]
         except (OSError, IndexError):
             raise UserError(

@@ -12,12 +12,12 @@ from pathlib import Path
 import pytest
 import serial
 
-from hardware.scales.protocols import PROTOCOLS
+from hardware.scales.driver import PROTOCOLS
 from hardware.scales.simulator import SimulatedScale
 from kiosk.app import real_devices
 from kiosk.doctor import devices, machine
-from kiosk.doctor.ports import unreachable
-from kiosk.doctor.printer import check_printer
+from kiosk.doctor.devices import check_printer
+from kiosk.doctor.ports import diagnose_open_error
 from kiosk.errors import UserError
 from kiosk.storage.ledger.entries import record_sale
 from kiosk.storage.pins import set_pin
@@ -132,7 +132,7 @@ def test_doctor_names_a_busy_port(make_store, plug):
 def test_doctor_names_the_missing_group(tmp_path, monkeypatch):
     monkeypatch.setattr(Path, "group", lambda _: "dialout")  # root, who may run the tests, is never refused
     refusal = serial.SerialException(errno.EACCES, os.strerror(errno.EACCES))
-    assert "sudo usermod -aG dialout" in unreachable(str(tmp_path), refusal).advice
+    assert "sudo usermod -aG dialout" in diagnose_open_error(str(tmp_path), refusal).advice
 
 
 @pytest.mark.parametrize(("trouble", "advice"), [("paper_out", "new roll"), ("language", "printer.language")])

@@ -8,9 +8,8 @@ import cv2
 import numpy as np
 import pytest
 
-from hardware.cameras.camera import Camera
+from hardware.cameras.camera import Camera, FrameMonitor
 from hardware.cameras.exposure import ExposureLock
-from hardware.cameras.health import Health
 from hardware.cameras.opencv_source import UsbCamera, open_source
 from tests.mocks.cables import TcpCable
 from tests.mocks.cameras import MockCapture, RtspCamera
@@ -104,15 +103,15 @@ def test_a_usb_camera_s_faults_are_named_and_it_recovers(fault, words):
 
 
 def test_dark_goods_on_a_lit_platter_and_a_still_video_are_no_fault():
-    aubergine, health = np.zeros((480, 640, 3), np.uint8), Health(None)
+    aubergine, health = np.zeros((480, 640, 3), np.uint8), FrameMonitor(None)
     aubergine[:30] = 150
-    assert all(health.is_news(aubergine, second) for second in range(30))
+    assert all(health.is_usable(aubergine, second) for second in range(30))
 
 
 def watch(capture, lock, start, end, is_empty=True):
     for tenth in range(start * 10, end * 10):
-        lock.watch(capture.picture(), is_empty, tenth / 10)
-    return [control.name for control in lock.held]
+        lock.update(capture.picture(), is_empty, tenth / 10)
+    return [control.name for control in lock.locked]
 
 
 def test_exposure_and_white_balance_lock_on_the_empty_platter_and_follow_the_shop_s_light():

@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from hardware.printers.language import Setup
-from hardware.printers.languages import LANGUAGES
-from hardware.printers.printer import PrinterStatus
+from hardware.printers.driver import LANGUAGES
+from hardware.printers.printer import PrinterStatus, PrintOptions
 from hardware.printers.simulator import SimulatedPrinter
 from tests.mocks.printers import printed
 
@@ -29,11 +28,13 @@ def host_status(first="030,0,0,0320,000,0,0,0,000,0,0,0", second="000,0,0,0,0,2,
     ],
 )
 def test_the_bytes_for_a_first_and_a_tenth_black_dot(language, expected):
-    assert expected in LANGUAGES[language].encode(Image.fromarray(np.array([[0, *[1] * 8, 0]], bool)), Setup())
+    assert expected in LANGUAGES[language].encode(Image.fromarray(np.array([[0, *[1] * 8, 0]], bool)), PrintOptions())
 
 
 @pytest.mark.parametrize("size", [(61, 40), (1416, 1000)], ids=["padded", "in bands"])
-@pytest.mark.parametrize("setup", [Setup(), Setup(300, "mark", 3, 60, compress=True), Setup(paper="continuous")])
+@pytest.mark.parametrize(
+    "setup", [PrintOptions(), PrintOptions(300, "mark", 3, 60, compress=True), PrintOptions(paper="continuous")]
+)
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_an_independent_reader_and_the_simulator_draw_the_same_dots(language, setup, size):
     label, simulated = noise(*size), []
@@ -48,12 +49,16 @@ def test_an_independent_reader_and_the_simulator_draw_the_same_dots(language, se
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_invert(language):
     label = noise(64, 8)
-    assert np.array_equal(printed(language, LANGUAGES[language].encode(label, Setup(invert=True))), ~np.asarray(label))
+    assert np.array_equal(
+        printed(language, LANGUAGES[language].encode(label, PrintOptions(invert=True))), ~np.asarray(label)
+    )
 
 
 @pytest.mark.parametrize(("dpi", "size"), [(203, (464, 320)), (300, (685, 472))])
 def test_tspl_is_told_the_label_size(dpi, size):
-    assert LANGUAGES["tspl"].encode(noise(*size), Setup(dpi)).startswith(b"SIZE 58 mm,40 mm\r\nGAP 2 mm,0 mm\r\n")
+    assert (
+        LANGUAGES["tspl"].encode(noise(*size), PrintOptions(dpi)).startswith(b"SIZE 58 mm,40 mm\r\nGAP 2 mm,0 mm\r\n")
+    )
 
 
 @pytest.mark.parametrize(
@@ -61,7 +66,7 @@ def test_tspl_is_told_the_label_size(dpi, size):
 )
 def test_dots_never_spell_a_real_time_command(language, mode, command):
     label = Image.frombytes("1", (24, 1), command, "raw", mode)
-    job = LANGUAGES[language].encode(label, Setup())
+    job = LANGUAGES[language].encode(label, PrintOptions())
     assert command not in job
     assert np.sum(np.asarray(printed(language, job)) != label) == 1
 
@@ -90,6 +95,6 @@ def test_dots_never_spell_a_real_time_command(language, mode, command):
     ],
 )
 def test_status_replies(language, reply, expected):
-    read = LANGUAGES[language].read_report
+    read = LANGUAGES[language].parse_status
     assert read(reply).status is expected
     assert read(reply[: len(reply) * 2 // 3]) is None

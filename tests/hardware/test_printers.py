@@ -7,11 +7,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from hardware.link import DeviceFileLink, Line, SerialLink, TcpLink
+from hardware.link import DeviceFileLink, LineSettings, SerialLink, TcpLink
 from hardware.printers import driver
-from hardware.printers.driver import PrinterDriver
-from hardware.printers.languages import LANGUAGES
-from hardware.printers.png_folder import PngFolder
+from hardware.printers.driver import LANGUAGES, PngFolder, PrinterDriver
 from hardware.printers.printer import PrinterStatus, PrintResult
 from hardware.printers.simulator import SimulatedPrinter
 from tests.mocks.cables import PtyCable, TcpCable
@@ -25,7 +23,7 @@ every_transport = pytest.mark.parametrize("transport", ["tcp", "serial", "usb"])
 
 @pytest.fixture
 def rig(monkeypatch, tmp_path):
-    monkeypatch.setattr(driver, "REPLY_LIMIT", 0.3)
+    monkeypatch.setattr(driver, "REPLY_TIMEOUT", 0.3)
 
     def rig(language, transport="tcp", device=None, **options):
         device = device or MOCK_PRINTERS[language]()
@@ -33,7 +31,7 @@ def rig(monkeypatch, tmp_path):
         stack.callback(cable.close)
         connect = {
             "tcp": lambda: TcpLink("127.0.0.1", cable.port),
-            "serial": lambda: SerialLink(str(cable.path), Line(115_200, "8N1", "rts-cts")),
+            "serial": lambda: SerialLink(str(cable.path), LineSettings(115_200, "8N1", "rts-cts")),
             "usb": lambda: DeviceFileLink(str(cable.path)),
         }[transport]
         return device, cable, PrinterDriver(connect, LANGUAGES[language], **options)
@@ -126,7 +124,7 @@ def test_patience_grows_with_the_time_that_a_job_takes_on_the_line(rig, baud, re
 
 
 def test_a_printer_that_takes_no_data_holds_nobody_for_ever(monkeypatch):
-    monkeypatch.setattr(driver, "REPLY_LIMIT", 0.2)
+    monkeypatch.setattr(driver, "REPLY_TIMEOUT", 0.2)
     with closing(socket.create_server(("127.0.0.1", 0))) as deaf:
         printer = PrinterDriver(partial(TcpLink, *deaf.getsockname()), LANGUAGES["zpl"], baud=10**9)
         assert printer.print(Image.new("1", (8000, 8000)), "a") is PrintResult.FAILED

@@ -3,22 +3,22 @@ from itertools import pairwise
 
 import pytest
 
-from hardware.scales.conversation import Conversation
+from hardware.scales.driver import PROTOCOLS
 from hardware.scales.protocol import Command
-from hardware.scales.protocols import PROTOCOLS
-from hardware.scales.reading import Display, Flag
+from hardware.scales.reading import DisplayFormat, Flag
+from hardware.scales.session import ScaleSession
 from tests.mocks.scales import MockScale, cas_frame
 
 QUIET, MOVING = b"\x02?\x00\r", b"\x02?\x01\r"
 
 
 def talk(protocol):
-    return Conversation(PROTOCOLS[protocol], Display("kg", 3))
+    return ScaleSession(PROTOCOLS[protocol], DisplayFormat("kg", 3))
 
 
 def stable_weights(protocol, *frames):
-    conversation = talk(protocol)
-    readings = [each for turn, frame in enumerate([*frames, b""]) for each in conversation.hear(frame, turn * 0.2)]
+    session = talk(protocol)
+    readings = [each for turn, frame in enumerate([*frames, b""]) for each in session.receive_data(frame, turn * 0.2)]
     return [str(each.weight) if each.stable and each.weight is not None else None for each in readings]
 
 
@@ -52,12 +52,12 @@ def test_centre_of_zero_is_a_weight_of_nothing():
 
 @pytest.mark.parametrize("protocol", ["toledo8217", "nci", "digi"])
 def test_commands_are_200_ms_apart_however_fast_the_scale(protocol):
-    conversation, scale, sent_at = talk(protocol), MockScale(protocol), []
-    conversation.orders.append(b"Z")
+    session, scale, sent_at = talk(protocol), MockScale(protocol), []
+    session.commands.append(b"Z")
     for millisecond in range(5000):
-        if command := conversation.to_send(millisecond / 1000):
+        if command := session.data_to_send(millisecond / 1000):
             sent_at.append(millisecond)
-            conversation.hear(scale.exchange(command), millisecond / 1000)
+            session.receive_data(scale.exchange(command), millisecond / 1000)
     assert min(later - earlier for earlier, later in pairwise(sent_at)) >= 200
     assert len(sent_at) > 20
 
@@ -72,21 +72,21 @@ def test_commands_are_200_ms_apart_however_fast_the_scale(protocol):
     ],
 )
 def test_transcripts(protocol, transcript):
-    conversation = talk(protocol)
+    session = talk(protocol)
     for turn, (sent, reply) in enumerate(transcript):
-        assert conversation.to_send(turn / 2) == sent
-        conversation.hear(reply, turn / 2)
+        assert session.data_to_send(turn / 2) == sent
+        session.receive_data(reply, turn / 2)
 
 
 def test_mt_sics_weights_are_net_while_it_holds_a_tare():
-    conversation, line = talk("mt-sics"), b"S S      0.500 kg\r\n"
-    tared, cleared = conversation.hear(b"TA A      0.123 kg\r\n" + line + b"TA A      0.000 kg\r\n" + line, 0)
+    session, line = talk("mt-sics"), b"S S      0.500 kg\r\n"
+    tared, cleared = session.receive_data(b"TA A      0.123 kg\r\n" + line + b"TA A      0.000 kg\r\n" + line, 0)
     assert (tared.weight, tared.flags, cleared.flags) == (Decimal("0.500"), {Flag.NET}, set())
 
 
 def test_preset_tares():
-    assert PROTOCOLS["toledo8217"].preset_tare(Decimal("0.120"), "kg") == b"T00120\r"
-    assert PROTOCOLS["toledo8217"].preset_tare(Decimal("0.25"), "lb") == b"T00025\r"
-    assert PROTOCOLS["mt-sics"].preset_tare(Decimal("0.120"), "kg") == b"TA 0.120 kg\r\n"
+    assert PROTOCOLS["toledo8217"].encode_preset_tare(Decimal("0.120"), "kg") == b"T00120\r"
+    assert PROTOCOLS["toledo8217"].encode_preset_tare(Decimal("0.25"), "lb") == b"T00025\r"
+    assert PROTOCOLS["mt-sics"].encode_preset_tare(Decimal("0.120"), "kg") == b"TA 0.120 kg\r\n"
     with pytest.raises(ValueError, match="five digits"):
-        PROTOCOLS["toledo8217"].preset_tare(Decimal("0.1205"), "kg")
+        PROTOCOLS["toledo8217"].encode_preset_tare(Decimal("0.1205"), "kg")

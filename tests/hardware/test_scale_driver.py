@@ -6,13 +6,11 @@ from decimal import Decimal
 
 import pytest
 
-from hardware.link import Line
-from hardware.scales import orders
-from hardware.scales.detection import detect
-from hardware.scales.driver import ScaleDriver
+from hardware.link import LineSettings
+from hardware.scales.detection import detect_scale
+from hardware.scales.driver import PROTOCOLS, ScaleDriver
 from hardware.scales.protocol import Command
-from hardware.scales.protocols import PROTOCOLS
-from hardware.scales.reading import Display, Flag, Reading
+from hardware.scales.reading import DisplayFormat, Flag, Reading
 from hardware.scales.simulator import SimulatedScale
 from tests.mocks.cables import PtyCable
 from tests.mocks.scales import MockScale
@@ -31,7 +29,7 @@ def wire(stack, tmp_path):
     def wire(name, exchange):
         cable = PtyCable(exchange, tmp_path / "ttyScale")
         stack.callback(cable.close)
-        return cable, ScaleDriver(str(cable.path), PROTOCOLS[name].line, PROTOCOLS[name], Display("kg", 3))
+        return cable, ScaleDriver(str(cable.path), PROTOCOLS[name].line, PROTOCOLS[name], DisplayFormat("kg", 3))
 
     return wire
 
@@ -73,27 +71,27 @@ def test_settles_is_unplugged_and_comes_back(stack, wire, name):
 
 @pytest.mark.parametrize("name", [name for name in PROTOCOLS if Command.ZERO in PROTOCOLS[name].commands])
 def test_zero_and_tare(wire, name, monkeypatch):
-    monkeypatch.setattr(orders, "TAKING_EFFECT", 0)
+    monkeypatch.setattr("hardware.scales.driver.COMMAND_DELAY", 0)
     scale = SimulatedScale(PROTOCOLS[name], settling=0.001)
     _, driver = wire(name, scale.exchange)
     scale.load(6)
-    assert orders.set_zero(driver).weight == 0
+    assert driver.zero().weight == 0
     scale.load(126)
-    assert orders.take_tare(driver).weight == 0
+    assert driver.tare().weight == 0
     if Command.CLEAR_TARE in driver.protocol.commands:
-        cleared = orders.clear_tare(driver)
+        cleared = driver.clear_tare()
         assert (cleared.weight, Flag.NET in cleared.flags) == (Decimal("0.120"), False)
 
 
 def test_a_refused_or_missing_command_is_not_taken_for_done(wire, monkeypatch):
-    monkeypatch.setattr(orders, "PATIENCE", 1)
+    monkeypatch.setattr("hardware.scales.driver.COMMAND_TIMEOUT", 1)
     scale = SimulatedScale(PROTOCOLS["nci"], settling=0.001)
     _, driver = wire("nci", scale.exchange)
     scale.load(2000)
     with pytest.raises(ValueError, match="refused"):
-        orders.set_zero(driver)
+        driver.zero()
     with pytest.raises(ValueError, match="no such command"):
-        orders.clear_tare(driver)
+        driver.clear_tare()
 
 
 def test_what_waited_in_the_port_is_not_the_weight(stack, wire):
@@ -123,10 +121,14 @@ def test_rubbish_is_told_from_silence(stack, wire):
 def test_detect(wire, name, parity, framing):
     scale = MockScale(name, parity)
     scale.kilograms = "1.236"
-    found = detect(wire(name, scale.exchange)[1].port)
-    assert (found.protocol.name, found.line, found.reading.weight) == (name, Line(9600, framing), Decimal("1.236"))
+    found = detect_scale(wire(name, scale.exchange)[1].port)
+    assert (found.protocol.name, found.line, found.reading.weight) == (
+        name,
+        LineSettings(9600, framing),
+        Decimal("1.236"),
+    )
 
 
 def test_detect_finds_a_scale_that_sends_bare_digits(wire):
-    found = detect(wire("toledo8217", lambda received: b"01234\r" * (received == b"W"))[1].port)
-    assert (found.display, found.reading.weight) == (Display("kg", 3, omits_point=True), Decimal("1.234"))
+    found = detect_scale(wire("toledo8217", lambda received: b"01234\r" * (received == b"W"))[1].port)
+    assert (found.display, found.reading.weight) == (DisplayFormat("kg", 3, omits_point=True), Decimal("1.234"))

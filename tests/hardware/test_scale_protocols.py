@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hardware.scales.parser import LONGEST_FRAME, Parser
-from hardware.scales.protocols import PROTOCOLS
-from hardware.scales.reading import Ack, Display, Flag, Reading, status
+from hardware.scales.driver import PROTOCOLS
+from hardware.scales.protocol import MAX_FRAME_BYTES, FrameParser
+from hardware.scales.reading import Ack, DisplayFormat, Flag, Reading, status_only
 from tests.mocks.scales import cas_frame, with_parity
 
-KG = Display("kg", 3)
+KG = DisplayFormat("kg", 3)
 MOTION, NET, AT_ZERO, OVER, UNDER, ZERO_ERROR, BUSY, FAULT, BAD_COMMAND, WRONG_FORMAT = Flag
 
 every_protocol = pytest.mark.parametrize("protocol", PROTOCOLS)
@@ -24,7 +24,7 @@ def weight(amount, unit="kg", stable=True, *flags, **more):
 
 
 def decode(protocol, *chunks, display=None):
-    parser = Parser(PROTOCOLS[protocol], display)
+    parser = FrameParser(PROTOCOLS[protocol], display)
     return [frame for chunk in (*chunks, b"") for frame in parser.feed(chunk) if frame]
 
 
@@ -43,9 +43,9 @@ CASES = {
         (b"ST,GS    31.4g  \r\n", weight("31.4", "g")),
         (b"ST,GS,,\xc4,000002.5 kg\r\n", weight("2.5")),
         (b"ST,GS,\r\x8a,000002.5 kg\r\n", weight("2.5")),
-        (b"OL,GS,+  1.500kg\r\n", status(None, OVER)),
-        (b"OL,-0001.500 kg\r\n", status(None, UNDER)),
-        (b"UL,GS,     0.0,kg\r\n", status(None, UNDER)),
+        (b"OL,GS,+  1.500kg\r\n", status_only(OVER)),
+        (b"OL,-0001.500 kg\r\n", status_only(UNDER)),
+        (b"UL,GS,     0.0,kg\r\n", status_only(UNDER)),
         (b"\x06\r\n", Ack()),
         (b"ST,TR,+  0.050kg\r\n", None),
         (b"ST,GS,+  1.2 36kg\r\n", None),
@@ -60,11 +60,11 @@ CASES = {
         (b"\x0200.500N\r", weight("0.500", "kg", True, NET)),
         (b"\x0203.15\r", weight("3.15", "lb")),
         (b"\x02012.40\r", weight("12.40", "lb")),
-        (b"\x02?\x61\r", status(False, MOTION)),
-        (b"\x02?\x00\r", status(True)),
-        (b"\x02?\x02\r", status(True, OVER)),
-        (b"\x02?\r\r", status(False, MOTION, UNDER, ZERO_ERROR)),
-        (b"\x02?\x50\r", status(True, AT_ZERO)),
+        (b"\x02?\x61\r", status_only(MOTION, stable=False)),
+        (b"\x02?\x00\r", status_only(stable=True)),
+        (b"\x02?\x02\r", status_only(OVER, stable=True)),
+        (b"\x02?\r\r", status_only(MOTION, UNDER, ZERO_ERROR, stable=False)),
+        (b"\x02?\x50\r", status_only(AT_ZERO, stable=True)),
         (b"\x02E\r", Ack()),
         (b"\x021.236\r", None),
         (b"\x0201236\r", None),
@@ -76,11 +76,11 @@ CASES = {
         (b"\n  1.236kg\r\n10\r\x03", weight("1.236", "kg", False, MOTION)),
         (b"\n- 0.040kg\r\n01\r\x03", weight("-0.040", "kg", True, UNDER)),
         (b"\n-01.25lb\r00\x03", weight("-1.25", "lb")),
-        (b"\nS10\r\x03", status(False, MOTION)),
-        (b"\nS01\r\x03", status(True, UNDER)),
-        (b"\n01.000KG\r\nS08\r\x03", status(True, FAULT)),
-        (b"\n01.000KG\r\nS0p8\r\x03", status(True, ZERO_ERROR)),
-        (b"\n--------kg\r\n00\r\x03", status(True, ZERO_ERROR)),
+        (b"\nS10\r\x03", status_only(MOTION, stable=False)),
+        (b"\nS01\r\x03", status_only(UNDER, stable=True)),
+        (b"\n01.000KG\r\nS08\r\x03", status_only(FAULT, stable=True)),
+        (b"\n01.000KG\r\nS0p8\r\x03", status_only(ZERO_ERROR, stable=True)),
+        (b"\n--------kg\r\n00\r\x03", status_only(ZERO_ERROR, stable=True)),
         (b"\n01.000KG\r\nS0p\r\x03", None),
         (b"\n1.234KG\r\nS00\r\x03", None),
         (b"\n1LB 25.5OZ\r\nS00\r\x03", None),
@@ -90,8 +90,8 @@ CASES = {
         (b"S S      1.236 kg\r\n", weight("1.236")),
         (b"S S     500.00 g\r\n", weight("500.00", "g")),
         (b"S D       2.75 lb\r\n", weight("2.75", "lb", False, MOTION)),
-        (b"S -\r\n", status(None, UNDER)),
-        (b"EL\r\n", status(None, BAD_COMMAND)),
+        (b"S -\r\n", status_only(UNDER)),
+        (b"EL\r\n", status_only(BAD_COMMAND)),
         (b"Z A\r\n", Ack(Decimal(0))),
         (b"Z +\r\n", Ack()),
         (b"T S      0.120 kg\r\n", Ack(Decimal("0.120"))),
@@ -104,8 +104,8 @@ CASES = {
         (cas_frame(b"S 1.236kg"), weight("1.236")),
         (cas_frame(b"S 00.500kg", b"\x20"), weight("0.500", "kg", True, NET)),
         (cas_frame(b"S 00.000kg", b"\x10"), weight("0.000", "kg", True, AT_ZERO)),
-        (cas_frame(b"S 15.050kg", b"\x40"), status(True, OVER)),
-        (cas_frame(b"F 15.050kg"), status(None, OVER)),
+        (cas_frame(b"S 15.050kg", b"\x40"), status_only(OVER, stable=True)),
+        (cas_frame(b"F 15.050kg"), status_only(OVER)),
         (b"\x15" + cas_frame(b"U 00.750kg"), weight("0.750", "kg", False, MOTION)),
         (DC2_REPLY, weight("1.236")),
         (cas_frame(b"S 01.500TJ"), None),
@@ -117,7 +117,7 @@ CASES = {
         (b"AB\r001.236\r400.000\rx\n", weight("1.236", tare="0")),
         (b"PB\r0002.75\r\n", weight("2.75", "lb")),
         (b"BB\r000.500\r400.123\r\n", weight("0.500", "kg", True, NET, tare="0.123")),
-        (b"@P\r0    UF\r\n", status(False, UNDER)),
+        (b"@P\r0    UF\r\n", status_only(UNDER, stable=False)),
         (b"@B\r400.123\r\n", None),
     ],
     "dahua": [
@@ -185,10 +185,10 @@ def test_fuzzed_streams_neither_crash_nor_grow_nor_blind_a_parser(protocol):
             start = chance.randrange(len(stream) + 1)
             filling = bytes(chance.choices(alphabet, k=chance.randint(0, 2))) * chance.choice([1, 1, 1, 1, 100])
             stream[start : start + chance.randint(0, 3)] = filling
-        stream, parser, found = bytes(stream) + good * 2, Parser(PROTOCOLS[protocol], KG), []
+        stream, parser, found = bytes(stream) + good * 2, FrameParser(PROTOCOLS[protocol], KG), []
         for chunk in *cut(stream, chance.randint(1, 90)), b"":
             found += filter(None, parser.feed(chunk))
-            assert len(parser.pending) <= LONGEST_FRAME
+            assert len(parser.pending) <= MAX_FRAME_BYTES
         assert found[-1].weight == Decimal("1.236"), stream
         assert found == decode(protocol, stream, display=KG), stream
 
@@ -204,16 +204,16 @@ def test_no_single_damaged_byte_gets_a_wrong_weight_past_a_checksum():
 @pytest.mark.parametrize(
     ("protocol", "display", "frame", "expected"),
     [
-        ("toledo8217", KG, b"\x0202.75\r", status(True, WRONG_FORMAT)),
-        ("toledo8217", KG, b"\x0201236\r", status(True, WRONG_FORMAT)),
-        ("toledo8217", Display("lb", 2), b"\x0201.236\r", status(True, WRONG_FORMAT)),
-        ("toledo8217", Display("kg", 3, omits_point=True), b"\x0201236\r", weight("1.236")),
-        ("toledo8217", Display("kg", 3, omits_point=True), b"01236\r", weight("1.236")),
-        ("toledo8217", Display("kg", 2), b"\x0212.36\r", weight("12.36")),
-        ("digi", KG, b"@B\r0002.75\r\n", status(True, WRONG_FORMAT)),
-        ("digi", KG, b"PB\r002.750\r\n", status(True, WRONG_FORMAT)),
-        ("digi", Display("lb", 2), b"@B\r0002.75\r\n", weight("2.75", "lb")),
-        ("dahua", Display("lb", 2), b" 1236\n\r", status(None, WRONG_FORMAT)),
+        ("toledo8217", KG, b"\x0202.75\r", status_only(WRONG_FORMAT, stable=True)),
+        ("toledo8217", KG, b"\x0201236\r", status_only(WRONG_FORMAT, stable=True)),
+        ("toledo8217", DisplayFormat("lb", 2), b"\x0201.236\r", status_only(WRONG_FORMAT, stable=True)),
+        ("toledo8217", DisplayFormat("kg", 3, omits_point=True), b"\x0201236\r", weight("1.236")),
+        ("toledo8217", DisplayFormat("kg", 3, omits_point=True), b"01236\r", weight("1.236")),
+        ("toledo8217", DisplayFormat("kg", 2), b"\x0212.36\r", weight("12.36")),
+        ("digi", KG, b"@B\r0002.75\r\n", status_only(WRONG_FORMAT, stable=True)),
+        ("digi", KG, b"PB\r002.750\r\n", status_only(WRONG_FORMAT, stable=True)),
+        ("digi", DisplayFormat("lb", 2), b"@B\r0002.75\r\n", weight("2.75", "lb")),
+        ("dahua", DisplayFormat("lb", 2), b" 1236\n\r", status_only(WRONG_FORMAT)),
     ],
 )
 def test_frames_without_a_unit_must_agree_with_the_settings(protocol, display, frame, expected):

@@ -2,7 +2,7 @@ import threading
 
 import numpy as np
 
-from hardware.speaker import DONE, RATE, Speaker
+from hardware.speaker import DONE, SAMPLE_RATE, Speaker
 
 
 def play():
@@ -18,7 +18,7 @@ def test_the_chime_reaches_alsa(tmp_path, monkeypatch):
     )
     monkeypatch.setenv("ALSA_CONFIG_PATH", str(tmp_path / "alsa.conf"))
     play()
-    heard = np.fromfile(tmp_path / "out", "<i2")[: RATE // 10]
+    heard = np.fromfile(tmp_path / "out", "<i2")[: SAMPLE_RATE // 10]
     assert abs(np.abs(np.fft.rfft(heard)).argmax() * 10 - DONE[0]) < 15
 
 

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 import zxingcpp
 
-from hardware.printers.language import Setup
-from hardware.printers.languages import LANGUAGES
+from hardware.printers.driver import LANGUAGES
+from hardware.printers.printer import PrintOptions
 from kiosk.labels.layout import draw_label
 from kiosk.labels.sheet import Sheet
 from kiosk.selling.pricing import Load, price
@@ -58,7 +58,7 @@ def test_every_size_language_and_barcode_renders_back_and_scans(barcode, width, 
     label, quote = label_of(FULL, width_mm=width, height_mm=height, dpi=dpi, **BARCODES[barcode])
     assert [round(side / dpi * 25.4) for side in label.size] == [width, height]
     for name, language in LANGUAGES.items():
-        paper = printed(name, language.encode(label, Setup(dpi)))
+        paper = printed(name, language.encode(label, PrintOptions(dpi)))
         assert np.sum(np.asarray(paper)[:, : label.width] != label) <= 3
         if barcode != "DataMatrix":
             bars = read_independently(paper, tmp_path, "zbarimg", "--quiet", "--raw", "--nodbus", "-Supca.enable")
@@ -87,7 +87,7 @@ def test_modules_are_whole_dots_between_quiet_zones(size, dpi):
 @pytest.mark.parametrize("name", ["^XZ~JA^XA", "Two\r\nPRINT 9\r\n", "W" * 120, "有机" * 60, "Very long name " * 8])
 def test_any_name_stays_text_and_clear_of_the_figures(name, language):
     label, quote = label_of(replace(BANANA, name=name, second_name=name, note=name[:40]))
-    assert scan(printed(language, LANGUAGES[language].encode(label, Setup()))) == quote.barcode
+    assert scan(printed(language, LANGUAGES[language].encode(label, PrintOptions()))) == quote.barcode
     assert np.asarray(label)[:, -8:].all()
 
 

@@ -5,8 +5,8 @@ from decimal import Decimal
 import pytest
 
 from hardware.printers import driver
-from hardware.printers.languages import LANGUAGES
-from hardware.scales.protocols import PROTOCOLS
+from hardware.printers.driver import LANGUAGES
+from hardware.scales.driver import PROTOCOLS
 from kiosk.selling.view import Stage
 from tests.helpers import APPLE, BANANA, ledger_rows, reviewed
 
@@ -72,7 +72,7 @@ def test_a_fault_that_stops_the_label_fails_the_sale_and_frees_the_load(open_sho
 @pytest.mark.parametrize("trouble", ["silence", "cut"])
 @pytest.mark.slow
 def test_a_label_that_may_have_come_out_counts_and_is_never_sent_again(open_shop, trouble, monkeypatch):
-    monkeypatch.setattr(driver, "REPLY_LIMIT", 0.3)
+    monkeypatch.setattr(driver, "REPLY_TIMEOUT", 0.3)
     shop = open_shop(printer="tspl")
     shop.put("0.500")
     shop.printer.fault_at_next_job, shop.printer_cable.cut_after = (
