@@ -1,4 +1,8 @@
-"""Finds the label's fonts."""
+"""Finds the label's fonts, and knows which characters they have.
+
+Each function takes the `label.font` setting: a font file, or an empty text for the system's Chinese font. DejaVu Sans
+serves beside either.
+"""
 
 import logging
 import unicodedata
@@ -6,69 +10,87 @@ from contextlib import suppress
 from functools import cache, lru_cache
 
 from PIL import ImageFont
+from PIL.ImageFont import FreeTypeFont
 
 from kiosk.errors import UserError
+from kiosk.messages import say
 
 log = logging.getLogger(__name__)
 
-# File and face. Bold survives a thermal printer. Pillow looks in the system's font folders.
-_WITH_CHINESE = (("NotoSansCJK-Bold.ttc", 2), ("msyhbd.ttc", 0), ("Hiragino Sans GB.ttc", 2))
-_EUROPEAN = (("DejaVuSans-Bold.ttf", 0),)  # it has the Polish and Turkish letters that those lack
-_ADVICE = "Install fonts-noto-cjk, or name a font file as label.font in settings.toml."
+# A file, which Pillow looks for in the system's font folders, and the index of a face in it.
+_FontFile = tuple[str, int]
+# All are bold, since thin strokes do not survive a thermal printer.
+_CHINESE_FONTS = [("NotoSansCJK-Bold.ttc", 2), ("msyhbd.ttc", 0), ("Hiragino Sans GB.ttc", 2)]
+_EUROPEAN_FONTS = [("DejaVuSans-Bold.ttf", 0)]  # it has the Polish and Turkish letters that those lack
+
+_EMOJI_CATEGORIES = ("So", "Mn")  # Unicode's other symbols, and the marks that modify them
+_IN_NO_FONT = "\U0010fffd"
 
 
-def font(setting: str, size: int, text: str = "") -> ImageFont.FreeTypeFont:
-    """The first that has most of the text's letters."""
-    faces = _faces(setting)
-    return _sized(faces[0] if text.isascii() else min(faces, key=lambda face: _lacking(face, text)), size)
+def font(setting: str, size: int, text: str = "") -> FreeTypeFont:
+    """Return the first font that has the most of the text's characters. Raise UserError if there is no font."""
+    faces = _load_faces(setting)
+    if text.isascii():
+        return _at_size(faces[0], size)
+    best = min(faces, key=lambda face: _count_missing(face, text))
+    return _at_size(best, size)
 
 
 def unprintable(setting: str, text: str) -> str:
-    """The letters that no font has."""
-    return "".join(each for each in text if each.isalpha() and _no_font_has(setting, each))
+    """Return the text's letters that no font has."""
+    return "".join(character for character in text if character.isalpha() and _is_missing(setting, character))
 
 
 def printable(setting: str, text: str) -> str:
-    """On one line, and without the emoji that would be empty boxes."""
+    """Return the text on one line, and without the emoji that would print as empty boxes."""
     if not text.isascii():
-        text = "".join(
-            each for each in text if unicodedata.category(each) not in ("So", "Mn") or not _no_font_has(setting, each)
-        )
+        text = "".join(character for character in text if not _is_missing_emoji(setting, character))
     return " ".join(text.split())
 
 
-def _no_font_has(setting: str, character: str) -> bool:
-    return not any(_has(face, character) for face in _faces(setting))
+def _is_missing_emoji(setting: str, character: str) -> bool:
+    return unicodedata.category(character) in _EMOJI_CATEGORIES and _is_missing(setting, character)
 
 
-def _lacking(face: ImageFont.FreeTypeFont, text: str) -> int:
-    return sum(not _has(face, character) for character in text)
+def _is_missing(setting: str, character: str) -> bool:
+    return not any(_has_glyph(face, character) for face in _load_faces(setting))
+
+
+def _count_missing(face: FreeTypeFont, text: str) -> int:
+    return sum(not _has_glyph(face, character) for character in text)
 
 
 @lru_cache(maxsize=20_000)
-def _has(face: ImageFont.FreeTypeFont, character: str) -> bool:
-    """A font draws the same box for every character that it lacks."""
-    return character.isascii() or bytes(face.getmask(character)) != bytes(face.getmask("\U0010fffd"))
+def _has_glyph(face: FreeTypeFont, character: str) -> bool:
+    # A font draws the same box for every character that it lacks.
+    return character.isascii() or bytes(face.getmask(character)) != bytes(face.getmask(_IN_NO_FONT))
 
 
 @cache
-def _sized(face: ImageFont.FreeTypeFont, size: int) -> ImageFont.FreeTypeFont:
+def _at_size(face: FreeTypeFont, size: int) -> FreeTypeFont:
     return face.font_variant(size=size)
 
 
 @cache
-def _faces(setting: str) -> list[ImageFont.FreeTypeFont]:
-    main = _first_of(((setting, 0),) if setting else _WITH_CHINESE)
-    faces = main + _first_of(_EUROPEAN)
-    if not faces or (setting and not main):
-        raise UserError(f'The font "{setting}" cannot be read.' if setting else f"No font was found. {_ADVICE}")
+def _load_faces(setting: str) -> list[FreeTypeFont]:
+    """Return the main font and the European one, as far as they exist."""
+    main = _load_first([(setting, 0)] if setting else _CHINESE_FONTS)
+    if setting and not main:
+        raise UserError(say('The font "{font}" cannot be read.', font=setting))
+    faces = [face for face in (main, _load_first(_EUROPEAN_FONTS)) if face]
+    if not faces:
+        raise UserError(
+            say("No font was found. Install fonts-noto-cjk, or name a font file as label.font in settings.toml.")
+        )
     if not main:
-        log.warning("No font for Chinese was found. %s", _ADVICE)
+        log.warning(
+            "No font for Chinese was found. Install fonts-noto-cjk, or name a font file as label.font in settings.toml."
+        )
     return faces
 
 
-def _first_of(candidates: tuple[tuple[str, int], ...]) -> list[ImageFont.FreeTypeFont]:
+def _load_first(candidates: list[_FontFile]) -> FreeTypeFont | None:
     for file, index in candidates:
         with suppress(OSError):
-            return [ImageFont.truetype(file, index=index, layout_engine=ImageFont.Layout.BASIC)]
-    return []
+            return ImageFont.truetype(file, index=index, layout_engine=ImageFont.Layout.BASIC)
+    return None

@@ -1,191 +1,340 @@
-"""Draws the price label, once, as a 1-bit image.
+"""Lays out and draws the price label and the tare sticker, as 1-bit images.
 
-From the top: shop and date, the name, the small print, then figures and barcode. These two stand side by side where
-the label is wide enough. When room is short the name and the bars give way, then the small print.
+A price label has the figures (weight or count, tare, unit price and total) in a table beside the barcode if it is wide
+enough, and otherwise in a strip above it:
+
+    +---------------------------+      +-----------------+
+    | shop                 date |      | shop       date |    header
+    | NAME                      |      | NAME            |
+    | small print               |      | small print     |
+    | ||||||||||   Net    0.500 |      | Net   0.5 TOTAL |    lower part
+    | ||||||||||   Price   5.32 |      | Price 5.3       |
+    | ||||||||||          TOTAL |      |   ||||||||||    |
+    +---------------------------+      +-----------------+
+
+When room is short, the name and the bars shrink first, and then the small print. All lengths are in the canvas's
+layout units. The small numbers in the drawing code are paddings and type sizes that were chosen by eye.
 """
 
+from dataclasses import dataclass
 from datetime import date, timedelta
 
 from PIL import Image
 
-from kiosk.labels.sheet import SMALLEST_TEXT, WHITE, Sheet
-from kiosk.labels.symbols import symbols_of
+from kiosk.labels.sheet import MIN_TEXT_SIZE, WHITE, Sheet, TextAnchor
+from kiosk.labels.symbols import make_symbols
 from kiosk.selling.pricing import Quote, TareSource
 from kiosk.selling.product import Product
 from kiosk.wording import Wording
 
-TABLE_WIDTH, TABLE_HEIGHT = 196, 124  # the least for the figures beside the barcode
-STRIP_HEIGHT, FULL_STRIP_HEIGHT = 44, 80  # of the figures above the barcode
-TARE_HEIGHT = 7  # more, for a third line
-NAME_HEIGHTS = (26, 34)  # the least for one line, and for two
-CAPTION_HEIGHT = 16  # under the bars
+LINE_SPACING = 2
+CAPTION_HEIGHT = 16  # of the digits under the bars
+MIN_TABLE_WIDTH = 196
+MIN_TABLE_HEIGHT = 124
+FULL_TABLE_HEIGHT = 150
+MIN_STRIP_HEIGHT = 44
+FULL_STRIP_HEIGHT = 80
+STRIP_TARE_HEIGHT = 7  # added for a third line
+MIN_NAME_HEIGHT = 26
+MIN_TWO_LINE_NAME_HEIGHT = 34
+MAX_NAME_SIZE = 44
+MAX_WRAPPED_NAME_SIZE = 28  # a larger name must fit on one line
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Metrics:
+    """The sizes that differ between a small label and a usual one."""
+
+    margin: int
+    header_height: int
+    header_size: int
+    name_height: int  # that the lower part leaves for the name, if it can
+    small_print_size: int  # the largest
+
+
+_SMALL = _Metrics(margin=8, header_height=23, header_size=15, name_height=34, small_print_size=16)
+_USUAL = _Metrics(margin=12, header_height=37, header_size=18, name_height=52, small_print_size=18)
+
+
+@dataclass(frozen=True)
+class _SmallPrint:
+    """The lines under the name: the second name, the usual price, the best-before date, the origin and the note."""
+
+    lines: list[str]
+    size: int
+    fits: bool  # False if the last line will be cut short
+
+    @property
+    def height(self) -> int:
+        return len(self.lines) * (self.size + LINE_SPACING)
 
 
 def draw_label(wording: Wording, product: Product, quote: Quote, day: date, is_pack: bool = False) -> Image.Image:
-    """In the store's language where the shopper's would leave out a part of the small print."""
-    if not (label := Label(wording, product, quote, day)).is_whole:
-        label = Label(Wording(wording.settings, wording.settings.store.language), product, quote, day)
-    return label.draw(is_pack)
+    """Return a sale's label. It is in the store's language if the small print would not fit in the shopper's."""
+    layout = Label(wording, product, quote, day)
+    if not layout.is_whole:
+        settings = wording.settings
+        layout = Label(Wording(settings, settings.store.language), product, quote, day)
+    return layout.draw(is_pack)
 
 
 class Label:
+    """One price label. Making it shares out the room, and `draw` then draws it."""
+
     def __init__(self, wording: Wording, product: Product, quote: Quote, day: date) -> None:
-        self._wording, self._product, self._quote, self._day = wording, product, quote, day
-        self._sheet = sheet = Sheet(wording.settings.label)
-        self._bars, self._matrix = bars, matrix = symbols_of(quote, wording.settings.label.gtin_barcode)
-        small = sheet.width < 400 or sheet.height < 280
-        self._margin = margin = 8 if small else 12
-        self._left, self._right, self._bottom = margin, sheet.width - margin, sheet.height - margin + 2
-        self._header = 23 if small else 37
+        self._wording = wording
+        self._product = product
+        self._quote = quote
+        self._day = day
+        self._name, self._second_name = wording.names(product)
+        self._figures = self._list_figures()
+        self._bars, self._matrix = make_symbols(quote, wording.settings.label.gtin_barcode)
 
-        self._bars_width = sheet.units(bars.width * sheet.bar_dots) if bars else 0
-        self._matrix_side = 0 if matrix is None else sheet.units(len(matrix) * sheet.cell_dots)
-        self._symbols_width = self._bars_width + self._matrix_side + (0 if bars else 2 * margin)
-        self._beside = self._right - 6 - self._symbols_width >= TABLE_WIDTH
-        heights = (bars.least_height, bars.full_height) if bars else (0, 0)
-        least, full = (max(sheet.units(each * sheet.bar_dots), self._matrix_side) + CAPTION_HEIGHT for each in heights)
-        strip = STRIP_HEIGHT + TARE_HEIGHT * (len(self._figures()) - 2)
-        if self._beside:
-            least, full = max(least, TABLE_HEIGHT), max(full + 8, 150)
-        else:
-            least, full = least + strip, full + strip
+        self._canvas = canvas = Sheet(wording.settings.label)
+        self._metrics = _SMALL if canvas.width < 400 or canvas.height < 280 else _USUAL
+        margin = self._metrics.margin
+        self._left = margin
+        self._right = canvas.width - margin
+        self._bottom = canvas.height - margin + 2
+        self._width = self._right - self._left
 
-        room = self._bottom - self._header - 3
-        is_long = sheet.measure(wording.names(product)[0], SMALLEST_TEXT + 4) > self._right - self._left
-        sizes = range(SMALLEST_TEXT if small and is_long else 16 if small else 18, SMALLEST_TEXT - 1, -1)
-        self._small_size, self._small_print, self.is_whole = self._fit_small_print(
-            room - least - NAME_HEIGHTS[is_long], sizes
-        )
-        room -= len(self._small_print) * (self._small_size + 2)
-        room -= 34 if small else 52  # for the name
-        growth = 0 if self._beside else max(0, min(FULL_STRIP_HEIGHT - strip, room - full))
-        self._strip_height = strip + growth
-        self._lower_top = self._bottom - max(least, min(full + growth, room))
+        self._bars_width = canvas.to_units(self._bars.width * canvas.bar_dots) if self._bars else 0
+        self._matrix_side = 0 if self._matrix is None else canvas.to_units(len(self._matrix) * canvas.cell_dots)
+        self._symbols_width = self._matrix_side + (self._bars_width if self._bars else 2 * margin)
+        self._has_table = self._right - 6 - self._symbols_width >= MIN_TABLE_WIDTH
+        self._strip_height = MIN_STRIP_HEIGHT + STRIP_TARE_HEIGHT * (len(self._figures) - 2)
+
+        # The small print may take all that the name and the lower part leave when they are at their smallest.
+        min_lower, full_lower = self._lower_part_heights()
+        free_height = self._bottom - self._metrics.header_height - 3
+        self._small_print = self._fit_small_print(free_height - min_lower)
+        self.is_whole = self._small_print.fits
+
+        # Of the rest, the lower part takes up to its full height, and the name all that remains.
+        free_height -= self._small_print.height + self._metrics.name_height
+        if not self._has_table:
+            growth = max(0, min(FULL_STRIP_HEIGHT - self._strip_height, free_height - full_lower))
+            self._strip_height += growth
+            full_lower += growth
+        self._lower_top = self._bottom - max(min_lower, min(full_lower, free_height))
 
     def draw(self, is_pack: bool) -> Image.Image:
-        sheet, wording, left, right = self._sheet, self._wording, self._left, self._right
-        size = 15 if self._header < 30 else 18
-        baseline = self._header - size // 2 + 1
-        day = wording.date(self._day)
-        day = wording.tr("Packed {date}", date=day) if is_pack else day
-        dated = sheet.text(day, right, baseline, size, sheet.width * 4 // 5, "rs")
-        sheet.text(wording.settings.store.name, left, baseline, size, max(20, right - left - dated - self._margin))
-        sheet.box(left, self._header - 2, right, self._header)
-
-        top = self._lower_top - 3 - len(self._small_print) * (self._small_size + 2)
-        self._draw_name(self._header, top)
-        for number, line in enumerate(self._small_print, 1):
-            sheet.text(line, left, top + number * (self._small_size + 2) - 4, self._small_size, right - left)
-
-        if self._beside:
-            self._draw_symbols(4, self._lower_top + 2)
-            self._draw_table(6 + self._symbols_width, self._lower_top)
+        """Return the label's image. A pre-pack's date is marked as its pack date."""
+        small_print_top = self._lower_top - 3 - self._small_print.height
+        self._draw_header(is_pack)
+        self._draw_name(self._metrics.header_height, small_print_top)
+        self._draw_small_print(small_print_top)
+        if self._has_table:
+            self._draw_symbols(left=4, top=self._lower_top + 2)
+            self._draw_table(left=6 + self._symbols_width, top=self._lower_top)
         else:
             self._draw_strip(self._lower_top)
-            self._draw_symbols((sheet.width - self._symbols_width - 6) // 2, self._lower_top + self._strip_height + 2)
-        return sheet.image
+            centred = (self._canvas.width - self._symbols_width - 6) // 2
+            self._draw_symbols(left=centred, top=self._lower_top + self._strip_height + 2)
+        return self._canvas.image
 
-    def _fit_small_print(self, height: int, sizes: range) -> tuple[int, list[str], bool]:
-        """Its size, its lines, and whether they hold all of it. Second name and usual price are left out first."""
-        wording, product, width = self._wording, self._product, self._right - self._left
+    def _list_figures(self) -> list[tuple[str, str]]:
+        """Return the caption and the value of each figure above the total."""
+        wording = self._wording
+        quote = self._quote
+        if quote.net is None:
+            figures = [(wording.tr("Quantity"), f"× {quote.count}")]
+        else:
+            figures = [(wording.tr("Net"), wording.weight(quote.net))]
+        if quote.tare:
+            figures.append((wording.tr("Tare"), wording.weight(quote.tare)))
+        elif quote.tare_source is TareSource.SCALE:
+            figures.append((wording.tr("Tare"), wording.tr("on scale")))
+        figures.append((wording.tr("Price"), wording.unit_price(self._product)))
+        return figures
+
+    def _lower_part_heights(self) -> tuple[int, int]:
+        """Return the minimum and the full height of the figures and the symbols together."""
+        min_symbols = self._symbols_height(self._bars.min_height if self._bars else 0)
+        full_symbols = self._symbols_height(self._bars.full_height if self._bars else 0)
+        if self._has_table:
+            return max(min_symbols, MIN_TABLE_HEIGHT), max(full_symbols + 8, FULL_TABLE_HEIGHT)
+        return min_symbols + self._strip_height, full_symbols + self._strip_height
+
+    def _symbols_height(self, bar_modules: int) -> int:
+        bars_height = self._canvas.to_units(bar_modules * self._canvas.bar_dots)
+        return max(bars_height, self._matrix_side) + CAPTION_HEIGHT
+
+    def _fit_small_print(self, height_with_name: int) -> _SmallPrint:
+        """Return the largest small print that fits. The second name is left out first, and then the usual price."""
+        is_name_long = self._canvas.measure(self._name, MIN_TEXT_SIZE + 4) > self._width
+        height = height_with_name - (MIN_TWO_LINE_NAME_HEIGHT if is_name_long else MIN_NAME_HEIGHT)
+        max_size = MIN_TEXT_SIZE if is_name_long and self._metrics is _SMALL else self._metrics.small_print_size
+
+        required = self._list_required_facts()
+        usual_price = ""
+        if self._product.usual_price:
+            usual_price = self._wording.tr("Was {price}", price=self._wording.usual_price(self._product))
+        for parts in [self._second_name, usual_price, *required], [usual_price, *required], required:
+            for size in range(max_size, MIN_TEXT_SIZE - 1, -1):
+                max_lines = _count_lines(height, size)
+                lines = self._fill_lines(parts, size, max(1, max_lines))
+                if len(lines) <= max_lines and self._all_fit(lines, size):
+                    return _SmallPrint(lines, size, fits=True)
+
+        # As a last resort the facts run on from line to line.
+        max_lines = max(1, _count_lines(height, MIN_TEXT_SIZE))
+        lines = self._canvas.wrap(" · ".join(required), MIN_TEXT_SIZE, self._width, max_lines)
+        return _SmallPrint(lines, MIN_TEXT_SIZE, fits=self._all_fit(lines, MIN_TEXT_SIZE))
+
+    def _list_required_facts(self) -> list[str]:
+        """Return the parts of the small print that are never left out."""
+        wording = self._wording
+        product = self._product
         facts = []
         if product.shelf_life_days is not None:
             last_day = wording.date(self._day + timedelta(product.shelf_life_days))
             facts.append(wording.tr("Best before {date}", date=last_day))
         if product.origin:
             facts.append(wording.tr("Origin: {origin}", origin=product.origin))
-        second_name = wording.names(product)[1]
-        usual = wording.tr("Was {price}", price=wording.usual_price(product)) if product.usual_price else ""
-        for parts in [second_name, usual, *facts], [usual, *facts], facts:
-            for size in sizes:
-                most = max(1, height // (size + 2))
-                lines = self._fill_lines([*parts, product.note], size, most)
-                if len(lines) <= height // (size + 2) and all(
-                    self._sheet.measure(each, size) <= width for each in lines
-                ):
-                    return size, lines, True
-        lines = self._sheet.wrap(" · ".join(filter(None, [*facts, product.note])), size, width, most)
-        return size, lines, all(self._sheet.measure(each, size) <= width for each in lines)
+        if product.note:
+            facts.append(product.note)
+        return facts
 
-    def _fill_lines(self, parts: list[str], size: int, most: int) -> list[str]:
-        """A part shares a line only if all of it fits there."""
+    def _fill_lines(self, parts: list[str], size: int, max_lines: int) -> list[str]:
+        """Set the parts in lines. A part shares a line with the one before only if all of it fits there."""
         lines: list[str] = []
-        width = self._right - self._left
         for part in filter(None, parts):
-            if lines and self._sheet.measure(joined := f"{lines[-1]} · {part}", size) <= width:
-                lines[-1] = joined
+            if lines and self._canvas.measure(f"{lines[-1]} · {part}", size) <= self._width:
+                lines[-1] += f" · {part}"
             else:
-                lines += self._sheet.wrap(part, size, width, most)
+                lines += self._canvas.wrap(part, size, self._width, max_lines)
         return lines
 
-    def _draw_name(self, top: int, bottom: int) -> None:
-        """As large as the room allows, on as many lines as that takes."""
-        sheet, name, width = self._sheet, self._wording.names(self._product)[0], self._right - self._left
-        height = bottom - top - 2
-        for size in range(min(44, height - 4), SMALLEST_TEXT - 1, -1):
-            lines = sheet.wrap(name, size, width, max(1, height // (size + 2)) if size <= 28 else 1)
-            if not lines or sheet.measure(lines[-1], size) <= width:
-                break
-        else:
-            size = SMALLEST_TEXT
-            lines = sheet.wrap(name, size, width, max(1, height // (size + 2)))
-        first = (top + bottom - (len(lines) - 1) * (size + 2)) // 2 + size * 3 // 8
-        for number, line in enumerate(lines):
-            sheet.text(line, self._left, first + number * (size + 2), size, width)
+    def _all_fit(self, lines: list[str], size: int) -> bool:
+        return all(self._canvas.measure(line, size) <= self._width for line in lines)
 
-    def _figures(self) -> list[tuple[str, str]]:
-        wording, quote, tr = self._wording, self._quote, self._wording.tr
-        rows = [(tr("Quantity"), f"× {quote.count}")] if quote.net is None else [(tr("Net"), wording.weight(quote.net))]
-        if quote.tare:
-            rows.append((tr("Tare"), wording.weight(quote.tare)))
-        elif quote.tare_source is TareSource.SCALE:
-            rows.append((tr("Tare"), tr("on scale")))
-        return [*rows, (tr("Price"), wording.unit_price(self._product))]
+    def _draw_header(self, is_pack: bool) -> None:
+        canvas = self._canvas
+        size = self._metrics.header_size
+        bottom = self._metrics.header_height
+        baseline = bottom - size // 2 + 1
+        day = self._wording.date(self._day)
+        if is_pack:
+            day = self._wording.tr("Packed {date}", date=day)
+        date_width = canvas.text(
+            day, x=self._right, baseline=baseline, size=size, max_width=canvas.width * 4 // 5, anchor=TextAnchor.RIGHT
+        )
+        shop_width = max(20, self._width - date_width - self._metrics.margin)
+        canvas.text(self._wording.settings.store.name, x=self._left, baseline=baseline, size=size, max_width=shop_width)
+        canvas.box(self._left, bottom - 2, self._right, bottom)
+
+    def _draw_name(self, top: int, bottom: int) -> None:
+        size, lines = self._fit_name(bottom - top - 2)
+        pitch = size + LINE_SPACING
+        baseline = (top + bottom - (len(lines) - 1) * pitch) // 2 + size * 3 // 8  # centred between top and bottom
+        for line in lines:
+            self._canvas.text(line, x=self._left, baseline=baseline, size=size, max_width=self._width)
+            baseline += pitch
+
+    def _fit_name(self, height: int) -> tuple[int, list[str]]:
+        """Return the largest size at which the name fits, else the smallest size, and the name's lines at that size."""
+
+        def wrap(size: int) -> list[str]:
+            max_lines = 1 if size > MAX_WRAPPED_NAME_SIZE else max(1, _count_lines(height, size))
+            return self._canvas.wrap(self._name, size, self._width, max_lines)
+
+        for size in range(min(MAX_NAME_SIZE, height - 4), MIN_TEXT_SIZE, -1):
+            lines = wrap(size)
+            if not lines or self._canvas.measure(lines[-1], size) <= self._width:
+                return size, lines
+        return MIN_TEXT_SIZE, wrap(MIN_TEXT_SIZE)
+
+    def _draw_small_print(self, top: int) -> None:
+        size = self._small_print.size
+        baseline = top - 4
+        for line in self._small_print.lines:
+            baseline += size + LINE_SPACING
+            self._canvas.text(line, x=self._left, baseline=baseline, size=size, max_width=self._width)
 
     def _draw_table(self, left: int, top: int) -> None:
-        sheet, right, rows = self._sheet, self._right, self._figures()
-        box_top = self._bottom - min(76, (self._bottom - top) * 44 // 100)
-        pitch = min(38, (box_top - top - 6) // len(rows))
-        for number, (caption, value) in enumerate(rows, 1):
-            baseline, size = top + number * pitch - 5 - max(0, pitch - 30) // 2, min(25, pitch - 3)
-            used = sheet.text(caption, left, baseline, min(17, size), (right - left) // 2)
-            sheet.text(value, right, baseline, size, right - left - used - 6, "rs", may_cut=False)
-        self._draw_total(left, box_top, self._bottom)
+        """Draw the figures in rows, with the total below them."""
+        total_top = self._bottom - min(76, (self._bottom - top) * 44 // 100)
+        pitch = min(38, (total_top - top - 6) // len(self._figures))
+        size = min(25, pitch - 3)
+        width = self._right - left
+        baseline = top - 5 - max(0, pitch - 30) // 2
+        for caption, value in self._figures:
+            baseline += pitch
+            used = self._canvas.text(caption, x=left, baseline=baseline, size=min(17, size), max_width=width // 2)
+            self._draw_value(value, right=self._right, baseline=baseline, size=size, max_width=width - used - 6)
+        self._draw_total(left, total_top, self._bottom)
 
     def _draw_strip(self, top: int) -> None:
-        sheet, (amount, *tare, unit_price) = self._sheet, self._figures()
-        middle = self._left + (self._right - self._left) * 57 // 100
-        width = middle - self._left - 6
-        pitch = (self._strip_height - 2) // (2 + len(tare))
-        size = max(SMALLEST_TEXT, min(24, pitch - 2))
-        for number, (caption, value) in enumerate([amount, *tare, unit_price], 1):
-            baseline = top + number * pitch - pitch // 5
-            used = sheet.text(caption, self._left, baseline, max(SMALLEST_TEXT, size - 6), width // 2)
-            sheet.text(value, middle - 6, baseline, size, width - used - 4, "rs", may_cut=False)
-        self._draw_total(middle, top, top + self._strip_height - 3)
+        """Draw the figures in rows, with the total to their right."""
+        total_left = self._left + self._width * 57 // 100
+        right = total_left - 6
+        width = right - self._left
+        pitch = (self._strip_height - 2) // len(self._figures)
+        size = max(MIN_TEXT_SIZE, min(24, pitch - 2))
+        caption_size = max(MIN_TEXT_SIZE, size - 6)
+        baseline = top - pitch // 5
+        for caption, value in self._figures:
+            baseline += pitch
+            used = self._canvas.text(caption, x=self._left, baseline=baseline, size=caption_size, max_width=width // 2)
+            self._draw_value(value, right=right, baseline=baseline, size=size, max_width=width - used - 4)
+        self._draw_total(total_left, top, top + self._strip_height - 3)
+
+    def _draw_value(self, value: str, *, right: int, baseline: int, size: int, max_width: int) -> None:
+        self._canvas.text(
+            value, x=right, baseline=baseline, size=size, max_width=max_width, anchor=TextAnchor.RIGHT, may_cut=False
+        )
 
     def _draw_total(self, left: int, top: int, bottom: int) -> None:
-        sheet, right, height = self._sheet, self._right, bottom - top
-        sheet.box(left, top, right, bottom, radius=8 if height > 50 else 5)
+        """Draw the total in white on a black box, with a caption if the box is high enough."""
+        canvas = self._canvas
+        width = self._right - left
+        height = bottom - top
+        canvas.box(left, top, self._right, bottom, radius=8 if height > 50 else 5)
         if height > 60:
-            sheet.text(self._wording.tr("Total"), left + 8, top + 19, 16, right - left - 16, ink=WHITE)
+            caption = self._wording.tr("Total")
+            canvas.text(caption, x=left + 8, baseline=top + 19, size=16, max_width=width - 16, ink=WHITE)
             height -= 16
-        total = self._wording.money(self._quote.total)
         size = min(48, height - 6)
-        sheet.text(
-            total, right - 7, bottom - (height - size * 3 // 4) // 2, size, right - left - 14, "rs", WHITE, False
+        canvas.text(
+            self._wording.money(self._quote.total),
+            x=self._right - 7,
+            baseline=bottom - (height - _digit_height(size)) // 2,
+            size=size,
+            max_width=width - 14,
+            anchor=TextAnchor.RIGHT,
+            ink=WHITE,
+            may_cut=False,
         )
 
     def _draw_symbols(self, left: int, top: int) -> None:
-        sheet, bars, matrix = self._sheet, self._bars, self._matrix
-        if bars:
-            room = sheet.dots(self._bottom - top - CAPTION_HEIGHT + 2) // sheet.bar_dots
-            rows = bars.rows(min(room, bars.full_height))
-            sheet.symbol(rows, sheet.bar_dots, left, top, bars.quiet[0])
-            end = top + sheet.units(len(rows) * sheet.bar_dots)
-            size = min(21, (self._bottom - end) * 5 // 4 - 3)
-            middle = left + self._bars_width // 2
-            sheet.text(bars.caption, middle, end + size * 3 // 4 + 3, size, self._bars_width - 30, "ms", may_cut=False)
-        if matrix is not None:
-            down = max(6, (self._bottom - top - self._matrix_side) // 2)
-            sheet.symbol(matrix, sheet.cell_dots, left + (self._bars_width or self._margin), top + down)
+        """Draw the bars with their digits, and the DataMatrix to their right."""
+        canvas = self._canvas
+        if bars := self._bars:
+            max_height = canvas.to_dots(self._bottom - top - CAPTION_HEIGHT + 2) // canvas.bar_dots
+            modules = bars.fit_to_height(min(max_height, bars.full_height))
+            canvas.symbol(modules, module_dots=canvas.bar_dots, left=left, top=top, quiet_zone=bars.quiet_left)
+            bars_bottom = top + canvas.to_units(len(modules) * canvas.bar_dots)
+            size = min(21, (self._bottom - bars_bottom) * 5 // 4 - 3)
+            canvas.text(
+                bars.caption,
+                x=left + self._bars_width // 2,
+                baseline=bars_bottom + _digit_height(size) + 3,
+                size=size,
+                max_width=self._bars_width - 30,
+                anchor=TextAnchor.CENTRE,
+                may_cut=False,
+            )
+        if self._matrix is not None:
+            matrix_left = left + (self._bars_width or self._metrics.margin)
+            matrix_top = top + max(6, (self._bottom - top - self._matrix_side) // 2)
+            canvas.symbol(self._matrix, module_dots=canvas.cell_dots, left=matrix_left, top=matrix_top)
+
+
+def _count_lines(height: int, size: int) -> int:
+    """Return how many lines of a type size fit in a height."""
+    return height // (size + LINE_SPACING)
+
+
+def _digit_height(size: int) -> int:
+    return size * 3 // 4

@@ -1,62 +1,95 @@
-"""Barcodes as modules: which symbols a sale gets, and the white that each needs around it."""
+"""Turns a sale's barcode digits into symbols. A symbol is an array of modules, in which True is white."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 import zxingcpp
 from numpy.typing import NDArray
+from zxingcpp import BarcodeFormat
 
 from kiosk.selling.barcodes import GtinBarcode
 from kiosk.selling.pricing import Quote
 
-_FORMAT = zxingcpp.BarcodeFormat
-# By the number of digits: the symbology, and its quiet zones to the left and right in modules.
-_BY_LENGTH = {
-    8: (_FORMAT.EAN8, 11, 9),
-    12: (_FORMAT.UPCA, 11, 9),
-    13: (_FORMAT.EAN13, 11, 9),
-    18: (_FORMAT.Code128, 10, 10),
-}
-DATABAR_ROW = 34  # modules high; the three lines between two rows are one module each
+Modules = NDArray[np.bool_]
+
+_FORMAT_BY_LENGTH = {8: BarcodeFormat.EAN8, 12: BarcodeFormat.UPCA, 13: BarcodeFormat.EAN13, 18: BarcodeFormat.Code128}
+_GTIN_ELEMENT_LENGTH = len("(01)") + 14
+
+# Heights, in modules.
+EAN_HEIGHT = 74  # GS1 allows 0.25 mm modules on thermal printers if an EAN's bars are 18.3 mm high
+CODE_128_HEIGHT = 44
+MIN_BAR_HEIGHT = 28
+DATABAR_ROW_HEIGHT = 34
+DATABAR_SEPARATOR_HEIGHT = 3  # the three lines between two rows
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Bars:
-    modules: NDArray[np.bool_]  # True is white; one row for plain bars
-    quiet: tuple[int, int]
+    """A linear barcode, or a stack of them. All sizes are in modules."""
+
+    modules: Modules  # one row for a barcode that is not stacked
+    quiet_left: int
+    quiet_right: int
     caption: str
-    full_height: int  # in modules
-    least_height: int
+    full_height: int
+    min_height: int
 
     @property
     def width(self) -> int:
-        return int(self.modules.shape[1]) + sum(self.quiet)
+        """The width, with the quiet zones."""
+        return self.quiet_left + int(self.modules.shape[1]) + self.quiet_right
 
-    def rows(self, height: int) -> NDArray[np.bool_]:
-        """No higher than `height` modules. Bars get shorter; the lines between stacked rows do not."""
-        if len(self.modules) == 1:
+    def fit_to_height(self, height: int) -> Modules:
+        """Return the modules, no higher than `height`. Bars get shorter, but the lines between stacked rows do not."""
+        whole_height = len(self.modules)
+        if whole_height == 1:
             return self.modules.repeat(height, axis=0)
-        stacked = (len(self.modules) + 3) // (DATABAR_ROW + 3)
-        cut = -((height - len(self.modules)) // stacked)
-        return self.modules[np.arange(len(self.modules)) % (DATABAR_ROW + 3) >= cut]
+        pitch = DATABAR_ROW_HEIGHT + DATABAR_SEPARATOR_HEIGHT
+        row_count = (whole_height + DATABAR_SEPARATOR_HEIGHT) // pitch
+        cut_per_row = math.ceil((whole_height - height) / row_count)
+        return self.modules[np.arange(whole_height) % pitch >= cut_per_row]
 
 
-def symbols_of(quote: Quote, gtin_barcode: GtinBarcode) -> tuple[Bars | None, NDArray[np.bool_] | None]:
-    """The bars and the DataMatrix; a label has one or both."""
+def make_symbols(quote: Quote, gtin_barcode: GtinBarcode) -> tuple[Bars | None, Modules | None]:
+    """Return a sale's bars and its DataMatrix. It has one of them, or both."""
     if quote.gs1 and gtin_barcode == "databar":
-        # Three pairs of segments a row fit a 40 mm label; in one row it would be 62 mm wide.
-        modules = _modules(quote.gs1, _FORMAT.DataBarExpStk, columns=3)
-        return Bars(modules, (2, 2), quote.gs1[:18], len(modules), len(modules) // 2), None
-    # Without these options it is not GS1's DataMatrix.
-    matrix = _modules(quote.gs1, _FORMAT.DataMatrix, gs1=True, force_square=True) if quote.gs1 else None
+        return _make_databar(quote.gs1), None
+    matrix = None
+    if quote.gs1:
+        # Without these options it would not be GS1's DataMatrix.
+        matrix = _encode(quote.gs1, BarcodeFormat.DataMatrix, gs1=True, force_square=True)
     if quote.barcode == quote.gs1:
         return None, matrix
-    symbology, *quiet = _BY_LENGTH[len(quote.barcode)]
-    # GS1 allows 0.25 mm modules on thermal printers if an EAN's bars are 18.3 mm high.
-    height = 44 if symbology == _FORMAT.Code128 else 74
-    return Bars(_modules(quote.barcode, symbology)[:1], (quiet[0], quiet[1]), quote.barcode, height, 28), matrix
+    return _make_bars(quote.barcode), matrix
 
 
-def _modules(content: str, symbology: zxingcpp.BarcodeFormat, **options: object) -> NDArray[np.bool_]:
+def _make_bars(digits: str) -> Bars:
+    symbology = _FORMAT_BY_LENGTH[len(digits)]
+    is_code_128 = symbology == BarcodeFormat.Code128
+    return Bars(
+        modules=_encode(digits, symbology)[:1],
+        quiet_left=10 if is_code_128 else 11,
+        quiet_right=10 if is_code_128 else 9,
+        caption=digits,
+        full_height=CODE_128_HEIGHT if is_code_128 else EAN_HEIGHT,
+        min_height=MIN_BAR_HEIGHT,
+    )
+
+
+def _make_databar(elements: str) -> Bars:
+    # Three pairs of segments a row fit a 40 mm label. In one row it would be 62 mm wide.
+    modules = _encode(elements, BarcodeFormat.DataBarExpStk, columns=3)
+    return Bars(
+        modules=modules,
+        quiet_left=2,
+        quiet_right=2,
+        caption=elements[:_GTIN_ELEMENT_LENGTH],
+        full_height=len(modules),
+        min_height=len(modules) // 2,
+    )
+
+
+def _encode(content: str, symbology: BarcodeFormat, **options: object) -> Modules:
     symbol = zxingcpp.create_barcode(content, symbology, **options)
     return np.asarray(zxingcpp.write_barcode_to_image(symbol, add_quiet_zones=False)) > 0
