@@ -87,8 +87,8 @@ def photographed_goods(store: Store, folder: Path) -> list[Goods]:
             amount = Decimal(298 + int(code) % 7 * 100).scaleb(-2)
             product = Product(code, child.name, amount, Per.JIN, category=FROM_PHOTOS)
         needed.append(replace(product, on_sale=True))
-        goods.append(Goods(child.name, product.code, tuple(photos)))
-    goods += [Goods(path.name, None, (path,)) for path in photos_in(folder) if path.parent == folder]
+        goods.append(Goods(name=child.name, code=product.code, pictures=tuple(photos)))
+    goods += [Goods(name=path.name, code=None, pictures=(path,)) for path in photos_in(folder) if path.parent == folder]
     if not goods:
         raise UserError(f"{folder} holds no photos.")
     edit_products(store, lambda _: list(dict.fromkeys(needed)), AUTHOR)

@@ -136,7 +136,7 @@ class DemoWindow(QWidget):
         goods.setGridSize(QSize(46, 44))
         goods.setResizeMode(QListWidget.ResizeMode.Adjust)
         for each in self._stock:
-            image = to_image(each.scene(Random(0))) if each.beside else load_image(each.pictures[0], QSize(84, 84))
+            image = to_image(each.scene(Random(0))) if each.mixed_with else load_image(each.pictures[0], QSize(84, 84))
             item = QListWidgetItem(QIcon(QPixmap.fromImage(image)), each.name * image.isNull())
             item.setData(Qt.ItemDataRole.AccessibleTextRole, each.name)
             item.setSizeHint(goods.gridSize())
