@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.data import products_named
-from benchmarks.papers import SEEDS, dishes, means, mixed, read_rows
+from benchmarks.papers import SEEDS, dishes, format_means, mixed, read_rows
 from benchmarks.recognition import Rows, run_parts, top
 from benchmarks.shop import Shop, linked
 from kiosk.learning.fitting import Fitter
@@ -76,7 +76,7 @@ def warning(data: Path, scratch: Path) -> Rows:
     }
     for title, (folders, seeds) in stores.items():
         runs = [shares(folders, seed) for seed in seeds]
-        yield title, f"{means(runs, *tested)} (most single: {max(each['single'] for each in runs):.1%})"
+        yield title, f"{format_means(runs, tested)} (most single: {max(each['single'] for each in runs):.1%})"
 
 
 def milliseconds(*jobs: Callable[[], object]) -> list[float]:

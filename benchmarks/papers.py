@@ -1,8 +1,9 @@
-"""Each paper's head beside simple rivals, on the pretrained backbone's grids. Part of `benchmarks.heads`."""
+"""Compares each paper's head with simple baselines, on the pretrained backbone's grids. `benchmarks.heads` runs it."""
 
 import csv
 import tempfile
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
 
@@ -15,158 +16,193 @@ from benchmarks.recognition import Rows
 from kiosk.learning.folders import subfolders
 from models.backbone.session import Backbone
 from models.pretrained import pretrained_version
+from training.arrays import Arrays
+from training.config import TrainConfig
+from training.data.dataset import PhotoFile
 from training.data.words import word_vectors
-from training.files import Arrays
-from training.heads.course import Head, outputs_of, train_head
-from training.heads.hashing import HashingHead
-from training.heads.ingredients import IngredientHead
-from training.heads.measures import f1_scores, hamming, mean_average_precision, retrieval, top_share
-from training.heads.mixed import MixedHead
-from training.heads.pictures import Platters, dish_view, grids_of
-from training.heads.plan import DISH_VIEWS, PICTURES_AN_ITERATION
-from training.job import Shot
-from training.networks.ingredients import Parts
-from training.progress import Meter
-from training.recipe import Recipe
-from training.team import Team
+from training.distributed import DistributedEnv
+from training.heads.base import CHANNELS, Head, HeadFactory, f1_scores, run_head, train_head
+from training.heads.hashing import HashingHead, hamming_distances, retrieval_metrics
+from training.heads.ingredients import IngredientHead, Variant, top_k_accuracy
+from training.heads.pipeline import SAMPLES_PER_ITERATION, VIEWS_PER_DISH_PHOTO
+from training.heads.samples import PlatterSampler, Sampler, dish_sample, embed_samples
+from training.heads.ssgrl import SsgrlHead, mean_average_precision
+from training.progress import ProgressMeter
 
 SEEDS = 0, 1, 2
+LABEL_METRICS = "map", "micro_f1", "macro_f1"
+SEARCH_METRICS = "ndcg", "acg", "map", "weighted_map"
+DISH_METRICS = "top1", "top5"
+INGREDIENT_METRICS = "micro_f1", "macro_f1"
+
+PhotoWithLabels = tuple[PhotoFile, list[int]]
 
 
 def read_rows(file: Path) -> list[dict[str, str]]:
-    with file.open(encoding="utf-8") as rows:
-        return list(csv.DictReader(rows))
+    with file.open(encoding="utf-8") as lines:
+        return list(csv.DictReader(lines))
 
 
-def means(runs: Iterable[dict[str, float]], *names: str) -> str:
-    """As percentages, but for those that count labels."""
+def format_means(runs: Iterable[dict[str, float]], metrics: Iterable[str]) -> str:
+    """Return each metric's mean over the runs. They are percentages, but for those that count labels."""
     runs = list(runs)
-    values = {name: np.mean([each[name] for each in runs]) for name in names}
-    return " / ".join(f"{v:.2f}" if name in ("acg", "weighted_map") else f"{100 * v:.1f}" for name, v in values.items())
+    texts = []
+    for metric in metrics:
+        mean = np.mean([run[metric] for run in runs])
+        texts.append(f"{mean:.2f}" if metric in ("acg", "weighted_map") else f"{100 * mean:.1f}")
+    return " / ".join(texts)
 
 
 @cache
-def backbone() -> Backbone:
+def pretrained_backbone() -> Backbone:
     return Backbone(pretrained_version(), threads=1)
 
 
-def grids(pictures: Iterable[Callable], labels: int) -> Arrays:
-    return grids_of(backbone(), pictures, labels, 0, Meter(lambda _: None))
+def embed(samplers: Sequence[Sampler], label_count: int) -> Arrays:
+    return embed_samples(pretrained_backbone(), samplers, label_count, 0, ProgressMeter(lambda progress: None))
 
 
-def views(photos: list[tuple[Shot, list[int]]], labels: int, count: int = 1) -> Arrays:
-    def view(photo: Shot, own: list[int], number: int, random: np.random.Generator) -> tuple:
-        return dish_view(photo.pixels(), number, random), own
+def embed_photos(photos: Sequence[PhotoWithLabels], label_count: int, views: int = 1) -> Arrays:
+    """Return the grids of every photo's first view, which is the photo as it is, then of its second, and so on."""
+    samplers = [partial(dish_sample, photo, labels, view) for view in range(views) for photo, labels in photos]
+    return embed(samplers, label_count)
 
-    return grids((partial(view, *each, number) for number in range(count) for each in photos), labels)
 
-
-def trained(make: Callable, data: Arrays) -> Iterable[Head]:
+def train_for_each_seed(create_head: HeadFactory, data: Arrays) -> Iterator[Head]:
     for seed in SEEDS:
         with tempfile.TemporaryDirectory() as scratch:
-            yield train_head(make, data, Recipe(seed=seed), Team(), Path(scratch, "checkpoint"))
+            yield train_head(create_head, data, TrainConfig(seed=seed), DistributedEnv(), Path(scratch, "state"))
 
 
-def pooled(data: Arrays) -> torch.Tensor:
-    return layer_norm(torch.from_numpy(data["inputs"]).mean((1, 2), dtype=torch.float32), [768])
+def pooled_features(data: Arrays) -> torch.Tensor:
+    return layer_norm(torch.from_numpy(data["inputs"]).mean((1, 2), dtype=torch.float32), [CHANNELS])
 
 
-def linear(train: Arrays, test: Arrays, target: str) -> np.ndarray:
-    """Logistic regression on the standardised pooled feature, with C = 1. It has no seed."""
-    rows, wanted = pooled(train), torch.from_numpy(train[target])
-    mean, spread = rows.mean(0), rows.std(0)
-    layer = torch.nn.Linear(768, wanted.shape[1] if wanted.ndim > 1 else int(wanted.max()) + 1)
+def linear_probe(train: Arrays, test: Arrays, target_name: str) -> np.ndarray:
+    """Return the test logits of a logistic regression on the standardised pooled feature, with C = 1."""
+    features = pooled_features(train)
+    mean = features.mean(0)
+    deviation = features.std(0)
+    targets = torch.from_numpy(train[target_name])
+    is_multi_label = targets.ndim > 1
+    layer = torch.nn.Linear(CHANNELS, targets.shape[1] if is_multi_label else int(targets.max()) + 1)
     torch.nn.init.zeros_(layer.weight)
     optimiser = torch.optim.LBFGS(layer.parameters(), max_iter=200, line_search_fn="strong_wolfe")
 
-    def loss() -> torch.Tensor:
+    def closure() -> torch.Tensor:
         optimiser.zero_grad()
-        scores = layer((rows - mean) / spread)
-        if wanted.ndim > 1:
-            misfit = binary_cross_entropy_with_logits(scores, wanted.float(), reduction="sum")
+        logits = layer((features - mean) / deviation)
+        if is_multi_label:
+            data_loss = binary_cross_entropy_with_logits(logits, targets.float(), reduction="sum")
         else:
-            misfit = cross_entropy(scores, wanted, reduction="sum")
-        (total := (misfit + layer.weight.square().sum() / 2) / len(rows)).backward()
-        return total
+            data_loss = cross_entropy(logits, targets, reduction="sum")
+        loss = (data_loss + layer.weight.square().sum() / 2) / len(features)
+        loss.backward()
+        return loss
 
-    optimiser.step(loss)
-    return layer((pooled(test) - mean) / spread).detach().numpy()
+    optimiser.step(closure)
+    return layer((pooled_features(test) - mean) / deviation).detach().numpy()
 
 
 def mixed(data: Path, scratch: Path) -> Rows:
+    """Compare multi-label recognition and photo search on the `mixed` set."""
     rows = read_rows(data / "mixed/labels.csv")
     names = sorted({name for row in rows for name in row["labels"].split(";")})
-    sides = {"train": [], "test": []}
+    photos = {"train": [], "test": []}
     for row in rows:
         labels = [names.index(name) for name in row["labels"].split(";")]
-        sides[row["split"]].append((Shot("", data / "mixed" / row["photo"]), labels))
-    stored, test = (views(side, len(names)) for side in sides.values())
-    singles = {}
-    for photo, labels in (each for each in sides["train"] if len(each[1]) == 1):
-        singles.setdefault(labels[0], []).append(photo)
-    platters = Platters(singles, [each for each in sides["train"] if len(each[1]) > 1])
-    train = grids([platters.draw] * PICTURES_AN_ITERATION * Recipe.heads, len(names))
-    words, figures = word_vectors(names), ("map", "micro_f1", "macro_f1")
+        photos[row["split"]].append((PhotoFile("", data / "mixed" / row["photo"]), labels))
 
-    def label_figures(logits: np.ndarray) -> dict[str, float]:
+    single_photos = defaultdict(list)
+    mixed_photos = []
+    for photo, labels in photos["train"]:
+        if len(labels) == 1:
+            single_photos[labels[0]].append(photo)
+        else:
+            mixed_photos.append((photo, labels))
+    sample_count = SAMPLES_PER_ITERATION * TrainConfig().head_iterations
+    train = embed([PlatterSampler(single_photos, mixed_photos).sample] * sample_count, len(names))
+    plain_train = embed_photos(photos["train"], len(names))
+    test = embed_photos(photos["test"], len(names))
+    yield from compare_labelling(train, plain_train, test, word_vectors(names))
+    yield from compare_search(train, plain_train, test)
+
+
+def compare_labelling(train: Arrays, plain_train: Arrays, test: Arrays, words: np.ndarray) -> Rows:
+    def score(logits: np.ndarray) -> dict[str, float]:
         return {"map": mean_average_precision(logits, test["labels"])} | f1_scores(logits > 0, test["labels"])
 
-    for title, source in ("the photos as they are", stored), ("the heads' own pictures", train):
-        found = label_figures(linear(source, test, "labels"))
-        yield f"`mixed`, mAP / micro-F1 / macro-F1: linear, on {title}", means([found], *figures)
-    no_dishes = train | {"class": np.zeros(len(train["labels"]), np.int64)}
-    for title, make in ("SSGRL", MixedHead), ("The ingredient model", partial(IngredientHead, tasks=(0, 0.2))):
-        heads = trained(partial(make, words), no_dishes)
-        yield title, means((label_figures(outputs_of(each, test)["logits"]) for each in heads), *figures)
+    for title, source in {"the photos as they are": plain_train, "the heads' own pictures": train}.items():
+        metrics = score(linear_probe(source, test, "labels"))
+        yield f"`mixed`, mAP / micro-F1 / macro-F1: linear, on {title}", format_means([metrics], LABEL_METRICS)
 
-    def search(distances: Iterable[np.ndarray]) -> str:
-        found = (retrieval(each, test["labels"], stored["labels"]) for each in distances)
-        return means(found, "ndcg", "acg", "map", "weighted_map")
+    with_one_dish = train | {"class": np.zeros(len(train["labels"]), np.int64)}
+    factories = {
+        "SSGRL": partial(SsgrlHead, words),
+        "The ingredient model": partial(IngredientHead, words, dish_loss_weight=0),
+    }
+    for title, create_head in factories.items():
+        runs = [score(run_head(head, test)["logits"]) for head in train_for_each_seed(create_head, with_one_dish)]
+        yield title, format_means(runs, LABEL_METRICS)
 
-    def itq(bits: int, seed: int) -> np.ndarray:
-        rotation = faiss.ITQTransform(768, bits, True)
+
+def compare_search(train: Arrays, stored: Arrays, queries: Arrays) -> Rows:
+    def score(runs: Iterable[np.ndarray]) -> str:
+        metrics = [retrieval_metrics(distances, queries["labels"], stored["labels"]) for distances in runs]
+        return format_means(metrics, SEARCH_METRICS)
+
+    def itq_distances(bits: int, seed: int) -> np.ndarray:
+        rotation = faiss.ITQTransform(CHANNELS, bits, True)
         rotation.itq.seed = seed
-        rotation.train(pooled(train).numpy())
-        return hamming(*(rotation.apply(pooled(each).numpy()) for each in (test, stored)))
+        rotation.train(pooled_features(train).numpy())
+        query_codes = rotation.apply(pooled_features(queries).numpy())
+        return hamming_distances(query_codes, rotation.apply(pooled_features(stored).numpy()))
 
-    yield (
-        "`mixed`, NDCG@20 / ACG@20 / mAP / weighted mAP: float cosine",
-        search([-(pooled(test) @ pooled(stored).T).numpy()]),
-    )
-    for bits in 32, 64:
-        yield f"ITQ, {bits} bits", search(itq(bits, seed) for seed in SEEDS)
-        heads = trained(partial(HashingHead, bits=bits), train)
-        codes = ([outputs_of(head, each)["semantic"] for each in (test, stored)] for head in heads)
-        yield f"Instance-aware hashing, {bits} bits", search(hamming(*each) for each in codes)
+    def head_distances(head: Head) -> np.ndarray:
+        return hamming_distances(run_head(head, queries)["semantic"], run_head(head, stored)["semantic"])
+
+    similarity = (pooled_features(queries) @ pooled_features(stored).T).numpy()
+    yield "`mixed`, NDCG@20 / ACG@20 / mAP / weighted mAP: float cosine", score([-similarity])
+    for bits in (32, 64):
+        yield f"ITQ, {bits} bits", score(itq_distances(bits, seed) for seed in SEEDS)
+        heads = train_for_each_seed(partial(HashingHead, bits=bits), train)
+        yield f"Instance-aware hashing, {bits} bits", score(map(head_distances, heads))
 
 
 def dishes(data: Path, scratch: Path) -> Rows:
-    recipes = {row["dish"]: row["ingredients"].split(";") for row in read_rows(data / "dishes/ingredients.csv")}
-    names = sorted({name for each in recipes.values() for name in each})
+    """Compare the ingredient model with a linear probe on the `dishes` set, and run the paper's ablation."""
+    ingredients = {row["dish"]: row["ingredients"].split(";") for row in read_rows(data / "dishes/ingredients.csv")}
+    names = sorted(set().union(*ingredients.values()))
 
-    def side(part: str, count: int) -> Arrays:
-        folders = subfolders(data / "dishes" / part).items()
-        labels = {folder: [names.index(n) for n in recipes[folder.name.replace("_", " ")]] for folder, _ in folders}
-        photos = [(Shot("", path), labels[folder]) for folder, paths in folders for path in paths]
-        classes = [number for number, (_, paths) in enumerate(folders) for _ in paths]
-        return views(photos, len(names), count) | {"class": np.tile(classes, count)}
+    def load(part: str, views: int) -> Arrays:
+        photos = []
+        classes = []
+        for dish, (folder, paths) in enumerate(subfolders(data / "dishes" / part).items()):
+            labels = [names.index(name) for name in ingredients[folder.name.replace("_", " ")]]
+            photos += [(PhotoFile("", path), labels) for path in paths]
+            classes += [dish] * len(paths)
+        return embed_photos(photos, len(names), views) | {"class": np.tile(classes, views)}
 
-    train, test, words = side("train", DISH_VIEWS), side("test", 1), word_vectors(names)
-    plain = {name: column[: len(column) // DISH_VIEWS] for name, column in train.items()}
-    figures = "top1", "top5", "micro_f1", "macro_f1"
-    for title, source in ("the photos as they are", plain), ("the head's own views", train):
-        scores = linear(source, test, "class")
-        found = {f"top{count}": top_share(scores, test["class"], count) for count in (1, 5)}
-        found |= f1_scores(linear(source, test, "labels") > 0, test["labels"])
-        yield f"`dishes`, top-1 / top-5 / micro-F1 / macro-F1: linear, on {title}", means([found], *figures)
+    train = load("train", VIEWS_PER_DISH_PHOTO)
+    test = load("test", 1)
+    photo_count = len(train["class"]) // VIEWS_PER_DISH_PHOTO
+    plain_train = {name: array[:photo_count] for name, array in train.items()}
+    all_metrics = DISH_METRICS + INGREDIENT_METRICS
+    for title, source in {"the photos as they are": plain_train, "the head's own views": train}.items():
+        logits = linear_probe(source, test, "class")
+        metrics = {f"top{k}": top_k_accuracy(logits, test["class"], k) for k in (1, 5)}
+        metrics |= f1_scores(linear_probe(source, test, "labels") > 0, test["labels"])
+        yield f"`dishes`, top-1 / top-5 / micro-F1 / macro-F1: linear, on {title}", format_means([metrics], all_metrics)
+
+    words = word_vectors(names)
     ablation = {
-        "The category alone": (Parts.POOLED, (1, 0), figures[:2]),
-        "The ingredients alone": (Parts.POOLED, (0, 0.2), figures[2:]),
-        "Both": (Parts.POOLED, (1, 0.2), figures),
-        "With regions": (Parts.REGIONS, (1, 0.2), figures),
-        "With attention": (Parts.ATTENTION, (1, 0.2), figures),
-        "With the graph: the whole model": (Parts.GRAPH, (1, 0.2), figures),
+        "The category alone": ({"variant": Variant.POOLED, "ingredient_loss_weight": 0}, DISH_METRICS),
+        "The ingredients alone": ({"variant": Variant.POOLED, "dish_loss_weight": 0}, INGREDIENT_METRICS),
+        "Both": ({"variant": Variant.POOLED}, all_metrics),
+        "With regions": ({"variant": Variant.REGIONS}, all_metrics),
+        "With attention": ({"variant": Variant.ATTENTION}, all_metrics),
+        "With the graph: the whole model": ({"variant": Variant.GRAPH}, all_metrics),
     }
-    for title, (parts, tasks, shown) in ablation.items():
-        heads = trained(partial(IngredientHead, words, parts=parts, tasks=tasks), train)
-        yield title, means((each.metrics(outputs_of(each, test), test) for each in heads), *shown)
+    for title, (options, shown_metrics) in ablation.items():
+        heads = train_for_each_seed(partial(IngredientHead, words, **options), train)
+        yield title, format_means([head.metrics(run_head(head, test), test) for head in heads], shown_metrics)

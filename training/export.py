@@ -1,33 +1,72 @@
-"""Checks an exported backbone: its ONNX graph against torch, and int8 against fp32."""
+"""Writes trained networks as ONNX files, and checks that each file gives the results that torch gives."""
 
+import warnings
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from statistics import median
 
 import numpy as np
 import torch
+from torch import nn
 
 from models.backbone.preprocess import Pixels, network_input
 from models.backbone.quantise import quantised
 from models.backbone.session import CORES, Floats, cosine, embed_with, open_session
 from models.errors import ModelError
-from models.versions import GRAPH, ModelVersion
-from training.networks.convnext import STAGES, LastStages
+from models.heads.session import HeadSession
+from models.versions import GRAPH, ModelVersion, write_backbone
+from training.arrays import Array
+from training.errors import TrainingProblem
+from training.tasks import STAGES, LastStages
 
-# int8 strays on photos with a perfectly flat ground, trained or not. What that costs shows at the gate.
-LEAST = {"onnx_with_torch": 0.9999, "int8_with_fp32": 0.7}
+MIN_TORCH_COSINE = 0.9999
+# int8 strays on photos with a perfectly flat background, trained or not. What that costs shows at the gate.
+MIN_INT8_COSINE = 0.7
+HEAD_TOLERANCE = 1e-2
+CHECKED_GRIDS = 4
 
 
-def checked_agreement(
-    version: ModelVersion, weights: Mapping[str, Floats], photos: Sequence[Pixels]
-) -> dict[str, float]:
-    """Cosines between two forms' features of these photos: the least, and for int8 the median."""
+def export_backbone(
+    weights: Mapping[str, Floats], folder: Path, photos: Sequence[Pixels]
+) -> tuple[ModelVersion, dict[str, float]]:
+    """Write the backbone into a version's folder, and check it on these photos.
+
+    Return the version, and how well its features agree: the lowest cosine of ONNX with torch, and the median cosine
+    of int8 with fp32.
+    """
+    version = write_backbone(folder, weights)
     with torch.no_grad():
-        pixels = torch.from_numpy(np.stack([network_input(each) for each in photos]))
-        by_torch = LastStages(weights, STAGES).eval()(pixels)[0].numpy()
-    sessions = (open_session(graph, CORES) for graph in (version.file(GRAPH), quantised(version)))
-    fp32, int8 = ([embed_with(session, each).feature for each in photos] for session in sessions)
-    found = {"onnx_with_torch": min(map(cosine, fp32, by_torch)), "int8_with_fp32": median(map(cosine, fp32, int8))}
-    for name, least in LEAST.items():
-        if not found[name] >= least:
-            raise ModelError(f"The exported model fails its check of {name.replace('_', ' ')}: {found[name]:.4f}.")
-    return found
+        pixels = torch.from_numpy(np.stack([network_input(photo) for photo in photos]))
+        torch_features, _ = LastStages(weights, STAGES).eval()(pixels)
+    fp32_features = _onnx_features(version.file(GRAPH), photos)
+    with_torch = min(map(cosine, fp32_features, torch_features.numpy()))
+    _require_cosine("onnx_with_torch", with_torch, MIN_TORCH_COSINE)
+
+    int8_features = _onnx_features(quantised(version), photos)
+    with_int8 = median(map(cosine, fp32_features, int8_features))
+    _require_cosine("int8_with_fp32", with_int8, MIN_INT8_COSINE)
+    return version, {"onnx_with_torch": with_torch, "int8_with_fp32": with_int8}
+
+
+def export_head(network: nn.Module, file: Path, grids: Array) -> None:
+    """Write a head's network, and check it on the first few of these grids."""
+    inputs = torch.from_numpy(grids[:CHECKED_GRIDS].astype(np.float32))
+    with torch.no_grad():
+        expected = network(inputs)
+    with warnings.catch_warnings(action="ignore"):  # it warns that shapes become constants, as they should
+        torch.onnx.export(network, (inputs[:1],), file, input_names=["grid"], output_names=list(expected), dynamo=False)
+    session = HeadSession(file)
+    for row, grid in enumerate(inputs.numpy()):
+        for name, output in session(grid).items():
+            if not np.allclose(output, expected[name][row].numpy(), rtol=HEAD_TOLERANCE, atol=HEAD_TOLERANCE):
+                raise ModelError(TrainingProblem.HEAD_MISMATCH, file=file.name, output=name)
+
+
+def _onnx_features(graph: Path, photos: Sequence[Pixels]) -> list[Floats]:
+    session = open_session(graph, CORES)
+    return [embed_with(session, photo).feature for photo in photos]
+
+
+def _require_cosine(check: str, found: float, minimum: float) -> None:
+    if not found >= minimum:  # NaN fails too
+        raise ModelError(TrainingProblem.BACKBONE_MISMATCH, check=check, cosine=f"{found:.4f}")

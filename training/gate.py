@@ -1,90 +1,143 @@
-"""Compares the trained recogniser with the live one, on the same held-out photos."""
+"""The gate, which decides whether a trained model may go live.
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+The trained recogniser and the live one are scored on the same held-out photos. The trained one fails if its top-1
+is lower, if one product's top-4 falls far, or if some photos' labels look random.
+"""
 
-from models.backbone.session import Embedding
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from statistics import fmean
+
+import numpy as np
+
+from models.classifier.moments import Descriptors
 from models.measures import Tally
-from models.recogniser import Recogniser
 from models.record import Confusion, Objection, ProductResult, ProductScore, Verdict
-from training.data.split import by_class
-from training.job import Job, Split
+from training.data.dataset import DataSplit, TrainJob, unit_features
+from training.evaluate import Predictions, tally_predictions
 
-LEAST_JUDGED = 5  # held-out photos, for a product's own fall to count
-LARGEST_FALL = 0.2  # in top-4
-CONFUSIONS, PHOTOS_SHOWN = 8, 3
+MAX_TOP4_DROP = 0.2  # of any one product
+MIN_PHOTOS_FOR_DROP = 5  # held out; with fewer, a product's drop does not count
 
-Tiles = list[list[str]]  # the four classes offered for each held-out photo
+# How many photos of one source are checked for random labels.
+MIN_LABELS_CHECKED = 6
+MAX_LABELS_CHECKED = 1000
+SUFFICIENT_AGREEMENT = 0.9  # labels that agree this often with their neighbours' always pass
 
-
-def tiles_for(job: Job, recogniser: Recogniser, embeddings: Iterable[Embedding]) -> Tiles:
-    return [[job.class_of(code) for code, _ in recogniser.rank(each).ranking[:4]] for each in embeddings]
-
-
-def tally_of(job: Job, split: Split, tiles: Tiles) -> Tally:
-    tally = Tally()
-    for photo, offered in zip(split.held_out, tiles, strict=True):
-        tally.add(job.class_of(photo.product), offered)
-    return tally
+MAX_CONFUSIONS = 8
+EXAMPLES_PER_CONFUSION = 3
 
 
-def objections_to(trained: Tally, live: Tally) -> dict[Objection, tuple[str, ...]]:
-    objections: dict[Objection, tuple[str, ...]] = {}
-    if trained.first.total() < live.first.total():
-        objections[Objection.LOWER_TOP1] = ()
-    if fallen := tuple(
-        name
-        for name, photos in trained.photos.items()
-        if photos >= LEAST_JUDGED and (live.offered[name] - trained.offered[name]) / photos > LARGEST_FALL
-    ):
-        objections[Objection.PRODUCT_FELL] = fallen
-    return objections
-
-
-def verdict_on(
-    job: Job, split: Split, trained: Tiles, live: Tiles, live_name: str, random_sources: Sequence[str]
+def judge(
+    job: TrainJob,
+    split: DataSplit,
+    *,
+    trained_predictions: Predictions,
+    live_predictions: Predictions,
+    live_name: str,
+    descriptors: Mapping[str, Descriptors],
 ) -> Verdict:
-    ours, theirs = tally_of(job, split, trained), tally_of(job, split, live)
+    """Return the gate's verdict. `descriptors` are the pretrained network's, by photo ID."""
+    trained = tally_predictions(job, split.held_out, trained_predictions)
+    live = tally_predictions(job, split.held_out, live_predictions)
 
-    def score(name: str) -> ProductScore:
-        return ProductScore(
-            held_out=ours.photos[name],
-            precision=ours.precision(name),
-            recall=ours.recall(name),
-            top4=ours.top4(name),
-            live_recall=theirs.recall(name),
-            live_top4=theirs.top4(name),
-        )
+    failures = {}
+    if sources := find_random_label_sources(job, split, descriptors):
+        failures[Objection.RANDOM_LABELS] = tuple(sources)
+    failures |= find_regressions(trained, live)
 
-    products = (
-        ProductResult(
-            codes=job.appearance_of[name].products, photos=len(own), score=score(name) if ours.photos[name] else None
-        )
-        for name, own in by_class(job, job.photos).items()
-    )
-    objections = {Objection.RANDOM_LABELS: tuple(random_sources)} if random_sources else {}
+    products = [
+        ProductResult(codes=job.appearance_of[name].products, photos=len(photos), score=_score(name, trained, live))
+        for name, photos in job.group_by_class(job.photos).items()
+    ]
     return Verdict(
         compared_with=live_name,
         held_out=len(split.held_out),
-        live=theirs.figures(),
-        trained=ours.figures(),
+        live=live.figures(),
+        trained=trained.figures(),
         products=tuple(products),
-        confusions=_confusions(job, split, trained),
-        objections=objections | objections_to(ours, theirs),
+        confusions=_worst_confusions(job, split, trained_predictions),
+        objections=failures,
     )
 
 
-def _confusions(job: Job, split: Split, tiles: Tiles) -> tuple[Confusion, ...]:
-    mistaken, trained = defaultdict(list), by_class(job, split.trained)
-    for photo, offered in zip(split.held_out, tiles, strict=True):
-        if (truth := job.class_of(photo.product)) != offered[0]:
-            mistaken[truth, offered[0]].append(photo.id)
-    return tuple(
-        Confusion(
-            product=truth,
-            taken_for=guess,
-            photos=tuple(photos),
-            other_photos=tuple(each.id for each in trained.get(guess, [])[:PHOTOS_SHOWN]),
-        )
-        for (truth, guess), photos in sorted(mistaken.items(), key=lambda pair: -len(pair[1]))[:CONFUSIONS]
+def find_regressions(trained: Tally, live: Tally) -> dict[Objection, tuple[str, ...]]:
+    """Return the ways in which the trained recogniser is worse, each with the classes that it concerns."""
+    failures: dict[Objection, tuple[str, ...]] = {}
+    if trained.first.total() < live.first.total():
+        failures[Objection.LOWER_TOP1] = ()
+    dropped = []
+    for name, photo_count in trained.photos.items():
+        drop = (live.offered[name] - trained.offered[name]) / photo_count
+        if photo_count >= MIN_PHOTOS_FOR_DROP and drop > MAX_TOP4_DROP:
+            dropped.append(name)
+    if dropped:
+        failures[Objection.PRODUCT_FELL] = tuple(dropped)
+    return failures
+
+
+def find_random_label_sources(job: TrainJob, split: DataSplit, descriptors: Mapping[str, Descriptors]) -> list[str]:
+    """Return the sources whose labels have nothing to do with their photos.
+
+    Comparing two recognisers cannot show that: on such labels both only guess, and either may guess better. Instead
+    each photo is compared with its nearest neighbour outside its own group. A source fails if their labels agree
+    hardly more often than by chance.
+    """
+    photos = sorted([*split.trained, *split.held_out], key=lambda photo: photo.id)
+    features = unit_features(photos, descriptors)
+    classes = np.array([job.class_of(photo.product) for photo in photos])
+    groups = np.array([split.groups[photo.id] for photo in photos])
+    class_sizes = Counter(classes)
+    group_sizes = Counter(groups)
+
+    rows_by_source: dict[str, list[int]] = defaultdict(list)
+    for row, photo in enumerate(photos):
+        class_has_other_groups = class_sizes[classes[row]] > group_sizes[groups[row]]
+        if class_has_other_groups and len(rows_by_source[photo.source]) < MAX_LABELS_CHECKED:
+            rows_by_source[photo.source].append(row)
+
+    def chance_of_agreement(row: int) -> float:
+        group_size = group_sizes[groups[row]]
+        return (class_sizes[classes[row]] - group_size) / (len(photos) - group_size)
+
+    def looks_random(rows: list[int]) -> bool:
+        similarity = np.where(groups[rows, None] == groups, -1, features[rows] @ features.T)
+        agreement = np.mean(classes[similarity.argmax(1)] == classes[rows])
+        chance = fmean(map(chance_of_agreement, rows))
+        standard_error = (chance * (1 - chance) / len(rows)) ** 0.5
+        margin = max((1 - chance) / 4, 3 * standard_error)
+        return bool(agreement < min(SUFFICIENT_AGREEMENT, chance + margin))
+
+    return [source for source, rows in rows_by_source.items() if len(rows) >= MIN_LABELS_CHECKED and looks_random(rows)]
+
+
+def _score(name: str, trained: Tally, live: Tally) -> ProductScore | None:
+    """Return one class's figures, or None if none of its photos was held out."""
+    if not trained.photos[name]:
+        return None
+    return ProductScore(
+        held_out=trained.photos[name],
+        precision=trained.precision(name),
+        recall=trained.recall(name),
+        top4=trained.top4(name),
+        live_recall=live.recall(name),
+        live_top4=live.top4(name),
     )
+
+
+def _worst_confusions(job: TrainJob, split: DataSplit, predictions: Predictions) -> tuple[Confusion, ...]:
+    """Return the most frequent pairs of a true class and a wrong first prediction."""
+    mistakes = defaultdict(list)
+    for photo, predicted in zip(split.held_out, predictions, strict=True):
+        truth = job.class_of(photo.product)
+        if truth != predicted[0]:
+            mistakes[truth, predicted[0]].append(photo.id)
+
+    trained_photos = job.group_by_class(split.trained)
+    confusions = []
+    for (truth, guess), photo_ids in mistakes.items():
+        examples = trained_photos.get(guess, [])[:EXAMPLES_PER_CONFUSION]
+        example_ids = tuple(photo.id for photo in examples)
+        confusions.append(Confusion(product=truth, taken_for=guess, photos=tuple(photo_ids), other_photos=example_ids))
+    confusions.sort(key=lambda confusion: -len(confusion.photos))
+    return tuple(confusions[:MAX_CONFUSIONS])

@@ -1,4 +1,4 @@
-"""How far a training is, and how long it will take."""
+"""Measures how far a training is, and estimates the time that is left."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -11,49 +11,59 @@ from models.backbone.session import in_parallel
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-SETTLING = 5.0  # seconds of work before the pace is believed
+MIN_SECONDS_FOR_ESTIMATE = 5.0  # the speed of the first seconds is misleading
 
 
-class Step(StrEnum):
+class TrainPhase(StrEnum):
+    """What a training is doing. The values are stored in the store's status file."""
+
     READING = "reading"
-    LOOKING = "looking"
+    EMBEDDING = "looking"
     TRAINING = "training"
-    COMPARING = "comparing"
+    EVALUATING = "comparing"
     HEADS = "heads"
     EXPORTING = "exporting"
 
 
 @dataclass(frozen=True)
-class Status:
-    step: Step
-    share: float = 0
+class TrainProgress:
+    """One report of progress. The field names are the keys of the store's status file."""
+
+    step: TrainPhase
+    share: float = 0  # of the whole training that is done, from 0 to 1
     seconds_left: float | None = None
 
 
-Watch = Callable[[Status], None]
+ProgressCallback = Callable[[TrainProgress], None]
 
 
-class Meter:
-    """Work is counted in passes of one view through the whole network."""
+class ProgressMeter:
+    """Counts work and reports it. One unit of work is one pass of a picture through the whole backbone."""
 
-    def __init__(self, watch: Watch) -> None:
-        self._watch = watch
+    def __init__(self, on_progress: ProgressCallback) -> None:
+        self._on_progress = on_progress
         self._started = time.monotonic()
-        self._done = self._left = 0.0
+        self._done = 0.0
+        self._remaining = 0.0
 
-    def expect(self, work: float) -> None:
-        """All that is left from now on."""
-        self._left = work
+    def set_remaining(self, work: float) -> None:
+        self._remaining = work
 
-    def count(self, step: Step, work: float) -> None:
+    def advance(self, phase: TrainPhase, work: float) -> None:
+        """Count work as done, and report."""
         self._done += work
-        self._left = max(0, self._left - work)
-        spent = time.monotonic() - self._started
-        seconds = spent / self._done * self._left if self._done and spent > SETTLING else None
-        self._watch(Status(step, self._done / max(1, self._done + self._left), seconds))
+        self._remaining = max(0, self._remaining - work)
+        elapsed = time.monotonic() - self._started
+        seconds_left = None
+        if self._done and elapsed > MIN_SECONDS_FOR_ESTIMATE:
+            seconds_left = elapsed / self._done * self._remaining
+        share = self._done / max(1, self._done + self._remaining)
+        self._on_progress(TrainProgress(phase, share, seconds_left))
 
-    def map(self, step: Step, do: Callable[[Item], Result], items: Iterable[Item], work: float) -> Iterator[Result]:
-        """On all cores. `work` is that of one item."""
-        for result in in_parallel(do, items):
-            self.count(step, work)
+    def map(
+        self, phase: TrainPhase, function: Callable[[Item], Result], items: Iterable[Item], work_per_item: float = 1
+    ) -> Iterator[Result]:
+        """Apply a function to the items on all cores, and report after each one."""
+        for result in in_parallel(function, items):
+            self.advance(phase, work_per_item)
             yield result

@@ -1,4 +1,4 @@
-"""train."""
+"""The `train` command."""
 
 import os
 import sys
@@ -12,34 +12,48 @@ import typer
 
 from kiosk.cli.common import AUTHOR, JsonOption, StoreOption, name_skipped, note, open_store, print_json, show_progress
 from kiosk.errors import UserError
-from training.recipe import Layers, Recipe
+from training.config import Layers, TrainConfig
 
 if TYPE_CHECKING:
-    from training.progress import Status, Watch
+    from kiosk.retraining.run import RetrainResult
+    from kiosk.storage.store import Store
+    from training.progress import ProgressCallback, TrainProgress
 
-LOGGED_EVERY = 15.0  # seconds, without a terminal
-_IDLE_PRIORITY = 0x40
+LOG_INTERVAL = 15.0  # seconds between lines of progress, when there is no terminal
+LOWEST_PRIORITY = 19
+WINDOWS_IDLE_PRIORITY_CLASS = 0x40
+DEFAULTS = TrainConfig()
 
 
 def train(
-    folders: Annotated[
+    sources: Annotated[
         list[Path] | None,
         typer.Argument(
             metavar="[FOLDER]...",
-            help="More photos: one subfolder a product, or a CSV with the columns photo and labels.",
+            help="More photos: one subfolder for each product, or a CSV with the columns photo and labels.",
         ),
     ] = None,
-    layers: Annotated[Layers, typer.Option(help="What SGD changes.")] = Recipe.layers,
+    layers: Annotated[Layers, typer.Option(help="The layers to train.")] = DEFAULTS.layers,
     iterations: Annotated[
         int | None, typer.Option(min=1, max=10**6, help="Default: 40 to 120, by the number of photos.")
     ] = None,
-    stops: Annotated[int, typer.Option(min=1, max=10, help="Iteration counts to compare.")] = Recipe.stops,
-    batch: Annotated[int, typer.Option(min=2, max=4096, help="Views an iteration, over all processes.")] = Recipe.batch,
-    rate: Annotated[float, typer.Option(min=1e-6, max=10, help="The highest learning rate.")] = Recipe.rate,
-    bags: Annotated[float, typer.Option(min=0, max=1, help="The share of new views that get a bag.")] = Recipe.bags,
-    heads: Annotated[int, typer.Option(min=0, max=10**5, help="Iterations for each head; 0 for none.")] = Recipe.heads,
-    most_photos: Annotated[int, typer.Option(min=10, help="For SGD; the rest are only taught.")] = Recipe.most_photos,
-    seed: Annotated[int, typer.Option(min=0)] = Recipe.seed,
+    checkpoints: Annotated[
+        int, typer.Option("--stops", min=1, max=10, help="How many checkpoints to compare.")
+    ] = DEFAULTS.checkpoints,
+    batch_size: Annotated[
+        int, typer.Option("--batch", min=2, max=4096, help="The batch size, over all processes.")
+    ] = DEFAULTS.batch_size,
+    lr: Annotated[float, typer.Option("--rate", min=1e-6, max=10, help="The highest learning rate.")] = DEFAULTS.lr,
+    bag_probability: Annotated[
+        float, typer.Option("--bags", min=0, max=1, help="The share of augmented views that get a bag.")
+    ] = DEFAULTS.bag_probability,
+    head_iterations: Annotated[
+        int, typer.Option("--heads", min=0, max=10**5, help="Iterations for each head; 0 for none.")
+    ] = DEFAULTS.head_iterations,
+    max_photos: Annotated[
+        int, typer.Option("--most-photos", min=10, help="The most photos to train on; the rest are only taught.")
+    ] = DEFAULTS.max_photos,
+    seed: Annotated[int, typer.Option(min=0)] = DEFAULTS.seed,
     export: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Do not train, but put the photos there for another PC.")
     ] = None,
@@ -49,8 +63,66 @@ def train(
 ) -> None:
     """Retrain the network on the store's photos, and put it live only if it is no worse."""
     if export:
-        return _export(export, folders, folder, as_json)
-    _give_way()
+        if sources:
+            raise UserError("--export takes only the store's photos. Name other folders on the PC that trains.")
+        _export_photos(folder, export, as_json)
+        return
+
+    _lower_priority()
+    _require_torch()
+    from kiosk.retraining.run import retrain
+    from training.distributed import init_distributed
+    from training.trainer import run_worker
+
+    config = TrainConfig(
+        layers=layers,
+        iterations=iterations or 0,
+        batch_size=batch_size,
+        lr=lr,
+        bag_probability=bag_probability,
+        checkpoints=checkpoints,
+        head_iterations=head_iterations,
+        max_photos=max_photos,
+        seed=seed,
+    )
+    with init_distributed() as env:
+        if not env.is_primary:
+            run_worker(env)
+            return
+        with open_store(folder) as store:
+            note(f"Training runs on {env.describe()}")
+            with _progress_display() as on_progress:
+                result = retrain(store, sources or [], config, env, author, on_progress, on_skipped=name_skipped)
+            if as_json:
+                print_json(_result_as_json(store, result))
+            else:
+                _print_result(store, result)
+
+
+def _export_photos(folder: Path | None, parent: Path, as_json: bool) -> None:
+    from kiosk.retraining.elsewhere import export_photos
+
+    with open_store(folder) as store:
+        exported = export_photos(store, parent, show_progress)
+    if as_json:
+        print_json({"folder": exported})
+    else:
+        print(f"On the other PC:  greengrocer train --store {exported}")
+        print(f"Then here:  greengrocer model import {exported}")
+
+
+def _lower_priority() -> None:
+    """Let the kiosk keep selling. Call this before any thread starts, as on Linux each has a priority of its own."""
+    if sys.platform == "win32":
+        import ctypes
+
+        this_process = ctypes.c_void_p(-1)
+        ctypes.windll.kernel32.SetPriorityClass(this_process, WINDOWS_IDLE_PRIORITY_CLASS)
+    else:
+        os.nice(LOWEST_PRIORITY)
+
+
+def _require_torch() -> None:
     from kiosk.retraining.status import can_train
 
     if not can_train():
@@ -58,76 +130,57 @@ def train(
             "Training needs torch. Install it with `pip install '.[train]'` in Greengrocer's folder, "
             "or train on another PC: greengrocer train --export FOLDER"
         )
-    from training.team import joined
-
-    with joined() as team:
-        if team.rank:
-            from training.bench import assist
-
-            return assist(team)
-        from kiosk.reports.training.findings import findings_of
-        from kiosk.retraining.run import retrain
-        from kiosk.retraining.versions import report_file
-
-        recipe = Recipe(layers, iterations or 0, batch, rate, bags, stops, heads, most_photos, seed)
-        with open_store(folder) as store, _progress() as watch:
-            note(f"Training runs on {team.describe()}")
-            outcome = retrain(store, folders or [], recipe, team, author, watch, name_skipped)
-            sentences, report = findings_of(store, outcome.record).verdict, report_file(store, outcome.name)
-    skipped, record = [{"path": path, "cause": cause} for path, cause in outcome.skipped], outcome.record
-    if as_json:
-        verdict = record.verdict
-        return print_json(
-            {"version": outcome.name, "live": outcome.is_live, "objections": list(verdict.objections), "report": report}
-            | verdict.trained.model_dump()
-            | {"held_out": verdict.held_out, "before": verdict.live.model_dump(), "iteration": record.iteration}
-            | {"curve": [each.model_dump() for each in record.curve], "skipped": skipped}
-            | {"unscored": [code for each in verdict.products if not each.score for code in each.codes]}
-        )
-    ending = "It is live." if outcome.is_live else "The live model stays as it was."
-    return print(f"{outcome.name}: {' '.join(sentences)}\n{ending} The report is {report}")
-
-
-def _export(parent: Path, folders: list[Path] | None, folder: Path | None, as_json: bool) -> None:
-    from kiosk.retraining.elsewhere import export_photos
-
-    if folders:
-        raise UserError("--export takes only the store's photos. Name other folders on the PC that trains.")
-    with open_store(folder) as store:
-        made = export_photos(store, parent, show_progress)
-    if as_json:
-        print_json({"folder": made})
-    else:
-        print(f"On the other PC:  greengrocer train --store {made}\nThen here:  greengrocer model import {made}")
-
-
-def _give_way() -> None:
-    """Before any thread is started, as on Linux each has a priority of its own."""
-    if sys.platform == "win32":
-        import ctypes
-
-        ctypes.windll.kernel32.SetPriorityClass(ctypes.c_void_p(-1), _IDLE_PRIORITY)
-    else:
-        os.nice(19)
 
 
 @contextmanager
-def _progress() -> "Iterator[Watch]":
+def _progress_display() -> "Iterator[ProgressCallback]":
+    """Yield a callback that shows progress: as a bar on a terminal, and otherwise as a line now and then."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn
 
     from kiosk.retraining.status import describe
 
-    console, logged_at = Console(stderr=True), 0.0
+    console = Console(stderr=True)
+    logged_at = 0.0
     columns = BarColumn(), TextColumn("{task.description}")
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("", total=1)
 
-        def watch(status: "Status") -> None:
+        def show(progress: "TrainProgress") -> None:
             nonlocal logged_at
-            bar.update(task, completed=status.share, description=describe(status))
-            if not console.is_terminal and time.monotonic() - logged_at > LOGGED_EVERY:
-                note(describe(status))
+            bar.update(task, completed=progress.share, description=describe(progress))
+            if not console.is_terminal and time.monotonic() - logged_at > LOG_INTERVAL:
+                note(describe(progress))
                 logged_at = time.monotonic()
 
-        yield watch
+        yield show
+
+
+def _result_as_json(store: "Store", result: "RetrainResult") -> dict[str, object]:
+    gate = result.record.verdict
+    unscored: list[str] = []
+    for product in gate.products:
+        if not product.score:
+            unscored += product.codes
+    return {
+        "version": result.name,
+        "live": result.is_live,
+        "objections": list(gate.objections),
+        "report": store.paths.training_report(result.name),
+        **gate.trained.model_dump(),
+        "held_out": gate.held_out,
+        "before": gate.live.model_dump(),
+        "iteration": result.record.iteration,
+        "curve": [point.model_dump() for point in result.record.curve],
+        "skipped": [{"path": path, "cause": cause} for path, cause in result.skipped],
+        "unscored": unscored,
+    }
+
+
+def _print_result(store: "Store", result: "RetrainResult") -> None:
+    from kiosk.reports.training.findings import findings_of
+
+    sentences = findings_of(store, result.record).verdict
+    ending = "It is live." if result.is_live else "The live model stays as it was."
+    print(f"{result.name}: {' '.join(sentences)}")
+    print(f"{ending} The report is {store.paths.training_report(result.name)}")

@@ -1,4 +1,4 @@
-"""model list, use, export, import and report."""
+"""The `model` commands: list, use, export, import and report."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -36,15 +36,13 @@ def list_models(folder: StoreOption = None, as_json: JsonOption = False) -> None
     from kiosk.retraining.versions import list_versions
 
     with open_store(folder) as store:
-        listed = list_versions(store)
+        versions = list_versions(store)
         if as_json:
-            for each in listed:
-                print_json(_described(each))
+            for info in versions:
+                print_json(_as_json(info))
         else:
-            header = "", "Version", "Gate", "Trained", "Held out", "Top-1", "The one before"
-            print_table(
-                header, [("live" * each.is_live, each.name, each.standing, *_cells(store, each)) for each in listed]
-            )
+            header = "", "Version", "Gate", "Trained", "Held out", "Top-1", "Previous top-1"
+            print_table(header, [_as_table_row(store, info) for info in versions])
 
 
 @commands.command()
@@ -76,8 +74,8 @@ def export(arguments: VersionAndFile, folder: StoreOption = None, as_json: JsonO
     from kiosk.retraining.versions import export_version
 
     with open_store(folder) as store:
-        version, _, file = _trained(store, arguments)
-    _saved(version, export_version(version, file), as_json)
+        version, _record, destination = _parse_version_and_file(store, arguments)
+    _print_saved(version, export_version(version, destination), as_json)
 
 
 @commands.command("import")
@@ -95,7 +93,7 @@ def import_model(
         imported, outcome = import_version(store, source, AUTHOR, show_progress)
     if as_json:
         note(outcome)
-        print_json(_described(imported))
+        print_json(_as_json(imported))
     else:
         print(outcome)
 
@@ -106,39 +104,49 @@ def report(arguments: VersionAndFile, folder: StoreOption = None, as_json: JsonO
     from kiosk.reports.training.page import write_report
 
     with open_store(folder) as store:
-        version, record, file = _trained(store, arguments)
-        write_report(store, version.name, record, file := file / f"{version.name}.html" if file.is_dir() else file)
-    _saved(version, file, as_json)
+        version, record, file = _parse_version_and_file(store, arguments)
+        if file.is_dir():
+            file /= f"{version.name}.html"
+        write_report(store, version.name, record, file)
+    _print_saved(version, file, as_json)
 
 
-def _trained(store: "Store", arguments: list[str]) -> "tuple[ModelVersion, Record, Path]":
+def _parse_version_and_file(store: "Store", arguments: list[str]) -> "tuple[ModelVersion, Record, Path]":
+    """Return the trained version that `[VERSION] FILE` names, its record, and the file."""
     from kiosk.retraining.versions import find_version, list_versions
 
     *names, file = arguments
-    if len(names) > 1 or (not names and file in {each.name for each in list_versions(store)}):
+    is_file_missing = not names and any(info.name == file for info in list_versions(store))
+    if len(names) > 1 or is_file_missing:
         raise UserError("Name one version, and then the file to write.")
-    if not (version := find_version(store, names[0] if names else "live")).record:
+    version = find_version(store, names[0] if names else "live")
+    if not version.record:
         raise UserError("That is the pretrained model, which every kiosk has. Name a trained one from `model list`.")
     return version, version.record, Path(file)
 
 
-def _saved(version: "ModelVersion", file: Path, as_json: bool) -> None:
+def _print_saved(version: "ModelVersion", file: Path, as_json: bool) -> None:
     if as_json:
         print_json({"version": version.name, "file": file})
     else:
         print(f"Saved as {file}")
 
 
-def _described(listed: "Listed") -> dict[str, object]:
-    fields: dict[str, object] = {"version": listed.name, "live": listed.is_live, "gate": listed.standing}
-    if record := listed.record:
-        fields |= {"time": record.time.isoformat(), "held_out": record.verdict.held_out}
-        fields |= record.verdict.trained.model_dump() | {"objections": list(record.verdict.objections)}
+def _as_json(info: "Listed") -> dict[str, object]:
+    fields: dict[str, object] = {"version": info.name, "live": info.is_live, "gate": info.standing}
+    if info.record:
+        gate = info.record.verdict
+        fields["time"] = info.record.time.isoformat()
+        fields["held_out"] = gate.held_out
+        fields |= gate.trained.model_dump()
+        fields["objections"] = list(gate.objections)
     return fields
 
 
-def _cells(store: "Store", listed: "Listed") -> tuple[str, ...]:
-    if not (record := listed.record):
-        return ("",) * 4
-    verdict, time = record.verdict, f"{store.local(record.time):%Y-%m-%d %H:%M}"
-    return time, str(verdict.held_out), f"{verdict.trained.top1:.1%}", f"{verdict.live.top1:.1%}"
+def _as_table_row(store: "Store", info: "Listed") -> list[str]:
+    row = ["live" if info.is_live else "", info.name, info.standing]
+    if not info.record:
+        return [*row, "", "", "", ""]
+    gate = info.record.verdict
+    trained_at = f"{store.local(info.record.time):%Y-%m-%d %H:%M}"
+    return [*row, trained_at, str(gate.held_out), f"{gate.trained.top1:.1%}", f"{gate.live.top1:.1%}"]

@@ -1,10 +1,11 @@
-"""For a kiosk without torch: a small store on a USB stick, for another PC to train.
+"""Exports a store's photos so that another PC can train on them, for a kiosk without torch.
 
-It has the products, their photos and the live model. It has no sale, PIN or device setting.
+The export is itself a small store. It has the products, their photos and the live model, and no sale, PIN or device
+setting.
 """
 
 import shutil
-from collections import Counter
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -13,13 +14,15 @@ from kiosk.errors import UserError
 from kiosk.files import disk_full, naming_full_disk, refuse_store_path
 from kiosk.learning.fitting import PHOTOS_A_COMMIT, Progress, batches, silently
 from kiosk.learning.live import live_trained_version
-from kiosk.retraining.photos import kept_mixtures, require_enough, usable_examples
+from kiosk.messages import say
+from kiosk.retraining.dataset import require_enough_photos, saved_mixed_photos, usable_examples
 from kiosk.settings_file import edited_settings, first_settings
 from kiosk.storage.catalog import edit_products, read_products
-from kiosk.storage.examples import example_photo, put_examples, save_example_photo
-from kiosk.storage.model_choices import models_folder, record_choice
+from kiosk.storage.examples import Example, put_examples, save_example_photo
+from kiosk.storage.model_choices import record_choice
 from kiosk.storage.store import Store
-from models.versions import MANIFEST, ModelVersion, drafting, publish
+from models.files import drafting, publish
+from models.versions import MANIFEST
 
 AUTHOR = "export"
 DATABASE_BYTES = 2 * 10**6  # room for a new store's database and its log
@@ -35,36 +38,52 @@ Then bring the folder back, and choose Training, Import a model at the scale.
 
 
 def export_photos(store: Store, parent: Path, progress: Progress = silently) -> Path:
+    """Write the export as a new folder in `parent`, and return that folder."""
     refuse_store_path(parent)
     if parent.is_file():
-        raise UserError(f"{parent} is a file. Name a folder, such as a USB stick.")
-    examples = [each for each in usable_examples(store) if example_photo(store, each.id).exists()]
-    require_enough(store, Counter(each.product for each in examples), {each.id for each in examples})
+        raise UserError(say("{path} is a file. Name a folder, such as a USB stick.", path=parent))
+    examples = [example for example in usable_examples(store) if store.paths.example_photo(example.id).exists()]
+    require_enough_photos(store, examples)
+
     folder = parent / f"greengrocer-training-{store.local(store.now()):%Y-%m-%d-%H%M%S}"
-    with naming_full_disk(parent), drafting(parent) as draft:
-        photo_bytes = sum(example_photo(store, example.id).stat().st_size for example in examples)
+    with naming_full_disk(parent), drafting(parent) as temp:
+        photo_bytes = sum(store.paths.example_photo(example.id).stat().st_size for example in examples)
         if shutil.disk_usage(parent).free < photo_bytes + DATABASE_BYTES:
             raise disk_full(parent)
-        own = store.settings.store
-        section = {"language": own.language, "locale": own.locale, "currency": own.currency}
-        settings = edited_settings(first_settings("eu", own.name), {"store": section})[1]
-        with closing(Store.create(draft, settings)) as copy:
-            edit_products(copy, lambda _: [replace(each, picture="") for each in read_products(store)], AUTHOR)
-            for batch in batches(progress(iter(examples), len(examples)), PHOTOS_A_COMMIT):
-                for each in batch:
-                    save_example_photo(copy, each.id, example_photo(store, each.id).read_bytes())
-                put_examples(copy, batch, AUTHOR)
-            if live := live_trained_version(store):
-                _copy_version(live, models_folder(copy) / live.name)
-                for path, _ in kept_mixtures(store):
-                    save_example_photo(copy, path.stem, path.read_bytes())
-                record_choice(copy, live.name, AUTHOR)
-        (draft / "README.txt").write_text(INSTRUCTIONS, "utf-8-sig")
-        publish(draft, folder)
+        with closing(Store.create(temp, _export_settings(store))) as export:
+            products = [replace(product, picture="") for product in read_products(store)]
+            edit_products(export, lambda existing: products, AUTHOR)
+            _copy_examples(store, export, examples, progress)
+            _copy_live_version(store, export)
+        (temp / "README.txt").write_text(INSTRUCTIONS, "utf-8-sig")
+        publish(temp, folder)
     return folder
 
 
-def _copy_version(version: ModelVersion, folder: Path) -> None:
+def _export_settings(store: Store) -> str:
+    """Return the text of a settings file that has only the store's name, language, locale and currency."""
+    own = store.settings.store
+    section = {"language": own.language, "locale": own.locale, "currency": own.currency}
+    _settings, text = edited_settings(first_settings("eu", own.name), {"store": section})
+    return text
+
+
+def _copy_examples(store: Store, export: Store, examples: Sequence[Example], progress: Progress) -> None:
+    for batch in batches(progress(iter(examples), len(examples)), PHOTOS_A_COMMIT):
+        for example in batch:
+            save_example_photo(export, example.id, store.paths.example_photo(example.id).read_bytes())
+        put_examples(export, batch, AUTHOR)
+
+
+def _copy_live_version(store: Store, export: Store) -> None:
+    """Copy the live trained version, if there is one, since the gate compares a new one with it."""
+    live = live_trained_version(store)
+    if not live:
+        return
+    folder = export.paths.model_version(live.name)
     folder.mkdir(parents=True)
-    for name in MANIFEST, *version.checksums:
-        shutil.copyfile(version.folder / name, folder / name)
+    for name in (MANIFEST, *live.checksums):
+        shutil.copyfile(live.folder / name, folder / name)
+    for path, _products in saved_mixed_photos(store):
+        save_example_photo(export, path.stem, path.read_bytes())
+    record_choice(export, live.name, AUTHOR)

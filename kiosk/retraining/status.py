@@ -1,4 +1,8 @@
-"""How a store's training stands, for any process that asks."""
+"""Lets other processes follow and stop a store's training, through three files.
+
+The training holds a lock while it runs. It writes its progress, or why it failed, to a status file, which it deletes
+when it succeeds. It stops when a stop file appears.
+"""
 
 import json
 import time
@@ -11,70 +15,74 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
 
-from kiosk.errors import Message, UserError, explain, say
-from kiosk.files import replacing
+from kiosk.errors import UserError, explain
+from kiosk.messages import Message, ngettext, say
 from kiosk.storage.store import Store
-from training.progress import Status, Step, Watch
+from models.files import write_file
+from training.progress import ProgressCallback, TrainPhase, TrainProgress
 
-INTERVAL = 1.0
+WRITE_INTERVAL = 1.0  # seconds
+LOCK_TIMEOUT = 1.0  # seconds; a process that reads the status holds the lock for a moment
+
+_PHASE_TEXTS = {
+    TrainPhase.READING: say("Reading the photos"),
+    TrainPhase.EMBEDDING: say("Analysing the photos"),
+    TrainPhase.TRAINING: say("Training"),
+    TrainPhase.EVALUATING: say("Testing"),
+    TrainPhase.HEADS: say("Learning mixed loads, ingredients and photo search"),
+    TrainPhase.EXPORTING: say("Saving the model"),
+}
 
 
 @dataclass(frozen=True)
 class Activity:
-    """A status without a running process is that of a training which was stopped, and can go on."""
+    """The state of a store's training. If it has progress but is not running, it was interrupted and can resume."""
 
     is_running: bool = False
-    status: Status | None = None
+    status: TrainProgress | None = None
     failure: str = ""
 
 
 @dataclass(frozen=True)
-class _Failure:
+class _StoredFailure:
+    """A failure's message as the status file holds it, so that it can be translated later."""
+
     template: str
     values: dict[str, object]
 
 
-_STORED = TypeAdapter[Status | _Failure](Status | _Failure)
+_STATUS_FILE_CONTENT = TypeAdapter[TrainProgress | _StoredFailure](TrainProgress | _StoredFailure)
 
 
-class Halted(UserError):
-    pass
-
-
-def describe(status: Status) -> Message:
-    step = {
-        Step.READING: say("Reading the photos"),
-        Step.LOOKING: say("Looking at the photos"),
-        Step.TRAINING: say("Training"),
-        Step.COMPARING: say("Testing"),
-        Step.HEADS: say("Learning mixed loads, ingredients and photo search"),
-        Step.EXPORTING: say("Saving the model"),
-    }[status.step]
-    if status.seconds_left is None:
-        return step
-    minutes = max(1, round(status.seconds_left / 60))
-    return say(
-        "{step}: {share} done, about {minutes} min left", step=step, share=f"{status.share:.0%}", minutes=minutes
-    )
+class TrainingStopped(UserError):
+    """Staff asked the training to stop."""
 
 
 def can_train() -> bool:
-    return all(map(find_spec, ("torch", "timm")))
+    """Return whether the packages of the `train` extra are installed."""
+    return all(find_spec(package) for package in ("torch", "timm"))
 
 
-def work_folder(store: Store) -> Path:
-    return store.folder / "cache" / "training"
+def describe(progress: TrainProgress) -> Message:
+    """Return a line such as "Training: 40% done, about 3 minutes left"."""
+    phase = _PHASE_TEXTS[progress.step]
+    if progress.seconds_left is None:
+        return phase
+    return ngettext(
+        "{phase}: {share} done, about {count} minute left",
+        "{phase}: {share} done, about {count} minutes left",
+        max(1, round(progress.seconds_left / 60)),
+        phase=phase,
+        share=f"{progress.share:.0%}",
+    )
 
 
 def read_activity(store: Store) -> Activity:
+    """Return the state of the store's training."""
+    is_running = _is_running(store)
     try:
-        with _lock(store).acquire(blocking=False):
-            is_running = False
-    except Timeout:
-        is_running = True
-    try:
-        stored = _STORED.validate_json(_file(store).read_bytes())
-        if isinstance(stored, _Failure):
+        stored = _STATUS_FILE_CONTENT.validate_json(store.paths.training_status.read_bytes())
+        if isinstance(stored, _StoredFailure):
             return Activity(is_running, failure=say(stored.template, **stored.values))
         describe(stored)  # fails on a time that is not a number
     except (OSError, ValueError, LookupError, AttributeError, TypeError, OverflowError):
@@ -83,52 +91,63 @@ def read_activity(store: Store) -> Activity:
 
 
 def ask_to_stop(store: Store) -> None:
-    _file(store).parent.mkdir(exist_ok=True)
-    _file(store).with_suffix(".stop").touch()
+    """Ask the running training to stop. It does so at its next report of progress."""
+    _stop_file(store).parent.mkdir(exist_ok=True)
+    _stop_file(store).touch()
 
 
 @contextmanager
-def announced(store: Store, watch: Watch) -> Iterator[Watch]:
-    """Holds the store's one training, and tells the staff screens of it."""
-    stop, told_at = _file(store).with_suffix(".stop"), 0.0
+def track_training(store: Store, on_progress: ProgressCallback) -> Iterator[ProgressCallback]:
+    """Take the store's training lock, and yield the callback to which the training reports its progress.
 
-    def tell(status: Status) -> None:
-        nonlocal told_at
-        watch(status)
-        if time.monotonic() - told_at > INTERVAL:
-            if stop.exists():
-                raise Halted("Staff stopped the training. The next one goes on from here.")
-            _write(store, asdict(status))
-            told_at = time.monotonic()
+    That callback calls `on_progress`, writes the status file, and raises TrainingStopped if a stop was requested.
+    """
+    written_at = 0.0
+
+    def report_progress(progress: TrainProgress) -> None:
+        nonlocal written_at
+        on_progress(progress)
+        if time.monotonic() - written_at > WRITE_INTERVAL:
+            if _stop_file(store).exists():
+                raise TrainingStopped("Staff stopped the training. The next one will resume from here.")
+            _write_status(store, progress)
+            written_at = time.monotonic()
 
     try:
-        held = _lock(store).acquire(timeout=1)  # someone may be asking just now
+        lock = FileLock(store.paths.training_lock).acquire(timeout=LOCK_TIMEOUT)
     except Timeout:
         raise UserError(say("A training is already running.")) from None
-    with held:
-        stop.unlink(missing_ok=True)
+    with lock:
+        _stop_file(store).unlink(missing_ok=True)
         try:
-            yield tell
-        except Halted:
+            yield report_progress
+        except TrainingStopped:
             raise
         except Exception as error:
-            text = explain(error)
-            message = text if isinstance(text, Message) else say("{cause}", cause=text)
             with suppress(OSError):  # the disk may be full
-                _write(store, {"template": message.template, "values": message.values})
+                _write_status(store, _to_stored_failure(error))
             raise
-        _file(store).unlink(missing_ok=True)
+        store.paths.training_status.unlink(missing_ok=True)
 
 
-def _lock(store: Store) -> FileLock:
-    return FileLock(store.folder / "training.lock")
+def _is_running(store: Store) -> bool:
+    try:
+        with FileLock(store.paths.training_lock).acquire(blocking=False):
+            return False
+    except Timeout:
+        return True
 
 
-def _file(store: Store) -> Path:
-    return store.folder / "cache" / "training.json"
+def _stop_file(store: Store) -> Path:
+    return store.paths.training_status.with_suffix(".stop")
 
 
-def _write(store: Store, value: object) -> None:
-    _file(store).parent.mkdir(exist_ok=True)
-    with replacing(_file(store)) as draft:
-        draft.write_text(json.dumps(value, default=str))
+def _to_stored_failure(error: Exception) -> _StoredFailure:
+    text = explain(error)
+    if isinstance(text, Message):
+        return _StoredFailure(text.template, text.values)
+    return _StoredFailure("{cause}", {"cause": text})
+
+
+def _write_status(store: Store, content: TrainProgress | _StoredFailure) -> None:
+    write_file(store.paths.training_status, json.dumps(asdict(content), default=str).encode())

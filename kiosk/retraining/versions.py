@@ -1,37 +1,44 @@
-"""A store's model versions: listing, choosing, carrying and clearing them."""
+"""Lists, chooses, imports, exports and prunes a store's model versions."""
 
 import shutil
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from kiosk.errors import Message, UserError, say
+from kiosk.errors import UserError
 from kiosk.files import disk_full, naming_full_disk, saving, zip_members
 from kiosk.learning.fitting import Fitter, Progress, cache_name, silently
 from kiosk.learning.live import known_photos, live_trained_version, matching_codes, photos_known_with
+from kiosk.messages import Message, say
 from kiosk.storage.catalog import read_products
 from kiosk.storage.database import StorageError
 from kiosk.storage.disk import spare_bytes
-from kiosk.storage.examples import example_photo, read_examples
-from kiosk.storage.model_choices import models_folder, read_choices, record_choice
+from kiosk.storage.examples import read_examples
+from kiosk.storage.model_choices import read_choices, record_choice
 from kiosk.storage.store import Store
 from models.archive import FILES, pack, unpack
 from models.backbone.quantise import int8_file
 from models.backbone.session import Backbone
 from models.cache import delete_cached
 from models.errors import DamagedModel, ModelError
+from models.files import drafting, publish
 from models.heads.regions import classes_file
-from models.pretrained import NAME as PRETRAINED
-from models.pretrained import pretrained_version
+from models.pretrained import NAME, pretrained_version
 from models.record import Record
-from models.versions import MANIFEST, ModelVersion, drafting, publish
+from models.versions import MANIFEST, ModelVersion
 
-KEPT_NEWEST, KEPT_CHOSEN = 5, 2
-MOST_NAMED = 5
-EXPORTED = "greengrocer-model-"
+# Pruning spares so many of the newest versions, and so many of those that were last live.
+KEEP_NEWEST = 5
+KEEP_LAST_CHOSEN = 2
+MAX_FORGOTTEN_NAMED = 5
+EXPORT_PREFIX = "greengrocer-model-"
 
 
 class Standing(StrEnum):
+    """Whether a version can be used, and what its gate decided."""
+
     PRETRAINED = "pretrained"
     PASSED = "passed"
     REFUSED = "refused"
@@ -40,175 +47,218 @@ class Standing(StrEnum):
 
 @dataclass(frozen=True)
 class Listed:
+    """One row of the list of a store's versions."""
+
     name: str
     is_live: bool
     standing: Standing
-    record: Record | None = None
-
-
-def report_file(store: Store, name: str) -> Path:
-    return models_folder(store) / f"{name}.html"
+    record: Record | None = None  # None for the pretrained version and for damaged ones
 
 
 def list_versions(store: Store) -> list[Listed]:
-    """Oldest first."""
+    """Return the pretrained version and then the store's own, oldest first. Every file is checked."""
     live = live_trained_version(store)
-    listed = [Listed(PRETRAINED, live is None, Standing.PRETRAINED)]
-    for folder in _folders(store):
-        try:
-            record = (live if live and live.folder == folder else ModelVersion.open(folder).verified()).record
-        except ModelError:
-            record = None
-        standing = (
-            Standing.DAMAGED if not record else Standing.REFUSED if record.verdict.objections else Standing.PASSED
-        )
-        listed.append(Listed(folder.name, bool(live and live.folder == folder), standing, record))
-    return listed
+    versions = [Listed(NAME, is_live=live is None, standing=Standing.PRETRAINED)]
+    for folder in _version_folders(store):
+        is_live = live is not None and live.folder == folder
+        record = live.record if live and is_live else _read_verified_record(folder)
+        if record is None:
+            status = Standing.DAMAGED
+        elif record.verdict.objections:
+            status = Standing.REFUSED
+        else:
+            status = Standing.PASSED
+        versions.append(Listed(folder.name, is_live, status, record))
+    return versions
 
 
 def find_version(store: Store, name: str) -> ModelVersion:
-    """By its name, or as `pretrained`, `live` or `previous`."""
-    if name in ("live", "previous"):
-        live = live_trained_version(store)
-        here = {folder.name for folder in _folders(store)} | {PRETRAINED}
-        history = [each for each in dict.fromkeys([*read_choices(store), PRETRAINED]) if each in here]
-        found = history[history.index(live.name if live else PRETRAINED) + (name == "previous") :]
-        if not found:
-            raise UserError("No other model has been live in this store.")
-        name = found[0]
-    if name in (Standing.PRETRAINED, PRETRAINED):
+    """Open and verify a version by its name, or by the word `pretrained`, `live` or `previous`."""
+    if name == "live":
+        name = _live_name(store)
+    elif name == "previous":
+        name = _previous_name(store)
+    if name in ("pretrained", NAME):
         return pretrained_version()
-    if (folder := models_folder(store) / name) not in _folders(store):
-        raise UserError(f'This store has no model "{name}". `greengrocer model list` shows those that it has.')
-    try:
-        return ModelVersion.open(folder).verified()
-    except DamagedModel as error:
-        raise _damaged(name, error) from None
+    folder = store.paths.model_version(name)
+    if folder not in _version_folders(store):
+        raise UserError(
+            say('This store has no model "{name}". `greengrocer model list` shows those that it has.', name=name)
+        )
+    return _open_verified(folder, name)
 
 
 def use_version(store: Store, version: ModelVersion, author: str, progress: Progress = silently) -> None:
-    """It is fitted and loaded first, so that a running kiosk finds it ready, and sound."""
+    """Put a version live. It is loaded and fitted first, so that a running kiosk finds it working and ready."""
     Fitter(store, Backbone(version, threads=1)).recogniser(progress)
     record_choice(store, version.name, author)
 
 
 def import_version(store: Store, source: Path, author: str, progress: Progress = silently) -> tuple[Listed, Message]:
-    """It goes live if it passed its gate, knows products of this store, and forgets none."""
-    with naming_full_disk(store.folder), drafting(models_folder(store)) as draft:
-        unpack(source := _model_in(source), draft)
-        try:
-            new = ModelVersion.open(draft).verified()
-        except DamagedModel as error:
-            raise _damaged(str(source), error) from None
-        if not new.record or new.name == PRETRAINED:
-            raise UserError(say("{file} is not a trained model.", file=source))
-        folder = models_folder(store) / new.name
-        here = next((each for each in list_versions(store) if each.name == new.name), None)
-        if here and here.standing is Standing.DAMAGED:
-            shutil.rmtree(folder)
-        if not folder.exists():
-            if spare_bytes(store.folder) < 0:  # its caches are yet to come, and the ledger needs the rest
-                raise disk_full(store.folder)
-            publish(draft, folder)
-    version, products = find_version(store, new.name), read_products(store)
-    lost = known_photos(store).keys() - photos_known_with(store, version).keys()
-    if here and here.is_live:
-        outcome = say("The model {name} is in use.", name=new.name)
-    elif new.record.verdict.objections:
-        outcome = say("The model {name} was added. It is not in use, as it was refused.", name=new.name)
-    elif not matching_codes(store, version, products):
-        outcome = say(
-            "The model {name} was added. It is not in use, as it knows none of these products.", name=new.name
-        )
-    elif names := ", ".join([each.name for each in products if each.on_sale and each.code in lost][:MOST_NAMED]):
-        outcome = say(
-            "The model {name} was added. It is not in use, as it would forget {names}.", name=new.name, names=names
-        )
-    else:
+    """Add a version from a file or a folder. Return it, and a sentence that says whether it is now in use.
+
+    It goes live if it passed its gate, knows products of this store, and would forget none.
+    """
+    version, before = _add_version(store, _find_import(source))
+    was_live = before is not None and before.is_live
+    obstacle = None if was_live else _why_not_live(store, version)
+    if not was_live and not obstacle:
         try:
             with naming_full_disk(store.folder):
                 use_version(store, version, author, progress)
         except (OSError, StorageError):
-            if not here:  # the disk is full, and the ledger needs the room back
-                shutil.rmtree(folder)
-                _delete_caches(store, version, _readable(_folders(store)))
+            if before is None:  # the disk is full, and the ledger needs the room back
+                shutil.rmtree(version.folder)
+                _delete_caches(store, version, remaining=_open_readable(_version_folders(store)))
             raise
-        outcome = say("The model {name} is in use.", name=new.name)
-    prune(store, new.name)
-    return next(each for each in list_versions(store) if each.name == new.name), outcome
+    prune(store, version.name)
+    imported = next(info for info in list_versions(store) if info.name == version.name)
+    return imported, obstacle or say("The model {name} is in use.", name=version.name)
 
 
-def export_version(version: ModelVersion, place: Path) -> Path:
-    file = place / f"{EXPORTED}{version.name}.zip" if place.is_dir() else place
-    with saving(file, _is_exported_model) as draft:
-        pack(version, draft)
+def export_version(version: ModelVersion, destination: Path) -> Path:
+    """Save a version as one zip file, and return that file. `destination` is the file, or a folder for it."""
+    file = destination / f"{EXPORT_PREFIX}{version.name}.zip" if destination.is_dir() else destination
+    with saving(file, _is_exported_model) as temp:
+        pack(version, temp)
     return file
 
 
+def prune(store: Store, spared_name: str) -> None:
+    """Delete old versions, with their reports, their caches and the photos that nothing else needs."""
+    folders = _version_folders(store)
+    spared_names = {spared_name, _live_name(store), *read_choices(store)[:KEEP_LAST_CHOSEN]}
+    old_folders = [folder for folder in folders[:-KEEP_NEWEST] if folder.name not in spared_names]
+    if not old_folders:
+        return
+
+    remaining = _open_readable([folder for folder in folders if folder not in old_folders])
+    needed_photos = {example.id for example in read_examples(store)}
+    for version in remaining:
+        needed_photos |= _photo_ids(version)
+    for version in _open_readable(old_folders):
+        for photo_id in _photo_ids(version) - needed_photos:
+            store.paths.example_photo(photo_id).unlink(missing_ok=True)
+        _delete_caches(store, version, remaining)
+    for folder in old_folders:
+        shutil.rmtree(folder)
+        store.paths.training_report(folder.name).unlink(missing_ok=True)
+
+
+def _version_folders(store: Store) -> list[Path]:
+    """Return the folders of the store's versions, oldest first. Their names begin with their time."""
+    return sorted(path for path in store.paths.models.glob("[!.]*") if path.is_dir())
+
+
+def _live_name(store: Store) -> str:
+    live = live_trained_version(store)
+    return live.name if live else NAME
+
+
+def _previous_name(store: Store) -> str:
+    """Return the name of the version that was live before the present one, of those that the store still has."""
+    available = {folder.name for folder in _version_folders(store)} | {NAME}
+    newest_first = [name for name in dict.fromkeys([*read_choices(store), NAME]) if name in available]
+    index = newest_first.index(_live_name(store)) + 1
+    if index == len(newest_first):
+        raise UserError("No other model has been live in this store.")
+    return newest_first[index]
+
+
+def _open_verified(folder: Path, shown_name: str) -> ModelVersion:
+    try:
+        return ModelVersion.open(folder).verified()
+    except DamagedModel as error:
+        raise UserError(
+            say("{name} is damaged, in {file}. The model in use stays as it is.", name=shown_name, file=error.path.name)
+        ) from None
+
+
+def _read_verified_record(folder: Path) -> Record | None:
+    try:
+        return ModelVersion.open(folder).verified().record
+    except ModelError:
+        return None
+
+
+def _open_readable(folders: Sequence[Path]) -> list[ModelVersion]:
+    """Open those of these versions whose manifest and list of photos can be read."""
+    versions = []
+    for folder in folders:
+        with suppress(ModelError):
+            version = ModelVersion.open(folder)
+            if version.photos:
+                versions.append(version)
+    return versions
+
+
+def _find_import(source: Path) -> Path:
+    """Return the model that `source` means. Staff may choose a whole USB stick, and then its newest model is meant."""
+    if not source.is_dir() or (source / MANIFEST).exists():
+        return source
+    manifests = [*source.glob(f"models/[!.]*/{MANIFEST}"), *source.glob(f"*/models/[!.]*/{MANIFEST}")]
+    models = [manifest.parent for manifest in manifests]
+    models += source.glob(f"{EXPORT_PREFIX}*.zip")
+    if not models:
+        raise UserError(say("{folder} holds no trained model.", folder=source))
+    return max(models, key=lambda path: path.name.removeprefix(EXPORT_PREFIX))
+
+
+def _add_version(store: Store, source: Path) -> tuple[ModelVersion, Listed | None]:
+    """Unpack a version into the store, unless it is there and intact. Also return how it was listed before, if so."""
+    with naming_full_disk(store.folder), drafting(store.paths.models) as temp:
+        unpack(source, temp)
+        unpacked = _open_verified(temp, str(source))
+        if not unpacked.record or unpacked.name == NAME:
+            raise UserError(say("{file} is not a trained model.", file=source))
+        folder = store.paths.model_version(unpacked.name)
+        before = next((info for info in list_versions(store) if info.name == unpacked.name), None)
+        if before and before.standing is Standing.DAMAGED:
+            shutil.rmtree(folder)
+        if not folder.exists():
+            if spare_bytes(store.folder) < 0:  # its caches are yet to come, and the ledger needs the rest
+                raise disk_full(store.folder)
+            publish(temp, folder)
+    return find_version(store, unpacked.name), before
+
+
+def _why_not_live(store: Store, version: ModelVersion) -> Message | None:
+    """Return why an imported version must not go live by itself, or None if it may."""
+    if version.record and version.record.verdict.objections:
+        return say("The model {name} was added. It is not in use, as it was refused.", name=version.name)
+    products = read_products(store)
+    if not matching_codes(store, version, products):
+        return say(
+            "The model {name} was added. It is not in use, as it knows none of these products.", name=version.name
+        )
+    lost_codes = known_photos(store).keys() - photos_known_with(store, version).keys()
+    forgotten = [product.name for product in products if product.on_sale and product.code in lost_codes]
+    if forgotten:
+        return say(
+            "The model {name} was added. It is not in use, as it would forget {names}.",
+            name=version.name,
+            names=", ".join(forgotten[:MAX_FORGOTTEN_NAMED]),
+        )
+    return None
+
+
 def _is_exported_model(file: Path) -> bool:
-    # At the top of the zip: a backup holds the same names in its folder of models.
+    # The files must be at the top of the zip, since a backup holds the same names in its folder of models.
     return set(FILES) <= set(zip_members(file))
 
 
-def prune(store: Store, spared: str) -> None:
-    """Old versions go, with their caches and the photos that only they had."""
-    folders, live = _folders(store), live_trained_version(store)
-    names = {spared, live and live.name, *read_choices(store)[:KEPT_CHOSEN]}
-    old = [folder for folder in folders[:-KEPT_NEWEST] if folder.name not in names]
-    if not old:
+def _photo_ids(version: ModelVersion) -> set[str]:
+    """Return the IDs of all the photos that a version was trained on or taught, mixed ones included."""
+    photo_ids = {photo.id for photo in version.photos}
+    if version.record and version.record.heads.things:
+        photo_ids.update(version.record.heads.things.mixtures)
+    return photo_ids
+
+
+def _delete_caches(store: Store, version: ModelVersion, remaining: Sequence[ModelVersion]) -> None:
+    """Delete a version's caches, unless it shares its network with the pretrained version or a remaining one."""
+    if any(version.key == other.key for other in (pretrained_version(), *remaining)):
         return
-    kept = [pretrained_version(), *_readable([folder for folder in folders if folder not in old])]
-    needed = {each.id for each in read_examples(store)}.union(*map(_photos_of, kept))
-    for version in _readable(old):
-        for photo in _photos_of(version) - needed:
-            example_photo(store, photo).unlink(missing_ok=True)
-        _delete_caches(store, version, kept)
-    for folder in old:
-        shutil.rmtree(folder)
-        report_file(store, folder.name).unlink(missing_ok=True)
-
-
-def _delete_caches(store: Store, version: ModelVersion, kept: list[ModelVersion]) -> None:
-    """Delete a version's caches, unless it shares its network with one that stays."""
-    if all(version.key != other.key for other in (pretrained_version(), *kept)):
-        shutil.rmtree(store.folder / "cache" / cache_name(version), ignore_errors=True)
-        for cached in int8_file(version), classes_file(version):
-            delete_cached(cached)
-
-
-def _photos_of(version: ModelVersion) -> set[str]:
-    things = version.record.heads.things if version.record else None
-    return {photo.id for photo in version.photos}.union(things.mixtures if things else ())
-
-
-def _folders(store: Store) -> list[Path]:
-    """Their names begin with their time."""
-    return sorted(each for each in models_folder(store).glob("[!.]*") if each.is_dir())
-
-
-def _readable(folders: list[Path]) -> list[ModelVersion]:
-    found = []
-    for folder in folders:
-        try:
-            if (version := ModelVersion.open(folder)).photos:
-                found.append(version)
-        except ModelError:
-            continue
-    return found
-
-
-def _model_in(source: Path) -> Path:
-    """Staff may point at a whole USB stick."""
-    if not source.is_dir() or (source / MANIFEST).exists():
-        return source
-    manifests = (each for pattern in ("models/[!.]*/", "*/models/[!.]*/") for each in source.glob(pattern + MANIFEST))
-    found = [*(each.parent for each in manifests), *source.glob(f"{EXPORTED}*.zip")]
-    if not found:
-        raise UserError(say("{folder} holds no trained model.", folder=source))
-    return max(found, key=lambda each: each.name.removeprefix(EXPORTED))
-
-
-def _damaged(name: str, error: DamagedModel) -> UserError:
-    return UserError(
-        say("{name} is damaged, in {file}. The model in use stays as it is.", name=name, file=error.path.name)
-    )
+    shutil.rmtree(store.paths.model_cache(cache_name(version)), ignore_errors=True)
+    delete_cached(int8_file(version))
+    delete_cached(classes_file(version))

@@ -18,9 +18,9 @@ from kiosk.learning.fitting import Fitter
 from kiosk.learning.live import known_photos, live_version
 from kiosk.learning.teaching import forget
 from kiosk.retraining import versions
-from kiosk.retraining.photos import gather
-from kiosk.retraining.status import Halted, ask_to_stop, read_activity, work_folder
-from kiosk.retraining.versions import find_version, list_versions, report_file, use_version
+from kiosk.retraining.dataset import collect_photos
+from kiosk.retraining.status import TrainingStopped, ask_to_stop, read_activity
+from kiosk.retraining.versions import find_version, list_versions, use_version
 from kiosk.runtime.learner import Learner
 from kiosk.runtime.lookout import Lookout
 from kiosk.runtime.supervisor import Supervisor
@@ -30,7 +30,7 @@ from models.pretrained import NAME as PRETRAINED
 from tests.chain import sync
 from tests.helpers import APPLE, AVOCADO, BANANA, CARROT, PRODUCTS, TRUFFLE, product, save_scenes, scene
 from tests.lessons import CLASSIFIER_ALONE, DRAWN, draw_photos, teach_folder, train
-from training.progress import Step
+from training.progress import TrainPhase
 
 pytestmark = [pytest.mark.torch, pytest.mark.usefixtures("backbone")]
 
@@ -70,7 +70,7 @@ def test_it_trains_goes_live_recognises_travels_and_rolls_back(make_store, tmp_p
     statuses = []
     with selling(store) as serving:
         before = serving(PRETRAINED).recognise(scene("apple", 99))
-        outcome = train(store, watch=statuses.append)
+        outcome = train(store, on_progress=statuses.append)
         trained, record = serving(outcome.name), outcome.record
         assert [first(trained, drawing) for drawing in DRAWN.values()] == list(DRAWN)
         assert first(trained, "avocado") == AVOCADO.code  # by its name alone
@@ -83,9 +83,9 @@ def test_it_trains_goes_live_recognises_travels_and_rolls_back(make_store, tmp_p
     assert [each.iteration for each in record.curve] == [0, 2, 4]
     assert record.agreement["onnx_with_torch"] > 0.9999 > record.agreement["int8_with_fp32"] > 0.95
     assert [each.codes for each in record.verdict.products if not each.score] == [(TRUFFLE.code,)]
-    assert {each.step for each in statuses} == set(Step) - {Step.HEADS}
-    assert not work_folder(store).exists()
-    report = report_file(store, outcome.name).read_text()
+    assert {each.step for each in statuses} == set(TrainPhase) - {TrainPhase.HEADS}
+    assert not store.paths.training_work.exists()
+    report = store.paths.training_report(outcome.name).read_text()
     assert "Carrots &lt;script&gt;" in report and "<script" not in report and "http" not in report
     assert "<b>Truffle</b>: It has under three photos" in report
 
@@ -141,7 +141,7 @@ def test_a_model_trained_on_shuffled_labels_is_refused(store, tmp_path, greengro
     assert "random_labels" in outcome.record.verdict.objections
     assert (outcome.is_live, live_version(store).name, known_photos(store)) == (False, PRETRAINED, {})
     assert [each.standing for each in list_versions(store)] == ["pretrained", "refused"]
-    assert "refused" in report_file(store, outcome.name).read_text()
+    assert "refused" in store.paths.training_report(outcome.name).read_text()
     assert "--force" in greengrocer.refusal("model", "use", outcome.name, "--store", store.folder)
 
 
@@ -163,10 +163,13 @@ def test_a_folder_counts_while_its_model_is_live_and_in_the_next_training(store,
 
     shutil.rmtree(photos)
     assert forget(store, [CARROT.code], "test") == 6
-    assert {each.product for each in gather(store, [], tmp_path / "next").photos.values()} == {APPLE.code, BANANA.code}
+    assert {each.product for each in collect_photos(store, [], tmp_path / "next").photos.values()} == {
+        APPLE.code,
+        BANANA.code,
+    }
 
-    monkeypatch.setattr(versions, "KEPT_NEWEST", 1)
-    monkeypatch.setattr(versions, "KEPT_CHOSEN", 1)
+    monkeypatch.setattr(versions, "KEEP_NEWEST", 1)
+    monkeypatch.setattr(versions, "KEEP_LAST_CHOSEN", 1)
     (store.folder / "models" / "99999999-newer").mkdir()
     versions.prune(store, "")
     assert live_version(store).name == outcome.name
@@ -177,24 +180,24 @@ def test_a_folder_counts_while_its_model_is_live_and_in_the_next_training(store,
 
 
 def test_a_stopped_training_goes_on_without_looking_again(store, tmp_path, monkeypatch):
-    from training.data.looks import Looks
+    from training.data.activations import GraphSplit
 
-    monkeypatch.setattr("kiosk.retraining.status.INTERVAL", 0)
+    monkeypatch.setattr("kiosk.retraining.status.WRITE_INTERVAL", 0)
     teach_folder(store, draw_photos(tmp_path / "photos", 4))
 
     def stop_after_the_first_stop(status):
-        if list(work_folder(store).glob("*/stop-2")):
+        if list(store.paths.training_work.glob("*/stop-2")):
             assert read_activity(store).is_running
             ask_to_stop(store)
 
-    with pytest.raises(Halted):
-        train(store, watch=stop_after_the_first_stop)
+    with pytest.raises(TrainingStopped):
+        train(store, on_progress=stop_after_the_first_stop)
     assert read_activity(store).status and not read_activity(store).is_running
     save_scenes(tmp_path / "later" / APPLE.code, "apple", [50], 3)
     teach_folder(store, tmp_path / "later")
 
-    looked, at = [], Looks.at
-    monkeypatch.setattr(Looks, "at", lambda looks, view: looked.append(view) or at(looks, view))
+    looked, at = [], GraphSplit.activations
+    monkeypatch.setattr(GraphSplit, "activations", lambda looks, view: looked.append(view) or at(looks, view))
     outcome = train(store)
     assert [each.iteration for each in outcome.record.curve] == [0, 2, 4]
     assert len(looked) <= 2 * 4  # the fresh views of two iterations
@@ -202,21 +205,21 @@ def test_a_stopped_training_goes_on_without_looking_again(store, tmp_path, monke
 
 
 def test_a_training_makes_its_damaged_caches_again_and_is_dated_by_the_store(store, tmp_path, monkeypatch):
-    monkeypatch.setattr("kiosk.retraining.status.INTERVAL", 0)
+    monkeypatch.setattr("kiosk.retraining.status.WRITE_INTERVAL", 0)
     monkeypatch.setattr(store, "now", partial(datetime.fromisoformat, "2031-02-03T04:05:06Z"))
     photos = draw_photos(tmp_path / "photos", 4)
-    recipe = replace(CLASSIFIER_ALONE, stops=2)
+    recipe = replace(CLASSIFIER_ALONE, checkpoints=2)
 
     def stop_after_the_last_stop(status):
-        if list(work_folder(store).glob("*/stop-4")):
+        if list(store.paths.training_work.glob("*/stop-4")):
             ask_to_stop(store)
 
-    with pytest.raises(Halted):
-        train(store, photos, recipe=recipe, watch=stop_after_the_last_stop)
-    for file in [*work_folder(store).glob("looks-*/*"), *work_folder(store).glob("*/stop-2")]:
+    with pytest.raises(TrainingStopped):
+        train(store, photos, recipe=recipe, on_progress=stop_after_the_last_stop)
+    for file in [*store.paths.training_work.glob("looks-*/*"), *store.paths.training_work.glob("*/stop-2")]:
         data = file.read_bytes()
         file.write_bytes(data[: len(data) // 2].ljust(len(data), b"\xff"))
-    (work_folder(store) / "photos.json").write_text("7")
+    (store.paths.training_work / "photos.json").write_text("7")
     outcome = train(store, photos, recipe=recipe)
     assert [point.iteration for point in outcome.record.curve] == [0, 2, 4]
     assert outcome.is_live and outcome.name.startswith("20310203-040506")

@@ -9,7 +9,7 @@ from PIL import Image
 from kiosk.learning.fitting import Fitter
 from kiosk.learning.live import live_version
 from kiosk.learning.teaching import forget
-from kiosk.retraining.photos import gather
+from kiosk.retraining.dataset import collect_photos
 from kiosk.screens.shopper.bar import Way
 from kiosk.selling.view import Stage
 from kiosk.storage.catalog import read_products
@@ -74,9 +74,9 @@ def test_trained_heads_warn_list_ingredients_and_find_photos(make_store, open_of
     for name, seed in ("learned", 0), ("new", 1):
         Image.fromarray(scene("banana", seed, 2, "apple")).save(home / f"{name}.jpg")
     (home / "labels.csv").write_text("photo,labels\nlearned.jpg,Bananas;Apples\n")
-    outcome = train(store, home / "dishes", home / "labels.csv", recipe=replace(CLASSIFIER_ALONE, heads=60))
+    outcome = train(store, home / "dishes", home / "labels.csv", recipe=replace(CLASSIFIER_ALONE, head_iterations=60))
     assert outcome.is_live and read_products(store)[0].recipe == "lettuce; oil"
-    assert len(gather(store, [], home / ".next").mixtures) == 1
+    assert len(collect_photos(store, [], home / ".next").mixed_photos) == 1
     teach_folder(store, home / "wrong")
 
     recogniser = replace(Fitter.live(store).recogniser(), regions=None)

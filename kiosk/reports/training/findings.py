@@ -1,24 +1,29 @@
-"""What staff are told of a training, for its page and for their screens."""
+"""Puts a training's record into words and lists for staff. The HTML report and the staff screens both show them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 
 from kiosk.catalog.coverage import coverage
-from kiosk.errors import Message, say
 from kiosk.learning.live import known_photos
+from kiosk.messages import Message, ngettext, say
+from kiosk.selling.product import Product
 from kiosk.storage.catalog import read_products
-from kiosk.storage.examples import example_photo
 from kiosk.storage.store import Store
 from models.record import Heads, Objection, ProductResult, Record, Verdict
 
 GOOD_RECALL = 0.8
-FEW_PHOTOS = 3
-PHOTOS_SHOWN, MOST_NAMED = 3, 12
+MIN_PHOTOS_TO_SCORE = 3  # the training holds out no photo of a product with fewer
+MAX_PHOTOS_SHOWN = 3
+MAX_LOOK_ALIKES_NAMED = 3
+MAX_NAMES_LISTED = 12
 
 
 @dataclass(frozen=True)
 class Pair:
+    """A product that the model mistook for another, with a few photos of each."""
+
     name: str
     taken_for: str
     times: int
@@ -28,85 +33,139 @@ class Pair:
 
 @dataclass(frozen=True)
 class Findings:
+    """What staff are told of one training."""
+
     record: Record
-    verdict: list[Message]  # the first is the headline
-    products: list[tuple[str, ProductResult]]  # the worst first, and last those without a score
+    verdict: list[Message]  # sentences, of which the first is the headline
+    products: list[tuple[str, ProductResult]]  # with their names; the worst come first, and the unscored last
     pairs: list[Pair]
-    advice: list[tuple[str, Message]]  # what to photograph next
-
-
-def percent(share: float) -> str:
-    return f"{share:.1%}"
+    advice: list[tuple[str, Message]]  # which products to photograph next, and why
 
 
 def findings_of(store: Store, record: Record) -> Findings:
-    products, verdict = read_products(store), record.verdict
-    names = {each.code: each.name for each in products} | {each.code: each.name for each in record.labels}
+    """Return the summary of a training, with the products' names and the photos that the store still has."""
+    products = read_products(store)
+    result = record.verdict
+    names = _Names({product.code: product.name for product in products})
+    names.update({label.code: label.name for label in record.labels})
 
-    def files(photos: tuple[str, ...]) -> list[Path]:
-        return [path for each in photos if (path := example_photo(store, each)).exists()][:PHOTOS_SHOWN]
+    ranked = []
+    advice = []
+    for product in sorted(result.products, key=_worst_first):
+        name = " / ".join(names[code] for code in product.codes[:MAX_LOOK_ALIKES_NAMED])
+        ranked.append((name, product))
+        if text := _advice_for(product, result, names):
+            advice.append((name, text))
+    if unrecognised := _unrecognised_names(store, products, record):
+        advice.append((_list_names(unrecognised), say("The camera cannot recognise these until they are taught.")))
 
-    ranked = sorted(verdict.products, key=lambda each: each.score.recall + each.score.precision if each.score else 3)
-    named = [(" / ".join(names.get(code, code) for code in each.codes[:3]), each) for each in ranked]
     pairs = [
         Pair(
-            names.get(each.product, each.product),
-            names.get(each.taken_for, each.taken_for),
-            len(each.photos),
-            files(each.photos),
-            files(each.other_photos),
+            name=names[confusion.product],
+            taken_for=names[confusion.taken_for],
+            times=len(confusion.photos),
+            photos=_existing_photos(store, confusion.photos),
+            other_photos=_existing_photos(store, confusion.other_photos),
         )
-        for each in verdict.confusions
+        for confusion in result.confusions
     ]
-    advice = [(name, text) for name, each in named if (text := _advice(each, verdict, names))]
-    covered = coverage([each for each in products if each.on_sale], store.settings.store.language, known_photos(store))
-    trained = {label.code for label in record.labels}
-    if unknown := [each.product.name for each in covered if not each.recognised and each.product.code not in trained]:
-        advice.append((_listed(unknown), say("The camera cannot recognise these until they are taught.")))
-    return Findings(record, [*_verdict(verdict, names), *_heads(record.heads)], named, pairs, advice)
+    sentences = [*_describe_gate(result, names), *_describe_heads(record.heads)]
+    return Findings(record=record, verdict=sentences, products=ranked, pairs=pairs, advice=advice)
 
 
-def _verdict(verdict: Verdict, names: dict[str, str]) -> Iterator[Message]:
-    objections = verdict.objections
-    yield say("This model was refused.") if objections else say("This model passed its test.")
-    if sources := objections.get(Objection.RANDOM_LABELS):
-        where = say("the store's photos") if sources == ("",) else _listed([each for each in sources if each])
-        yield say("The labels of {where} do not fit what the photos show. Look for mix-ups.", where=where)
-    if Objection.LOWER_TOP1 in objections:
-        yield say("Its first suggestion is right less often than that of the model before it.")
-    if fallen := objections.get(Objection.PRODUCT_FELL):
-        yield say("It offers these much less often: {names}.", names=_listed([names.get(c, c) for c in fallen]))
-    yield say(
-        "On {photos} photos that it was not trained on, its first suggestion was right for {new}. "
-        "The model before it had {old}.",
-        photos=verdict.held_out,
-        new=percent(verdict.trained.top1),
-        old=percent(verdict.live.top1),
+def format_percent(share: float) -> str:
+    return f"{share:.1%}"
+
+
+class _Names(dict[str, str]):
+    """Product names by code. An unknown product goes by its code."""
+
+    def __missing__(self, code: str) -> str:
+        return code
+
+
+def _worst_first(product: ProductResult) -> float:
+    return product.score.recall + product.score.precision if product.score else inf
+
+
+def _describe_gate(result: Verdict, names: Mapping[str, str]) -> Iterator[Message]:
+    """Yield the gate's decision, each of its failures, and the figures."""
+    failures = result.objections
+    yield say("This model was refused.") if failures else say("This model passed its test.")
+    if Objection.RANDOM_LABELS in failures:
+        folders = [source for source in failures[Objection.RANDOM_LABELS] if source]
+        where = _list_names(folders) if folders else say("the store's photos")
+        yield say("The labels of {where} do not match what the photos show. Check them for mistakes.", where=where)
+    if Objection.LOWER_TOP1 in failures:
+        yield say("Its first suggestion is right less often than the previous model's.")
+    if Objection.PRODUCT_FELL in failures:
+        dropped = [names[code] for code in failures[Objection.PRODUCT_FELL]]
+        yield say(
+            "It suggests these products much less often than the previous model: {names}.", names=_list_names(dropped)
+        )
+    yield ngettext(
+        "On {count} photo that it was not trained on, its first suggestion was right for {new}. "
+        "The previous model had {old}.",
+        "On {count} photos that it was not trained on, its first suggestion was right for {new}. "
+        "The previous model had {old}.",
+        result.held_out,
+        new=format_percent(result.trained.top1),
+        old=format_percent(result.live.top1),
     )
-    if unscored := sum(each.score is None for each in verdict.products):
-        yield say("Products that were trained on, but have too few different photos to score: {count}.", count=unscored)
+    unscored = sum(product.score is None for product in result.products)
+    if unscored:
+        yield ngettext(
+            "{count} product was trained on, but has too few different photos to be scored.",
+            "{count} products were trained on, but have too few different photos to be scored.",
+            unscored,
+        )
 
 
-def _heads(heads: Heads) -> Iterator[Message]:
+def _describe_heads(heads: Heads) -> Iterator[Message]:
     if heads.things and "caught" in heads.things.mixed_figures:
-        caught = percent(heads.things.mixed_figures["caught"])
-        yield say("It warned of {share} of the mixed loads that were composed to test it.", share=caught)
+        caught = format_percent(heads.things.mixed_figures["caught"])
+        yield say("It warned of {share} of the simulated mixed loads in its test.", share=caught)
     if heads.dishes:
-        counts = {"ingredients": len(heads.dishes.ingredients), "dishes": len(heads.dishes.dishes)}
-        yield say("It knows {ingredients} ingredients of {dishes} dishes.", **counts)
+        yield ngettext(
+            "It knows {count} ingredient of {dishes} dishes.",
+            "It knows {count} ingredients of {dishes} dishes.",
+            len(heads.dishes.ingredients),
+            dishes=len(heads.dishes.dishes),  # always two or more
+        )
 
 
-def _advice(product: ProductResult, verdict: Verdict, names: dict[str, str]) -> Message | None:
-    if product.photos < FEW_PHOTOS:
+def _advice_for(product: ProductResult, result: Verdict, names: Mapping[str, str]) -> Message | None:
+    """Return what staff should photograph of a product, or None if it is recognised well."""
+    if product.photos < MIN_PHOTOS_TO_SCORE:
         return say("It has under three photos, so it was not scored. Teach it again.")
     if not product.score:
-        return say("Its photos are all of one sitting, so it was not scored. Teach it with other pieces.")
+        return say("Its photos all show the same pieces, so it was not scored. Teach it again with different pieces.")
     if product.score.recall >= GOOD_RECALL:
         return None
-    if other := next((each.taken_for for each in verdict.confusions if each.product in product.codes), None):
-        return say("It is taken for {name}. Photograph both, showing how they differ.", name=names.get(other, other))
+    for confusion in result.confusions:
+        if confusion.product in product.codes:
+            other = names[confusion.taken_for]
+            return say("It is mistaken for {name}. Photograph both, showing how they differ.", name=other)
     return say("It is often missed. Photograph other pieces, loose and in a bag.")
 
 
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:MOST_NAMED]) + ", …" * (len(names) > MOST_NAMED)
+def _unrecognised_names(store: Store, products: Sequence[Product], record: Record) -> list[str]:
+    """Return the names of the products on sale that neither the store nor this version can recognise."""
+    on_sale = [product for product in products if product.on_sale]
+    trained_codes = {label.code for label in record.labels}
+    return [
+        entry.product.name
+        for entry in coverage(on_sale, store.settings.store.language, known_photos(store))
+        if not entry.recognised and entry.product.code not in trained_codes
+    ]
+
+
+def _existing_photos(store: Store, photo_ids: Sequence[str]) -> list[Path]:
+    paths = [store.paths.example_photo(photo_id) for photo_id in photo_ids]
+    return [path for path in paths if path.exists()][:MAX_PHOTOS_SHOWN]
+
+
+def _list_names(names: list[str]) -> str:
+    if len(names) > MAX_NAMES_LISTED:
+        names = [*names[:MAX_NAMES_LISTED], "…"]
+    return ", ".join(names)

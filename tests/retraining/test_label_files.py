@@ -1,7 +1,9 @@
+"""The tables of labels and of ingredients that may come with training photos."""
+
 import pytest
 
 from kiosk.errors import UserError
-from kiosk.retraining.sheets import read_labels, take_recipes
+from kiosk.retraining.label_files import import_ingredients, read_labels
 from kiosk.storage.catalog import read_products
 from tests.helpers import APPLE, BANANA, CARROT, product, stock
 
@@ -18,15 +20,21 @@ from tests.helpers import APPLE, BANANA, CARROT, product, stock
 )
 def test_a_table_of_labels_as_people_save_it(store, tmp_path, text):
     (tmp_path / "labels.csv").write_text(text)
-    found = read_labels(store, tmp_path / "labels.csv")
-    assert found.mixtures == [(tmp_path / "a/1.jpg", (APPLE.code, CARROT.code))]
-    assert (found.photos, found.skipped) == ([(tmp_path / "2.jpg", BANANA)], [])
+    labelled = read_labels(store, tmp_path / "labels.csv")
+    assert labelled.mixed_photos == [(tmp_path / "a/1.jpg", (APPLE.code, CARROT.code))]
+    assert labelled.photos == [(tmp_path / "2.jpg", BANANA)]
+    assert labelled.skipped == []
 
 
 def test_bad_rows_are_named(store, tmp_path):
-    (file := tmp_path / "labels.csv").write_text("photo,labels\n1.jpg,Apples;Pears\n2.jpg,\n")
+    file = tmp_path / "labels.csv"
+    file.write_text("photo,labels\n1.jpg,Apples;Pears\n2.jpg,\n")
     with pytest.raises(UserError, match=r'line 2: No product .* "Pears".\n.*line 3: it has no label'):
         read_labels(store, file)
+
+
+def test_a_table_without_the_two_columns_is_refused(store, tmp_path):
+    file = tmp_path / "labels.csv"
     file.write_text("code,name\n1,2\n")
     with pytest.raises(UserError, match="columns photo and labels"):
         read_labels(store, file)
@@ -35,5 +43,8 @@ def test_bad_rows_are_named(store, tmp_path):
 def test_an_ingredient_list_fills_only_empty_recipes(store, tmp_path):
     stock(store, product("1", "Greek salad", "9"), product("2", "Coleslaw", "9", recipe="白菜，胡萝卜。"))
     (tmp_path / "ingredients.csv").write_text("dish,ingredients\ngreek_salad,Feta, olives\nColeslaw,x\nSoup,y\n")
-    assert [cause[:7] for _, cause in take_recipes(store, tmp_path / "train", "test")] == ["line 4:"]
-    assert [each.ingredients for each in read_products(store)[:2]] == [("feta", "olives"), ("白菜", "胡萝卜")]
+    ((_, cause),) = import_ingredients(store, tmp_path / "train", "test")
+    assert cause.startswith("line 4:")
+    ingredients = {product.code: product.ingredients for product in read_products(store)}
+    assert ingredients["1"] == ("feta", "olives")
+    assert ingredients["2"] == ("白菜", "胡萝卜")

@@ -1,0 +1,154 @@
+"""Runs the frozen part of the pretrained network, and caches its outputs on disk.
+
+The backbone's ONNX graph is split where the trained stages begin. The stages before that run three times faster in
+ONNX Runtime than in torch. A view's *activations* are three arrays:
+
+    feature, texture   the outputs of the whole pretrained network
+    inputs             what enters the first trained stage; absent when only the classifier is trained
+"""
+
+import shutil
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx.utils import Extractor
+from safetensors.numpy import load_file
+
+from models.backbone.graph import build_graph
+from models.backbone.preprocess import Pixels, network_input
+from models.backbone.quantise import quantise, quantised
+from models.backbone.session import CPU, CUDA, INT8, Backbone, Floats, open_session
+from models.classifier.moments import RECIPE, Descriptors, describe
+from models.classifier.views import views_of
+from models.pretrained import pretrained_version, pretrained_weights
+from models.versions import GRAPH
+from training.arrays import Array, Arrays, collate, load_arrays, save_arrays
+from training.config import Layers
+from training.data.dataset import ProductPhoto
+
+# The weights of the pretrained network's own classifier.
+FC_WEIGHT = "head.fc.weight"
+FC_BIAS = "head.fc.bias"
+
+PIXELS = "pixels"
+# The tensor of the graph that enters the first trained stage.
+SPLIT_TENSORS = {Layers.LAST_STAGE: "stages.2.blocks.8", Layers.TWO_STAGES: "stages.1.blocks.2", Layers.ALL: PIXELS}
+
+MAX_CACHE_BYTES = 3 * 10**9
+MIN_FREE_BYTES = 2 * 10**9  # the ledger needs the disk more than the cache does
+
+
+class Subgraph:
+    """A part of the backbone's graph, which runs one picture at a time on one thread."""
+
+    def __init__(self, model: onnx.ModelProto, provider: str, gpu: int) -> None:
+        self._session = open_session(model.SerializeToString(), 1, provider, gpu)
+        self._input_name = model.graph.input[0].name
+        self._output_names = [output.name for output in model.graph.output]
+
+    def __call__(self, inputs: Array) -> Arrays:
+        dtype = np.uint8 if self._input_name == PIXELS else np.float32
+        outputs = self._session.run(None, {self._input_name: inputs[None].astype(dtype)})
+        return {name: output[0] for name, output in zip(self._output_names, outputs, strict=True)}
+
+
+class GraphSplit:
+    """The backbone's graph, split where the trained stages begin.
+
+    Its subgraphs run as the pretrained backbone does: in int8 where that gives the right results on this machine.
+    """
+
+    def __init__(self, pretrained: Backbone, layers: Layers, gpu: int | None) -> None:
+        self._tensor = SPLIT_TENSORS.get(layers)
+        self._is_int8 = pretrained.runs_on == INT8
+        self._provider = CUDA if pretrained.runs_on == "CUDA" else CPU
+        self._gpu = gpu or 0
+        model = onnx.load(quantised(pretrained.version) if self._is_int8 else pretrained.version.file(GRAPH))
+        extra_outputs = [self._tensor] if self._tensor and self._tensor != PIXELS else []
+        self._pretrained = Subgraph(_extract(model, PIXELS, extra_outputs), self._provider, self._gpu)
+
+    def activations(self, view: Pixels) -> Arrays:
+        """Run the pretrained network on one view."""
+        activations = self._pretrained(view)
+        if self._tensor == PIXELS:
+            activations["inputs"] = view
+        elif self._tensor:
+            activations["inputs"] = activations.pop(self._tensor).astype(np.float16)
+        return activations
+
+    def build_trained_stages(self, weights: Mapping[str, Floats]) -> Subgraph:
+        """Return the graph from `inputs` to `feature` and `texture`, built from the weights of a whole network."""
+        assert self._tensor, "no stage is trained"
+        # The classifier is large and is not run here, so all but one of its classes are left out.
+        one_class = {name: weights[name][:1] for name in (FC_WEIGHT, FC_BIAS)}
+        model = _extract(build_graph({**weights, **one_class}), self._tensor)
+        if self._is_int8:
+            with tempfile.TemporaryDirectory() as scratch:
+                fp32_file = Path(scratch, "fp32.onnx")
+                int8_file = Path(scratch, "int8.onnx")
+                onnx.save(model, fp32_file)
+                quantise(fp32_file, int8_file)
+                model = onnx.load(int8_file)
+        return Subgraph(model, self._provider, self._gpu)
+
+
+class ActivationCache:
+    """The activations of each photo's fixed views, which are those that teaching uses.
+
+    They are saved while the disk has room, one file a photo, so that no view runs through the frozen stages twice.
+    """
+
+    def __init__(self, graph: GraphSplit, folder: Path) -> None:
+        self._graph = graph
+        self._folder = folder
+        folder.mkdir(parents=True, exist_ok=True)
+        used_bytes = sum(file.stat().st_size for file in folder.iterdir())
+        self._bytes_left = min(MAX_CACHE_BYTES - used_bytes, shutil.disk_usage(folder).free - MIN_FREE_BYTES)
+
+    def __contains__(self, photo: ProductPhoto) -> bool:
+        return (self._folder / photo.id).exists()
+
+    def all_views(self, photo: ProductPhoto) -> list[Arrays]:
+        """Return the activations of every fixed view of a photo, and cache them."""
+        if cached := self._load(photo):
+            return cached
+        views = [self._graph.activations(view) for view in views_of(photo.load())]
+        arrays = collate(views)
+        self._bytes_left -= sum(array.nbytes for array in arrays.values())
+        if self._bytes_left > 0:
+            save_arrays(self._folder / photo.id, arrays)
+        return views
+
+    def one_view(self, photo: ProductPhoto, view_index: int = 0) -> Arrays:
+        """Return the activations of one fixed view. The first is the photo as it is."""
+        if cached := self._load(photo):
+            return cached[view_index]
+        pixels = photo.load()
+        return self._graph.activations(views_of(pixels)[view_index] if view_index else network_input(pixels))
+
+    def _load(self, photo: ProductPhoto) -> list[Arrays]:
+        arrays = load_arrays(self._folder / photo.id) or {}
+        return [dict(zip(arrays, view, strict=True)) for view in zip(*arrays.values(), strict=True)]
+
+
+class PretrainedContext:
+    """The pretrained network, in each of the forms that a training process needs."""
+
+    def __init__(self, layers: Layers, gpu: int | None, work_folder: Path) -> None:
+        self.weights: Mapping[str, Floats] = load_file(pretrained_weights())
+        self.backbone = Backbone(pretrained_version(), threads=1)
+        self.graph = GraphSplit(self.backbone, layers, gpu)
+        self.cache = ActivationCache(self.graph, work_folder / f"looks-{layers}-{RECIPE}")
+
+
+def to_descriptors(views: Sequence[Arrays]) -> Descriptors:
+    """Return the classifier's descriptor of each view, from its `feature` and `texture`."""
+    return np.stack([describe(view["feature"], view["texture"]) for view in views])
+
+
+def _extract(model: onnx.ModelProto, input_name: str, extra_outputs: Sequence[str] = ()) -> onnx.ModelProto:
+    extractor = Extractor(onnx.shape_inference.infer_shapes(model))
+    return extractor.extract_model([input_name], ["feature", "texture", *extra_outputs])

@@ -1,0 +1,240 @@
+"""Plans the heads that a store's photos allow, trains them on the chosen backbone, and evaluates them.
+
+The mixed-platter head and the photo-search head share their labels, which are the job's label groups, and their data.
+The ingredient head learns from the products that have ingredients.
+"""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain, cycle, islice
+from pathlib import Path
+
+import numpy as np
+
+from models.heads.dishes import Dishes
+from models.heads.mixed import apart
+from models.heads.session import HeadSession
+from models.recogniser import Recogniser
+from models.record import HASHING, INGREDIENTS, MIXED, DishHead, Heads, Thing, ThingHeads
+from training.arrays import Array, Arrays
+from training.config import TrainConfig
+from training.data.dataset import DataSplit, ProductPhoto, TrainJob
+from training.data.words import word_vectors
+from training.distributed import DistributedEnv
+from training.evaluate import predict, tally_predictions
+from training.export import export_head
+from training.heads.base import Head, HeadFactory, run_head, train_head
+from training.heads.hashing import HashingHead
+from training.heads.ingredients import IngredientHead
+from training.heads.samples import PlatterLayout, PlatterSampler, Sampler, dish_sample, embed_samples, jittered_sample
+from training.heads.ssgrl import SsgrlHead
+from training.progress import ProgressMeter, TrainPhase
+
+SAMPLES_PER_ITERATION = 5
+SAMPLES_PER_LABEL = 40
+MAX_SAMPLES = 4000
+VIEWS_PER_DISH_PHOTO = 4
+# For so many training platters, one single and one mixed platter are made of the held-out photos.
+TRAINING_SAMPLES_PER_TEST_SAMPLE = 8
+MIN_TEST_SAMPLES = 4
+
+# The warning's threshold keeps false alarms on the held-out photos this rare. It has limits, as some may be mixed.
+FALSE_ALARM_RATE = 0.01
+MIN_THRESHOLD = 0.5
+MAX_THRESHOLD = 0.8
+DISH_RANKING_WEIGHT = 0.5  # of the ingredient head's logits, where they are added to the classifier's
+
+# In the progress meter's units.
+SAMPLE_COST = 1.25  # with its share of the test samples
+ITERATION_COST = 1.0
+
+
+class HeadPlan:
+    """The labels, word vectors and sample counts of the heads to be trained.
+
+    It is made before the backbone is trained, so that a missing text model stops the training at once.
+    """
+
+    def __init__(self, job: TrainJob, config: TrainConfig) -> None:
+        self.label_groups = _pictured_label_groups(job) if config.head_iterations else []
+        self.dishes = _pictured_dishes(job) if config.head_iterations else {}
+        self.ingredients = list(dict.fromkeys(chain.from_iterable(self.dishes.values())))
+
+        names = [group.name for group in self.label_groups] + self.ingredients
+        vectors = word_vectors(names) if names else np.zeros((0, 0), np.float32)
+        self.group_words, self.ingredient_words = np.split(vectors, [len(self.label_groups)])
+
+        usual_samples = SAMPLES_PER_ITERATION * config.head_iterations
+        max_samples = min(MAX_SAMPLES, 2 * usual_samples)
+        head_count = 0
+        self.platter_samples = 0
+        self.dish_samples = 0
+        if self.label_groups:
+            head_count += 2
+            self.platter_samples = min(max_samples, max(usual_samples, SAMPLES_PER_LABEL * len(self.label_groups)))
+        if self.dishes:
+            head_count += 1
+            dish_products = set(chain.from_iterable(self.dishes))
+            dish_photos = sum(photo.product in dish_products for photo in job.photos)
+            self.dish_samples = min(max_samples, VIEWS_PER_DISH_PHOTO * dish_photos)
+        sampling = SAMPLE_COST * (self.platter_samples + self.dish_samples)
+        self.work = sampling + head_count * ITERATION_COST * config.head_iterations
+
+        # This hash names the heads' resume files. A change to its text discards those of interrupted runs.
+        groups = ", ".join(f"Thing(name={group.name!r}, codes={group.codes})" for group in self.label_groups)
+        mixed_photos = [(photo.id, photo.products) for photo in job.mixed_photos]
+        self.key = hashlib.sha256(f"([{groups}], {self.dishes}, {mixed_photos})".encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True, kw_only=True)
+class HeadTrainer:
+    """Trains the planned heads, and writes their ONNX files into `output_folder`."""
+
+    plan: HeadPlan
+    job: TrainJob
+    split: DataSplit
+    recogniser: Recogniser  # the trained one, which is not taught the held-out photos
+    config: TrainConfig
+    env: DistributedEnv
+    meter: ProgressMeter
+    run_folder: Path
+    output_folder: Path
+
+    def run(self) -> Heads:
+        """Train, and return what the manifest records of the heads."""
+        return Heads(
+            things=self._train_platter_heads() if self.plan.label_groups else None,
+            dishes=self._train_ingredient_head() if self.plan.dishes else None,
+        )
+
+    def _train_platter_heads(self) -> ThingHeads:
+        """Train the mixed-platter head and the photo-search head, and set the threshold of the warning."""
+        plan = self.plan
+        label_of = {code: label for label, group in enumerate(plan.label_groups) for code in group.codes}
+        mixed_photos = []
+        for photo in self.job.mixed_photos:
+            mixed_photos.append((photo, {label_of[code] for code in photo.products}))
+        sampler = PlatterSampler(_group_by_label(self.split.trained, label_of), mixed_photos)
+        data = self._embed([sampler.sample] * plan.platter_samples, len(plan.label_groups))
+        ssgrl = self._train_and_export(MIXED, partial(SsgrlHead, plan.group_words), data)
+        hashing = self._train_and_export(HASHING, HashingHead, data)
+
+        data = self._embed(self._held_out_platters(label_of), len(plan.label_groups))
+        outputs = run_head(ssgrl, data)
+        is_mixed = data["labels"].sum(1) > 1
+        second_probabilities = _second_label_probabilities(outputs)
+        threshold = np.quantile(second_probabilities[~is_mixed], 1 - FALSE_ALARM_RATE)
+        threshold = float(np.clip(threshold, MIN_THRESHOLD, MAX_THRESHOLD))
+        mixed_figures = ssgrl.metrics(outputs, data)
+        if is_mixed.any():
+            mixed_figures["caught"] = float((second_probabilities[is_mixed] > threshold).mean())
+        return ThingHeads(
+            labels=tuple(plan.label_groups),
+            warns_above=threshold,
+            mixtures={photo.id: photo.products for photo in self.job.mixed_photos},
+            mixed_figures=mixed_figures,
+            search_figures=hashing.metrics(run_head(hashing, data), data),
+        )
+
+    def _held_out_platters(self, label_of: dict[str, int]) -> list[Sampler]:
+        """Return samplers of single held-out photos, and as many of platters that are composed of two."""
+        held_out = self.split.held_out
+        count = max(MIN_TEST_SAMPLES, self.plan.platter_samples // TRAINING_SAMPLES_PER_TEST_SAMPLE)
+        singles = [
+            partial(jittered_sample, photo, [label_of[photo.product]]) for photo in islice(cycle(held_out), count)
+        ]
+        pair = partial(PlatterSampler(_group_by_label(held_out, label_of)).compose, PlatterLayout(pieces=2, labels=2))
+        return [*singles, *[pair] * count]
+
+    def _train_ingredient_head(self) -> DishHead:
+        """Train the ingredient head. It helps to rank the dishes only if that does no harm on the held-out photos."""
+        plan = self.plan
+        dish_of = {code: dish for dish, codes in enumerate(plan.dishes) for code in codes}
+        trained = [photo for photo in self.split.trained if photo.product in dish_of]
+        held_out = [photo for photo in self.split.held_out if photo.product in dish_of]
+        data = self._embed_dishes(trained, dish_of, count=max(len(trained), plan.dish_samples))
+        head = self._train_and_export(INGREDIENTS, partial(IngredientHead, plan.ingredient_words), data)
+        record = DishHead(dishes=tuple(plan.dishes), ingredients=tuple(plan.ingredients), weight=0, figures={})
+        if not held_out:
+            return record
+
+        data = self._embed_dishes(held_out, dish_of, count=len(held_out))
+        ranking_record = record.model_copy(update={"weight": DISH_RANKING_WEIGHT})
+        session = HeadSession(self.output_folder / INGREDIENTS)
+        dishes = Dishes(session, ranking_record, self.recogniser.classifier, set(dish_of))
+        embed = self.recogniser.backbone.embed
+        embeddings = list(self.meter.map(TrainPhase.HEADS, lambda photo: embed(photo.load()), held_out))
+
+        def top1(recogniser: Recogniser) -> float:
+            return tally_predictions(self.job, held_out, predict(self.job, recogniser, embeddings)).figures().top1
+
+        figures = head.metrics(run_head(head, data), data)
+        figures["classifier_top1"] = top1(self.recogniser)
+        figures["joint_top1"] = top1(replace(self.recogniser, dishes=dishes))
+        if figures["joint_top1"] >= figures["classifier_top1"]:
+            record = ranking_record
+        return record.model_copy(update={"figures": figures})
+
+    def _embed_dishes(self, photos: Sequence[ProductPhoto], dish_of: dict[str, int], count: int) -> Arrays:
+        """Return so many samples of these photos: the first view of each photo, then the second, and so on."""
+        ingredients_by_dish = list(self.plan.dishes.values())
+        samplers: list[Sampler] = []
+        dishes = []
+        for index in range(count):
+            view_index, row = divmod(index, len(photos))
+            dish = dish_of[photos[row].product]
+            labels = [self.plan.ingredients.index(name) for name in ingredients_by_dish[dish]]
+            samplers.append(partial(dish_sample, photos[row], labels, view_index))
+            dishes.append(dish)
+        return self._embed(samplers, len(self.plan.ingredients)) | {"class": np.array(dishes)}
+
+    def _embed(self, samplers: Sequence[Sampler], label_count: int) -> Arrays:
+        return embed_samples(self.recogniser.backbone, samplers, label_count, self.config.seed, self.meter)
+
+    def _train_and_export(self, file_name: str, create_head: HeadFactory, data: Arrays) -> Head:
+        def report(iteration: int) -> None:
+            self.meter.advance(TrainPhase.HEADS, ITERATION_COST)
+
+        resume_file = self.run_folder / f"{self.plan.key}-{Path(file_name).stem}"
+        head = train_head(create_head, data, self.config, self.env, resume_file, report)
+        export_head(head.network, self.output_folder / file_name, data["inputs"])
+        return head
+
+
+def _pictured_label_groups(job: TrainJob) -> list[Thing]:
+    """Return the label groups that any photo shows, or none if there are not two to tell apart."""
+    pictured = {photo.product for photo in job.photos}
+    for photo in job.mixed_photos:
+        pictured.update(photo.products)
+    groups = [group for group in job.label_groups if pictured.intersection(group.codes)]
+    return groups if len(groups) > 1 else []
+
+
+def _pictured_dishes(job: TrainJob) -> dict[tuple[str, ...], Sequence[str]]:
+    """Return the ingredients of each appearance that has some and has photos, or none if there are not two such."""
+    pictured = {photo.product for photo in job.photos}
+    dishes = {}
+    for appearance in job.appearances:
+        with_ingredients = [code for code in appearance.products if code in job.ingredients]
+        if with_ingredients and pictured.intersection(appearance.products):
+            dishes[appearance.products] = job.ingredients[with_ingredients[0]]
+    return dishes if len(dishes) > 1 else {}
+
+
+def _group_by_label(photos: Sequence[ProductPhoto], label_of: dict[str, int]) -> dict[int, list[ProductPhoto]]:
+    photos_by_label = defaultdict(list)
+    for photo in photos:
+        photos_by_label[label_of[photo.product]].append(photo)
+    return photos_by_label
+
+
+def _second_label_probabilities(outputs: Arrays) -> Array:
+    """Return, for each picture, the probability of the best label that lies apart from the first, or else 0."""
+    probabilities = []
+    for logits, attention in zip(outputs["logits"], outputs["attention"], strict=True):
+        separate = [probability for _, probability in apart(logits, attention)]
+        probabilities.append(separate[1] if len(separate) > 1 else 0)
+    return np.array(probabilities)

@@ -1,0 +1,203 @@
+"""The two ways in which SGD improves the recogniser: it trains the backbone's last stages, or the classifier alone.
+
+Both start from the classifier that teaching fits. That one is already right on its own photos, so a sharp
+cross-entropy has little to teach. `BackboneTask` therefore freezes the classifier and moves the features to it.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import timm
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, cosine_similarity, nn
+from torch.nn.functional import cross_entropy, normalize
+
+from models.backbone.graph import PIXEL_MEAN, PIXEL_STD
+from models.backbone.session import Floats, in_parallel
+from models.classifier.classifier import Classifier
+from models.classifier.moments import SCALE, TEXTURE_LIMIT, Descriptors
+from models.classifier.views import VIEWS
+from training.arrays import Arrays, collate
+from training.config import TrainConfig
+from training.data.activations import PretrainedContext
+from training.data.augment import augment
+from training.data.dataset import ProductPhoto
+from training.distributed import DistributedEnv
+from training.sgd import Batch, Task, shuffled_row
+
+STAGES = 4  # of the backbone
+P_AUGMENT = 0.5  # the other samples are the fixed views that teaching uses
+STAGE_LR_DECAY = 0.2  # a stage's learning rate, as a share of the next stage's
+
+# Cosines are multiplied by these before the cross-entropy.
+BACKBONE_LOGIT_SCALE = 5
+CLASSIFIER_LOGIT_SCALE = 20
+# The weights of the backbone's other two losses.
+CLASS_PULL_WEIGHT = 4  # pulls a view towards its class
+DISTILLATION_WEIGHT = 2  # keeps its feature near the pretrained one, on which products without photos depend
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainSet:
+    """The photos that SGD trains on, with all else that a worker process needs."""
+
+    config: TrainConfig
+    photos: Sequence[ProductPhoto]
+    classes: NDArray[np.int64]  # each photo's row among the classifier's directions
+    descriptors: Descriptors  # photo, view, descriptor; by the pretrained network
+    classifier: Classifier  # fitted on those descriptors
+
+    def draw(self, sample_index: int) -> tuple[int, np.random.Generator]:
+        """Return the row of a sample's photo, and a generator for choosing its view."""
+        seed = self.config.seed
+        epoch, position = divmod(sample_index, len(self.photos))
+        row = shuffled_row(sample_index, len(self.photos), seed)
+        return row, np.random.default_rng([seed, epoch, position + 1])
+
+    def choose_fixed_view(self, rng: np.random.Generator) -> int:
+        """Return the index of a fixed view. The last one is in a bag, and is left out if the config wants no bags."""
+        return int(rng.integers(VIEWS if self.config.bag_probability else VIEWS - 1))
+
+
+class LastStages(nn.Module):
+    """The last stages of ConvNeXt (Liu et al., "A ConvNet for the 2020s", CVPR 2022), with timm's parameter names.
+
+    With all four stages it includes the stem, and its input is pixels.
+    """
+
+    def __init__(self, weights: Mapping[str, Floats], stages: int) -> None:
+        super().__init__()
+        with torch.device("meta"):
+            convnext: Any = timm.create_model("convnext_tiny", num_classes=0)
+        self.stem = convnext.stem if stages == STAGES else None
+        trained = range(STAGES - stages, STAGES)
+        self.stages: Any = nn.ModuleDict({str(index): convnext.stages[index] for index in trained})
+        self.head = convnext.head
+        self.load_state_dict({name: torch.tensor(weights[name]) for name in self.state_dict()}, assign=True)
+
+    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """Map inputs (N, H, W, C) to the `feature` and `texture` that the ONNX graph gives, each (N, 768)."""
+        x = inputs.float()
+        if self.stem:
+            x = (x - x.new_tensor(PIXEL_MEAN)) / x.new_tensor(PIXEL_STD)
+            x = self.stem(x.permute(0, 3, 1, 2))
+        else:
+            x = x.permute(0, 3, 1, 2)
+        *earlier_stages, last_stage = self.stages.values()
+        for stage in earlier_stages:
+            x = stage.blocks(stage.downsample(x).float())  # the residual sum stays in 32 bits
+        first_block = last_stage.blocks[0](last_stage.downsample(x).float())  # N, 768, 7, 7
+        feature = self.head(last_stage.blocks[1:](first_block)).float()
+        texture = first_block.mean((2, 3))
+        return feature, texture
+
+
+class CosineClassifier(nn.Module):
+    """A fitted `models.classifier` as a torch module. Its one parameter, `turns`, adds to the classes' directions."""
+
+    centre: Tensor
+    whitening: Tensor
+    directions: Tensor
+
+    def __init__(self, fitted: Classifier) -> None:
+        super().__init__()
+        self.register_buffer("centre", torch.tensor(fitted.centre), persistent=False)
+        self.register_buffer("whitening", torch.tensor(fitted.whitening), persistent=False)
+        self.register_buffer("directions", torch.tensor(fitted.directions), persistent=False)
+        self.turns = nn.Parameter(torch.zeros_like(self.directions))
+
+    def forward(self, descriptors: Tensor) -> Tensor:
+        """Map descriptors (N, D) to their cosine with each class (N, classes)."""
+        with torch.autocast(descriptors.device.type, enabled=False):  # whitening magnifies rounding
+            whitened = normalize((descriptors.float() - self.centre) @ self.whitening.T)
+            return whitened @ normalize(self.directions + self.turns).T
+
+
+class BackboneTask:
+    """Trains the backbone's last stages against the frozen classifier, which is fitted anew afterwards."""
+
+    def __init__(self, train_set: TrainSet, pretrained: PretrainedContext, env: DistributedEnv) -> None:
+        self.network = LastStages(pretrained.weights, train_set.config.layers.stages)
+        self._classifier = CosineClassifier(train_set.classifier).requires_grad_(False).to(env.device)
+        self._train_set = train_set
+        self._pretrained = pretrained
+
+    def load_batch(self, sample_indices: Sequence[int]) -> Arrays:
+        return collate(in_parallel(self._load_sample, sample_indices))
+
+    def loss(self, outputs: tuple[Tensor, Tensor], batch: Batch) -> Tensor:
+        feature, texture = outputs
+        cosines: Tensor = self._classifier(_descriptor(feature, texture))
+        with_own_class = cosines.gather(1, batch["class"][:, None]).mean()
+        with_pretrained = cosine_similarity(feature, batch["feature"]).mean()
+        return (
+            cross_entropy(BACKBONE_LOGIT_SCALE * cosines, batch["class"])
+            + CLASS_PULL_WEIGHT * (1 - with_own_class)
+            + DISTILLATION_WEIGHT * (1 - with_pretrained)
+        )
+
+    @staticmethod
+    def lr_scale(parameter_name: str) -> float:
+        part, index, _ = parameter_name.split(".", 2)
+        if part == "stem":
+            return STAGE_LR_DECAY**STAGES
+        if part == "stages":
+            return STAGE_LR_DECAY ** (STAGES - 1 - int(index))
+        return 1
+
+    def _load_sample(self, sample_index: int) -> Arrays:
+        train_set = self._train_set
+        row, rng = train_set.draw(sample_index)
+        photo = train_set.photos[row]
+        if rng.random() < P_AUGMENT:
+            view = augment(photo.load(), rng, train_set.config.bag_probability)
+            activations = self._pretrained.graph.activations(view)
+        else:
+            activations = self._pretrained.cache.one_view(photo, train_set.choose_fixed_view(rng))
+        return activations | {"class": train_set.classes[row]}
+
+
+class ClassifierTask:
+    """Trains only the classes' directions, on the descriptors of the fixed views."""
+
+    def __init__(self, train_set: TrainSet) -> None:
+        self.network = CosineClassifier(train_set.classifier)
+        self._train_set = train_set
+
+    def load_batch(self, sample_indices: Sequence[int]) -> Arrays:
+        return collate(map(self._load_sample, sample_indices))
+
+    def loss(self, outputs: Tensor, batch: Batch) -> Tensor:
+        return cross_entropy(CLASSIFIER_LOGIT_SCALE * outputs, batch["class"])
+
+    def lr_scale(self, parameter_name: str) -> float:
+        return 1
+
+    def mean_shifts(self) -> Floats:
+        """Return how far each class's mean must move for a fitted classifier to have the trained directions."""
+        train_set = self._train_set
+        classifier = train_set.classifier
+        turns = self.network.turns.detach().cpu().numpy()
+        means = np.stack([train_set.descriptors[train_set.classes == row].mean((0, 1)) for row in range(len(turns))])
+        lengths = np.linalg.norm((means - classifier.centre) @ classifier.whitening.T, axis=1, keepdims=True)
+        return np.linalg.solve(classifier.whitening, (turns * lengths).T).T.astype(np.float32)
+
+    def _load_sample(self, sample_index: int) -> Arrays:
+        train_set = self._train_set
+        row, rng = train_set.draw(sample_index)
+        return {"inputs": train_set.descriptors[row, train_set.choose_fixed_view(rng)], "class": train_set.classes[row]}
+
+
+def create_task(train_set: TrainSet, pretrained: PretrainedContext, env: DistributedEnv) -> Task:
+    """Return the task that trains the layers which the config names."""
+    if train_set.config.layers.stages:
+        return BackboneTask(train_set, pretrained, env)
+    return ClassifierTask(train_set)
+
+
+def _descriptor(feature: Tensor, texture: Tensor) -> Tensor:
+    """Compute the descriptor of `models.classifier` without rounding it, so that it has a gradient."""
+    return SCALE * torch.cat([normalize(feature), normalize(texture.clamp(-TEXTURE_LIMIT, TEXTURE_LIMIT))], 1)
