@@ -50,17 +50,16 @@ def price(
     from kiosk.catalog.lookup import ProductIndex
     from kiosk.catalog.sellable import describe_leap, is_leap
     from kiosk.office.entries import read_price
-    from kiosk.office.products import ProductDesk
-    from kiosk.storage.catalog import branches_with_own_price, read_products
+    from kiosk.staff.products import set_price
+    from kiosk.storage.catalog import branches_with_own_price, drop_own_price, read_products
 
     with open_store_to_edit(folder) as store:
-        desk = ProductDesk(store, lambda: AUTHOR)
         branch = find_branch(store, branch, to_edit=True)
         old = ProductIndex(read_products(store, branch=branch)).find(product)
         if amount == "chain":
             if (branch or store.id) not in branches_with_own_price(store, old.code):
                 raise UserError(f"{old.name} has no price of its own there, and follows the chain already.")
-            desk.follow_chain(old.code, branch or store.id)
+            drop_own_price(store, old.code, branch or store.id, AUTHOR)
         else:
             try:
                 typed = read_price(amount, store.settings)
@@ -69,7 +68,7 @@ def price(
             if is_leap(old, typed, old.per) and not accept_leaps:
                 leap = describe_leap(old, replace(old, price=typed))
                 raise UserError(f"Nothing was changed, as {leap}. If that is meant, add --accept-leaps.")
-            desk.set_price(old.code, typed, branch)
+            set_price(store, old.code, typed, AUTHOR, branch)
         new = ProductIndex(read_products(store, branch=branch)).find(old.code)
         own = branches_with_own_price(store, old.code)
         branch = branch or (store.id if store.id in own else None)
@@ -103,12 +102,12 @@ def pictures(
     as_json: JsonOption = False,
 ) -> None:
     """Set the pictures on products' tiles. The camera does not learn from them."""
-    from kiosk.office.products import ProductDesk
+    from kiosk.staff.products import set_pictures
 
     if not source.is_dir():
         raise UserError(f"{source} is not a folder.")
     with open_store_to_edit(folder) as store:
-        count, skipped = ProductDesk(store, lambda: AUTHOR).set_pictures(source)
+        count, skipped = set_pictures(store, source, AUTHOR)
     named = name_skipped(skipped)
     if as_json:
         print_json({"pictures": count, "skipped": named})

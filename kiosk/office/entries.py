@@ -1,4 +1,4 @@
-"""Reads what staff type into a field. What is unclear raises ValueError or UserError."""
+"""Parses what staff type into a field. Anything unclear raises ValueError or UserError with advice."""
 
 import re
 import unicodedata
@@ -10,69 +10,95 @@ from kiosk.catalog import cells
 from kiosk.errors import UserError, say
 from kiosk.settings import Settings
 
-DEEPEST = 90  # percent off
+MAX_PERCENT_OFF = 90
+MIN_PIN_DIGITS = 4
+MAX_PIN_DIGITS = 12
+
+_TIME = re.compile(r"(?P<hour>[01]?\d|2[0-4])(?:[:.,h]?(?P<minute>[0-5]\d))?")
+_DATES = (re.compile(r"(2\d{3})[-./](\d\d?)[-./](\d\d?)"), re.compile(r"(2\d{3})(\d\d)(\d\d)"))
+_PERCENT_OFF = re.compile(r"-?(?P<percent>\d\d?)%")
+_CHINESE_DISCOUNT = re.compile(r"(?P<tens>[1-9])\.?(?P<ones>\d)?折")
 
 
 def read_name(typed: str) -> str:
-    if not (name := cells.text(typed)):
+    name = cells.text(typed)
+    if not name:
         raise ValueError(say("This cannot be empty."))
     return name
 
 
 def read_price(typed: str, settings: Settings) -> Decimal:
+    """Parse a price by the rules of a price list's cell, but without a unit after it."""
     decimals = settings.rules.currency_decimals
     amount, rest = cells.amount(typed, settings.store.currency, decimals)
     if rest:
-        raise ValueError(say("Type the amount alone."))
+        raise ValueError(say("Type only the amount."))
     return cells.payable(amount, cells.text(typed), decimals)
 
 
 def read_clock(typed: str) -> time:
-    """Such as 7, 7:30, 19.30 or 1930."""
-    found = re.fullmatch(r"([01]?\d|2[0-4])(?:[:.,h]?([0-5]\d))?", unicodedata.normalize("NFKC", typed).strip())
-    if not found or (found[1] == "24" and int(found[2] or 0)):
-        raise ValueError(say("Type a time such as 19:30."))
-    return time(int(found[1]) % 24, int(found[2] or 0))
+    """Parse a time of day such as 7, 7:30, 19.30 or 1930. Midnight may be 24:00."""
+    match = _TIME.fullmatch(_normalize(typed))
+    if match:
+        hour = int(match["hour"])
+        minute = int(match["minute"] or 0)
+        if hour < 24 or minute == 0:
+            return time(hour % 24, minute)
+    raise ValueError(say("Type a time such as 19:30."))
 
 
 def read_date(typed: str) -> date:
-    """Read a date that begins with its year, such as 2030-1-31 or 20300131."""
-    text = unicodedata.normalize("NFKC", typed).strip()
-    found = re.fullmatch(r"(2\d{3})[-./](\d\d?)[-./](\d\d?)", text) or re.fullmatch(r"(2\d{3})(\d\d)(\d\d)", text)
-    if found:
-        with suppress(ValueError):
-            return date(*map(int, found.groups()))
+    """Parse a date that begins with its year, such as 2030-1-31 or 20300131."""
+    for pattern in _DATES:
+        if match := pattern.fullmatch(_normalize(typed)):
+            year, month, day = map(int, match.groups())
+            with suppress(ValueError):
+                return date(year, month, day)
     raise ValueError(say("Type a date such as 2030-01-31."))
 
 
 def read_reduction(typed: str, settings: Settings) -> int | Decimal:
-    """A percentage off, or else a price. 7折 leaves seven tenths, and 85折 or 8.5折 leave 85%."""
-    text = unicodedata.normalize("NFKC", typed).replace(" ", "").replace(",", ".")
-    if found := re.fullmatch(r"-?(\d\d?)%", text):
-        percent = int(found[1])
-    elif found := re.fullmatch(r"([1-9])\.?(\d)?折", text):
-        percent = 100 - int(found[1] + (found[2] or "0"))
-    elif "%" in text or "折" in text:
-        percent = 0
-    else:
+    """Parse a markdown: an int is a percentage off, and a Decimal is a new price.
+
+    The Chinese form says what is left to pay: 7折 leaves 70%, and 85折 or 8.5折 leave 85%.
+    """
+    text = _normalize(typed).replace(" ", "").replace(",", ".")
+    if "%" not in text and "折" not in text:
         return read_price(typed, settings)
-    if not 0 < percent <= DEEPEST:
-        raise ValueError(say("Take off a whole percentage from 1% to {deepest}%.", deepest=DEEPEST))
+    percent = None
+    if match := _PERCENT_OFF.fullmatch(text):
+        percent = int(match["percent"])
+    elif match := _CHINESE_DISCOUNT.fullmatch(text):
+        percent = 100 - 10 * int(match["tens"]) - int(match["ones"] or 0)
+    if not percent or percent > MAX_PERCENT_OFF:
+        raise ValueError(say("Take off a whole percentage from 1% to {deepest}%.", deepest=MAX_PERCENT_OFF))
     return percent
 
 
 def read_amount(typed: str) -> Decimal:
+    """Parse a plain number, with a decimal point or comma."""
     if not re.fullmatch(r"\d{1,7}([.,]\d{1,4})?", typed):
         raise ValueError(say("Type a number such as 2.65."))
     return Decimal(typed.replace(",", "."))
 
 
+def tare_unit(settings: Settings) -> str:
+    """Return the unit in which staff type a tare."""
+    return "g" if settings.scale.unit == "kg" else "lb"
+
+
 def read_tare(typed: str, settings: Settings) -> Decimal:
-    return cells.tare_grams(typed or "0", "g" if settings.scale.unit == "kg" else "lb", settings.scale.unit)
+    """Parse a tare that is typed in `tare_unit`, and return it in grams."""
+    return cells.tare_grams(typed or "0", tare_unit(settings), settings.scale.unit)
 
 
 def read_pin(typed: str) -> str:
-    pin = unicodedata.normalize("NFKC", typed).strip()
-    if not (pin.isascii() and pin.isdecimal() and 4 <= len(pin) <= 12):
+    pin = _normalize(typed)
+    if not (pin.isascii() and pin.isdecimal() and MIN_PIN_DIGITS <= len(pin) <= MAX_PIN_DIGITS):
         raise UserError(say("A PIN is 4 to 12 digits."))
     return pin
+
+
+def _normalize(typed: str) -> str:
+    """Turn the full-width digits and signs of a Chinese keyboard into ASCII."""
+    return unicodedata.normalize("NFKC", typed).strip()

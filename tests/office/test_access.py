@@ -4,10 +4,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from kiosk.errors import UserError
-from kiosk.office.office import Office
-from kiosk.storage.pins import Person, Refusal, log_in, set_pin
+from kiosk.staff.permissions import ALLOWED_ROLES, Permission
+from kiosk.staff.session import StaffSession
+from kiosk.storage.pins import Person, Refusal, Role, log_in, remove_person, set_pin
 from kiosk.storage.store import Store
-from tests.helpers import APPLE
 
 NOW = datetime.now(UTC)
 
@@ -28,18 +28,68 @@ def test_a_new_pin_from_the_shell_lifts_the_lock(office, store):
     assert isinstance(log_in(store, "manager", "9999"), Person)
 
 
-def test_roles(office, store):
-    office.set_person("Clerk", False, "5678")
+FOR_MANAGERS_ONLY = {
+    Permission.VIEW_SALES,
+    Permission.MANAGE_SCALES,
+    Permission.MANAGE_BACKUPS,
+    Permission.MANAGE_PEOPLE,
+    Permission.USE_REFUSED_MODEL,
+    Permission.SET_UP,
+    Permission.QUIT,
+}
+
+
+def refusals(session):
+    """Return the message with which the session refuses each permission that it does not grant."""
+    messages = {}
+    for permission in Permission:
+        try:
+            session.authorize(permission)
+        except UserError as error:
+            messages[permission] = str(error)
+    return messages
+
+
+@pytest.mark.parametrize(
+    ("role", "expected"),
+    [
+        (None, dict.fromkeys(Permission, "Log in first.")),
+        (Role.STAFF, dict.fromkeys(FOR_MANAGERS_ONLY, "Only a manager may do that.")),
+        (Role.MANAGER, {}),
+    ],
+    ids=["nobody", "staff", "manager"],
+)
+def test_each_role_has_the_permissions_that_the_manual_gives_it(store, role, expected):
+    session = StaffSession(store)
+    if role:
+        session.person = Person("Kim", role)
+    assert refusals(session) == expected
+
+
+def test_a_permission_without_a_rule_is_refused_even_to_a_manager(office, monkeypatch):
+    monkeypatch.delitem(ALLOWED_ROLES, Permission.EDIT_PRODUCTS)
+    assert list(refusals(office)) == [Permission.EDIT_PRODUCTS]
+
+
+def test_logging_out_ends_every_permission(office):
+    office.log_out()
+    assert list(refusals(office)) == list(Permission)
+
+
+def test_the_last_manager_cannot_be_removed(office, store):
+    set_pin(store, "5678", Person("Clerk", Role.STAFF))
     with pytest.raises(UserError, match="at least one manager"):
-        office.remove_person("manager")
-    clerk = Office(store)
-    assert not clerk.walk_in()
-    for forbidden in lambda: clerk.products.change(APPLE.code, sold_out=True), lambda: clerk.set_first_pin("1111"):
-        with pytest.raises(UserError, match="Log in"):
-            forbidden()
+        remove_person(store, "manager")
+
+
+def test_only_a_person_s_own_pin_logs_them_in(office, store):
+    set_pin(store, "5678", Person("Clerk", Role.STAFF))
+    session = StaffSession(store)
+    session.log_in_to_demo()
+    with pytest.raises(UserError, match="Log in"):
+        session.set_first_pin("1111")
     with pytest.raises(UserError, match="wrong"):
-        clerk.log_in("Clerk", "1234")
-    clerk.log_in("Clerk", "5678")
-    for forbidden in lambda: clerk.set_person("Clerk", True, "5678"), lambda: clerk.installer.set(label={"dpi": 300}):
-        with pytest.raises(UserError, match="Only a manager"):
-            forbidden()
+        session.log_in("Clerk", "1234")
+    assert session.person is None
+    session.log_in("Clerk", "5678")
+    assert session.person == Person("Clerk", Role.STAFF)

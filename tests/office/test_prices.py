@@ -10,6 +10,7 @@ from kiosk.office.office import Office
 from kiosk.selling.markdowns import Markdown, Target
 from kiosk.selling.pricing import Load, price
 from kiosk.selling.units import Per
+from kiosk.staff.markdowns import MarkdownStep, add_markdown
 from kiosk.storage.alerts import open_alerts
 from kiosk.storage.catalog import read_products, selling_products
 from kiosk.storage.markdowns import edit_markdowns, read_markdowns
@@ -17,6 +18,10 @@ from tests.helpers import APPLE, AVOCADO, BANANA, setting, stock
 
 NOW = datetime.now(UTC)
 SOON, LATER = NOW + timedelta(hours=1), NOW + timedelta(hours=2)
+
+
+def mark_down(office, target, steps, ends, daily):
+    return add_markdown(office.store, target, [MarkdownStep(*step) for step in steps], ends, daily, "test")
 
 
 def apple_prices(store, *moments):
@@ -27,7 +32,7 @@ def test_coming_prices_hold_in_the_order_of_their_times_whatever_was_typed_first
     for starts, amount in (LATER, "3.00"), (SOON, "2.00"), (None, "1.00"):
         office.products.change(APPLE.code, starts, price=Decimal(amount))
     assert apple_prices(store, NOW, SOON, LATER) == ["1.00", "2.00", "3.00"]
-    assert office.refresh().coming[APPLE.code].amount == 2
+    assert office.refresh().scheduled_prices[APPLE.code].amount == 2
     office.products.undo()
     office.products.undo()
     assert apple_prices(store, NOW, SOON, LATER) == ["3.99", "3.99", "3.00"]
@@ -79,7 +84,7 @@ def test_steps_recur_on_the_shop_s_clock_follow_the_price_and_end_by_themselves(
     )
     office = Office(store)
     office.set_first_pin("1234")
-    office.markdowns.add(Target(category="Fruit"), [(time(19), 30), (time(21), 50)], time(22), daily=True)
+    mark_down(office, Target(category="Fruit"), [(time(19), 30), (time(21), 50)], time(22), daily=True)
     for day, offset in (date(2030, 1, 10), 1), (date(2030, 7, 10), 2):
         moments = (
             datetime.combine(day, time(hour - offset, minute), UTC)
@@ -106,7 +111,7 @@ def test_a_markdown_that_makes_no_sense_is_refused(office):
         ([(time(19), 50), (time(20), 30)], "lower than the one before"),
     ):
         with pytest.raises(UserError, match=cause):
-            office.markdowns.add(Target(APPLE.code, APPLE.per), steps, time(22), daily=False)
+            mark_down(office, Target(APPLE.code, APPLE.per), steps, time(22), daily=False)
     assert office.refresh().markdowns == []
 
 
@@ -120,8 +125,8 @@ def test_a_markdown_needs_a_barcode_with_the_price(make_store, has_pattern):
     office.set_first_pin("1234")
     if not has_pattern:
         with pytest.raises(UserError, match="charge in full"):
-            office.markdowns.add(Target(APPLE.code, APPLE.per), *all_day)
-    assert [each.code for each in office.markdowns.add(Target(category="Fruit"), *all_day)] == [APPLE.code] * (
+            mark_down(office, Target(APPLE.code, APPLE.per), *all_day)
+    assert [each.code for each in mark_down(office, Target(category="Fruit"), *all_day)] == [APPLE.code] * (
         not has_pattern
     )
     quote = price(store.settings.rules, selling_products(store)[0], Load(Decimal("1.000")))
@@ -167,7 +172,7 @@ def test_a_markdown_that_cannot_be_converted_is_ended_with_an_alert(store):
 def test_a_price_typed_for_one_unit_is_not_saved_for_another(office, store):
     stock(store, replace(APPLE, per=Per.JIN))
     with pytest.raises(UserError, match="unit has changed"):
-        office.markdowns.add(Target(APPLE.code, Per.KG), [(None, Decimal(2))], time(0), daily=False)
+        mark_down(office, Target(APPLE.code, Per.KG), [(None, Decimal(2))], time(0), daily=False)
 
 
 @pytest.mark.parametrize("day", [None, date(2030, 10, 26)], ids=["daily", "once"])

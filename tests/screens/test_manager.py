@@ -9,11 +9,11 @@ from PySide6.QtTest import QTest
 
 from kiosk.chain.joining import join
 from kiosk.errors import UserError
-from kiosk.reports.selection import Selection
 from kiosk.screens.kit.buttons import Look
 from kiosk.screens.shopper.bar import Way
 from kiosk.selling.events import Doubt, Sighting
 from kiosk.selling.units import Per
+from kiosk.staff.permissions import Permission
 from kiosk.storage.alerts import AlertKind, raise_alert
 from kiosk.storage.catalog import own_prices
 from kiosk.storage.ledger.entries import record_sale
@@ -78,12 +78,12 @@ def test_from_the_takings_to_one_flagged_sale(clerk, store, measured, home):
 def test_a_manager_chooses_where_backups_go_and_checks_the_ledger(clerk, store, measured, home):
     trade(store, 3)
     raise_alert(store, AlertKind.BACKUP_FAILED, "No space left on device")
-    clerk.until(lambda: clerk.shell.alerts)
+    clerk.until(lambda: clerk.shell.navigator.alerts)
     clerk.press("Backups", "The scale's own disk", "Home folder", "Take this folder")
     (backup,) = home.glob("*.zip")
-    assert says(clerk, backup.name) and not clerk.shell.alerts
+    assert says(clerk, backup.name) and not clerk.shell.navigator.alerts
     clerk.press("Check the ledger")
-    assert clerk.message.startswith(("The ledger is whole", "账本完好"))
+    assert clerk.message.startswith(("The ledger is intact", "账本完好"))
     (store.folder / "ledger.head").unlink()
     clerk.press("Check the ledger")
     assert says(clerk, "ledger.head")
@@ -101,7 +101,7 @@ def test_sales_are_for_managers_and_an_alert_marks_the_lock(open_shop):
         None,
     )
     with pytest.raises(UserError, match="manager"):
-        shop.clerk.shell.office.sales.review(Selection(), shop.clerk.shell.wording)
+        shop.clerk.shell.session.authorize(Permission.VIEW_SALES)
 
 
 def test_a_price_and_a_taught_product_reach_a_running_scale_and_its_sale_the_office(
@@ -116,7 +116,7 @@ def test_a_price_and_a_taught_product_reach_a_running_scale_and_its_sale_the_off
     stock(office, novelty := product("5000", "Zorblat", "2.00"))
     save_scenes(tmp_path / "photos" / novelty.code, "kohlrabi", range(1, 5))
     teach_folder(office, tmp_path / "photos")
-    manager.press("Scales", "Scale 1", "Own prices of Harbour", "A product", "Bananas")
+    manager.press("Scales", "Scale 1", "Branch prices: Harbour", "A product", "Bananas")
     manager.enter("4.00")
     shop.until(
         lambda: (
@@ -136,9 +136,9 @@ def test_a_price_and_a_taught_product_reach_a_running_scale_and_its_sale_the_off
     manager.until(lambda: says(manager, "A shopper is calling · Out of labels"), PROMISED)
     manager.press("Scale 1", "Sales")
     assert "€1.00" in manager.page.cards[0].accessibleName()
-    manager.until(lambda: manager.shell.alerts)
+    manager.until(lambda: manager.shell.navigator.alerts)
     manager.tap(manager.shell.alert)
-    manager.press("Scale 1: A shopper is calling", "It is seen to")
+    manager.press("Scale 1: A shopper is calling", "Resolved")
     shop.wait(lambda view: not view.calling, PROMISED)
 
 
@@ -150,9 +150,9 @@ def test_a_scale_sets_only_its_own_branchs_prices_and_in_the_unit_shown(chain, o
     manager.press("Scales")
     manager.until(lambda: says(manager, "Harbour"))
     manager.press("Two")
-    assert not says(manager, "Own prices")
+    assert not says(manager, "Branch prices")
 
-    manager.press("Back", "One", "Own prices of High Street", "A product", "Bananas")
+    manager.press("Back", "One", "Branch prices: High Street", "A product", "Bananas")
     assert says(manager, "Now €5.32/kg")
     stock(scale, replace(BANANA, price=Decimal("0.55"), per=Per.HECTOGRAM))
     manager.until(lambda: says(manager, "Now €0.55/100"))

@@ -62,7 +62,7 @@ def test_the_pin_guards_the_staff_screens_and_a_forgotten_login_ends(open_shop, 
     ]
     monkeypatch.setattr(StaffPage, "patience", 0.1)
     shop.until(shop.screen.isVisible)
-    assert clerk.shell.office.person is None
+    assert clerk.shell.session.person is None
 
 
 def test_the_full_screen_does_not_close_without_the_pin(open_shop):
@@ -84,7 +84,7 @@ def test_a_call_shows_at_the_kiosk_and_in_the_office_until_it_is_answered(open_s
     desk.press("A shopper is calling")
     assert "out of labels" in desk.page.rows.cells[0].entry.remark
     desk.tap(desk.page.rows.cells[0])
-    desk.press("It is seen to")
+    desk.press("Resolved")
     shop.wait(lambda view: not view.calling)
     for calling in True, False:
         shop.go(Way.CALL)
@@ -106,7 +106,7 @@ def test_morning_prices_reach_the_kiosk_and_are_logged(open_shop, open_office):
     desk.press("Undo")
     shop.wait(lambda view: BANANA.code in view.products)
 
-    desk.press("From now")
+    desk.press("Starts: now")
     desk.enter(f"{shop.store.local(datetime.now(UTC) + timedelta(hours=2)):%H:%M}")
     desk.press("€0.99/kg")
     desk.enter("1.09")
@@ -115,7 +115,7 @@ def test_morning_prices_reach_the_kiosk_and_are_logged(open_shop, open_office):
     desk.press("Back", "Change log")
     entries = [row.entry for row in desk.page.rows.cells[:4]]
     assert [each.title for each in entries] == [
-        "Carrots: €1.09/kg, from a later time",
+        "Carrots: €1.09/kg, scheduled",
         "Bananas: in stock",
         "Bananas: sold out",
         "Apples: €4.29/kg",
@@ -191,7 +191,7 @@ def test_teaching_from_a_stick_and_the_queue_of_doubtful_sales(clerk, store, hom
     for pixels in scene("apple", 1), empty_platter():
         sell(store, CARROT, pixels)
     learn_from_sales(Fitter(store, backbone))
-    clerk.until(lambda: len(clerk.shell.office.snapshot.shelves.doubtful) == 2)
+    clerk.until(lambda: len(clerk.shell.session.snapshot.index.doubtful) == 2)
     clerk.home()
     clerk.press("Doubtful sales", "It is something else", "Apples", "Discard the photo")
     assert [(each.product, each.source) for each in read_examples(store) if each.product != "4011"] == [
@@ -284,5 +284,5 @@ def test_a_refused_list_says_why_in_the_clerk_s_language(clerk, store, home):
     clerk.press("Show why")
     assert (
         clerk.page.rows.cells[0].entry.title
-        == {"en": "line 2: the price is zero", "zh": "第 2 行：价格为零"}[clerk.shell.language]
+        == {"en": "line 2: the price is zero", "zh": "第 2 行：价格为零"}[clerk.shell.navigator.language]
     )

@@ -13,7 +13,7 @@ def test_a_manager_is_told_of_a_copys_edits_before_it_takes_over(make_store, ope
     clerk.log_in()
     clerk.press("Backups")
     clerk.press("This store is a copy")
-    assert any("(1) will go to every scale" in text for text in clerk.texts)
+    assert any("1 edits made in this copy will go to every scale" in text for text in clerk.texts)
     clerk.press("No")
     assert store.is_copy
     clerk.press("This store is a copy", "Take over")

@@ -1,1 +1,1 @@
-"""The pages that only managers see: sales, backups and the chain. They stand in the staff screens' frame."""
+"""The staff pages that only managers see. The home menu opens `dashboard`, `backups` and `scales`."""

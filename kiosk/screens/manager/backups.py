@@ -1,108 +1,132 @@
-"""Where the nightly backups go, those that are there, and a check of the ledger."""
+"""The page that shows the nightly backups and their folder, and checks the ledger."""
 
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from kiosk.errors import Message
+from kiosk.office.audit import audit, describe
+from kiosk.office.backups import BackupDesk, Overview
 from kiosk.screens.application import Ending, end
 from kiosk.screens.kit.buttons import Look
-from kiosk.screens.staff.files import FOLDER, choose_file
-from kiosk.screens.staff.page import Action, Chooser, Entry, ListPage, Question
+from kiosk.screens.staff.files import choose_folder
+from kiosk.screens.staff.navigator import Action, Navigator
+from kiosk.screens.staff.page import Chooser, Entry, ListPage, confirm
+from kiosk.staff.permissions import Permission
+from kiosk.storage.alerts import Alert
+from kiosk.storage.ledger.verification import Audit
 
-if TYPE_CHECKING:
-    from kiosk.office.backups import Overview
-    from kiosk.screens.staff.screen import StaffScreen
-    from kiosk.storage.alerts import Alert
 
+def open_backups(navigator: Navigator) -> None:
+    backups = BackupDesk(navigator.session.store)
 
-def open_backups(shell: "StaffScreen") -> None:
-    shell.work(shell.office.backups.overview, lambda overview: shell.open(BackupsPage(shell, overview)))
+    def show(overview: Overview) -> None:
+        navigator.open(BackupsPage(navigator, backups, overview))
+
+    navigator.run(Permission.MANAGE_BACKUPS, backups.overview, show)
 
 
 class BackupsPage(ListPage):
-    def __init__(self, shell: "StaffScreen", overview: "Overview") -> None:
-        super().__init__(shell)
+    """Lists the backup folder and the backups in it. In a copy of a store, it also offers to take over."""
+
+    def __init__(self, navigator: Navigator, backups: BackupDesk, overview: Overview) -> None:
+        super().__init__(navigator)
+        self._backups = backups
         self._overview = overview
 
     def refresh(self) -> None:
-        shell, desk, tr, overview = self.shell, self.office.backups, self.wording.tr, self._overview
+        tr = self.wording.tr
         self.title = tr("Backups")
         self.note = tr("Each night a backup and the day's report go to this folder. Seven backups are kept.")
-        choose = partial(choose_file, shell, FOLDER, lambda folder: self._do(partial(desk.choose, folder)))
-        place = (
-            Entry(str(overview.folder), "", choose, tr("Tap to choose another"), "folder")
-            if not overview.is_on_own_disk
-            else Entry(
-                tr("The scale's own disk"),
-                overview.folder.name if overview.folder else "",
-                choose,
-                tr("If it fails, all is lost. Tap to choose a USB stick."),
-                "warning",
-                is_warning=True,
-            )
-        )
-        kept = [
-            Entry(self.wording.moment(manifest.time), remark=file.name, icon="check")
-            for file, manifest in overview.kept.items()
-        ]
-        entries = [place, *kept]
-        if overview.is_copy:
-            remark = tr("It uses neither the original's backup folder nor its hub.")
-            copy = Entry(
-                tr("This store is a copy"), tr("Take over"), self._ask_take_over, remark, "warning", is_warning=True
-            )
-            entries.insert(0, copy)
-        self.show_list(entries)
+        items = [self._copy_item()] if self._overview.is_copy else []
+        items.append(self._folder_item())
+        for file, manifest in self._overview.kept.items():
+            items.append(Entry(self.wording.moment(manifest.time), remark=file.name, icon="check"))
+        self.show_list(items)
         self.offer(
-            Action(
-                tr("Check the ledger"), partial(shell.work, self.office.check_ledger, self._show_check), icon="search"
-            ),
-            Action(tr("Back up now"), partial(self._do, partial(desk.back_up, again=True)), Look.MAIN),
+            Action(tr("Check the ledger"), self._check_ledger, icon="search"),
+            Action(tr("Back up now"), self._back_up_now, Look.MAIN),
         )
 
-    def _do(self, back_up: Callable[[], Path]) -> None:
-        def done(outcome: "tuple[Path, Overview, list[Alert]]") -> None:
-            file, self._overview, self.shell.alerts = outcome
-            self.shell.tell(self.wording.tr("Saved as {file}", file=file))
+    def _copy_item(self) -> Entry:
+        tr = self.wording.tr
+        return Entry(
+            tr("This store is a copy"),
+            value=tr("Take over"),
+            tapped=self._confirm_take_over,
+            remark=tr("It uses neither the original's backup folder nor its hub."),
+            icon="warning",
+            is_warning=True,
+        )
 
-        self.shell.work(lambda: (back_up(), self.office.backups.overview(), self.office.alerts()), done)
+    def _folder_item(self) -> Entry:
+        tr = self.wording.tr
+        folder = self._overview.folder
+        choose = partial(choose_folder, self.navigator, self._use_folder)
+        if not self._overview.is_on_own_disk:
+            return Entry(str(folder), tapped=choose, remark=tr("Tap to choose another"), icon="folder")
+        return Entry(
+            tr("The scale's own disk"),
+            value=folder.name if folder else "",
+            tapped=choose,
+            remark=tr("If this disk fails, the backups are lost too. Tap to choose a USB stick."),
+            icon="warning",
+            is_warning=True,
+        )
 
-    def _ask_take_over(self) -> None:
+    def _run_and_reload(self, job: Callable[[], Path | None], on_done: Callable[[Path | None], None]) -> None:
+        """Run a job, and read the backups and the alerts again, as it may have changed both."""
+
+        def run() -> tuple[Path | None, Overview, list[Alert]]:
+            return job(), self._backups.overview(), self.session.read_alerts()
+
+        def show(outcome: tuple[Path | None, Overview, list[Alert]]) -> None:
+            file, self._overview, self.navigator.alerts = outcome
+            on_done(file)
+
+        self.navigator.run(Permission.MANAGE_BACKUPS, run, show)
+
+    def _use_folder(self, folder: Path) -> None:
+        self._run_and_reload(partial(self._backups.choose, folder), self._report_saved)
+
+    def _back_up_now(self) -> None:
+        self._run_and_reload(partial(self._backups.back_up, again=True), self._report_saved)
+
+    def _report_saved(self, file: Path | None) -> None:
+        self.navigator.show_message(self.wording.tr("Saved as {file}", file=file))
+
+    def _confirm_take_over(self) -> None:
         tr = self.wording.tr
         question = tr("Does this store replace the original? The original must never sell again.")
         if count := self._overview.trial_edits:
-            question += "\n" + tr("The edits made in this copy ({count}) will go to every scale.", count=count)
-        answers = Action(tr("No"), lambda: None), Action(tr("Take over"), self._take_over, Look.MAIN)
-        self.shell.open(Question(self.shell, tr("This store is a copy"), question, *answers))
+            question += "\n" + tr("The {count} edits made in this copy will go to every scale.", count=count)
+        title = tr("This store is a copy")
+        confirm(self.navigator, title, question, self._take_over, style=Look.MAIN, caption=tr("Take over"))
 
     def _take_over(self) -> None:
-        office = self.office
+        take_over = partial(self._backups.take_over, send_edits=self._overview.trial_edits > 0)
+        self._run_and_reload(take_over, lambda _file: self._on_taken_over())
 
-        def work() -> "tuple[Overview, list[Alert]]":
-            office.backups.take_over(send_edits=self._overview.trial_edits > 0)
-            return office.backups.overview(), office.alerts()
-
-        def done(outcome: "tuple[Overview, list[Alert]]") -> None:
-            self._overview, self.shell.alerts = outcome
-            if not office.store.hub_url:
-                self.shell.tell(self.wording.tr("This store now replaces the original."))
-            elif office.counter:
-                end(Ending.SELL)  # the kiosk starts again, this time with its hub
-            else:
-                self.shell.tell(self.wording.tr("Restart the kiosk and this window to connect to the hub."))
-
-        self.shell.work(work, done)
-
-    def _show_check(self, outcome: tuple[int, list[Message], list[Message]]) -> None:
+    def _on_taken_over(self) -> None:
         tr = self.wording.tr
-        entries, problems, notes = outcome
-        whole = tr("The ledger is whole: all {count} entries are as they were written.", count=entries)
-        if not problems and not notes:
-            self.shell.tell(whole)
-            return
-        found = [Entry(self.wording.said(problem), icon="warning", is_warning=True) for problem in problems]
-        found += [Entry(self.wording.said(note)) for note in notes]
-        title = tr("The ledger has been changed") if problems else tr("Check the ledger")
-        self.shell.open(Chooser(self.shell, title, found if problems else [Entry(whole), *found]))
+        if not self.session.store.hub_url:
+            self.navigator.show_message(tr("This store now replaces the original."))
+        elif self.session.kiosk:
+            end(Ending.SELL)  # the kiosk starts again, this time with its hub
+        else:
+            self.navigator.show_message(tr("Restart the kiosk and this window to connect to the hub."))
+
+    def _check_ledger(self) -> None:
+        self.navigator.run(Permission.MANAGE_BACKUPS, partial(audit, self.session.sales_source), self._show_audit)
+
+    def _show_audit(self, result: Audit) -> None:
+        wording = self.wording
+        tr = wording.tr
+        intact = tr("The ledger is intact: all {count} entries are as they were written.", count=result.entries)
+        notes = [Entry(wording.said(note)) for note in result.notes]
+        problems = [Entry(wording.said(describe(found)), icon="warning", is_warning=True) for found in result.breaks]
+        if problems:
+            self.navigator.open(Chooser(self.navigator, tr("The ledger has been changed"), [*problems, *notes]))
+        elif notes:
+            self.navigator.open(Chooser(self.navigator, tr("Check the ledger"), [Entry(intact), *notes]))
+        else:
+            self.navigator.show_message(intact)

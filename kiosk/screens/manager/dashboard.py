@@ -1,12 +1,13 @@
-"""The sales of a period at a glance, and the ways to look closer."""
+"""The manager's first sales page: a period's figures and charts, with links to the details."""
 
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
 from functools import partial
+from math import ceil
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from PySide6.QtCore import QRect
 
@@ -14,161 +15,212 @@ from kiosk.errors import UserError
 from kiosk.reports import charts
 from kiosk.reports.captions import LABELS, LISTS, TAKINGS, UNIT_NAMES, Captions
 from kiosk.reports.figures import Figures, Review, units_of
+from kiosk.reports.review import review as build_review
 from kiosk.reports.selection import DAY, Only, Selection
 from kiosk.screens.kit import theme
 from kiosk.screens.kit.boxes import across, down, grid, place
 from kiosk.screens.kit.buttons import Button, Look
-from kiosk.screens.manager.breakdowns import BreakdownPage, CameraPage
-from kiosk.screens.manager.choosing import choose_period, choose_scope
-from kiosk.screens.manager.figures import Card, ChartView
+from kiosk.screens.manager.figures import ChartView, FigureCard
+from kiosk.screens.manager.filters import BreakdownBy, BreakdownPage, CameraAccuracyPage, choose_period, choose_scope
 from kiosk.screens.manager.sale_list import open_sales
-from kiosk.screens.staff.files import FOLDER, choose_file
-from kiosk.screens.staff.page import Chooser, Entry, Row, StaffPage
+from kiosk.screens.staff.files import choose_folder
+from kiosk.screens.staff.navigator import Navigator, StaffPage
+from kiosk.screens.staff.page import Chooser, Entry, Row
+from kiosk.staff.permissions import Permission
+from kiosk.staff.sales import export_to_folder
 
-if TYPE_CHECKING:
-    from kiosk.screens.staff.screen import StaffScreen
+FIGURES_TTL = 20.0  # seconds
+MAX_CARDS = 5
+LINK_ROWS = 3
+LINK_COLUMNS = 3
 
-FRESH = 20.0  # seconds
+
+class _Measure(NamedTuple):
+    """What one card shows."""
+
+    title: str
+    value_of: Callable[[Figures], Decimal]
+    format: Callable[[Decimal], str]
 
 
-def open_dashboard(shell: "StaffScreen", selection: Selection | None = None) -> None:
-    store = shell.office.store
-    selection = selection or Selection(store.today() - 6 * DAY * store.is_demo, store.today())
-    review = partial(shell.office.sales.review, selection, shell.wording)
-    shell.work(review, lambda figures: shell.open(Dashboard(shell, figures)))
+def open_dashboard(navigator: Navigator, selection: Selection | None = None) -> None:
+    """Open the dashboard. By default it shows today, or in the demo the last week."""
+    session = navigator.session
+    if selection is None:
+        today = session.store.today()
+        selection = Selection(today - 6 * DAY if session.store.is_demo else today, today)
+    read = partial(build_review, session.sales_source, selection, navigator.wording)
+    navigator.run(Permission.VIEW_SALES, read, lambda review: navigator.open(Dashboard(navigator, review)))
 
 
 class Dashboard(StaffPage):
+    """Shows the figures of one selection of sales, and keeps them up to date."""
+
     patience = 300.0
 
-    def __init__(self, shell: "StaffScreen", review: Review) -> None:
-        super().__init__(shell)
-        self.review, self._reviewed = review, (time.monotonic(), self.wording)
-        self.earlier = Button(self, partial(self._step, -1), "back", size=0)
-        self.period = Button(self, lambda: choose_period(shell, self.review.selection, self.show_selection), size=24)
-        self.later = Button(self, partial(self._step, 1), "next", size=0)
-        self.scope = Button(self, lambda: choose_scope(shell, self.review, self.show_selection), "search", size=24)
-        self.export = Button(self, self._choose_format, "file", size=24)
-        self.cards = [Card(self) for _ in range(5)]
-        self.by_day, self.by_hour = ChartView(self), ChartView(self)
-        self.links = [Row(self) for _ in range(9)]
-
-    def show_selection(self, selection: Selection) -> None:
-        self.shell.work(partial(self._load, selection))
-
-    def has_news(self) -> bool:
-        before, (moment, wording) = self.review, self._reviewed
-        if time.monotonic() - moment > FRESH or wording != self.wording:
-            with suppress(UserError):  # the figures stay, and a tap says why there are no others
-                self._load(before.selection)
-            self._reviewed = time.monotonic(), self.wording
-        return self.review != before
+    def __init__(self, navigator: Navigator, review: Review) -> None:
+        super().__init__(navigator)
+        self.review = review
+        self._loaded_at = time.monotonic()
+        self._loaded_wording = self.wording
+        self.earlier = Button(self, partial(self._step_period, -1), "back", size=0)
+        self.period = Button(self, lambda: choose_period(navigator, self.review.selection, self._select), size=24)
+        self.later = Button(self, partial(self._step_period, 1), "next", size=0)
+        self.scope = Button(
+            self, lambda: choose_scope(navigator, self.review.selection, self._select), "search", size=24
+        )
+        self.export = Button(self, self._choose_export_format, "file", size=24)
+        self.cards = [FigureCard(self) for _slot in range(MAX_CARDS)]
+        self.by_day = ChartView(self)
+        self.by_hour = ChartView(self)
+        self.links = [Row(self) for _slot in range(LINK_ROWS * LINK_COLUMNS)]
 
     def refresh(self) -> None:
-        review, captions, tr = self.review, Captions(self.wording), self.wording.tr
-        earlier, later = (review.selection.stepped(periods) for periods in (-1, 1))
-        self.title = tr("Sales of the chain") if self.office.sales.is_of_chain else tr("Sales")
-        against = tr("Compared with {period}.", period=captions.period(earlier)) if earlier else ""
-        self.note = f"{captions.note(review)} {against}"
+        tr = self.wording.tr
+        captions = Captions(self.wording)
+        review = self.review
+        earlier = review.selection.stepped(-1)
+        later = review.selection.stepped(1)
+        self.title = tr("Sales of the chain") if self.session.sees_chain_sales else tr("Sales")
+        compared = tr("Compared with {period}.", period=captions.period(earlier)) if earlier else ""
+        self.note = f"{captions.note(review)} {compared}"
         self.earlier.set(tr("Earlier"))
         self.earlier.setEnabled(earlier is not None)
         self.later.set(tr("Later"))
-        self.later.setEnabled(bool(later and later.first and later.first <= self.office.store.today()))
+        self.later.setEnabled(bool(later and later.first and later.first <= self.session.store.today()))
         self.period.set(captions.period(review.selection))
         self.scope.set(" · ".join(review.scope) or tr("Everything"), Look.CHOSEN if review.scope else Look.PLAIN)
         self.export.set(tr("Export"))
-        self._fill_cards(captions)
+        self._refresh_cards(captions)
         self.by_day.set(charts.takings_by_day(review, captions))
         self.by_day.setVisible(len(self.by_day.chart.bars) > 1)
         self.by_hour.set(charts.takings_by_hour(review, captions))
-        for row, entry in zip(self.links, self._entries(captions), strict=True):
-            row.set(entry)
+        for row, item in zip(self.links, self._link_items(captions), strict=True):
+            row.set(item)
         self.arrange(self.rect())
 
     def lay_out(self, box: QRect) -> None:
-        gap, finger, is_narrow = self.px(10), theme.finger(self, 68), box.height() > box.width()
-        cards = [each for each in self.cards if not each.isHidden()]
-        card_rows, link_rows = 1 + is_narrow, 3
-        heights = finger, card_rows * max(96, self.px(112)), 1.0, link_rows * (finger + gap) - gap + link_rows
-        bar, figures, drawn, links = down(box, *heights, gap=gap)
-        buttons = self.earlier, self.period, self.later, self.scope, self.export
+        gap = self.px(10)
+        finger = theme.finger(self, 68)
+        is_portrait = box.height() > box.width()
+        card_rows = 2 if is_portrait else 1
+        cards_height = card_rows * max(96, self.px(112))
+        links_height = LINK_ROWS * (finger + gap + 1) - gap
+        bar, cards_box, charts_box, links_box = down(box, finger, cards_height, 1.0, links_height, gap=gap)
+
+        buttons = (self.earlier, self.period, self.later, self.scope, self.export)
         place(buttons, across(bar, finger, 1.3, finger, 1.0, self.px(190), gap=gap))
-        place(cards, grid(figures, card_rows, -(-len(cards) // card_rows), gap))
-        shown = [each for each in (self.by_day, self.by_hour) if not each.isHidden()]
-        place(shown, (down if is_narrow else across)(drawn, *[1.0] * len(shown), gap=gap))
-        place(self.links, grid(links, link_rows, -(-len(self.links) // link_rows), gap))
+        cards = [card for card in self.cards if not card.isHidden()]
+        place(cards, grid(cards_box, card_rows, ceil(len(cards) / card_rows), gap))
+        chart_views = [view for view in (self.by_day, self.by_hour) if not view.isHidden()]
+        cut = down if is_portrait else across
+        place(chart_views, cut(charts_box, *[1.0] * len(chart_views), gap=gap))
+        place(self.links, grid(links_box, LINK_ROWS, LINK_COLUMNS, gap))
+
+    def poll(self) -> bool:
+        old_review = self.review
+        if time.monotonic() - self._loaded_at > FIGURES_TTL or self._loaded_wording != self.wording:
+            with suppress(UserError):  # the old figures stay, and the next tap shows the error
+                self.session.authorize(Permission.VIEW_SALES)
+                self._load(old_review.selection)
+            self._mark_loaded()
+        return self.review != old_review
+
+    def _select(self, selection: Selection) -> None:
+        self.navigator.run(Permission.VIEW_SALES, partial(self._load, selection))
 
     def _load(self, selection: Selection) -> None:
-        self.review = self.office.sales.review(selection, self.wording)
-        self._reviewed = time.monotonic(), self.wording
+        self.review = build_review(self.session.sales_source, selection, self.wording)
+        self._mark_loaded()
 
-    def _step(self, periods: int) -> None:
+    def _mark_loaded(self) -> None:
+        self._loaded_at = time.monotonic()
+        self._loaded_wording = self.wording
+
+    def _step_period(self, periods: int) -> None:
         if selection := self.review.selection.stepped(periods):
-            self.show_selection(selection)
+            self._select(selection)
 
-    def _fill_cards(self, captions: Captions) -> None:
-        now, before = self.review.counted, self.review.before
-        measures: list[tuple[str, Callable[[Figures], Decimal], Callable[[Decimal], str]]] = [
-            (TAKINGS, lambda each: each.total, self.wording.money),
-            (LABELS, lambda each: Decimal(each.labels), captions.cell),
+    def _measures(self, captions: Captions) -> list[_Measure]:
+        """Return the takings, the labels, and the quantity in each unit that was sold."""
+        measures = [
+            _Measure(TAKINGS, lambda figures: figures.total, self.wording.money),
+            _Measure(LABELS, lambda figures: Decimal(figures.labels), captions.cell),
         ]
-        for unit in units_of([now, before]) or [self.office.settings.scale.unit]:
+        units = units_of([self.review.counted, self.review.before]) or [self.session.settings.scale.unit]
+        for unit in units:
             title = UNIT_NAMES[unit] if unit == "each" else self.wording.tr("Weight, {unit}", unit=unit)
-            measures.append((title, partial(_quantity, unit), captions.cell))
-        for card, (title, value, text) in zip(self.cards, measures, strict=False):
-            old = self.wording.tr("was {figure}", figure=text(value(before))) if before else ""
-            comparison = " · ".join(filter(None, (captions.change(value(now), value(before)), old))) if before else ""
-            card.set(captions.said(title), text(value(now)), comparison)
-        for at, card in enumerate(self.cards):
-            card.setVisible(at < len(measures))
+            measures.append(_Measure(title, partial(_quantity_in, unit), captions.cell))
+        return measures
 
-    def _entries(self, captions: Captions) -> list[Entry]:
-        shell, review, tr, money = self.shell, self.review, self.wording.tr, self.wording.money
+    def _refresh_cards(self, captions: Captions) -> None:
+        measures = self._measures(captions)
+        for card, measure in zip(self.cards, measures, strict=False):
+            value = measure.value_of(self.review.counted)
+            comparison = ""
+            if self.review.before:
+                old_value = measure.value_of(self.review.before)
+                was = self.wording.tr("was {figure}", figure=measure.format(old_value))
+                comparison = " · ".join(filter(None, (captions.change(value, old_value), was)))
+            card.set(captions.said(measure.title), measure.format(value), comparison)
+        for slot, card in enumerate(self.cards):
+            card.setVisible(slot < len(measures))
 
-        def listed(only: Only, figures: Figures, remark: str) -> Entry:
-            tapped = partial(open_sales, shell, review.selection, only)
-            return Entry(captions.said(LISTS[only]), captions.cell(figures.labels), tapped, remark)
+    def _link_items(self, captions: Captions) -> list[Entry]:
+        navigator = self.navigator
+        review = self.review
+        tr = self.wording.tr
+        money = self.wording.money
 
-        def uncounted(only: Only, figures: Figures) -> Entry:
-            return listed(only, figures, tr("{money}, not counted", money=money(figures.total)))
+        def sales_link(only: Only, figures: Figures, remark: str) -> Entry:
+            open_list = partial(open_sales, navigator, review.selection, only)
+            return Entry(captions.said(LISTS[only]), captions.cell(figures.labels), tapped=open_list, remark=remark)
 
-        def breakdown(title: str, remark: str, *parts: str) -> Entry:
-            return Entry(
-                title, "", lambda: shell.open(BreakdownPage(shell, review, parts, self.show_selection)), remark
-            )
+        def uncounted_link(only: Only, figures: Figures) -> Entry:
+            return sales_link(only, figures, tr("{money}, not counted", money=money(figures.total)))
 
-        best = review.products[0].name if review.products else ""
-        rate = tr("First tile {rate}", rate=captions.cell(review.counted.top1))
+        def open_breakdown(*tabs: BreakdownBy) -> None:
+            navigator.open(BreakdownPage(navigator, review, tabs, self._select))
+
+        def open_camera() -> None:
+            navigator.open(CameraAccuracyPage(navigator, review, self._select))
+
+        best_seller = review.products[0].name if review.products else ""
+        open_all_sales = partial(open_sales, navigator, review.selection, None)
+        accuracy = tr("First tile {rate}", rate=captions.cell(review.counted.top1))
+        open_totals = partial(open_breakdown, BreakdownBy.DAY, BreakdownBy.CATEGORY, BreakdownBy.SCALE)
         return [
-            breakdown(tr("Top products"), best, "product"),
-            Entry(tr("Each sale"), "", partial(open_sales, shell, review.selection, None), tr("With its photo")),
-            Entry(tr("Camera"), "", lambda: shell.open(CameraPage(shell, review, self.show_selection)), rate),
-            listed(Only.FLAGGED, review.flagged, tr("{money} at stake", money=money(review.flagged.at_stake))),
-            uncounted(Only.VOIDED, review.voided),
-            uncounted(Only.FAILED, review.failed),
-            listed(Only.UNKNOWN, review.unknown, tr("{money}, counted", money=money(review.unknown.total))),
-            uncounted(Only.PREPACKS, review.prepacks.counted),
-            breakdown(tr("Totals"), tr("By day, category, scale"), "day", "category", "scale"),
+            Entry(tr("Top products"), tapped=partial(open_breakdown, BreakdownBy.PRODUCT), remark=best_seller),
+            Entry(tr("Each sale"), tapped=open_all_sales, remark=tr("With its photo")),
+            Entry(tr("Camera"), tapped=open_camera, remark=accuracy),
+            sales_link(Only.FLAGGED, review.flagged, tr("{money} at stake", money=money(review.flagged.at_stake))),
+            uncounted_link(Only.VOIDED, review.voided),
+            uncounted_link(Only.FAILED, review.failed),
+            sales_link(Only.UNKNOWN, review.unknown, tr("{money}, counted", money=money(review.unknown.total))),
+            uncounted_link(Only.PREPACKS, review.prepacks.counted),
+            Entry(tr("Totals"), tapped=open_totals, remark=tr("By day, category, scale")),
         ]
 
-    def _choose_format(self) -> None:
-        shell, tr = self.shell, self.wording.tr
+    def _choose_export_format(self) -> None:
+        def option(title: str, remark: str, suffix: str) -> Entry:
+            choose = partial(choose_folder, self.navigator, partial(self._export, suffix))
+            return Entry(title, tapped=choose, remark=remark, icon="file")
 
-        def save(suffix: str, folder: Path) -> None:
-            export = partial(self.office.sales.export, self.review.selection, self.wording, folder, suffix)
-            shell.work(export, lambda file: shell.tell(tr("Saved as {file}", file=file)))
-
-        formats = {
-            ".html": (tr("A report to print"), tr("The figures and charts, for any browser")),
-            ".xlsx": (tr("An Excel workbook"), tr("The figures, and each sale")),
-            ".csv": (tr("A CSV file"), tr("Each sale")),
-        }
+        tr = self.wording.tr
         options = [
-            Entry(title, "", partial(choose_file, shell, FOLDER, partial(save, suffix)), remark, "file")
-            for suffix, (title, remark) in formats.items()
+            option(tr("A report to print"), tr("The figures and charts, for any browser"), ".html"),
+            option(tr("An Excel workbook"), tr("The figures, and each sale"), ".xlsx"),
+            option(tr("A CSV file"), tr("Each sale"), ".csv"),
         ]
-        shell.open(Chooser(shell, tr("Export"), options))
+        self.navigator.open(Chooser(self.navigator, tr("Export"), options))
+
+    def _export(self, suffix: str, folder: Path) -> None:
+        def report(file: Path) -> None:
+            self.navigator.show_message(self.wording.tr("Saved as {file}", file=file))
+
+        job = partial(export_to_folder, self.session.sales_source, self.review.selection, self.wording, folder, suffix)
+        self.navigator.run(Permission.VIEW_SALES, job, report)
 
 
-def _quantity(unit: str, figures: Figures) -> Decimal:
+def _quantity_in(unit: str, figures: Figures) -> Decimal:
     return figures.quantities.get(unit, Decimal(0))

@@ -1,53 +1,74 @@
-"""What staff should see to."""
+"""The list of open alerts, and what staff can do about each."""
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from kiosk.reports.health import title_of
 from kiosk.screens.staff.clock import ClockPage
 from kiosk.screens.staff.page import Chooser, Entry, ListPage
 from kiosk.screens.staff.price_import import preview_import
 from kiosk.selling.notices import Notice
+from kiosk.staff.permissions import Permission
+from kiosk.storage.alerts import Alert, AlertKind
 from kiosk.wording import Wording
 
-if TYPE_CHECKING:
-    from kiosk.storage.alerts import Alert
 
-
-def alert_title(wording: Wording, alert: "Alert") -> str:
-    return ": ".join(filter(None, (alert.scale, wording.said(title_of(alert)))))
+def alert_title(wording: Wording, alert: Alert) -> str:
+    """Return what an alert is about, after its scale's name if it is another scale's."""
+    title = wording.said(title_of(alert))
+    return f"{alert.scale}: {title}" if alert.scale else title
 
 
 class AlertsPage(ListPage):
+    """Lists the open alerts. Anyone can read them, but only someone who is logged in can tap one."""
+
     def refresh(self) -> None:
         tr = self.wording.tr
-        self.title, self.note = tr("Alerts"), "" if self.office.person else tr("Log in first.")
-        self.show_list(self.shell.alerts, self._entry, tr("Nothing needs seeing to."))
+        self.title = tr("Alerts")
+        self.note = "" if self.session.person else tr("Log in first.")
+        self.show_list(self.navigator.alerts, self._alert_item, tr("There are no alerts."))
 
-    def _entry(self, alert: "Alert") -> Entry:
-        wording, notice = self.wording, Notice.__members__.get(alert.detail)
-        tapped = partial(self._show, alert) if self.office.person else None
-        remark = wording.notice(notice) if notice else alert.detail.partition("\n")[0]
-        return Entry(alert_title(wording, alert), wording.moment(alert.time), tapped, remark, "bell", is_warning=True)
+    def _alert_item(self, alert: Alert) -> Entry:
+        may_resolve = self.session.is_allowed(Permission.RESOLVE_ALERTS)
+        return Entry(
+            alert_title(self.wording, alert),
+            value=self.wording.moment(alert.time),
+            tapped=partial(self._show_options, alert) if may_resolve else None,
+            remark=self._summary(alert),
+            icon="bell",
+            is_warning=True,
+        )
 
-    def _show(self, alert: "Alert") -> None:
-        shell, tr = self.shell, self.wording.tr
+    def _summary(self, alert: Alert) -> str:
+        """Return the first line of an alert's detail. A shopper's call has the name of a notice there."""
+        notice = Notice.__members__.get(alert.detail)
+        return self.wording.notice(notice) if notice else alert.detail.partition("\n")[0]
 
-        def close() -> "list[Alert]":
-            self.office.close_alert(alert)
-            return self.office.alerts()
+    def _show_options(self, alert: Alert) -> None:
+        title = alert_title(self.wording, alert)
+        self.navigator.open(Chooser(self.navigator, title, self._options(alert), note=self._summary(alert)))
 
-        options = [
-            Entry(
-                tr("It is seen to"), tapped=partial(shell.work, close, partial(setattr, shell, "alerts")), icon="check"
-            )
-        ]
-        file, *rows = alert.detail.split("\n")
-        if alert.kind in ("import_refused", "rows_held") and not alert.scale:
-            options.insert(0, Entry(tr("Show why"), tapped=partial(preview_import, shell, Path(file)), icon="file"))
-        if alert.kind == "rows_held":  # the file may be gone
-            options += [Entry(row, is_warning=True) for row in rows]
-        if alert.kind == "wrong_clock" and not alert.scale:  # it is closed by setting the time
-            options = [Entry(tr("Set the time"), tapped=lambda: shell.open(ClockPage(shell)), icon="clock")]
-        shell.open(Chooser(shell, alert_title(self.wording, alert), options, self._entry(alert).remark))
+    def _options(self, alert: Alert) -> list[Entry]:
+        navigator = self.navigator
+        tr = self.wording.tr
+        is_own = not alert.scale
+        if is_own and alert.kind == AlertKind.WRONG_CLOCK:  # only setting the time closes it
+            return [Entry(tr("Set the time"), tapped=lambda: navigator.open(ClockPage(navigator)), icon="clock")]
+        options = []
+        file, *held_rows = alert.detail.split("\n")
+        if is_own and alert.kind in (AlertKind.IMPORT_REFUSED, AlertKind.ROWS_HELD):
+            options.append(Entry(tr("Show why"), tapped=partial(preview_import, navigator, Path(file)), icon="file"))
+        options.append(Entry(tr("Resolved"), tapped=partial(self._resolve, alert), icon="check"))
+        if alert.kind == AlertKind.ROWS_HELD:  # they are listed here too, as the file may be gone
+            options += [Entry(row, is_warning=True) for row in held_rows]
+        return options
+
+    def _resolve(self, alert: Alert) -> None:
+        def close() -> list[Alert]:
+            self.session.close_alert(alert)
+            return self.session.read_alerts()
+
+        def show(alerts: list[Alert]) -> None:
+            self.navigator.alerts = alerts
+
+        self.navigator.run(Permission.RESOLVE_ALERTS, close, show)

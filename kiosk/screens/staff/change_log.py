@@ -1,58 +1,77 @@
-"""Who changed what, and when."""
+"""The page that shows who changed what, and when."""
 
+from collections.abc import Mapping
 from decimal import Decimal
-from typing import TYPE_CHECKING
+from functools import partial
 
 from kiosk.catalog.fields import OPTIONAL
 from kiosk.catalog.vocabulary import FIELD_NAMES
+from kiosk.screens.staff.navigator import Navigator
 from kiosk.screens.staff.page import Entry, ListPage
 from kiosk.selling.units import Per
+from kiosk.staff.permissions import Permission
+from kiosk.storage import schema
+from kiosk.storage.changes import Logged, recent_changes
 
-if TYPE_CHECKING:
-    from kiosk.screens.staff.screen import StaffScreen
-    from kiosk.storage.changes import Logged
+MAX_CHANGES = 2000
 
 
-def open_change_log(shell: "StaffScreen") -> None:
-    shell.work(shell.office.products.log, lambda changes: shell.open(ChangeLogPage(shell, changes)))
+def open_change_log(navigator: Navigator) -> None:
+    read = partial(recent_changes, navigator.session.store, MAX_CHANGES)
+    navigator.run(Permission.VIEW_CHANGE_LOG, read, lambda changes: navigator.open(ChangeLogPage(navigator, changes)))
 
 
 class ChangeLogPage(ListPage):
-    def __init__(self, shell: "StaffScreen", changes: "list[Logged]") -> None:
-        super().__init__(shell)
+    """Lists the latest changes of products, prices, markdowns and the live model."""
+
+    def __init__(self, navigator: Navigator, changes: list[Logged]) -> None:
+        super().__init__(navigator)
         self._changes = changes
 
     def refresh(self) -> None:
         self.title = self.wording.tr("Change log")
-        self.show_list(self._changes, self._entry, self.wording.tr("Nothing has been changed yet."))
+        self.show_list(self._changes, self._change_item, self.wording.tr("Nothing has been changed yet."))
 
-    def _entry(self, change: "Logged") -> Entry:
-        when = f"{self.wording.moment(change.time)} · {change.author}"
-        if change.subject == "model_choices":
-            return Entry(self.wording.tr("Model {version} was put to use", version=change.key), remark=when)
+    def _change_item(self, change: Logged) -> Entry:
+        if change.subject == schema.model_choices.name:
+            title = self.wording.tr("Switched to model {version}", version=change.key)
+        else:
+            title = f"{self._changed_thing(change)}: {self._describe(change)}"
+        return Entry(title, remark=f"{self.wording.moment(change.time)} · {change.author}")
+
+    def _changed_thing(self, change: Logged) -> str:
+        """Return the name of the product or the category, and the branch if the change is for one alone."""
         row = change.after or change.before or {}
-        product = self.office.snapshot.products.get(str(row.get("product") or row.get("code")))
-        about = product.name if product else row.get("category")
-        about = f"{about} ({row['store']})" if row.get("store") else about
-        return Entry(f"{about}: {self._what(change)}", remark=when)
+        product = self.session.snapshot.products.get(str(row.get("product") or row.get("code")))
+        name = product.name if product else str(row.get("category"))
+        branch = row.get("store")
+        return f"{name} ({branch})" if branch else name
 
-    def _what(self, change: "Logged") -> str:
-        wording, tr, before, after = self.wording, self.wording.tr, change.before, change.after
-        if change.subject == "markdowns":
+    def _describe(self, change: Logged) -> str:
+        tr = self.wording.tr
+        before = change.before
+        after = change.after
+        if change.subject == schema.markdowns.name:
             return tr("markdown set") if after else tr("markdown ended")
-        if after is None:
-            return tr("coming price cancelled") if before and before.get("starts") else tr("follows the chain again")
-        if change.subject == "prices":
-            price = wording.price_per(Decimal(str(after["amount"])), Per(str(after["per"])))
-            return tr("{price}, from a later time", price=price) if after.get("starts") else price
+        if after is None:  # only prices are ever removed
+            was_scheduled = before and before.get("starts")
+            return tr("scheduled price cancelled") if was_scheduled else tr("back to the chain's price")
+        if change.subject == schema.prices.name:
+            price = self.wording.price_per(Decimal(str(after["amount"])), Per(str(after["per"])))
+            return tr("{price}, scheduled", price=price) if after.get("starts") else price
         if before is None:
             return tr("added")
-        names = {OPTIONAL.get(field, field): wording.said(name) for field, name in FIELD_NAMES.items()}
-        switches = {"sold_out": (tr("in stock"), tr("sold out")), "on_sale": (tr("off sale"), tr("on sale"))}
-        return ", ".join(
-            switches[key][bool(new)] if key in switches
-            else tr("picture") if key == "picture"
-            else f"{names.get(key, key)} {before.get(key) or '–'} → {new or '–'}"
-            for key, new in after.items()
-            if new != before.get(key)
-        )  # fmt: skip
+        changed = [column for column in after if after[column] != before.get(column)]
+        return ", ".join(self._describe_field(column, before, after) for column in changed)
+
+    def _describe_field(self, column: str, before: Mapping[str, object], after: Mapping[str, object]) -> str:
+        tr = self.wording.tr
+        if column == "sold_out":
+            return tr("sold out") if after[column] else tr("in stock")
+        if column == "on_sale":
+            return tr("on sale") if after[column] else tr("off sale")
+        if column == "picture":
+            return tr("picture")
+        names_by_column = {OPTIONAL.get(field, field): name for field, name in FIELD_NAMES.items()}
+        name = self.wording.said(names_by_column.get(column, column))
+        return f"{name} {before.get(column) or '–'} → {after[column] or '–'}"

@@ -1,83 +1,117 @@
-"""Finds a file or folder by touch: on a USB stick, a mounted share, or in the home folder."""
+"""Lets staff choose a file or a folder by touch: on a USB stick, on a mounted share, or in the home folder."""
 
 from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from kiosk.catalog.lists import sheets
 from kiosk.files import readable_path
 from kiosk.screens.kit.buttons import Look
-from kiosk.screens.staff.page import Action, Entry, ListPage
+from kiosk.screens.staff.navigator import Action, Navigator
+from kiosk.screens.staff.page import HALF_WIDTH, Entry, ListPage
+from kiosk.staff.permissions import Permission
 
-if TYPE_CHECKING:
-    from kiosk.screens.staff.screen import StaffScreen
-
-SHEETS = sheets.SUFFIXES
-PHOTOS = (".jpg", ".jpeg", ".png", ".heic", ".heif", ".webp", ".avif")
-FOLDER = ()
-_MOUNTS = ("media/*/*", "media/*", "run/media/*/*", "mnt/*", "srv/*")
+SHEETS = sheets.SUFFIXES  # TEMPORARY
+_MOUNT_PATTERNS = ("media/*/*", "media/*", "run/media/*/*", "mnt/*", "srv/*")
 
 
-def choose_file(shell: "StaffScreen", suffixes: Collection[str], chosen: Callable[[Path], object]) -> None:
-    """Without suffixes, a folder is chosen."""
-    shell.work(_places, lambda places: shell.open(FilesPage(shell, suffixes, chosen, places)))
+@dataclass(frozen=True)
+class _Listing:
+    """What is in one folder. It is read on the worker thread, as a share may be slow."""
+
+    folder: Path | None  # None for the list of drives
+    folders: list[Path]
+    files: list[Path]
 
 
-def _places() -> list[tuple[Path, bool]]:
-    mounts = [each for pattern in _MOUNTS for each in sorted(Path("/").glob(pattern)) if each.is_mount()]
-    return [(each, True) for each in (*mounts, Path.home())]
+def choose_file(navigator: Navigator, suffixes: Collection[str], on_chosen: Callable[[Path], object]) -> None:
+    """Let staff choose a file that has one of these suffixes."""
+
+    def open_picker(drives: _Listing) -> None:
+        navigator.open(FilePicker(navigator, suffixes, on_chosen, drives))
+
+    navigator.run(Permission.BROWSE_FILES, _list_drives, open_picker)
 
 
-class FilesPage(ListPage):
+def choose_folder(navigator: Navigator, on_chosen: Callable[[Path], object]) -> None:
+    choose_file(navigator, (), on_chosen)
+
+
+def _list_drives() -> _Listing:
+    mounts = []
+    for pattern in _MOUNT_PATTERNS:
+        mounts += [path for path in sorted(Path("/").glob(pattern)) if path.is_mount()]
+    return _Listing(None, folders=[*mounts, Path.home()], files=[])
+
+
+def _list_folder(folder: Path, suffixes: Collection[str]) -> _Listing:
+    listing = _Listing(folder, folders=[], files=[])
+    for path in sorted(folder.iterdir(), key=lambda path: path.name.casefold()):
+        if path.name.startswith((".", "~")):
+            continue
+        if path.is_dir():
+            listing.folders.append(path)
+        elif path.suffix.lower() in suffixes:
+            listing.files.append(path)
+    return listing
+
+
+class FilePicker(ListPage):
+    """Browses folders. Without suffixes it shows no files, and a folder is chosen."""
+
     def __init__(
-        self,
-        shell: "StaffScreen",
-        suffixes: Collection[str],
-        chosen: Callable[[Path], object],
-        places: list[tuple[Path, bool]],
+        self, navigator: Navigator, suffixes: Collection[str], on_chosen: Callable[[Path], object], drives: _Listing
     ) -> None:
-        super().__init__(shell, 560)
-        self._suffixes, self._chosen = suffixes, chosen
-        self._trail: list[tuple[Path | None, list[tuple[Path, bool]]]] = [(None, places)]
+        super().__init__(navigator, HALF_WIDTH)
+        self._suffixes = suffixes
+        self._on_chosen = on_chosen
+        self._listings = [drives]  # from the drives down to the folder that is shown
 
     def refresh(self) -> None:
-        tr, (folder, children) = self.wording.tr, self._trail[-1]
-        self.title = tr("Choose a file") if self._suffixes else tr("Choose a folder")
-        self.note = str(self._readable(folder)) if folder else tr("A USB stick shows here once it is plugged in.")
-        self.show_list(children, self._entry, tr("None was found.") * bool(self._suffixes))
-        up = Action(tr("Up"), self._go_up, icon="up") if folder else Action(tr("Look again"), self._look_again)
-        take = Action(tr("Take this folder"), partial(self._take, folder or Path()), Look.MAIN, "check", bool(folder))
-        self.offer(*([up] if self._suffixes else [up, take]))
+        tr = self.wording.tr
+        listing = self._listings[-1]
+        folder = listing.folder
+        if folder:
+            self.note = str(self._readable(folder))
+            back = Action(tr("Up"), self._go_up, icon="up")
+        else:
+            self.note = tr("A USB stick shows here once it is plugged in.")
+            back = Action(tr("Look again"), self._reload_drives)
+        paths = [*listing.files, *listing.folders]
+        if self._suffixes:
+            self.title = tr("Choose a file")
+            self.show_list(paths, self._path_item, tr("Nothing was found."))
+            self.offer(back)
+        else:
+            self.title = tr("Choose a folder")
+            self.show_list(paths, self._path_item)
+            choose = partial(self._choose, folder or Path())
+            self.offer(back, Action(tr("Take this folder"), choose, Look.MAIN, "check", enabled=folder is not None))
 
-    def _entry(self, child: tuple[Path, bool]) -> Entry:
-        path, is_folder = child
+    def _path_item(self, path: Path) -> Entry:
         name = self.wording.tr("Home folder") if path == Path.home() else self._readable(path).name
-        return Entry(
-            name,
-            tapped=partial(self._go_into if is_folder else self._take, path),
-            icon="folder" if is_folder else "file",
-        )
+        if path in self._listings[-1].files:
+            return Entry(name, tapped=partial(self._choose, path), icon="file")
+        return Entry(name, tapped=partial(self._go_into, path), icon="folder")
 
     def _readable(self, path: Path) -> Path:
-        return readable_path(path, self.office.settings.store.code_page)
+        return readable_path(path, self.session.settings.store.code_page)
 
     def _go_into(self, folder: Path) -> None:
-        def children() -> list[tuple[Path, bool]]:
-            found = [(each, each.is_dir()) for each in folder.iterdir() if not each.name.startswith((".", "~"))]
-            wanted = (each for each in found if each[1] or each[0].suffix.lower() in self._suffixes)
-            return sorted(wanted, key=lambda each: (each[1] == bool(self._suffixes), each[0].name.casefold()))
-
         self.rows.rewind()
-        self.shell.work(children, lambda found: self._trail.append((folder, found)))
+        self.navigator.run(Permission.BROWSE_FILES, lambda: _list_folder(folder, self._suffixes), self._listings.append)
 
     def _go_up(self) -> None:
-        self._trail.pop()
+        self._listings.pop()
         self.rows.rewind()
-        self.shell.redraw()
+        self.navigator.redraw()
 
-    def _look_again(self) -> None:
-        self.shell.work(_places, lambda places: setattr(self, "_trail", [(None, places)]))
+    def _reload_drives(self) -> None:
+        def show(drives: _Listing) -> None:
+            self._listings = [drives]
 
-    def _take(self, path: Path) -> None:
-        self.shell.close_then(partial(self._chosen, path))
+        self.navigator.run(Permission.BROWSE_FILES, _list_drives, show)
+
+    def _choose(self, path: Path) -> None:
+        self.navigator.close_then(partial(self._on_chosen, path))

@@ -2,95 +2,181 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import Any, cast
 
+from kiosk.office.installer import Installer
 from kiosk.screens.application import Ending, end
 from kiosk.screens.manager.backups import open_backups
-from kiosk.screens.manager.chain import ChainPage
 from kiosk.screens.manager.dashboard import open_dashboard
+from kiosk.screens.manager.scales import ScalesPage
 from kiosk.screens.setup.wizard import WizardPage
 from kiosk.screens.staff.change_log import open_change_log
 from kiosk.screens.staff.clock import ClockPage
 from kiosk.screens.staff.login import PeoplePage
 from kiosk.screens.staff.markdowns import MarkdownsPage
+from kiosk.screens.staff.navigator import Navigator, StaffPage
 from kiosk.screens.staff.packing import PackingSetupPage
-from kiosk.screens.staff.page import Entry, ListPage, StaffPage
-from kiosk.screens.staff.photos import DoubtfulPage
+from kiosk.screens.staff.page import HALF_WIDTH, Entry, ListPage
+from kiosk.screens.staff.photos import PhotoReviewPage
 from kiosk.screens.staff.price_lists import PriceListsPage
-from kiosk.screens.staff.prices import PricesPage
+from kiosk.screens.staff.products import PricesPage
 from kiosk.screens.staff.teaching import TeachMenuPage
 from kiosk.screens.staff.training import open_training
-
-if TYPE_CHECKING:
-    from kiosk.screens.staff.screen import StaffScreen
+from kiosk.staff.permissions import Permission
 
 
 class HomePage(ListPage):
-    def __init__(self, shell: "StaffScreen") -> None:
-        super().__init__(shell, 560, 76)
+    """Lists what the person who is logged in may do on this machine."""
+
+    def __init__(self, navigator: Navigator, sets_up: bool) -> None:
+        """`sets_up` says that the program was started for the set-up, so that no kiosk holds the devices."""
+        super().__init__(navigator, HALF_WIDTH, row_height=76)
+        self._sets_up = sets_up
 
     def refresh(self) -> None:
-        office, tr, snapshot = self.office, self.wording.tr, self.office.snapshot
-        self.title = office.settings.store.name
-        self.note = tr("Logged in: {name}", name=office.author())
+        self.title = self.session.settings.store.name
+        self.note = self.wording.tr("Logged in: {name}", name=self.session.author)
+        self.show_list(self._menu())
 
-        def item(
-            title: str, remark: str, icon: str, page: "Callable[[StaffScreen], StaffPage]", count: int = 0
-        ) -> Entry:
-            return Entry(title, str(count or ""), lambda: self.shell.open(page(self.shell)), remark, icon)
+    def _menu(self) -> list[Entry]:
+        session = self.session
+        navigator = self.navigator
+        snapshot = session.snapshot
+        tr = self.wording.tr
+        items = []
 
-        shelves = snapshot.shelves
-        entries = [
-            item(tr("Prices and products"), tr("Today's prices, and what is sold out"), "tag", PricesPage),
-            item(tr("Teach"), tr("Show the camera a product"), "camera", TeachMenuPage, len(shelves.need_photos)),
-            item(
-                tr("Markdowns"),
-                tr("Lower prices that end by themselves"),
-                "moon",
-                MarkdownsPage,
-                len(snapshot.markdowns),
-            ),
-            item(
-                tr("Doubtful sales"),
-                tr("Photos that wait for your word"),
-                "warning",
-                DoubtfulPage,
-                len(shelves.doubtful),
-            ),
-            item(tr("Price lists"), tr("Import, export, pictures"), "file", PriceListsPage),
-        ]
-        if office.counter:
-            entries.append(item(tr("Pre-packing"), tr("One label for each tray"), "label", PackingSetupPage))
-        entries.append(
-            Entry(tr("Training"), "", partial(open_training, self.shell), tr("A model of this shop's own"), "leaf")
+        def add(
+            permission: Permission, title: str, remark: str, icon: str, on_tap: Callable[[], object], count: int = 0
+        ) -> None:
+            if session.is_allowed(permission):
+                items.append(Entry(title, value=str(count or ""), tapped=on_tap, remark=remark, icon=icon))
+
+        def opens(make_page: Callable[[Navigator], StaffPage]) -> Callable[[], None]:
+            return lambda: navigator.open(make_page(navigator))
+
+        add(
+            Permission.EDIT_PRODUCTS,
+            tr("Prices and products"),
+            remark=tr("Today's prices, and what is sold out"),
+            icon="tag",
+            on_tap=opens(PricesPage),
         )
-        entries.append(
-            Entry(tr("Change log"), "", partial(open_change_log, self.shell), tr("Who changed what, and when"), "undo")
+        add(
+            Permission.MANAGE_PHOTOS,
+            tr("Teach"),
+            remark=tr("Show the camera a product"),
+            icon="camera",
+            on_tap=opens(TeachMenuPage),
+            count=len(snapshot.index.need_photos),
         )
-        if office.is_manager:
-            entries.append(
-                Entry(tr("Sales"), "", partial(open_dashboard, self.shell), tr("Takings, each sale, export"), "chart")
+        add(
+            Permission.EDIT_MARKDOWNS,
+            tr("Markdowns"),
+            remark=tr("Lower a price for a set time"),
+            icon="moon",
+            on_tap=opens(MarkdownsPage),
+            count=len(snapshot.markdowns),
+        )
+        add(
+            Permission.MANAGE_PHOTOS,
+            tr("Doubtful sales"),
+            remark=tr("Photos to review"),
+            icon="warning",
+            on_tap=opens(PhotoReviewPage),
+            count=len(snapshot.index.doubtful),
+        )
+        add(
+            Permission.MANAGE_PRICE_LISTS,
+            tr("Price lists"),
+            remark=tr("Import, export, pictures"),
+            icon="file",
+            on_tap=opens(PriceListsPage),
+        )
+        if session.kiosk:
+            add(
+                Permission.PRE_PACK,
+                tr("Pre-packing"),
+                remark=tr("One label for each tray"),
+                icon="label",
+                on_tap=opens(partial(PackingSetupPage, kiosk=session.kiosk)),
             )
-            if chain := office.chain:
-                entries.append(
-                    item(tr("Scales"), tr("Last sync, faults, own prices"), "scale", partial(ChainPage, chain=chain))
-                )
-            entries.append(
-                Entry(tr("Backups"), "", partial(open_backups, self.shell), tr("And a check of the ledger"), "folder")
+        add(
+            Permission.TRAIN,
+            tr("Training"),
+            remark=tr("Retrain the model"),
+            icon="leaf",
+            on_tap=partial(open_training, navigator),
+        )
+        add(
+            Permission.VIEW_CHANGE_LOG,
+            tr("Change log"),
+            remark=tr("Who changed what, and when"),
+            icon="undo",
+            on_tap=partial(open_change_log, navigator),
+        )
+        add(
+            Permission.VIEW_SALES,
+            tr("Sales"),
+            remark=tr("Takings, each sale, export"),
+            icon="chart",
+            on_tap=partial(open_dashboard, navigator),
+        )
+        if session.hub_monitor:
+            add(
+                Permission.MANAGE_SCALES,
+                tr("Scales"),
+                remark=tr("Last sync, faults, branch prices"),
+                icon="scale",
+                on_tap=opens(partial(ScalesPage, monitor=session.hub_monitor)),
             )
-            entries.append(item(tr("People"), tr("Names, roles and PINs"), "people", PeoplePage))
-            if not office.store.is_demo:
-                entries.append(Entry(tr("Set-up"), "", self._set_up, tr("Scale, printer, barcode, camera"), "sliders"))
-            entries.append(
-                Entry(tr("Leave to the desktop"), "", partial(end, Ending.QUIT), tr("Closes this program"), "exit")
+        add(
+            Permission.MANAGE_BACKUPS,
+            tr("Backups"),
+            remark=tr("Back up, and check the ledger"),
+            icon="folder",
+            on_tap=partial(open_backups, navigator),
+        )
+        add(
+            Permission.MANAGE_PEOPLE,
+            tr("People"),
+            remark=tr("Names, roles and PINs"),
+            icon="people",
+            on_tap=opens(PeoplePage),
+        )
+        if not session.store.is_demo:
+            add(
+                Permission.SET_UP,
+                tr("Set-up"),
+                remark=tr("Scale, printer, barcode, camera"),
+                icon="sliders",
+                on_tap=self._set_up,
             )
-        entries.append(item(tr("Date and time"), tr("For when the clock is wrong"), "clock", ClockPage))
-        self.show_list(entries)
+        add(
+            Permission.QUIT,
+            tr("Leave to the desktop"),
+            remark=tr("Closes this program"),
+            icon="exit",
+            on_tap=partial(end, Ending.QUIT),
+        )
+        add(
+            Permission.SET_TIME,
+            tr("Date and time"),
+            remark=tr("Correct the scale's clock"),
+            icon="clock",
+            on_tap=opens(ClockPage),
+        )
+        return items
 
     def _set_up(self) -> None:
-        if self.office.counter:
-            end(Ending.SET_UP)  # the kiosk lets go of its devices first
-        elif self.shell.sets_up:
-            self.shell.open(WizardPage(self.shell))
+        if self.session.kiosk:
+            end(Ending.SET_UP)  # the kiosk must release its devices first
+        elif self._sets_up:
+            self._open_wizard()
         else:
-            self.shell.work(self.office.installer.require_devices, lambda _: self.shell.open(WizardPage(self.shell)))
+            self.navigator.run(Permission.SET_UP, self._check_devices_are_free, lambda _result: self._open_wizard())
+
+    def _check_devices_are_free(self) -> None:
+        Installer(self.session.store, lambda: None).require_devices()
+
+    def _open_wizard(self) -> None:
+        self.navigator.open(WizardPage(cast(Any, self.navigator)))

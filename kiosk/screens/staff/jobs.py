@@ -1,8 +1,9 @@
-"""Runs the office's work off the screen's thread, one job at a time."""
+"""Runs the staff screens' slow work off the screen's thread."""
 
 import logging
 import threading
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QObject, Qt, Signal
@@ -11,39 +12,46 @@ from kiosk.errors import UserError, explain
 
 log = logging.getLogger(__name__)
 
-PATIENCE = 3.0
+WAIT_TIMEOUT = 3.0  # seconds
 
 
-class Jobs(QObject):
+class JobRunner(QObject):
+    """Runs one job at a time on a worker thread, and calls back on the screen's thread."""
+
     _finished = Signal(object)
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.pending = 0
-        self._turn = threading.Lock()
-        self._finished.connect(self._finish, Qt.ConnectionType.QueuedConnection)
+        self._lock = threading.Lock()
+        self._finished.connect(self._call_back, Qt.ConnectionType.QueuedConnection)
 
     def start(
-        self, work: Callable[[], object], done: Callable[[Any], object], failed: Callable[[object], object]
+        self, job: Callable[[], object], on_done: Callable[[Any], object], on_error: Callable[[str], object]
     ) -> None:
+        """Run `job`. Then call `on_done` with its result, or `on_error` with the message of its exception."""
+
         def run() -> None:
-            with self._turn:
+            with self._lock:
                 try:
-                    outcome = done, work()
+                    callback = partial(on_done, job())
                 except Exception as error:
                     if not isinstance(error, UserError | ValueError | OSError):
                         log.exception("A job of the staff screens failed")
-                    outcome = failed, explain(error)
-                self._finished.emit(outcome)
+                    callback = partial(on_error, explain(error))
+                self._finished.emit(callback)
 
         self.pending += 1
         threading.Thread(target=run, name="Staff", daemon=True).start()
 
     def wait(self) -> None:
-        """Not for a search of the ports or a long teaching: what they have written is whole at any moment."""
-        if self._turn.acquire(timeout=PATIENCE):
-            self._turn.release()
+        """Wait a few seconds for the running job.
 
-    def _finish(self, outcome: tuple[Callable[[object], object], object]) -> None:
+        A search of the ports or a long teaching is not waited for, as what they have written is valid at any moment.
+        """
+        if self._lock.acquire(timeout=WAIT_TIMEOUT):
+            self._lock.release()
+
+    def _call_back(self, callback: Callable[[], object]) -> None:
         self.pending -= 1
-        outcome[0](outcome[1])
+        callback()

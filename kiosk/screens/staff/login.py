@@ -1,135 +1,146 @@
-"""The PIN, and who has one."""
+"""The pages for logging in, for choosing a PIN, and for managing who has one."""
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QRect
 from PySide6.QtWidgets import QWidget
 
 from kiosk.errors import say
 from kiosk.office.entries import read_name, read_pin
-from kiosk.screens.kit.boxes import across, down
 from kiosk.screens.kit.buttons import Button, Look
 from kiosk.screens.kit.scroller import Scroller
 from kiosk.screens.staff.editor import DIGITS, NumberEditor, TextEditor
-from kiosk.screens.staff.page import Action, Chooser, Entry, ListPage, Question
-
-if TYPE_CHECKING:
-    from kiosk.screens.staff.screen import StaffScreen
-    from kiosk.storage.pins import Person
+from kiosk.screens.staff.navigator import Action, Navigator
+from kiosk.screens.staff.page import Chooser, Entry, ListPage, Question, split
+from kiosk.staff.permissions import Permission
+from kiosk.storage.pins import Person, Role, read_people, remove_person, set_pin
 
 
 class LoginPage(NumberEditor):
-    patience = 20.0  # then the kiosk is the shoppers' again
+    """Asks for a PIN, and for a name if several people have one."""
 
-    def __init__(self, shell: "StaffScreen") -> None:
-        super().__init__(shell, "", str, str, rows=DIGITS, is_secret=True)
-        self._people = [each.name for each in self.office.people()]
-        self.name = self._people[0] if len(self._people) == 1 else ""
-        self.names = Scroller(self, self._name_button, 260, 76)
-        self.names.setVisible(len(self._people) > 1)
+    patience = 20.0  # then the kiosk goes back to the shoppers
+
+    def __init__(self, navigator: Navigator) -> None:
+        super().__init__(navigator, title="", read=str, done=str, rows=DIGITS, is_secret=True)
+        self._names = [person.name for person in read_people(self.session.store)]
+        self._chosen_name = self._names[0] if len(self._names) == 1 else ""
+        self._name_buttons = Scroller(self, self._make_name_button, 260, 76)
+        self._name_buttons.setVisible(len(self._names) > 1)
 
     def refresh(self) -> None:
         tr = self.wording.tr
         self.title = tr("Staff")
-        self.note = tr("Enter your PIN.") if self.name else tr("Tap your name, and enter your PIN.")
+        self.note = tr("Enter your PIN.") if self._chosen_name else tr("Tap your name, and enter your PIN.")
         super().refresh()
-
-        def bind(button: Button, at: int) -> None:
-            button.set(self._people[at], Look.CHOSEN if self._people[at] == self.name else Look.PLAIN)
-
-        self.names.present(self.wording, len(self._people), bind)
+        self._name_buttons.present(self.wording, len(self._names), self._bind_name_button)
 
     def finish(self) -> None:
-        if self.name and self.text:
-            pin, self.text = self.text, ""
-            self.shell.work(partial(self.office.log_in, self.name, pin), lambda _: self.shell.admit())
+        if self._chosen_name and self.text:
+            pin = self.text
+            self.text = ""
+            self.navigator.log_in(partial(self.session.log_in, self._chosen_name, pin))
 
     def lay_out(self, box: QRect) -> None:
-        if len(self._people) > 1:
-            names, box = (down if box.height() > box.width() else across)(box, 0.8, 1.0, gap=self.px(20))
-            self.names.setGeometry(names)
-            self.buttons[0].move(box.center().x() - self.buttons[0].width() // 2, self.buttons[0].y())
+        if len(self._names) > 1:
+            names, box = split(box, 0.8, 1.0, gap=self.px(20))
+            self._name_buttons.setGeometry(names)
+            done = self.buttons[0]
+            done.move(box.center().x() - done.width() // 2, done.y())
         super().lay_out(box)
 
-    def _name_button(self, parent: QWidget) -> Button:
+    def _make_name_button(self, parent: QWidget) -> Button:
         def choose() -> None:
-            self.name = button.caption
-            self.shell.redraw()
+            self._chosen_name = button.caption
+            self.navigator.redraw()
 
         button = Button(parent, choose)
         return button
 
+    def _bind_name_button(self, button: Button, index: int) -> None:
+        name = self._names[index]
+        button.set(name, Look.CHOSEN if name == self._chosen_name else Look.PLAIN)
+
 
 class FirstPinPage(Question):
-    def __init__(self, shell: "StaffScreen") -> None:
-        super().__init__(shell, "", "")
+    """Stands in for the login page in a new store, where nobody has a PIN yet."""
+
+    def __init__(self, navigator: Navigator) -> None:
+        super().__init__(navigator, title="", question="")
 
     def refresh(self) -> None:
-        shell, tr = self.shell, self.wording.tr
+        tr = self.wording.tr
         self.title = tr("Welcome")
         self.text.set(tr("First, choose the manager's PIN."))
+        self.offer(Action(tr("Next"), partial(_ask_new_pin, self.navigator, self._save), Look.MAIN))
 
-        def chosen(pin: str) -> None:
-            shell.work(partial(self.office.set_first_pin, pin), lambda _: shell.admit())
-
-        self.offer(Action(tr("Next"), partial(ask_new_pin, shell, chosen), Look.MAIN))
+    def _save(self, pin: str) -> None:
+        self.navigator.log_in(partial(self.session.set_first_pin, pin))
 
 
-def ask_new_pin(shell: "StaffScreen", done: Callable[[str], object]) -> None:
-    tr = shell.wording.tr
+def _ask_new_pin(navigator: Navigator, on_done: Callable[[str], object]) -> None:
+    """Ask for a new PIN twice."""
+    tr = navigator.wording.tr
 
-    def again(pin: str) -> None:
-        def same(typed: str) -> str:
+    def ask_again(pin: str) -> None:
+        def check_same(typed: str) -> str:
             if typed != pin:
                 raise ValueError(say("That is not the same PIN."))
             return pin
 
-        shell.open(NumberEditor(shell, tr("The same PIN again"), same, done, rows=DIGITS, is_secret=True))
+        title = tr("The same PIN again")
+        navigator.open(NumberEditor(navigator, title, check_same, on_done, rows=DIGITS, is_secret=True))
 
-    shell.open(NumberEditor(shell, tr("New PIN"), read_pin, again, "", tr("A PIN is 4 to 12 digits."), DIGITS, True))
+    note = tr("A PIN is 4 to 12 digits.")
+    navigator.open(NumberEditor(navigator, tr("New PIN"), read_pin, ask_again, note=note, rows=DIGITS, is_secret=True))
 
 
 class PeoplePage(ListPage):
+    """Lets a manager add and remove people, and change their roles and PINs."""
+
     def refresh(self) -> None:
         tr = self.wording.tr
-        self.title, self.note = tr("People"), tr("Changes are logged under these names.")
-        self.show_list(
-            [
-                Entry(each.name, self._role(each.role == "manager"), partial(self._show, each), icon="people")
-                for each in self.office.people()
-            ]
-        )
-        add = partial(TextEditor, self.shell, tr("Name"), self._unused_name, self._ask_role)
-        self.offer(Action(tr("Add a person"), lambda: self.shell.open(add()), Look.MAIN, "plus"))
+        self.title = tr("People")
+        self.note = tr("Changes are logged under these names.")
+        self.show_list(read_people(self.session.store), self._person_item)
+        self.offer(Action(tr("Add a person"), self._ask_name, Look.MAIN, "plus"))
 
-    def _role(self, is_manager: bool) -> str:
-        return self.wording.tr("Manager") if is_manager else self.wording.tr("Staff")
+    def _person_item(self, person: Person) -> Entry:
+        show = partial(self._show_options, person)
+        return Entry(person.name, value=self._role_name(person.role), tapped=show, icon="people")
 
-    def _unused_name(self, typed: str) -> str:
-        if (name := read_name(typed)) in (each.name for each in self.office.people()):
+    def _role_name(self, role: Role) -> str:
+        return self.wording.tr("Manager") if role is Role.MANAGER else self.wording.tr("Staff")
+
+    def _show_options(self, person: Person) -> None:
+        tr = self.wording.tr
+        options = [
+            Entry(tr("New PIN"), tapped=partial(self._ask_pin, person), icon="lock"),
+            Entry(tr("Change role and PIN"), tapped=partial(self._ask_role, person.name), icon="people"),
+            Entry(tr("Remove"), tapped=partial(self._remove, person), icon="close"),
+        ]
+        self.navigator.open(Chooser(self.navigator, person.name, options))
+
+    def _ask_name(self) -> None:
+        self.navigator.open(TextEditor(self.navigator, self.wording.tr("Name"), self._parse_new_name, self._ask_role))
+
+    def _parse_new_name(self, typed: str) -> str:
+        name = read_name(typed)
+        if any(person.name == name for person in read_people(self.session.store)):
             raise ValueError(say("Someone has that name already."))
         return name
 
     def _ask_role(self, name: str) -> None:
-        roles = [Entry(self._role(each), tapped=partial(self._ask_pin, name, each)) for each in (False, True)]
-        self.shell.open(
-            Chooser(
-                self.shell, name, roles, self.wording.tr("Managers also see sales, set up the scale and add people.")
-            )
-        )
+        options = [Entry(self._role_name(role), tapped=partial(self._ask_pin, Person(name, role))) for role in Role]
+        note = self.wording.tr("Managers also see sales, set up the scale and add people.")
+        self.navigator.open(Chooser(self.navigator, name, options, note))
 
-    def _ask_pin(self, name: str, is_manager: bool) -> None:
-        ask_new_pin(self.shell, lambda pin: self.shell.work(partial(self.office.set_person, name, is_manager, pin)))
+    def _ask_pin(self, person: Person) -> None:
+        def save(pin: str) -> None:
+            self.navigator.run(Permission.MANAGE_PEOPLE, partial(set_pin, self.session.store, pin, person))
 
-    def _show(self, person: "Person") -> None:
-        shell, tr = self.shell, self.wording.tr
-        options = [
-            Entry(tr("New PIN"), tapped=partial(self._ask_pin, person.name, person.role == "manager"), icon="lock"),
-            Entry(tr("Another role, with a new PIN"), tapped=partial(self._ask_role, person.name), icon="people"),
-            Entry(
-                tr("Remove"), tapped=partial(shell.work, partial(self.office.remove_person, person.name)), icon="close"
-            ),
-        ]
-        shell.open(Chooser(shell, person.name, options))
+        _ask_new_pin(self.navigator, save)
+
+    def _remove(self, person: Person) -> None:
+        self.navigator.run(Permission.MANAGE_PEOPLE, partial(remove_person, self.session.store, person.name))

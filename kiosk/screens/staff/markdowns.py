@@ -1,148 +1,206 @@
-"""The markdowns that are set, and the form for a new one."""
+"""The list of markdowns, and the form for a new one."""
 
 from datetime import time
 from decimal import Decimal
 from functools import partial
-from typing import TYPE_CHECKING
 
 from kiosk.office.entries import read_clock, read_reduction
 from kiosk.screens.kit.buttons import Look
-from kiosk.screens.staff.editor import CLOCK, REDUCTION, NumberEditor
-from kiosk.screens.staff.page import Action, Chooser, Entry, ListPage, Question
+from kiosk.screens.staff.editor import REDUCTION_KEYS, TIME_KEYS, NumberEditor
+from kiosk.screens.staff.navigator import Action, Navigator
+from kiosk.screens.staff.page import HALF_WIDTH, Chooser, Entry, ListPage, Question
 from kiosk.screens.staff.product_list import ProductPicker
 from kiosk.selling.markdowns import Markdown, Target
 from kiosk.selling.product import Product
+from kiosk.staff.markdowns import MarkdownStep, add_markdown
+from kiosk.staff.permissions import Permission
+from kiosk.storage.markdowns import edit_markdowns
 from kiosk.wording import Wording
 
-if TYPE_CHECKING:
-    from kiosk.office.markdowns import Step
-    from kiosk.screens.staff.screen import StaffScreen
-
-MOST_NAMED = 5
+MAX_NAMES_IN_MESSAGE = 5
+MIDNIGHT = time(0)
 
 
-def reduction_text(wording: Wording, reduction: int | Decimal) -> str:
+def _format_reduction(wording: Wording, reduction: int | Decimal) -> str:
+    """Return a new price, or a percentage off. Chinese says how many tenths are left to pay."""
     if isinstance(reduction, Decimal):
         return wording.money(reduction)
-    return f"{(100 - reduction) / 10:g}折" if wording.language == "zh" else f"−{reduction}%"
+    if wording.language == "zh":
+        return f"{(100 - reduction) / 10:g}折"
+    return f"−{reduction}%"
 
 
-def _end_text(wording: Wording, starts: time, ends: time) -> str:
-    if ends == time(0):
+def _format_end(wording: Wording, starts: time, ends: time) -> str:
+    if ends == MIDNIGHT:
         return "24:00"
-    return wording.tr("{time} the next day", time=f"{ends:%H:%M}") if ends <= starts else f"{ends:%H:%M}"
+    if ends <= starts:
+        return wording.tr("{time} the next day", time=f"{ends:%H:%M}")
+    return f"{ends:%H:%M}"
 
 
 class MarkdownsPage(ListPage):
+    """Lists the markdowns that are set. A tap on one offers to end it."""
+
     def refresh(self) -> None:
-        shell, tr = self.shell, self.wording.tr
-        self.title, self.note = tr("Markdowns"), tr("Where several hold, the shopper gets the lowest price.")
-        self.show_list(self.office.snapshot.markdowns, self._entry, tr("Nothing is marked down."))
+        tr = self.wording.tr
+        self.title = tr("Markdowns")
+        self.note = tr("If several apply, the shopper gets the lowest price.")
+        self.show_list(self.session.snapshot.markdowns, self._markdown_item, tr("Nothing is marked down."))
         self.offer(
             Action(tr("A category"), self._choose_category, icon="plus"),
-            Action(
-                tr("A product"),
-                lambda: shell.open(ProductPicker(shell, tr("Mark down"), self._begin)),
-                Look.MAIN,
-                "plus",
-            ),
+            Action(tr("A product"), self._choose_product, Look.MAIN, "plus"),
         )
 
-    def _entry(self, markdown: Markdown) -> Entry:
-        wording, tr, snapshot = self.wording, self.wording.tr, self.office.snapshot
+    def _markdown_item(self, markdown: Markdown) -> Entry:
+        wording = self.wording
+        snapshot = self.session.snapshot
         product = snapshot.products.get(markdown.product or "")
         name = product.name if product else markdown.category or ""
-        days = wording.date(markdown.day) if markdown.day else tr("Every day")
-        when = f"{days} · {markdown.starts:%H:%M}–{_end_text(wording, markdown.starts, markdown.ends)}"
-        end = Action(tr("End it"), partial(self.shell.work, partial(self.office.markdowns.end, markdown)), Look.ALARM)
-        ask = partial(Question, self.shell, name, when, Action(tr("Keep it"), lambda: None), end)
-        value = reduction_text(wording, markdown.percent or markdown.amount or 0)
+        days = wording.date(markdown.day) if markdown.day else wording.tr("Every day")
+        period = f"{days} · {markdown.starts:%H:%M}–{_format_end(wording, markdown.starts, markdown.ends)}"
         if product and markdown.amount and markdown.fits(product):
-            value = wording.price_per(markdown.price_of(self.office.settings.rules, product), product.per)
-        picture = snapshot.shelves.pictures.get(markdown.product or "")
-        return Entry(name, value, lambda: self.shell.open(ask()), when, "grid", picture, product is not None)
+            value = wording.price_per(markdown.price_of(self.session.settings.rules, product), product.per)
+        else:
+            value = _format_reduction(wording, markdown.percent or markdown.amount or 0)
+        return Entry(
+            name,
+            value=value,
+            tapped=partial(self._ask_to_end, markdown, name, period),
+            remark=period,
+            icon="grid",
+            picture=snapshot.index.pictures.get(markdown.product or ""),
+            is_product=product is not None,
+        )
+
+    def _ask_to_end(self, markdown: Markdown, name: str, period: str) -> None:
+        tr = self.wording.tr
+        keep = Action(tr("Keep it"), lambda: None)
+        end = Action(tr("End it"), partial(self._end, markdown), Look.ALARM)
+        self.navigator.open(Question(self.navigator, name, period, keep, end))
+
+    def _end(self, markdown: Markdown) -> None:
+        job = partial(edit_markdowns, self.session.store, self.session.author, ended=[markdown])
+        self.navigator.run(Permission.EDIT_MARKDOWNS, job)
 
     def _choose_category(self) -> None:
-        options = [Entry(each, tapped=partial(self._begin, each)) for each in self.office.snapshot.shelves.categories]
-        self.shell.open(Chooser(self.shell, self.wording.tr("Mark down"), options))
+        options = [
+            Entry(category, tapped=partial(self._open_form, Target(category=category)))
+            for category in self.session.snapshot.index.categories
+        ]
+        self.navigator.open(Chooser(self.navigator, self.wording.tr("Mark down"), options))
 
-    def _begin(self, chosen: Product | str) -> None:
-        target = Target(code=chosen.code, per=chosen.per) if isinstance(chosen, Product) else Target(category=chosen)
-        self.shell.open(form := MarkdownForm(self.shell, target))
-        form.ask_reduction(0, None)
+    def _choose_product(self) -> None:
+        def on_picked(product: Product) -> None:
+            self._open_form(Target(code=product.code, per=product.per))
+
+        self.navigator.open(ProductPicker(self.navigator, self.wording.tr("Mark down"), on_picked))
+
+    def _open_form(self, target: Target) -> None:
+        form = MarkdownForm(self.navigator, target)
+        self.navigator.open(form)
+        form.ask_reduction(index=0, starts=None)
 
 
 class MarkdownForm(ListPage):
-    def __init__(self, shell: "StaffScreen", target: Target) -> None:
-        super().__init__(shell, 560)
+    """Collects a new markdown's steps, its end, and whether it repeats."""
+
+    def __init__(self, navigator: Navigator, target: Target) -> None:
+        super().__init__(navigator, HALF_WIDTH)
         self._target = target
-        self._steps: list[Step] = []
-        self._ends, self._daily = time(0), False
+        self._steps: list[MarkdownStep] = []
+        self._ends = MIDNIGHT
+        self._is_daily = False
 
     def refresh(self) -> None:
-        wording, tr, target = self.wording, self.wording.tr, self._target
-        product = self.office.snapshot.products.get(target.code or "")
-        self.title = product.name if product else target.category or ""
+        wording = self.wording
+        tr = wording.tr
+        product = self.session.snapshot.products.get(self._target.code or "")
+        self.title = product.name if product else self._target.category or ""
         self.note = tr("Now {price}.", price=wording.unit_price(product)) if product else ""
-        entries = []
-        for at, (starts, reduction) in enumerate(self._steps):
-            entries += [
-                Entry(tr("From"), f"{starts:%H:%M}" if starts else tr("now"), partial(self._ask_start, at)),
-                Entry(tr("Markdown"), reduction_text(wording, reduction), partial(self.ask_reduction, at, starts)),
-            ]
-        first = (self._steps and self._steps[0][0]) or self.office.store.local(self.office.store.now()).time()
-        until = partial(NumberEditor, self.shell, tr("Until"), read_clock, partial(setattr, self, "_ends"), rows=CLOCK)
-        entries += [
-            Entry(tr("Until"), _end_text(wording, first, self._ends), lambda: self.shell.open(until())),
-            Entry(tr("Repeat"), tr("Every day") if self._daily else tr("Once"), self._toggle_daily),
-        ]
-        self.show_list(entries)
+        items = []
+        for index, step in enumerate(self._steps):
+            starts = f"{step.starts:%H:%M}" if step.starts else tr("now")
+            reduction = _format_reduction(wording, step.reduction)
+            items.append(Entry(tr("From"), starts, tapped=partial(self._ask_start, index)))
+            items.append(Entry(tr("Markdown"), reduction, tapped=partial(self.ask_reduction, index, step.starts)))
+        items.append(Entry(tr("Until"), _format_end(wording, self._first_start(), self._ends), tapped=self._ask_end))
+        items.append(Entry(tr("Repeat"), tr("Every day") if self._is_daily else tr("Once"), tapped=self._toggle_daily))
+        self.show_list(items)
         self.offer(
             Action(tr("Add a step"), partial(self._ask_start, len(self._steps)), icon="plus"),
-            Action(tr("Save"), self._save, Look.MAIN, "check", bool(self._steps)),
+            Action(tr("Save"), self._save, Look.MAIN, "check", enabled=bool(self._steps)),
         )
 
-    def ask_reduction(self, at: int, starts: time | None) -> None:
-        def keep(reduction: int | Decimal) -> None:
-            self._steps[at : at + 1] = [(starts, reduction)]
+    def ask_reduction(self, index: int, starts: time | None) -> None:
+        """Ask for the reduction of a step. An index past the last step adds one."""
 
-        tr, read = self.wording.tr, partial(read_reduction, settings=self.office.settings)
-        note = tr("30% takes off thirty percent, as 7折 does. A plain number is the new price.")
-        self.shell.open(NumberEditor(self.shell, self.title, read, keep, note=note, rows=REDUCTION))
-
-    def _ask_start(self, at: int) -> None:
-        def keep(starts: time | None) -> None:
-            if at and starts is None:
-                del self._steps[at : at + 1]
-            elif at < len(self._steps):
-                self._steps[at] = starts, self._steps[at][1]
+        def on_typed(reduction: int | Decimal) -> None:
+            if index < len(self._steps):
+                self._steps[index] = MarkdownStep(starts, reduction)
             else:
-                self.ask_reduction(at, starts)
+                self._steps.append(MarkdownStep(starts, reduction))
+
+        parse = partial(read_reduction, settings=self.session.settings)
+        note = self.wording.tr("Type 30% or 7折 to take off thirty percent, or type the new price.")
+        self.navigator.open(NumberEditor(self.navigator, self.title, parse, on_typed, note=note, rows=REDUCTION_KEYS))
+
+    def _first_start(self) -> time:
+        if self._steps and self._steps[0].starts:
+            return self._steps[0].starts
+        store = self.session.store
+        return store.local(store.now()).time()
+
+    def _ask_start(self, index: int) -> None:
+        is_first = index == 0
+        is_new = index == len(self._steps)
+
+        def parse(typed: str) -> time | None:
+            return read_clock(typed) if typed else None
+
+        def on_typed(starts: time | None) -> None:
+            if starts is None and not is_first:
+                if not is_new:
+                    del self._steps[index]
+            elif is_new:
+                self.ask_reduction(index, starts)
+            else:
+                self._steps[index] = self._steps[index]._replace(starts=starts)
 
         tr = self.wording.tr
-        note = tr("Leave it empty to drop this step.") if at else tr("Leave it empty for now.")
-        self.shell.open(
-            NumberEditor(
-                self.shell, tr("From"), lambda typed: read_clock(typed) if typed else None, keep, "", note, CLOCK
-            )
+        note = tr("Leave it empty to start now.") if is_first else tr("Leave it empty to remove this step.")
+        self.navigator.open(NumberEditor(self.navigator, tr("From"), parse, on_typed, note=note, rows=TIME_KEYS))
+
+    def _ask_end(self) -> None:
+        def on_typed(ends: time) -> None:
+            self._ends = ends
+
+        self.navigator.open(
+            NumberEditor(self.navigator, self.wording.tr("Until"), read_clock, on_typed, rows=TIME_KEYS)
         )
 
     def _toggle_daily(self) -> None:
-        self._daily = not self._daily
-        self.shell.redraw()
+        self._is_daily = not self._is_daily
+        self.navigator.redraw()
 
     def _save(self) -> None:
-        shell, tr = self.shell, self.wording.tr
+        session = self.session
+        job = partial(
+            add_markdown,
+            session.store,
+            self._target,
+            self._steps,
+            ends=self._ends,
+            daily=self._is_daily,
+            author=session.author,
+        )
+        self.navigator.run(Permission.EDIT_MARKDOWNS, job, self._on_saved)
 
-        def saved(left_out: list[Product]) -> None:
-            shell.go_back()
-            if names := ", ".join(each.name for each in left_out[:MOST_NAMED]):
-                shell.tell(
-                    tr(
-                        "Left out, as their barcode holds no price: {names}",
-                        names=names + "…" * bool(left_out[MOST_NAMED:]),
-                    ),
-                    True,
-                )
-
-        shell.work(partial(self.office.markdowns.add, self._target, self._steps, self._ends, self._daily), saved)
+    def _on_saved(self, left_out: list[Product]) -> None:
+        self.navigator.close_page()
+        if left_out:
+            names = ", ".join(product.name for product in left_out[:MAX_NAMES_IN_MESSAGE])
+            if len(left_out) > MAX_NAMES_IN_MESSAGE:
+                names += "…"
+            self.navigator.show_error(
+                self.wording.tr("Left out, as their barcode holds no price: {names}", names=names)
+            )

@@ -1,138 +1,260 @@
-"""A product's photos, and the queue of doubtful sales."""
+"""The pages that show stored photos: those of a product, the doubtful sales to review, and similar photos."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QRect
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QWidget
 
+from kiosk.learning.similar import Group, Match
+from kiosk.learning.teaching import accept_examples
 from kiosk.screens.kit import theme
-from kiosk.screens.kit.boxes import across, centred, down, inset, place
+from kiosk.screens.kit.boxes import inset
 from kiosk.screens.kit.buttons import Look
 from kiosk.screens.kit.images import draw_picture
 from kiosk.screens.kit.scroller import Scroller
 from kiosk.screens.kit.touch import Touchable
 from kiosk.screens.kit.widgets import Picture, Text, draw_box
-from kiosk.screens.staff.page import Action, Question, StaffPage
+from kiosk.screens.staff.navigator import Action, Navigator, StaffPage
+from kiosk.screens.staff.page import HALF_WIDTH, Chooser, Entry, ListPage, confirm, photo_box, split
 from kiosk.screens.staff.product_list import ProductPicker
-from kiosk.screens.staff.similar import show_similar
 from kiosk.selling.product import Product
+from kiosk.staff.permissions import Permission
+from kiosk.staff.products import UndoStep, set_picture
+from kiosk.storage.examples import Example, Source, read_examples, remove_examples
 
-if TYPE_CHECKING:
-    from kiosk.screens.staff.screen import StaffScreen
-    from kiosk.storage.examples import Example
+OnDone = Callable[[object], object] | None
+
+
+def open_similar_photos(navigator: Navigator, photo: Path) -> None:
+    """Search the store's photos for this one's likes. If it shows several things, staff first choose one."""
+    tr = navigator.wording.tr
+
+    def open_group(group: Group) -> None:
+        navigator.open(SimilarPhotosPage(navigator, group))
+
+    def group_item(group: Group) -> Entry:
+        title = group.thing or tr("The whole photo")
+        return Entry(title, value=str(len(group.matches)), tapped=partial(open_group, group), picture=photo)
+
+    def show(groups: list[Group]) -> None:
+        if len(groups) == 1:
+            open_group(groups[0])
+            return
+        options = [group_item(group) for group in groups]
+        note = tr("The photo shows several things. Choose one.")
+        navigator.open(Chooser(navigator, tr("Similar photos"), options, note, closes=False))
+
+    search = partial(navigator.session.photos.find_similar, photo, navigator.track_progress)
+    navigator.run(Permission.MANAGE_PHOTOS, search, show)
+
+
+def _accept(navigator: Navigator, example: Example, code: str, on_done: OnDone = None) -> None:
+    """Learn a photo as one of this product."""
+    session = navigator.session
+    job = partial(accept_examples, session.store, [example], session.author, code)
+    navigator.run(Permission.MANAGE_PHOTOS, job, on_done)
+
+
+def _ask_true_product(navigator: Navigator, example: Example, on_done: OnDone = None) -> None:
+    def on_picked(product: Product) -> None:
+        _accept(navigator, example, product.code, on_done)
+
+    navigator.open(ProductPicker(navigator, navigator.wording.tr("What is it?"), on_picked))
+
+
+def _delete(navigator: Navigator, examples: list[Example], on_done: OnDone = None) -> None:
+    session = navigator.session
+    navigator.run(Permission.MANAGE_PHOTOS, partial(remove_examples, session.store, examples, session.author), on_done)
+
+
+def _confirm_delete(navigator: Navigator, title: str, examples: list[Example], on_done: OnDone = None) -> None:
+    tr = navigator.wording.tr
+    question = tr("Delete {count} photos permanently?", count=len(examples))
+    delete = partial(_delete, navigator, examples, on_done)
+    confirm(navigator, title, question, delete, style=Look.ALARM, caption=tr("Delete"))
 
 
 class Thumbnail(Touchable):
-    def __init__(self, parent: QWidget, page: "PhotosPage") -> None:
-        super().__init__(parent, lambda: page.toggle(self.example) if self.example else None)
-        self.example: Example | None = None
-        self.file, self.is_chosen = Path(), False
+    """One photo in a grid. A tap selects it, or unselects it."""
+
+    def __init__(self, parent: QWidget, toggle: Callable[[Example], None]) -> None:
+        super().__init__(parent, lambda: toggle(self._example) if self._example else None)
+        self._example: Example | None = None
+        self._file = Path()
+        self._is_selected = False
+
+    def set(self, example: Example, file: Path, is_selected: bool) -> None:
+        self._example = example
+        self._file = file
+        self._is_selected = is_selected
+        self.update()
 
     def paint(self, painter: QPainter, box: QRect) -> None:
-        draw_box(painter, box, theme.px(self, 16), theme.GREEN if self.is_chosen else theme.LINE)
-        draw_picture(
-            painter, self, inset(box, theme.px(self, 12) if self.is_chosen else 2), self.file, theme.px(self, 14)
-        )
+        draw_box(painter, box, theme.px(self, 16), theme.GREEN if self._is_selected else theme.LINE)
+        border = theme.px(self, 12) if self._is_selected else 2
+        draw_picture(painter, self, inset(box, border), self._file, theme.px(self, 14))
 
 
 class PhotosPage(StaffPage):
-    def __init__(self, shell: "StaffScreen", product: Product) -> None:
-        super().__init__(shell)
-        self.grid = Scroller(self, lambda parent: Thumbnail(parent, self), 200, 150)
+    """The photos that the camera has learned for one product, newest first."""
+
+    def __init__(self, navigator: Navigator, product: Product) -> None:
+        super().__init__(navigator)
+        self.grid = Scroller(self, lambda parent: Thumbnail(parent, self._toggle), 200, 150)
         self._code = product.code
-        self._chosen: set[Example] = set()
+        self._selected: set[Example] = set()
 
     def refresh(self) -> None:
-        desk, tr = self.office.photos, self.wording.tr
-        examples = desk.of(self._code)
-        self._chosen &= set(examples)
-        self.title = self.office.snapshot.products[self._code].name
-        self.note = (
-            tr("{count} photos. Tap those that are wrong.", count=len(examples))
-            if examples
-            else tr("It has no photos yet.")
-        )
+        tr = self.wording.tr
+        stored = read_examples(self.session.store, self._code)
+        examples = [example for example in reversed(stored) if example.source is not Source.DOUBTFUL]
+        self._selected &= set(examples)
+        self.title = self.session.snapshot.products[self._code].name
+        if examples:
+            self.note = tr("{count} photos. Tap those that are wrong.", count=len(examples))
+        else:
+            self.note = tr("It has no photos yet.")
+        self.grid.present(self.wording, len(examples), lambda cell, index: self._bind(cell, examples[index]))
 
-        def bind(cell: Thumbnail, at: int) -> None:
-            cell.example, cell.file, cell.is_chosen = (
-                examples[at],
-                desk.file(examples[at]),
-                examples[at] in self._chosen,
-            )
-            cell.setAccessibleName(tr("Photo of {time}", time=self.wording.moment(examples[at].time)))
-            cell.update()
-
-        self.grid.present(self.wording, len(examples), bind)
+        has_one = len(self._selected) == 1
         # A sale's photo is never shown to other shoppers.
-        can_show = len(self._chosen) == 1 and all(map(desk.was_taught, self._chosen))
+        may_be_picture = has_one and all(example.source is Source.TAUGHT for example in self._selected)
+        delete = partial(_confirm_delete, self.navigator, self.title, list(self._selected))
         self.offer(
-            Action(tr("Use as its picture"), self._use_as_picture, enabled=can_show),
-            Action(tr("Similar photos"), self._show_similar, icon="search", enabled=len(self._chosen) == 1),
-            Action(tr("Delete"), self._confirm_delete, Look.DANGER, "close", bool(self._chosen)),
+            Action(tr("Use as its picture"), self._use_as_picture, enabled=may_be_picture),
+            Action(tr("Similar photos"), self._show_similar, icon="search", enabled=has_one),
+            Action(tr("Delete"), delete, Look.DANGER, "close", enabled=bool(self._selected)),
         )
 
     def lay_out(self, box: QRect) -> None:
         self.grid.setGeometry(box)
 
-    def toggle(self, example: "Example") -> None:
-        self._chosen ^= {example}
-        self.shell.redraw()
+    def _bind(self, cell: Thumbnail, example: Example) -> None:
+        cell.set(example, self._file_of(example), is_selected=example in self._selected)
+        cell.setAccessibleName(self.wording.tr("Photo of {time}", time=self.wording.moment(example.time)))
+
+    def _file_of(self, example: Example) -> Path:
+        return self.session.store.paths.example_photo(example.id)
+
+    def _toggle(self, example: Example) -> None:
+        self._selected ^= {example}
+        self.navigator.redraw()
 
     def _show_similar(self) -> None:
-        show_similar(self.shell, self.office.photos.file(*self._chosen))
+        (example,) = self._selected
+        open_similar_photos(self.navigator, self._file_of(example))
 
     def _use_as_picture(self) -> None:
-        file, tr = self.office.photos.file(self._chosen.pop()), self.wording.tr
-        self.shell.work(
-            partial(self.office.products.set_picture, self._code, file), lambda _: self.shell.tell(tr("Saved."))
-        )
+        def on_saved(step: UndoStep | None) -> None:
+            self.session.remember_undo(step)
+            self.navigator.show_message(self.wording.tr("Saved."))
 
-    def _confirm_delete(self) -> None:
-        tr, delete = self.wording.tr, partial(self.office.photos.delete, list(self._chosen))
-        answers = Action(tr("No"), lambda: None), Action(tr("Delete"), partial(self.shell.work, delete), Look.ALARM)
-        question = tr("Forget {count} of its photos for good?", count=len(self._chosen))
-        self.shell.open(Question(self.shell, self.title, question, *answers))
+        file = self._file_of(self._selected.pop())
+        job = partial(set_picture, self.session.store, self._code, file, self.session.author)
+        self.navigator.run(Permission.EDIT_PRODUCTS, job, on_saved)
 
 
-class DoubtfulPage(StaffPage):
-    def __init__(self, shell: "StaffScreen") -> None:
-        super().__init__(shell)
+class PhotoReviewPage(StaffPage):
+    """Shows the photos of doubtful sales one by one, and asks whether each is what it was sold as."""
+
+    def __init__(self, navigator: Navigator) -> None:
+        super().__init__(navigator)
         self.photo = Picture(self)
         self.question = Text(self, 40, bold=True)
 
     def refresh(self) -> None:
-        shell, desk, tr, snapshot = self.shell, self.office.photos, self.wording.tr, self.office.snapshot
-        self.title, waiting = tr("Doubtful sales"), snapshot.shelves.doubtful
-        if not waiting:
+        tr = self.wording.tr
+        self.title = tr("Doubtful sales")
+        if queue := self.session.snapshot.index.doubtful:
+            time = self.wording.moment(queue[0].time)
+            self.note = tr("{count} photos to review. This one was taken {time}.", count=len(queue), time=time)
+            self._show_photo(queue[0])
+        else:
             self.note = tr("A sale may take 15 minutes to show here.")
             self.photo.set(None)
-            self.question.set(tr("Nothing needs seeing to."))
+            self.question.set(tr("There are no photos to review."))
             self.offer()
-            return
-        example = waiting[0]
-
-        def accept(code: str) -> None:
-            shell.work(partial(desk.accept, example, code))
-
-        def ask_product() -> None:
-            shell.open(ProductPicker(shell, tr("What is it?"), lambda product: accept(product.code)))
-
-        keyed = snapshot.products[example.product]
-        self.note = tr(
-            "{count} to go. This one is of {time}.", count=len(waiting), time=self.wording.moment(example.time)
-        )
-        self.photo.set(desk.file(example))
-        self.question.set(tr("It was sold as {name}. Is it that?", name=keyed.name))
-        self.offer(
-            Action(tr("Discard the photo"), partial(shell.work, partial(desk.delete, [example])), Look.DANGER),
-            Action(tr("Similar photos"), partial(show_similar, shell, desk.file(example))),
-            Action(tr("It is something else"), ask_product),
-            Action(tr("Yes"), partial(accept, example.product), Look.MAIN, "check"),
-        )
 
     def lay_out(self, box: QRect) -> None:
-        photo, words = (down if box.height() > box.width() else across)(box, 1.4, 1.0, gap=self.px(20))
-        place((self.photo, self.question), (centred(photo, photo.height() * 7 // 6, photo.width() * 6 // 7), words))
+        photo, question = split(box, 1.4, 1.0, gap=self.px(20))
+        self.photo.setGeometry(photo_box(photo))
+        self.question.setGeometry(question)
+
+    def _show_photo(self, example: Example) -> None:
+        navigator = self.navigator
+        tr = self.wording.tr
+        file = self.session.store.paths.example_photo(example.id)
+        sold_as = self.session.snapshot.products[example.product]
+        self.photo.set(file)
+        self.question.set(tr("It was sold as {name}. Is that right?", name=sold_as.name))
+        self.offer(
+            Action(tr("Discard the photo"), partial(_delete, navigator, [example]), Look.DANGER),
+            Action(tr("Similar photos"), partial(open_similar_photos, navigator, file)),
+            Action(tr("It is something else"), partial(_ask_true_product, navigator, example)),
+            Action(tr("Yes"), partial(_accept, navigator, example, example.product), Look.MAIN, "check"),
+        )
+
+
+class SimilarPhotosPage(ListPage):
+    """Lists the photos that a search found for one thing."""
+
+    def __init__(self, navigator: Navigator, group: Group) -> None:
+        super().__init__(navigator, HALF_WIDTH, row_height=120)
+        self._group = group
+        self._corrected: set[Path] = set()  # those that staff have since deleted or relabelled
+
+    def refresh(self) -> None:
+        tr = self.wording.tr
+        group = self._group
+        self.title = group.thing or tr("Similar photos")
+        if group.thing:
+            self.note = tr("The most alike first. Amber ones were sold or taught as something else.")
+        matches = [match for match in group.matches if match.photo not in self._corrected]
+        self.show_list(matches, self._match_item, tr("Nothing was found."))
+
+    def _match_item(self, match: Match) -> Entry:
+        tr = self.wording.tr
+        time = self.wording.moment(match.time)
+        origin = tr("Sold {time}", time=time) if match.sale else tr("Taught {time}", time=time)
+
+        def open_match() -> None:
+            self.navigator.open(MatchPage(self.navigator, match, origin, partial(self._corrected.add, match.photo)))
+
+        return Entry(
+            match.name,
+            value=tr("Flagged") if match.is_flagged else "",
+            tapped=open_match,
+            remark=origin,
+            picture=match.photo,
+            is_warning=match.is_mismatch,
+        )
+
+
+class MatchPage(StaffPage):
+    """Shows one similar photo. If the camera has learned it, staff can delete or relabel it."""
+
+    def __init__(self, navigator: Navigator, match: Match, note: str, on_corrected: Callable[[], None]) -> None:
+        super().__init__(navigator)
+        self.title = match.name
+        self.note = note
+        self.photo = Picture(self, match.photo)
+        self._example = match.example
+        self._on_corrected = on_corrected
+
+    def refresh(self) -> None:
+        if self._example is None:
+            return
+        tr = self.wording.tr
+        delete = partial(_confirm_delete, self.navigator, self.title, [self._example], self._finish)
+        relabel = partial(_ask_true_product, self.navigator, self._example, self._finish)
+        self.offer(Action(tr("Delete"), delete, Look.DANGER, "close"), Action(tr("It is something else"), relabel))
+
+    def lay_out(self, box: QRect) -> None:
+        self.photo.setGeometry(photo_box(box))
+
+    def _finish(self, _result: object) -> None:
+        self._on_corrected()
+        self.navigator.close_page()

@@ -1,13 +1,15 @@
-"""Shows what a price list would change, and asks what is unclear in it. Nothing is saved before the import."""
+"""The page that shows what a price list would change, and asks about what is unclear in it.
 
-from collections.abc import Callable
+Each answer reads the file again. Nothing is saved, not even the answers, until staff tap "Import".
+"""
+
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from kiosk.catalog import cells
+from kiosk.catalog import cells, import_export
 from kiosk.catalog.fields import differences
+from kiosk.catalog.import_export import ColumnPreview, ImportPreview
 from kiosk.catalog.lists.layout import REPEATABLE, Answers
 from kiosk.catalog.lists.layout import Question as ColumnQuestion
 from kiosk.catalog.lists.price_list import Changes, ImportOptions, Problem
@@ -15,248 +17,287 @@ from kiosk.catalog.sellable import is_leap
 from kiosk.catalog.vocabulary import COLUMN_NAMES, IGNORE
 from kiosk.files import readable_path
 from kiosk.screens.kit.buttons import Look
-from kiosk.screens.staff.page import Action, Chooser, Entry, ListPage, Question
-from kiosk.screens.staff.product_form import unit_name
+from kiosk.screens.staff.navigator import Action, Navigator
+from kiosk.screens.staff.page import Chooser, Entry, ListPage, confirm
+from kiosk.screens.staff.products import choose_unit
 from kiosk.selling.product import Product
 from kiosk.selling.units import Per
-
-if TYPE_CHECKING:
-    from kiosk.office.price_lists import Column, Preview
-    from kiosk.screens.staff.screen import StaffScreen
+from kiosk.staff.permissions import Permission
 
 MAX_COLUMNS_ASKED = 3  # a till's export has dozens that do not matter; they are under "Columns"
-CELLS_SHOWN = 3
+SAMPLE_CELLS = 3
 
-Item = Entry | Problem | Product
+# Problems and products may be thousands, so they become list items only when they come into sight.
+Line = Entry | Problem | Product
 
 
-def preview_import(shell: "StaffScreen", file: Path) -> None:
-    def preview() -> tuple[Path, "Preview"]:
-        located = shell.office.price_lists.locate(file)
-        return located, shell.office.price_lists.preview(located, Answers(), ImportOptions())
+def preview_import(navigator: Navigator, file: Path) -> None:
+    """Read a price list, and open the page that shows what it would change."""
+    store = navigator.session.store
 
-    shell.work(preview, lambda found: shell.open(ImportPage(shell, *found)))
+    def read() -> tuple[Path, ImportPreview]:
+        located = import_export.locate_file(store, file)
+        return located, import_export.preview_import(store, located, Answers(), ImportOptions())
+
+    navigator.run(Permission.MANAGE_PRICE_LISTS, read, lambda result: navigator.open(ImportPage(navigator, *result)))
 
 
 class ImportPage(ListPage):
-    def __init__(self, shell: "StaffScreen", file: Path, preview: "Preview") -> None:
-        super().__init__(shell)
+    """Shows a list's changes, or the question that must be answered first, or why the file is refused."""
+
+    def __init__(self, navigator: Navigator, file: Path, preview: ImportPreview) -> None:
+        super().__init__(navigator)
         self._file = file
         self._preview = preview
         self._answers = Answers()
         self._replace_all = False
-        self._accepted: list[Product] = []
+        self._accepted_leaps: list[Product] = []
+
+    # What the page shows
 
     def refresh(self) -> None:
-        tr, preview = self.wording.tr, self._preview
-        self.title = readable_path(self._file, self.office.settings.store.code_page).name
-        items: list[Item]
-        if preview.changes:
-            items = self._show_changes(preview.changes)
+        tr = self.wording.tr
+        preview = self._preview
+        self.title = readable_path(self._file, self.session.settings.store.code_page).name
+        lines: list[Line]
+        if changes := preview.changes:
+            self.note = self._summary(changes)
+            lines = [*self._open_points(changes), *changes.problems, *changes.changed]
+            lines += [*changes.withdrawn, *changes.added]
         elif preview.question:
-            items = self._show_question(preview.question)
+            self.note = self.wording.said(preview.question.cause)
+            lines = [*self._candidate_columns(preview.question)]
         else:
             self.note = tr("This file cannot be imported.")
-            items = [Entry(line.strip(), is_warning=True) for line in self.wording.said(preview.refusal).split("\n")]
-        self.show_list(items, self._entry, tr("It changes nothing."))
-        self._offer_actions(preview.changes)
+            lines = [Entry(text.strip(), is_warning=True) for text in self.wording.said(preview.refusal).split("\n")]
+        self.show_list(lines, self._line_item, tr("It changes nothing."))
+        self._refresh_actions(preview.changes)
 
-    def _offer_actions(self, changes: Changes | None) -> None:
+    def _refresh_actions(self, changes: Changes | None) -> None:
         tr = self.wording.tr
-        look = Look.CHOSEN if self._replace_all else Look.PLAIN
-        icon = "check" if self._replace_all else ""
-        actions = [
-            Action(tr("Columns"), self._show_columns, enabled=bool(self._preview.columns)),
-            Action(tr("Take absent products off sale"), self._toggle_replace, look, icon),
-        ]
+        columns = Action(tr("Columns"), self._show_columns, enabled=bool(self._preview.columns))
+        replace_all = Action(tr("Take absent products off sale"), self._toggle_replace_all)
+        if self._replace_all:
+            replace_all = replace(replace_all, look=Look.CHOSEN, icon="check")
         if changes and changes.problems:
-            actions.append(Action(tr("Import the rest"), self._confirm_rest, Look.HINT, "check", changes.good_rows > 0))
+            confirm_rest = partial(self._confirm_rest, len(changes.problems))
+            save = Action(tr("Import the rest"), confirm_rest, Look.HINT, "check", enabled=changes.good_rows > 0)
         else:
-            actions.append(Action(tr("Import"), self._apply, Look.MAIN, "check", changes is not None))
-        self.offer(*actions)
+            save = Action(tr("Import"), self._import, Look.MAIN, "check", enabled=changes is not None)
+        self.offer(columns, replace_all, save)
 
-    def _show_question(self, question: ColumnQuestion) -> list[Item]:
-        tr, table = self.wording.tr, question.table
-        self.note = self.wording.said(question.cause)
-        if question.wanted == IGNORE:
-            value = tr("Pass it over")
-        else:
-            value = tr("This is the {name}", name=self.wording.said(COLUMN_NAMES[question.wanted]))
-        items: list[Item] = []
-        for at in question.candidates:
-            answer = partial(self._name_column, table.key(at), question.wanted)
-            items.append(Entry(self._title_of(table.key(at)), value, answer, _first_cells(table.sample(at))))
-        return items
-
-    def _show_changes(self, changes: Changes) -> list[Item]:
+    def _summary(self, changes: Changes) -> str:
         tr = self.wording.tr
-        counts = {name: len(getattr(changes, name)) for name in ("added", "changed", "unchanged", "withdrawn")}
-        self.note = tr(
-            "{added} to add, {changed} to change, {unchanged} unchanged, {withdrawn} to take off sale", **counts
+        summary = tr(
+            "{added} to add, {changed} to change, {unchanged} unchanged, {withdrawn} to take off sale",
+            added=len(changes.added),
+            changed=len(changes.changed),
+            unchanged=len(changes.unchanged),
+            withdrawn=len(changes.withdrawn),
         )
         if changes.problems:
-            self.note = tr("{count} held back", count=len(changes.problems)) + " · " + self.note
+            return tr("{count} rows held back", count=len(changes.problems)) + " · " + summary
+        return summary
 
-        items: list[Item] = []
+    def _candidate_columns(self, question: ColumnQuestion) -> list[Entry]:
+        """Return an item for each column that could answer the question."""
+        tr = self.wording.tr
+        if question.wanted == IGNORE:
+            value = tr("Ignore")
+        else:
+            value = tr("This is the {name}", name=self.wording.said(COLUMN_NAMES[question.wanted]))
+        items = []
+        for index in question.candidates:
+            key = question.table.key(index)
+            answer = partial(self._answer_column, key, question.wanted)
+            sample = _format_sample(question.table.sample(index))
+            items.append(Entry(self._column_title(key), value, tapped=answer, remark=sample))
+        return items
+
+    def _open_points(self, changes: Changes) -> list[Entry]:
+        """Return an item for each thing that staff could still clear up."""
+        tr = self.wording.tr
+        items = []
         if changes.lacks_unit:
-            items.append(Entry(tr("What unit are the prices for?"), "", self._ask_file_unit, icon="warning"))
+            items.append(Entry(tr("What unit are the prices for?"), tapped=self._ask_default_unit, icon="warning"))
         for word in changes.unknown_units:
-            items.append(Entry(tr('What is the unit "{word}"?', word=word), "", partial(self._ask_unit, word)))
-        unknown = [column for column in self._preview.columns if column.meaning is None]
-        if len(unknown) <= MAX_COLUMNS_ASKED:
-            for column in unknown:
+            items.append(Entry(tr('What is the unit "{word}"?', word=word), tapped=partial(self._ask_unit, word)))
+        unknown_columns = [column for column in self._preview.columns if column.meaning is None]
+        if len(unknown_columns) <= MAX_COLUMNS_ASKED:
+            for column in unknown_columns:
                 title = tr('What is the column "{title}"?', title=column.key)
-                items.append(Entry(title, "", partial(self._ask_column, column), _first_cells(column.cells)))
+                ask = partial(self._ask_column, column)
+                items.append(Entry(title, tapped=ask, remark=_format_sample(column.cells)))
         if len(changes.leaps) > 1:
-            accept_all = partial(self._confirm_leaps, changes.leaps)
-            items.append(
-                Entry(tr("Accept all {count} leaps", count=len(changes.leaps)), "", accept_all, icon="warning")
-            )
-        return [*items, *changes.problems, *changes.changed, *changes.withdrawn, *changes.added]
+            title = tr("Accept all {count} large price changes", count=len(changes.leaps))
+            items.append(Entry(title, tapped=partial(self._confirm_leaps, changes.leaps), icon="warning"))
+        return items
 
-    def _entry(self, item: Item) -> Entry:
-        if isinstance(item, Entry):
-            return item
-        if isinstance(item, Product):
-            return self._product_entry(item)
-        if item.leap is None:
-            return Entry(self.wording.said(item), is_warning=True)
+    def _line_item(self, line: Line) -> Entry:
+        if isinstance(line, Entry):
+            return line
+        if isinstance(line, Product):
+            return self._product_item(line)
+        if line.leap is None:
+            return Entry(self.wording.said(line), is_warning=True)
         return Entry(
-            f"{item.leap.code} {item.leap.name}",
-            self._old_and_new(item.leap),
-            partial(self._confirm_leaps, [item.leap]),
-            self.wording.tr("A leap, so the old price stays. Tap to accept it."),
+            f"{line.leap.code} {line.leap.name}",
+            value=self._price_change(line.leap),
+            tapped=partial(self._confirm_leaps, [line.leap]),
+            remark=self.wording.tr("A large change, so the old price stays. Tap to accept it."),
             is_warning=True,
         )
 
-    def _product_entry(self, new: Product) -> Entry:
-        wording, tr = self.wording, self.wording.tr
+    def _product_item(self, new: Product) -> Entry:
+        tr = self.wording.tr
         title = f"{new.code} {new.name}"
-        old = self._before(new)
+        price = self.wording.unit_price(new)
+        old = self._old_product(new.code)
         if not new.on_sale:
-            return Entry(title, wording.unit_price(new), remark=tr("off sale"), is_warning=True)
+            return Entry(title, price, remark=tr("off sale"), is_warning=True)
         if old is None:
-            return Entry(title, wording.unit_price(new), remark=tr("added"))
-        changed = [
-            f"{wording.said(name)} {before or '–'} → {after or '–'}" for name, before, after in differences(old, new)
-        ]
-        leaps = is_leap(old, new.price, new.per)
-        remark = ", ".join([tr("An accepted leap"), *changed] if leaps else changed)
-        return Entry(title, wording.unit_price(new), remark=remark or tr("on sale"), is_warning=leaps)
+            return Entry(title, price, remark=tr("added"))
+        has_leapt = is_leap(old, new.price, new.per)
+        remarks = [tr("Large change accepted")] if has_leapt else []
+        for name, before, after in differences(old, new):
+            remarks.append(f"{self.wording.said(name)} {before or '–'} → {after or '–'}")
+        return Entry(title, price, remark=", ".join(remarks) or tr("on sale"), is_warning=has_leapt)
 
-    def _before(self, new: Product) -> Product | None:
+    def _old_product(self, code: str) -> Product | None:
         changes = self._preview.changes
-        return changes.before.get(new.code) if changes else None
+        return changes.before.get(code) if changes else None
 
-    def _old_and_new(self, new: Product) -> str:
-        return f"{self.wording.unit_price(self._before(new) or new)} → {self.wording.unit_price(new)}"
+    def _price_change(self, new: Product) -> str:
+        old = self._old_product(new.code) or new
+        return f"{self.wording.unit_price(old)} → {self.wording.unit_price(new)}"
 
-    def _title_of(self, key: str) -> str:
+    # Answers about columns and units
+
+    def _column_title(self, key: str) -> str:
         return self.wording.tr("Column {number}", number=key) if key.isdecimal() else key
 
-    def _meanings(self) -> dict[str, str]:
-        names = {field: self.wording.said(name) for field, name in COLUMN_NAMES.items()}
-        return names | {IGNORE: self.wording.tr("Pass it over")}
+    def _meaning_names(self) -> dict[str, str]:
+        """Return what a column can be said to mean, each with its name in the staff's language."""
+        names = {meaning: self.wording.said(name) for meaning, name in COLUMN_NAMES.items()}
+        names[IGNORE] = self.wording.tr("Ignore")
+        return names
 
     def _show_columns(self) -> None:
-        tr, meanings = self.wording.tr, self._meanings()
-        meanings |= {"off_sale": meanings["status"]}
+        tr = self.wording.tr
+        names = self._meaning_names()
+        names["off_sale"] = names["status"]
         options = []
         for column in self._preview.columns:
-            meaning = meanings.get(column.meaning, tr("checked")) if column.meaning else ""
-            ask = partial(self._ask_column, column)
-            options.append(Entry(self._title_of(column.key), meaning, ask, _first_cells(column.cells)))
-        self.shell.open(Chooser(self.shell, tr("Columns"), options, tr("Tap a column to say what it is.")))
+            option = Entry(
+                self._column_title(column.key),
+                value=names.get(column.meaning, tr("checked")) if column.meaning else "",
+                tapped=partial(self._ask_column, column),
+                remark=_format_sample(column.cells),
+            )
+            options.append(option)
+        self.navigator.open(Chooser(self.navigator, tr("Columns"), options, tr("Tap a column to say what it is.")))
 
-    def _ask_column(self, column: "Column") -> None:
+    def _ask_column(self, column: ColumnPreview) -> None:
         options = [
-            Entry(words, tapped=partial(self._confirm_column, column.key, field))
-            for field, words in self._meanings().items()
+            Entry(name, tapped=partial(self._confirm_column, column.key, meaning))
+            for meaning, name in self._meaning_names().items()
         ]
-        self.shell.open(Chooser(self.shell, self._title_of(column.key), options, _first_cells(column.cells)))
+        title = self._column_title(column.key)
+        self.navigator.open(Chooser(self.navigator, title, options, note=_format_sample(column.cells)))
 
-    def _confirm_column(self, key: str, field: str) -> None:
-        """Ask before one column takes the place of another."""
-        others = [column.key for column in self._preview.columns if column.meaning == field and column.key != key]
-        if not others or field in (IGNORE, *REPEATABLE):
-            self._name_column(key, field)
+    def _confirm_column(self, key: str, meaning: str) -> None:
+        """Give a column its meaning, after asking if it would take the place of another."""
+        rivals = [column.key for column in self._preview.columns if column.meaning == meaning and column.key != key]
+        if not rivals or _may_repeat(meaning):
+            self._answer_column(key, meaning)
             return
         question = self.wording.tr(
             'The {name} is now taken from "{old}". Take it from "{new}" instead?',
-            name=self._meanings()[field],
-            old=self._title_of(others[0]),
-            new=self._title_of(key),
+            name=self._meaning_names()[meaning],
+            old=self._column_title(rivals[0]),
+            new=self._column_title(key),
         )
-        self._confirm(question, partial(self._name_column, key, field))
+        confirm(self.navigator, self.title, question, partial(self._answer_column, key, meaning))
 
-    def _name_column(self, key: str, field: str) -> None:
+    def _answer_column(self, key: str, meaning: str) -> None:
         columns = dict(self._answers.columns)
-        if field not in (IGNORE, *REPEATABLE):
-            # Another sheet may need its own answer for this field.
-            here = {column.key for column in self._preview.columns}
-            columns = {title: name for title, name in columns.items() if name != field or title not in here}
-        self._look_again(replace(self._answers, columns=columns | {key: field}))
+        if not _may_repeat(meaning):
+            # Only answers about the columns in view are dropped, as another sheet may need its own.
+            for column in self._preview.columns:
+                if columns.get(column.key) == meaning:
+                    del columns[column.key]
+        columns[key] = meaning
+        self._reload(replace(self._answers, columns=columns))
 
     def _ask_unit(self, word: str) -> None:
-        self._choose_unit(word, lambda per: replace(self._answers, units={**self._answers.units, word: per}))
+        def answer(per: Per) -> None:
+            self._reload(replace(self._answers, units={**self._answers.units, word: per.value}))
 
-    def _ask_file_unit(self) -> None:
-        self._choose_unit(self.wording.tr("What unit are the prices for?"), lambda per: replace(self._answers, per=per))
+        choose_unit(self.navigator, word, answer)
 
-    def _choose_unit(self, title: str, answers_with: Callable[[str], Answers]) -> None:
-        options = [
-            Entry(unit_name(self.shell, per), tapped=partial(self._look_again, answers_with(per.value)))
-            for per in Per
-            if per.unit in (None, self.office.settings.scale.unit)
-        ]
-        self.shell.open(Chooser(self.shell, title, options))
+    def _ask_default_unit(self) -> None:
+        def answer(per: Per) -> None:
+            self._reload(replace(self._answers, per=per.value))
+
+        choose_unit(self.navigator, self.wording.tr("What unit are the prices for?"), answer)
+
+    # Options, and the import itself
 
     def _confirm_leaps(self, leaps: list[Product]) -> None:
         def accept() -> None:
-            self._accepted += leaps
-            self._look_again(self._answers)
+            self._accepted_leaps += leaps
+            self._reload(self._answers)
 
-        first = f"{leaps[0].name}: {self._old_and_new(leaps[0])}"
+        tr = self.wording.tr
+        first = f"{leaps[0].name}: {self._price_change(leaps[0])}"
         if len(leaps) == 1:
-            self._confirm(self.wording.tr("{change}. Is that meant?", change=first), accept)
+            question = tr("{change}. Is that right?", change=first)
         else:
-            question = self.wording.tr(
-                "{count} prices leap, such as {change}. Is that meant?", count=len(leaps), change=first
+            question = tr(
+                "{count} prices change a lot, such as {change}. Is that right?", count=len(leaps), change=first
             )
-            self._confirm(question, accept)
+        confirm(self.navigator, self.title, question, accept)
 
-    def _confirm_rest(self) -> None:
-        count = len(self._preview.changes.problems) if self._preview.changes else 0
-        question = self.wording.tr("Import without the rows that are held back ({count})?", count=count)
-        self._confirm(question, partial(self._apply, skips_bad_rows=True))
-
-    def _confirm(self, question: str, act: Callable[[], object]) -> None:
-        no = Action(self.wording.tr("No"), lambda: None)
-        yes = Action(self.wording.tr("Yes"), act, Look.HINT)
-        self.shell.open(Question(self.shell, self.title, question, no, yes))
-
-    def _toggle_replace(self) -> None:
+    def _toggle_replace_all(self) -> None:
         self._replace_all = not self._replace_all
-        self._look_again(self._answers)
+        self._reload(self._answers)
 
-    def _look_again(self, answers: Answers) -> None:
-        def show(preview: "Preview") -> None:
+    def _reload(self, answers: Answers) -> None:
+        """Read the file again with these answers, and show the new preview."""
+
+        def show(preview: ImportPreview) -> None:
             self._answers = answers
             self._preview = preview
 
-        options = ImportOptions(self._replace_all, tuple(self._accepted))
-        self.shell.work(partial(self.office.price_lists.preview, self._file, answers, options), show)
+        options = ImportOptions(self._replace_all, tuple(self._accepted_leaps))
+        read = partial(import_export.preview_import, self.session.store, self._file, answers, options)
+        self.navigator.run(Permission.MANAGE_PRICE_LISTS, read, show)
 
-    def _apply(self, skips_bad_rows: bool = False) -> None:
-        def applied(changes: Changes) -> None:
-            self.shell.go_back()
-            counts = {"added": len(changes.added), "changed": len(changes.changed)}
-            self.shell.tell(self.wording.tr("Imported: {added} added, {changed} changed.", **counts))
+    def _confirm_rest(self, held_count: int) -> None:
+        question = self.wording.tr("Import without the {count} rows that are held back?", count=held_count)
+        confirm(self.navigator, self.title, question, partial(self._import, skips_bad_rows=True))
 
-        if price_list := self._preview.price_list:
-            options = ImportOptions(self._replace_all, tuple(self._accepted), skips_bad_rows)
-            self.shell.work(partial(self.office.price_lists.apply_and_remember, price_list, options), applied)
+    def _import(self, skips_bad_rows: bool = False) -> None:
+        price_list = self._preview.price_list
+        if price_list is None:
+            return
+        session = self.session
+        options = ImportOptions(self._replace_all, tuple(self._accepted_leaps), skips_bad_rows)
+        job = partial(import_export.import_and_save_answers, session.store, price_list, options, session.author)
+        self.navigator.run(Permission.MANAGE_PRICE_LISTS, job, self._on_imported)
+
+    def _on_imported(self, changes: Changes) -> None:
+        message = self.wording.tr(
+            "Imported: {added} added, {changed} changed.", added=len(changes.added), changed=len(changes.changed)
+        )
+        self.navigator.close_page()
+        self.navigator.show_message(message)
 
 
-def _first_cells(sample: list[str]) -> str:
-    return " · ".join(map(cells.shortened, sample[:CELLS_SHOWN]))
+def _may_repeat(meaning: str) -> bool:
+    """Return whether several columns may have this meaning."""
+    return meaning == IGNORE or meaning in REPEATABLE
+
+
+def _format_sample(sample: list[str]) -> str:
+    return " · ".join(cells.shortened(cell) for cell in sample[:SAMPLE_CELLS])

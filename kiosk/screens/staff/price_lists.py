@@ -1,114 +1,134 @@
-"""Price lists in and out, and the watched folder."""
+"""The "Price lists" menu: import, export, pictures, and the watched folder."""
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
-from kiosk.screens.staff.files import FOLDER, SHEETS, choose_file
+from kiosk.catalog.import_export import export_price_list, price_list_settings, save_price_list_settings
+from kiosk.catalog.lists import sheets
+from kiosk.catalog.lists.other_scales import Export
+from kiosk.screens.staff.files import choose_file, choose_folder
+from kiosk.screens.staff.navigator import Navigator
 from kiosk.screens.staff.page import Chooser, Entry, ListPage
 from kiosk.screens.staff.price_import import preview_import
+from kiosk.staff.permissions import Permission
+from kiosk.staff.products import set_pictures
 
-if TYPE_CHECKING:
-    from kiosk.catalog.lists.other_scales import Export
-    from kiosk.screens.staff.screen import StaffScreen
 
-# For each other scale: its name, and that of the file which its PC program loads.
-OTHER_SCALES = {"dahua": ("Dahua (大华)", "dahua.csv"), "mgv": ("Toledo MGV", "ITENSMGV.TXT")}
+class _OtherScale(NamedTuple):
+    layout: str
+    name: str
+    file_name: str  # the one that its PC program loads
+
+
+_OTHER_SCALES = (_OtherScale("dahua", "Dahua (大华)", "dahua.csv"), _OtherScale("mgv", "Toledo MGV", "ITENSMGV.TXT"))
 
 
 class PriceListsPage(ListPage):
-    def __init__(self, shell: "StaffScreen") -> None:
-        super().__init__(shell, height=90)
+    """Lists the ways to move many prices or pictures into and out of the store."""
+
+    def __init__(self, navigator: Navigator) -> None:
+        super().__init__(navigator, row_height=90)
 
     def refresh(self) -> None:
-        shell, tr, choices = self.shell, self.wording.tr, self.office.price_lists.choices
+        navigator = self.navigator
+        tr = self.wording.tr
+        settings = price_list_settings(self.session.store)
         self.title = tr("Price lists")
-        entries = [
+        items = [
             Entry(
                 tr("Import a price list"),
-                "",
-                partial(choose_file, shell, SHEETS, partial(preview_import, shell)),
-                tr("A till's export or a spreadsheet. You see the changes first."),
-                "file",
+                tapped=partial(choose_file, navigator, sheets.SUFFIXES, partial(preview_import, navigator)),
+                remark=tr("A till's export or a spreadsheet. You see the changes first."),
+                icon="file",
             ),
             Entry(
                 tr("Export the price list"),
-                "",
-                partial(choose_file, shell, FOLDER, self._export),
-                tr("As xlsx, into a folder"),
-                "exit",
+                tapped=partial(choose_folder, navigator, self._export),
+                remark=tr("As xlsx, into a folder"),
+                icon="exit",
             ),
-            Entry(tr("Export for another scale"), "", self._choose_scale, "Dahua, Toledo MGV", "exit"),
+            Entry(tr("Export for another scale"), tapped=self._choose_scale, remark="Dahua, Toledo MGV", icon="exit"),
             Entry(
                 tr("Pictures from a folder"),
-                "",
-                partial(choose_file, shell, FOLDER, self._set_pictures),
-                tr("Each file is named by its product's number, as in 4011.jpg"),
-                "camera",
+                tapped=partial(choose_folder, navigator, self._set_pictures),
+                remark=tr("Each file is named by its product's number, as in 4011.jpg"),
+                icon="camera",
             ),
             Entry(
                 tr("Watched folder"),
-                choices.folder or tr("None"),
-                self._choose_watched,
-                tr("What the till saves there is imported"),
-                "folder",
+                value=settings.folder or tr("None"),
+                tapped=self._choose_watched_folder,
+                remark=tr("What the till saves there is imported"),
+                icon="folder",
             ),
         ]
-        if choices.columns or choices.units or choices.per:
-            forget = partial(shell.work, partial(self.office.price_lists.choose, columns=None, units=None, per=None))
-            names = [name for name, _ in (*choices.columns, *choices.units)]
-            named = ", ".join(filter(None, [*names, choices.per]))
-            entries.append(Entry(tr("Forget what these mean"), "", forget, named, "undo"))
-        self.show_list(entries)
+        if settings.columns or settings.units or settings.per:
+            answered = [word for word, _meaning in (*settings.columns, *settings.units)]
+            remark = ", ".join(filter(None, [*answered, settings.per]))
+            forget = partial(self._save_settings, columns=None, units=None, per=None)
+            items.append(Entry(tr("Forget the saved columns and units"), tapped=forget, remark=remark, icon="undo"))
+        self.show_list(items)
+
+    def _save_settings(self, **values: object) -> None:
+        self.navigator.run(
+            Permission.MANAGE_PRICE_LISTS, partial(save_price_list_settings, self.session.store, **values)
+        )
 
     def _export(self, folder: Path) -> None:
-        file = folder / f"prices-{self.office.store.local(self.office.store.now()):%Y-%m-%d-%H%M%S}.xlsx"
-        saved = self.wording.tr("Saved as {file}", file=file)
-        self.shell.work(partial(self.office.price_lists.export, file), lambda _: self.shell.tell(saved))
+        store = self.session.store
+        file = folder / f"prices-{store.local(store.now()):%Y-%m-%d-%H%M%S}.xlsx"
+
+        def report(_export: Export) -> None:
+            self.navigator.show_message(self.wording.tr("Saved as {file}", file=file))
+
+        self.navigator.run(Permission.MANAGE_PRICE_LISTS, partial(export_price_list, store, file), report)
 
     def _choose_scale(self) -> None:
         options = [
-            Entry(name, tapped=partial(choose_file, self.shell, FOLDER, partial(self._export_for_scale, layout)))
-            for layout, (name, _) in OTHER_SCALES.items()
+            Entry(scale.name, tapped=partial(choose_folder, self.navigator, partial(self._export_for_scale, scale)))
+            for scale in _OTHER_SCALES
         ]
-        self.shell.open(Chooser(self.shell, self.wording.tr("Export for another scale"), options))
+        self.navigator.open(Chooser(self.navigator, self.wording.tr("Export for another scale"), options))
 
-    def _export_for_scale(self, layout: str, folder: Path) -> None:
-        name, file_name = OTHER_SCALES[layout]
-        file = folder / file_name
+    def _export_for_scale(self, scale: _OtherScale, folder: Path) -> None:
+        navigator = self.navigator
+        wording = self.wording
+        file = folder / scale.file_name
 
-        def report(export: "Export") -> None:
-            saved = self.wording.tr("Saved as {file}", file=file)
+        def report(export: Export) -> None:
+            saved = wording.tr("Saved as {file}", file=file)
             if not export.left_out:
-                self.shell.tell(saved)
+                navigator.show_message(saved)
                 return
-            left_out = self.wording.tr("Left out")
-            lines = [
-                Entry(f"{product.code} {product.name}", left_out, remark=self.wording.said(cause), is_warning=True)
+            left_out = wording.tr("Left out")
+            items = [
+                Entry(f"{product.code} {product.name}", left_out, remark=wording.said(cause), is_warning=True)
                 for product, cause in export.left_out
             ]
-            self.shell.open(Chooser(self.shell, name, lines, saved))
+            navigator.open(Chooser(navigator, scale.name, items, note=saved))
 
-        self.shell.work(partial(self.office.price_lists.export, file, layout), report)
+        job = partial(export_price_list, self.session.store, file, scale.layout)
+        navigator.run(Permission.MANAGE_PRICE_LISTS, job, report)
 
     def _set_pictures(self, folder: Path) -> None:
-        def report(outcome: tuple[int, list[tuple[Path, str]]]) -> None:
-            wording, (count, skipped) = self.wording, outcome
-            lines = [Entry(path.name, remark=wording.said(cause), is_warning=True) for path, cause in skipped]
-            self.shell.open(Chooser(self.shell, folder.name, [Entry(wording.tr("Pictures set"), str(count)), *lines]))
+        def report(result: tuple[int, list[tuple[Path, str]]]) -> None:
+            count, skipped = result
+            items = [Entry(self.wording.tr("Pictures set"), str(count))]
+            items += [Entry(file.name, remark=self.wording.said(cause), is_warning=True) for file, cause in skipped]
+            self.navigator.open(Chooser(self.navigator, folder.name, items))
 
-        self.shell.work(partial(self.office.products.set_pictures, folder), report)
+        job = partial(set_pictures, self.session.store, folder, self.session.author)
+        self.navigator.run(Permission.EDIT_PRODUCTS, job, report)
 
-    def _choose_watched(self) -> None:
-        shell, tr = self.shell, self.wording.tr
+    def _choose_watched_folder(self) -> None:
+        def watch(folder: Path) -> None:
+            self._save_settings(folder=str(folder))
 
-        def watch(folder: Path | None) -> None:
-            shell.work(partial(self.office.price_lists.choose, folder=folder and str(folder)))
-
+        tr = self.wording.tr
         options = [
-            Entry(tr("Choose a folder"), tapped=partial(choose_file, shell, FOLDER, watch), icon="folder"),
-            Entry(tr("None"), tapped=partial(watch, None), icon="close"),
+            Entry(tr("Choose a folder"), tapped=partial(choose_folder, self.navigator, watch), icon="folder"),
+            Entry(tr("None"), tapped=partial(self._save_settings, folder=None), icon="close"),
         ]
-        shell.open(
-            Chooser(shell, tr("Watched folder"), options, tr("Its newest list is imported now, and every later one."))
-        )
+        note = tr("Its newest list is imported now, and every later one.")
+        self.navigator.open(Chooser(self.navigator, tr("Watched folder"), options, note))

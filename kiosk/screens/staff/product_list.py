@@ -1,8 +1,8 @@
-"""A list of products that staff narrow by category, or by typing."""
+"""The base of pages that list products, and the page that picks one."""
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Generic
+from typing import Generic
 
 from PySide6.QtCore import QRect
 from PySide6.QtWidgets import QWidget
@@ -11,98 +11,118 @@ from kiosk.screens.kit import theme
 from kiosk.screens.kit.boxes import across, down, place
 from kiosk.screens.kit.buttons import CARET, ERASE, Button, Keys, Look
 from kiosk.screens.kit.scroller import Cell, Scroller
-from kiosk.screens.staff.page import Chooser, Entry, Row, StaffPage
+from kiosk.screens.staff.navigator import Navigator, StaffPage
+from kiosk.screens.staff.page import HALF_WIDTH, Chooser, Entry, Row
 from kiosk.selling.product import Product
 
-if TYPE_CHECKING:
-    from kiosk.screens.staff.screen import StaffScreen
-
-_ROWS = ("1234567890", "qwertyuiop", "asdfghjkl", "zxcvbnm " + 2 * ERASE)
+MAX_QUERY_LENGTH = 30
+_SEARCH_KEYS = ("1234567890", "qwertyuiop", "asdfghjkl", f"zxcvbnm {ERASE}{ERASE}")
 
 
 class ProductList(StaffPage, Generic[Cell]):
-    def __init__(self, shell: "StaffScreen", make: Callable[[QWidget], Cell], width: int) -> None:
-        super().__init__(shell)
-        self.rows = Scroller(self, make, width, 68)
-        self.query = ""
-        self.category: str | None = None
+    """A list of products that staff narrow by category or by typing. A subclass fills its rows."""
+
+    def __init__(self, navigator: Navigator, make_row: Callable[[QWidget], Cell], row_width: int) -> None:
+        super().__init__(navigator)
+        self.rows = Scroller(self, make_row, row_width, 68)
         self.search = Button(self, self._toggle_keyboard, "search", size=24)
         self.categories = Button(self, self._choose_category, "grid", size=24)
-        self.keyboard = Keys(self, shell.typed, 28)
-        self.keyboard.set(_ROWS)
+        self.keyboard = Keys(self, navigator.type_character, 28)
+        self.keyboard.set(_SEARCH_KEYS)
         self.keyboard.hide()
+        self._query = ""
+        self._category: str | None = None
 
-    def found(self) -> list[str]:
-        """Also brings the two buttons up to date."""
-        tr, is_typing = self.wording.tr, not self.keyboard.isHidden()
-        self.search.set(
-            f"{self.query}{CARET}" if is_typing else self.query or tr("Search"),
-            Look.CHOSEN if self.query or is_typing else Look.PLAIN,
-        )
-        self.categories.set(self.category or tr("All categories"), Look.CHOSEN if self.category else Look.PLAIN)
+    def refresh(self) -> None:
+        tr = self.wording.tr
+        if not self.keyboard.isHidden():
+            self.search.set(f"{self._query}{CARET}", Look.CHOSEN)
+        elif self._query:
+            self.search.set(self._query, Look.CHOSEN)
+        else:
+            self.search.set(tr("Search"), Look.PLAIN)
+        self.categories.set(self._category or tr("All categories"), Look.CHOSEN if self._category else Look.PLAIN)
         self.keyboard.translate(self.wording)
-        return self.office.snapshot.find(self.query, self.category)
 
-    def type(self, character: str) -> None:
-        self.query = self.query[:-1] if character == ERASE else (self.query + character).lstrip()[:30]
+    def matching_codes(self) -> list[str]:
+        return self.session.snapshot.find(self._query, self._category)
+
+    def product_item(self, product: Product, on_tap: Callable[[], object]) -> Entry:
+        """Return the list item that shows a product's picture, names and code."""
+        remarks = [product.code]
+        if product.second_name:
+            remarks.append(product.second_name)
+        if not product.on_sale:
+            remarks.append(self.wording.tr("off sale"))
+        picture = self.session.snapshot.index.pictures.get(product.code)
+        return Entry(product.name, tapped=on_tap, remark=" · ".join(remarks), picture=picture, is_product=True)
+
+    def on_character(self, character: str) -> None:
+        if character == ERASE:
+            self._query = self._query[:-1]
+        else:
+            self._query = (self._query + character).lstrip()[:MAX_QUERY_LENGTH]
         self.rows.rewind()
-        self.shell.redraw()
+        self.navigator.redraw()
 
-    def enter(self) -> bool:
+    def on_enter(self) -> bool:
         return False
 
     def lay_out(self, box: QRect) -> None:
-        gap, keys = self.px(10), 0 if self.keyboard.isHidden() else 4 * theme.finger(self, 64) + 12
-        bar, rows, keyboard = down(box, theme.finger(self, 64), 1.0, keys, gap=gap)
+        gap = self.px(10)
+        keyboard_height = 0 if self.keyboard.isHidden() else len(_SEARCH_KEYS) * theme.finger(self, 64) + 12
+        bar, rows, keyboard = down(box, theme.finger(self, 64), 1.0, keyboard_height, gap=gap)
         place((self.search, self.categories), across(bar, 1.0, 1.0, gap=gap))
         self.keyboard.setGeometry(keyboard)
         self.rows.setGeometry(rows)
 
-    def entry_of(self, product: Product, tapped: Callable[[], object], value: str = "") -> Entry:
-        shelves, tr = self.office.snapshot.shelves, self.wording.tr
-        remark = [product.code, product.second_name, "" if product.on_sale else tr("off sale")]
-        return Entry(
-            product.name, value, tapped, " · ".join(filter(None, remark)), "", shelves.pictures.get(product.code), True
-        )
-
     def _toggle_keyboard(self) -> None:
-        self.keyboard.setVisible(self.keyboard.isHidden())
-        self.query = "" if self.keyboard.isHidden() else self.query
+        if self.keyboard.isHidden():
+            self.keyboard.show()
+        else:
+            self.keyboard.hide()
+            self._query = ""
         self.arrange(self.rect())
-        self.shell.redraw()
+        self.navigator.redraw()
 
     def _choose_category(self) -> None:
         def choose(category: str | None) -> None:
-            self.category = category
+            self._category = category
             self.rows.rewind()
 
-        every = self.wording.tr("All categories")
-        options = [
-            Entry(each or every, tapped=partial(choose, each))
-            for each in (None, *self.office.snapshot.shelves.categories)
-        ]
-        self.shell.open(Chooser(self.shell, self.wording.tr("Category"), options))
+        tr = self.wording.tr
+        options = [Entry(tr("All categories"), tapped=partial(choose, None))]
+        for category in self.session.snapshot.index.categories:
+            options.append(Entry(category, tapped=partial(choose, category)))
+        self.navigator.open(Chooser(self.navigator, tr("Category"), options))
 
 
 class ProductPicker(ProductList[Row]):
+    """Lets staff pick one product, among those whose code passes `only`. It closes before `on_picked` is called."""
+
     def __init__(
         self,
-        shell: "StaffScreen",
+        navigator: Navigator,
         title: str,
-        picked: Callable[[Product], object],
+        on_picked: Callable[[Product], object],
         only: Callable[[str], bool] = lambda code: True,
     ) -> None:
-        super().__init__(shell, Row, 560)
-        self.title, self._picked, self._only = title, picked, only
+        super().__init__(navigator, Row, HALF_WIDTH)
+        self.title = title
+        self._on_picked = on_picked
+        self._only = only
 
     def refresh(self) -> None:
-        snapshot = self.office.snapshot
+        super().refresh()
+        products = self.session.snapshot.products
+        codes = [code for code in self.matching_codes() if self._only(code)]
 
-        def entry(code: str) -> Entry:
-            product = snapshot.products[code]
-            return self.entry_of(product, partial(self.shell.close_then, partial(self._picked, product)))
+        def bind(row: Row, index: int) -> None:
+            product = products[codes[index]]
+            row.set(self.product_item(product, partial(self._pick, product)))
 
-        codes = list(filter(self._only, self.found()))
-        self.rows.present(self.wording, len(codes), lambda row, at: row.set(entry(codes[at])))
-        self.note = "" if codes else self.wording.tr("None was found.")
-        self.offer()
+        self.rows.present(self.wording, len(codes), bind)
+        self.note = "" if codes else self.wording.tr("Nothing was found.")
+
+    def _pick(self, product: Product) -> None:
+        self.navigator.close_then(partial(self._on_picked, product))

@@ -1,8 +1,8 @@
-"""The frame around every staff page: the way back, messages, alerts, and logging out."""
+"""The frame around every staff page: the way back, the message, the alert, the language, and logging out."""
 
 import time
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any, cast
 
 from PySide6.QtCore import QRect, Qt, QTimer, Signal
 from PySide6.QtGui import QGuiApplication, QInputMethodEvent, QKeyEvent, QKeySequence
@@ -16,270 +16,249 @@ from kiosk.screens.kit.touch import Touchable
 from kiosk.screens.kit.widgets import Text
 from kiosk.screens.setup.wizard import WizardPage
 from kiosk.screens.staff.alerts import AlertsPage, alert_title
+from kiosk.screens.staff.editor import MAX_TEXT_LENGTH
 from kiosk.screens.staff.home import HomePage
-from kiosk.screens.staff.jobs import Jobs
 from kiosk.screens.staff.login import FirstPinPage, LoginPage
-from kiosk.screens.staff.page import Action, Question, StaffPage
+from kiosk.screens.staff.navigator import Action, Navigator, StaffPage
+from kiosk.screens.staff.page import Question
+from kiosk.staff.permissions import Permission
+from kiosk.staff.session import StaffSession
+from kiosk.storage.alerts import Alert
+from kiosk.storage.pins import read_people
 from kiosk.wording import STAFF_LANGUAGES, Wording, language_name, staff_wording
 
-if TYPE_CHECKING:
-    from kiosk.office.office import Office
-    from kiosk.storage.alerts import Alert
-
 POLL_MILLISECONDS = 1000
-NOTICEABLE_MILLISECONDS = 400
+BUSY_NOTICE_DELAY_MILLISECONDS = 400
 
 
-class StaffScreen(Screen):
-    left = Signal()
-    alerted = Signal()
+_Temporary: Any = object
 
-    def __init__(self, office: "Office", language: str | None = None, sets_up: bool = False) -> None:
+
+class StaffScreen(Screen, _Temporary):  # type: ignore[misc]
+    """Draws the bar above the navigator's page, polls the store for changes, and logs out staff who have gone."""
+
+    left = Signal()  # staff have logged out, or have gone back from the first page
+    alerted = Signal()  # a new alert has come
+
+    def __init__(self, session: StaffSession, language: str | None = None, sets_up: bool = False) -> None:
+        """With `sets_up`, a manager who logs in is led to the set-up."""
         super().__init__()
-        self.office, self.sets_up = office, sets_up
-        self.language = staff_wording(office.settings, language).language
-        self.alerts: list[Alert] = []
-        self.progress = ""  # set by a job, from its own thread
-        self.is_busy = False
-        self.jobs = Jobs(self)
-        self._pages: list[StaffPage] = []
-        self._message: tuple[str, bool] | None = None
-        self._active_at = 0.0
-        self._page_box = QRect()
+        self.session = session
+        self.office: Any = session  # TEMPORARY
+        self._sets_up = sets_up
+        self.navigator = Navigator(self, session, staff_wording(session.settings, language).language)
+        self.navigator.sets_up = sets_up  # TEMPORARY
+        self.navigator.page_changed.connect(lambda: self.arrange(self.rect()))
+        self.navigator.redrawn.connect(self._redraw_frame)
+        self.navigator.busy_changed.connect(self._on_busy_changed)
+        self.navigator.logged_in.connect(self._open_home)
 
         self.back = Button(self, self.go_back, "back")
         self.title = Text(self, 36, bold=True, align="left")
-        self.alert = Button(self, lambda: self.open(AlertsPage(self)), "bell", Look.HINT, 20)
+        self.alert = Button(self, lambda: self.navigator.open(AlertsPage(self.navigator)), "bell", Look.HINT, size=20)
         self.other_language = Button(self, self._switch_language, size=22)
-        self.log_out = Button(self, lambda: self._leave_by(self.end), "lock", size=22)
-        self.strip = Text(self, 24, theme.SOFT_INK, align="left")
-        self._waiting = Text(self, 34, theme.CARD, bold=True, fill=theme.DEEP_GREEN)
-        self._waiting.hide()
-        self._poll = QTimer(self, interval=POLL_MILLISECONDS)
-        self._poll.timeout.connect(self._follow_store)
-        self.setAttribute(Qt.WidgetAttribute.WA_InputMethodEnabled, office.counter is None)
+        self.log_out = Button(self, lambda: self._confirm_leaving(self.end), "lock", size=22)
+        self.strip = Text(self, 24, theme.SOFT_INK, align="left")  # the message, or else the page's note
+        self._busy_notice = Text(self, 34, theme.CARD, bold=True, fill=theme.DEEP_GREEN)
+        self._busy_notice.hide()
+        self._poll_timer = QTimer(self, interval=POLL_MILLISECONDS)
+        self._poll_timer.timeout.connect(self._on_poll_timer)
+        self.setAttribute(Qt.WidgetAttribute.WA_InputMethodEnabled, session.kiosk is None)
 
     @property
     def wording(self) -> Wording:
-        return Wording(self.office.settings, self.language, for_staff=True)
+        return self.navigator.wording
 
     @property
     def page(self) -> StaffPage:
-        return self._pages[-1]
+        return self.navigator.page
+
+    @property
+    def is_busy(self) -> bool:
+        return self.navigator.is_busy
+
+    # Coming and going
 
     def begin(self) -> None:
-        self._poll.start()
+        """Show the login page, and start polling."""
+        navigator = self.navigator
+        self._poll_timer.start()
         try:
             self._open_first_page()
         except UserError as error:  # the database is damaged, so nobody can log in
-            self.open(Question(self, "", self.wording.said(error)))
+            navigator.open(Question(navigator, "", self.wording.said(error)))
         try:
-            self.alerts = self.office.alerts()
+            navigator.alerts = self.session.read_alerts()
         except UserError as error:
-            self.tell(error, True)
-        self.redraw()
-
-    def _open_first_page(self) -> None:
-        if self.office.walk_in():  # or a manager has come from the kiosk to set it up
-            self.open(Question(self, "", self.wording.tr("One moment…")))
-            self.work(lambda: None, lambda _: self.admit())
-        else:
-            self.open(LoginPage(self) if self.office.people() else FirstPinPage(self))
-
-    def admit(self) -> None:
-        """Someone has logged in."""
-        self._close_all()
-        self.open(HomePage(self))
-        if self.sets_up and self.office.is_manager:
-            self.open(WizardPage(self))
+            navigator.show_error(error)
+        navigator.redraw()
 
     def end(self) -> None:
+        """Log out, and tell the window."""
         self.stop()
         self.left.emit()
 
     def stop(self) -> None:
-        self._poll.stop()
-        self._close_all()
-        self.jobs.wait()
-        self._set_busy(False)
-        self.office.log_out()
-
-    def open(self, page: StaffPage) -> None:
-        if self._pages:
-            self.page.hide()
-        self._pages.append(page)
-        self._show_top()
+        """Log out without telling the window, as when the program ends."""
+        self._poll_timer.stop()
+        self.navigator.stop()
+        self.session.log_out()
 
     def go_back(self) -> None:
         if not self.is_busy:
-            self._leave_by(self.close_page)
+            self._confirm_leaving(self._leave_page)
 
-    def close_page(self) -> None:
-        if len(self._pages) > 1:
-            self._close_top()
-            self._show_top()
-        elif self.office.counter:
+    def _open_first_page(self) -> None:
+        navigator = self.navigator
+        self.session.log_in_to_demo()
+        if self.session.person:  # in the demo, or as a manager who has come from the kiosk to set it up
+            navigator.open(Question(navigator, "", self.wording.tr("One moment…")))
+            navigator.log_in(lambda: None)  # this reads the catalog off the screen's thread
+        elif read_people(self.session.store):
+            navigator.open(LoginPage(navigator))
+        else:
+            navigator.open(FirstPinPage(navigator))
+
+    def _open_home(self) -> None:
+        navigator = self.navigator
+        navigator.close_all()
+        navigator.open(HomePage(navigator, self._sets_up))
+        if self._sets_up and self.session.is_allowed(Permission.SET_UP):
+            navigator.open(WizardPage(cast(Any, navigator)))
+
+    def _leave_page(self) -> None:
+        if len(self.navigator.pages) > 1:
+            self.navigator.close_page()
+        elif self.session.kiosk:
             self.end()
 
-    def close_then(self, act: Callable[[], object]) -> None:
-        self.close_page()
-        act()
-        self.redraw()
-
-    def tell(self, message: object, is_trouble: bool = False) -> None:
-        """Until the page changes."""
-        self._message = self.wording.said(message).replace("\n", " "), is_trouble
-        self.redraw()
-
-    def keep_awake(self) -> None:
-        self._active_at = time.monotonic()
-
-    def work(self, job: Callable[[], Any], done: Callable[[Any], object] = lambda result: None) -> None:
-        """Nothing can be tapped meanwhile. A failure is told, and the page stays."""
-        if self.is_busy:
+    def _confirm_leaving(self, leave: Callable[[], None]) -> None:
+        """Call `leave`, after asking if the page has something unsaved."""
+        if not self.page.unsaved_warning:
+            leave()
             return
+        tr = self.wording.tr
+        stay = Action(tr("Stay here"), lambda: None)
+        discard = Action(tr("Discard them"), leave, Look.ALARM)
+        self.navigator.open(Question(self.navigator, self.page.title, self.page.unsaved_warning, stay, discard))
 
-        def whole() -> object:
-            result = job()
-            if self.office.person:
-                self.office.refresh()
-            return result
-
-        def finish(then: Callable[[], object]) -> None:
-            self._set_busy(False)
-            if self._pages:
-                then()
-                self.redraw()
-
-        self._set_busy(True)
-        self.jobs.start(
-            whole, lambda result: finish(lambda: done(result)), lambda error: finish(lambda: self.tell(error, True))
-        )
-
-    def counting(self, items: Iterator[Any], total: int) -> Iterator[Any]:
-        """Shows how far a job is."""
-        for number, item in enumerate(items, 1):
-            self.progress = f"{number}/{total}"
-            yield item
-
-    def redraw(self) -> None:
-        if not self._pages:
-            return
-        page, tr, person = self.page, self.wording.tr, self.office.person
-        page.refresh()
-        self.title.set(page.title)
-        message, is_trouble = self._message or (page.note, None)
-        self.strip.set(message, {None: theme.SOFT_INK, False: theme.GREEN, True: theme.RED}[is_trouble])
-        self.back.set(tr("Back"))
-        self.back.setEnabled(len(self._pages) > 1 or self.office.counter is not None)
-        self.other_language.set(language_name(self._other_language()))
-        self.log_out.set(tr("Log out"))
-        self.log_out.setVisible(person is not None)
-        self.alert.set(alert_title(self.wording, self.alerts[0]) if self.alerts else "")
-        if bool(self.alerts) == self.alert.isHidden():
-            self.alert.setVisible(bool(self.alerts))
-            self.arrange(self.rect())
+    # Drawing
 
     def arrange(self, box: QRect) -> None:
-        gap, is_narrow = self.px(10), box.height() > box.width()
-        bar, heading, strip, self._page_box = down(
-            inset(box, self.px(14)), theme.finger(self, 68), self.px(56) * is_narrow, self.px(58), 1.0, gap=gap // 2
+        gap = self.px(10)
+        is_portrait = box.height() > box.width()  # the title then has a line of its own
+        bar, title_line, strip, page_box = down(
+            inset(box, self.px(14)),
+            theme.finger(self, 68),
+            self.px(56) if is_portrait else 0,
+            self.px(58),
+            1.0,
+            gap=gap // 2,
         )
-        alert = 0 if self.alert.isHidden() else self.px(250)
-        back, title, *others = across(bar, self.px(150), 1.0, alert, self.px(130), self.px(170), gap=gap)
-        place(
-            (self.back, self.title, self.alert, self.other_language, self.log_out),
-            (back, heading if is_narrow else title, *others),
-        )
-        place((self.strip, self._waiting), (strip, centred(box, self.px(560), self.px(160))))
-        for page in self._pages:
-            page.setGeometry(self._page_box)
+        alert_width = 0 if self.alert.isHidden() else self.px(250)
+        back, title, *right = across(bar, self.px(150), 1.0, alert_width, self.px(130), self.px(170), gap=gap)
+        self.back.setGeometry(back)
+        self.title.setGeometry(title_line if is_portrait else title)
+        place((self.alert, self.other_language, self.log_out), right)
+        self.strip.setGeometry(strip)
+        self._busy_notice.setGeometry(centred(box, self.px(560), self.px(160)))
+        for page in self.navigator.pages:
+            page.setGeometry(page_box)
+
+    def _redraw_frame(self) -> None:
+        navigator = self.navigator
+        tr = self.wording.tr
+        self.title.set(self.page.title)
+        if navigator.message:
+            self.strip.set(navigator.message, theme.RED if navigator.is_error else theme.GREEN)
+        else:
+            self.strip.set(self.page.note, theme.SOFT_INK)
+        self.back.set(tr("Back"))
+        self.back.setEnabled(len(navigator.pages) > 1 or self.session.kiosk is not None)
+        self.other_language.set(language_name(self._next_language()))
+        self.log_out.set(tr("Log out"))
+        self.log_out.setVisible(self.session.person is not None)
+        has_alerts = bool(navigator.alerts)
+        self.alert.set(alert_title(self.wording, navigator.alerts[0]) if has_alerts else "")
+        if has_alerts == self.alert.isHidden():
+            self.alert.setVisible(has_alerts)
+            self.arrange(self.rect())
+
+    def _on_busy_changed(self) -> None:
+        self._busy_notice.hide()
+        if self.is_busy:
+            QTimer.singleShot(BUSY_NOTICE_DELAY_MILLISECONDS, self, self._update_busy_notice)
+
+    def _update_busy_notice(self) -> None:
+        text = self.wording.tr("One moment…")
+        self._busy_notice.set(f"{text} {self.navigator.progress}".strip())
+        self._busy_notice.setVisible(self.is_busy)
+        self._busy_notice.raise_()
+
+    def _next_language(self) -> str:
+        index = STAFF_LANGUAGES.index(self.navigator.language)
+        return STAFF_LANGUAGES[(index + 1) % len(STAFF_LANGUAGES)]
+
+    def _switch_language(self) -> None:
+        self.navigator.language = self._next_language()
+        self.navigator.message = ""
+        self.navigator.redraw()
+
+    # A real keyboard
 
     def typed(self, character: str) -> None:
-        self._message = None
-        self.page.type(character)
+        self.navigator.type_character(character)
 
     def entered(self) -> bool:
-        return self.page.enter()
+        return self.page.on_enter()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        self.keep_awake()
+        self.navigator.keep_awake()
         if event.matches(QKeySequence.StandardKey.Paste):
-            self._type_all(QGuiApplication.clipboard().text())
-        elif self._pages and not self.is_busy:
+            self._type_text(QGuiApplication.clipboard().text())
+        elif self._accepts_keys():
             super().keyPressEvent(event)
 
     def inputMethodEvent(self, event: QInputMethodEvent) -> None:
-        self._type_all(event.commitString())
+        self._type_text(event.commitString())
 
-    def _type_all(self, text: str) -> None:
-        for character in filter(str.isprintable, text[:200] if self._pages and not self.is_busy else ""):
-            self.typed(character)
+    def _accepts_keys(self) -> bool:
+        return bool(self.navigator.pages) and not self.is_busy
 
-    def _leave_by(self, leave: Callable[[], None]) -> None:
-        if unsaved := self.page.unsaved:
-            tr = self.wording.tr
-            answers = Action(tr("Stay here"), lambda: None), Action(tr("Drop them"), leave, Look.ALARM)
-            self.open(Question(self, self.page.title, unsaved, *answers))
-        else:
-            leave()
+    def _type_text(self, text: str) -> None:
+        if self._accepts_keys():
+            for character in filter(str.isprintable, text[:MAX_TEXT_LENGTH]):
+                self.typed(character)
 
-    def _show_top(self) -> None:
-        self._message = None
-        self.keep_awake()
-        self.arrange(self.rect())
-        self.redraw()
-        self.page.show()
-        self.setFocus()
+    # Polling
 
-    def _close_top(self) -> None:
-        page = self._pages.pop()
-        page.leave()
-        page.hide()
-        page.deleteLater()
-
-    def _close_all(self) -> None:
-        while self._pages:
-            self._close_top()
-
-    def _set_busy(self, is_busy: bool) -> None:
-        self.is_busy, self.progress = is_busy, ""
-        Touchable.are_held = is_busy
-        self.keep_awake()
-        self._waiting.hide()
-        if is_busy:
-            self._message = None
-            QTimer.singleShot(NOTICEABLE_MILLISECONDS, self, self._show_waiting)
-
-    def _show_waiting(self) -> None:
-        self._waiting.set(f"{self.wording.tr('One moment…')} {self.progress}".strip())
-        self._waiting.setVisible(self.is_busy)
-        self._waiting.raise_()
-
-    def _follow_store(self) -> None:
-        idle = time.monotonic() - max(self._active_at, Touchable.last_tap_time())
+    def _on_poll_timer(self) -> None:
+        idle_seconds = time.monotonic() - max(self.navigator.last_active, Touchable.last_tap_time())
         if self.is_busy:
-            self._show_waiting()
-        elif idle > self.page.patience and self.office.needs_pin():  # a login page too, which then forgets half a PIN
-            self.end()
-        elif not self.jobs.pending:
-            office, page, before = self.office, self.page, self.office.person and self.office.snapshot
-            self.jobs.start(
-                lambda: (office.alerts(), office.person and office.refresh(), page.has_news()),
-                lambda found: self._note_news(found[0], found[1] is not before or found[2]),
-                lambda error: self.tell(error, True),
-            )
+            self._update_busy_notice()
+        elif idle_seconds > self.page.patience and self.session.needs_pin():
+            self.end()  # on the login page too, which then forgets a half-typed PIN
+        elif not self.navigator.jobs.pending:
+            self._poll_store()
 
-    def _note_news(self, alerts: "list[Alert]", has_changed: bool) -> None:
-        if set(alerts) - set(self.alerts):
+    def _poll_store(self) -> None:
+        """Read the alerts and the catalog on the worker thread, and redraw if anything has changed."""
+        session = self.session
+        page = self.page
+        old_snapshot = session.snapshot if session.person else None
+
+        def read() -> tuple[list[Alert], bool]:
+            alerts = session.read_alerts()
+            snapshot = session.refresh() if session.person else None
+            has_page_changed = page.poll()
+            return alerts, has_page_changed or snapshot is not old_snapshot
+
+        self.navigator.jobs.start(read, lambda result: self._show_changes(*result), self.navigator.show_error)
+
+    def _show_changes(self, alerts: list[Alert], needs_redraw: bool) -> None:
+        navigator = self.navigator
+        if set(alerts) - set(navigator.alerts):
             self.alerted.emit()
-        if has_changed or alerts != self.alerts:
-            self.alerts = alerts
-            self.redraw()
-
-    def _other_language(self) -> str:
-        return STAFF_LANGUAGES[(STAFF_LANGUAGES.index(self.language) + 1) % len(STAFF_LANGUAGES)]
-
-    def _switch_language(self) -> None:
-        self.language, self._message = self._other_language(), None
-        self.redraw()
+        if needs_redraw or alerts != navigator.alerts:
+            navigator.alerts = alerts
+            navigator.redraw()

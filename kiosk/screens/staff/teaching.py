@@ -1,116 +1,155 @@
-"""Teaching a product: from the platter, in under a minute, or from a folder."""
+"""The "Teach" menu and its pages: teaching a product on the platter or from a folder, and checking a tray."""
 
 import time
 from collections.abc import Callable
 from enum import Enum, auto
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QRect, QTimer
 from PySide6.QtGui import QImage, QPainter
 from PySide6.QtWidgets import QWidget
 
-from kiosk.office.shots import Shots
+from hardware.cameras.camera import Frame
+from hardware.cameras.source import Pixels
+from kiosk.learning.teaching import Lesson
 from kiosk.screens.kit import theme
 from kiosk.screens.kit.boxes import across, centred, down, place
 from kiosk.screens.kit.buttons import Look
 from kiosk.screens.kit.images import draw_rounded, to_image
 from kiosk.screens.kit.touch import Touchable
-from kiosk.screens.kit.widgets import LiveView, Text, draw_box
-from kiosk.screens.staff.files import FOLDER, choose_file
-from kiosk.screens.staff.page import Action, Chooser, Entry, ListPage, StaffPage
+from kiosk.screens.kit.widgets import LiveView, Picture, Text, draw_box
+from kiosk.screens.staff.files import choose_file, choose_folder
+from kiosk.screens.staff.navigator import Action, Navigator, StaffPage
+from kiosk.screens.staff.page import Chooser, Entry, ListPage, split
 from kiosk.screens.staff.photos import PhotosPage
-from kiosk.screens.staff.product_form import ask_new_product
 from kiosk.screens.staff.product_list import ProductPicker
-from kiosk.screens.staff.tray import TrayPage
+from kiosk.screens.staff.products import ask_new_product
 from kiosk.selling.product import Product
+from kiosk.staff.permissions import Permission
+from kiosk.staff.photos import ShotCollector, TrayCheck
+from kiosk.staff.session import KioskHandle
+from kiosk.wording import Wording
+from models.backbone.preprocess import SUFFIXES
 
-if TYPE_CHECKING:
-    from kiosk.learning.teaching import Lesson
-    from kiosk.screens.staff.screen import StaffScreen
+LOOSE_SHOTS = 4
+BAGGED_SHOTS = 3
+ALL_SHOTS = LOOSE_SHOTS + BAGGED_SHOTS
+POLL_MILLISECONDS = 100
+THUMBNAIL_STRIDE = 3  # a thumbnail has every third pixel of its shot
 
-LOOSE_SHOTS, BAGGED_SHOTS = 4, 3
+
+def _look_alike_warnings(wording: Wording, result: Lesson) -> list[str]:
+    return [
+        wording.tr("{name} looks like {other}", name=pair.product.name, other=pair.other.name)
+        for pair in result.look_alikes
+    ]
 
 
 class TeachMenuPage(ListPage):
-    def __init__(self, shell: "StaffScreen") -> None:
-        super().__init__(shell, height=90)
+    """Lists the ways to teach products, and to look after their photos."""
+
+    def __init__(self, navigator: Navigator) -> None:
+        super().__init__(navigator, row_height=90)
 
     def refresh(self) -> None:
-        shell, tr, needy = self.shell, self.wording.tr, set(self.office.snapshot.shelves.need_photos)
+        tr = self.wording.tr
+        snapshot = self.session.snapshot
+        need_photos = set(snapshot.index.need_photos)
         self.title = tr("Teach")
-
-        def pick(
-            title: str, then: Callable[[Product], object], only: Callable[[str], bool] = bool
-        ) -> Callable[[], None]:
-            return lambda: shell.open(ProductPicker(shell, title, then, only=only))
-
-        some, without, photos = tr("Teach a product"), tr("Products that need photos"), tr("See and delete photos")
-        tray, products = tr("Check a tray against its recipe"), self.office.snapshot.products
-
-        def has_recipe(code: str) -> bool:
-            return bool(products[code].recipe)
-
         self.show_list(
             [
-                Entry(some, "", pick(some, self._teach), icon="camera"),
+                self._picker_item(tr("Teach a product"), "camera", self._teach),
                 Entry(
-                    tr("Add a new product, and teach it"), "", partial(ask_new_product, shell, self._teach), icon="plus"
+                    tr("Add a new product, and teach it"),
+                    tapped=partial(ask_new_product, self.navigator, self._teach),
+                    icon="plus",
                 ),
-                Entry(without, str(len(needy)), pick(without, self._teach, needy.__contains__), icon="warning"),
+                self._picker_item(
+                    tr("Products that need photos"),
+                    "warning",
+                    self._teach,
+                    only=lambda code: code in need_photos,
+                    value=str(len(need_photos)),
+                ),
                 Entry(
                     tr("Teach many from a folder"),
-                    "",
-                    partial(self._from_folder, None),
-                    tr("One subfolder a product, named by its number or name"),
-                    "folder",
+                    tapped=partial(self._teach_from_folder, None),
+                    remark=tr("A subfolder for each product, named by its number or name"),
+                    icon="folder",
                 ),
-                Entry(photos, "", pick(photos, lambda product: shell.open(PhotosPage(shell, product))), icon="grid"),
-                Entry(
-                    tray,
-                    "",
-                    pick(tray, lambda product: shell.open(TrayPage(shell, product.code)), has_recipe),
-                    icon="leaf",
+                self._picker_item(tr("See and delete photos"), "grid", self._open_photos),
+                self._picker_item(
+                    tr("Check a tray against its recipe"),
+                    "leaf",
+                    self._open_tray_check,
+                    only=lambda code: code in snapshot.products and bool(snapshot.products[code].recipe),
                 ),
             ]
         )
 
+    def _picker_item(
+        self,
+        title: str,
+        icon: str,
+        on_picked: Callable[[Product], None],
+        only: Callable[[str], bool] = lambda code: True,
+        value: str = "",
+    ) -> Entry:
+        """Return an item that first lets staff pick a product."""
+
+        def open_picker() -> None:
+            self.navigator.open(ProductPicker(self.navigator, title, on_picked, only))
+
+        return Entry(title, value, tapped=open_picker, icon=icon)
+
+    def _open_photos(self, product: Product) -> None:
+        self.navigator.open(PhotosPage(self.navigator, product))
+
+    def _open_tray_check(self, product: Product) -> None:
+        self.navigator.open(TrayPage(self.navigator, product.code))
+
     def _teach(self, product: Product) -> None:
-        shell, counter, from_folder = self.shell, self.office.counter, partial(self._from_folder, product.code)
-        if counter and counter.newest_frame:
-            shell.open(TeachPage(shell, product.code, from_folder))
+        kiosk = self.session.kiosk
+        teach_from_folder = partial(self._teach_from_folder, product.code)
+        if kiosk and kiosk.newest_frame:
+            self.navigator.open(TeachPage(self.navigator, kiosk, product.code, teach_from_folder))
         else:
-            from_folder()
+            teach_from_folder()
 
-    def _from_folder(self, code: str | None) -> None:
-        def learn(folder: Path) -> None:
-            self.shell.work(partial(self.office.photos.teach_folder, folder, code, self.shell.counting), self._report)
+    def _teach_from_folder(self, code: str | None) -> None:
+        navigator = self.navigator
 
-        choose_file(self.shell, FOLDER, learn)
+        def teach(folder: Path) -> None:
+            job = partial(self.session.photos.teach_folder, folder, code, self.session.author, navigator.track_progress)
+            navigator.run(Permission.MANAGE_PHOTOS, job, self._show_result)
 
-    def _report(self, lesson: "Lesson") -> None:
-        wording, tr = self.wording, self.wording.tr
-        lines = [Entry(tr("Photos learned"), str(lesson.added)), Entry(tr("Known already"), str(lesson.duplicates))]
-        lines += [
-            Entry(tr("{name} looks like {other}", name=each.product.name, other=each.other.name), is_warning=True)
-            for each in lesson.look_alikes
-        ]
-        lines += [Entry(path.name, remark=wording.said(cause), is_warning=True) for path, cause in lesson.skipped]
-        self.shell.open(Chooser(self.shell, tr("Teach"), lines))
+        choose_folder(navigator, teach)
 
-
-class Phase(Enum):
-    LOOSE = auto()
-    BAGGING = auto()
-    BAGGED = auto()
-    READY = auto()
-    CHECKING = auto()
+    def _show_result(self, result: Lesson) -> None:
+        wording = self.wording
+        tr = wording.tr
+        items = [Entry(tr("Photos learned"), str(result.added)), Entry(tr("Known already"), str(result.duplicates))]
+        items += [Entry(warning, is_warning=True) for warning in _look_alike_warnings(wording, result)]
+        items += [Entry(path.name, remark=wording.said(cause), is_warning=True) for path, cause in result.skipped]
+        self.navigator.open(Chooser(self.navigator, tr("Teach"), items))
 
 
-class Shot(Touchable):
-    def __init__(self, parent: QWidget, drop: Callable[[], None]) -> None:
-        super().__init__(parent, drop)
+class TeachPhase(Enum):
+    """The steps of teaching on the platter, in order."""
+
+    LOOSE = auto()  # shots are taken without a bag
+    BAGGING = auto()  # staff put the goods in a bag
+    BAGGED = auto()  # shots are taken in the bag
+    READY = auto()  # there are enough shots
+    TESTING = auto()  # the shots are learned, and each new one is recognised as a test
+
+
+class ShotThumbnail(Touchable):
+    """The slot for one shot."""
+
+    def __init__(self, parent: QWidget, on_tap: Callable[[], None]) -> None:
+        super().__init__(parent, on_tap)
         self.image: QImage | None = None
 
     def paint(self, painter: QPainter, box: QRect) -> None:
@@ -120,109 +159,193 @@ class Shot(Touchable):
 
 
 class TeachPage(StaffPage):
-    def __init__(self, shell: "StaffScreen", code: str, from_folder: Callable[[], None]) -> None:
-        super().__init__(shell)
-        assert self.office.counter and self.office.counter.newest_frame
-        self.phase, self.shots = Phase.LOOSE, Shots()
-        self._view, self._newest_frame = self.office.counter.view, self.office.counter.newest_frame
-        self._code = code
-        self._from_folder = from_folder
-        self._verdict: tuple[str | None] | None = None
-        self.camera = LiveView(self, self._newest_frame)
+    """Teaches one product from the scale's camera. A shot is taken whenever the goods come to rest in a new way."""
+
+    def __init__(
+        self, navigator: Navigator, kiosk: KioskHandle, code: str, teach_from_folder: Callable[[], None]
+    ) -> None:
+        super().__init__(navigator)
+        assert kiosk.newest_frame
+        self.phase = TeachPhase.LOOSE
+        self.shots = ShotCollector()
+        self.camera = LiveView(self, kiosk.newest_frame)
         self.instruction = Text(self, 40, bold=True)
-        self.thumbnails = [Shot(self, partial(self._drop, slot)) for slot in range(LOOSE_SHOTS + BAGGED_SHOTS)]
-        self._timer = QTimer(self, interval=100)
-        self._timer.timeout.connect(self._watch)
+        self.thumbnails = [ShotThumbnail(self, partial(self._drop_shot, slot)) for slot in range(ALL_SHOTS)]
+        self._current_view = kiosk.view
+        self._newest_frame = kiosk.newest_frame
+        self._code = code
+        self._teach_from_folder = teach_from_folder
+        self._has_tested = False
+        self._recognised_code: str | None = None  # in the last test
+        self._timer = QTimer(self, interval=POLL_MILLISECONDS)
+        self._timer.timeout.connect(self._watch_camera)
         self._timer.start()
 
     def refresh(self) -> None:
-        tr, taken = self.wording.tr, self.shots.taken
-        self.title = self.office.snapshot.products[self._code].name
-        self.note = tr("Tap a shot to take it again.") if taken else ""
-        self.unsaved = tr("These shots have not been learned yet.") * bool(taken)
-        for slot, thumbnail in enumerate(self.thumbnails):
-            thumbnail.image = to_image(taken[slot][::3, ::3]) if slot < len(taken) else None
-            thumbnail.setAccessibleName(tr("Shot {number}", number=slot + 1))
-            thumbnail.setEnabled(slot < len(taken))
-            thumbnail.setVisible(self.phase is not Phase.CHECKING)
-            thumbnail.update()
-        learn = Action(tr("Learn now"), self._learn, enabled=bool(taken))
-        again = tr("Turn it, move it or add more. Then take your hand away.")
-        if self.phase is Phase.LOOSE:
-            self.instruction.set(again if taken else tr("Put it on the scale, without a bag."), theme.INK)
-            self.offer(
-                Action(tr("From a folder"), partial(self.shell.close_then, self._from_folder), icon="folder"), learn
-            )
-        elif self.phase is Phase.BAGGING:
-            self.instruction.set(tr("Now put it in a bag, as shoppers do."))
-            in_bag = Action(tr("It is in a bag"), partial(self._enter, Phase.BAGGED), Look.MAIN, "bag")
-            self.offer(Action(tr("It is never bagged"), self._learn), in_bag)
-        elif self.phase is not Phase.CHECKING:
-            self.instruction.set(again if self.phase is Phase.BAGGED else tr("That is enough."))
-            self.offer(Action(learn.caption, self._learn, Look.MAIN))
-        else:
-            self._show_verdict()
+        tr = self.wording.tr
+        has_shots = bool(self.shots.taken)
+        self.title = self.session.snapshot.products[self._code].name
+        self.note = tr("Tap a shot to take it again.") if has_shots else ""
+        self.unsaved_warning = tr("These shots have not been learned yet.") if has_shots else ""
+        self._refresh_thumbnails()
+        move_it = tr("Turn it, move it or add more. Then take your hand away.")
+        match self.phase:
+            case TeachPhase.LOOSE:
+                self.instruction.set(move_it if has_shots else tr("Put it on the scale, without a bag."), theme.INK)
+                from_folder = partial(self.navigator.close_then, self._teach_from_folder)
+                self.offer(
+                    Action(tr("From a folder"), from_folder, icon="folder"),
+                    Action(tr("Learn now"), self._learn, enabled=has_shots),
+                )
+            case TeachPhase.BAGGING:
+                self.instruction.set(tr("Now put it in a bag, as shoppers do."))
+                self.offer(
+                    Action(tr("It is never bagged"), self._learn),
+                    Action(tr("It is in a bag"), partial(self._set_phase, TeachPhase.BAGGED), Look.MAIN, "bag"),
+                )
+            case TeachPhase.BAGGED:
+                self.instruction.set(move_it)
+                self.offer(Action(tr("Learn now"), self._learn, Look.MAIN))
+            case TeachPhase.READY:
+                self.instruction.set(tr("There are enough shots."))
+                self.offer(Action(tr("Learn now"), self._learn, Look.MAIN))
+            case TeachPhase.TESTING:
+                self.instruction.set(*self._test_result())
+                self.offer(
+                    Action(tr("More shots"), partial(self._set_phase, TeachPhase.LOOSE)),
+                    Action(tr("Done"), self.navigator.close_page, Look.MAIN, "check"),
+                )
 
     def lay_out(self, box: QRect) -> None:
         gap = self.px(10)
-        main, strip = down(box, 1.0, max(theme.FINGER, min(self.px(120), box.width() // 8)), gap=gap)
-        place(
-            (self.camera, self.instruction),
-            (down if box.height() > box.width() else across)(main, 1.0, 1.0, gap=2 * gap),
-        )
-        row = centred(strip, len(self.thumbnails) * (strip.height() * 7 // 6 + gap), strip.height())
-        place(self.thumbnails, across(row, *[1.0] * len(self.thumbnails), gap=gap))
+        strip_height = max(theme.FINGER, min(self.px(120), box.width() // 8))
+        main, strip = down(box, 1.0, strip_height, gap=gap)
+        place((self.camera, self.instruction), split(main, 1.0, 1.0, gap=2 * gap))
+        thumbnail_width = strip.height() * 7 // 6
+        row = centred(strip, ALL_SHOTS * (thumbnail_width + gap), strip.height())
+        place(self.thumbnails, across(row, *[1.0] * ALL_SHOTS, gap=gap))
 
-    def leave(self) -> None:
+    def on_close(self) -> None:
         self._timer.stop()
 
-    def _show_verdict(self) -> None:
-        tr, products = self.wording.tr, self.office.snapshot.products
-        if self._verdict is None:
-            self.instruction.set(tr("Learned. To try it, put it down another way."), theme.INK)
-        elif (code := self._verdict[0]) == self._code:
-            self.instruction.set(tr("Recognised: {name}", name=products[self._code].name), theme.GREEN)
-        elif code in products:
-            self.instruction.set(
-                tr("It is taken for {name}. Take more shots of both.", name=products[code].name), theme.RED
-            )
-        else:
-            self.instruction.set(tr("It is not recognised yet. Take more shots."), theme.RED)
-        self.offer(
-            Action(tr("More shots"), partial(self._enter, Phase.LOOSE)),
-            Action(tr("Done"), self.shell.go_back, Look.MAIN, "check"),
-        )
+    def _refresh_thumbnails(self) -> None:
+        shots = self.shots.taken
+        for slot, thumbnail in enumerate(self.thumbnails):
+            is_filled = slot < len(shots)
+            thumbnail.image = to_image(shots[slot][::THUMBNAIL_STRIDE, ::THUMBNAIL_STRIDE]) if is_filled else None
+            thumbnail.setAccessibleName(self.wording.tr("Shot {number}", number=slot + 1))
+            thumbnail.setEnabled(is_filled)
+            thumbnail.setVisible(self.phase is not TeachPhase.TESTING)
+            thumbnail.update()
 
-    def _enter(self, phase: Phase) -> None:
-        self.phase, self._verdict = phase, None
-        self.shell.redraw()
+    def _test_result(self) -> tuple[str, str]:
+        """Return what to say about the last test, and its colour."""
+        tr = self.wording.tr
+        if not self._has_tested:
+            return tr("Learned. To test it, put it on the scale in another position."), theme.INK
+        product = self.session.snapshot.products.get(self._recognised_code or "")
+        if product is None:
+            return tr("It is not recognised yet. Take more shots."), theme.RED
+        if product.code == self._code:
+            return tr("Recognised: {name}", name=product.name), theme.GREEN
+        return tr("It is mistaken for {name}. Take more shots of both.", name=product.name), theme.RED
 
-    def _watch(self) -> None:
-        view, frame, taken = self._view(), self._newest_frame(), self.shots.taken
-        if not (view and frame) or self.shell.is_busy or self.isHidden() or self.phase in (Phase.BAGGING, Phase.READY):
+    def _set_phase(self, phase: TeachPhase) -> None:
+        self.phase = phase
+        self._has_tested = False
+        self.navigator.redraw()
+
+    def _watch_camera(self) -> None:
+        if self.navigator.is_busy or self.isHidden() or self.phase in (TeachPhase.BAGGING, TeachPhase.READY):
             return
-        if not self.shots.consider(frame.pixels, view.is_loaded and view.steady, time.monotonic()):
-            return
-        self.shell.keep_awake()
-        if self.phase is Phase.CHECKING:
-            check = partial(self.office.photos.taken_for, self._code, taken.pop())
-            self.shell.work(check, lambda code: setattr(self, "_verdict", (code,)))
-        elif self.phase is Phase.LOOSE:
-            self._enter(Phase.BAGGING if len(taken) >= LOOSE_SHOTS else Phase.LOOSE)
-        else:
-            self._enter(Phase.READY if len(taken) == len(self.thumbnails) else Phase.BAGGED)
+        view = self._current_view()
+        frame = self._newest_frame()
+        if view and frame and self.shots.consider(frame.pixels, view.is_loaded and view.steady, time.monotonic()):
+            self.navigator.keep_awake()
+            self._on_shot_taken()
 
-    def _drop(self, slot: int) -> None:
+    def _on_shot_taken(self) -> None:
+        count = len(self.shots.taken)
+        if self.phase is TeachPhase.TESTING:
+            self._test(self.shots.taken.pop())
+        elif self.phase is TeachPhase.LOOSE:
+            self._set_phase(TeachPhase.BAGGING if count >= LOOSE_SHOTS else TeachPhase.LOOSE)
+        else:
+            self._set_phase(TeachPhase.READY if count == ALL_SHOTS else TeachPhase.BAGGED)
+
+    def _drop_shot(self, slot: int) -> None:
         self.shots.drop(slot)
-        self._enter({Phase.BAGGING: Phase.LOOSE, Phase.READY: Phase.BAGGED}.get(self.phase, self.phase))
+        previous_phases = {TeachPhase.BAGGING: TeachPhase.LOOSE, TeachPhase.READY: TeachPhase.BAGGED}
+        self._set_phase(previous_phases.get(self.phase, self.phase))
 
     def _learn(self) -> None:
-        def learned(lesson: "Lesson") -> None:
+        def on_learned(result: Lesson) -> None:
             self.shots.taken.clear()
-            self._enter(Phase.CHECKING)
-            for each in lesson.look_alikes[:1]:
-                self.shell.tell(
-                    self.wording.tr("{name} looks like {other}", name=each.product.name, other=each.other.name), True
-                )
+            self._set_phase(TeachPhase.TESTING)
+            if warnings := _look_alike_warnings(self.wording, result):
+                self.navigator.show_error(warnings[0])
 
-        self.shell.work(partial(self.office.photos.teach_shots, self._code, list(self.shots.taken)), learned)
+        job = partial(self.session.photos.teach_shots, self._code, list(self.shots.taken), self.session.author)
+        self.navigator.run(Permission.MANAGE_PHOTOS, job, on_learned)
+
+    def _test(self, shot: Pixels) -> None:
+        def show(code: str | None) -> None:
+            self._has_tested = True
+            self._recognised_code = code
+
+        self.navigator.run(Permission.MANAGE_PHOTOS, partial(self.session.photos.recognised_as, self._code, shot), show)
+
+
+class TrayPage(StaffPage):
+    """Compares the ingredients seen on a tray of prepared food with the product's recipe."""
+
+    def __init__(self, navigator: Navigator, code: str) -> None:
+        super().__init__(navigator)
+        self.maps = Picture(self)
+        self.verdict = Text(self, 28, fill=theme.CARD)
+        self._code = code
+        self._check: TrayCheck | None = None
+
+    def refresh(self) -> None:
+        tr = self.wording.tr
+        product = self.session.snapshot.products[self._code]
+        self.title = product.name
+        self.note = tr("Do not rely on the camera for allergens. Nothing here is printed on labels.")
+        self._show_verdict(product)
+        from_file = partial(choose_file, self.navigator, SUFFIXES, self._check_photo)
+        actions = [Action(tr("From a file"), from_file, icon="file")]
+        kiosk = self.session.kiosk
+        if kiosk and kiosk.newest_frame:
+            from_camera = partial(self._check_frame, kiosk.newest_frame)
+            actions.append(Action(tr("Check the tray on the scale"), from_camera, Look.MAIN, "camera"))
+        self.offer(*actions)
+
+    def lay_out(self, box: QRect) -> None:
+        place((self.maps, self.verdict), down(box, 2.6, 1.0, gap=self.px(10)))
+
+    def _show_verdict(self, product: Product) -> None:
+        tr = self.wording.tr
+        lines = [tr("Its recipe: {names}", names=", ".join(product.ingredients))]
+        missing = self._check.missing(product) if self._check else []
+        extra = self._check.extra(product) if self._check else []
+        if missing:
+            lines.append(tr("Not seen: {names}", names=", ".join(missing)))
+        if extra:
+            lines.append(tr("Seen, but not in the recipe: {names}", names=", ".join(extra)))
+        if self._check and not missing and not extra:
+            lines.append(tr("The tray matches the recipe."))
+        self.verdict.set("\n".join(lines), theme.RED if missing or extra else theme.INK)
+
+    def _check_frame(self, newest_frame: Callable[[], Frame | None]) -> None:
+        if frame := newest_frame():
+            self._check_photo(frame.pixels)
+        else:
+            self.navigator.show_error(self.wording.tr("The camera gives no picture."))
+
+    def _check_photo(self, photo: Path | Pixels) -> None:
+        def show(check: TrayCheck) -> None:
+            self._check = check
+            self.maps.set(to_image(check.maps))
+
+        job = partial(self.session.photos.check_tray, photo, self.wording.tr("Attention"))
+        self.navigator.run(Permission.MANAGE_PHOTOS, job, show)

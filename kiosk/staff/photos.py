@@ -1,0 +1,172 @@
+"""What staff do with the camera and with photos: teach a product, try it, find similar photos, and check a tray."""
+
+import tempfile
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from hardware.cameras.source import Pixels
+from kiosk.errors import UserError, explain, say
+from kiosk.learning.fitting import Fitter, Progress, silently
+from kiosk.learning.folders import LabelledPhotos, label_photos, subfolders
+from kiosk.learning.live import live_version
+from kiosk.learning.maps import draw_maps, tray_maps
+from kiosk.learning.similar import Group, find_similar
+from kiosk.learning.teaching import Lesson, teach
+from kiosk.selling.product import Product
+from kiosk.storage.catalog import read_products
+from kiosk.storage.store import Store
+from models.backbone.preprocess import decode_photo, encode_photo, read_photo_file
+from models.backbone.session import Backbone
+from models.errors import PhotoError
+from models.heads.codes import Coder
+from models.recogniser import Recogniser
+
+MAX_SIMILAR_PHOTOS = 24  # in each group
+
+# Frames are compared as small thumbnails, by the share of their pixels that differ.
+THUMBNAIL_SIDE = 32
+PIXEL_TOLERANCE = 18  # of 255
+MAX_STILL_SHARE = 0.005  # above this, something is moving
+MIN_NEW_SHARE = 0.025  # below this, a frame repeats an earlier shot
+MIN_STILL_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class TrayCheck:
+    """The ingredients that the model sees on a tray of prepared food."""
+
+    maps: Pixels  # a picture of where it sees each
+    known: Collection[str]  # the ingredients that it can see at all
+    seen: Sequence[str]
+
+    def missing(self, product: Product) -> list[str]:
+        """Return the product's ingredients that the model could see, but does not."""
+        return [name for name in product.ingredients if name in self.known and name not in self.seen]
+
+    def extra(self, product: Product) -> list[str]:
+        """Return the ingredients seen that the product should not have."""
+        return [name for name in self.seen if name not in product.ingredients]
+
+
+class PhotoService:
+    """The staff's actions that need the network. It shares the running kiosk's, and else loads one and keeps it."""
+
+    def __init__(self, store: Store, kiosk_recogniser: Callable[[], Recogniser | None]) -> None:
+        self._store = store
+        self._kiosk_recogniser = kiosk_recogniser
+        self._backbone: Backbone | None = None
+
+    def teach_shots(self, code: str, shots: Sequence[Pixels], author: str) -> Lesson:
+        """Teach a product from frames of the scale's camera."""
+        product = next(product for product in read_products(self._store) if product.code == code)
+        with tempfile.TemporaryDirectory(dir=self._store.folder) as folder:
+            photos = []
+            for number, shot in enumerate(shots):
+                file = Path(folder, f"{number}.jpg")
+                file.write_bytes(encode_photo(shot))
+                photos.append((file, product))
+            return teach(self._fitter(), LabelledPhotos(photos), author)
+
+    def teach_folder(self, folder: Path, code: str | None, author: str, progress: Progress = silently) -> Lesson:
+        """Teach one product from a folder of photos. Without a code, each subfolder's name says its product."""
+        if not code and not subfolders(folder):
+            raise UserError(say("This folder needs a subfolder for each product, named by its code or name."))
+        photos = label_photos(folder, read_products(self._store), code)
+        return teach(self._fitter(), photos, author, progress)
+
+    def recognised_as(self, code: str, shot: Pixels) -> str | None:
+        """Return the code that a shot of this product is recognised as, or None if the recogniser is unsure.
+
+        A look-alike of the product counts as the product itself.
+        """
+        recogniser = self._fitter().recogniser()
+        result = recogniser.recognise(shot)
+        if result.unsure or not result.ranking:
+            return None
+        best_code, _probability = result.ranking[0]
+        return code if code in recogniser.classifier.looking_like(best_code) else best_code
+
+    def find_similar(self, photo: Path, progress: Progress = silently) -> list[Group]:
+        """Return the stored photos that resemble this one, in a group for each thing that it shows."""
+        try:
+            return find_similar(self._store, Coder(self._fitter().backbone), photo, MAX_SIMILAR_PHOTOS, progress)
+        except PhotoError as error:
+            raise _unreadable(photo, error) from None
+
+    def check_tray(self, photo: Path | Pixels, attention_caption: str) -> TrayCheck:
+        """Look for ingredients in a photo file or a frame."""
+        recogniser = self._fitter().recogniser()
+        if not recogniser.dishes:
+            raise UserError(say("To check trays, first give two or more products a recipe, teach them, and train."))
+        pixels = _load_photo(photo) if isinstance(photo, Path) else photo
+        tray = recogniser.dishes.read(recogniser.backbone.embed(pixels).grid)
+        maps = draw_maps(pixels, tray_maps(tray, attention_caption), self._store.settings.label.font)
+        return TrayCheck(np.asarray(maps), known=tray.probabilities.keys(), seen=tray.seen)
+
+    def _fitter(self) -> Fitter:
+        """Return a fitter for the live model version."""
+        version = live_version(self._store)
+        recogniser = self._kiosk_recogniser()
+        if recogniser and recogniser.backbone.version == version:
+            self._backbone = recogniser.backbone
+        elif self._backbone is None or self._backbone.version != version:
+            self._backbone = Backbone(version, threads=1)
+        return Fitter(self._store, self._backbone)
+
+
+def _load_photo(file: Path) -> Pixels:
+    try:
+        return decode_photo(read_photo_file(file))
+    except PhotoError as error:
+        raise _unreadable(file, error) from None
+
+
+def _unreadable(file: Path, error: PhotoError) -> UserError:
+    return UserError(say("{file}: {cause}", file=file, cause=explain(error)))
+
+
+class ShotCollector:
+    """Picks teaching shots from the camera's frames: the goods at rest, no hand moving, and unlike earlier shots."""
+
+    def __init__(self) -> None:
+        self.taken: list[Pixels] = []
+        self._shot_thumbnails: list[NDArray[np.int16]] = []
+        self._still_thumbnail: NDArray[np.int16] | None = None
+        self._still_since = 0.0
+
+    def consider(self, pixels: Pixels, is_weight_steady: bool, now: float) -> bool:
+        """Take this frame as a shot if it is a good one, and return whether it was taken."""
+        thumbnail = _thumbnail(pixels)
+        if not is_weight_steady or self._has_moved(thumbnail):
+            self._still_thumbnail = thumbnail
+            self._still_since = now
+        if now - self._still_since < MIN_STILL_SECONDS:
+            return False
+        if any(_changed_share(thumbnail, earlier) < MIN_NEW_SHARE for earlier in self._shot_thumbnails):
+            return False
+        self.taken.append(pixels)
+        self._shot_thumbnails.append(thumbnail)
+        return True
+
+    def drop(self, index: int) -> None:
+        """Discard a shot. Its thumbnail is kept, so that the same picture is not taken again at once."""
+        del self.taken[index]
+
+    def _has_moved(self, thumbnail: NDArray[np.int16]) -> bool:
+        return self._still_thumbnail is None or _changed_share(thumbnail, self._still_thumbnail) > MAX_STILL_SHARE
+
+
+def _thumbnail(pixels: Pixels) -> NDArray[np.int16]:
+    every_fourth = pixels[::4, ::4]  # for speed
+    return cv2.resize(every_fourth, (THUMBNAIL_SIDE, THUMBNAIL_SIDE), interpolation=cv2.INTER_AREA).astype(np.int16)
+
+
+def _changed_share(first: NDArray[np.int16], second: NDArray[np.int16]) -> float:
+    """Return the share of pixels that differ in any colour."""
+    difference = np.abs(first - second).max(axis=2)
+    return float((difference > PIXEL_TOLERANCE).mean())
