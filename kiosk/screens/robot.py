@@ -1,4 +1,4 @@
-"""A finger for scripted shoppers. It uses the screen only as a person could."""
+"""Robots that use the screens only as a person could, for the demo's shoppers, the tests and the benchmarks."""
 
 import time
 from collections.abc import Callable
@@ -15,35 +15,39 @@ from kiosk.screens.shopper.screen import ShopperScreen
 from kiosk.screens.shopper.tile import Tile
 from kiosk.selling.view import View
 
-PATIENCE = 20.0
+WAIT_TIMEOUT = 20.0
 
 
 class Finger:
+    """Reads and taps any screen. It runs Qt's event loop itself while it waits."""
+
     def __init__(self, surface: QWidget) -> None:
         self.surface = surface
 
     @property
     def texts(self) -> list[str]:
-        """All that can be read now."""
-        widgets = self.surface.findChildren(QWidget)
-        return [each.accessibleName() for each in widgets if each.isVisible() and each.accessibleName()]
+        """Every text that can be read now."""
+        visible = [widget for widget in self.surface.findChildren(QWidget) if widget.isVisible()]
+        return [widget.accessibleName() for widget in visible if widget.accessibleName()]
 
-    def until(self, done: Callable[[], object], seconds: float = PATIENCE) -> None:
+    def until(self, condition: Callable[[], object], seconds: float = WAIT_TIMEOUT) -> None:
+        """Process events until the condition holds. Raise TimeoutError if it does not in time."""
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
             QApplication.processEvents()
             QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)  # as a running event loop does
-            if done():
+            if condition():
                 return
             time.sleep(0.002)
         raise TimeoutError(f"the screen is stuck, showing {self.texts}")
 
     def let_paint(self) -> None:
-        """Until the pictures are there too."""
+        """Wait until the screen is painted, with its pictures."""
         self.until(lambda: not are_loading())
         QApplication.processEvents()
 
     def tap(self, widget: Touchable) -> None:
+        """Tap a widget as soon as it takes a touch. Raise RuntimeError if it is hidden or disabled."""
         if not (widget.isVisible() and widget.isEnabled()):
             raise RuntimeError(f'"{widget.accessibleName()}" cannot be tapped now')
         if not widget.takes_touch():
@@ -52,41 +56,59 @@ class Finger:
         QApplication.processEvents()
 
     def type(self, keys: Keys, text: str) -> None:
+        """Tap a text's characters on a keypad or keyboard."""
         for character in text:
             self.tap(keys.keys[character])
 
 
 class Robot(Finger):
+    """Uses the shopper's screen."""
+
     def __init__(self, screen: ShopperScreen) -> None:
         super().__init__(screen)
         self.screen = screen
 
-    def wait(self, until: Callable[[View], object], seconds: float = PATIENCE) -> View:
+    def wait(self, until: Callable[[View], object], seconds: float = WAIT_TIMEOUT) -> View:
+        """Wait until the screen's view meets a condition, and return that view."""
         self.until(lambda: self.screen.view and until(self.screen.view), seconds)
         assert self.screen.view
         return self.screen.view
 
     def go(self, way: Way) -> None:
+        """Tap one of the buttons in the bar at the bottom."""
         self.tap(self.screen.bar.buttons[way])
 
     def tile_of(self, code: str) -> Tile | None:
-        tiles = (tile for tile in self.screen.page.findChildren(Tile) if tile.isVisible() and tile.isEnabled())
-        return next((tile for tile in tiles if tile.offer and tile.offer.product.code == code), None)
+        """Return a product's tile, if one can be tapped on the present page."""
+        for tile in self.screen.page.findChildren(Tile):
+            if tile.isVisible() and tile.isEnabled() and tile.offer and tile.offer.product.code == code:
+                return tile
+        return None
 
     def key_in(self, code: str) -> None:
+        """Open the number page and type a product's code, without confirming it."""
         self.go(Way.NUMBER)
         self.type(self.screen.number.keypad, code)
 
     def choose(self, code: str, count: int = 1) -> None:
-        """Taps the product's tile; if none shows, keys its number."""
+        """Choose a product by its tile, or by its number if no tile shows. Give the count if it is asked for."""
         screen = self.screen
-        if tile := self.tile_of(code):
-            self.tap(tile)
-            if screen.page is screen.look_alikes and (tile := self.tile_of(code)):
-                self.tap(tile)
-        if not tile:
+        if not self._tap_tiles(code):
             self.key_in(code)
             self.tap(screen.number.confirm)
         if screen.page is screen.count:
             self.type(screen.count.keypad, str(count))
             self.tap(screen.count.confirm)
+
+    def _tap_tiles(self, code: str) -> bool:
+        """Tap a product's tile, and again if that opens its look-alikes. Return whether the product was found."""
+        tile = self.tile_of(code)
+        if tile is None:
+            return False
+        self.tap(tile)
+        if self.screen.page is self.screen.look_alikes:
+            tile = self.tile_of(code)
+            if tile is None:
+                return False
+            self.tap(tile)
+        return True

@@ -1,3 +1,5 @@
+"""Each printer language's jobs and status replies, without I/O."""
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -7,15 +9,20 @@ from hardware.printers.printer import PrinterStatus, PrintOptions
 from hardware.printers.simulator import SimulatedPrinter
 from tests.mocks.printers import printed
 
-READY, PAPER_OUT, HEAD_OPEN, FAULT, _ = PrinterStatus
+READY = PrinterStatus.READY
+PAPER_OUT = PrinterStatus.PAPER_OUT
+HEAD_OPEN = PrinterStatus.HEAD_OPEN
+FAULT = PrinterStatus.FAULT
 
 
 def noise(width, height):
-    """In pairs of dots, which spell no real-time command."""
-    return Image.fromarray((np.random.default_rng(0).random((height, width)) > 0.5).repeat(2, axis=1)[:, :width])
+    """Return a random label. Its dots come in pairs, so that they spell no real-time command."""
+    dots = np.random.default_rng(0).random((height, width)) > 0.5
+    return Image.fromarray(dots.repeat(2, axis=1)[:, :width])
 
 
 def host_status(first="030,0,0,0320,000,0,0,0,000,0,0,0", second="000,0,0,0,0,2,4,0,00000000,1,000"):
+    """Return a reply to ZPL's ~HS. The default is that of a ready printer."""
     return f"\x02{first}\x03\r\n\x02{second}\x03\r\n\x021234,0\x03\r\n".encode()
 
 
@@ -28,26 +35,33 @@ def host_status(first="030,0,0,0320,000,0,0,0,000,0,0,0", second="000,0,0,0,0,2,
     ],
 )
 def test_the_bytes_for_a_first_and_a_tenth_black_dot(language, expected):
-    assert expected in LANGUAGES[language].encode(Image.fromarray(np.array([[0, *[1] * 8, 0]], bool)), PrintOptions())
+    label = Image.fromarray(np.array([[0, 1, 1, 1, 1, 1, 1, 1, 1, 0]], bool))
+    assert expected in LANGUAGES[language].encode(label, PrintOptions())
 
 
 @pytest.mark.parametrize("size", [(61, 40), (1416, 1000)], ids=["padded", "in bands"])
 @pytest.mark.parametrize(
-    "setup", [PrintOptions(), PrintOptions(300, "mark", 3, 60, compress=True), PrintOptions(paper="continuous")]
+    "options",
+    [
+        PrintOptions(),
+        PrintOptions(dpi=300, paper="mark", gap_mm=3, darkness=60, compress=True),
+        PrintOptions(paper="continuous"),
+    ],
 )
 @pytest.mark.parametrize("language", LANGUAGES)
-def test_an_independent_reader_and_the_simulator_draw_the_same_dots(language, setup, size):
-    label, simulated = noise(*size), []
-    job = LANGUAGES[language].encode(label, setup)
+def test_an_independent_reader_and_the_simulator_draw_the_same_dots(language, options, size):
+    label = noise(*size)
+    simulated = []
+    job = LANGUAGES[language].encode(label, options)
     SimulatedPrinter(LANGUAGES[language], simulated.append).exchange(job)
     for drawn in map(np.asarray, (printed(language, job), *simulated)):
-        assert np.array_equal(drawn[:, : size[0]], label)
-        assert drawn[:, size[0] :].all()
+        assert np.array_equal(drawn[:, : label.width], label)
+        assert drawn[:, label.width :].all()  # the padding is white
     assert len(simulated) == 1
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
-def test_invert(language):
+def test_invert_swaps_black_and_white(language):
     label = noise(64, 8)
     assert np.array_equal(
         printed(language, LANGUAGES[language].encode(label, PrintOptions(invert=True))), ~np.asarray(label)
@@ -94,7 +108,7 @@ def test_dots_never_spell_a_real_time_command(language, mode, command):
         ("escpos", b"\x1a\x52\x12", FAULT),
     ],
 )
-def test_status_replies(language, reply, expected):
-    read = LANGUAGES[language].parse_status
-    assert read(reply).status is expected
-    assert read(reply[: len(reply) * 2 // 3]) is None
+def test_a_status_reply_is_parsed_only_when_it_is_whole(language, reply, expected):
+    parse = LANGUAGES[language].parse_status
+    assert parse(reply).status is expected
+    assert parse(reply[: len(reply) * 2 // 3]) is None

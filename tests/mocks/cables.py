@@ -1,4 +1,4 @@
-"""Cables between the product and a mock device, which can be pulled and put back."""
+"""Cables between the product and a mock device. `close` pulls one out, and `plug_in` puts it back."""
 
 import os
 import pty
@@ -8,13 +8,24 @@ import threading
 import tty
 from contextlib import suppress
 
+POLL_INTERVAL = 0.01
+MAX_READ_BYTES = 65536
+
+
+def is_readable(file):
+    readable, _, _ = select.select([file], [], [], POLL_INTERVAL)
+    return bool(readable)
+
 
 class Cable:
-    """Calls `exchange` every few milliseconds with the bytes received, and sends what it returns."""
+    """Calls `exchange` every few milliseconds with the bytes received, and sends what it returns.
+
+    A subclass supplies `open`, and `run` for the cable's thread.
+    """
 
     def __init__(self, exchange):
         self.exchange = exchange
-        self.cut_after = None  # bytes of the next long message
+        self.cut_after = None  # the cable breaks after this many bytes of the next message that is longer
         self.plug_in()
 
     def plug_in(self):
@@ -27,7 +38,8 @@ class Cable:
         self.stop.set()
         self.thread.join()
 
-    def carry(self, received):
+    def deliver(self, received):
+        """Give the bytes to the device, and return its reply."""
         if self.cut_after is not None and len(received) > self.cut_after:
             self.exchange(received[: self.cut_after])
             self.cut_after = None
@@ -36,7 +48,7 @@ class Cable:
 
 
 class PtyCable(Cable):
-    """A pseudo-terminal under a lasting name, as udev gives one to a serial port or a USB printer."""
+    """A pseudo-terminal under a fixed name, such as udev gives to a serial port or a USB printer."""
 
     def __init__(self, exchange, path):
         self.path = path
@@ -51,15 +63,17 @@ class PtyCable(Cable):
     def run(self):
         with suppress(ConnectionAbortedError):
             while not self.stop.is_set():
-                ready = select.select([self.master], [], [], 0.01)[0]
                 with suppress(BlockingIOError):
-                    os.write(self.master, self.carry(os.read(self.master, 65536) if ready else b""))
+                    received = os.read(self.master, MAX_READ_BYTES) if is_readable(self.master) else b""
+                    os.write(self.master, self.deliver(received))
         self.path.unlink()
         os.close(self.master)
         os.close(self.slave)
 
 
 class TcpCable(Cable):
+    """A TCP port on this machine, which serves one client at a time and keeps its number when it is replugged."""
+
     port = 0
 
     def open(self):
@@ -69,14 +83,18 @@ class TcpCable(Cable):
     def run(self):
         with suppress(ConnectionAbortedError), self.listener:
             while not self.stop.is_set():
-                if select.select([self.listener], [], [], 0.01)[0]:
-                    with suppress(ConnectionResetError, BrokenPipeError), self.listener.accept()[0] as client:
-                        self.serve(client)
+                if is_readable(self.listener):
+                    with suppress(ConnectionResetError, BrokenPipeError):
+                        client, _ = self.listener.accept()
+                        with client:
+                            self.serve(client)
 
     def serve(self, client):
         client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         while not self.stop.is_set():
             received = b""
-            if select.select([client], [], [], 0.01)[0] and not (received := client.recv(65536)):
-                return
-            client.sendall(self.carry(received))
+            if is_readable(client):
+                received = client.recv(MAX_READ_BYTES)
+                if not received:
+                    return
+            client.sendall(self.deliver(received))

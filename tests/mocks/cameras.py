@@ -1,4 +1,4 @@
-"""A USB camera as OpenCV shows it, and a network camera on the wire."""
+"""Mock cameras: a USB camera as OpenCV shows it, and a network camera on the wire."""
 
 import re
 import struct
@@ -7,12 +7,36 @@ import time
 import cv2
 import numpy as np
 
+MANUAL_EXPOSURE = 1
+AUTO_EXPOSURE = 3
+AUTO_LEVEL = 120  # the brightness that automatic exposure aims at
+
 
 class MockCapture:
+    """Stands in for `cv2.VideoCapture`. Its picture is a noisy grey that follows the exposure and the light."""
+
     def __init__(self, forgets_format=False, misreports_exposure=False):
-        self.forgets_format, self.misreports_exposure = forgets_format, misreports_exposure
-        self.values = {cv2.CAP_PROP_AUTO_EXPOSURE: 1, cv2.CAP_PROP_EXPOSURE: 10}
-        self.light, self.fault, self.last, self.decoded = 1.0, None, None, 0
+        self.forgets_format = forgets_format  # when its size is set
+        self.misreports_exposure = misreports_exposure
+        self.properties = {cv2.CAP_PROP_AUTO_EXPOSURE: MANUAL_EXPOSURE, cv2.CAP_PROP_EXPOSURE: 10}
+        self.light = 1.0
+        self.fault = None  # "black", "frozen" or "unplugged"
+        self.last_frame = None
+        self.decoded_frames = 0
+
+    @property
+    def is_automatic(self):
+        return self.properties[cv2.CAP_PROP_AUTO_EXPOSURE] == AUTO_EXPOSURE
+
+    def picture(self):
+        if self.fault == "black":
+            level = 3
+        elif self.is_automatic:
+            level = AUTO_LEVEL
+        else:
+            level = self.properties[cv2.CAP_PROP_EXPOSURE] * self.light
+        noise = np.random.default_rng().integers(0, 3, (48, 64, 3))
+        return (level + noise).astype(np.uint8)
 
     def isOpened(self):
         return True
@@ -21,55 +45,66 @@ class MockCapture:
         pass
 
     def get(self, name):
-        if name == cv2.CAP_PROP_EXPOSURE and self.values[cv2.CAP_PROP_AUTO_EXPOSURE] == 3:
-            return 40 if self.misreports_exposure else 120 / self.light
-        return self.values.get(name, 0)
+        if name == cv2.CAP_PROP_EXPOSURE and self.is_automatic:
+            return 40 if self.misreports_exposure else AUTO_LEVEL / self.light
+        return self.properties.get(name, 0)
 
     def set(self, name, value):
-        self.values[name] = value
+        self.properties[name] = value
         if name == cv2.CAP_PROP_FRAME_WIDTH and self.forgets_format:
-            self.values[cv2.CAP_PROP_FOURCC] = cv2.VideoWriter.fourcc(*"YUYV")
-
-    def picture(self):
-        automatic = self.values[cv2.CAP_PROP_AUTO_EXPOSURE] == 3
-        level = 3 if self.fault == "black" else 120 if automatic else self.values[cv2.CAP_PROP_EXPOSURE] * self.light
-        return (level + np.random.default_rng().integers(0, 3, (48, 64, 3))).astype(np.uint8)
+            self.properties[cv2.CAP_PROP_FOURCC] = cv2.VideoWriter.fourcc(*"YUYV")
 
     def grab(self):
         time.sleep(0.02)
         return self.fault != "unplugged"
 
     def retrieve(self):
-        self.last = self.last if self.fault == "frozen" else self.picture()
-        self.decoded += 1
-        return True, self.last
+        if self.fault != "frozen":
+            self.last_frame = self.picture()
+        self.decoded_frames += 1
+        return True, self.last_frame
 
 
 class RtspCamera:
     """Sends a red picture as JPEG over RTP (RFC 2435), inside the RTSP connection."""
 
     DESCRIPTION = "v=0\r\ns=platter\r\nt=0 0\r\nm=video 0 RTP/AVP 26\r\na=control:picture\r\n"
+    WIDTH = 64
+    HEIGHT = 48
+    QUALITY = 80
 
     def __init__(self):
-        self.playing, self.number = False, 0
-        jpeg = cv2.imencode(".jpg", np.full((48, 64, 3), (0, 0, 255), np.uint8), [cv2.IMWRITE_JPEG_QUALITY, 80])[1]
-        self.scan = jpeg.tobytes().partition(b"\xff\xda")[2][12:]
+        self.is_playing = False
+        self.sequence = 0
+        red = np.full((self.HEIGHT, self.WIDTH, 3), (0, 0, 255), np.uint8)
+        _, jpeg = cv2.imencode(".jpg", red, [cv2.IMWRITE_JPEG_QUALITY, self.QUALITY])
+        _, _, scan = jpeg.tobytes().partition(b"\xff\xda")
+        header_length = int.from_bytes(scan[:2])
+        self.scan_data = scan[header_length:]
 
     def exchange(self, received):
         if request := re.search(rb"([A-Z]+) rtsp:.*?CSeq: (\d+)", received, re.DOTALL):
-            verb, body, status = request[1], "", "200 OK"
-            headers = f"CSeq: {int(request[2])}\r\nSession: 1\r\n"
-            if verb == b"DESCRIBE":
-                body = self.DESCRIPTION
-            elif verb == b"SETUP" and b"RTP/AVP/TCP" in received:
-                headers += "Transport: RTP/AVP/TCP;unicast;interleaved=0-1\r\n"
-            elif verb == b"SETUP":
-                status = "461 Unsupported Transport"
-            self.playing = verb == b"PLAY" or (self.playing and verb != b"TEARDOWN")
-            return f"RTSP/1.0 {status}\r\n{headers}Content-Length: {len(body)}\r\n\r\n{body}".encode()
-        if not self.playing:
-            return b""
-        self.number += 1
-        packet = struct.pack(">BBHII", 0x80, 0x80 | 26, self.number, self.number * 3000, 1)
-        packet += struct.pack(">IBBBB", 0, 1, 80, 64 // 8, 48 // 8) + self.scan
+            return self.reply(method=request[1], sequence=int(request[2]), over_tcp=b"RTP/AVP/TCP" in received)
+        return self.next_packet() if self.is_playing else b""
+
+    def reply(self, method, sequence, over_tcp):
+        status = "200 OK"
+        headers = f"CSeq: {sequence}\r\nSession: 1\r\n"
+        body = ""
+        if method == b"DESCRIBE":
+            body = self.DESCRIPTION
+        elif method == b"SETUP" and over_tcp:
+            headers += "Transport: RTP/AVP/TCP;unicast;interleaved=0-1\r\n"
+        elif method == b"SETUP":
+            status = "461 Unsupported Transport"
+        elif method in (b"PLAY", b"TEARDOWN"):
+            self.is_playing = method == b"PLAY"
+        return f"RTSP/1.0 {status}\r\n{headers}Content-Length: {len(body)}\r\n\r\n{body}".encode()
+
+    def next_packet(self):
+        self.sequence += 1
+        # Version 2; the marker bit and payload type 26; the sequence number, the timestamp and the source.
+        rtp_header = struct.pack(">BBHII", 0x80, 0x80 | 26, self.sequence, self.sequence * 3000, 1)
+        jpeg_header = struct.pack(">IBBBB", 0, 1, self.QUALITY, self.WIDTH // 8, self.HEIGHT // 8)
+        packet = rtp_header + jpeg_header + self.scan_data
         return b"$\x00" + struct.pack(">H", len(packet)) + packet

@@ -7,57 +7,73 @@ from contextlib import suppress
 
 
 class Network:
+    """A TCP proxy on `port` to the hub's port. Setting `cut_after` or `loses_answer_to` cuts one connection."""
+
     def __init__(self, hub_port):
-        self._hub_port, self._listener = hub_port, socket.create_server(("127.0.0.1", 0))
-        self.port = self._listener.getsockname()[1]
-        self.cut_after = None  # bytes more to the hub
-        self.loses_answer_to = None  # the request gets there, and the line is cut as the answer comes
+        self.cut_after = None  # this many more bytes reach the hub
+        self.loses_answer_to = None  # a request with these bytes reaches the hub, and its answer is lost
         self.cuts = 0
-        self._peers, self._doomed, self._stop = {}, set(), threading.Event()
+        self._hub_port = hub_port
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self.port = self._listener.getsockname()[1]
+        self._peers = {}  # for each socket, the other one of its connection
+        self._hub_sockets = set()
+        self._cut_at_answer = set()
+        self._stop = threading.Event()
         self._thread = threading.Thread(target=self._run)
         self._thread.start()
 
     def close(self):
         self._stop.set()
         self._thread.join()
-        for each in self._listener, *self._peers:
-            each.close()
+        for connection in self._listener, *self._peers:
+            connection.close()
 
     def _run(self):
         while not self._stop.is_set():
-            for ready in select.select([self._listener, *self._peers], [], [], 0.01)[0]:
-                if ready is self._listener:
-                    self._connect(ready.accept()[0])
-                elif ready in self._peers and not self._carry(ready):
-                    other = self._peers.pop(ready)[0]
-                    del self._peers[other]
-                    ready.close()
-                    other.close()
+            readable, _, _ = select.select([self._listener, *self._peers], [], [], 0.01)
+            for source in readable:
+                if source is self._listener:
+                    self._accept()
+                elif source in self._peers and not self._forward(source):
+                    self._disconnect(source)
 
-    def _connect(self, scale):
+    def _accept(self):
+        scale, _ = self._listener.accept()
         try:
             hub = socket.create_connection(("127.0.0.1", self._hub_port))
         except OSError:
             scale.close()
-        else:
-            self._peers |= {scale: (hub, True), hub: (scale, False)}
-            for each in scale, hub:
-                each.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            return
+        self._peers[scale] = hub
+        self._peers[hub] = scale
+        self._hub_sockets.add(hub)
+        for connection in scale, hub:
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
-    def _carry(self, source):
-        target, is_to_hub = self._peers[source]
+    def _disconnect(self, connection):
+        peer = self._peers.pop(connection)
+        del self._peers[peer]
+        connection.close()
+        peer.close()
+
+    def _forward(self, source):
+        """Pass on what has arrived. Return False if the connection is over."""
+        target = self._peers[source]
+        is_to_hub = target in self._hub_sockets
         with suppress(OSError):
             data = source.recv(65536)
-            if source in self._doomed:
+            if source in self._cut_at_answer:
                 self.cuts += 1
                 return False
             if is_to_hub and self.loses_answer_to and self.loses_answer_to in data:
                 self.loses_answer_to = None
-                self._doomed.add(target)
+                self._cut_at_answer.add(target)
             if is_to_hub and self.cut_after is not None:
                 if len(data) > self.cut_after:
                     target.sendall(data[: self.cut_after])
-                    self.cut_after, self.cuts = None, self.cuts + 1
+                    self.cut_after = None
+                    self.cuts += 1
                     return False
                 self.cut_after -= len(data)
             target.sendall(data)

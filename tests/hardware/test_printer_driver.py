@@ -1,3 +1,5 @@
+"""The printer driver, in every language and over every transport, on mock printers that fail."""
+
 import socket
 import time
 from contextlib import ExitStack, closing
@@ -22,10 +24,11 @@ every_transport = pytest.mark.parametrize("transport", ["tcp", "serial", "usb"])
 
 
 @pytest.fixture
-def rig(monkeypatch, tmp_path):
+def connect_printer(monkeypatch, tmp_path):
+    """Give a function that connects a driver to a mock printer, and returns the mock, its cable and the driver."""
     monkeypatch.setattr(driver, "REPLY_TIMEOUT", 0.3)
 
-    def rig(language, transport="tcp", device=None, **options):
+    def connect_printer(language, transport="tcp", device=None, **options):
         device = device or MOCK_PRINTERS[language]()
         cable = TcpCable(device.exchange) if transport == "tcp" else PtyCable(device.exchange, tmp_path / "port")
         stack.callback(cable.close)
@@ -37,10 +40,10 @@ def rig(monkeypatch, tmp_path):
         return device, cable, PrinterDriver(connect, LANGUAGES[language], **options)
 
     with ExitStack() as stack:
-        yield rig
+        yield connect_printer
 
 
-def prints_only_the_next_label(device, printer):
+def assert_prints_only_the_next_label(device, printer):
     before = len(device.printed)
     assert printer.status() is PrinterStatus.READY
     assert printer.print(LABEL, "b") is PrintResult.PRINTED
@@ -50,65 +53,67 @@ def prints_only_the_next_label(device, printer):
 @every_printer
 @every_transport
 @pytest.mark.parametrize("fault", ["paper_out", "head_open"])
-def test_a_job_that_meets_a_fault_fails_and_never_comes_out_later(rig, language, transport, fault):
-    device, _, printer = rig(language, transport)
+def test_a_job_that_meets_a_fault_fails_and_never_comes_out_later(connect_printer, language, transport, fault):
+    device, _, printer = connect_printer(language, transport)
     device.fault_at_next_job = fault
     assert printer.print(LABEL, "a") is PrintResult.FAILED
     assert printer.status() == fault
     device.fault = None
-    prints_only_the_next_label(device, printer)
+    assert_prints_only_the_next_label(device, printer)
     assert len(device.printed) == 1
 
 
 @every_printer
 @every_transport
 @pytest.mark.slow
-def test_silence_after_a_job_is_unknown_and_then_not_ready(rig, language, transport):
-    device, _, printer = rig(language, transport)
+def test_silence_after_a_job_is_unknown_and_then_not_ready(connect_printer, language, transport):
+    device, _, printer = connect_printer(language, transport)
     device.fault_at_next_job = "silence"
     assert printer.print(LABEL, "a") is PrintResult.UNKNOWN
     assert printer.status() is PrinterStatus.OFFLINE
     device.silent = False
-    prints_only_the_next_label(device, printer)
+    assert_prints_only_the_next_label(device, printer)
     assert len(device.printed) == 2
 
 
 @every_printer
-def test_a_printer_that_is_silent_for_lack_of_paper_drops_its_job(rig, language):
-    device, _, printer = rig(language)
-    device.fault, device.silent = "paper_out", True
+def test_a_printer_that_is_silent_for_lack_of_paper_drops_its_job(connect_printer, language):
+    device, _, printer = connect_printer(language)
+    device.fault = "paper_out"
+    device.silent = True
     assert printer.print(LABEL, "a") is PrintResult.UNKNOWN
     time.sleep(0.1)
-    device.fault, device.silent = None, False
-    prints_only_the_next_label(device, printer)
+    device.fault = None
+    device.silent = False
+    assert_prints_only_the_next_label(device, printer)
     assert len(device.printed) == 1
 
 
 @every_printer
 @every_transport
 @pytest.mark.slow
-def test_a_cable_cut_mid_label_leaves_nothing_in_the_printer(rig, language, transport):
-    device, cable, printer = rig(language, transport)
+def test_a_cable_cut_mid_label_leaves_nothing_in_the_printer(connect_printer, language, transport):
+    device, cable, printer = connect_printer(language, transport)
     cable.cut_after = 500
     assert printer.print(LABEL, "a") in (PrintResult.FAILED, PrintResult.UNKNOWN)
     cable.close()
     assert printer.status() is PrinterStatus.OFFLINE
     cable.plug_in()
-    prints_only_the_next_label(device, printer)
+    assert_prints_only_the_next_label(device, printer)
     assert len(device.printed) == 1
 
 
 @every_printer
 @every_transport
-def test_a_job_that_could_not_be_sent_failed(rig, language, transport):
-    _, cable, printer = rig(language, transport)
+def test_a_job_that_could_not_be_sent_failed(connect_printer, language, transport):
+    _, cable, printer = connect_printer(language, transport)
     cable.close()
     assert printer.print(LABEL, "a") is PrintResult.FAILED
 
 
 @every_printer
-def test_a_printer_that_cannot_report_is_never_asked(rig, language):
-    device, _, printer = rig(language, reports_status=False)
+def test_a_printer_that_cannot_report_is_never_asked(connect_printer, language):
+    device, _, printer = connect_printer(language, reports_status=False)
     device.silent = True
     assert printer.status() is PrinterStatus.READY
     assert printer.print(LABEL, "a") is PrintResult.SENT
@@ -117,26 +122,33 @@ def test_a_printer_that_cannot_report_is_never_asked(rig, language):
 
 
 @pytest.mark.parametrize(("baud", "result"), [(19_200, PrintResult.PRINTED), (2_000_000, PrintResult.UNKNOWN)])
-def test_patience_grows_with_the_time_that_a_job_takes_on_the_line(rig, baud, result):
-    device, cable, printer = rig("zpl", baud=baud)
-    cable.exchange = lambda received: time.sleep(len(received) / 5000) or device.exchange(received)
+def test_the_timeout_grows_with_the_time_that_a_job_takes_on_the_line(connect_printer, baud, result):
+    device, cable, printer = connect_printer("zpl", baud=baud)
+
+    def exchange_slowly(received):
+        time.sleep(len(received) / 5000)
+        return device.exchange(received)
+
+    cable.exchange = exchange_slowly
     assert printer.print(LABEL, "a") is result
 
 
-def test_a_printer_that_takes_no_data_holds_nobody_for_ever(monkeypatch):
+def test_a_printer_that_takes_no_data_times_out(monkeypatch):
     monkeypatch.setattr(driver, "REPLY_TIMEOUT", 0.2)
-    with closing(socket.create_server(("127.0.0.1", 0))) as deaf:
-        printer = PrinterDriver(partial(TcpLink, *deaf.getsockname()), LANGUAGES["zpl"], baud=10**9)
+    with closing(socket.create_server(("127.0.0.1", 0))) as listener:
+        printer = PrinterDriver(partial(TcpLink, *listener.getsockname()), LANGUAGES["zpl"], baud=10**9)
         assert printer.print(Image.new("1", (8000, 8000)), "a") is PrintResult.FAILED
 
 
 @every_printer
-def test_the_simulator_runs_out_of_paper_as_a_printer_does(rig, language):
+def test_the_simulator_runs_out_of_paper_as_a_printer_does(connect_printer, language):
     labels = []
-    device, _, printer = rig(language, device=SimulatedPrinter(LANGUAGES[language], labels.append))
+    device, _, printer = connect_printer(language, device=SimulatedPrinter(LANGUAGES[language], labels.append))
     device.has_paper = False
-    assert (printer.status(), printer.print(LABEL, "a")) == (PrinterStatus.PAPER_OUT, PrintResult.FAILED)
-    device.has_paper, device.is_open = True, True
+    assert printer.status() is PrinterStatus.PAPER_OUT
+    assert printer.print(LABEL, "a") is PrintResult.FAILED
+    device.has_paper = True
+    device.is_open = True
     assert printer.status() is PrinterStatus.HEAD_OPEN
     device.is_open = False
     assert printer.print(LABEL, "b") is PrintResult.PRINTED
@@ -149,8 +161,11 @@ def test_an_ordinary_file_is_no_printer(tmp_path):
     assert printer.status() is PrinterStatus.OFFLINE
 
 
-def test_png_folder(tmp_path):
+def test_a_png_folder_saves_the_label(tmp_path):
     assert PngFolder(tmp_path).print(LABEL, "a") is PrintResult.PRINTED
     assert Image.open(tmp_path / "a.png").tobytes() == LABEL.tobytes()
+
+
+def test_a_missing_png_folder_is_offline(tmp_path):
     assert PngFolder(tmp_path / "gone").status() is PrinterStatus.OFFLINE
     assert PngFolder(tmp_path / "gone").print(LABEL, "a") is PrintResult.FAILED
