@@ -14,16 +14,16 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_expit, logsumexp
 
-from benchmarks.data import BAG_PRODUCTS, data_argument, grocery_classes, products_named
-from kiosk.learning.fitting import fit_products
-from kiosk.learning.folders import photos_in
-from models.backbone.preprocess import SIDE, decode_photo, encode_photo, network_input, resize
-from models.backbone.session import Backbone, Embedding, in_parallel
+from benchmarks.data import BAG_PRODUCTS, grocery_classes, products_named
+from benchmarks.harness import data_parser
+from kiosk.recognition.fitting import fit_products
+from kiosk.recognition.folders import find_photos
+from models.backbone import Backbone, Embedding, parallel_map
 from models.cache import cache_folder
-from models.classifier.moments import RECIPE, Descriptors, Moments
-from models.classifier.scenery import middle_of_goods
+from models.classifier.augment import find_goods_centre
+from models.classifier.descriptors import FEATURE_VERSION, Descriptors, Moments, embed_views, make_views
 from models.classifier.scoring import BAG_FILM, BELONGING, MIXING, Evidence, belonging, scores
-from models.classifier.views import embed_views, views_of
+from models.images import INPUT_SIZE, decode_photo, encode_photo, network_input, resize
 from models.pretrained import pretrained_version
 
 ALL = 1000
@@ -59,11 +59,14 @@ def load(backbone: Backbone, folder: Path, how: str = "plain") -> list[Photo]:
                 for x in (0, -width // 3 - 1)
             ]
             pixels = min(corners, key=lambda corner: corner.std())
-        return Photo(path.parent.name, backbone.embed(views_of(pixels)[-1] if how == "bagged" else pixels), None)
+        return Photo(path.parent.name, backbone.embed(make_views(pixels)[-1] if how == "bagged" else pixels), None)
 
-    saved = cache_folder() / f"calibration-{backbone.version.key}-{RECIPE}-{folder.parent.name}-{folder.name}-{how}"
+    saved = (
+        cache_folder()
+        / f"calibration-{backbone.version.cache_key}-{FEATURE_VERSION}-{folder.parent.name}-{folder.name}-{how}"
+    )
     if not saved.exists():
-        saved.write_bytes(pickle.dumps(list(in_parallel(embed, photos_in(folder)[:: 3 if how == "bagged" else 1]))))
+        saved.write_bytes(pickle.dumps(list(parallel_map(embed, find_photos(folder)[:: 3 if how == "bagged" else 1]))))
     return pickle.loads(saved.read_bytes())
 
 
@@ -72,12 +75,12 @@ def intruders(backbone: Backbone, scenes: Path, things: list[Path]) -> list[Phot
 
     def embed(pair: tuple[Path, Path]) -> Photo:
         scene, thing = (network_input(decode_photo(path.read_bytes())) for path in pair)
-        y, x = np.clip(middle_of_goods(scene) * SIDE, 56, SIDE - 56).astype(int)
+        y, x = np.clip(find_goods_centre(scene) * INPUT_SIZE, 56, INPUT_SIZE - 56).astype(int)
         inside = np.hypot(*np.mgrid[-56:56, -56:56]) < 56
         scene[y - 56 : y + 56, x - 56 : x + 56][inside] = resize(thing[28:-28, 28:-28], 112, 112)[inside]
         return Photo("", backbone.embed(scene), None)
 
-    return list(in_parallel(embed, zip(cycle(photos_in(scenes)), things)))
+    return list(parallel_map(embed, zip(cycle(find_photos(scenes)), things)))
 
 
 def split_by_looks(photos: list[Photo], parts: int) -> list[list[Photo]]:
@@ -124,7 +127,7 @@ def trials(data: Path) -> Iterator[Trial]:
         "cartons in a bag": bagged_cartons,
     }
 
-    things = photos_in(data / "dishes/train")[::7] + photos_in(data / "grocery/train/Arla-Standard-Milk")
+    things = find_photos(data / "dishes/train")[::7] + find_photos(data / "grocery/train/Arla-Standard-Milk")
     on_tray, on_plate = (intruders(backbone, data / each, things) for each in ("bags/train-loose", "plate/teach"))
 
     def store(names, taught, misnamed=()):
@@ -214,7 +217,7 @@ def tuned(start, loss, groups):
 
 def main() -> None:
     groups = defaultdict(list)
-    for trial in trials(data_argument(__doc__).parse_args().data):
+    for trial in trials(data_parser(__doc__).parse_args().data):
         groups[trial.title].append(trial)
 
     def ranking_loss(trial, mixing):

@@ -8,12 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import data_argument, machine, median_and_p95  # noqa: F401
-from kiosk.catalog.kinds import all_kinds
+from benchmarks.harness import data_parser, describe_machine, median_and_p95  # noqa: F401
+from kiosk.catalog.kinds.table import all_kinds
 from kiosk.selling.product import Product
 from kiosk.selling.units import Per
-from models.classifier.moments import Descriptors
-from models.classifier.views import VIEWS
+from models.classifier.descriptors import VIEWS_PER_PHOTO, Descriptors
 
 # The `bags` photos are labelled by fruit. Sales of them are keyed as these products.
 BAG_PRODUCTS = {"apple": "Golden-Delicious", "banana": "Banana", "orange": "Orange"}
@@ -39,10 +38,10 @@ def many_products(count: int) -> list[Product]:
     return products_named([f"{name} No. {number}" for number, name in zip(range(count), names, strict=False)])
 
 
-def made_up_photos(products: list[Product], count: int) -> Iterator[tuple[str, Descriptors]]:
+def synthetic_photos(products: list[Product], count: int) -> Iterator[tuple[str, Descriptors]]:
     """Random descriptors, for timing stores with more photos than there are to be had."""
     random = np.random.default_rng(0)
     looks = random.integers(-12, 13, (len(products), 1536), np.int8)
     for number in range(count):
         which = number % len(products)
-        yield products[which].code, looks[which] + random.integers(-9, 10, (VIEWS, 1536), np.int8)
+        yield products[which].code, looks[which] + random.integers(-9, 10, (VIEWS_PER_PHOTO, 1536), np.int8)

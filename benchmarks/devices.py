@@ -13,17 +13,18 @@ from escpos.printer import Dummy
 from PIL import Image
 from zebrafy import ZebrafyImage
 
-from benchmarks.data import machine, many_products, median_and_p95
+from benchmarks.data import many_products
+from benchmarks.harness import describe_machine, median_and_p95
 from hardware.printers.driver import LANGUAGES
 from hardware.printers.printer import PrintOptions
 from hardware.scales.driver import PROTOCOLS
 from kiosk.app import running_kiosk
-from kiosk.demo.bench import Bench
-from kiosk.screens.application import favour_the_screen
-from kiosk.screens.robot import Robot
+from kiosk.demo.simulation import Simulation
+from kiosk.screens.application import tune_for_ui_latency
+from kiosk.screens.robot import ShopperRobot
 from kiosk.selling.product import Product
 from kiosk.selling.view import Stage
-from kiosk.settings_file import first_settings
+from kiosk.settings.file import new_settings_text
 from kiosk.storage.catalog import edit_products
 from kiosk.storage.store import Store
 
@@ -32,17 +33,17 @@ PRODUCTS = many_products(5_000)
 
 
 @contextmanager
-def shop(products: list[Product], *edits: tuple[str, str]) -> Iterator[tuple[Bench, Robot]]:
-    settings = first_settings("eu", "Benchmark")
+def shop(products: list[Product], *edits: tuple[str, str]) -> Iterator[tuple[Simulation, ShopperRobot]]:
+    settings = new_settings_text("eu", "Benchmark")
     for old, new in edits:
         settings = settings.replace(old, new)
     with tempfile.TemporaryDirectory() as folder, closing(Store.create(Path(folder), settings)) as store:
         edit_products(store, lambda _: products, "benchmark")
-        with closing(Bench(store, hurried=True)) as bench, running_kiosk(store, bench.devices) as kiosk:
+        with closing(Simulation(store, fast=True)) as bench, running_kiosk(store, bench.devices) as kiosk:
             kiosk.window.show()
-            robot = Robot(kiosk.screen)
-            robot.wait(lambda view: kiosk.lookout.recogniser and view.stage is Stage.IDLE)
-            favour_the_screen()
+            robot = ShopperRobot(kiosk.screen)
+            robot.wait(lambda view: kiosk.inference.recogniser and view.stage is Stage.IDLE)
+            tune_for_ui_latency()
             yield bench, robot
             kiosk.window.close()
 
@@ -54,9 +55,9 @@ def tap_to_last_byte(language: str, dpi: int) -> tuple[list[float], Image.Image]
         for product in chance.sample(PRODUCTS, SALES):
             robot.wait(lambda view: view.steady and view.weight == 0)
             bench.weigh(2 * chance.randint(50, 1500))
-            robot.wait(lambda view: view.steady and view.seen_settled)
+            robot.wait(lambda view: view.steady and view.recognised_at_rest)
             robot.key_in(product.code)
-            robot.until(robot.screen.number.confirm.takes_touch)
+            robot.until(robot.screen.number.confirm.accepts_touch)
             start = time.perf_counter()
             robot.tap(robot.screen.number.confirm)
             robot.wait(lambda view: view.receipt)
@@ -90,7 +91,7 @@ def milliseconds(job: Callable[[], object]) -> float:
 
 
 def main() -> None:
-    print(f"{machine()}\n| Tap to last byte: median / p95 | 203 dpi | 300 dpi |\n|---|---|---|")
+    print(f"{describe_machine()}\n| Tap to last byte: median / p95 | 203 dpi | 300 dpi |\n|---|---|---|")
     for language in LANGUAGES:
         (low, label), (high, _) = (tap_to_last_byte(language, dpi) for dpi in (203, 300))
         print(f"| {language} | {median_and_p95(low)} | {median_and_p95(high)} |", flush=True)

@@ -14,23 +14,23 @@ from statistics import median
 
 import sqlalchemy as sa
 
-from benchmarks.data import machine
-from benchmarks.shop import Shop
+from benchmarks.cli_store import CliStore
+from benchmarks.harness import describe_machine
 from benchmarks.year_of_sales import FIRST_DAY, LAST_DAY, made_up_sales, store_with
 from kiosk.app import running_office
-from kiosk.chain.joining import join
-from kiosk.reports.selection import Only, Selection
-from kiosk.screens.manager.dashboard import Dashboard, open_dashboard
-from kiosk.screens.robot import Finger
-from kiosk.storage.hub.admin import set_up_hub
-from kiosk.storage.hub.connection import Hub
-from kiosk.storage.hub.sending import Sender
+from kiosk.hub.admin import set_up_hub
+from kiosk.hub.connection import Hub
+from kiosk.hub.join import join_hub
+from kiosk.hub.sync import LedgerSync
+from kiosk.screens.robot import ScreenRobot
+from kiosk.screens.staff.manager.dashboard import Dashboard, open_dashboard
 from kiosk.storage.ledger.entries import record_sale
+from kiosk.storage.ledger.selection import SaleFilter, Selection
 from kiosk.storage.pins import Person, Role
 from kiosk.storage.schema import ledger
 from kiosk.storage.store import Store
-from tests.crashes import crash
-from tests.postgres import Postgres
+from testkit.crashes import crash
+from testkit.postgres import Postgres
 
 Rows = Iterator[tuple[str, str]]
 
@@ -58,20 +58,21 @@ def screens(store: Store) -> Rows:
     """From the tap until the page is painted."""
     with running_office(store, person=Person("benchmark", Role.MANAGER)) as window:
         window.show()
-        shell, finger = window.staff, Finger(window.staff)
+        shell, finger = window.staff, ScreenRobot(window.staff)
         finger.until(lambda: not shell.is_busy)
 
         def dashboard(selection: Selection) -> None:
             open_dashboard(shell, selection)
             finger.until(lambda: not shell.is_busy, 60)
-            assert isinstance(shell.page, Dashboard) and shell.page.review.counted.labels, shell.strip.text
+            assert isinstance(shell.page, Dashboard) and shell.page.review.counted.labels, shell.message_line.text
             window.repaint()
 
         first, later = seconds(lambda: dashboard(MONTH)), seconds(lambda: dashboard(MONTH), 5)
         yield "A month's dashboard: the first time / later", f"{first:.2f} / {later:.2f} s"
         yield "A year's dashboard", f"{seconds(lambda: dashboard(YEAR), 3):.2f} s"
         lists = (
-            seconds(lambda only=only: shell.office.sales.sales(YEAR, only, 200), 3) for only in (None, Only.FLAGGED)
+            seconds(lambda only=only: shell.office.sales.sales(YEAR, only, 200), 3)
+            for only in (None, SaleFilter.FLAGGED)
         )
         yield "A year's last 200 sales / flagged ones", "{:.2f} / {:.2f} s".format(*lists)
         window.hide()
@@ -103,7 +104,7 @@ def peers(store: Store, scratch: Path) -> Rows:
 
 def commands(store: Store, scratch: Path, is_large: bool) -> Rows:
     def timed(*arguments: object, days: Selection | None = None) -> str:
-        taken, megabytes = Shop(store.folder).timed(
+        taken, megabytes = CliStore(store.folder).measure(
             *arguments, *(("--from", days.first, "--to", days.last) if days else ())
         )
         return f"{taken:.1f} s, {megabytes:.0f} MB"
@@ -142,11 +143,11 @@ def hub(scratch: Path, scales: int) -> Rows:
         scale = store_with(scratch / "scale", SALES_A_SCALE)
         late, office = store_with(scratch / "late", 30_000), store_with(scratch / "office", 0)
         for each in scale, late, office:
-            join(each, url, each.folder.name, is_office=each is office)
+            join_hub(each, url, each.folder.name, is_office=each is office)
 
         def intake(source: Store, sales: int) -> str:
-            with closing(Hub(source.settings.hub.url)) as own, own.each_at_once() as connection:
-                sender, start = Sender(source), time.perf_counter()
+            with closing(Hub(source.settings.hub.url)) as own, own.autocommit() as connection:
+                sender, start = LedgerSync(source), time.perf_counter()
                 while sender.send(connection):
                     pass
                 taken = time.perf_counter() - start
@@ -207,7 +208,7 @@ def main() -> None:
         }
         if not is_large:
             parts |= {"peers": peers(store, scratch), "crashes": crashes(scratch)}
-        print(f"{machine()}\n| | {arguments.sales:,} sales |\n|---|---|")
+        print(f"{describe_machine()}\n| | {arguments.sales:,} sales |\n|---|---|")
         for name, rows in parts.items():
             for title, figure in rows if arguments.only is None or name in arguments.only else ():
                 print(f"| {title} | {figure} |", flush=True)

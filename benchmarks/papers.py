@@ -12,9 +12,9 @@ import numpy as np
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, layer_norm
 
-from benchmarks.recognition import Rows
-from kiosk.learning.folders import subfolders
-from models.backbone.session import Backbone
+from benchmarks.harness import Rows
+from kiosk.recognition.folders import photos_by_subfolder
+from models.backbone import Backbone
 from models.pretrained import pretrained_version
 from training.arrays import Arrays
 from training.config import TrainConfig
@@ -177,7 +177,7 @@ def dishes(data: Path, scratch: Path) -> Rows:
     def load(part: str, views: int) -> Arrays:
         photos = []
         classes = []
-        for dish, (folder, paths) in enumerate(subfolders(data / "dishes" / part).items()):
+        for dish, (folder, paths) in enumerate(photos_by_subfolder(data / "dishes" / part).items()):
             labels = [names.index(name) for name in ingredients[folder.name.replace("_", " ")]]
             photos += [(PhotoFile("", path), labels) for path in paths]
             classes += [dish] * len(paths)

@@ -14,23 +14,22 @@ from decimal import Decimal
 from pathlib import Path
 from statistics import mean, median
 
+from benchmarks.cli_store import CliStore, create_large_store, link_photos
 from benchmarks.data import BAG_PRODUCTS, grocery_classes, products_named
-from benchmarks.harness import Rows, percent, run_parts, top
-from benchmarks.shop import Shop, crowded_shop, linked
-from hardware.printers.png_folder import PngFolder
-from kiosk.learning.fitting import Fitter
-from kiosk.learning.folders import photos_in, subfolders
-from kiosk.learning.from_sales import learn_from_sales
+from benchmarks.harness import Rows, percent, run_sections, top1_and_top4
+from hardware.printers.driver import PngFolderPrinter
+from kiosk.recognition.fitting import Fitter
+from kiosk.recognition.folders import find_photos, photos_by_subfolder
+from kiosk.recognition.from_sales import learn_from_sales
 from kiosk.runtime.checkout import Checkout
-from kiosk.runtime.learner import Learner
-from kiosk.runtime.lookout import Lookout
+from kiosk.runtime.inference import InferenceWorker, ModelUpdater
 from kiosk.runtime.supervisor import Supervisor
-from kiosk.selling.events import Sale, Sell, Sighting
+from kiosk.selling.events import RecognitionResult, Sale, Sell
 from kiosk.selling.pricing import Load, price
 from kiosk.selling.product import Product
 from kiosk.storage.store import Store
-from models.backbone.preprocess import decode_photo
-from models.backbone.session import Backbone
+from models.backbone import Backbone
+from models.images import decode_photo
 from models.pretrained import pretrained_version
 
 DRAWS = 3
@@ -41,13 +40,13 @@ def grocery(data: Path, scratch: Path) -> Rows:
     products = products_named([row["name"] for row in classes])
     produce = [each for each, row in zip(products, classes, strict=True) if row["produce"] == "yes"]
     train, test = (
-        {folder.name: photos for folder, photos in subfolders(data / "grocery" / part).items()}
+        {folder.name: photos for folder, photos in photos_by_subfolder(data / "grocery" / part).items()}
         for part in ("train", "test")
     )
 
-    full = Shop.selling(scratch / "full", products)
-    seconds, _ = full.timed("teach", data / "grocery/train")
-    yield "`grocery`, 81 classes: top-1 / top-4", top(*full.run("evaluate", data / "grocery/test"))
+    full = CliStore.create(scratch / "full", products)
+    seconds, _ = full.measure("teach", data / "grocery/train")
+    yield "`grocery`, 81 classes: top-1 / top-4", top1_and_top4(*full.run("evaluate", data / "grocery/test"))
     seen = full.run("recognize", data / "grocery/test")
     firsts = [(each["suggestions"][0], Path(each["photo"]).parent.name) for each in seen]
     gaps = Counter()
@@ -61,32 +60,35 @@ def grocery(data: Path, scratch: Path) -> Rows:
 
     draws = []
     for seed in range(DRAWS):
-        chance, shop = random.Random(seed), Shop.selling(scratch / f"five{seed}", products)
+        chance, shop = random.Random(seed), CliStore.create(scratch / f"five{seed}", products)
         shop.run(
-            "teach", linked(scratch / "photos", {name: chance.sample(photos, 5) for name, photos in train.items()})
+            "teach", link_photos(scratch / "photos", {name: chance.sample(photos, 5) for name, photos in train.items()})
         )
         draws += shop.run("evaluate", data / "grocery/test")
-    yield f"The same, 5 photos a class, mean of {DRAWS} draws", top(*draws)
+    yield f"The same, 5 photos a class, mean of {DRAWS} draws", top1_and_top4(*draws)
 
     newcomers = []
     for name, photos in train.items():
         shop = full.copy(scratch / "newcomer")
         shop.run("forget", name)
-        shop.run("teach", linked(scratch / "photos", {name: random.Random(0).sample(photos, 5)}))
+        shop.run("teach", link_photos(scratch / "photos", {name: random.Random(0).sample(photos, 5)}))
         newcomers += shop.run("evaluate", data / "grocery/test" / name)
-    yield "One 5-photo product among fully taught ones, each in turn: its top-1 / top-4", top(*newcomers)
+    yield "One 5-photo product among fully taught ones, each in turn: its top-1 / top-4", top1_and_top4(*newcomers)
 
-    produce_photos = linked(scratch / "photos", {each.name: test[each.name] for each in produce})
-    untaught = Shop.selling(scratch / "names", produce)
-    yield "The 50 produce classes from their names alone: top-1 / top-4", top(*untaught.run("evaluate", produce_photos))
+    produce_photos = link_photos(scratch / "photos", {each.name: test[each.name] for each in produce})
+    untaught = CliStore.create(scratch / "names", produce)
+    yield (
+        "The 50 produce classes from their names alone: top-1 / top-4",
+        top1_and_top4(*untaught.run("evaluate", produce_photos)),
+    )
 
     if (data / "bags").is_dir():
         full.run("forget", *(each.code for each in products if each not in produce))
-        full.run("catalog", "import", "--replace", full.price_list(produce))
+        full.run("catalog", "import", "--replace", full.write_price_list(produce))
         yield from bags(data, scratch, full, produce)
 
 
-def bag_scores(shop: Shop, data: Path, folder: str) -> dict:
+def bag_scores(shop: CliStore, data: Path, folder: str) -> dict:
     """Any variety of the fruit counts as right."""
     fruit_of = {row["name"]: row["coarse"].lower() for row in grocery_classes(data)}
     seen = shop.run("recognize", data / "bags" / folder)
@@ -97,9 +99,9 @@ def bag_scores(shop: Shop, data: Path, folder: str) -> dict:
     return {"photos": len(seen), "top1": top1, "top4": top4, "bag": mean(each["bag"] for each in seen)}
 
 
-def bags(data: Path, scratch: Path, taught: Shop, produce: list[Product]) -> Rows:
+def bags(data: Path, scratch: Path, taught: CliStore, produce: list[Product]) -> Rows:
     bagged, loose = bag_scores(taught, data, "test-bagged"), bag_scores(taught, data, "test-loose")
-    yield "`bags/test-bagged` among the 50, no bagged photo taught: top-1 / top-4", top(bagged)
+    yield "`bags/test-bagged` among the 50, no bagged photo taught: top-1 / top-4", top1_and_top4(bagged)
     yield "A bag is reported: `test-bagged` / `test-loose`", percent(bagged["bag"], loose["bag"])
 
     backbone, draws = Backbone(pretrained_version(), threads=1), []
@@ -110,59 +112,64 @@ def bags(data: Path, scratch: Path, taught: Shop, produce: list[Product]) -> Row
             each.name: Product(each.code, each.name, amount, each.per)
             for each, amount in zip(produce, prices, strict=True)
         }
-        shop.run("catalog", "import", "--accept-leaps", shop.price_list(list(priced.values())))
+        shop.run("catalog", "import", "--accept-leaps", shop.write_price_list(list(priced.values())))
         visits = []
         for fruit, name in BAG_PRODUCTS.items():
             keys = [name] * 16 + chance.choices([other for other in priced if other != name], k=4)
-            visits += zip(chance.sample(photos_in(data / "bags/train-bagged" / fruit), 20), keys, strict=True)
+            visits += zip(chance.sample(find_photos(data / "bags/train-bagged" / fruit), 20), keys, strict=True)
         with closing(Store(shop.folder)) as store:
-            checkout = Checkout(store, PngFolder(scratch), lambda _: None)
+            checkout = Checkout(store, PngFolderPrinter(scratch), lambda _: None)
             supervisor = Supervisor(store)
             checkout.start(supervisor)
             for photo, key in chance.sample(visits, len(visits)):
                 quote = price(store.settings.rules, priced[key], Load(Decimal("0.500")))
-                sighting = Sighting((), False, False, "", decode_photo(photo.read_bytes()))
-                checkout.fulfil(Sell(Sale(0, priced[key], quote, "en", (), sighting, None)))
+                recognition = RecognitionResult((), False, False, "", decode_photo(photo.read_bytes()))
+                checkout.fulfil(Sell(Sale(0, priced[key], quote, "en", (), recognition, None)))
             supervisor.stop()  # which saves the last photos
             learn_from_sales(Fitter(store, backbone), wait=timedelta(0))
         draws.append(bag_scores(shop, data, "test-bagged"))
     each_draw = percent(*(each["top1"] for each in draws))
-    yield "The same after 20 sales a fruit, a fifth keyed wrongly: top-1 / top-4", f"{top(*draws)} (draws: {each_draw})"
+    yield (
+        "The same after 20 sales a fruit, a fifth keyed wrongly: top-1 / top-4",
+        f"{top1_and_top4(*draws)} (draws: {each_draw})",
+    )
 
 
 def plate(data: Path, scratch: Path) -> Rows:
-    shop = Shop.selling(scratch / "plate", products_named([each.name for each in subfolders(data / "plate/teach")]))
+    shop = CliStore.create(
+        scratch / "plate", products_named([each.name for each in photos_by_subfolder(data / "plate/teach")])
+    )
     shop.run("teach", data / "plate/teach")
     (scores,) = shop.run("evaluate", data / "plate/test")
     rejected = mean(each["unsure"] for each in shop.run("recognize", data / "plate/not-produce"))
-    yield "`plate`: top-1 / top-4", top(scores)
+    yield "`plate`: top-1 / top-4", top1_and_top4(scores)
     yield "`plate`, not sure: `not-produce` / `test`", percent(rejected, scores["unsure"])
 
 
 def names(data: Path, scratch: Path) -> Rows:
     with (data.parent / "catalogs/ifps-plu-names.csv").open(encoding="utf-8") as file:
         listed = [row["Name"] for row in csv.DictReader(file) if "Retailer" not in row["Name"]]
-    found = Shop.selling(scratch / "ifps", products_named(listed)).run("catalog", "list")
+    found = CliStore.create(scratch / "ifps", products_named(listed)).run("catalog", "list")
     yield f"IFPS PLU names that find a kind, of {len(listed):,}", percent(mean(bool(each["kind"]) for each in found))
 
 
 def growth(data: Path, scratch: Path) -> Rows:
-    photos = photos_in(data / "grocery/val")
+    photos = find_photos(data / "grocery/val")
     for stored in 2_000, 20_000, 200_000:
-        shop = crowded_shop(scratch / f"crowded{stored}", stored)
-        runs = [shop.timed("recognize", photos[0]) for _ in range(5)]
+        shop = create_large_store(scratch / f"crowded{stored}", stored)
+        runs = [shop.measure("recognize", photos[0]) for _ in range(5)]
         seconds, megabytes = map(median, zip(*runs, strict=True))
         yield (
             f"`recognize` of one photo, 500 products, {stored:,} photos stored",
             f"{seconds:.2f} s, {megabytes:.0f} MB",
         )
-        lessons = [linked(scratch / f"lesson{start}", {"1": photos[start::50][:5]}) for start in range(5)]
+        lessons = [link_photos(scratch / f"lesson{start}", {"1": photos[start::50][:5]}) for start in range(5)]
         seconds = median(until_offered(shop, lessons))
         yield "Five more photos, from starting `teach` until a running kiosk offers by them", f"{seconds:.2f} s"
 
 
-def until_offered(shop: Shop, lessons: list[Path]) -> Iterator[float]:
-    lookout = Lookout(None, lambda _: None)
+def until_offered(shop: CliStore, lessons: list[Path]) -> Iterator[float]:
+    lookout = InferenceWorker(None, lambda _: None)
 
     def photos_known() -> float:
         time.sleep(0.005)
@@ -170,7 +177,7 @@ def until_offered(shop: Shop, lessons: list[Path]) -> Iterator[float]:
 
     with closing(Store(shop.folder)) as store:
         supervisor = Supervisor(store)
-        Learner(store, lookout, lambda: False).start(supervisor)
+        ModelUpdater(store, lookout, lambda: False).start(supervisor)
         for lesson in lessons:
             time.sleep(2)
             before, start = photos_known(), time.perf_counter()
@@ -190,4 +197,4 @@ def speed(data: Path, scratch: Path) -> Rows:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, {grocery: "grocery", plate: "plate", names: "../catalogs", growth: "grocery", speed: "."})
+    run_sections(__doc__, {grocery: "grocery", plate: "plate", names: "../catalogs", growth: "grocery", speed: "."})

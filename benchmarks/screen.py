@@ -15,19 +15,19 @@ from PySide6.QtCore import QEvent, QObject, QPoint, Qt, QTimer
 from PySide6.QtTest import QTest
 from rapidfuzz import fuzz, process
 
-from benchmarks.data import machine, many_products, median_and_p95
-from benchmarks.shop import PROGRAM, Shop
+from benchmarks.cli_store import PROGRAM, CliStore
+from benchmarks.data import many_products
+from benchmarks.harness import describe_machine, median_and_p95
 from hardware.cameras.source import Pixels
 from kiosk.app import Kiosk, running_kiosk
-from kiosk.catalog.kinds import all_kinds
-from kiosk.demo.bench import Bench
-from kiosk.demo.goods import drawn_goods
-from kiosk.demo.scene import empty_platter
-from kiosk.screens.application import favour_the_screen, start_qt
-from kiosk.screens.robot import Robot
-from kiosk.screens.shopper.bar import Way
+from kiosk.catalog.kinds.table import all_kinds
+from kiosk.demo.goods import empty_platter, load_drawn_goods
+from kiosk.demo.simulation import Simulation
+from kiosk.screens.application import start_qt, tune_for_ui_latency
+from kiosk.screens.robot import ShopperRobot
+from kiosk.screens.shopper.bars import BarKey
 from kiosk.selling.product import Product
-from kiosk.settings_file import first_settings
+from kiosk.settings.file import new_settings_text
 from kiosk.storage.catalog import edit_products
 from kiosk.storage.pins import set_pin
 from kiosk.storage.store import Store
@@ -94,12 +94,14 @@ class Watch(QObject):
             self.stalls[self._during] = max(gap, self.stalls.get(self._during, 0))
 
 
-def pause(robot: Robot, seconds: float) -> None:
+def pause(robot: ShopperRobot, seconds: float) -> None:
     end = time.monotonic() + seconds
     robot.until(lambda: time.monotonic() > end)
 
 
-def sales(robot: Robot, bench: Bench, watch: Watch, scenes: list[Pixels], hidden_for: float = 0) -> list[float]:
+def sales(
+    robot: ShopperRobot, bench: Simulation, watch: Watch, scenes: list[Pixels], hidden_for: float = 0
+) -> list[float]:
     """From the reading that is stable until the final tiles are painted; 0 if they were there before."""
     times, chance = [], random.Random(0)
     for scene in scenes:
@@ -111,11 +113,11 @@ def sales(robot: Robot, bench: Bench, watch: Watch, scenes: list[Pixels], hidden
             pause(robot, 0.02)
         bench.camera.scene = scene
         robot.until(lambda: watch.is_painted)
-        robot.let_paint()
+        robot.wait_for_paint()
         painted_at, first = time.monotonic(), [each.product for each in robot.screen.view.suggestions]
-        view = robot.wait(lambda view: view.seen_settled)
+        view = robot.wait(lambda view: view.recognised_at_rest)
         if first != [each.product for each in view.suggestions]:
-            robot.let_paint()
+            robot.wait_for_paint()
             painted_at = time.monotonic()
         times.append(max(0, painted_at - view._state.goods.steady_since))
         robot.choose(view.suggestions[0].product.code)
@@ -124,11 +126,11 @@ def sales(robot: Robot, bench: Bench, watch: Watch, scenes: list[Pixels], hidden
     return times
 
 
-def timed_taps(robot: Robot, buttons: list) -> list[float]:
+def timed_taps(robot: ShopperRobot, buttons: list) -> list[float]:
     times = []
     for button in buttons:
         pause(robot, 0.1)
-        robot.until(button.takes_touch)
+        robot.until(button.accepts_touch)
         start = time.perf_counter()
         robot.tap(button)
         times.append(time.perf_counter() - start)
@@ -147,15 +149,16 @@ def seconds(job: Callable[[str], object]) -> float:
 def measure(store: Store, products: list[Product]) -> Iterator[tuple[str, str]]:
     start_qt()
     scenes = [
-        goods.scene(random.Random(number)) for number, goods in zip(range(LOADS), cycle(drawn_goods()), strict=False)
+        goods.scene(random.Random(number))
+        for number, goods in zip(range(LOADS), cycle(load_drawn_goods()), strict=False)
     ]
     start = time.perf_counter()
-    with closing(Bench(store)) as bench, running_kiosk(store, bench.devices) as kiosk:
-        screen, robot, watch = kiosk.screen, Robot(kiosk.screen), Watch(kiosk)
+    with closing(Simulation(store)) as bench, running_kiosk(store, bench.devices) as kiosk:
+        screen, robot, watch = kiosk.screen, ShopperRobot(kiosk.screen), Watch(kiosk)
         kiosk.window.resize(1920, 1080)
         kiosk.window.show()
-        favour_the_screen()
-        robot.wait(lambda _: kiosk.lookout.recogniser, seconds=120)
+        tune_for_ui_latency()
+        robot.wait(lambda _: kiosk.inference.recogniser, seconds=120)
         yield "Ready to recognise, after Python's imports", f"{time.perf_counter() - start:.1f} s"
         pause(robot, 3)
 
@@ -173,11 +176,11 @@ def measure(store: Store, products: list[Product]) -> Iterator[tuple[str, str]]:
             yield "The same, on a scale that settles in 0.25 s", median_and_p95(sales(robot, bench, watch, scenes))
 
         bench.weigh(500)
-        robot.wait(lambda view: view.seen_settled)
+        robot.wait(lambda view: view.recognised_at_rest)
         with watch.during("searching"):
             times = []
             for query in QUERIES:
-                robot.go(Way.SEARCH)
+                robot.go(BarKey.SEARCH)
                 times += timed_taps(robot, [screen.search.keyboard.keys[each] for each in query])
         yield "A search keystroke to painted results: median / p95", median_and_p95(times)
         yield "The slowest keystroke", f"{1000 * max(times):.0f} ms"
@@ -189,14 +192,14 @@ def measure(store: Store, products: list[Product]) -> Iterator[tuple[str, str]]:
         yield "The search alone / RapidFuzz over the bare names: median", f"{1000 * ours:.1f} / {1000 * peer:.1f} ms"
 
         with watch.during("paging and dragging"):
-            robot.go(Way.BROWSE)
+            robot.go(BarKey.BROWSE)
             yield (
                 "A page of all products: median / p95",
-                median_and_p95(timed_taps(robot, [screen.browse.shelf.next] * 40)),
+                median_and_p95(timed_taps(robot, [screen.browse.scroller.next] * 40)),
             )
             handle, spot = (
                 kiosk.window.windowHandle(),
-                screen.browse.shelf.cells[-1].mapTo(kiosk.window, QPoint(50, 50)),
+                screen.browse.scroller.cells[-1].mapTo(kiosk.window, QPoint(50, 50)),
             )
             for _ in range(5):
                 QTest.mousePress(handle, Qt.MouseButton.LeftButton, pos=spot)
@@ -207,7 +210,14 @@ def measure(store: Store, products: list[Product]) -> Iterator[tuple[str, str]]:
                 pause(robot, 0.4)
 
         renamed = [replace(each, name=f"新{each.name}", price=each.price + 1) for each in products]
-        command = [PROGRAM, "catalog", "import", Shop(store.folder).price_list(renamed), "--store", store.folder]
+        command = [
+            PROGRAM,
+            "catalog",
+            "import",
+            CliStore(store.folder).write_price_list(renamed),
+            "--store",
+            store.folder,
+        ]
         with (
             watch.during("an import that renames and reprices all"),
             subprocess.Popen(command, stdout=subprocess.DEVNULL) as other,
@@ -223,12 +233,12 @@ def measure(store: Store, products: list[Product]) -> Iterator[tuple[str, str]]:
         kiosk.window.hide()
 
 
-def staff(robot: Robot, kiosk: Kiosk) -> Iterator[tuple[str, str]]:
+def staff(robot: ShopperRobot, kiosk: Kiosk) -> Iterator[tuple[str, str]]:
     shell = kiosk.window.staff
 
     def type_and_wait(text: str) -> str:
         robot.type(shell.page.keys, text)
-        robot.until(shell.page.buttons[0].takes_touch)
+        robot.until(shell.page.buttons[0].accepts_touch)
         start = time.perf_counter()
         robot.tap(shell.page.buttons[0])
         robot.until(lambda: not shell.is_busy)
@@ -249,11 +259,11 @@ def main() -> None:
     products = bilingual(5_000)
     with (
         tempfile.TemporaryDirectory() as folder,
-        closing(Store.create(Path(folder), first_settings("cn", "Shop"))) as store,
+        closing(Store.create(Path(folder), new_settings_text("cn", "Shop"))) as store,
     ):
         edit_products(store, lambda _: products, "benchmark")
         set_pin(store, "1234")
-        print(f"{machine()}\n| | Measured |\n|---|---|")
+        print(f"{describe_machine()}\n| | Measured |\n|---|---|")
         for title, figure in measure(store, products):
             print(f"| {title} | {figure} |", flush=True)
 

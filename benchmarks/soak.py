@@ -7,17 +7,17 @@ import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from benchmarks.data import machine
-from kiosk.chain.joining import join
-from kiosk.screens.application import favour_the_screen, start_qt
-from kiosk.settings_file import first_settings
-from kiosk.storage.hub.admin import set_up_hub
+from benchmarks.harness import describe_machine
+from kiosk.hub.admin import set_up_hub
+from kiosk.hub.join import join_hub
+from kiosk.screens.application import start_qt, tune_for_ui_latency
+from kiosk.settings.file import new_settings_text
 from kiosk.storage.store import Store
-from tests.chain import sync
-from tests.helpers import stock
-from tests.postgres import Postgres
-from tests.shop import Shop
-from tests.soak import Soak, usage
+from testkit.hub import sync
+from testkit.postgres import Postgres
+from testkit.products import add_products
+from testkit.shop import MockShop
+from testkit.soak import Soak, usage
 
 
 class Crashes(logging.Handler):
@@ -45,13 +45,15 @@ def main() -> None:
         set_up_hub(url := server.new_url())
 
         def make_store(products, edit) -> Store:
-            stock(store := Store.create(folder / "store", edit(first_settings("eu", "Soak"))), *products)
+            add_products(store := Store.create(folder / "store", edit(new_settings_text("eu", "Soak"))), *products)
             return store
 
-        shop = Shop(stack, make_store, folder, camera="banana", before_start=lambda store: join(store, url, "Soak"))
-        favour_the_screen()
+        shop = MockShop(
+            stack, make_store, folder, camera="banana", before_start=lambda store: join_hub(store, url, "Soak")
+        )
+        tune_for_ui_latency()
         soak, start = Soak(shop, folder), time.monotonic()
-        print(f"{machine()}\n| Shoppers | Minutes | MB | Threads | File handles |\n|---|---|---|---|---|")
+        print(f"{describe_machine()}\n| Shoppers | Minutes | MB | Threads | File handles |\n|---|---|---|---|---|")
         for number in soak.run(shoppers, trouble_every=50):
             if number % (shoppers // 20) == 1:
                 print(

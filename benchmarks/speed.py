@@ -25,17 +25,18 @@ import torch
 from PIL import Image
 from safetensors.torch import load_file
 
-from benchmarks.data import machine, made_up_photos, many_products
+from benchmarks.data import many_products, synthetic_photos
+from benchmarks.harness import describe_machine
 from kiosk.catalog.pictures import DRAWINGS
-from kiosk.demo.scene import platter_with
-from kiosk.learning.fitting import fit_products
-from models.backbone.graph import PIXEL_MEAN, PIXEL_STD
-from models.backbone.preprocess import network_input
-from models.backbone.session import Backbone, Embedding
-from models.classifier.moments import Moments
-from models.pretrained import pretrained_version, pretrained_weights
+from kiosk.demo.goods import draw_platter
+from kiosk.recognition.fitting import fit_products
+from models.backbone import Backbone, Embedding
+from models.classifier.descriptors import Moments
+from models.convnext import PIXEL_MEAN, PIXEL_STD
+from models.images import network_input
+from models.pretrained import fetch_pretrained_weights, pretrained_version
 from models.recogniser import Recogniser
-from models.versions import GRAPH
+from models.versions import GRAPH_FILE
 
 THREADS = 2
 ROUNDS, FRAMES_A_ROUND = 30, 6
@@ -46,7 +47,7 @@ class Eager(torch.nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.network = timm.create_model("convnext_tiny.fb_in22k")
-        self.network.load_state_dict(load_file(pretrained_weights()))
+        self.network.load_state_dict(load_file(fetch_pretrained_weights()))
 
     def forward(self, x: torch.Tensor) -> tuple[torch.Tensor, ...]:
         *early, last = self.network.stages
@@ -93,7 +94,7 @@ def peers(frames: list[np.ndarray], scratch: Path) -> dict[str, Callable]:
     precisions = ["f32", *["bf16"] * ("BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES"))]
     graphs = {
         "plain export": (exported, normalised),
-        "our graph": (pretrained_version().file(GRAPH), lambda frame: network_input(frame)[None]),
+        "our graph": (pretrained_version().verified_path(GRAPH_FILE), lambda frame: network_input(frame)[None]),
     }
     for title, (path, prepare) in graphs.items():
         model = core.read_model(path)
@@ -117,10 +118,10 @@ def peers(frames: list[np.ndarray], scratch: Path) -> dict[str, Callable]:
 
 def measure() -> dict[str, list[float]]:
     """Each contender's median milliseconds in each round. They take turns, so that they share any disturbance."""
-    scenes = (platter_with(path, 2, random.Random(0)) for path in sorted(DRAWINGS.iterdir())[:FRAMES_A_ROUND])
+    scenes = (draw_platter(path, 2, random.Random(0)) for path in sorted(DRAWINGS.iterdir())[:FRAMES_A_ROUND])
     frames = [np.asarray(Image.fromarray(scene).resize((1280, 720))) for scene in scenes]
     products, moments = many_products(500), Moments()
-    moments.add(list(made_up_photos(products, 2_500)))
+    moments.add(list(synthetic_photos(products, 2_500)))
     backbone = Backbone(pretrained_version(), THREADS, use_cuda=False)
     recogniser = Recogniser(backbone, fit_products(products, "en", moments))
 
@@ -151,7 +152,7 @@ def measure() -> dict[str, list[float]]:
 
 def main() -> None:
     rounds = measure()
-    print(machine())
+    print(describe_machine())
     print("| | Median, ms | Greengrocer is | Best round, ms | Greengrocer is |\n|---|---|---|---|---|")
     for name, times in rounds.items():
         cells = (f"{summary(times):.1f} | {summary(times) / summary(rounds[OURS]):.2f}×" for summary in (median, min))

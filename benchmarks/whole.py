@@ -14,15 +14,15 @@ from statistics import median
 import cv2
 import numpy as np
 
-from benchmarks.recognition import run_parts
-from benchmarks.shop import PROGRAM, crowded_shop
-from kiosk.learning.folders import photos_in
+from benchmarks.cli_store import PROGRAM, create_large_store
+from benchmarks.harness import run_sections
+from kiosk.recognition.folders import find_photos
 from kiosk.storage.pins import set_pin
 from kiosk.storage.store import Store
-from tests.helpers import setting
-from tests.mocks.cables import PtyCable, TcpCable
-from tests.mocks.printers import Zpl
-from tests.mocks.scales import MockScale
+from testkit.mocks.cables import PtyCable, TcpCable
+from testkit.mocks.printers import Zpl
+from testkit.mocks.scales import MockScale
+from testkit.products import with_settings
 
 Rows = Iterator[tuple[str, str]]
 
@@ -75,8 +75,8 @@ def cpu_seconds(pid: int) -> float:
 
 
 def running(data: Path, scratch: Path) -> Rows:
-    shop, scale, printer = crowded_shop(scratch / "store", 2500), MockScale("st-gs"), Zpl()
-    film(scratch / "camera.avi", photos_in(data / "grocery/val")[0])
+    shop, scale, printer = create_large_store(scratch / "store", 2500), MockScale("st-gs"), Zpl()
+    film(scratch / "camera.avi", find_photos(data / "grocery/val")[0])
     spoken = [0.0]
 
     def ten_a_second(received: bytes) -> bytes:
@@ -88,7 +88,9 @@ def running(data: Path, scratch: Path) -> Rows:
         port = stack.enter_context(closing(PtyCable(ten_a_second, scratch / "tty"))).path
         address = f"127.0.0.1:{stack.enter_context(closing(TcpCable(printer.exchange))).port}"
         camera = {"source": str(scratch / "camera.avi"), "platter": [0.17, 0, 0.83, 1]}
-        wired = setting(scale={"port": str(port)}, printer={"address": address}, camera=camera, screen={"sound": False})
+        wired = with_settings(
+            scale={"port": str(port)}, printer={"address": address}, camera=camera, screen={"sound": False}
+        )
         (file := shop.folder / "settings.toml").write_text(wired(file.read_text()))
         with closing(Store(shop.folder)) as store:
             set_pin(store, "1234")
@@ -118,8 +120,11 @@ def running(data: Path, scratch: Path) -> Rows:
 
 
 def recognize(data: Path, scratch: Path) -> Rows:
-    shop, photos = crowded_shop(scratch / "store", 2500), random.Random(0).sample(photos_in(data / "grocery"), PHOTOS)
-    ours, start = shop.timed("recognize", *photos)[0], time.perf_counter()
+    shop, photos = (
+        create_large_store(scratch / "store", 2500),
+        random.Random(0).sample(find_photos(data / "grocery"), PHOTOS),
+    )
+    ours, start = shop.measure("recognize", *photos)[0], time.perf_counter()
     subprocess.run([sys.executable, "-c", PLAIN_TORCH, *photos], capture_output=True, check=True)
     theirs = time.perf_counter() - start
     yield (
@@ -129,4 +134,4 @@ def recognize(data: Path, scratch: Path) -> Rows:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, {running: "grocery", recognize: "grocery"})
+    run_sections(__doc__, {running: "grocery", recognize: "grocery"})

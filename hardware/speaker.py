@@ -9,8 +9,8 @@ import numpy as np
 log = logging.getLogger(__name__)
 
 # A chime is its notes, in Hz. These are low enough for old ears.
-DONE = (784.0, 1046.5)
-ATTENTION = (659.3, 523.3, 659.3, 523.3)
+DONE_CHIME = (784.0, 1046.5)
+ATTENTION_CHIME = (659.3, 523.3, 659.3, 523.3)
 
 SAMPLE_RATE = 22_050
 NOTE_INTERVAL = 0.12  # seconds from one note's start to the next

@@ -5,18 +5,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hardware.link import DeviceFileLink, LineSettings, SerialLink, TcpLink
-from hardware.printers.driver import LANGUAGES, PngFolder, PrinterDriver
+from hardware.printers.driver import LANGUAGES, PngFolderPrinter, PrinterDriver
 from hardware.printers.printer import Printer, PrintOptions
 from hardware.scales.driver import PROTOCOLS, ScaleDriver
 from hardware.scales.reading import DisplayFormat
 from kiosk.selling.units import DISPLAY_DECIMALS
-from kiosk.settings import CameraSettings, PrinterSettings, ScaleSettings
+from kiosk.settings.schema import CameraSettings, PrinterSettings, ScaleSettings
 
 if TYPE_CHECKING:
     from hardware.cameras.camera import Camera
 
 
-def scale_from(settings: ScaleSettings) -> ScaleDriver:
+def make_scale(settings: ScaleSettings) -> ScaleDriver:
     """Return the scale's driver. Line settings that are not given are the protocol's usual ones."""
     protocol = PROTOCOLS[settings.protocol]
     line = LineSettings(settings.baud or protocol.line.baud, settings.framing or protocol.line.framing)
@@ -25,12 +25,12 @@ def scale_from(settings: ScaleSettings) -> ScaleDriver:
     return ScaleDriver(port=settings.port, line=line, protocol=protocol, display=display)
 
 
-def printer_from(settings: PrinterSettings, dpi: int, store_folder: Path) -> Printer:
+def make_printer(settings: PrinterSettings, dpi: int, store_folder: Path) -> Printer:
     """Return the printer's driver. A `png_folder` is relative to the store's folder, and is made if it is missing."""
     if settings.png_folder:
         folder = store_folder / Path(settings.png_folder).expanduser()
         folder.mkdir(parents=True, exist_ok=True)
-        return PngFolder(folder)
+        return PngFolderPrinter(folder)
 
     is_serial = bool(settings.port)
     options = PrintOptions(
@@ -52,7 +52,7 @@ def printer_from(settings: PrinterSettings, dpi: int, store_folder: Path) -> Pri
     return make_driver(connect=partial(SerialLink, settings.port, line), baud=line.baud)
 
 
-def camera_from(settings: CameraSettings) -> "Camera | None":
+def make_camera(settings: CameraSettings) -> "Camera | None":
     """Return the camera's driver, or None if the store has no camera."""
     if not (settings.source and settings.platter):
         return None

@@ -6,18 +6,16 @@ The program's own files are written with `replacing`.
 
 import errno
 import os
-import sys
-import uuid
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from kiosk.errors import UserError, say
-
-PRIVATE = 0o600
-DRAFTS = ".greengrocer-*.draft"
+from kiosk.errors import UserError
+from kiosk.messages import _
+from models.files import atomic_write
 
 # A folder that holds any of these is a store, even if it has lost the others.
 STORE_MARKERS = ("store.sqlite", "ledger.head", "clock.state")
@@ -37,7 +35,7 @@ STORE_NAMES = (
 
 
 @contextmanager
-def saving(path: Path, is_same_type: Callable[[Path], bool], mode: int = 0o666) -> Iterator[Path]:
+def save_user_file(path: Path, is_same_type: Callable[[Path], bool], mode: int = 0o666) -> Iterator[Path]:
     """Write a file that a user named: yield an empty draft to fill, which then takes the place of `path`.
 
     Raises UserError, before anything is written, if `path` belongs to any store, or if it holds
@@ -49,11 +47,13 @@ def saving(path: Path, is_same_type: Callable[[Path], bool], mode: int = 0o666) 
     """
     refuse_store_path(path)
     if path.is_dir():
-        raise UserError(say("{path} is a folder. Name a file.", path=path))
+        raise UserError(_("{path} is a folder. Name a file.", path=path))
     if path.exists() and not _is_replaceable(path, is_same_type):
-        raise UserError(say("{path} is a file of another type, and was left as it is. Name another file.", path=path))
+        raise UserError(_("{path} is a file of another type, and was left as it is. Name another file.", path=path))
     target = Path(os.path.realpath(path)) if path.is_symlink() else path
-    with replacing(target, mode) as draft:
+    if not target.parent.is_dir():
+        raise UserError(_("There is no folder {folder}.", folder=target.parent))
+    with atomic_write(target, mode) as draft:
         yield draft
 
 
@@ -69,7 +69,7 @@ def refuse_store_path(path: Path) -> None:
             is_own_name = any(fnmatchcase(entry.name.lower(), pattern) for pattern in STORE_NAMES)
             if is_own_name and any((entry.parent / marker).exists() for marker in STORE_MARKERS):
                 raise UserError(
-                    say("{path} belongs to the store in {store}. Name another place.", path=path, store=entry.parent)
+                    _("{path} belongs to the store in {store}. Name another place.", path=path, store=entry.parent)
                 )
 
 
@@ -95,59 +95,13 @@ def zip_members(path: Path) -> list[str]:
         return []
 
 
-@contextmanager
-def drafted(folder: Path, mode: int = 0o666) -> Iterator[Path]:
-    """An empty file, which is deleted unless it is renamed."""
-    if not folder.is_dir():
-        raise UserError(say("There is no folder {folder}.", folder=folder))
-    draft = folder / DRAFTS.replace("*", uuid.uuid4().hex)
-    try:
-        draft.touch(mode)
-        yield draft
-    finally:
-        if draft.exists():
-            draft.unlink()
-
-
-@contextmanager
-def replacing(path: Path, mode: int = 0o666, durable: bool = True) -> Iterator[Path]:
-    """Give an empty file to fill, which then takes the place of `path`. Unless `durable`, a power cut may undo it."""
-    try:
-        with drafted(path.parent, mode) as draft:
-            yield draft
-            if durable:
-                flush(draft)
-            draft.replace(path)
-        if durable and sys.platform != "win32":
-            flush(path.parent)
-    except OSError as error:
-        if error.strerror and (error.filename is None or Path(error.filename).match(DRAFTS)):
-            error.filename = str(path)
-        raise
-
-
-def flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
-
-
-def write_durably(path: Path, data: bytes) -> None:
-    """Write a file whole or not at all, making its folder if need be."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as draft:
-        draft.write_bytes(data)
-
-
-def disk_full(place: Path) -> OSError:
+def disk_full_error(place: Path) -> OSError:
     """Return the error of a full disk, for a write that is refused because it would not fit."""
     return OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(place))
 
 
 @contextmanager
-def naming_full_disk(place: Path) -> Iterator[None]:
+def report_full_disk(place: Path) -> Iterator[None]:
     """Report a full disk as that of `place`. The error itself names no file, or a draft that is gone by then."""
     try:
         yield
@@ -167,3 +121,45 @@ def readable_path(path: Path, code_page: str) -> Path:
             part = os.fsencode(part).decode(code_page, errors="replace")
         parts.append(part)
     return Path(*parts)
+
+
+# JOINED from kiosk/reports/file_types.py:
+# Tells an exported report by its content, so that only one of its own type replaces it.
+#
+# The marks are those that every release so far has written, in any language.
+
+
+_HEAD_BYTES = 16_384
+_CSV_HEADER = b"day,time,scale,branch,code,name,"
+
+
+def is_sales_sheet(path: Path) -> bool:
+    """Whether it is a CSV or xlsx from `sales export`."""
+    head = first_bytes(path, _HEAD_BYTES).removeprefix(b"\xef\xbb\xbf")
+    return head.replace(b";", b",").startswith(_CSV_HEADER) or _is_sales_workbook(path)
+
+
+def is_sales_page(path: Path) -> bool:
+    return _is_page_with(path, b"@page { margin: 15mm }\nbody { font: 15px/1.4 system-ui")
+
+
+def is_training_page(path: Path) -> bool:
+    return _is_page_with(path, b"\n.verdict p:first-child {")
+
+
+def _is_sales_workbook(path: Path) -> bool:
+    """Its last sheet lists each sale, and the last two titles there are never translated."""
+    sheets = [name for name in zip_members(path) if name.startswith("xl/worksheets/sheet")]
+    if not sheets:
+        return False
+    try:
+        with zipfile.ZipFile(path) as archive, archive.open(sheets[-1]) as sheet:
+            head = sheet.read(_HEAD_BYTES)
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError):
+        return False
+    return b"<t>UTC</t>" in head and b"<t>ID</t>" in head
+
+
+def _is_page_with(path: Path, style: bytes) -> bool:
+    head = first_bytes(path, _HEAD_BYTES).replace(b"\r\n", b"\n")
+    return head.lstrip().startswith(b"<!DOCTYPE html>") and style in head

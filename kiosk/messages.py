@@ -22,38 +22,38 @@ class Domain(StrEnum):
     STAFF = "staff"
 
 
-class Message(str):
+class LazyString(str):
     """English text that remembers its template and values, so that it can be translated later."""
 
     template: str
     values: dict[str, object]
     plural_template: str | None = None  # if there is one, the value named "count" chooses the form
 
-    def __str__(self) -> "Message":
+    def __str__(self) -> "LazyString":
         return self  # so that str(error) keeps the template
 
 
-def say(template: str, **values: object) -> Message:
+def _(template: str, **values: object) -> LazyString:
     """Return a translatable message. The template names its values in braces, as for `str.format`."""
-    message = Message(template.format(**values))
+    message = LazyString(template.format(**values))
     message.template = template
     message.values = values
     return message
 
 
-def ngettext(singular: str, plural: str, count: int, **values: object) -> Message:
+def ngettext(singular: str, plural: str, count: int, **values: object) -> LazyString:
     """Return a translatable message whose form depends on a number, which the templates call `{count}`."""
-    message = say(singular if count == 1 else plural, count=count, **values)
+    message = _(singular if count == 1 else plural, count=count, **values)
     message.template = singular
     message.plural_template = plural
     return message
 
 
-def joined(separator: str, parts: Iterable[str]) -> Message:
+def join_messages(separator: str, parts: Iterable[str]) -> LazyString:
     """Join the parts that are not empty into one message, in which each part stays translatable."""
     values = {f"part{number}": part for number, part in enumerate(parts) if part}
     template = separator.join(f"{{{name}}}" for name in values)
-    return say(template, **values)
+    return _(template, **values)
 
 
 def _po_file(language: str, domain: Domain) -> Path:

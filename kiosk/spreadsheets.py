@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 from babel.numbers import get_decimal_symbol
 
-from kiosk.files import naming_full_disk
+from kiosk.files import report_full_disk
 
 if TYPE_CHECKING:
     from _csv import Writer
@@ -31,11 +31,11 @@ def has_decimal_comma(locale: str) -> bool:
     return get_decimal_symbol(locale) == ","
 
 
-def csv_for(file: TextIO, locale: str) -> "Writer":
+def csv_writer(file: TextIO, locale: str) -> "Writer":
     return csv.writer(file, delimiter=";" if has_decimal_comma(locale) else ",")
 
 
-def inert(text: str) -> str:
+def escape_formula(text: str) -> str:
     """Never a formula. An apostrophe that is there already gets another, so that an import can tell them apart."""
     return f"'{text}" if text.lstrip("'").startswith(_STARTS_FORMULA) else text
 
@@ -65,7 +65,7 @@ def render_xlsx(sheets: Iterable[Sheet]) -> bytes:
 
     # It is zipped in memory, because XlsxWriter leaves its zip file open when a write fails.
     packed = io.BytesIO()
-    with naming_full_disk(Path(gettempdir())), TemporaryDirectory() as scratch:
+    with report_full_disk(Path(gettempdir())), TemporaryDirectory() as scratch:
         workbook = Workbook(packed, {"constant_memory": True, "tmpdir": scratch, "use_zip64": False})
         try:
             writer = _SheetWriter(workbook)

@@ -48,7 +48,7 @@ def read_cached(path: Path) -> bytes | None:
 def write_cached(path: Path, data: bytes) -> bool:
     """Save a file to a cache, and return whether that worked. The caller can do without, as on a full disk."""
     try:
-        with caching(path) as draft:
+        with create_cached(path) as draft:
             draft.write_bytes(data)
     except OSError as error:
         log.debug("%s was not saved: %s", path, error)
@@ -57,7 +57,7 @@ def write_cached(path: Path, data: bytes) -> bool:
 
 
 @contextmanager
-def caching(path: Path) -> Iterator[Path]:
+def create_cached(path: Path) -> Iterator[Path]:
     """Give a path to write to. That file then takes the place of `path`, with its checksum."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with atomic_write(path, durable=False) as temp:
@@ -72,7 +72,7 @@ def delete_cached(path: Path) -> None:
     _checksum_file(path).unlink(missing_ok=True)
 
 
-def file_stamp(path: Path) -> str:
+def file_fingerprint(path: Path) -> str:
     """Return a text that differs after any write to a file, and is empty if there is none."""
     try:
         status = path.stat()

@@ -69,7 +69,7 @@ class ModelError(TranslatableError):
     """A model cannot be fetched, built, loaded or trained."""
 
 
-class DamagedModel(ModelError):
+class DamagedModelError(ModelError):
     """The file `path` of a model version is damaged or missing."""
 
     def __init__(self, path: Path) -> None:

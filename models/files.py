@@ -56,7 +56,7 @@ def temp_file(folder: Path, mode: int = 0o666) -> Iterator[Path]:
 
 
 @contextmanager
-def drafting(parent: Path, prefix: str = ".") -> Iterator[Path]:
+def temp_folder(parent: Path, prefix: str = ".") -> Iterator[Path]:
     """Yield an empty folder below `parent`, and delete it afterwards unless `publish_folder` has renamed it."""
     parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=prefix, dir=parent) as scratch:
@@ -65,7 +65,7 @@ def drafting(parent: Path, prefix: str = ".") -> Iterator[Path]:
         yield temp
 
 
-def publish(temp: Path, folder: Path) -> None:
+def publish_folder(temp: Path, folder: Path) -> None:
     """Write a folder's files to the disk, and then rename it to `folder`."""
     for path in temp.rglob("*"):
         if path.is_file():

@@ -10,50 +10,50 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
 from models.cache import cache_folder, is_intact, write_cached
-from models.errors import DamagedModel, ModelError, ModelProblem
-from models.files import drafting
-from models.versions import GRAPH, MANIFEST, PROBE, ModelVersion, checksum, write_manifest
+from models.errors import DamagedModelError, ModelError, ModelProblem
+from models.files import temp_folder
+from models.versions import GRAPH_FILE, MANIFEST_FILE, PROBE_FILE, ModelVersion, file_sha256, write_manifest
 
 log = logging.getLogger(__name__)
 
-NAME = "convnext-tiny-in22k"
+PRETRAINED_NAME = "convnext-tiny-in22k"
 REPOSITORY = "timm/convnext_tiny.fb_in22k"
 TEXT_REPOSITORY = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"  # only for training
-WEIGHTS = "model.safetensors"
-SHA256 = "2b40f8d53b566a8c08c0c75f93ff5ac6fa33bd213afb27ee40766af7ffe5943b"
-WEIGHTS_URL = f"https://huggingface.co/{REPOSITORY}/resolve/main/{WEIGHTS}"
+WEIGHTS_FILE = "model.safetensors"
+WEIGHTS_SHA256 = "2b40f8d53b566a8c08c0c75f93ff5ac6fa33bd213afb27ee40766af7ffe5943b"
+WEIGHTS_URL = f"https://huggingface.co/{REPOSITORY}/resolve/main/{WEIGHTS_FILE}"
 
 
 class PretrainedVersion(ModelVersion):
     """The pretrained model. It lies in the cache, so a damaged file is built again."""
 
-    def file(self, name: str) -> Path:
+    def verified_path(self, name: str) -> Path:
         try:
-            return super().file(name)
-        except DamagedModel:
-            return _build(self.folder).file(name)
+            return super().verified_path(name)
+        except DamagedModelError:
+            return _build(self.folder).verified_path(name)
 
 
 def pretrained_version() -> ModelVersion:
-    folder = cache_folder() / NAME
-    version = ModelVersion.open(folder) if is_intact(folder / MANIFEST) else _build(folder)
+    folder = cache_folder() / PRETRAINED_NAME
+    version = ModelVersion.open(folder) if is_intact(folder / MANIFEST_FILE) else _build(folder)
     return PretrainedVersion(folder, version.name, version.checksums)
 
 
-def pretrained_weights() -> Path:
+def fetch_pretrained_weights() -> Path:
     if chosen := os.environ.get("GREENGROCER_BACKBONE"):
-        path = Path(chosen, WEIGHTS) if Path(chosen).is_dir() else Path(chosen)
+        path = Path(chosen, WEIGHTS_FILE) if Path(chosen).is_dir() else Path(chosen)
         if not path.is_file():
             raise ModelError(ModelProblem.NO_LOCAL_WEIGHTS, path=path)
     else:
         from huggingface_hub import try_to_load_from_cache
 
-        cached = try_to_load_from_cache(REPOSITORY, WEIGHTS)
-        if isinstance(cached, str) and checksum(Path(cached)) == SHA256:
+        cached = try_to_load_from_cache(REPOSITORY, WEIGHTS_FILE)
+        if isinstance(cached, str) and file_sha256(Path(cached)) == WEIGHTS_SHA256:
             return Path(cached)  # each training reads it, perhaps with no network
         log.info("Fetching %s (178 MB, only this once)", REPOSITORY)
-        path = download(REPOSITORY, WEIGHTS, force=isinstance(cached, str))
-    if checksum(path) != SHA256:
+        path = download(REPOSITORY, WEIGHTS_FILE, force=isinstance(cached, str))
+    if file_sha256(path) != WEIGHTS_SHA256:
         raise ModelError(ModelProblem.WRONG_WEIGHTS, path=path, repository=REPOSITORY)
     return path
 
@@ -74,24 +74,24 @@ def _build(folder: Path) -> ModelVersion:
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
         if not _is_sound(folder):  # another process may have been quicker
-            from models.backbone.session import write_backbone
+            from models.backbone import write_backbone
 
-            weights = pretrained_weights()
+            weights = fetch_pretrained_weights()
             log.info("Building the model in %s", folder)
             try:
-                with drafting(folder.parent) as draft:
+                with temp_folder(folder.parent) as draft:
                     write_backbone(draft, load_file(weights))
-                    write_manifest(draft, NAME, REPOSITORY)
+                    write_manifest(draft, PRETRAINED_NAME, REPOSITORY)
                     folder.mkdir(exist_ok=True)
-                    for name in GRAPH, PROBE, MANIFEST:
+                    for name in GRAPH_FILE, PROBE_FILE, MANIFEST_FILE:
                         (draft / name).replace(folder / name)
             except (OSError, SafetensorError) as error:
                 raise ModelError(ModelProblem.BUILD_FAILED, folder=folder, cause=str(error)) from None
-        write_cached(folder / MANIFEST, (folder / MANIFEST).read_bytes())
+        write_cached(folder / MANIFEST_FILE, (folder / MANIFEST_FILE).read_bytes())
         return ModelVersion.open(folder)
 
 
 def _is_sound(folder: Path) -> bool:
     with suppress(ModelError):
-        return ModelVersion.open(folder).verified().name == NAME
+        return ModelVersion.open(folder).verify().name == PRETRAINED_NAME
     return False

@@ -6,15 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from models.backbone.preprocess import Pixels
-from models.backbone.session import Backbone, Embedding, Floats
+from models.backbone import Backbone, Embedding, Floats
 from models.classifier.classifier import Classifier
 from models.classifier.scoring import BAG_FILM, Array, belonging, scores
 from models.errors import ModelError, ModelProblem
-from models.heads.dishes import Dishes, Tray
-from models.heads.maps import box_of
-from models.heads.mixed import MixedPlatter
-from models.heads.regions import Regions
+from models.heads.grid import bounding_box
+from models.heads.ingredients import IngredientDetector, TrayPrediction
+from models.heads.mixed import MixedDetector, WindowDetector
+from models.images import Pixels
 
 Ranking = tuple[tuple[str, float], ...]  # product and probability
 
@@ -25,23 +24,23 @@ SALES_POWER, SALES_LIMIT, SALES_CUSHION = 0.3, 2.0, 10
 
 
 @dataclass(frozen=True)
-class Part:
+class MixedPart:
     product: str
     probability: float
-    weights: Floats = field(compare=False)  # its map
+    heatmap: Floats = field(compare=False)  # its map
 
 
 @dataclass(frozen=True)
-class Recognition:
+class Prediction:
     ranking: Ranking  # products that look alike stand together
-    belongs: float  # the probability that the goods are any of the store's products
+    p_in_catalog: float  # the probability that the goods are any of the store's products
     unsure: bool
-    bag: bool
-    by_sight: Ranking = ()  # without regard to sales, for judging a shopper's choice
-    mixed: tuple[Part, ...] = ()  # two or more kinds of goods, or none
-    tray: Tray | None = None  # where the goods are taken for a dish
+    in_bag: bool
+    visual_ranking: Ranking = ()  # without regard to sales, for judging a shopper's choice
+    mixed: tuple[MixedPart, ...] = ()  # two or more kinds of goods, or none
+    tray: TrayPrediction | None = None  # where the goods are taken for a dish
 
-    def probability(self, products: Collection[str]) -> float:
+    def probability_of(self, products: Collection[str]) -> float:
         return sum(probability for code, probability in self.ranking if code in products)
 
 
@@ -50,58 +49,62 @@ class Recogniser:
     backbone: Backbone
     classifier: Classifier
     recent_sales: Mapping[str, int] = field(default_factory=dict)
-    regions: Regions | None = None
-    mixed_platter: MixedPlatter | None = None
-    dishes: Dishes | None = None
-    prepared: Collection[str] = ()  # products with a recipe, which are mixed by nature
+    window_detector: WindowDetector | None = None
+    mixed_detector: MixedDetector | None = None
+    ingredient_detector: IngredientDetector | None = None
+    prepared_products: Collection[str] = ()  # products with a recipe, which are mixed by nature
 
-    def recognise(self, pixels: Pixels) -> Recognition:
+    def recognise(self, pixels: Pixels) -> Prediction:
         return self.rank(self.backbone.embed(pixels))
 
-    def rank(self, embedding: Embedding) -> Recognition:
+    def rank(self, embedding: Embedding) -> Prediction:
         """Rank the products for a picture. Raise ModelError rather than give a number that is not finite."""
         seen = self._rank(embedding)
-        numbers = [seen.belongs, *(probability for _, probability in seen.ranking + seen.by_sight)]
+        numbers = [seen.p_in_catalog, *(probability for _, probability in seen.ranking + seen.visual_ranking)]
         for part in seen.mixed:
-            numbers += [part.probability, *box_of(part.weights)]
+            numbers += [part.probability, *bounding_box(part.heatmap)]
         if seen.tray:
             numbers += seen.tray.probabilities.values()
         if not np.isfinite(numbers).all():
             raise ModelError(ModelProblem.NOT_A_NUMBER, name=self.backbone.version.name)
         return seen
 
-    def _rank(self, embedding: Embedding) -> Recognition:
+    def _rank(self, embedding: Embedding) -> Prediction:
         evidence = self.classifier.evidence(embedding)
         bag = bool(evidence.film.item() > BAG_FILM)
         if not self.classifier.products:
-            return Recognition((), 0, True, bag)
+            return Prediction((), 0, True, bag)
         belongs = float(1 / (1 + np.exp(-belonging(evidence).item())))
         log_odds = scores(evidence)
         tray = None
-        if self.dishes and self.dishes.knows(int(log_odds.argmax())):
-            log_odds = self.dishes.joined(log_odds, tray := self.dishes.read(embedding.grid))
+        if self.ingredient_detector and self.ingredient_detector.is_dish(int(log_odds.argmax())):
+            log_odds = self.ingredient_detector.rescore(
+                log_odds, tray := self.ingredient_detector.predict(embedding.grid)
+            )
         odds = np.exp(log_odds - log_odds.max())
         ranking, first_four = self._ranking(odds * self._sales_odds, belongs, self.recent_sales)
         by_sight, mixed = self._ranking(odds, belongs, {})[0], self._mixed(embedding, odds)
         unsure = first_four < SURE
-        return Recognition(ranking[:RANKED], belongs, unsure, bag, by_sight, mixed, None if unsure else tray)
+        return Prediction(ranking[:RANKED], belongs, unsure, bag, by_sight, mixed, None if unsure else tray)
 
-    def _mixed(self, embedding: Embedding, odds: Array) -> tuple[Part, ...]:
-        products, likeliest, head = self.classifier.products, int(odds.argmax()), self.mixed_platter
-        if any(code in self.prepared for code in products[likeliest]):
+    def _mixed(self, embedding: Embedding, odds: Array) -> tuple[MixedPart, ...]:
+        products, likeliest, head = self.classifier.products, int(odds.argmax()), self.mixed_detector
+        if any(code in self.prepared_products for code in products[likeliest]):
             return ()
         # To the head, goods that it never saw may look like two that it did.
-        found = head.find(embedding.grid) if head and head.knows[likeliest] else []
-        if len(found) > 1 and self.regions:
-            found = [each for each in found if not self.regions.denies(each, embedding.grid, embedding.logits)]
-        if len(found) < 2 and self.regions and not (head and head.knows.all()):
-            found = self.regions.find(embedding.grid, embedding.logits)
+        found = head.detect(embedding.grid) if head and head.knows[likeliest] else []
+        if len(found) > 1 and self.window_detector:
+            found = [each for each in found if not self.window_detector.denies(each, embedding.grid, embedding.logits)]
+        if len(found) < 2 and self.window_detector and not (head and head.knows.all()):
+            found = self.window_detector.detect(embedding.grid, embedding.logits)
             # A carton may have fruit on its label.
             is_about_the_goods = any(likeliest in each.appearances for each in found)
             if not is_about_the_goods or (head and all(head.knows[each.appearances[0]] for each in found)):
                 return ()
-        parts = [Part(products[max(f.appearances, key=odds.__getitem__)][0], f.probability, f.weights) for f in found]
-        parts = [each for each in parts if each.product not in self.prepared]
+        parts = [
+            MixedPart(products[max(f.appearances, key=odds.__getitem__)][0], f.probability, f.weights) for f in found
+        ]
+        parts = [each for each in parts if each.product not in self.prepared_products]
         return tuple(parts) if len(parts) > 1 else ()
 
     def _ranking(self, odds: Array, belongs: float, sold: Mapping[str, int]) -> tuple[Ranking, float]:

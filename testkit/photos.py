@@ -7,14 +7,14 @@ import zxingcpp
 from PIL import Image
 
 from kiosk.catalog.pictures import DRAWINGS
-from kiosk.demo.scene import platter_with
-from kiosk.storage.examples import Example, Source, put_examples, save_example_photo
+from kiosk.demo.goods import draw_platter
+from kiosk.storage.photos import Example, ExampleSource, save_example_photo, save_examples
 
 
 def scene(drawing, seed=0, pieces=1, other=None):
     """Return the pixels of a platter that holds a drawing. With `other`, it holds two kinds."""
     other_file = DRAWINGS / f"{other}.svg" if other else None
-    return platter_with(DRAWINGS / f"{drawing}.svg", pieces, random.Random(seed), other_file)
+    return draw_platter(DRAWINGS / f"{drawing}.svg", pieces, random.Random(seed), other_file)
 
 
 def save_scenes(folder, drawing, seeds, pieces=1):
@@ -26,12 +26,12 @@ def save_scenes(folder, drawing, seeds, pieces=1):
     return paths
 
 
-def add_example(store, letter, product, source=Source.TAUGHT):
+def add_example(store, letter, product, source=ExampleSource.TAUGHT):
     """Add an example whose id and file repeat one letter. The file is not a picture."""
     example_id = letter * 64
     save_example_photo(store, example_id, letter.encode() * 1000)
     example = Example(example_id, product.code, source, "batch", datetime.now(UTC))
-    put_examples(store, [example], "Kim")
+    save_examples(store, [example], "Kim")
     return example
 
 

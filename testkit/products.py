@@ -50,12 +50,12 @@ PRICE_LIST_ROWS = [
 ]
 
 
-def stock(store, *products):
+def add_products(store, *products):
     """Add products to a store, or change those that it has."""
     edit_products(store, lambda _catalog: products, "test")
 
 
-def setting(**sections):
+def with_settings(**sections):
     """Return a function that edits the text of settings.toml, such as with_settings(scale={"unit": "lb"})."""
 
     def edit(text):

@@ -8,33 +8,33 @@ from decimal import Decimal
 import sqlalchemy as sa
 
 from hardware.printers.printer import PrintResult
-from kiosk.reports.books import open_books
-from kiosk.reports.review import review
-from kiosk.reports.selection import Selection
-from kiosk.selling.events import Doubt, Pack, Sale, Sighting
+from kiosk.hub.sales_source import open_sales_source
+from kiosk.reports.figures import build_report
+from kiosk.selling.events import CheaperChoice, Pack, RecognitionResult, Sale
 from kiosk.selling.pricing import Load, price
 from kiosk.storage.ledger.entries import (
     append_entries,
     local_day,
+    make_result_entries,
+    make_sale_entries,
+    make_void_entries,
     record_print_result,
     record_sale,
-    result_entries,
-    sale_entries,
-    void_entries,
 )
+from kiosk.storage.ledger.selection import Selection
 from kiosk.storage.sale_photos import save_sale_photo
 from kiosk.storage.schema import ledger
-from models.backbone.preprocess import encode_photo
+from models.images import encode_photo
 from testkit.products import PRODUCTS, RULES, TRUFFLE
 
 # Most labels print.
 PRINT_RESULTS = [*PrintResult, *[PrintResult.PRINTED] * 5]
 
 
-def sale_of(product, kilograms="1.236", count=None, sighting=None):
+def make_sale(product, kilograms="1.236", count=None, recognition=None):
     """Return a sale of the product, priced under the sample rules."""
     quote = price(RULES, product, Load(Decimal(kilograms)), count)
-    return Sale(0, product, quote, "en", (), sighting, None)
+    return Sale(0, product, quote, "en", (), recognition, None)
 
 
 def ledger_rows(store):
@@ -42,23 +42,23 @@ def ledger_rows(store):
         return connection.execute(sa.select(ledger).order_by(ledger.c.id)).all()
 
 
-def reviewed(store, *days, **filters):
+def review_sales(store, *days, **filters):
     """Return the sales report of a selection."""
-    with open_books(store) as source:
-        return review(source, Selection(*days, **filters))
+    with open_sales_source(store) as source:
+        return build_report(source, Selection(*days, **filters))
 
 
 def sell(store, product, pixels, result=PrintResult.PRINTED, minutes_ago=5):
     """Record a sale of 500 g with its print result and its photo, and return the sale's id."""
     moment = datetime.now(UTC) - timedelta(minutes=minutes_ago)
-    sale_id = record_sale(store, sale_of(product, "0.500"), moment)
+    sale_id = record_sale(store, make_sale(product, "0.500"), moment)
     record_print_result(store, sale_id, result)
     if pixels is not None:
         save_sale_photo(store, sale_id, local_day(store, moment), encode_photo(pixels))
     return sale_id
 
 
-def trade(store, count, seed=0, days=3):
+def record_random_sales(store, count, seed=0, days=3):
     """Record sales of every sort over the last days.
 
     Returns (sale, local time, status) for each, so that a test can add them up by itself.
@@ -70,13 +70,13 @@ def trade(store, count, seed=0, days=3):
         product = rng.choice(PRODUCTS[:5])
         moment = datetime.now(UTC) - timedelta(days=rng.uniform(0, days))
         sale = _random_sale(product, rng)
-        new_entries = sale_entries(store, sale, moment)
+        new_entries = make_sale_entries(store, sale, moment)
         sale_id = new_entries[0]["uuid"]
         result = rng.choice(PRINT_RESULTS)
-        new_entries += result_entries(sale_id, result)
+        new_entries += make_result_entries(sale_id, result)
         status = result.replace("sent", "unknown")
         if result is not PrintResult.FAILED and rng.random() < 0.15:
-            new_entries += void_entries(sale_id)
+            new_entries += make_void_entries(sale_id)
             status = "voided"
         entries += new_entries
         recorded.append((sale, store.local(moment), status))
@@ -86,16 +86,16 @@ def trade(store, count, seed=0, days=3):
 
 def _random_sale(product, rng):
     offered = ()
-    sighting = None
+    recognition = None
     if rng.random() < 0.8:
         offered = tuple(tile.code for tile in rng.sample(PRODUCTS, 4))
-        sighting = Sighting(tuple((code, 0.25) for code in offered), False, False, "a model")
+        recognition = RecognitionResult(tuple((code, 0.25) for code in offered), False, False, "a model")
     in_category = replace(product, category=product.name[0])
     return replace(
-        sale_of(in_category, f"{rng.uniform(0.2, 3):.3f}", rng.randint(1, 9)),
+        make_sale(in_category, f"{rng.uniform(0.2, 3):.3f}", rng.randint(1, 9)),
         offered=offered,
-        sighting=sighting,
+        recognition=recognition,
         seconds=rng.choice([None, 500, *range(1, 9)]),
-        doubt=Doubt(TRUFFLE, 0.95, Decimal("12.34")) if rng.random() < 0.15 else None,
+        cheaper_choice=CheaperChoice(TRUFFLE, 0.95, Decimal("12.34")) if rng.random() < 0.15 else None,
         pack=Pack() if rng.random() < 0.1 else None,
     )

@@ -9,15 +9,16 @@ from unittest.mock import patch
 
 import pytest
 
-from kiosk.settings_file import first_settings
+from kiosk.settings.file import new_settings_text
 from kiosk.storage.database import Database
 from kiosk.storage.store import Store
-from models.backbone.session import Backbone
+from models.backbone import Backbone
 from models.pretrained import pretrained_version
-from tests.chain import Chain
-from tests.command import Command
-from tests.helpers import PRODUCTS, SHARED, stock
-from tests.postgres import Postgres
+from testkit.command import Command
+from testkit.hub import Chain
+from testkit.paths import SHARED
+from testkit.postgres import Postgres
+from testkit.products import PRODUCTS, add_products
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 os.environ.pop("GREENGROCER_STORE", None)
@@ -41,7 +42,7 @@ def no_leaked_threads():
 @pytest.fixture(scope="session", autouse=True)
 def no_time_server():
     """Keep the tests of the clock independent of this machine's time server."""
-    with patch("kiosk.storage.clock.is_time_server_synced", return_value=False, create=True):
+    with patch("kiosk.storage.clock.is_time_server_synced", return_value=False):
         yield
 
 
@@ -76,9 +77,9 @@ def make_store(tmp_path, empty_database):
 
     def make(region="eu", products=PRODUCTS, edit=str):
         with patch.object(Database, "migrate", copy_tables):
-            store = Store.create(tmp_path / f"store{len(stores)}", edit(first_settings(region, "Test Market")))
+            store = Store.create(tmp_path / f"store{len(stores)}", edit(new_settings_text(region, "Test Market")))
         stores.append(store)
-        stock(store, *products)
+        add_products(store, *products)
         return store
 
     yield make

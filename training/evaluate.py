@@ -8,13 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from models.backbone.session import Backbone, Embedding, Floats, in_parallel
-from models.classifier.fit import fit
-from models.classifier.moments import Descriptors, Moments
-from models.classifier.views import VIEWS
-from models.measures import Tally
+from models.backbone import Backbone, Embedding, Floats, parallel_map
+from models.classifier.classifier import fit_classifier
+from models.classifier.descriptors import VIEWS_PER_PHOTO, Descriptors, Moments
 from models.recogniser import Recogniser
-from models.record import Point
+from models.training_record import CurvePoint, MetricCounter
 from training.arrays import Arrays, collate
 from training.data.activations import FC_BIAS, FC_WEIGHT, PretrainedContext, Subgraph, to_descriptors
 from training.data.dataset import DataSplit, ProductPhoto, TrainJob
@@ -83,7 +81,7 @@ class Evaluator:
         """Return the candidate of iteration 0, given the pretrained network's descriptors by photo ID."""
         features = []
         textures = []
-        for view in in_parallel(self._pretrained.cache.one_view, self._split.held_out):
+        for view in parallel_map(self._pretrained.cache.one_view, self._split.held_out):
             features.append(view["feature"].copy())  # a copy lets go of the photo's other activations
             textures.append(view["texture"].copy())
         trained = np.stack([descriptors[photo.id] for photo in self._split.trained])
@@ -130,14 +128,14 @@ class Evaluator:
         moments = Moments()
         moments.add(list(zip(products, candidate.descriptors, strict=True)))
         shifts = {code: count * candidate.shifts[self.class_row[code]] for code, count in moments.photos.items()}
-        classifier = fit(self._job.appearances, self._job.produce_rows, moments, shifts)
+        classifier = fit_classifier(self._job.appearances, self._job.produce_rows, moments, shifts)
         return Recogniser(backbone or self._pretrained.backbone, classifier)
 
-    def score(self, candidate: Candidate, iteration: int, loss: float | None) -> Point:
+    def score(self, candidate: Candidate, iteration: int, loss: float | None) -> CurvePoint:
         """Return the candidate's point on the training curve."""
         predictions = predict(self._job, self.fit_recogniser(candidate), self._held_out_embeddings(candidate))
-        figures = tally_predictions(self._job, self._split.held_out, predictions).figures()
-        return Point(iteration=iteration, loss=loss, **figures.model_dump())
+        figures = tally_predictions(self._job, self._split.held_out, predictions).metrics()
+        return CurvePoint(iteration=iteration, loss=loss, **figures.model_dump())
 
     def _zero_shifts(self, descriptors: Descriptors) -> Floats:
         return np.zeros((len(self.classes), descriptors.shape[-1]), np.float32)
@@ -157,7 +155,7 @@ class Evaluator:
                 "features": np.stack([output["feature"] for output in outputs]),
             }
 
-        return collate(self._meter.map(phase, embed, photos, VIEWS * self._stage_cost))
+        return collate(self._meter.map(phase, embed, photos, VIEWS_PER_PHOTO * self._stage_cost))
 
     def _held_out_embeddings(self, candidate: Candidate) -> Iterator[Embedding]:
         weights = {**self._pretrained.weights, **candidate.weights}
@@ -176,15 +174,15 @@ def predict(job: TrainJob, recogniser: Recogniser, embeddings: Iterable[Embeddin
     return predictions
 
 
-def tally_predictions(job: TrainJob, photos: Sequence[ProductPhoto], predictions: Predictions) -> Tally:
+def tally_predictions(job: TrainJob, photos: Sequence[ProductPhoto], predictions: Predictions) -> MetricCounter:
     """Count the hits and misses of each class."""
-    tally = Tally()
+    tally = MetricCounter()
     for photo, predicted in zip(photos, predictions, strict=True):
         tally.add(job.class_of(photo.product), predicted)
     return tally
 
 
-def best_checkpoint(curve: Sequence[Point]) -> Point:
+def best_checkpoint(curve: Sequence[CurvePoint]) -> CurvePoint:
     """Return the point after iteration 0 with the best sum of precision and recall.
 
     Of equals it is the earliest, which has drifted least from what the pretrained network knows.

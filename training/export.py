@@ -9,12 +9,11 @@ import numpy as np
 import torch
 from torch import nn
 
-from models.backbone.preprocess import Pixels, network_input
-from models.backbone.quantise import quantised
-from models.backbone.session import CORES, Floats, cosine, embed_with, open_session
+from models.backbone import CORES, Floats, cosine, ensure_int8_graph, open_session, run_backbone, write_backbone
 from models.errors import ModelError
-from models.heads.session import HeadSession
-from models.versions import GRAPH, ModelVersion, write_backbone
+from models.heads.grid import HeadSession
+from models.images import Pixels, network_input
+from models.versions import GRAPH_FILE, ModelVersion
 from training.arrays import Array
 from training.errors import TrainingProblem
 from training.tasks import STAGES, LastStages
@@ -38,11 +37,11 @@ def export_backbone(
     with torch.no_grad():
         pixels = torch.from_numpy(np.stack([network_input(photo) for photo in photos]))
         torch_features, _ = LastStages(weights, STAGES).eval()(pixels)
-    fp32_features = _onnx_features(version.file(GRAPH), photos)
+    fp32_features = _onnx_features(version.verified_path(GRAPH_FILE), photos)
     with_torch = min(map(cosine, fp32_features, torch_features.numpy()))
     _require_cosine("onnx_with_torch", with_torch, MIN_TORCH_COSINE)
 
-    int8_features = _onnx_features(quantised(version), photos)
+    int8_features = _onnx_features(ensure_int8_graph(version), photos)
     with_int8 = median(map(cosine, fp32_features, int8_features))
     _require_cosine("int8_with_fp32", with_int8, MIN_INT8_COSINE)
     return version, {"onnx_with_torch": with_torch, "int8_with_fp32": with_int8}
@@ -64,7 +63,7 @@ def export_head(network: nn.Module, file: Path, grids: Array) -> None:
 
 def _onnx_features(graph: Path, photos: Sequence[Pixels]) -> list[Floats]:
     session = open_session(graph, CORES)
-    return [embed_with(session, photo).feature for photo in photos]
+    return [run_backbone(session, photo).feature for photo in photos]
 
 
 def _require_cosine(check: str, found: float, minimum: float) -> None:

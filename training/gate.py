@@ -10,9 +10,8 @@ from statistics import fmean
 
 import numpy as np
 
-from models.classifier.moments import Descriptors
-from models.measures import Tally
-from models.record import Confusion, Objection, ProductResult, ProductScore, Verdict
+from models.classifier.descriptors import Descriptors
+from models.training_record import Confusion, GateFailure, GateResult, MetricCounter, ProductResult, ProductScore
 from training.data.dataset import DataSplit, TrainJob, unit_features
 from training.evaluate import Predictions, tally_predictions
 
@@ -36,43 +35,43 @@ def judge(
     live_predictions: Predictions,
     live_name: str,
     descriptors: Mapping[str, Descriptors],
-) -> Verdict:
+) -> GateResult:
     """Return the gate's verdict. `descriptors` are the pretrained network's, by photo ID."""
     trained = tally_predictions(job, split.held_out, trained_predictions)
     live = tally_predictions(job, split.held_out, live_predictions)
 
     failures = {}
     if sources := find_random_label_sources(job, split, descriptors):
-        failures[Objection.RANDOM_LABELS] = tuple(sources)
+        failures[GateFailure.RANDOM_LABELS] = tuple(sources)
     failures |= find_regressions(trained, live)
 
     products = [
         ProductResult(codes=job.appearance_of[name].products, photos=len(photos), score=_score(name, trained, live))
         for name, photos in job.group_by_class(job.photos).items()
     ]
-    return Verdict(
+    return GateResult(
         compared_with=live_name,
         held_out=len(split.held_out),
-        live=live.figures(),
-        trained=trained.figures(),
+        live=live.metrics(),
+        trained=trained.metrics(),
         products=tuple(products),
         confusions=_worst_confusions(job, split, trained_predictions),
         objections=failures,
     )
 
 
-def find_regressions(trained: Tally, live: Tally) -> dict[Objection, tuple[str, ...]]:
+def find_regressions(trained: MetricCounter, live: MetricCounter) -> dict[GateFailure, tuple[str, ...]]:
     """Return the ways in which the trained recogniser is worse, each with the classes that it concerns."""
-    failures: dict[Objection, tuple[str, ...]] = {}
-    if trained.first.total() < live.first.total():
-        failures[Objection.LOWER_TOP1] = ()
+    failures: dict[GateFailure, tuple[str, ...]] = {}
+    if trained.top1_hits.total() < live.top1_hits.total():
+        failures[GateFailure.LOWER_TOP1] = ()
     dropped = []
     for name, photo_count in trained.photos.items():
-        drop = (live.offered[name] - trained.offered[name]) / photo_count
+        drop = (live.top4_hits[name] - trained.top4_hits[name]) / photo_count
         if photo_count >= MIN_PHOTOS_FOR_DROP and drop > MAX_TOP4_DROP:
             dropped.append(name)
     if dropped:
-        failures[Objection.PRODUCT_FELL] = tuple(dropped)
+        failures[GateFailure.PRODUCT_FELL] = tuple(dropped)
     return failures
 
 
@@ -111,7 +110,7 @@ def find_random_label_sources(job: TrainJob, split: DataSplit, descriptors: Mapp
     return [source for source, rows in rows_by_source.items() if len(rows) >= MIN_LABELS_CHECKED and looks_random(rows)]
 
 
-def _score(name: str, trained: Tally, live: Tally) -> ProductScore | None:
+def _score(name: str, trained: MetricCounter, live: MetricCounter) -> ProductScore | None:
     """Return one class's figures, or None if none of its photos was held out."""
     if not trained.photos[name]:
         return None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeVar
 
-from models.backbone.session import in_parallel
+from models.backbone import parallel_map
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -64,6 +64,6 @@ class ProgressMeter:
         self, phase: TrainPhase, function: Callable[[Item], Result], items: Iterable[Item], work_per_item: float = 1
     ) -> Iterator[Result]:
         """Apply a function to the items on all cores, and report after each one."""
-        for result in in_parallel(function, items):
+        for result in parallel_map(function, items):
             self.advance(phase, work_per_item)
             yield result

@@ -15,11 +15,10 @@ from numpy.typing import NDArray
 from torch import Tensor, cosine_similarity, nn
 from torch.nn.functional import cross_entropy, normalize
 
-from models.backbone.graph import PIXEL_MEAN, PIXEL_STD
-from models.backbone.session import Floats, in_parallel
+from models.backbone import Floats, parallel_map
 from models.classifier.classifier import Classifier
-from models.classifier.moments import SCALE, TEXTURE_LIMIT, Descriptors
-from models.classifier.views import VIEWS
+from models.classifier.descriptors import DESCRIPTOR_SCALE, MID_FEATURE_LIMIT, VIEWS_PER_PHOTO, Descriptors
+from models.convnext import PIXEL_MEAN, PIXEL_STD
 from training.arrays import Arrays, collate
 from training.config import TrainConfig
 from training.data.activations import PretrainedContext
@@ -59,7 +58,7 @@ class TrainSet:
 
     def choose_fixed_view(self, rng: np.random.Generator) -> int:
         """Return the index of a fixed view. The last one is in a bag, and is left out if the config wants no bags."""
-        return int(rng.integers(VIEWS if self.config.bag_probability else VIEWS - 1))
+        return int(rng.integers(VIEWS_PER_PHOTO if self.config.bag_probability else VIEWS_PER_PHOTO - 1))
 
 
 class LastStages(nn.Module):
@@ -126,7 +125,7 @@ class BackboneTask:
         self._pretrained = pretrained
 
     def load_batch(self, sample_indices: Sequence[int]) -> Arrays:
-        return collate(in_parallel(self._load_sample, sample_indices))
+        return collate(parallel_map(self._load_sample, sample_indices))
 
     def loss(self, outputs: tuple[Tensor, Tensor], batch: Batch) -> Tensor:
         feature, texture = outputs
@@ -200,4 +199,6 @@ def create_task(train_set: TrainSet, pretrained: PretrainedContext, env: Distrib
 
 def _descriptor(feature: Tensor, texture: Tensor) -> Tensor:
     """Compute the descriptor of `models.classifier` without rounding it, so that it has a gradient."""
-    return SCALE * torch.cat([normalize(feature), normalize(texture.clamp(-TEXTURE_LIMIT, TEXTURE_LIMIT))], 1)
+    return DESCRIPTOR_SCALE * torch.cat(
+        [normalize(feature), normalize(texture.clamp(-MID_FEATURE_LIMIT, MID_FEATURE_LIMIT))], 1
+    )

@@ -25,13 +25,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.backbone.session import Backbone, in_parallel
-from models.classifier.moments import RECIPE, Descriptors
-from models.classifier.views import VIEWS, embed_views
+from models.backbone import Backbone, parallel_map
+from models.classifier.descriptors import FEATURE_VERSION, VIEWS_PER_PHOTO, Descriptors, embed_views
 from models.errors import ModelError
 from models.recogniser import Recogniser
-from models.record import Point, Record, Verdict
-from models.versions import KnownPhoto, write_learned
+from models.training_record import CurvePoint, GateResult, TrainingRecord
+from models.versions import VersionPhoto, write_learned
 from training.arrays import load_arrays, save_arrays
 from training.config import Layers, TrainConfig
 from training.data.activations import PretrainedContext, to_descriptors
@@ -95,7 +94,7 @@ class Trainer:
         for stale_folder in set(work_folder.glob("sgd-*")) - {self._run_folder}:
             shutil.rmtree(stale_folder)
 
-    def run(self, output_folder: Path, now: Callable[[], datetime]) -> Record:
+    def run(self, output_folder: Path, now: Callable[[], datetime]) -> TrainingRecord:
         """Train, and write all of a version's files but its manifest. Return the record for that manifest."""
         curve = self._train_and_score()
         iteration = best_checkpoint(curve).iteration
@@ -125,12 +124,12 @@ class Trainer:
             run_folder=self._run_folder,
             output_folder=output_folder,
         ).run()
-        return Record(
+        return TrainingRecord(
             time=exported_at,
             recipe=self._config.as_options(),
             device=self._env.describe(),
             fingerprint=self._split.fingerprint,
-            descriptors=RECIPE,
+            descriptors=FEATURE_VERSION,
             labels=tuple(self._job.labels),
             curve=tuple(curve),
             iteration=iteration,
@@ -147,13 +146,13 @@ class Trainer:
             descriptors |= self._job.load_cached_descriptors()
         missing = [photo for photo in self._photos if photo.id not in descriptors]
         uncached = {photo.id for photo in missing if photo not in cache}
-        self._meter.set_remaining(VIEWS * len(uncached) + self._work_after(0))
-        for photo, views in zip(missing, in_parallel(cache.all_views, missing), strict=True):
+        self._meter.set_remaining(VIEWS_PER_PHOTO * len(uncached) + self._work_after(0))
+        for photo, views in zip(missing, parallel_map(cache.all_views, missing), strict=True):
             descriptors[photo.id] = to_descriptors(views)
-            self._meter.advance(TrainPhase.EMBEDDING, VIEWS if photo.id in uncached else 0)
+            self._meter.advance(TrainPhase.EMBEDDING, VIEWS_PER_PHOTO if photo.id in uncached else 0)
         return descriptors
 
-    def _train_and_score(self) -> list[Point]:
+    def _train_and_score(self) -> list[CurvePoint]:
         """Run SGD, save each checkpoint's candidate, and return their scores after that of the pretrained network."""
         evaluator = self._evaluator
         baseline = evaluator.pretrained_candidate(self._pretrained_descriptors)
@@ -214,8 +213,8 @@ class Trainer:
             chunk = self._surplus_photos[start : start + PHOTOS_PER_CACHE_FILE]
             descriptors.append(self._embed_surplus(backbone, chunk))
 
-        photos = [KnownPhoto(photo.id, photo.product, held_out=False) for photo in self._split.trained]
-        photos += [KnownPhoto(photo.id, photo.product, held_out=True) for photo in (*held_out, *self._surplus_photos)]
+        photos = [VersionPhoto(photo.id, photo.product, held_out=False) for photo in self._split.trained]
+        photos += [VersionPhoto(photo.id, photo.product, held_out=True) for photo in (*held_out, *self._surplus_photos)]
 
         shifts = np.zeros((len(self._job.labels), candidate.shifts.shape[1]), np.float32)
         for row, label in enumerate(self._job.labels):
@@ -225,7 +224,7 @@ class Trainer:
 
     def _embed_surplus(self, backbone: Backbone, photos: Sequence[ProductPhoto]) -> Descriptors:
         """Return the trained backbone's descriptors of these photos, from a file if an earlier run saved them."""
-        cache_file = self._run_folder / _sha256(repr((backbone.version.key, [photo.id for photo in photos])))
+        cache_file = self._run_folder / _sha256(repr((backbone.version.cache_key, [photo.id for photo in photos])))
         if cached := load_arrays(cache_file):
             return cached["views"]
 
@@ -233,11 +232,11 @@ class Trainer:
             descriptors, _ = embed_views(backbone, photo.load())
             return descriptors
 
-        descriptors = np.stack(list(self._meter.map(TrainPhase.EXPORTING, embed, photos, VIEWS)))
+        descriptors = np.stack(list(self._meter.map(TrainPhase.EXPORTING, embed, photos, VIEWS_PER_PHOTO)))
         save_arrays(cache_file, {"views": descriptors})
         return descriptors
 
-    def _compare_with_live(self, trained: Recogniser) -> Verdict:
+    def _compare_with_live(self, trained: Recogniser) -> GateResult:
         """Put the trained recogniser through the gate. Neither it nor the live one is taught the held-out photos."""
         live = self._job.fit_live_without({photo.id for photo in (*self._split.held_out, *self._surplus_photos)})
         return judge(
@@ -257,7 +256,9 @@ class Trainer:
     def _run_key(self) -> str:
         """Return a hash of all that decides this run's results. A change to this text discards interrupted runs."""
         options = ", ".join(f"{name}={value!r}" for name, value in self._config.as_options().items())
-        return _sha256(f"(Recipe({options}), {self._split.fingerprint!r}, {self._evaluator.classes}, {RECIPE})")[:16]
+        return _sha256(
+            f"(Recipe({options}), {self._split.fingerprint!r}, {self._evaluator.classes}, {FEATURE_VERSION})"
+        )[:16]
 
     def _report_iteration(self, iteration: int) -> None:
         self._meter.advance(TrainPhase.TRAINING, self._config.batch_size * self._view_cost.training)
@@ -272,7 +273,9 @@ class Trainer:
         # A fifth of the photos are held out. A checkpoint runs one view of each of those, and four of the others.
         checkpoints_left = sum(checkpoint > iteration for checkpoint in config.checkpoint_iterations)
         evaluation = checkpoints_left * (CHECKPOINT_COST + 3.4 * photo_count * cost.inference)
-        export_and_gate = EXPORT_COST + photo_count * (0.4 + 0.6 * cost.inference) + VIEWS * len(self._surplus_photos)
+        export_and_gate = (
+            EXPORT_COST + photo_count * (0.4 + 0.6 * cost.inference) + VIEWS_PER_PHOTO * len(self._surplus_photos)
+        )
         return training + evaluation + export_and_gate + self._head_plan.work
 
 

@@ -189,7 +189,7 @@ def _is_job_stuck(report: StatusReport) -> bool:
     return report.status is not PrinterStatus.READY and report.holds_label is not False
 
 
-class PngFolder:
+class PngFolderPrinter:
     """A printer that saves each label as a PNG file."""
 
     def __init__(self, folder: Path) -> None:

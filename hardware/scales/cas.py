@@ -11,7 +11,7 @@ from operator import xor
 from typing import cast
 
 from hardware.link import LineSettings
-from hardware.scales.protocol import Command, Handshake, ScaleFrame, ScaleProtocol, decode_flags, encode_flags
+from hardware.scales.protocol import Handshake, ScaleCommand, ScaleFrame, ScaleProtocol, decode_flags, encode_flags
 from hardware.scales.reading import DisplayFormat, Flag, Reading, ScaleUnit, status_only
 
 # Aclas may add a byte of flags, so a frame is over only at the byte or the pause after its EOT.
@@ -75,7 +75,7 @@ PROTOCOL = ScaleProtocol(
     decode=decode,
     interval=0.1,
     # Only Aclas has zero and tare. Never send its <PB> or <AL>: sources disagree on what they switch.
-    commands={Command.WEIGH: b"\x05", Command.ZERO: b"<ZK>\t", Command.TARE: b"<TK>\t"},
+    commands={ScaleCommand.WEIGH: b"\x05", ScaleCommand.ZERO: b"<ZK>\t", ScaleCommand.TARE: b"<TK>\t"},
     handshake=Handshake(ready=b"\x06", proceed=b"\x11"),
     has_checksum=True,
     encode=encode,

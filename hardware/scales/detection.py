@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from hardware.link import LineSettings, Link, SerialLink
 from hardware.scales.driver import PROTOCOLS
-from hardware.scales.protocol import Command, FrameParser, ScaleProtocol, add_parity
+from hardware.scales.protocol import FrameParser, ScaleCommand, ScaleProtocol, add_parity
 from hardware.scales.reading import DisplayFormat, Flag, Reading
 from hardware.scales.session import ScaleSession
 
@@ -72,11 +72,11 @@ def detect_scale(
 def _find_candidates(link: Link, protocols: Collection[ScaleProtocol]) -> Iterator[_Candidate]:
     yield from _match_frames(_receive_for(link, LISTEN_TIME), protocols)
 
-    polled = [protocol for protocol in protocols if Command.WEIGH in protocol.commands]
+    polled = [protocol for protocol in protocols if ScaleCommand.WEIGH in protocol.commands]
     sent = set()
     for framing in FRAMINGS:
         for protocol in polled:
-            request = add_parity(protocol.commands[Command.WEIGH], framing)
+            request = add_parity(protocol.commands[ScaleCommand.WEIGH], framing)
             if request in sent:
                 continue
             sent.add(request)

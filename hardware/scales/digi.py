@@ -8,7 +8,7 @@ import re
 from decimal import Decimal
 
 from hardware.link import LineSettings
-from hardware.scales.protocol import Command, ScaleFrame, ScaleProtocol, decode_flags, encode_flags
+from hardware.scales.protocol import ScaleCommand, ScaleFrame, ScaleProtocol, decode_flags, encode_flags
 from hardware.scales.reading import DisplayFormat, Flag, Reading, ScaleUnit, count_decimals, status_only
 
 # Sample: b"@B\r000.320\r400.000\rU683.33\rT0218.67\r\n" is a stable 0.320 with no tare, a unit price and a total.
@@ -107,6 +107,6 @@ PROTOCOL = ScaleProtocol(
     frame_pattern=_FRAME,
     decode=decode,
     interval=0.2,
-    commands={Command.WEIGH: b"\x05"},
+    commands={ScaleCommand.WEIGH: b"\x05"},
     encode=encode,
 )

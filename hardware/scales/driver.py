@@ -10,7 +10,7 @@ from enum import Enum, StrEnum, auto
 
 from hardware.link import LineSettings, Link, SerialLink, keep_connected
 from hardware.scales import cas, dahua, digi, mt_sics, nci, st_gs, toledo8217
-from hardware.scales.protocol import Command, ScaleProtocol
+from hardware.scales.protocol import ScaleCommand, ScaleProtocol
 from hardware.scales.reading import DisplayFormat, Flag, Reading, ScaleUnit
 from hardware.scales.session import ScaleSession
 
@@ -96,7 +96,7 @@ class ScaleDriver:
         with closing(SerialLink(self.port, self.line)) as link:
             yield from self._poll(link, session, should_stop)
 
-    def order(self, command: bytes) -> None:
+    def queue_command(self, command: bytes) -> None:
         """Have `run` or `listen` send a command soon. Any thread may call this.
 
         The command is dropped if the scale falls silent first, since it was meant for the platter as it was then.
@@ -112,7 +112,7 @@ class ScaleDriver:
             return UnitMismatch.SYSTEM
         return None
 
-    def disagreement(self, reading: Reading) -> str | None:
+    def describe_mismatch(self, reading: Reading) -> str | None:
         """Return the result of `find_mismatch` as text for the log."""
         display = self.display
         match self.find_mismatch(reading):
@@ -133,15 +133,15 @@ class ScaleDriver:
 
     def zero(self) -> Reading:
         """Set the empty platter to zero."""
-        return self._execute(self.protocol.commands.get(Command.ZERO), _is_zero)
+        return self._execute(self.protocol.commands.get(ScaleCommand.ZERO), _is_zero)
 
     def tare(self) -> Reading:
         """Make the present load the scale's tare."""
-        return self._execute(self.protocol.commands.get(Command.TARE), _is_zero)
+        return self._execute(self.protocol.commands.get(ScaleCommand.TARE), _is_zero)
 
     def clear_tare(self) -> Reading:
         """Remove the scale's tare."""
-        return self._execute(self.protocol.commands.get(Command.CLEAR_TARE), lambda reading: not _is_net(reading))
+        return self._execute(self.protocol.commands.get(ScaleCommand.CLEAR_TARE), lambda reading: not _is_net(reading))
 
     def preset_tare(self, tare: Decimal, unit: ScaleUnit) -> Reading:
         """Give the scale a tare without weighing it."""
@@ -162,7 +162,7 @@ class ScaleDriver:
             if isinstance(event, Silence) or not event.stable:
                 continue
             if sent_at is None:
-                self.order(command)
+                self.queue_command(command)
                 sent_at = time.monotonic()
                 deadline = sent_at + COMMAND_TIMEOUT
             elif time.monotonic() - sent_at > COMMAND_DELAY and shows_success(event):

@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import cast
 
 from hardware.link import LineSettings
-from hardware.scales.protocol import Command, ScaleFrame, ScaleProtocol
+from hardware.scales.protocol import ScaleCommand, ScaleFrame, ScaleProtocol
 from hardware.scales.reading import Ack, DisplayFormat, Flag, Reading, ScaleUnit, status_only
 
 # Samples: b"S S      1.236 kg\r\n" is a stable weight, b"S +\r\n" an overload, b"TA A      0.120 kg\r\n" the tare,
@@ -20,7 +20,12 @@ _FRAME = (
 )
 _FLAG_BY_STATE = {"+": Flag.OVER_CAPACITY, "-": Flag.UNDER_ZERO, "I": Flag.BUSY}
 # The reply to each of these begins with the command's own name.
-_COMMAND_NAMES = {Command.ZERO: "Z", Command.TARE: "T", Command.CLEAR_TARE: "TAC", Command.QUERY_TARE: "TA"}
+_COMMAND_NAMES = {
+    ScaleCommand.ZERO: "Z",
+    ScaleCommand.TARE: "T",
+    ScaleCommand.CLEAR_TARE: "TAC",
+    ScaleCommand.QUERY_TARE: "TA",
+}
 
 
 def decode(frame: re.Match[str], display: DisplayFormat | None) -> ScaleFrame:
@@ -56,14 +61,14 @@ def encode(reading: Reading) -> bytes:
     return f"S {state} {reading.weight:>10} {reading.unit}\r\n".encode()
 
 
-def encode_ack(command: Command, reading: Reading) -> bytes:
+def encode_ack(command: ScaleCommand, reading: Reading) -> bytes:
     """Return the scale's reply to a command, given the reading after it."""
     tare = f"{reading.tare or 0:>10} {reading.unit}"
-    if command in (Command.ZERO, Command.TARE) and reading.weight != 0:
+    if command in (ScaleCommand.ZERO, ScaleCommand.TARE) and reading.weight != 0:
         outcome = "I"  # not executed
-    elif command is Command.TARE:
+    elif command is ScaleCommand.TARE:
         outcome = f"S {tare}"
-    elif command is Command.QUERY_TARE:
+    elif command is ScaleCommand.QUERY_TARE:
         outcome = f"A {tare}"
     else:
         outcome = "A"
@@ -77,7 +82,8 @@ PROTOCOL = ScaleProtocol(
     frame_pattern=_FRAME,
     decode=decode,
     interval=0.1,
-    commands={Command.WEIGH: b"SI\r\n"} | {command: f"{name}\r\n".encode() for command, name in _COMMAND_NAMES.items()},
+    commands={ScaleCommand.WEIGH: b"SI\r\n"}
+    | {command: f"{name}\r\n".encode() for command, name in _COMMAND_NAMES.items()},
     encode_preset_tare=encode_preset_tare,
     encode=encode,
     encode_ack=encode_ack,

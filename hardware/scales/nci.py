@@ -9,7 +9,7 @@ from decimal import Decimal
 from typing import cast
 
 from hardware.link import LineSettings
-from hardware.scales.protocol import Command, ScaleFrame, ScaleProtocol, decode_flags, encode_flags
+from hardware.scales.protocol import ScaleCommand, ScaleFrame, ScaleProtocol, decode_flags, encode_flags
 from hardware.scales.reading import DisplayFormat, Flag, Reading, ScaleUnit, status_only
 
 # Bits 4 and 5 of a status byte are set. From the second byte on, bit 6 says that another follows.
@@ -92,7 +92,7 @@ def encode(reading: Reading) -> bytes:
     return f"\n{reading.weight:06}{reading.unit}\r".upper().encode() + status_line
 
 
-def encode_ack(command: Command, reading: Reading) -> bytes:
+def encode_ack(command: ScaleCommand, reading: Reading) -> bytes:
     """Return the scale's reply to a command, which is its status."""
     return encode(replace(reading, weight=None))
 
@@ -105,7 +105,7 @@ PROTOCOL = ScaleProtocol(
     decode=decode,
     interval=0.2,
     # Never send `H`: its tenfold resolution is not for trade.
-    commands={Command.WEIGH: b"W\r", Command.ZERO: b"Z\r", Command.TARE: b"T\r"},
+    commands={ScaleCommand.WEIGH: b"W\r", ScaleCommand.ZERO: b"Z\r", ScaleCommand.TARE: b"T\r"},
     encode=encode,
     encode_ack=encode_ack,
 )

@@ -25,7 +25,7 @@ _LOW_SEVEN_BITS = bytes(byte & 0x7F for byte in range(256))
 _PAUSE = "\x80"  # marks a pause, for an end pattern that looks ahead; no 7-bit character equals it
 
 
-class Command(Enum):
+class ScaleCommand(Enum):
     """Something that a scale can be asked to do. Few protocols have all of them."""
 
     WEIGH = auto()
@@ -52,7 +52,7 @@ class ScaleProtocol:
     frame_pattern: str  # all since the end of the frame before; groups "noise" and "binary" skip the parity check
     decode: Callable[[re.Match[str], DisplayFormat | None], ScaleFrame]
     interval: float  # the minimum seconds between commands, or those between the simulator's frames
-    commands: Mapping[Command, bytes] = field(default_factory=dict)  # a scale without WEIGH streams
+    commands: Mapping[ScaleCommand, bytes] = field(default_factory=dict)  # a scale without WEIGH streams
     encode_preset_tare: Callable[[Decimal, ScaleUnit], bytes] | None = None
     handshake: Handshake | None = None
     has_checksum: bool = False
@@ -60,7 +60,7 @@ class ScaleProtocol:
     experimental: bool = False
     # The scale's side, for the simulator.
     encode: Callable[[Reading], bytes]
-    encode_ack: Callable[[Command, Reading], bytes] = lambda command, reading: b""
+    encode_ack: Callable[[ScaleCommand, Reading], bytes] = lambda command, reading: b""
 
 
 class FrameParser:

@@ -8,7 +8,7 @@ from collections import deque
 from dataclasses import replace
 from decimal import Decimal
 
-from hardware.scales.protocol import Command, FrameParser, ScaleProtocol, add_parity, strip_parity
+from hardware.scales.protocol import FrameParser, ScaleCommand, ScaleProtocol, add_parity, strip_parity
 from hardware.scales.reading import Ack, DisplayFormat, Flag, Reading, status_only
 
 # In seconds.
@@ -29,8 +29,8 @@ class ScaleSession:
     ) -> None:
         self.commands: deque[bytes] = deque()  # these are sent before the next request for the weight
         self._protocol = protocol
-        self._weigh = protocol.commands.get(Command.WEIGH)
-        self._query_tare = protocol.commands.get(Command.QUERY_TARE)
+        self._weigh = protocol.commands.get(ScaleCommand.WEIGH)
+        self._query_tare = protocol.commands.get(ScaleCommand.QUERY_TARE)
         self._parser = FrameParser(protocol, display)
         self._stability = StabilityFilter(protocol, display)
         self._framings = deque(framings or ("8N1", protocol.line.framing))

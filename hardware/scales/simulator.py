@@ -6,7 +6,7 @@ import re
 import time
 from decimal import Decimal
 
-from hardware.scales.protocol import Command, ScaleProtocol
+from hardware.scales.protocol import ScaleCommand, ScaleProtocol
 from hardware.scales.reading import Flag, Reading, status_only
 
 INTERVAL_GRAMS = 2
@@ -57,20 +57,20 @@ class SimulatedScale:
     def _reply(self, request: bytes, now: float) -> bytes:
         protocol = self._protocol
         command = self._commands.get(request)  # None for the second half of a handshake
-        if command is Command.WEIGH and protocol.handshake:
+        if command is ScaleCommand.WEIGH and protocol.handshake:
             return protocol.handshake.ready
-        if command is None or command is Command.WEIGH:
+        if command is None or command is ScaleCommand.WEIGH:
             return protocol.encode(self._read(now))
         if self._read(now).stable:
             self._execute(command)
         return protocol.encode_ack(command, self._read(now))
 
-    def _execute(self, command: Command) -> None:
-        if command is Command.TARE:
+    def _execute(self, command: ScaleCommand) -> None:
+        if command is ScaleCommand.TARE:
             self.press_tare()
-        elif command is Command.CLEAR_TARE:
+        elif command is ScaleCommand.CLEAR_TARE:
             self._tare_grams = 0
-        elif command is Command.ZERO and abs(self._load_grams) <= ZERO_RANGE_GRAMS:
+        elif command is ScaleCommand.ZERO and abs(self._load_grams) <= ZERO_RANGE_GRAMS:
             self._zero_grams = self._load_grams
             self._tare_grams = 0
 

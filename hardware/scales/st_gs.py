@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import cast
 
 from hardware.link import LineSettings
-from hardware.scales.protocol import Command, ScaleFrame, ScaleProtocol
+from hardware.scales.protocol import ScaleCommand, ScaleFrame, ScaleProtocol
 from hardware.scales.reading import Ack, DisplayFormat, Flag, Reading, ScaleUnit, status_only
 
 # CAS's 22-byte form holds two binary bytes, a device number and the lamps. They say nothing new, but may be CR LF.
@@ -73,6 +73,6 @@ A_AND_D_PROTOCOL = replace(
     name="st-gs-and",
     line=LineSettings(2400, "7E1"),
     interval=0.2,
-    commands={Command.WEIGH: b"Q\r\n", Command.ZERO: b"Z\r\n", Command.TARE: b"T\r\n"},
+    commands={ScaleCommand.WEIGH: b"Q\r\n", ScaleCommand.ZERO: b"Z\r\n", ScaleCommand.TARE: b"T\r\n"},
     encode_ack=lambda command, reading: b"\x06\r\n",
 )

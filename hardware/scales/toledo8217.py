@@ -9,7 +9,7 @@ from dataclasses import replace
 from decimal import Decimal
 
 from hardware.link import LineSettings
-from hardware.scales.protocol import Command, ScaleFrame, ScaleProtocol, decode_flags, encode_flags
+from hardware.scales.protocol import ScaleCommand, ScaleFrame, ScaleProtocol, decode_flags, encode_flags
 from hardware.scales.reading import Ack, DisplayFormat, Flag, Reading, ScaleUnit, count_decimals, status_only
 
 _END = r"(?<!\x02\?)\r"  # the status byte may itself be CR
@@ -70,7 +70,7 @@ def encode(reading: Reading) -> bytes:
     return f"\x02{number}{net}\r".encode()
 
 
-def encode_ack(command: Command, reading: Reading) -> bytes:
+def encode_ack(command: ScaleCommand, reading: Reading) -> bytes:
     """Return the scale's reply to a command, which is its status."""
     return encode(replace(reading, weight=None))
 
@@ -82,7 +82,12 @@ PROTOCOL = ScaleProtocol(
     frame_pattern=_FRAME,
     decode=decode,
     interval=0.2,
-    commands={Command.WEIGH: b"W", Command.ZERO: b"Z", Command.TARE: b"T\r", Command.CLEAR_TARE: b"C"},
+    commands={
+        ScaleCommand.WEIGH: b"W",
+        ScaleCommand.ZERO: b"Z",
+        ScaleCommand.TARE: b"T\r",
+        ScaleCommand.CLEAR_TARE: b"C",
+    },
     encode_preset_tare=encode_preset_tare,
     sends_weight_once=True,
     encode=encode,

@@ -1,12 +1,13 @@
 """From products to the recogniser's classes, and what the backbone knows of each without photos."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 
-from kiosk.catalog.kinds import Kind, all_kinds, appearance_key, match_kind
-from kiosk.catalog.kinds.remembering import remembered
+from kiosk.catalog.kinds.disk_cache import load_or_compute
+from kiosk.catalog.kinds.matching import appearance_key, match_kind
+from kiosk.catalog.kinds.table import Kind, all_kinds
 from kiosk.catalog.lookup import ProductIndex
 from kiosk.errors import UserError
 from kiosk.selling.product import Product
@@ -30,7 +31,7 @@ def _read(name: str, language: str) -> Sequence[str]:
 def _read_all(products: Iterable[Product], language: str) -> None:
     names = sorted({name for each in products for name in (each.name, each.second_name)})
     if sum((name, language) not in _readings for name in names) > MANY_NAMES:
-        readings = remembered("\n".join([language, *names]), lambda: [_read(name, language) for name in names])
+        readings = load_or_compute("\n".join([language, *names]), lambda: [_read(name, language) for name in names])
         _readings.update(zip(((name, language) for name in names), readings, strict=True))
 
 
@@ -77,7 +78,7 @@ def group_by_appearance(products: Iterable[Product], language: str) -> list[list
 
 
 @cache
-def claimed_rows(kind: Kind | None) -> dict[int, float]:
+def backbone_class_weights(kind: Kind | None) -> dict[int, float]:
     """The backbone's classes that show this kind."""
     if kind is None:
         return {}
@@ -92,5 +93,34 @@ def claimed_rows(kind: Kind | None) -> dict[int, float]:
     return dict.fromkeys(varieties, SIBLING) | dict.fromkeys(family, OWN) | own
 
 
-def produce_rows() -> list[int]:
+def produce_class_indices() -> list[int]:
     return sorted({row for kind in all_kinds().values() for row in kind.rows})
+
+
+# JOINED from kiosk/catalog/coverage.py:
+# Which products the camera can offer, and on what grounds.
+
+
+MAX_SHOWN_WITH = 8
+
+
+@dataclass(frozen=True)
+class Coverage:
+    product: Product
+    kind: str | None
+    photos: int
+    recognised: bool
+    shown_with: list[str]  # products of the same appearance
+
+
+def compute_coverage(products: Sequence[Product], language: str, photos: Mapping[str, int]) -> list[Coverage]:
+    found = {}
+    for group in group_by_appearance(products, language):
+        kinds = [kind_of(product, language) for product in group]
+        recognised = any(map(backbone_class_weights, kinds)) or any(product.code in photos for product in group)
+        for product, kind in zip(group, kinds, strict=True):
+            others = [each.code for each in group[:MAX_SHOWN_WITH] if each is not product]
+            found[product.code] = Coverage(
+                product, kind.id if kind else None, photos.get(product.code, 0), recognised, others
+            )
+    return [found[product.code] for product in products]

@@ -5,16 +5,16 @@ import unicodedata
 from decimal import Decimal
 from functools import cache, lru_cache
 
-from kiosk.errors import say
-from kiosk.selling.check_digits import ends_in_check_digit
+from kiosk.messages import _
+from kiosk.selling.barcodes import ends_in_check_digit
 from kiosk.selling.units import parse_grams
 
-LONGEST_TEXT = 1000
+MAX_TEXT_LENGTH = 1000
 HAN = "\u3400-\u9fff"  # the range of Chinese characters, for a regular expression
 HAS_HAN = re.compile(f"[{HAN}]")
 MAX_PIECE_WORD = 12
-HIGHEST_PRICE = Decimal(10_000_000)
-NOTHING = ("", "-", "–", "—", "n/a", "na", "null", "none", "无")
+PRICE_LIMIT = Decimal(10_000_000)
+EMPTY_VALUES = ("", "-", "–", "—", "n/a", "na", "null", "none", "无")
 
 # 块 is also the word for a piece, as in "元/块".
 _SIGNS = {
@@ -47,31 +47,31 @@ _HAN_IN_LATIN_WORD = re.compile(r"(?<![^A-Za-z ])[\u3400-\u9fff\ue000-\uf8ff](?=
 
 
 @lru_cache(maxsize=1024)  # units, categories and prices repeat
-def text(cell: str) -> str:
+def clean_text(cell: str) -> str:
     """One line, as typed."""
     line = _one_line(cell)
-    if len(line) > LONGEST_TEXT:
+    if len(line) > MAX_TEXT_LENGTH:
         raise ValueError(
-            say('"{line}…" is longer than {longest_text} characters', line=line[:20], longest_text=LONGEST_TEXT)
+            _('"{line}…" is longer than {longest_text} characters', line=line[:20], longest_text=MAX_TEXT_LENGTH)
         )
     if "\ufffd" in line:
-        raise ValueError(say('"{line}" has characters that were lost in saving; save the file as UTF-8', line=line))
+        raise ValueError(_('"{line}" has characters that were lost in saving; save the file as UTF-8', line=line))
     if line.startswith("'"):
         return re.sub(r"^'(?='*[=+@-])", "", line)  # the mark that keeps a spreadsheet from taking it for a formula
     if _FORMULA_ERROR.fullmatch(line):
-        raise ValueError(say('"{line}" is the error of a formula', line=line))
+        raise ValueError(_('"{line}" is the error of a formula', line=line))
     return line
 
 
-def shortened(cell: str) -> str:
+def shorten(cell: str) -> str:
     """Return enough of any cell to quote it in a message."""
     line = _one_line(cell[:200])
     return line if len(line) <= 40 else f"{line[:39]}…"
 
 
-def plain(cell: str) -> str:
+def normalize(cell: str) -> str:
     """Return the text in lower case, with full-width letters and digits as ordinary ones."""
-    return _plain(text(cell))
+    return _plain(clean_text(cell))
 
 
 def fold(text: str) -> str:
@@ -79,50 +79,50 @@ def fold(text: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", text).casefold())
 
 
-def name(cell: str) -> str:
-    line = text(cell)
+def parse_name(cell: str) -> str:
+    line = clean_text(cell)
     if not any(map(str.isalpha, line)) and any(map(str.isdecimal, line)) and line[0] != "=":
-        raise ValueError(say('the name "{line}" is only a number', line=line))
+        raise ValueError(_('the name "{line}" is only a number', line=line))
     if not line.isascii() and _is_garbled(line):
-        raise ValueError(say('the name "{line}" is garbled; save the file as UTF-8', line=line))
+        raise ValueError(_('the name "{line}" is garbled; save the file as UTF-8', line=line))
     return line
 
 
-def piece_word(cell: str) -> str:
-    if len(word := text(cell)) > MAX_PIECE_WORD or any(map(str.isdecimal, word)):
+def parse_piece_word(cell: str) -> str:
+    if len(word := clean_text(cell)) > MAX_PIECE_WORD or any(map(str.isdecimal, word)):
         raise ValueError(
-            say('"{word}" is not a word for one piece, of at most {most} letters', word=word, most=MAX_PIECE_WORD)
+            _('"{word}" is not a word for one piece, of at most {most} letters', word=word, most=MAX_PIECE_WORD)
         )
     return word
 
 
 def is_code(cell: str) -> bool:
-    return (cell.isascii() and cell.isdecimal()) or bool(_CODE.fullmatch(_plain(shortened(cell))))
+    return (cell.isascii() and cell.isdecimal()) or bool(_CODE.fullmatch(_plain(shorten(cell))))
 
 
-def code(cell: str) -> str:
-    if cell.isascii() and cell.isdecimal() and len(cell) <= LONGEST_TEXT:
+def parse_code(cell: str) -> str:
+    if cell.isascii() and cell.isdecimal() and len(cell) <= MAX_TEXT_LENGTH:
         return cell
-    match = _CODE.fullmatch(plain(cell))
+    match = _CODE.fullmatch(normalize(cell))
     if not match:
-        raise ValueError(say('the code "{cell}" must be digits, since it goes into the barcode', cell=text(cell)))
+        raise ValueError(_('the code "{cell}" must be digits, since it goes into the barcode', cell=clean_text(cell)))
     return match[1]
 
 
-def barcode_digits(cell: str) -> str:
+def parse_barcode_digits(cell: str) -> str:
     """Return a barcode's digits, however they are grouped."""
-    bare = plain(cell)
-    if bare in NOTHING:
+    bare = normalize(cell)
+    if bare in EMPTY_VALUES:
         return ""
     if re.fullmatch(r"\d[.,]\d+e\+?\d+", bare):
         raise ValueError(
-            say(
+            _(
                 '"{cell}" has lost digits in a spreadsheet; format the column as text, and type it again',
-                cell=text(cell),
+                cell=clean_text(cell),
             )
         )
     separators = r"\D" if _GROUPED.fullmatch(bare) else r"(?<=\d)[ -](?=\d)"
-    return code(re.sub(separators, "", bare))
+    return parse_code(re.sub(separators, "", bare))
 
 
 def is_in_store(digits: str) -> bool:
@@ -130,21 +130,21 @@ def is_in_store(digits: str) -> bool:
     return len(digits) >= 12 and bool(re.match(r"\d(?:2|02|04)", digits.zfill(14)))
 
 
-def ean(cell: str) -> str:
-    digits = barcode_digits(cell)
+def parse_ean(cell: str) -> str:
+    digits = parse_barcode_digits(cell)
     if len(digits) < 8 or not int(digits):
         return ""  # tills list their own short codes in this column
     number = _article_number(digits)
     if len(number) == 14 and number[0] != "0":
-        raise ValueError(say("{number} is a carton's number, which a till does not scan", number=number))
+        raise ValueError(_("{number} is a carton's number, which a till does not scan", number=number))
     return number[-13:]
 
 
-def gtin(cell: str) -> str:
-    number = _article_number(barcode_digits(cell))
+def parse_gtin(cell: str) -> str:
+    number = _article_number(parse_barcode_digits(cell))
     if is_in_store(number):
         raise ValueError(
-            say(
+            _(
                 "{number} is a number for use inside a shop, which a GS1 barcode may not hold as its GTIN",
                 number=number,
             )
@@ -156,58 +156,58 @@ def _article_number(digits: str) -> str:
     number = digits.zfill(12) if len(digits) in (10, 11) else digits  # a spreadsheet drops a UPC's zeros
     if len(number) not in (8, 12, 13, 14):
         raise ValueError(
-            say("the barcode {number} has {count} digits, not 8, 12, 13 or 14", number=number, count=len(number))
+            _("the barcode {number} has {count} digits, not 8, 12, 13 or 14", number=number, count=len(number))
         )
     if not ends_in_check_digit(number):
         if len(number) == 8 and number[0] == "0":
             raise ValueError(
-                say("the check digit of {number} is wrong; if it is a UPC-E, give all twelve digits", number=number)
+                _("the check digit of {number} is wrong; if it is a UPC-E, give all twelve digits", number=number)
             )
-        raise ValueError(say("the check digit of {number} is wrong, so one of its digits is mistyped", number=number))
+        raise ValueError(_("the check digit of {number} is wrong, so one of its digits is mistyped", number=number))
     return number
 
 
 def is_amount(cell: str) -> bool:
     """Whether the cell looks like a price in any currency, with or without a unit."""
-    bare = _plain(shortened(cell))
+    bare = _plain(shorten(cell))
     if re.fullmatch(r"\d\d?\.\d\d?\.\d{2,4}", bare):  # a date
         return False
     return bool(_ANY_PRICE.fullmatch(bare) or _SCIENTIFIC.fullmatch(bare))
 
 
 @lru_cache(maxsize=1024)
-def amount(cell: str, currency: str, decimals: int) -> tuple[Decimal, str]:
+def parse_amount(cell: str, currency: str, decimals: int) -> tuple[Decimal, str]:
     """Return the figure of a price, and the words after it, as in 15.80元/斤."""
-    bare = without_currency(cell, currency)
+    bare = normalize_without_currency(cell, currency)
     if _SCIENTIFIC.fullmatch(bare):
         return Decimal(bare.replace(",", ".")), ""
     match = _PRICE.fullmatch(bare)
     if (bare.endswith("-") and bare[-2:-1].isdecimal()) or bare.startswith(("-", "−", "(")):
-        raise ValueError(say('the price "{shown}" is negative', shown=text(cell)))
+        raise ValueError(_('the price "{shown}" is negative', shown=clean_text(cell)))
     number = _number(match["number"], decimals) if match else None
     if match is None or number is None:
-        raise not_a_price(cell, currency)
+        raise not_a_price_error(cell, currency)
     return number, match["unit"]
 
 
-def not_a_price(cell: str, currency: str) -> ValueError:
-    return ValueError(say('"{shown}" is not a price in {currency}', shown=text(cell), currency=currency))
+def not_a_price_error(cell: str, currency: str) -> ValueError:
+    return ValueError(_('"{shown}" is not a price in {currency}', shown=clean_text(cell), currency=currency))
 
 
-def payable(price: Decimal, shown: str, decimals: int) -> Decimal:
+def check_price(price: Decimal, shown: str, decimals: int) -> Decimal:
     """Return the price with the currency's decimals, if it is one that shoppers can pay."""
     if not price:
-        raise ValueError(say("the price is zero"))
-    if price >= HIGHEST_PRICE:
-        raise ValueError(say('the price "{shown}" is too high', shown=shown))
+        raise ValueError(_("the price is zero"))
+    if price >= PRICE_LIMIT:
+        raise ValueError(_('the price "{shown}" is too high', shown=shown))
     if price.scaleb(decimals) % 1:
-        raise ValueError(say('the price "{shown}" has more than {decimals} decimals', shown=shown, decimals=decimals))
+        raise ValueError(_('the price "{shown}" has more than {decimals} decimals', shown=shown, decimals=decimals))
     return price.quantize(Decimal(1).scaleb(-decimals))
 
 
-def without_currency(cell: str, currency: str) -> str:
+def normalize_without_currency(cell: str, currency: str) -> str:
     """Return `plain(cell)` without the store's own currency. Another one's sign stays."""
-    return strip_currency(text(cell), currency)
+    return strip_currency(clean_text(cell), currency)
 
 
 def strip_currency(line: str, currency: str) -> str:
@@ -220,8 +220,8 @@ def names_currency(line: str, currency: str) -> bool:
     return bool(_currency_pattern(currency).search(_plain(line)))
 
 
-def tare_grams(cell: str, header_unit: str | None, store_unit: str) -> Decimal:
-    bare = plain(cell).replace("克", "g")
+def parse_tare(cell: str, header_unit: str | None, store_unit: str) -> Decimal:
+    bare = normalize(cell).replace("克", "g")
     if re.fullmatch(r"[0.,]+", bare):
         return Decimal(0)
     if re.fullmatch(r"[\d.,]+", bare):
@@ -229,7 +229,7 @@ def tare_grams(cell: str, header_unit: str | None, store_unit: str) -> Decimal:
         assumed = header_unit or ("g" if store_unit == "kg" and re.fullmatch(r"[1-9]\d*([.,]00?)?", bare) else None)
         if not assumed:
             raise ValueError(
-                say('the tare "{bare}" needs a unit, in the cell or the header, as in "tare (g)"', bare=bare)
+                _('the tare "{bare}" needs a unit, in the cell or the header, as in "tare (g)"', bare=bare)
             )
         bare += assumed
     return parse_grams(bare)
@@ -272,7 +272,7 @@ def _number(digits: str, decimals: int) -> Decimal | None:
     if decimals and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", digits) and decimals != 3:
         whole, fraction = re.split("[.,]", digits)
         raise ValueError(
-            say(
+            _(
                 'the price "{digits}" could be {whole}{fraction} or about {whole}; write it with {decimals} decimals',
                 digits=digits,
                 whole=whole,

@@ -1,4 +1,4 @@
-"""A product's fields as text, the same in a price list and in the staff's form."""
+"""The names of a product's fields, and how words are compared."""
 
 import re
 from collections.abc import Callable
@@ -6,55 +6,89 @@ from contextlib import suppress
 from decimal import Decimal
 
 from kiosk.catalog import cells
-from kiosk.catalog.lists.words import meaning_of
-from kiosk.catalog.vocabulary import FIELD_NAMES
-from kiosk.errors import say
+from kiosk.catalog.cells import fold as fold
+from kiosk.catalog.lists.vocabulary import meaning_of
+from kiosk.messages import _
 from kiosk.selling.product import Product
-from kiosk.selling.units import GRAMS, parse_grams
-from kiosk.settings import Settings
+from kiosk.selling.units import GRAMS_PER_UNIT, parse_grams
+from kiosk.settings.schema import Settings
 
-MAX_SHELF_LIFE = 9999  # days
-# Each column that may be empty, with its attribute.
-OPTIONAL = {name: name for name in list(FIELD_NAMES)[4:]} | {"tare": "tare_grams", "shelf_life": "shelf_life_days"}
-_READERS: dict[str, Callable[[str], object]] = {
-    "piece": cells.piece_word,
-    "till_code": cells.code,
-    "ean": cells.ean,
-    "gtin": cells.gtin,
+IGNORE = "ignore"
+
+FIELD_NAMES = {
+    "code": _("code"),
+    "name": _("name"),
+    "price": _("price"),
+    "per": _("unit"),
+    "second_name": _("second name"),
+    "category": _("category"),
+    "tare": _("tare"),
+    "shelf_life": _("shelf life"),
+    "origin": _("origin"),
+    "note": _("label note"),
+    "till_code": _("till code"),
+    "ean": _("EAN"),
+    "gtin": _("GTIN"),
+    "recipe": _("recipe"),
+    "piece": _("piece word"),
+}
+# What staff can say that a column of a price list is.
+COLUMN_NAMES = FIELD_NAMES | {
+    "variation": _("variation"),
+    "by_weight": _("sold by weight"),
+    "status": _("status"),
 }
 
 
-def read_optional(field: str, cell: str, settings: Settings, measure: str | None = None) -> object:
+# JOINED from kiosk/catalog/fields.py:
+# A product's fields as text, the same in a price list and in the staff's form.
+
+
+MAX_SHELF_LIFE = 9999  # days
+# Each column that may be empty, with its attribute.
+OPTIONAL_ATTRIBUTES = {name: name for name in list(FIELD_NAMES)[4:]} | {
+    "tare": "tare_grams",
+    "shelf_life": "shelf_life_days",
+}
+_READERS: dict[str, Callable[[str], object]] = {
+    "piece": cells.parse_piece_word,
+    "till_code": cells.parse_code,
+    "ean": cells.parse_ean,
+    "gtin": cells.parse_gtin,
+}
+
+
+def parse_optional_field(field: str, cell: str, settings: Settings, measure: str | None = None) -> object:
     """Read a field's cell. `measure` is the unit that the header gives for a tare, or the hours for a shelf life."""
-    if (text := cells.text(cell)).casefold() in cells.NOTHING:
-        return getattr(Product, OPTIONAL[field])  # its default
+    if (text := cells.clean_text(cell)).casefold() in cells.EMPTY_VALUES:
+        return getattr(Product, OPTIONAL_ATTRIBUTES[field])  # its default
     if field == "tare":
-        return cells.tare_grams(text, measure, settings.scale.unit)
+        return cells.parse_tare(text, measure, settings.scale.unit)
     if field == "shelf_life":
         return _days(text, int(measure or 24))
     return _READERS.get(field, str)(text)
 
 
 def _days(cell: str, hours_each: int) -> int:
-    if found := re.fullmatch(r"(\d{1,4})(?:[.,]00?)? *(\D*)", cells.plain(cell)):
+    if found := re.fullmatch(r"(\d{1,4})(?:[.,]00?)? *(\D*)", cells.normalize(cell)):
         unit = meaning_of("hours", found[2]) if found[2] else hours_each
         days, rest = divmod(int(found[1]) * int(unit or 0), 24)
         if unit and not rest and days <= MAX_SHELF_LIFE:
             return days
-    raise ValueError(say('the shelf life "{cell}" is not a number of days', cell=cell))
+    raise ValueError(_('the shelf life "{cell}" is not a number of days', cell=cell))
 
 
-def field_text(product: Product, field: str) -> str:
+def format_field(product: Product, field: str) -> str:
     """It reads back as the same value."""
-    value = getattr(product, OPTIONAL.get(field, field))
+    value = getattr(product, OPTIONAL_ATTRIBUTES.get(field, field))
     if field == "tare":
-        return weight_text(value) if value else ""
+        return format_weight(value) if value else ""
     return "" if value is None else str(value)
 
 
-def weight_text(grams: Decimal) -> str:
+def format_weight(grams: Decimal) -> str:
     for unit in "g", "lb", "oz":
-        amount = (grams / GRAMS[unit]).normalize()
+        amount = (grams / GRAMS_PER_UNIT[unit]).normalize()
         for text in f"{amount:f} {unit}", f"{amount:.4f} {unit}":
             with suppress(ValueError):
                 if parse_grams(text) == grams:
@@ -62,7 +96,9 @@ def weight_text(grams: Decimal) -> str:
     return f"{grams:.4f} g"
 
 
-def differences(old: Product, new: Product) -> list[tuple[str, str, str]]:
+def list_differences(old: Product, new: Product) -> list[tuple[str, str, str]]:
     """Each field's name, and its old and new text."""
-    texts = ((FIELD_NAMES[field], field_text(old, field), field_text(new, field)) for field in list(FIELD_NAMES)[1:])
+    texts = (
+        (FIELD_NAMES[field], format_field(old, field), format_field(new, field)) for field in list(FIELD_NAMES)[1:]
+    )
     return [each for each in texts if each[1] != each[2]]

@@ -9,19 +9,18 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from kiosk.catalog.lists.export import export_products
-from kiosk.catalog.lists.layout import Answers, Question, answered_columns
-from kiosk.catalog.lists.other_scales import Export
-from kiosk.catalog.lists.price_list import Changes, ImportOptions, PriceList, is_price_list
-from kiosk.catalog.lists.tables import Table
-from kiosk.catalog.vocabulary import IGNORE, fold
+from kiosk.catalog.cells import fold
+from kiosk.catalog.fields import IGNORE
+from kiosk.catalog.import_alerts import close_settled_alerts
+from kiosk.catalog.lists.export import ExportFile, export_products
+from kiosk.catalog.lists.layout import Answers, ColumnQuestion, answered_columns
+from kiosk.catalog.lists.price_list import ImportChanges, ImportOptions, PriceList, is_price_list
+from kiosk.catalog.lists.tables import ListTable
 from kiosk.errors import UserError
-from kiosk.files import readable_path, saving
-from kiosk.office.import_alerts import close_settled_alerts
-from kiosk.reports.file_types import is_sales_sheet
+from kiosk.files import is_sales_sheet, readable_path, save_user_file
 from kiosk.selling.product import Product
-from kiosk.settings import PriceListSettings, Settings
-from kiosk.settings_file import changed_settings, load_settings, write_settings
+from kiosk.settings.file import edit_settings_file, load_settings, write_settings
+from kiosk.settings.schema import PriceListSettings, Settings
 from kiosk.storage.catalog import edit_products, read_products
 from kiosk.storage.database import StorageError
 from kiosk.storage.imports import mark_exported
@@ -42,8 +41,8 @@ class ImportPreview:
     """What an import would do. It has either changes, or a question, or a refusal."""
 
     price_list: PriceList | None = None
-    changes: Changes | None = None
-    question: Question | None = None
+    changes: ImportChanges | None = None
+    question: ColumnQuestion | None = None
     refusal: str = ""
     columns: list[ColumnPreview] = field(default_factory=list)
 
@@ -55,7 +54,7 @@ def price_list_settings(store: Store) -> PriceListSettings:
 
 def save_price_list_settings(store: Store, **values: object) -> None:
     """Write keys of the `price_list` settings. A value of None removes its key."""
-    settings, text = changed_settings(store.paths.settings, {"price_list": values})
+    settings, text = edit_settings_file(store.paths.settings, {"price_list": values})
     Answers(units=dict(settings.price_list.units), per=settings.price_list.per).check_units(str(store.paths.settings))
     write_settings(store.paths.settings, text)
 
@@ -82,10 +81,10 @@ def read_price_list(
     return PriceList(file, _current_settings(store), given, overrides_units, data)
 
 
-def compare_price_list(store: Store, price_list: PriceList, options: ImportOptions) -> Changes:
+def compare_price_list(store: Store, price_list: PriceList, options: ImportOptions) -> ImportChanges:
     """Return what importing the list would change, without saving anything."""
     products = read_products(store, branch=options.branch)
-    return price_list.changes(products, options)
+    return price_list.compare(products, options)
 
 
 def preview_import(store: Store, file: Path, given: Answers, options: ImportOptions) -> ImportPreview:
@@ -98,7 +97,7 @@ def preview_import(store: Store, file: Path, given: Answers, options: ImportOpti
         preview.changes = compare_price_list(store, price_list, options)
         for layout in price_list.layouts:
             columns += _preview_columns(layout.table, layout.meaning)
-    except Question as question:
+    except ColumnQuestion as question:
         preview.question = question
         answered = answered_columns(question.table, price_list.saved, given)
         columns = _preview_columns(question.table, answered.get)
@@ -111,20 +110,20 @@ def preview_import(store: Store, file: Path, given: Answers, options: ImportOpti
 
 def import_price_list(
     store: Store, price_list: PriceList, options: ImportOptions, author: str, refuses_mostly_bad: bool = False
-) -> Changes:
+) -> ImportChanges:
     """Save the list's changes, and return them.
 
     A row with a problem stops the whole import, unless the options skip such rows. A list without one good row is
     always refused, and with `refuses_mostly_bad` so is one that has more bad rows than good.
     """
-    changes = Changes()
+    changes = ImportChanges()
 
     def edit(products: list[Product]) -> list[Product]:
         nonlocal changes
-        changes = price_list.changes(products, options)
+        changes = price_list.compare(products, options)
         is_suspect = changes.is_mostly_bad if refuses_mostly_bad else changes.is_all_bad
         if is_suspect or (changes.problems and not options.skips_bad_rows):
-            raise price_list.refusal(changes)
+            raise price_list.build_refusal(changes)
         return changes.added + changes.changed + changes.withdrawn
 
     edit_products(store, edit, f"{author}: {price_list.path.name}", branch=options.branch)
@@ -132,7 +131,7 @@ def import_price_list(
     return changes
 
 
-def import_and_save_answers(store: Store, price_list: PriceList, options: ImportOptions, author: str) -> Changes:
+def import_and_save_answers(store: Store, price_list: PriceList, options: ImportOptions, author: str) -> ImportChanges:
     """Import a list, and only then save the answers that it was read with, for the till's later lists."""
     changes = import_price_list(store, price_list, options, author)
     saved = price_list.saved
@@ -147,11 +146,11 @@ def import_and_save_answers(store: Store, price_list: PriceList, options: Import
     return changes
 
 
-def export_price_list(store: Store, file: Path, layout: str | None = None) -> Export:
+def export_price_list(store: Store, file: Path, layout: str | None = None) -> ExportFile:
     """Save what is on sale as a price list, or in the layout of another maker's scale."""
     products = [product for product in read_products(store) if product.on_sale]
     export = export_products(products, store.settings, file, layout)
-    with saving(file, partial(_may_replace, store)) as temporary:
+    with save_user_file(file, partial(_may_replace, store)) as temporary:
         temporary.write_bytes(export.data)
         _mark_exported(store, file, export.data)
     return export
@@ -177,12 +176,12 @@ def _mark_exported(store: Store, file: Path, data: bytes) -> None:
             raise
 
 
-def _preview_columns(table: Table, meaning_of: Callable[[int], str | None]) -> list[ColumnPreview]:
+def _preview_columns(table: ListTable, meaning_of: Callable[[int], str | None]) -> list[ColumnPreview]:
     """Return the table's columns that are not empty."""
     columns = []
     for index in range(len(table.header)):
         if cells := table.sample(index):
-            columns.append(ColumnPreview(table.key(index), meaning_of(index), cells))
+            columns.append(ColumnPreview(table.column_key(index), meaning_of(index), cells))
     return columns
 
 
@@ -202,7 +201,7 @@ def _column_answers_to_save(price_list: PriceList) -> dict[str, str]:
             if is_about_this_table:
                 del older[key]
         for index, meaning in layout.answered.items():
-            key = table.key(index)
+            key = table.column_key(index)
             if not (has_header and key.isdecimal()):  # a position would not say which list is meant
                 current[key] = meaning
         for key in layout.overruled:

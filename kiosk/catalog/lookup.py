@@ -4,8 +4,9 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 
-from kiosk.catalog.vocabulary import fold
-from kiosk.errors import UserError, say
+from kiosk.catalog.cells import fold
+from kiosk.errors import UserError
+from kiosk.messages import _
 from kiosk.selling.product import Product
 
 
@@ -22,10 +23,10 @@ class ProductIndex:
         """A code, a name, or both, as in "4011 Bananas". Case, accents and dashes do not matter."""
         found = self._products.get(_exact(code_or_name)) or self._products.get(_loose(code_or_name))
         if not found:
-            raise UserError(say('No product has the code or name "{code_or_name}".', code_or_name=code_or_name))
+            raise UserError(_('No product has the code or name "{code_or_name}".', code_or_name=code_or_name))
         if len(found) > 1:
             raise UserError(
-                say(
+                _(
                     '"{code_or_name}" fits the products {found}. Use the code.',
                     code_or_name=code_or_name,
                     found=", ".join(found),

@@ -3,8 +3,7 @@
 from functools import cache
 from pathlib import Path
 
-from kiosk.catalog.kinds import Kind
-from kiosk.catalog.kinds.table import all_entries
+from kiosk.catalog.kinds.table import Kind, all_entries
 
 DRAWINGS = Path(__file__).with_name("drawings")
 
@@ -21,7 +20,7 @@ _DRAWN_COLOURS = {
 
 
 @cache
-def drawing_of(kind: Kind | None) -> Path | None:
+def find_drawing(kind: Kind | None) -> Path | None:
     if kind is None:
         return None
     colours = all_entries()[kind.id].colours

@@ -9,7 +9,7 @@ from pypinyin import Style, lazy_pinyin, pinyin
 from pypinyin.constants import PHRASES_DICT
 
 from kiosk.catalog.cells import HAN
-from kiosk.catalog.kinds import all_kinds
+from kiosk.catalog.kinds.table import all_kinds
 
 MOST_CANDIDATES = 150
 # What shops write beside a kind's name.

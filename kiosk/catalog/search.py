@@ -10,8 +10,8 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from kiosk.catalog.cells import HAN, HAS_HAN
-from kiosk.catalog.kinds import Kind, all_kinds
-from kiosk.catalog.kinds.spelling import fold
+from kiosk.catalog.kinds.lexicon import normalize_name
+from kiosk.catalog.kinds.table import Kind, all_kinds
 from kiosk.selling.product import Product
 
 # How well a word fits; less is better.
@@ -25,7 +25,7 @@ _PLURAL = re.compile("(?<=...)(?:e?[ns]|e|x)$")
 _WORD = re.compile(f"[{HAN}]+|[^\\W_{HAN}]+")
 
 
-class Search:
+class ProductSearch:
     def __init__(self, products: Sequence[tuple[Product, Kind | None]], reads_chinese: bool) -> None:
         """With `reads_chinese`, a kind's Chinese name is found by its pinyin too."""
         by_length = sorted(products, key=lambda each: (len(each[0].name), each[0].name))
@@ -51,7 +51,7 @@ class Search:
 
     def find(self, typed: str, pinyin_first: bool = False) -> list[str]:
         """Codes, best first. Every word must fit, or all of them as one."""
-        words = [word.lstrip("0") or word for word in _WORD.findall(fold(typed))]
+        words = [word.lstrip("0") or word for word in _WORD.findall(normalize_name(typed))]
         if not words:
             return []
         order = _PINYIN_FIRST if pinyin_first else {}
@@ -109,14 +109,16 @@ class Search:
 @lru_cache(maxsize=100_000)
 def _keys_of(name: str, with_pinyin: bool) -> tuple[set[str], ...]:
     """The whole name and its later words; then its pinyin, whole and from a later character on."""
-    words = _WORD.findall(fold(name))
+    words = _WORD.findall(normalize_name(name))
     whole: set[str] = set()
     later: set[str] = set()
     for place, word in enumerate(words):
         for syllables in _readings(word) if with_pinyin and HAS_HAN.match(word) else ():
             for parts in syllables, [each[0] for each in syllables]:
-                (later if place else whole).add(fold("".join(parts)))
-                later |= {fold("".join(parts[start:])) for start in range(1, len(parts) - (parts is not syllables))}
+                (later if place else whole).add(normalize_name("".join(parts)))
+                later |= {
+                    normalize_name("".join(parts[start:])) for start in range(1, len(parts) - (parts is not syllables))
+                }
     return {"".join(words)}, set(words[1:]), whole, later
 
 

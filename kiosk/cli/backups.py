@@ -22,13 +22,13 @@ def backup(
     as_json: JsonOption = False,
 ) -> None:
     """Save the whole store as one file. The kiosk may go on selling."""
-    from kiosk.office.backups import BackupDesk
-    from kiosk.storage.backup import read_manifest
+    from kiosk.backup.archive import read_manifest
+    from kiosk.backup.nightly import NightlyBackups
 
     with open_store(folder) as store:
-        desk = BackupDesk(store)
+        desk = NightlyBackups(store)
         if file is None:
-            file = desk.back_up(again=True)
+            file = desk.back_up(force=True)
             if notice := desk.copy_notice():
                 note(f"{notice} {TAKE_OVER_ADVICE}")
         else:
@@ -50,12 +50,12 @@ def restore(
     as_json: JsonOption = False,
 ) -> None:
     """Make a store from a backup. One that is there already is never deleted."""
-    from kiosk.reports.books import Books
-    from kiosk.reports.review import review
-    from kiosk.reports.selection import Selection
-    from kiosk.settings_file import store_folder
-    from kiosk.storage.backup import read_manifest
-    from kiosk.storage.restoring import holds_store, restore
+    from kiosk.backup.archive import read_manifest
+    from kiosk.backup.restore import holds_store, restore_backup
+    from kiosk.reports.figures import build_report
+    from kiosk.reports.source import SalesSource
+    from kiosk.settings.file import store_folder
+    from kiosk.storage.ledger.selection import Selection
     from kiosk.storage.store import Store
 
     folder = store_folder(folder)
@@ -63,9 +63,9 @@ def restore(
     about = f'"{manifest.store}" as it was at {manifest.time.astimezone():%Y-%m-%d %H:%M}'
     if holds_store(folder) and not (replace or as_json) and sys.stdin.isatty():
         replace = typer.confirm(f"{folder} holds a store. Put it aside, and restore {about}?", err=True)
-    put_aside = restore(file, folder, replace, takes_over)
+    put_aside = restore_backup(file, folder, replace, takes_over)
     with closing(Store(folder)) as store:
-        sums = review(Books(store), Selection()).counted
+        sums = build_report(SalesSource(store), Selection()).counted
     if store.is_copy:
         note(f"This is a copy, which uses neither the original's backup folder nor its hub. {TAKE_OVER_ADVICE}")
     if as_json:
@@ -94,13 +94,13 @@ def take_over(
     as_json: JsonOption = False,
 ) -> None:
     """Tell a restored or copied store that it replaces the original. Stop the kiosk first."""
-    from kiosk.office.backups import BackupDesk
+    from kiosk.backup.nightly import NightlyBackups
 
     with open_store(folder) as store:
         was_copy = store.is_copy
         if was_copy:
-            with store.as_only_kiosk():  # a running one would not start to sync
-                BackupDesk(store).take_over(send_edits)
+            with store.lock_kiosk():  # a running one would not start to sync
+                NightlyBackups(store).take_over(send_edits)
     if as_json:
         print_json({"store": store.folder, "was_copy": was_copy})
     else:

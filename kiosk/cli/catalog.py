@@ -12,18 +12,18 @@ from kiosk.cli.common import (
     JsonOption,
     StoreOption,
     command_group,
-    counted,
-    name_skipped,
+    format_count,
     open_store,
     open_store_to_edit,
     print_json,
     print_table,
+    report_skipped,
 )
 from kiosk.cli.hub import open_hub
 from kiosk.errors import UserError
 
 if TYPE_CHECKING:
-    from kiosk.catalog.coverage import Coverage
+    from kiosk.catalog.appearances import Coverage
     from kiosk.selling.product import Product
     from kiosk.storage.store import Store
 
@@ -49,7 +49,7 @@ def price(
     """Change one price."""
     from kiosk.catalog.lookup import ProductIndex
     from kiosk.catalog.sellable import describe_leap, is_leap
-    from kiosk.office.entries import read_price
+    from kiosk.staff.parsing import parse_price
     from kiosk.staff.products import set_price
     from kiosk.storage.catalog import branches_with_own_price, drop_own_price, read_products
 
@@ -62,7 +62,7 @@ def price(
             drop_own_price(store, old.code, branch or store.id, AUTHOR)
         else:
             try:
-                typed = read_price(amount, store.settings)
+                typed = parse_price(amount, store.settings)
             except ValueError as error:
                 raise UserError(f"The price: {error}") from None
             if is_leap(old, typed, old.per) and not accept_leaps:
@@ -84,14 +84,14 @@ def find_branch(store: "Store", name: str | None, to_edit: bool = False) -> str 
     """Another branch's name is looked up at the hub, so that a slip of the finger makes no new one."""
     if name is None or (store.settings.hub.url and name == store.id):
         return name
-    from kiosk.chain.joining import branch_named
-    from kiosk.office.chain import ChainDesk
+    from kiosk.hub import join
+    from kiosk.hub.monitor import HubMonitor
 
     with closing(open_hub(store)) as hub:
-        chain = ChainDesk(store, hub)
-        branch = branch_named(chain.look(), name)
+        chain = HubMonitor(store, hub)
+        branch = join.find_branch(chain.refresh(), name)
     if to_edit:
-        chain.require_right_to_set_prices(branch)
+        chain.check_may_set_prices(branch)
     return branch
 
 
@@ -108,11 +108,11 @@ def pictures(
         raise UserError(f"{source} is not a folder.")
     with open_store_to_edit(folder) as store:
         count, skipped = set_pictures(store, source, AUTHOR)
-    named = name_skipped(skipped)
+    named = report_skipped(skipped)
     if as_json:
         print_json({"pictures": count, "skipped": named})
     else:
-        print(f"Set {counted(count, 'picture')}.")
+        print(f"Set {format_count(count, 'picture')}.")
 
 
 @commands.command("list")
@@ -161,18 +161,18 @@ def store_coverage(
     store: "Store", products: "list[Product] | None" = None, branch: str | None = None
 ) -> "list[Coverage]":
     """Of the products given, else of those on sale."""
-    from kiosk.catalog.coverage import coverage
+    from kiosk.catalog.appearances import compute_coverage
     from kiosk.storage.catalog import read_products
-    from kiosk.storage.examples import count_photos
-    from kiosk.storage.model_choices import read_choices
+    from kiosk.storage.model_choices import read_model_choices
+    from kiosk.storage.photos import count_photos
 
     photos = count_photos(store)
-    if read_choices(store):  # else numpy need not be imported
-        from kiosk.learning.live import known_photos
+    if read_model_choices(store):  # else numpy need not be imported
+        from kiosk.recognition.live_model import count_known_photos
 
-        photos = known_photos(store)
+        photos = count_known_photos(store)
     products = products or [product for product in read_products(store, branch=branch) if product.on_sale]
-    return coverage(products, store.settings.store.language, photos)
+    return compute_coverage(products, store.settings.store.language, photos)
 
 
 def _show(covered: "list[Coverage]", as_json: bool) -> None:

@@ -24,7 +24,7 @@ def clock(
     as_json: JsonOption = False,
 ) -> None:
     """Show or set the store's time. The PC's own clock is left as it is."""
-    from kiosk.office.clock import pc_time
+    from kiosk.setup.clock import pc_time
     from kiosk.storage.clock import ClockStatus
 
     with open_store(folder) as store:
@@ -44,7 +44,7 @@ def clock(
 
 
 def _set(store: "Store", typed: str, force: bool) -> None:
-    from kiosk.office.clock import check_year, is_far_ahead, later_sale, pc_time, set_time
+    from kiosk.setup.clock import check_year, find_later_sale, is_far_ahead, pc_time, set_time
 
     time = None
     if typed.lower() != "pc":
@@ -58,7 +58,7 @@ def _set(store: "Store", typed: str, force: bool) -> None:
         raise UserError(
             f"{typed} is over a day ahead of both the store's time and the PC's clock. If it is right, add --force."
         )
-    if not force and (last := later_sale(store, wanted)):
+    if not force and (last := find_later_sale(store, wanted)):
         raise UserError(
             f"The last sale is dated {store.local(last):%Y-%m-%d %H:%M}, which is later. "
             "If that date is wrong, add --force."

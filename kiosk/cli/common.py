@@ -12,7 +12,7 @@ from unicodedata import east_asian_width
 import typer
 
 if TYPE_CHECKING:
-    from kiosk.learning.fitting import Fitter
+    from kiosk.recognition.fitting import Fitter
     from kiosk.storage.store import Store
 
 AUTHOR = "command line"  # who made an edit, in the change log
@@ -54,7 +54,7 @@ def command_group(purpose: str) -> typer.Typer:
 
 
 def open_store(folder: Path | None) -> "closing[Store]":
-    from kiosk.settings_file import store_folder
+    from kiosk.settings.file import store_folder
     from kiosk.storage.store import Store
 
     return closing(Store(store_folder(folder)))
@@ -69,17 +69,17 @@ def open_store_to_edit(folder: Path | None) -> "Iterator[Store]":
                 note("This store is a copy, so the edit holds only here.")
             yield store
             return
-        from kiosk.chain.catching_up import in_step
+        from kiosk.hub.sync import synced
 
-        with in_step(store, note):
+        with synced(store, note):
             yield store
 
 
 def open_fitter(store: "Store", one_photo: bool = False) -> "Fitter":
     """Load the store's live model, and say which device it runs on."""
-    from kiosk.learning.fitting import Fitter
+    from kiosk.recognition.fitting import Fitter
 
-    fitter = Fitter.live(store) if one_photo else Fitter.live(store, threads=1)
+    fitter = Fitter.for_live_model(store) if one_photo else Fitter.for_live_model(store, threads=1)
     note(f"Recognition runs on {fitter.backbone.runs_on}")
     return fitter
 
@@ -93,7 +93,7 @@ def print_json(value: object) -> None:
     print(json.dumps(value, ensure_ascii=False, default=to_text))
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], names: int | None = None) -> None:
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], text_columns: int | None = None) -> None:
     """Print rows in aligned columns. Numbers go to the right, as do all columns after the first `names`.
 
     Rich would take seconds over 5,000 rows.
@@ -103,7 +103,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], names: 
     columns = []
     for index, cells in enumerate(zip(header, *body, strict=True)):
         is_number = isinstance(first_row[index], int | Decimal)
-        follows_names = names is not None and index >= names
+        follows_names = text_columns is not None and index >= text_columns
         columns.append(_align(cells, to_right=is_number or follows_names))
     lines = ["  ".join(cells).rstrip() for cells in zip(*columns, strict=True)]
     print("\n".join(lines))
@@ -133,7 +133,7 @@ def note(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-def counted(number: int, noun: str) -> str:
+def format_count(number: int, noun: str) -> str:
     """Return a number with its English noun, such as "1 photo" or "1,200 photos"."""
     ending = "" if number == 1 else "s"
     return f"{number:,} {noun}{ending}"
@@ -149,7 +149,7 @@ def show_progress(items: Iterator[Any], total: int) -> Iterator[Any]:
     return iter(track(items, "Looking at photos", total, console=Console(stderr=True), transient=True))
 
 
-def name_skipped(skipped: list[tuple[Path, str]]) -> list[dict[str, object]]:
+def report_skipped(skipped: list[tuple[Path, str]]) -> list[dict[str, object]]:
     """Print each skipped file with its cause, and return them for the JSON output."""
     for path, cause in skipped:
         note(f"Skipped {path}: {cause}")

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kiosk.cli.common import JsonOption, StoreOption, counted, note, print_json, show_progress
+from kiosk.cli.common import JsonOption, StoreOption, format_count, note, print_json, show_progress
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from kiosk.demo.shoppers import Visit
-    from kiosk.wording import Wording
+    from kiosk.i18n import Localizer
 
 SHOPPERS_WITHOUT_DISPLAY = 5
 
@@ -31,17 +31,17 @@ def demo(
 ) -> None:
     """Try the kiosk on simulated devices, in a demo store."""
     from kiosk.app import running_kiosk
-    from kiosk.demo.bench import Bench
-    from kiosk.demo.goods import MIXED_GOODS, drawn_goods
-    from kiosk.demo.samples import add_sample_sales
+    from kiosk.demo.goods import MIXED_GOODS, load_drawn_goods
+    from kiosk.demo.sample_sales import add_sample_sales
     from kiosk.demo.shoppers import play_shoppers
+    from kiosk.demo.simulation import Simulation
     from kiosk.demo.store import open_demo_store, photographed_goods, teach_drawings
-    from kiosk.learning.fitting import Fitter
-    from kiosk.learning.from_sales import learn_from_sales
+    from kiosk.demo.window import DemoWindow
+    from kiosk.i18n import Localizer
+    from kiosk.recognition.fitting import Fitter
+    from kiosk.recognition.from_sales import learn_from_sales
     from kiosk.screens.application import has_display, run_until_closed
-    from kiosk.screens.demo_window import DemoWindow
-    from kiosk.settings_file import store_folder
-    from kiosk.wording import Wording
+    from kiosk.settings.file import store_folder
 
     has_samples = shoppers is None
     if shoppers is None and not has_display():
@@ -49,14 +49,14 @@ def demo(
         shoppers = SHOPPERS_WITHOUT_DISPLAY
     with closing(open_demo_store(store_folder(folder, "demo"))) as store:
         note(f"The demo store is in {store.folder}")
-        stock = photographed_goods(store, photos) if photos else drawn_goods()
+        stock = photographed_goods(store, photos) if photos else load_drawn_goods()
         if has_samples:
             add_sample_sales(store)
-        fitter = Fitter.live(store, threads=1)
+        fitter = Fitter.for_live_model(store, threads=1)
         teach_drawings(fitter, show_progress)
-        fitter.classifier(show_progress)
+        fitter.update_classifier(show_progress)
         with (
-            closing(Bench(store, hurried=shoppers is not None)) as bench,
+            closing(Simulation(store, fast=shoppers is not None)) as bench,
             running_kiosk(store, bench.devices, "en") as kiosk,
         ):
             window = DemoWindow(kiosk.window, bench, stock if photos else [*stock, MIXED_GOODS])
@@ -68,14 +68,14 @@ def demo(
                 return
             pictures = store.folder / "screenshots"
             visits = play_shoppers(kiosk, bench, stock, shoppers, pictures)
-            _report_visits(visits, Wording(store.settings, "en"), pictures, as_json)
+            _report_visits(visits, Localizer(store.settings, "en"), pictures, as_json)
         if store.settings.camera.learn_from_sales:
             learn_from_sales(fitter, wait=timedelta(0))  # with the kiosk closed, no void can follow
 
 
-def _report_visits(visits: "Iterator[Visit]", wording: "Wording", pictures: Path, as_json: bool) -> None:
+def _report_visits(visits: "Iterator[Visit]", localizer: "Localizer", pictures: Path, as_json: bool) -> None:
     sales = []
-    total = wording.settings.rules.as_money(Decimal(0))
+    total = localizer.settings.rules.as_money(Decimal(0))
     for number, visit in enumerate(visits, 1):
         product, quote = visit.sale.product, visit.sale.quote
         total += quote.total
@@ -83,10 +83,12 @@ def _report_visits(visits: "Iterator[Visit]", wording: "Wording", pictures: Path
         sales.append({"goods": visit.goods, "offered": offered, "code": product.code, **vars(quote)})
         if not as_json:
             print(f"Shopper {number} put down {visit.goods}")
-            print(f"  offered: {', '.join(wording.names(each)[0] for each in visit.offered)}")
-            working = f"{wording.working(product, quote)} = {wording.money(quote.total)}"
-            print(f"  charged: {wording.names(product)[0]}, {working}")
+            print(f"  offered: {', '.join(localizer.names(each)[0] for each in visit.offered)}")
+            working = f"{localizer.calculation(product, quote)} = {localizer.money(quote.total)}"
+            print(f"  charged: {localizer.names(product)[0]}, {working}")
     if as_json:
         print_json({"labels": len(sales), "total": total, "screenshots": pictures, "shoppers": sales})
     else:
-        print(f"{counted(len(sales), 'label')} for {wording.money(total)}. Screenshots and labels are in {pictures}")
+        print(
+            f"{format_count(len(sales), 'label')} for {localizer.money(total)}. Screenshots and labels are in {pictures}"
+        )

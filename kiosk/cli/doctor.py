@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from kiosk.cli.common import JsonOption, StoreOption, counted, print_json
+from kiosk.cli.common import JsonOption, StoreOption, format_count, print_json
 from kiosk.errors import UserError
 
 
@@ -15,9 +15,9 @@ def doctor(
     as_json: JsonOption = False,
 ) -> None:
     """Check the settings, each device, the model, the database, the disk, the clock, backups, the hub and alerts."""
-    from kiosk.doctor.examination import examine
-    from kiosk.doctor.finding import Verdict
-    from kiosk.settings_file import store_folder
+    from kiosk.settings.file import store_folder
+    from kiosk.setup.doctor import examine
+    from kiosk.setup.finding import Verdict
 
     failures = []
     for name, finding in examine(store_folder(folder), test_label):
@@ -30,4 +30,4 @@ def doctor(
             print(f"{finding.verdict.upper() if name in failures else finding.verdict:9}{name:10}{lines}")
         sys.stdout.flush()
     if failures:
-        raise UserError(f"{counted(len(failures), 'check')} failed: {', '.join(failures)}.")
+        raise UserError(f"{format_count(len(failures), 'check')} failed: {', '.join(failures)}.")

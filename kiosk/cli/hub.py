@@ -9,11 +9,20 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kiosk.cli.common import JsonOption, StoreOption, command_group, counted, note, open_store, print_json, print_table
+from kiosk.cli.common import (
+    JsonOption,
+    StoreOption,
+    command_group,
+    format_count,
+    note,
+    open_store,
+    print_json,
+    print_table,
+)
 from kiosk.errors import UserError
 
 if TYPE_CHECKING:
-    from kiosk.storage.hub.connection import Hub
+    from kiosk.hub.connection import Hub
     from kiosk.storage.store import Store
 
 commands = command_group("Many scales, and their PostgreSQL database.")
@@ -42,17 +51,17 @@ def init(
     as_json: JsonOption = False,
 ) -> None:
     """Set up a hub, or upgrade it after dumping it into this folder. It needs no store, and can be run again."""
-    from kiosk.chain.address import place_of
-    from kiosk.storage.hub.admin import set_up_hub
+    from kiosk.hub.admin import set_up_hub
+    from kiosk.hub.connection import hub_address
 
     url = _with_password(url)
     dump = set_up_hub(url, recount, None if no_dump else Path())
     if dump:
         note(f"The hub as it was before the upgrade is saved in {dump}.")
     if as_json:
-        print_json({"hub": place_of(url), "dump": dump})
+        print_json({"hub": hub_address(url), "dump": dump})
     else:
-        print(f"The hub at {place_of(url)} is ready. On each scale: greengrocer hub join URL --name NAME")
+        print(f"The hub at {hub_address(url)} is ready. On each scale: greengrocer hub join URL --name NAME")
 
 
 @commands.command()
@@ -66,37 +75,37 @@ def join(
     as_json: JsonOption = False,
 ) -> None:
     """Join this store to a hub, and sync it. Stop its kiosk first. An empty folder gets a store like the others."""
-    from kiosk.chain import joining
-    from kiosk.settings_file import store_folder
-    from kiosk.storage.store import is_vacant
+    from kiosk.hub import join as joining
+    from kiosk.settings.file import store_folder
+    from kiosk.storage.store import is_missing_or_empty
 
     url = _with_password(url)
-    if is_vacant(store_folder(folder)):
-        joining.make_store_like_the_hubs(store_folder(folder), url, name, branch, office)
+    if is_missing_or_empty(store_folder(folder)):
+        joining.create_store_from_hub(store_folder(folder), url, name, branch, office)
     with open_store(folder) as store:
-        joined = joining.join(store, url, name, branch, office, prices is Prices.OWN if prices else None)
+        joined = joining.join_hub(store, url, name, branch, office, prices is Prices.OWN if prices else None)
         member = joined.member
         note(f'Joined as "{member.name}" of {member.branch or "the head office"}.')
         if joined.offered:
-            note(f"{counted(joined.offered, 'product')} that the hub lacked will reach every scale.")
+            note(f"{format_count(joined.offered, 'product')} that the hub lacked will reach every scale.")
         _sync(store, as_json, pauses=False, name=member.name, branch=member.branch)
 
 
 @commands.command()
 def status(folder: StoreOption = None, as_json: JsonOption = False) -> None:
     """Show each scale's last sync, faults and calls."""
-    from kiosk.office.chain import ChainDesk
-    from kiosk.reports.health import troubles_of
+    from kiosk.hub.monitor import HubMonitor
+    from kiosk.reports.alert_text import describe_member
 
     with open_store(folder) as store, closing(open_hub(store)) as hub:
-        members = ChainDesk(store, hub).look()
+        members = HubMonitor(store, hub).refresh()
     if not as_json:
         rows = [
             (
                 each.name,
                 each.branch or "head office",
                 f"{store.local(each.synced):%Y-%m-%d %H:%M:%S}" if each.synced else "never",
-                "; ".join(troubles_of(each, in_detail=True)),
+                "; ".join(describe_member(each, in_detail=True)),
             )
             for each in members
         ]
@@ -119,9 +128,9 @@ def remove(
     as_json: JsonOption = False,
 ) -> None:
     """End a machine's login, as when it is stolen or replaced. Its sales stay."""
-    from kiosk.chain import joining
+    from kiosk.hub import join as joining
 
-    member = joining.remove(_with_password(url), name)
+    member = joining.remove_member(_with_password(url), name)
     if as_json:
         print_json({"name": member.name, "removed": True})
     else:
@@ -135,7 +144,7 @@ def sync(folder: StoreOption = None, as_json: JsonOption = False) -> None:
 
 
 def open_hub(store: "Store") -> "Hub":
-    from kiosk.storage.hub.connection import Hub
+    from kiosk.hub.connection import Hub
 
     if store.is_copy and store.settings.hub.url:
         raise UserError(
@@ -148,23 +157,28 @@ def open_hub(store: "Store") -> "Hub":
 
 
 def _sync(store: "Store", as_json: bool, pauses: bool = True, **more: str) -> None:
-    from kiosk.chain.catching_up import catch_up
+    from kiosk.hub.sync import sync_all
 
     with closing(open_hub(store)) as hub:
-        moved = catch_up(store, hub, note, pauses)
+        moved = sync_all(store, hub, note, pauses)
     if as_json:
         print_json(more | vars(moved))
     else:
         entries = f"{moved.entries_sent:,} ledger {'entry' if moved.entries_sent == 1 else 'entries'}"
-        print(f"Sent {entries}, {counted(moved.changes_sent, 'change')} and {counted(moved.files_sent, 'file')}.")
-        print(f"Received {counted(moved.changes_received, 'change')} and {counted(moved.files_received, 'file')}.")
+        print(
+            f"Sent {entries}, {format_count(moved.changes_sent, 'change')} and {format_count(moved.files_sent, 'file')}."
+        )
+        print(
+            f"Received {format_count(moved.changes_received, 'change')} and {format_count(moved.files_received, 'file')}."
+        )
 
 
 def _with_password(url: str) -> str:
-    from kiosk.chain.address import checked_url, connection_options, with_login
+    from kiosk.hub.connection import connection_options, with_login
+    from kiosk.settings.hub_url import check_hub_url
 
     try:
-        options = connection_options(url := checked_url(url))
+        options = connection_options(url := check_hub_url(url))
     except ValueError as error:
         raise UserError(f"That is not a URL that can be used: {error}.") from None
     if "password" in options or "PGPASSWORD" in os.environ or "user" not in options or not sys.stdin.isatty():

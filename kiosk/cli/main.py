@@ -12,18 +12,17 @@ from kiosk.cli import (
     demo,
     doctor,
     hub,
-    learning,
+    model,
     price_lists,
+    recognition,
     sales,
     scale,
     selling,
     setup,
-    similar,
     training,
-    versions,
 )
 from kiosk.cli.common import command_group, note
-from kiosk.errors import UserError, explain
+from kiosk.errors import UserError, describe_error
 from models.errors import ModelError
 
 app = command_group("Greengrocer, an open self-service produce scale. To try it: greengrocer demo")
@@ -36,11 +35,11 @@ for command in (
     selling.run,
     selling.office,
     selling.label,
-    learning.recognize,
-    learning.teach,
-    learning.forget,
-    learning.evaluate,
-    similar.similar,
+    recognition.recognize,
+    recognition.teach,
+    recognition.forget,
+    recognition.evaluate,
+    recognition.similar,
     training.train,
     backups.backup,
     backups.restore,
@@ -48,11 +47,11 @@ for command in (
     hub.sync,
 ):
     app.command()(command)
-catalog.commands.command("import")(price_lists.import_)
-catalog.commands.command()(price_lists.export)
+catalog.commands.command("import")(price_lists.import_command)
+catalog.commands.command()(price_lists.export_command)
 app.add_typer(catalog.commands, name="catalog")
-app.add_typer(learning.doubtful, name="doubtful")
-app.add_typer(versions.commands, name="model")
+app.add_typer(recognition.doubtful, name="doubtful")
+app.add_typer(model.commands, name="model")
 app.add_typer(scale.commands, name="scale")
 app.add_typer(sales.commands, name="sales")
 app.add_typer(hub.commands, name="hub")
@@ -71,7 +70,7 @@ def main() -> None:
     try:
         app(prog_name="greengrocer")
     except (UserError, ModelError, OSError) as error:
-        note(f"Error: {explain(error)}")
+        note(f"Error: {describe_error(error)}")
         sys.exit(1)
     finally:
         gc.freeze()  # spares the exit a collection too

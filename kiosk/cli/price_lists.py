@@ -7,13 +7,22 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kiosk.cli.catalog import AcceptLeaps, Branch, find_branch, store_coverage
-from kiosk.cli.common import AUTHOR, JsonOption, StoreOption, counted, note, open_store, open_store_to_edit, print_json
+from kiosk.cli.common import (
+    AUTHOR,
+    JsonOption,
+    StoreOption,
+    format_count,
+    note,
+    open_store,
+    open_store_to_edit,
+    print_json,
+)
 from kiosk.errors import UserError
 
 if TYPE_CHECKING:
-    from kiosk.catalog.coverage import Coverage
+    from kiosk.catalog.appearances import Coverage
     from kiosk.catalog.lists.layout import Answers
-    from kiosk.catalog.lists.price_list import Changes, PriceList
+    from kiosk.catalog.lists.price_list import ImportChanges, PriceList
     from kiosk.selling.product import Product
 
 MAX_NAMED = 20
@@ -24,7 +33,7 @@ class ScaleLayout(StrEnum):
     MGV = "mgv"
 
 
-def import_(
+def import_command(
     file: Annotated[Path, typer.Argument(help="A till's export, or a list of code, name, price and unit.")],
     replace_all: Annotated[bool, typer.Option("--replace", help="Take products that it lacks off sale.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what it would add and change.")] = False,
@@ -61,7 +70,7 @@ def import_(
         if dry_run:
             changes = desk.compare(price_list, options)
             if len(changes.problems) > len(changes.leaps) and not skip_bad_rows:
-                raise price_list.refusal(changes)
+                raise price_list.build_refusal(changes)
         else:
             changes = desk.apply(price_list, options)
         saved = [] if dry_run else changes.added + changes.changed + changes.withdrawn
@@ -82,10 +91,10 @@ def import_(
 
 def _answers(columns: list[str], units: list[str], per: str) -> "Answers":
     from kiosk.catalog.lists.layout import Answers
-    from kiosk.settings import PriceListSettings, validated
+    from kiosk.settings.schema import PriceListSettings, validate_section
 
     named = {"columns": _pairs(columns), "units": _pairs(units), "per": per}
-    checked = validated(PriceListSettings, named, "The options need mending")
+    checked = validate_section(PriceListSettings, named, "The options need mending")
     return Answers(dict(checked.columns), dict(checked.units), checked.per)
 
 
@@ -99,30 +108,30 @@ def _pairs(options: list[str]) -> dict[str, str]:
     return pairs
 
 
-def _note_what_was_left(price_list: "PriceList", changes: "Changes", dry_run: bool) -> None:
-    from kiosk.catalog.lists.price_list import describe
+def _note_what_was_left(price_list: "PriceList", changes: "ImportChanges", dry_run: bool) -> None:
+    from kiosk.catalog.lists.price_list import describe_row_problems
 
     if price_list.ignored_columns:
         note(f"Ignored columns: {', '.join(price_list.ignored_columns)}. --column says what one is.")
     if price_list.ignored_sheets:
         note(f"Ignored sheets, which have no prices: {', '.join(price_list.ignored_sheets)}.")
     if changes.not_for_sale:
-        note(f"Passed over {counted(changes.not_for_sale, 'row')} marked as not for sale.")
+        note(f"Passed over {format_count(changes.not_for_sale, 'row')} marked as not for sale.")
     if skipped := [problem for problem in changes.problems if not (dry_run and problem.leap)]:
-        note("\n  ".join(["Skipped:", *describe(skipped)]))
+        note("\n  ".join(["Skipped:", *describe_row_problems(skipped)]))
     if changes.leaps:
-        note(f"Held {counted(len(changes.leaps), 'price')} that would leap. --accept-leaps allows that.")
+        note(f"Held {format_count(len(changes.leaps), 'price')} that would leap. --accept-leaps allows that.")
 
 
-def _counts(changes: "Changes") -> dict[str, int]:
+def _counts(changes: "ImportChanges") -> dict[str, int]:
     return {name: len(getattr(changes, name)) for name in ("added", "changed", "unchanged", "withdrawn")}
 
 
-def _summary(changes: "Changes", covered: "list[Coverage]") -> dict[str, object]:
+def _summary(changes: "ImportChanges", covered: "list[Coverage]") -> dict[str, object]:
     need_photos = [found.product.code for found in covered if not found.recognised]
     held = [{"code": new.code, "old": changes.before[new.code].price, "new": new.price} for new in changes.leaps]
     skipped = [
-        {"sheet": problem.place.sheet, "line": problem.place.line, "code": problem.code, "cause": problem.cause}
+        {"sheet": problem.location.sheet, "line": problem.location.line, "code": problem.code, "cause": problem.cause}
         for problem in changes.problems
         if not problem.leap
     ]
@@ -130,7 +139,7 @@ def _summary(changes: "Changes", covered: "list[Coverage]") -> dict[str, object]
     return {**_counts(changes), "recognised": recognised, "need_photos": need_photos, "held": held, "skipped": skipped}
 
 
-def _print_changes(changes: "Changes", max_lines: int) -> None:
+def _print_changes(changes: "ImportChanges", max_lines: int) -> None:
     lines = [_describe_change(changes.before[new.code], new) for new in changes.leaps + changes.changed]
     lines.sort(key=lambda line: not line.startswith("!"))
     lines += [f"- {product.code} {product.name}" for product in changes.withdrawn]
@@ -145,10 +154,10 @@ def _print_changes(changes: "Changes", max_lines: int) -> None:
 
 
 def _describe_change(old: "Product", new: "Product") -> str:
-    from kiosk.catalog.fields import differences
+    from kiosk.catalog.fields import list_differences
     from kiosk.catalog.sellable import is_leap
 
-    changed = [f"{name} {before or '-'} -> {after or '-'}" for name, before, after in differences(old, new)]
+    changed = [f"{name} {before or '-'} -> {after or '-'}" for name, before, after in list_differences(old, new)]
     line = f"{new.code} {new.name}: {', '.join(changed) or 'on sale again'}"
     return f"! {line} (a leap)" if is_leap(old, new.price, new.per) else f"~ {line}"
 
@@ -164,7 +173,7 @@ def _print_coverage(covered: "list[Coverage]") -> None:
         print(f"  and {len(unknown) - MAX_NAMED} more: greengrocer catalog list")
 
 
-def export(
+def export_command(
     file: Annotated[Path, typer.Argument(help="Ending in .csv, .tsv or .xlsx; with --layout, in .csv or .txt.")],
     layout: Annotated[
         ScaleLayout | None, typer.Option(case_sensitive=False, help="For a Dahua scale, or for Toledo's MGV.")
@@ -182,4 +191,4 @@ def export(
     if as_json:
         print_json({"products": saved.count, "file": file, "left_out": [product.code for product, _ in saved.left_out]})
     else:
-        print(f"Saved {counted(saved.count, 'product')} in {file}.")
+        print(f"Saved {format_count(saved.count, 'product')} in {file}.")

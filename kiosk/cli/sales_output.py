@@ -3,16 +3,16 @@
 from decimal import Decimal
 from typing import Any
 
-from kiosk.cli.common import counted, print_table
+from kiosk.cli.common import format_count, print_table
+from kiosk.i18n import staff_localizer
 from kiosk.reports import tables
-from kiosk.reports.books import Place, place_of
 from kiosk.reports.captions import Captions
-from kiosk.reports.figures import Figures, Review, Summary, shown_quantity
-from kiosk.settings import Settings
-from kiosk.storage.ledger.sale_list import ListedSale
+from kiosk.reports.figures import Figures, SalesReport, SalesSummary, display_quantity
+from kiosk.reports.source import ScaleInfo, scale_info
+from kiosk.settings.schema import Settings
+from kiosk.storage.ledger.queries import ListedSale
 from kiosk.storage.sale_photos import sale_photo
 from kiosk.storage.store import Store
-from kiosk.wording import staff_wording
 
 Json = dict[str, Any]
 
@@ -25,8 +25,8 @@ _TABLES = {
 }
 
 
-def print_review(review: Review, settings: Settings, by: str) -> None:
-    captions = Captions(staff_wording(settings, "en"))
+def print_review(review: SalesReport, settings: Settings, by: str) -> None:
+    captions = Captions(staff_localizer(settings, "en"))
 
     def show(table: tables.Table) -> None:
         if table.rows:
@@ -39,12 +39,12 @@ def print_review(review: Review, settings: Settings, by: str) -> None:
     if by == "product" and review.prepacks.products:
         print("Pre-packed by staff, and not counted:\n")
         show(tables.products(review, review.prepacks))
-    labels, total = counted(review.counted.labels, "label"), review.counted.total
+    labels, total = format_count(review.counted.labels, "label"), review.counted.total
     print(f"{labels} for {total} {review.currency}. {captions.note(review)}")
 
 
-def review_json(review: Review) -> Json:
-    selection, earlier = review.selection, review.selection.stepped(-1)
+def review_json(review: SalesReport) -> Json:
+    selection, earlier = review.selection, review.selection.shift(-1)
     before = review.before and earlier and {"from": earlier.first, "to": earlier.last, **_figures(review.before)}
     return _summary(review, review.currency) | {
         "from": selection.first,
@@ -60,16 +60,16 @@ def review_json(review: Review) -> Json:
     }
 
 
-def sale_json(store: Store, sale: ListedSale, places: dict[str, Place], names: dict[str, tuple[str, str]]) -> Json:
+def sale_json(store: Store, sale: ListedSale, places: dict[str, ScaleInfo], names: dict[str, tuple[str, str]]) -> Json:
     details, as_money, photo = sale.details, store.settings.rules.as_money, sale_photo(store, sale.id, sale.day)
     offered = [{"code": code, "name": names.get(code, [code])[0], "probability": p} for code, p in details["offered"]]
     return {
         "id": sale.id,
         "time": sale.time.isoformat(timespec="seconds"),
-        "scale": place_of(places, sale.scale).name,
+        "scale": scale_info(places, sale.scale).name,
         "code": sale.product,
         **{key: details[key] for key in ("name", "price", "per", "tare", "barcode", "seconds", "model")},
-        "quantity": shown_quantity(sale.quantity, sale.unit),
+        "quantity": display_quantity(sale.quantity, sale.unit),
         "unit": sale.unit,
         "total": as_money(sale.total),
         "status": sale.status,
@@ -95,7 +95,7 @@ def print_sales(sales: list[Json]) -> None:
     print_table(("Time", "Scale", "Code", "Chosen", "Quantity", "", "Total", "Label", "Flag", "Offered"), rows)
 
 
-def _summary(summary: Summary, currency: str) -> Json:
+def _summary(summary: SalesSummary, currency: str) -> Json:
     products = [
         {
             "code": line.key,
@@ -126,8 +126,8 @@ def _flagged(figures: Figures) -> Json:
 
 
 def _camera(figures: Figures) -> Json:
-    seconds = figures.seconds_a_weighing
-    return {"seen": figures.looked, "top1": figures.top1, "top4": figures.top4, "seconds": seconds and float(seconds)}
+    seconds = figures.seconds_per_weighing
+    return {"seen": figures.seen, "top1": figures.top1, "top4": figures.top4, "seconds": seconds and float(seconds)}
 
 
 def _figures(figures: Figures) -> Json:

@@ -11,16 +11,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kiosk.cli.common import JsonOption, StoreOption, command_group, counted, note, print_json
+from kiosk.cli.common import JsonOption, StoreOption, command_group, format_count, note, print_json
 from kiosk.errors import UserError
-from kiosk.files import naming_full_disk, refuse_store_path
+from kiosk.files import refuse_store_path, report_full_disk
 
 if TYPE_CHECKING:
     from hardware.scales.driver import ScaleDriver
     from hardware.scales.protocol import FrameParser
     from hardware.scales.reading import Ack, Reading
     from kiosk.selling.units import WeightUnit
-    from kiosk.settings import ScaleSettings
+    from kiosk.settings.schema import ScaleSettings
 
 commands = command_group("The scale. Stop the kiosk first, as it holds the port.")
 
@@ -63,8 +63,8 @@ def watch(
 ) -> None:
     """Show the readings as the kiosk gets them."""
     from hardware.scales.driver import Silence
-    from kiosk.doctor.ports import explain_port_errors
     from kiosk.runtime.supervisor import LogOnce
+    from kiosk.setup.ports import explain_port_errors
 
     scale = _make_driver(
         folder,
@@ -84,7 +84,7 @@ def watch(
             refuse_store_path(record)
             if record.exists():  # a capture has no format to know it by, so no file is replaced
                 raise UserError(f"{record} exists. Name a new file for the capture.")
-            stack.enter_context(naming_full_disk(record))
+            stack.enter_context(report_full_disk(record))
             capture = stack.enter_context(record.open("xb", buffering=0))
             scale.record = capture.write
         for event in scale.listen(lambda: time.monotonic() > deadline):
@@ -95,7 +95,7 @@ def watch(
                 last_shown = event
                 _print_frame(event, as_json)
                 sys.stdout.flush()
-            if mismatch := scale.disagreement(event):
+            if mismatch := scale.describe_mismatch(event):
                 log.report(mismatch)
     if last_shown is None:
         raise UserError("No reading came. `greengrocer scale detect` finds the protocol and the line settings.")
@@ -110,7 +110,7 @@ def detect(
 ) -> None:
     """Find the protocol and line settings of the scale on a port. Leave its platter empty meanwhile."""
     from hardware.scales.detection import detect_scale
-    from kiosk.doctor.ports import explain_port_errors, suggest_scale_settings
+    from kiosk.setup.ports import explain_port_errors, suggest_scale_settings
 
     port = _make_driver(folder, port=device or port).port
     with explain_port_errors(port):
@@ -149,7 +149,7 @@ def decode(
     from hardware.scales.driver import PROTOCOLS
     from hardware.scales.protocol import FrameParser
     from hardware.scales.reading import DisplayFormat
-    from kiosk.devices import scale_from
+    from kiosk.devices import make_scale
     from kiosk.selling.units import DISPLAY_DECIMALS
 
     name = protocol.lower()
@@ -162,7 +162,7 @@ def decode(
     else:
         stored = _load_scale_settings(folder)
         if stored and stored.protocol == name:  # a capture of the store's own scale is read as the kiosk would
-            display = scale_from(stored).display
+            display = make_scale(stored).display
     _print_capture(FrameParser(PROTOCOLS[name], display), capture, as_json)
 
 
@@ -186,7 +186,7 @@ def _print_capture(parser: "FrameParser", capture: Path | None, as_json: bool) -
     is_cut_short = bool(parser.pending.strip(_ACK_AND_NAK))
     if valid and not rejected and not is_cut_short:
         return
-    summary = f"{counted(valid, 'frame')} read, {rejected:,} rejected"
+    summary = f"{format_count(valid, 'frame')} read, {rejected:,} rejected"
     summary += ", and the last one is not complete." if is_cut_short else "."
     if not valid:
         summary += " Check the protocol and the scale's unit; weights without a point need --omits-point."
@@ -218,10 +218,10 @@ def tare(
 
 
 def _preset_tare(scale: "ScaleDriver", weight: str) -> "Reading":
-    from kiosk.selling.units import as_shown, parse_weight
+    from kiosk.selling.units import parse_weight, to_display_weight
 
     unit: WeightUnit = "lb" if scale.display.unit == "lb" else "kg"
-    amount = as_shown(*parse_weight(weight), unit)
+    amount = to_display_weight(*parse_weight(weight), unit)
     if amount is None:
         raise ValueError(f"give the tare in {unit}")
     return scale.preset_tare(amount, unit)
@@ -230,7 +230,7 @@ def _preset_tare(scale: "ScaleDriver", weight: str) -> "Reading":
 def _run_command(folder: Path | None, as_json: bool, command: "Callable[[ScaleDriver], Reading]") -> None:
     """Zero or tare the store's scale, and print the reading that follows."""
     from hardware.scales.driver import CommandFailure, ScaleCommandError
-    from kiosk.doctor.ports import explain_port_errors
+    from kiosk.setup.ports import explain_port_errors
 
     scale = _make_driver(folder)
     try:
@@ -245,7 +245,7 @@ def _run_command(folder: Path | None, as_json: bool, command: "Callable[[ScaleDr
 
 
 def _settings_file(folder: Path | None) -> Path:
-    from kiosk.settings_file import store_folder
+    from kiosk.settings.file import store_folder
     from kiosk.storage.paths import StorePaths
 
     return StorePaths(store_folder(folder)).settings
@@ -253,7 +253,7 @@ def _settings_file(folder: Path | None) -> Path:
 
 def _load_scale_settings(folder: Path | None) -> "ScaleSettings | None":
     """Return the store's scale settings, or None if there is no store."""
-    from kiosk.settings_file import load_settings
+    from kiosk.settings.file import load_settings
 
     file = _settings_file(folder)
     return load_settings(file).scale if file.exists() else None
@@ -261,19 +261,19 @@ def _load_scale_settings(folder: Path | None) -> "ScaleSettings | None":
 
 def _make_driver(folder: Path | None, **options: object) -> "ScaleDriver":
     """Return a driver for the store's scale, as changed by the options. With a port named, no store is needed."""
-    from kiosk.devices import scale_from
-    from kiosk.doctor.ports import describe_serial_ports
-    from kiosk.settings import ScaleSettings, validated
+    from kiosk.devices import make_scale
+    from kiosk.settings.schema import ScaleSettings, validate_section
+    from kiosk.setup.ports import describe_serial_ports
 
     stored = _load_scale_settings(folder) or ScaleSettings(unit="kg")
     given = {name: value for name, value in options.items() if value}
     inherited = {"port", "protocol", "unit", "decimals", "omits_point"}
     if given.get("protocol", stored.protocol) == stored.protocol:  # another protocol has its own usual line
         inherited |= {"baud", "framing"}
-    settings = validated(ScaleSettings, stored.model_dump(include=inherited) | given, "The options have errors")
+    settings = validate_section(ScaleSettings, stored.model_dump(include=inherited) | given, "The options have errors")
     if not settings.port:
         raise UserError(f"Name the scale's port with --port, or in {_settings_file(folder)}. {describe_serial_ports()}")
-    return scale_from(settings)
+    return make_scale(settings)
 
 
 def _print_frame(frame: "Reading | Ack", as_json: bool) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kiosk.cli.common import JsonOption, StoreOption, note, open_store, print_json
-from kiosk.errors import UserError, explain
+from kiosk.errors import UserError, describe_error
 
 if TYPE_CHECKING:
     from kiosk.screens.window import KioskWindow
@@ -28,32 +28,32 @@ def run(
         from kiosk.screens.failure import show_failure
 
         if os.environ.get("NOTIFY_SOCKET") and has_display():  # under systemd, nobody sees standard error
-            show_failure(explain(error))
+            show_failure(describe_error(error))
         raise
 
 
 def _run(windowed: bool, folder: Path | None) -> None:
-    from kiosk.app import real_devices, running_kiosk, running_office
-    from kiosk.office.installer import obstacles
-    from kiosk.screens.application import Ending, has_display, run_until_closed
+    from kiosk.app import open_devices, running_kiosk, running_office
+    from kiosk.screens.application import ExitAction, has_display, run_until_closed
+    from kiosk.setup.installer import find_blockers
 
-    def show(window: "KioskWindow", is_alive: Callable[[], bool] = lambda: True) -> Ending:
+    def show(window: "KioskWindow", is_alive: Callable[[], bool] = lambda: True) -> ExitAction:
         if windowed:
             window.show()
         else:
-            window.fill_display()
+            window.show_locked_full_screen()
         ending = run_until_closed(is_alive)
         window.hide()
         window.deleteLater()
         return ending
 
     # These are functions, so that nothing of one window is still referred to while the next is shown.
-    def set_up(store: "Store", manager: "Person | None") -> Ending:
-        with store.as_only_kiosk(), running_office(store, True, manager) as window:
+    def set_up(store: "Store", manager: "Person | None") -> ExitAction:
+        with store.lock_kiosk(), running_office(store, True, manager) as window:
             return show(window)
 
-    def sell(store: "Store") -> "tuple[Ending, Person | None]":
-        devices = real_devices(store)
+    def sell(store: "Store") -> "tuple[ExitAction, Person | None]":
+        devices = open_devices(store)
         _require_display()
         if devices.camera is None:
             note("No camera is set, so shoppers will choose from the list.")
@@ -62,9 +62,9 @@ def _run(windowed: bool, folder: Path | None) -> None:
 
     with open_store(folder) as store:
         manager = None
-        wanted = Ending.SET_UP if has_display() and not store.is_demo and obstacles(store) else Ending.SELL
-        while wanted is not Ending.QUIT:
-            if wanted is Ending.SET_UP:
+        wanted = ExitAction.SET_UP if has_display() and not store.is_demo and find_blockers(store) else ExitAction.SELL
+        while wanted is not ExitAction.QUIT:
+            if wanted is ExitAction.SET_UP:
                 wanted = set_up(store, manager)
             else:
                 wanted, manager = sell(store)
@@ -105,12 +105,12 @@ def label(
 ) -> None:
     """Draw a sample label. No sale is recorded."""
     from kiosk.catalog.lookup import ProductIndex
-    from kiosk.catalog.sellable import misprint_of
-    from kiosk.files import is_png, saving
+    from kiosk.catalog.sellable import find_label_problem
+    from kiosk.files import is_png, save_user_file
+    from kiosk.i18n import Localizer
     from kiosk.labels.layout import draw_label
     from kiosk.labels.sample import sample_quote
     from kiosk.storage.catalog import read_products
-    from kiosk.wording import Wording
 
     with open_store(folder) as store:
         chosen = ProductIndex(read_products(store)).find(product)
@@ -119,12 +119,14 @@ def label(
         raise UserError(f"{out} does not end in .png.")
     settings = store.settings
     quote = sample_quote(settings, chosen, weight, count, tare, barcode)
-    if problem := misprint_of(settings, chosen):
+    if problem := find_label_problem(settings, chosen):
         raise UserError(f"With these settings, {problem}.")
-    wording = Wording(settings, settings.store.language)
-    with saving(out, is_png) as draft:
-        draw_label(wording, chosen, quote, today).save(draft, "PNG", dpi=(settings.label.dpi,) * 2)
+    localizer = Localizer(settings, settings.store.language)
+    with save_user_file(out, is_png) as draft:
+        draw_label(localizer, chosen, quote, today).save(draft, "PNG", dpi=(settings.label.dpi,) * 2)
     if as_json:
         print_json({"code": chosen.code, **vars(quote), "file": out})
     else:
-        print(f"{wording.working(chosen, quote)} = {wording.money(quote.total)}, barcode {quote.barcode}, in {out}")
+        print(
+            f"{localizer.calculation(chosen, quote)} = {localizer.money(quote.total)}, barcode {quote.barcode}, in {out}"
+        )

@@ -10,20 +10,20 @@ import typer
 from kiosk.cli.common import JsonOption, StoreOption, open_store, print_json
 
 
-class Region(StrEnum):
+class RegionChoice(StrEnum):
     CN = "cn"
     EU = "eu"
     US = "us"
 
 
-class Role(StrEnum):
+class RoleChoice(StrEnum):
     STAFF = "staff"
     MANAGER = "manager"
 
 
 def init(
     region: Annotated[
-        Region | None, typer.Option(case_sensitive=False, help="Sets currency, units and barcode. Default: eu.")
+        RegionChoice | None, typer.Option(case_sensitive=False, help="Sets currency, units and barcode. Default: eu.")
     ] = None,
     name: Annotated[str, typer.Option(help="The shop's name, as printed on labels.")] = "Greengrocer",
     folder: StoreOption = None,
@@ -31,15 +31,15 @@ def init(
 ) -> None:
     """Make a store with an empty catalog."""
     from kiosk.files import refuse_store_path
-    from kiosk.settings_file import SETTINGS_FILE, first_settings, store_folder
+    from kiosk.settings.file import SETTINGS_FILE, new_settings_text, store_folder
     from kiosk.storage.store import Store
 
     refuse_store_path(store_folder(folder))
     while region is None:
         asking = sys.stdin.isatty() and not as_json
         answer = typer.prompt("Region (cn, eu or us)", "eu", err=True) if asking else "eu"
-        region = Region.__members__.get(answer.strip().upper())
-    with closing(Store.create(store_folder(folder), first_settings(region, name))) as store:
+        region = RegionChoice.__members__.get(answer.strip().upper())
+    with closing(Store.create(store_folder(folder), new_settings_text(region, name))) as store:
         if as_json:
             print_json({"store": store.folder, "region": region, "currency": store.settings.store.currency})
             return
@@ -52,12 +52,14 @@ def init(
 
 def pin(
     name: Annotated[str, typer.Option(help="Whose PIN it is. A new name is a new person.")] = "manager",
-    role: Annotated[Role | None, typer.Option(help="Default: the one they have; for a new person, staff.")] = None,
+    role: Annotated[
+        RoleChoice | None, typer.Option(help="Default: the one they have; for a new person, staff.")
+    ] = None,
     folder: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Set or reset a PIN, which also lifts a lock-out. Without a terminal, it is read from standard input."""
-    from kiosk.office.entries import read_pin
+    from kiosk.staff.parsing import parse_pin
     from kiosk.storage import pins
 
     with open_store(folder) as store:
@@ -67,7 +69,7 @@ def pin(
             typed = typer.prompt("New PIN (4 to 12 digits)", hide_input=True, confirmation_prompt=True, err=True)
         else:
             typed = sys.stdin.readline()
-        pins.set_pin(store, read_pin(typed), person)
+        pins.set_pin(store, parse_pin(typed), person)
     if as_json:
         print_json({"pin_set": True, **vars(person)})
     else:

@@ -10,7 +10,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kiosk.cli.common import AUTHOR, JsonOption, StoreOption, name_skipped, note, open_store, print_json, show_progress
+from kiosk.cli.common import (
+    AUTHOR,
+    JsonOption,
+    StoreOption,
+    note,
+    open_store,
+    print_json,
+    report_skipped,
+    show_progress,
+)
 from kiosk.errors import UserError
 from training.config import Layers, TrainConfig
 
@@ -92,7 +101,7 @@ def train(
         with open_store(folder) as store:
             note(f"Training runs on {env.describe()}")
             with _progress_display() as on_progress:
-                result = retrain(store, sources or [], config, env, author, on_progress, on_skipped=name_skipped)
+                result = retrain(store, sources or [], config, env, author, on_progress, on_skipped=report_skipped)
             if as_json:
                 print_json(_result_as_json(store, result))
             else:
@@ -100,7 +109,7 @@ def train(
 
 
 def _export_photos(folder: Path | None, parent: Path, as_json: bool) -> None:
-    from kiosk.retraining.elsewhere import export_photos
+    from kiosk.retraining.export_dataset import export_photos
 
     with open_store(folder) as store:
         exported = export_photos(store, parent, show_progress)
@@ -138,7 +147,7 @@ def _progress_display() -> "Iterator[ProgressCallback]":
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn
 
-    from kiosk.retraining.status import describe
+    from kiosk.retraining.status import describe_progress
 
     console = Console(stderr=True)
     logged_at = 0.0
@@ -148,9 +157,9 @@ def _progress_display() -> "Iterator[ProgressCallback]":
 
         def show(progress: "TrainProgress") -> None:
             nonlocal logged_at
-            bar.update(task, completed=progress.share, description=describe(progress))
+            bar.update(task, completed=progress.share, description=describe_progress(progress))
             if not console.is_terminal and time.monotonic() - logged_at > LOG_INTERVAL:
-                note(describe(progress))
+                note(describe_progress(progress))
                 logged_at = time.monotonic()
 
         yield show
@@ -178,9 +187,9 @@ def _result_as_json(store: "Store", result: "RetrainResult") -> dict[str, object
 
 
 def _print_result(store: "Store", result: "RetrainResult") -> None:
-    from kiosk.reports.training.findings import findings_of
+    from kiosk.retraining.summary import summarise_training
 
-    sentences = findings_of(store, result.record).verdict
+    sentences = summarise_training(store, result.record).sentences
     ending = "It is live." if result.is_live else "The live model stays as it was."
     print(f"{result.name}: {' '.join(sentences)}")
     print(f"{ending} The report is {store.paths.training_report(result.name)}")

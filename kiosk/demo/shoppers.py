@@ -9,11 +9,11 @@ from itertools import cycle
 from pathlib import Path
 
 from kiosk.app import Kiosk
-from kiosk.demo.bench import Bench
-from kiosk.demo.goods import Goods
+from kiosk.demo.goods import DemoGoods
+from kiosk.demo.simulation import Simulation
 from kiosk.errors import UserError
-from kiosk.files import is_png, refuse_store_path, saving
-from kiosk.screens.robot import Robot
+from kiosk.files import is_png, refuse_store_path, save_user_file
+from kiosk.screens.robot import ShopperRobot
 from kiosk.selling.events import Sale
 from kiosk.selling.product import Product
 from kiosk.selling.view import Stage
@@ -31,9 +31,11 @@ class Visit:
     sale: Sale
 
 
-def play_shoppers(kiosk: Kiosk, bench: Bench, stock: list[Goods], count: int, pictures: Path) -> Iterator[Visit]:
-    robot, window = Robot(kiosk.screen), kiosk.screen.window()
-    robot.wait(lambda _: kiosk.lookout.recogniser, seconds=60)
+def play_shoppers(
+    kiosk: Kiosk, bench: Simulation, stock: list[DemoGoods], count: int, pictures: Path
+) -> Iterator[Visit]:
+    robot, window = ShopperRobot(kiosk.screen), kiosk.screen.window()
+    robot.wait(lambda _: kiosk.inference.recogniser, seconds=60)
     refuse_store_path(pictures)
     pictures.mkdir(exist_ok=True)
     for old in pictures.iterdir():
@@ -41,8 +43,8 @@ def play_shoppers(kiosk: Kiosk, bench: Bench, stock: list[Goods], count: int, pi
             old.unlink()
 
     def screenshot(file: Path) -> None:
-        robot.let_paint()
-        with saving(file, is_png) as draft:
+        robot.wait_for_paint()
+        with save_user_file(file, is_png) as draft:
             if not window.grab().save(str(draft), "PNG"):
                 raise UserError(f"{file} could not be written. The disk may be full.")
 
@@ -52,7 +54,7 @@ def play_shoppers(kiosk: Kiosk, bench: Bench, stock: list[Goods], count: int, pi
         robot.wait(lambda view: view.steady and view.weight == 0 and view.stage is not Stage.STOPPED)
         goods = _put_next(bench, queue, len(stock))
         view = robot.wait(
-            lambda view: view.stage in (Stage.CHOOSING, Stage.MIXED) and view.steady and view.seen_settled
+            lambda view: view.stage in (Stage.CHOOSING, Stage.MIXED) and view.steady and view.recognised_at_rest
         )
         if view.stage is Stage.MIXED:
             robot.tap(robot.screen.mixed.go_on)
@@ -70,13 +72,13 @@ def play_shoppers(kiosk: Kiosk, bench: Bench, stock: list[Goods], count: int, pi
             raise UserError(f'Shopper {number} got no label for {goods.name}: "{kiosk.screen.header.heading.text}"')
         if number <= PICTURED and bench.label:
             screenshot(pictures / f"{number}-done.png")
-            with saving(pictures / f"{number}-label.png", is_png) as draft:
+            with save_user_file(pictures / f"{number}-label.png", is_png) as draft:
                 bench.label.save(draft, "PNG")
         bench.clear()
         yield Visit(goods.name, offered, view.receipt.sale)
 
 
-def _put_next(bench: Bench, queue: Iterator[Goods], tries: int) -> Goods:
+def _put_next(bench: Simulation, queue: Iterator[DemoGoods], tries: int) -> DemoGoods:
     for _, goods in zip(range(tries + 10), queue, strict=False):
         try:
             bench.put(goods)

@@ -13,7 +13,7 @@ from PIL import ImageFont
 from PIL.ImageFont import FreeTypeFont
 
 from kiosk.errors import UserError
-from kiosk.messages import say
+from kiosk.messages import _
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ _EMOJI_CATEGORIES = ("So", "Mn")  # Unicode's other symbols, and the marks that 
 _IN_NO_FONT = "\U0010fffd"
 
 
-def font(setting: str, size: int, text: str = "") -> FreeTypeFont:
+def load_font(setting: str, size: int, text: str = "") -> FreeTypeFont:
     """Return the first font that has the most of the text's characters. Raise UserError if there is no font."""
     faces = _load_faces(setting)
     if text.isascii():
@@ -36,12 +36,12 @@ def font(setting: str, size: int, text: str = "") -> FreeTypeFont:
     return _at_size(best, size)
 
 
-def unprintable(setting: str, text: str) -> str:
+def find_missing_letters(setting: str, text: str) -> str:
     """Return the text's letters that no font has."""
     return "".join(character for character in text if character.isalpha() and _is_missing(setting, character))
 
 
-def printable(setting: str, text: str) -> str:
+def make_printable(setting: str, text: str) -> str:
     """Return the text on one line, and without the emoji that would print as empty boxes."""
     if not text.isascii():
         text = "".join(character for character in text if not _is_missing_emoji(setting, character))
@@ -76,11 +76,11 @@ def _load_faces(setting: str) -> list[FreeTypeFont]:
     """Return the main font and the European one, as far as they exist."""
     main = _load_first([(setting, 0)] if setting else _CHINESE_FONTS)
     if setting and not main:
-        raise UserError(say('The font "{font}" cannot be read.', font=setting))
+        raise UserError(_('The font "{font}" cannot be read.', font=setting))
     faces = [face for face in (main, _load_first(_EUROPEAN_FONTS)) if face]
     if not faces:
         raise UserError(
-            say("No font was found. Install fonts-noto-cjk, or name a font file as label.font in settings.toml.")
+            _("No font was found. Install fonts-noto-cjk, or name a font file as label.font in settings.toml.")
         )
     if not main:
         log.warning(

@@ -18,14 +18,15 @@ layout units. The small numbers in the drawing code are paddings and type sizes 
 
 from dataclasses import dataclass
 from datetime import date, timedelta
+from decimal import Decimal
 
 from PIL import Image
 
-from kiosk.labels.sheet import MIN_TEXT_SIZE, WHITE, Sheet, TextAnchor
+from kiosk.i18n import Localizer
+from kiosk.labels.canvas import BLACK, MIN_TEXT_SIZE, WHITE, LabelCanvas, TextAnchor
 from kiosk.labels.symbols import make_symbols
-from kiosk.selling.pricing import Quote, TareSource
+from kiosk.selling.pricing import Quote, TareSource, sticker_number, sticker_weight
 from kiosk.selling.product import Product
-from kiosk.wording import Wording
 
 LINE_SPACING = 2
 CAPTION_HEIGHT = 16  # of the digits under the bars
@@ -69,28 +70,28 @@ class _SmallPrint:
         return len(self.lines) * (self.size + LINE_SPACING)
 
 
-def draw_label(wording: Wording, product: Product, quote: Quote, day: date, is_pack: bool = False) -> Image.Image:
+def draw_label(localizer: Localizer, product: Product, quote: Quote, day: date, is_pack: bool = False) -> Image.Image:
     """Return a sale's label. It is in the store's language if the small print would not fit in the shopper's."""
-    layout = Label(wording, product, quote, day)
-    if not layout.is_whole:
-        settings = wording.settings
-        layout = Label(Wording(settings, settings.store.language), product, quote, day)
+    layout = LabelLayout(localizer, product, quote, day)
+    if not layout.small_print_fits:
+        settings = localizer.settings
+        layout = LabelLayout(Localizer(settings, settings.store.language), product, quote, day)
     return layout.draw(is_pack)
 
 
-class Label:
+class LabelLayout:
     """One price label. Making it shares out the room, and `draw` then draws it."""
 
-    def __init__(self, wording: Wording, product: Product, quote: Quote, day: date) -> None:
-        self._wording = wording
+    def __init__(self, localizer: Localizer, product: Product, quote: Quote, day: date) -> None:
+        self._localizer = localizer
         self._product = product
         self._quote = quote
         self._day = day
-        self._name, self._second_name = wording.names(product)
+        self._name, self._second_name = localizer.names(product)
         self._figures = self._list_figures()
-        self._bars, self._matrix = make_symbols(quote, wording.settings.label.gtin_barcode)
+        self._bars, self._matrix = make_symbols(quote, localizer.settings.label.gtin_barcode)
 
-        self._canvas = canvas = Sheet(wording.settings.label)
+        self._canvas = canvas = LabelCanvas(localizer.settings.label)
         self._metrics = _SMALL if canvas.width < 400 or canvas.height < 280 else _USUAL
         margin = self._metrics.margin
         self._left = margin
@@ -108,7 +109,7 @@ class Label:
         min_lower, full_lower = self._lower_part_heights()
         free_height = self._bottom - self._metrics.header_height - 3
         self._small_print = self._fit_small_print(free_height - min_lower)
-        self.is_whole = self._small_print.fits
+        self.small_print_fits = self._small_print.fits
 
         # Of the rest, the lower part takes up to its full height, and the name all that remains.
         free_height -= self._small_print.height + self._metrics.name_height
@@ -135,17 +136,17 @@ class Label:
 
     def _list_figures(self) -> list[tuple[str, str]]:
         """Return the caption and the value of each figure above the total."""
-        wording = self._wording
+        localizer = self._localizer
         quote = self._quote
         if quote.net is None:
-            figures = [(wording.tr("Quantity"), f"× {quote.count}")]
+            figures = [(localizer.tr("Quantity"), f"× {quote.count}")]
         else:
-            figures = [(wording.tr("Net"), wording.weight(quote.net))]
+            figures = [(localizer.tr("Net"), localizer.weight(quote.net))]
         if quote.tare:
-            figures.append((wording.tr("Tare"), wording.weight(quote.tare)))
+            figures.append((localizer.tr("Tare"), localizer.weight(quote.tare)))
         elif quote.tare_source is TareSource.SCALE:
-            figures.append((wording.tr("Tare"), wording.tr("on scale")))
-        figures.append((wording.tr("Price"), wording.unit_price(self._product)))
+            figures.append((localizer.tr("Tare"), localizer.tr("on scale")))
+        figures.append((localizer.tr("Price"), localizer.unit_price(self._product)))
         return figures
 
     def _lower_part_heights(self) -> tuple[int, int]:
@@ -169,7 +170,7 @@ class Label:
         required = self._list_required_facts()
         usual_price = ""
         if self._product.usual_price:
-            usual_price = self._wording.tr("Was {price}", price=self._wording.usual_price(self._product))
+            usual_price = self._localizer.tr("Was {price}", price=self._localizer.usual_price(self._product))
         for parts in [self._second_name, usual_price, *required], [usual_price, *required], required:
             for size in range(max_size, MIN_TEXT_SIZE - 1, -1):
                 max_lines = _count_lines(height, size)
@@ -184,14 +185,14 @@ class Label:
 
     def _list_required_facts(self) -> list[str]:
         """Return the parts of the small print that are never left out."""
-        wording = self._wording
+        localizer = self._localizer
         product = self._product
         facts = []
         if product.shelf_life_days is not None:
-            last_day = wording.date(self._day + timedelta(product.shelf_life_days))
-            facts.append(wording.tr("Best before {date}", date=last_day))
+            last_day = localizer.date(self._day + timedelta(product.shelf_life_days))
+            facts.append(localizer.tr("Best before {date}", date=last_day))
         if product.origin:
-            facts.append(wording.tr("Origin: {origin}", origin=product.origin))
+            facts.append(localizer.tr("Origin: {origin}", origin=product.origin))
         if product.note:
             facts.append(product.note)
         return facts
@@ -214,14 +215,16 @@ class Label:
         size = self._metrics.header_size
         bottom = self._metrics.header_height
         baseline = bottom - size // 2 + 1
-        day = self._wording.date(self._day)
+        day = self._localizer.date(self._day)
         if is_pack:
-            day = self._wording.tr("Packed {date}", date=day)
+            day = self._localizer.tr("Packed {date}", date=day)
         date_width = canvas.text(
             day, x=self._right, baseline=baseline, size=size, max_width=canvas.width * 4 // 5, anchor=TextAnchor.RIGHT
         )
         shop_width = max(20, self._width - date_width - self._metrics.margin)
-        canvas.text(self._wording.settings.store.name, x=self._left, baseline=baseline, size=size, max_width=shop_width)
+        canvas.text(
+            self._localizer.settings.store.name, x=self._left, baseline=baseline, size=size, max_width=shop_width
+        )
         canvas.box(self._left, bottom - 2, self._right, bottom)
 
     def _draw_name(self, top: int, bottom: int) -> None:
@@ -292,12 +295,12 @@ class Label:
         height = bottom - top
         canvas.box(left, top, self._right, bottom, radius=8 if height > 50 else 5)
         if height > 60:
-            caption = self._wording.tr("Total")
+            caption = self._localizer.tr("Total")
             canvas.text(caption, x=left + 8, baseline=top + 19, size=16, max_width=width - 16, ink=WHITE)
             height -= 16
         size = min(48, height - 6)
         canvas.text(
-            self._wording.money(self._quote.total),
+            self._localizer.money(self._quote.total),
             x=self._right - 7,
             baseline=bottom - (height - _digit_height(size)) // 2,
             size=size,
@@ -338,3 +341,43 @@ def _count_lines(height: int, size: int) -> int:
 
 def _digit_height(size: int) -> int:
     return size * 3 // 4
+
+
+# JOINED from kiosk/labels/sticker.py:
+# Draws the tare sticker.
+
+
+def draw_sticker(localizer: Localizer, grams: Decimal) -> Image.Image:
+    """Return the tare sticker for a shopper's container. It has no barcode, so that no till takes it for a price."""
+    settings = localizer.settings
+    canvas = LabelCanvas(settings.label)
+    number = sticker_number(settings.rules, grams)
+    weight = localizer.weight(sticker_weight(settings.rules, number) or Decimal(0))
+
+    # Everything is placed on a grid of 20 rows, in the middle of the label.
+    row_height = min(canvas.height, 320) // 20
+    top = (canvas.height - 20 * row_height) // 2
+    margin = 12
+
+    def y_of(row: float) -> int:
+        return top + int(row * row_height)
+
+    def draw_line(text: str, row: float, rows_high: float, ink: int = BLACK, may_cut: bool = True) -> None:
+        padding = 10 if ink == WHITE else 0
+        canvas.text(
+            text,
+            x=canvas.width // 2,
+            baseline=y_of(row),
+            size=int(rows_high * row_height),
+            max_width=canvas.width - 2 * (margin + padding),
+            anchor=TextAnchor.CENTRE,
+            ink=ink,
+            may_cut=may_cut,
+        )
+
+    draw_line(settings.store.name, row=2.5, rows_high=1.5)
+    draw_line(localizer.tr("Tare {weight}", weight=weight), row=6, rows_high=2.5, may_cut=False)
+    canvas.box(margin, y_of(7.5), canvas.width - margin, y_of(15.5), radius=12)
+    draw_line(number, row=14, rows_high=7, ink=WHITE, may_cut=False)
+    draw_line(localizer.tr("Key in this number at the scale"), row=18.5, rows_high=1.5)
+    return canvas.image

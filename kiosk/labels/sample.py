@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from kiosk.errors import UserError
+from kiosk.i18n import Localizer
 from kiosk.selling.barcodes import Barcodes, parse_patterns
 from kiosk.selling.notices import Notice
-from kiosk.selling.pricing import MOST_PIECES, Load, Quote, Rules, price
+from kiosk.selling.pricing import MAX_PIECES, Load, Quote, Rules, price
 from kiosk.selling.product import Product
-from kiosk.selling.units import Per, as_shown, parse_grams, parse_weight
-from kiosk.settings import Settings
-from kiosk.wording import Wording
+from kiosk.selling.units import Per, parse_grams, parse_weight, to_display_weight
+from kiosk.settings.schema import Settings
 
 _PATTERN_FIELDS = {"P": "total", "W": "weight", "N": "count"}
 
@@ -45,8 +45,8 @@ def sample_quote(
 
 def _parse_barcodes(text: str, label_width_mm: int) -> Barcodes:
     barcodes = Barcodes(parse_patterns(text), parse_patterns(text, for_pieces=True))
-    if label_width_mm < barcodes.least_width_mm:
-        raise ValueError(f"This barcode needs a label at least {barcodes.least_width_mm} mm wide")
+    if label_width_mm < barcodes.min_width_mm:
+        raise ValueError(f"This barcode needs a label at least {barcodes.min_width_mm} mm wide")
     return barcodes
 
 
@@ -58,7 +58,7 @@ def _parse_load(rules: Rules, product: Product, weight: str | None, count: int |
         return None
     if not weight or count is not None:
         raise ValueError(f"{product.name} is sold by weight: give --weight, and no --count")
-    shown = as_shown(*parse_weight(weight), rules.unit)
+    shown = to_display_weight(*parse_weight(weight), rules.unit)
     if shown is None:
         raise ValueError(f'this store weighs in {rules.unit}, so "{weight}" cannot be priced')
     return Load(shown, shopper_tare_grams=parse_grams(tare or "0 g"))
@@ -67,11 +67,11 @@ def _parse_load(rules: Rules, product: Product, weight: str | None, count: int |
 def _explain_refusal(settings: Settings, rules: Rules, product: Product, notice: Notice) -> str:
     """Return the reason for someone at the command line, which for most notices is what a shopper would read."""
     if notice is Notice.NO_COUNT:
-        return f"--count is from 1 to {MOST_PIECES}."
+        return f"--count is from 1 to {MAX_PIECES}."
     if notice is Notice.ONE_A_LABEL:
         return "Its barcode holds neither count nor price, so each piece needs its own label."
     if notice is Notice.NO_BARCODE:
         layout = " ".join(pattern.text for pattern in rules.barcodes.patterns(product))
         fields = [field for letter, field in _PATTERN_FIELDS.items() if letter in layout]
         return f"The {' or the '.join(fields) or 'weight'} does not fit the barcode {layout or 'of GS1'}."
-    return Wording(settings, "en").notice(notice).replace("\N{NO-BREAK SPACE}", " ")
+    return Localizer(settings, "en").notice(notice).replace("\N{NO-BREAK SPACE}", " ")

@@ -2,21 +2,21 @@
 
 from typing import TYPE_CHECKING, Any
 
-from kiosk.office.installer import Installer
 from kiosk.office.price_lists import PriceListDesk
 from kiosk.office.products import ProductDesk
+from kiosk.setup.installer import Installer
 from kiosk.staff.session import KioskHandle, StaffSession
 from kiosk.storage.pins import read_people
 from kiosk.storage.store import Store
 
 if TYPE_CHECKING:
-    from kiosk.office.chain import ChainDesk
+    from kiosk.hub.monitor import HubMonitor
 
 Counter = KioskHandle
 
 
 class Office(StaffSession):
-    def __init__(self, store: Store, counter: Counter | None = None, chain: "ChainDesk | None" = None) -> None:
+    def __init__(self, store: Store, counter: Counter | None = None, chain: "HubMonitor | None" = None) -> None:
         super().__init__(store, counter, chain)
         self.products = ProductDesk(store, lambda: self.author)
         self.price_lists = PriceListDesk(store, lambda: self.author)

@@ -4,19 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from kiosk.catalog.lists.export import export_products
-from kiosk.catalog.lists.layout import Answers, Question, answered_columns
-from kiosk.catalog.lists.other_scales import Export
-from kiosk.catalog.lists.price_list import Changes, ImportOptions, PriceList, is_price_list
-from kiosk.catalog.lists.tables import Table
-from kiosk.catalog.vocabulary import IGNORE, fold
+from kiosk.catalog.cells import fold
+from kiosk.catalog.fields import IGNORE
+from kiosk.catalog.import_alerts import close_settled_alerts
+from kiosk.catalog.lists.export import ExportFile, export_products
+from kiosk.catalog.lists.layout import Answers, ColumnQuestion, answered_columns
+from kiosk.catalog.lists.price_list import ImportChanges, ImportOptions, PriceList, is_price_list
+from kiosk.catalog.lists.tables import ListTable
 from kiosk.errors import UserError
-from kiosk.files import readable_path, saving
-from kiosk.office.import_alerts import close_settled_alerts
-from kiosk.reports.file_types import is_sales_sheet
+from kiosk.files import is_sales_sheet, readable_path, save_user_file
 from kiosk.selling.product import Product
-from kiosk.settings import PriceListSettings, Settings
-from kiosk.settings_file import SETTINGS_FILE, changed_settings, load_settings, write_settings
+from kiosk.settings.file import SETTINGS_FILE, edit_settings_file, load_settings, write_settings
+from kiosk.settings.schema import PriceListSettings, Settings
 from kiosk.storage.catalog import edit_products, read_products
 from kiosk.storage.database import StorageError
 from kiosk.storage.imports import mark_exported
@@ -35,8 +34,8 @@ class Preview:
     """What an import would do: it has either changes, or a question, or a refusal."""
 
     price_list: PriceList | None = None
-    changes: Changes | None = None
-    question: Question | None = None
+    changes: ImportChanges | None = None
+    question: ColumnQuestion | None = None
     refusal: str = ""
     columns: list[Column] = field(default_factory=list)
 
@@ -54,7 +53,7 @@ class PriceListDesk:
 
     def choose(self, **values: object) -> None:
         self._author()
-        write_settings(self._file, changed_settings(self._file, {"price_list": values})[1])
+        write_settings(self._file, edit_settings_file(self._file, {"price_list": values})[1])
 
     def watched_folder(self, choices: PriceListSettings) -> Path | None:
         return self._store.folder / Path(choices.folder).expanduser() if choices.folder else None
@@ -78,7 +77,7 @@ class PriceListDesk:
             preview.changes = self.compare(price_list, options)
             for layout in price_list.layouts:
                 preview.columns += _columns(layout.table, layout.meaning)
-        except Question as question:
+        except ColumnQuestion as question:
             preview.question = question
             answered = answered_columns(question.table, price_list.saved, given)
             preview.columns = _columns(question.table, answered.get)
@@ -87,21 +86,21 @@ class PriceListDesk:
         preview.columns = list({column.key: column for column in preview.columns}.values())
         return preview
 
-    def compare(self, price_list: PriceList, options: ImportOptions) -> Changes:
+    def compare(self, price_list: PriceList, options: ImportOptions) -> ImportChanges:
         present = read_products(self._store, branch=options.branch)
-        return price_list.changes(present, options)
+        return price_list.compare(present, options)
 
-    def apply(self, price_list: PriceList, options: ImportOptions, refuses_mostly_bad: bool = False) -> Changes:
+    def apply(self, price_list: PriceList, options: ImportOptions, refuses_mostly_bad: bool = False) -> ImportChanges:
         """Save the list's changes. A row with a problem stops them all, unless the options skip such rows."""
-        changes = Changes()
+        changes = ImportChanges()
 
         def edit(present: list[Product]) -> list[Product]:
             nonlocal changes
-            changes = price_list.changes(present, options)
+            changes = price_list.compare(present, options)
             has_nothing_good = not changes.good_rows and not changes.leaps
             is_in_doubt = has_nothing_good or (refuses_mostly_bad and changes.is_mostly_bad)
             if changes.problems and (is_in_doubt or not options.skips_bad_rows):
-                raise price_list.refusal(changes)
+                raise price_list.build_refusal(changes)
             return changes.added + changes.changed + changes.withdrawn
 
         author = self._author()
@@ -109,7 +108,7 @@ class PriceListDesk:
         close_settled_alerts(self._store, price_list, changes, author)
         return changes
 
-    def apply_and_remember(self, price_list: PriceList, options: ImportOptions) -> Changes:
+    def apply_and_remember(self, price_list: PriceList, options: ImportOptions) -> ImportChanges:
         """Import a list, and only then save the answers that it was read with, for the till's later lists."""
         changes = self.apply(price_list, options)
         saved, given = price_list.saved, price_list.given
@@ -120,11 +119,11 @@ class PriceListDesk:
             )
         return changes
 
-    def export(self, file: Path, layout: str | None = None) -> Export:
+    def export(self, file: Path, layout: str | None = None) -> ExportFile:
         """Save what is on sale as a price list, or in the layout of another maker's scale."""
         products = [product for product in read_products(self._store) if product.on_sale]
         export = export_products(products, self._store.settings, file, layout)
-        with saving(file, self._is_price_list) as draft:
+        with save_user_file(file, self._is_price_list) as draft:
             draft.write_bytes(export.data)
             self._mark_exported(file, export.data)
         return export
@@ -147,9 +146,9 @@ class PriceListDesk:
         return self._store.settings.model_copy(update={"price_list": self.choices})
 
 
-def _columns(table: Table, meaning: Callable[[int], str | None]) -> list[Column]:
+def _columns(table: ListTable, meaning: Callable[[int], str | None]) -> list[Column]:
     filled = (at for at in range(len(table.header)) if table.sample(at))
-    return [Column(table.key(at), meaning(at), table.sample(at)) for at in filled]
+    return [Column(table.column_key(at), meaning(at), table.sample(at)) for at in filled]
 
 
 def _columns_to_save(price_list: PriceList) -> dict[str, str]:
@@ -164,7 +163,7 @@ def _columns_to_save(price_list: PriceList) -> dict[str, str]:
         if not has_header:
             columns = {key: name for key, name in columns.items() if not key.isdecimal()}
         for at, name in layout.answered.items():
-            if not (has_header and table.key(at).isdecimal()):  # a position would not say which list is meant
-                answered[table.key(at)] = name
+            if not (has_header and table.column_key(at).isdecimal()):  # a position would not say which list is meant
+                answered[table.column_key(at)] = name
         answered |= {key: IGNORE for key in layout.overruled if key and not key.isdecimal()}
     return columns | answered

@@ -9,17 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from kiosk.catalog.lookup import ProductIndex
-from kiosk.catalog.sellable import mistaken_at_till, mistaken_for, problem_with
-from kiosk.errors import UserError, say
-from kiosk.learning.folders import photos_in
+from kiosk.catalog.sellable import describe_till_conflict, find_sale_problem, find_till_conflicts
+from kiosk.errors import UserError
+from kiosk.messages import _
+from kiosk.recognition.folders import find_photos
 from kiosk.selling.product import Product
-from kiosk.storage.catalog import cancel_coming_price, drop_own_price, edit_products, read_products
-from kiosk.storage.changes import Logged, recent_changes
-from kiosk.storage.ledger.sales import RecordedPack, live_packs
-from kiosk.storage.pictures import discarding_new_pictures, save_picture
+from kiosk.storage.catalog import cancel_scheduled_price, drop_own_price, edit_products, read_products
+from kiosk.storage.changes import LoggedEdit, read_recent_changes
+from kiosk.storage.ledger.queries import RecordedPack, read_valid_packs
+from kiosk.storage.photos import discard_new_pictures_on_error, save_picture
 from kiosk.storage.store import Store
-from models.backbone.preprocess import decode_photo, encode_photo, read_photo_file
 from models.errors import PhotoError
+from models.images import decode_photo, encode_photo, read_photo_file
 
 LOG_LENGTH = 2000
 PACK_LIFE = timedelta(days=60)  # how far back a pack's earlier label is looked for
@@ -53,7 +54,7 @@ class ProductDesk:
         drop_own_price(self._store, code, branch, self._author())
 
     def cancel_coming(self, code: str, starts: datetime) -> None:
-        cancel_coming_price(self._store, code, starts, self._author())
+        cancel_scheduled_price(self._store, code, starts, self._author())
 
     @property
     def can_undo(self) -> bool:
@@ -81,15 +82,15 @@ class ProductDesk:
 
     def set_pictures(self, folder: Path) -> tuple[int, list[tuple[Path, str]]]:
         """Each file is named by its product's code or name. Returns how many were set, and those skipped."""
-        with discarding_new_pictures(self._store):
+        with discard_new_pictures_on_error(self._store):
             return self._set_pictures(folder)
 
     def _set_pictures(self, folder: Path) -> tuple[int, list[tuple[Path, str]]]:
         index, pictures, skipped = ProductIndex(read_products(self._store)), {}, []
-        for file in photos_in(folder):
+        for file in find_photos(folder):
             try:
                 if (code := index.find(file.stem).code) in pictures:
-                    raise UserError(say("Another file is already the picture of {code}.", code=code))
+                    raise UserError(_("Another file is already the picture of {code}.", code=code))
                 pictures[code] = self._keep(file)
             except (UserError, PhotoError) as error:
                 skipped.append((file, str(error)))
@@ -100,11 +101,11 @@ class ProductDesk:
         edit_products(self._store, edit, self._author())
         return len(pictures), skipped
 
-    def log(self) -> list[Logged]:
-        return recent_changes(self._store, LOG_LENGTH)
+    def log(self) -> list[LoggedEdit]:
+        return read_recent_changes(self._store, LOG_LENGTH)
 
     def packs(self, code: str) -> list[RecordedPack]:
-        return live_packs(self._store, code, (self._store.now() - PACK_LIFE).date())
+        return read_valid_packs(self._store, code, (self._store.now() - PACK_LIFE).date())
 
     def _keep(self, file: Path) -> str:
         return save_picture(self._store, encode_photo(decode_photo(read_photo_file(file))))
@@ -119,7 +120,7 @@ class ProductDesk:
             old = next(each for each in present if each.code == code)
             before.update({name: getattr(old, name) for name in values})
             if expected not in (None, before):
-                raise UserError(say("Not undone: {name} has been changed again since.", name=old.name))
+                raise UserError(_("Not undone: {name} has been changed again since.", name=old.name))
             new = replace(old, **values)
             # Taking a product out of the shoppers' sight must work whatever else is wrong with it.
             return [new if values in ({"sold_out": True}, {"on_sale": False}) else self.checked(new, present)]
@@ -129,9 +130,9 @@ class ProductDesk:
 
     def checked(self, product: Product, present: Collection[Product], is_new: bool = False) -> Product:
         if is_new and (taken := next((each for each in present if int(each.code) == int(product.code)), None)):
-            raise UserError(say("The code {code} belongs to {name}.", code=taken.code, name=taken.name))
+            raise UserError(_("The code {code} belongs to {name}.", code=taken.code, name=taken.name))
         settings, others = self._store.settings, (each for each in present if each.code != product.code)
-        twin = mistaken_at_till(settings, [*others, product]).get(product.code)
-        if problem := problem_with(settings, product) or (twin and mistaken_for(twin)):
-            raise UserError(say("Not saved: {cause}.", cause=problem))
+        twin = find_till_conflicts(settings, [*others, product]).get(product.code)
+        if problem := find_sale_problem(settings, product) or (twin and describe_till_conflict(twin)):
+            raise UserError(_("Not saved: {cause}.", cause=problem))
         return product

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from kiosk.errors import joined, say
+from kiosk.messages import _, join_messages
 from kiosk.reports.captions import (
     AT_STAKE,
-    FLAGS,
+    FLAG_TITLES,
     LABELS,
-    LISTS,
+    LIST_TITLES,
     SECONDS,
     TAKINGS,
     TOP1,
@@ -19,8 +19,8 @@ from kiosk.reports.captions import (
     Cell,
     change_of,
 )
-from kiosk.reports.figures import Figures, Review, Summary, units_of
-from kiosk.reports.selection import Only
+from kiosk.reports.figures import Figures, SalesReport, SalesSummary, units_of
+from kiosk.storage.ledger.selection import SaleFilter
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ class Table:
     names: int = 1  # how many columns name a row; the rest are figures
 
 
-def overview(review: Review, captions: Captions) -> Table:
-    now, before, earlier = review.counted, review.before, review.selection.stepped(-1)
+def overview(review: SalesReport, captions: Captions) -> Table:
+    now, before, earlier = review.counted, review.before, review.selection.shift(-1)
 
     def row(name: str, *values: Cell) -> list[Cell]:
         if not before:
@@ -50,73 +50,78 @@ def overview(review: Review, captions: Captions) -> Table:
         row(LABELS, *(each.labels for each in both)),
     ]
     rows += [row(UNIT_NAMES[unit], *(each.quantities.get(unit, 0) for each in both)) for unit in units_of(both)]
-    if any(each.looked for each in both):
+    if any(each.seen for each in both):
         rows += [row(TOP1, *(each.top1 for each in both)), row(TOP4, *(each.top4 for each in both))]
     if any(each.timed for each in both):
-        rows.append(row(SECONDS, *(each.seconds_a_weighing for each in both)))
-    against = [captions.period(earlier), say("Change")] if earlier else []
-    return Table(say("Sales"), ["", captions.period(review.selection), *against], rows)
+        rows.append(row(SECONDS, *(each.seconds_per_weighing for each in both)))
+    against = [captions.period(earlier), _("Change")] if earlier else []
+    return Table(_("Sales"), ["", captions.period(review.selection), *against], rows)
 
 
-def apart(review: Review) -> Table:
-    counted, uncounted = say("counted"), say("not counted")
+def apart(review: SalesReport) -> Table:
+    counted, uncounted = _("counted"), _("not counted")
     rows: list[list[Cell]] = [
-        [joined(", ", [LISTS[only], is_counted]), figures.labels, figures.total, None]
+        [join_messages(", ", [LIST_TITLES[only], is_counted]), figures.labels, figures.total, None]
         for only, is_counted, figures in (
-            (Only.UNKNOWN, counted, review.unknown),
-            (Only.FAILED, uncounted, review.failed),
-            (Only.VOIDED, uncounted, review.voided),
-            (Only.PREPACKS, uncounted, review.prepacks.counted),
+            (SaleFilter.UNKNOWN, counted, review.unknown),
+            (SaleFilter.FAILED, uncounted, review.failed),
+            (SaleFilter.VOIDED, uncounted, review.voided),
+            (SaleFilter.PREPACKS, uncounted, review.prepacks.counted),
         )
-        if figures.labels or only is not Only.PREPACKS
+        if figures.labels or only is not SaleFilter.PREPACKS
     ]
-    flags = {joined(": ", [LISTS[Only.FLAGGED], FLAGS.get(key, key)]): each for key, each in review.flags.items()}
+    flags = {
+        join_messages(": ", [LIST_TITLES[SaleFilter.FLAGGED], FLAG_TITLES.get(key, key)]): each
+        for key, each in review.flags.items()
+    }
     rows += [[name, each.labels, each.total, each.at_stake] for name, each in flags.items()]
-    return Table(say("Shown apart"), ["", LABELS, _in_currency(say("Amount"), review), AT_STAKE], rows)
+    return Table(_("Shown apart"), ["", LABELS, _in_currency(_("Amount"), review), AT_STAKE], rows)
 
 
-def products(review: Review, summary: Summary | None = None) -> Table:
+def products(review: SalesReport, summary: SalesSummary | None = None) -> Table:
     lines = [([line.key, line.name], line.figures) for line in (summary or review).products]
     return _breakdown(
-        review, LISTS[Only.PREPACKS] if summary else say("By product"), [say("Code"), say("Product")], lines
+        review, LIST_TITLES[SaleFilter.PREPACKS] if summary else _("By product"), [_("Code"), _("Product")], lines
     )
 
 
-def categories(review: Review) -> Table:
-    lines = [([line.name or say("No category")], line.figures) for line in review.categories]
-    return _breakdown(review, say("By category"), [say("Category")], lines)
+def categories(review: SalesReport) -> Table:
+    lines = [([line.name or _("No category")], line.figures) for line in review.categories]
+    return _breakdown(review, _("By category"), [_("Category")], lines)
 
 
-def scales(review: Review) -> Table:
-    return _breakdown(review, say("By scale"), [say("Scale")], [([line.name], line.figures) for line in review.scales])
+def scales(review: SalesReport) -> Table:
+    return _breakdown(review, _("By scale"), [_("Scale")], [([line.name], line.figures) for line in review.scales])
 
 
-def days(review: Review) -> Table:
-    return _breakdown(review, say("By day"), [say("Day")], [([day], each) for day, each in review.days.items()])
+def days(review: SalesReport) -> Table:
+    return _breakdown(review, _("By day"), [_("Day")], [([day], each) for day, each in review.days.items()])
 
 
-def hours(review: Review) -> Table:
+def hours(review: SalesReport) -> Table:
     lines = [([f"{hour:02}:00"], each) for hour, each in review.hours.items()]
-    return _breakdown(review, say("By hour"), [say("Hour")], lines)
+    return _breakdown(review, _("By hour"), [_("Hour")], lines)
 
 
-def breakdowns(review: Review) -> list[Table]:
+def breakdowns(review: SalesReport) -> list[Table]:
     """Those that say something."""
     tables = [products(review), days(review), hours(review), products(review, review.prepacks)]
     tables[1:1] = [each for each in (categories(review), scales(review)) if len(each.rows) > 1]
     return [each for each in tables if each.rows]
 
 
-def _breakdown(review: Review, title: str, header: list[str], lines: Sequence[tuple[Sequence[Cell], Figures]]) -> Table:
-    units, has_camera = units_of(each for _, each in lines), any(each.looked or each.timed for _, each in lines)
+def _breakdown(
+    review: SalesReport, title: str, header: list[str], lines: Sequence[tuple[Sequence[Cell], Figures]]
+) -> Table:
+    units, has_camera = units_of(each for _, each in lines), any(each.seen or each.timed for _, each in lines)
     rows = [
         [*names, each.labels, *map(each.quantities.get, units), each.total]
-        + [each.top1, each.top4, each.seconds_a_weighing] * has_camera
+        + [each.top1, each.top4, each.seconds_per_weighing] * has_camera
         for names, each in lines
     ]
     figures = [LABELS, *(UNIT_NAMES[unit] for unit in units), review.currency, *[TOP1, TOP4, SECONDS] * has_camera]
     return Table(title, header + figures, rows, len(header))
 
 
-def _in_currency(title: str, review: Review) -> str:
-    return joined(", ", [title, review.currency])
+def _in_currency(title: str, review: SalesReport) -> str:
+    return join_messages(", ", [title, review.currency])

@@ -13,27 +13,27 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from kiosk.catalog.appearances import group_by_appearance, kind_of, produce_rows
-from kiosk.catalog.kinds import all_kinds
+from kiosk.catalog.appearances import group_by_appearance, kind_of, produce_class_indices
+from kiosk.catalog.kinds.table import all_kinds
 from kiosk.errors import UserError
-from kiosk.learning.fitting import Fitter, appearances_of, silently
-from kiosk.learning.folders import label_photos
-from kiosk.learning.live import borrowed_examples, live_trained_version, matching_codes
-from kiosk.learning.teaching import photo_id
-from kiosk.messages import say
+from kiosk.messages import _
+from kiosk.recognition.fitting import Fitter, build_appearances, no_progress
+from kiosk.recognition.folders import label_photos
+from kiosk.recognition.live_model import live_trained_version, matching_product_codes, model_only_examples
+from kiosk.recognition.teaching import photo_id
 from kiosk.retraining.label_files import LABELS_FILE, LabelledFiles, read_labels
 from kiosk.selling.product import Product
 from kiosk.storage.catalog import read_products
-from kiosk.storage.examples import Example, Source, ever_taught, read_examples
+from kiosk.storage.photos import Example, ExampleSource, read_example_ids_ever_stored, read_examples
 from kiosk.storage.store import Store
-from models.backbone.preprocess import decode_photo, encode_photo, read_photo_file
-from models.backbone.session import Backbone, in_parallel
-from models.classifier.moments import Descriptors
+from models.backbone import Backbone, parallel_map
+from models.classifier.descriptors import Descriptors
 from models.errors import PhotoError
 from models.files import write_file
+from models.images import decode_photo, encode_photo, read_photo_file
 from models.pretrained import pretrained_version
 from models.recogniser import Recogniser
-from models.record import Label, Thing
+from models.training_record import LabelGroup, ProductLabel
 from training.data.dataset import MixedPhoto, ProductPhoto, TrainJob
 
 MAX_PLATTER_BATCH = 8  # a larger batch of examples came from a folder, and not from the platter
@@ -69,7 +69,7 @@ def collect_photos(store: Store, sources: Sequence[Path], work_folder: Path) -> 
 
 def usable_examples(store: Store) -> list[Example]:
     """Return the store's examples that are not doubtful, and the live model's photos whose files are here."""
-    examples = [example for example in read_examples(store) if example.source is not Source.DOUBTFUL]
+    examples = [example for example in read_examples(store) if example.source is not ExampleSource.DOUBTFUL]
     for example in _model_only_examples(store):
         if store.paths.example_photo(example.id).exists():
             examples.append(example)
@@ -78,10 +78,10 @@ def usable_examples(store: Store) -> list[Example]:
 
 def saved_mixed_photos(store: Store) -> list[tuple[Path, tuple[str, ...]]]:
     """Return the live model's photos of several products whose files are here, each with its products' codes."""
-    live = live_trained_version(store, thorough=False)
+    live = live_trained_version(store, verify_weights=False)
     if not (live and live.record and live.record.heads.things):
         return []
-    valid_codes = matching_codes(store, live, read_products(store))
+    valid_codes = matching_product_codes(store, live, read_products(store))
     photos = []
     for mixed_id, codes in live.record.heads.things.mixtures.items():
         path = store.paths.example_photo(mixed_id)
@@ -100,7 +100,7 @@ def require_enough_photos(store: Store, photos: Collection[Example] | Collection
     for code, missing_count in missing.items():
         if counts[code] < min(missing_count, MIN_REPLACEMENT_PHOTOS):
             raise UserError(
-                say(
+                _(
                     "The model in use knows {name} from photos that are not here, and a new one would forget it. "
                     "Teach it first, or train where that model was made.",
                     name=products[code].name,
@@ -112,10 +112,10 @@ def require_enough_photos(store: Store, photos: Collection[Example] | Collection
         if any(product.code in counts for product in appearance):
             pictured.append(appearance[0])
     if not pictured:
-        raise UserError(say("There are no photos to train on. Teach at least two products first."))
+        raise UserError(_("There are no photos to train on. Teach at least two products first."))
     if len(pictured) == 1:
         raise UserError(
-            say(
+            _(
                 "Only {name} has photos. Training tells products apart, so it needs photos of at least two.",
                 name=pictured[0].name,
             )
@@ -153,23 +153,25 @@ def build_job(store: Store, photos: Sequence[ProductPhoto], mixed_photos: Sequen
         pictured.update(mixed_photo.products)
     # Products that are off sale count if they have photos, since goods that are out of season come back.
     products = [product for product in read_products(store) if product.on_sale or product.code in pictured]
-    appearances = appearances_of(products, language)
+    appearances = build_appearances(products, language)
     live = live_trained_version(store)
 
     def fit_live_without(held_out_ids: Collection[str]) -> Recogniser:
         added_since = {example.id for example in usable_examples(store)}.difference(photo_ids)
-        return Fitter.live(store, threads=1).without({*held_out_ids, *added_since}, appearances, silently)
+        return Fitter.for_live_model(store, threads=1).build_recogniser_without(
+            {*held_out_ids, *added_since}, appearances, no_progress
+        )
 
     def load_cached_descriptors() -> dict[str, Descriptors]:
         fitter = Fitter(store, Backbone(pretrained_version(), threads=1))
-        cached = fitter.use_features(lambda features: features.views(photo_ids))
+        cached = fitter.with_feature_cache(lambda features: features.views(photo_ids))
         return {cached_id: descriptors for cached_id, (_code, descriptors) in cached.items()}
 
     return TrainJob(
         photos=photos,
         appearances=appearances,
         labels=[_label(product, language) for product in products if product.code in pictured],
-        produce_rows=produce_rows(),
+        produce_rows=produce_class_indices(),
         fit_live_without=fit_live_without,
         live_trained_on={photo.id for photo in live.photos if not photo.held_out} if live else set(),
         load_cached_descriptors=load_cached_descriptors,
@@ -195,13 +197,13 @@ class _Collector:
         self.result = CollectedPhotos()
         self._store = store
         self._folder = work_folder
-        self._ever_taught = ever_taught(store)
+        self._ever_taught = read_example_ids_ever_stored(store)
         work_folder.mkdir(parents=True, exist_ok=True)
 
     def add_examples(self) -> None:
         examples = usable_examples(self._store)
         platter_batches = _platter_batches(examples)
-        for example, error in zip(examples, in_parallel(self._copy_example, examples), strict=True):
+        for example, error in zip(examples, parallel_map(self._copy_example, examples), strict=True):
             if error:
                 self._skip(self._store.paths.example_photo(example.id), str(error))
             else:
@@ -227,7 +229,7 @@ class _Collector:
         self.result.skipped += labelled.skipped
 
         conflicts = 0
-        loaded_photos = in_parallel(self._load, [path for path, _product in labelled.photos])
+        loaded_photos = parallel_map(self._load, [path for path, _product in labelled.photos])
         for (path, product), loaded in zip(labelled.photos, loaded_photos, strict=True):
             if isinstance(loaded, PhotoError):
                 self._skip(path, str(loaded))
@@ -237,9 +239,9 @@ class _Collector:
             if existing and (new_id in self._ever_taught or existing.source):
                 if existing.product != product.code:
                     conflicts += 1
-                    self._skip(path, say("it is already a photo of product {code}", code=existing.product))
+                    self._skip(path, _("it is already a photo of product {code}", code=existing.product))
             elif new_id in self._ever_taught:
-                self._skip(path, say("it was forgotten; teach it to use it again"))
+                self._skip(path, _("it was forgotten; teach it to use it again"))
             else:  # It is new, or from an earlier training's folder, whose labels may have been corrected since.
                 photo = ProductPhoto(new_id, self._folder / new_id, product.code, source=str(source))
                 self.result.photos[new_id] = photo
@@ -248,7 +250,7 @@ class _Collector:
 
         if conflicts > max(1, MAX_CONFLICTING_SHARE * len(labelled.photos)):
             raise UserError(
-                say(
+                _(
                     "{conflicts} of the {total} photos in {folder} are already photos of other products. "
                     "Check the names of its subfolders, or forget the photos that were taught wrongly.",
                     conflicts=conflicts,
@@ -285,7 +287,7 @@ class _Collector:
 def _read_source(store: Store, source: Path) -> LabelledFiles:
     """Read the labels of a label file, of a folder that holds one, or of a folder with a subfolder for each product."""
     if not source.exists():
-        raise UserError(say("There is no {path}.", path=source))
+        raise UserError(_("There is no {path}.", path=source))
     if source.is_file():
         return read_labels(store, source)
     if (source / LABELS_FILE).is_file():
@@ -295,7 +297,7 @@ def _read_source(store: Store, source: Path) -> LabelledFiles:
 
 
 def _model_only_examples(store: Store) -> list[Example]:
-    return borrowed_examples(store, live_trained_version(store, thorough=False))
+    return model_only_examples(store, live_trained_version(store, verify_weights=False))
 
 
 def _platter_batches(examples: Iterable[Example]) -> set[str]:
@@ -310,12 +312,12 @@ def _platter_batches(examples: Iterable[Example]) -> set[str]:
     }
 
 
-def _label(product: Product, language: str) -> Label:
+def _label(product: Product, language: str) -> ProductLabel:
     kind = kind_of(product, language)
-    return Label(code=product.code, name=product.name, kind=kind.id if kind else None)
+    return ProductLabel(code=product.code, name=product.name, kind=kind.id if kind else None)
 
 
-def _label_groups(products: Sequence[Product], language: str) -> list[Thing]:
+def _label_groups(products: Sequence[Product], language: str) -> list[LabelGroup]:
     """Return the heads' labels. The varieties of a kind share one, as part of an apple does not show its variety."""
     appearances_by_family: dict[str, list[list[Product]]] = defaultdict(list)
     for appearance in group_by_appearance(products, language):
@@ -329,5 +331,5 @@ def _label_groups(products: Sequence[Product], language: str) -> list[Thing]:
         if len(appearances) > 1:
             family_names = all_kinds()[family].names[language]
             name = family_names[0] if family_names else family
-        groups.append(Thing(name=name, codes=tuple(product.code for product in members)))
+        groups.append(LabelGroup(name=name, codes=tuple(product.code for product in members)))
     return groups

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from kiosk.catalog import cells
-from kiosk.catalog.lists.sheets import TITLE_ROWS, read_sheets, sheet_bytes
-from kiosk.catalog.lists.words import words
+from kiosk.catalog.cells import fold
+from kiosk.catalog.lists.sheets import MAX_TITLE_ROWS, read_sheet_bytes, read_sheets
+from kiosk.catalog.lists.vocabulary import word_list
 from kiosk.catalog.lookup import ProductIndex
-from kiosk.catalog.vocabulary import fold
-from kiosk.errors import UserError, explain
-from kiosk.learning.folders import LabelledPhotos
-from kiosk.messages import Message, joined, say
+from kiosk.errors import UserError, describe_error
+from kiosk.messages import LazyString, _, join_messages
+from kiosk.recognition.folders import LabelledPhotos
 from kiosk.selling.product import Product, split_list
 from kiosk.storage.catalog import edit_products, read_products
 from kiosk.storage.store import Store
@@ -24,8 +24,8 @@ MAX_CAUSES_SHOWN = 10
 _PHOTO_TITLES = ["photo", "file", "filename", "image", "path", "照片", "图片", "文件"]
 _LABELS_TITLES = ["labels", "label", "products", "标签", "商品"]
 _SPLIT_TITLES = ["split", "划分"]
-_DISH_TITLES = ["dish", "菜品", "菜名", *words("titles", "code"), *words("titles", "name")]
-_INGREDIENTS_TITLES = list(words("titles", "recipe"))
+_DISH_TITLES = ["dish", "菜品", "菜名", *word_list("titles", "code"), *word_list("titles", "name")]
+_INGREDIENTS_TITLES = list(word_list("titles", "recipe"))
 
 _TEST_SPLITS = ["test", "testing", "测试"]
 
@@ -55,9 +55,9 @@ def read_labels(store: Store, file: Path) -> LabelledFiles:
         else:
             labelled.mixed_photos.append((path, tuple(product.code for product in products)))
     if not labelled.photos and not labelled.mixed_photos:
-        problem = say("{file} has no training photos of this store's products.", file=file)
+        problem = _("{file} has no training photos of this store's products.", file=file)
         causes = [cause for _path, cause in labelled.skipped[:MAX_CAUSES_SHOWN]]
-        raise UserError(joined("\n  ", [problem, *causes]))
+        raise UserError(join_messages("\n  ", [problem, *causes]))
     return labelled
 
 
@@ -92,8 +92,8 @@ def import_ingredients(store: Store, folder: Path, author: str) -> list[tuple[Pa
     return skipped
 
 
-def _on_line(line: int, error: Exception) -> Message:
-    return say("line {line}: {cause}", line=line, cause=explain(error))
+def _on_line(line: int, error: Exception) -> LazyString:
+    return _("line {line}: {cause}", line=line, cause=describe_error(error))
 
 
 def _find_products(index: ProductIndex, labels: str) -> list[Product]:
@@ -106,7 +106,7 @@ def _find_products(index: ProductIndex, labels: str) -> list[Product]:
     parts = labels.split(";") if ";" in labels else split_list(labels)
     names = [part.strip() for part in parts if part.strip()]
     if not names:
-        raise UserError(say("it has no label"))
+        raise UserError(_("it has no label"))
     return list(dict.fromkeys(index.find(name) for name in names))
 
 
@@ -118,8 +118,8 @@ def _read_columns(
     def is_header(row: list[str]) -> bool:
         return _find_column(row, first_titles) is not None and _find_column(row, second_titles) is not None
 
-    for sheet in read_sheets(file, sheet_bytes(file), store.settings.store.code_page, is_header):
-        for header_index, (_line, header) in enumerate(sheet.rows[:TITLE_ROWS]):
+    for sheet in read_sheets(file, read_sheet_bytes(file), store.settings.store.code_page, is_header):
+        for header_index, (_line, header) in enumerate(sheet.rows[:MAX_TITLE_ROWS]):
             if is_header(header):
                 columns = [_find_column(header, titles) for titles in (first_titles, second_titles, *optional_titles)]
                 width = max(number for number, title in enumerate(header, 1) if title.strip())
@@ -128,7 +128,7 @@ def _read_columns(
                     for line, row in sheet.rows[header_index + 1 :]
                 ]
     raise UserError(
-        say(
+        _(
             "{file} needs a header with the columns {first} and {second}.",
             file=file,
             first=first_titles[0],
@@ -155,6 +155,6 @@ def _fit_row(row: list[str], width: int, separator: str) -> list[str]:
 
 def _read_cells(file: Path, line: int, row: list[str], columns: Sequence[int | None]) -> list[str]:
     try:
-        return ["" if column is None else cells.text(row[column]) for column in columns]
+        return ["" if column is None else cells.clean_text(row[column]) for column in columns]
     except ValueError as error:
-        raise UserError(joined(", ", [str(file), _on_line(line, error)])) from None
+        raise UserError(join_messages(", ", [str(file), _on_line(line, error)])) from None

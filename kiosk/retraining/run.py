@@ -6,16 +6,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from kiosk.errors import UserError, explain
-from kiosk.reports.training.page import render_report
+from kiosk.errors import UserError, describe_error
 from kiosk.retraining.dataset import build_job, choose_run_photos, collect_photos, save_folder_photos
 from kiosk.retraining.label_files import import_ingredients
+from kiosk.retraining.report import render_report
 from kiosk.retraining.status import track_training
-from kiosk.retraining.versions import prune, use_version
+from kiosk.retraining.versions import prune_versions, use_version
 from kiosk.storage.store import Store
-from models.files import drafting, publish, write_file
+from models.files import publish_folder, temp_folder, write_file
 from models.pretrained import REPOSITORY
-from models.record import Record
+from models.training_record import TrainingRecord
 from models.versions import ModelVersion, write_manifest
 from training.config import TrainConfig
 from training.data.dataset import TrainJob
@@ -32,7 +32,7 @@ class RetrainResult:
     """The version that a training made."""
 
     name: str
-    record: Record
+    record: TrainingRecord
     is_live: bool
     skipped: list[tuple[Path, str]]  # the files that were not used, each with its cause
 
@@ -65,7 +65,7 @@ def retrain(
             trainer = Trainer(job, config, env, work_folder, report_progress)
         except NothingHeldOut as error:
             shutil.rmtree(work_folder)
-            raise UserError(explain(error)) from None
+            raise UserError(describe_error(error)) from None
         name, record = _train_version(store, job, trainer)
 
         passed = not record.verdict.objections
@@ -73,18 +73,18 @@ def retrain(
             use_version(store, ModelVersion.open(store.paths.model_version(name)), author)
         shutil.rmtree(work_folder)
         write_file(store.paths.training_report(name), render_report(store, name, record).encode())
-        prune(store, name)
+        prune_versions(store, name)
     return RetrainResult(name, record, is_live=passed, skipped=collected.skipped)
 
 
-def _train_version(store: Store, job: TrainJob, trainer: Trainer) -> tuple[str, Record]:
+def _train_version(store: Store, job: TrainJob, trainer: Trainer) -> tuple[str, TrainingRecord]:
     """Run the trainer, and add its result to the store's versions. Return the version's name and record."""
     for unfinished in store.paths.models.glob(f"{TEMP_FOLDER_PREFIX}*"):
         shutil.rmtree(unfinished)
-    with drafting(store.paths.models, TEMP_FOLDER_PREFIX) as folder:
+    with temp_folder(store.paths.models, TEMP_FOLDER_PREFIX) as folder:
         record = trainer.run(folder, store.now)
         name = f"{record.time:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
         write_manifest(folder, name, REPOSITORY, record)
         save_folder_photos(store, job)
-        publish(folder, store.paths.model_version(name))
+        publish_folder(folder, store.paths.model_version(name))
     return name, record

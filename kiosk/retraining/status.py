@@ -15,8 +15,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
 
-from kiosk.errors import UserError, explain
-from kiosk.messages import Message, ngettext, say
+from kiosk.errors import UserError, describe_error
+from kiosk.messages import LazyString, _, ngettext
 from kiosk.storage.store import Store
 from models.files import write_file
 from training.progress import ProgressCallback, TrainPhase, TrainProgress
@@ -25,21 +25,21 @@ WRITE_INTERVAL = 1.0  # seconds
 LOCK_TIMEOUT = 1.0  # seconds; a process that reads the status holds the lock for a moment
 
 _PHASE_TEXTS = {
-    TrainPhase.READING: say("Reading the photos"),
-    TrainPhase.EMBEDDING: say("Analysing the photos"),
-    TrainPhase.TRAINING: say("Training"),
-    TrainPhase.EVALUATING: say("Testing"),
-    TrainPhase.HEADS: say("Learning mixed loads, ingredients and photo search"),
-    TrainPhase.EXPORTING: say("Saving the model"),
+    TrainPhase.READING: _("Reading the photos"),
+    TrainPhase.EMBEDDING: _("Analysing the photos"),
+    TrainPhase.TRAINING: _("Training"),
+    TrainPhase.EVALUATING: _("Testing"),
+    TrainPhase.HEADS: _("Learning mixed loads, ingredients and photo search"),
+    TrainPhase.EXPORTING: _("Saving the model"),
 }
 
 
 @dataclass(frozen=True)
-class Activity:
+class TrainingStatus:
     """The state of a store's training. If it has progress but is not running, it was interrupted and can resume."""
 
     is_running: bool = False
-    status: TrainProgress | None = None
+    progress: TrainProgress | None = None
     failure: str = ""
 
 
@@ -63,7 +63,7 @@ def can_train() -> bool:
     return all(find_spec(package) for package in ("torch", "timm"))
 
 
-def describe(progress: TrainProgress) -> Message:
+def describe_progress(progress: TrainProgress) -> LazyString:
     """Return a line such as "Training: 40% done, about 3 minutes left"."""
     phase = _PHASE_TEXTS[progress.step]
     if progress.seconds_left is None:
@@ -77,20 +77,20 @@ def describe(progress: TrainProgress) -> Message:
     )
 
 
-def read_activity(store: Store) -> Activity:
+def read_status(store: Store) -> TrainingStatus:
     """Return the state of the store's training."""
     is_running = _is_running(store)
     try:
         stored = _STATUS_FILE_CONTENT.validate_json(store.paths.training_status.read_bytes())
         if isinstance(stored, _StoredFailure):
-            return Activity(is_running, failure=say(stored.template, **stored.values))
-        describe(stored)  # fails on a time that is not a number
+            return TrainingStatus(is_running, failure=_(stored.template, **stored.values))
+        describe_progress(stored)  # fails on a time that is not a number
     except (OSError, ValueError, LookupError, AttributeError, TypeError, OverflowError):
-        return Activity(is_running)  # the file is missing or damaged, and the next training writes it anew
-    return Activity(is_running, stored)
+        return TrainingStatus(is_running)  # the file is missing or damaged, and the next training writes it anew
+    return TrainingStatus(is_running, stored)
 
 
-def ask_to_stop(store: Store) -> None:
+def request_stop(store: Store) -> None:
     """Ask the running training to stop. It does so at its next report of progress."""
     _stop_file(store).parent.mkdir(exist_ok=True)
     _stop_file(store).touch()
@@ -116,7 +116,7 @@ def track_training(store: Store, on_progress: ProgressCallback) -> Iterator[Prog
     try:
         lock = FileLock(store.paths.training_lock).acquire(timeout=LOCK_TIMEOUT)
     except Timeout:
-        raise UserError(say("A training is already running.")) from None
+        raise UserError(_("A training is already running.")) from None
     with lock:
         _stop_file(store).unlink(missing_ok=True)
         try:
@@ -143,8 +143,8 @@ def _stop_file(store: Store) -> Path:
 
 
 def _to_stored_failure(error: Exception) -> _StoredFailure:
-    text = explain(error)
-    if isinstance(text, Message):
+    text = describe_error(error)
+    if isinstance(text, LazyString):
         return _StoredFailure(text.template, text.values)
     return _StoredFailure("{cause}", {"cause": text})
 

@@ -7,8 +7,8 @@ from datetime import date
 
 from hardware.cameras.source import Pixels
 from hardware.printers.printer import Printer, PrinterStatus, PrintResult
-from kiosk.labels.layout import draw_label
-from kiosk.labels.sticker import draw_sticker
+from kiosk.i18n import Localizer
+from kiosk.labels.layout import draw_label, draw_sticker
 from kiosk.runtime.supervisor import Job, LogOnce, Supervisor
 from kiosk.selling.events import (
     Event,
@@ -23,14 +23,12 @@ from kiosk.selling.events import (
     Void,
     VoidFinished,
 )
-from kiosk.selling.packing import as_packed
-from kiosk.selling.product import Product
-from kiosk.storage.catalog import selling_product
+from kiosk.selling.product import Product, as_packed
+from kiosk.storage.catalog import read_selling_product
 from kiosk.storage.ledger.entries import local_day, record_print_result, record_sale, record_void
 from kiosk.storage.sale_photos import save_sale_photo
 from kiosk.storage.store import Store
-from kiosk.wording import Wording
-from models.backbone.preprocess import encode_photo
+from models.images import encode_photo
 
 STATUS_INTERVAL = 1.0
 
@@ -72,7 +70,7 @@ class Checkout:
         try:
             self._post(PrinterReported(status := self._status()))
             if status is PrinterStatus.READY:
-                sticker = draw_sticker(Wording(self._store.settings, order.language), order.grams)
+                sticker = draw_sticker(Localizer(self._store.settings, order.language), order.grams)
                 result = self._printer.print(sticker, f"{self._store.now():%Y%m%d-%H%M%S}-tare")
         finally:
             self._post(StickerFinished(result))
@@ -93,14 +91,14 @@ class Checkout:
         try:
             moment = store.now()
             # The screen follows the catalog with a delay, and not at all if that job has stopped.
-            product = selling_product(store, sale.product.code, moment)
+            product = read_selling_product(store, sale.product.code, moment)
             if not _is_still_offered(sale, product):
                 self._post(SaleOutdated(product))
                 return
             day = local_day(store, moment)
-            wording = Wording(store.settings, sale.language or store.settings.store.language)
+            localizer = Localizer(store.settings, sale.language or store.settings.store.language)
             packed = sale.pack and sale.pack.packed
-            label = draw_label(wording, sale.product, sale.quote, packed or day, is_pack=bool(sale.pack))
+            label = draw_label(localizer, sale.product, sale.quote, packed or day, is_pack=bool(sale.pack))
             sale_id = record_sale(store, sale, moment)
         except Exception:
             self._post(SaleRefused(status))
@@ -114,8 +112,8 @@ class Checkout:
         finally:
             self._post(SaleFinished(sale_id, result))
 
-        if sale.sighting and sale.sighting.photo is not None and result is not PrintResult.FAILED:
-            self._photos.put((sale_id, day, sale.sighting.photo))
+        if sale.recognition and sale.recognition.photo is not None and result is not PrintResult.FAILED:
+            self._photos.put((sale_id, day, sale.recognition.photo))
 
     def _save_photo(self, taken: tuple[str, date, Pixels]) -> None:
         sale_id, day, pixels = taken
@@ -139,4 +137,4 @@ def _is_still_offered(sale: Sale, product: Product | None) -> bool:
         return False
     if sale.pack:
         product = as_packed(product, sale.product.tare_grams, marked_down=sale.product.usual_price is not None)
-    return product.sells_like(sale.product)
+    return product.has_same_terms(sale.product)

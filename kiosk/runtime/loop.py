@@ -14,7 +14,7 @@ JOB = Job("Selling", retry_after=0, timeout=10)
 MAX_SILENCE = 10.0  # seconds without a finished step, after which the watchdog is no longer fed
 
 
-class Loop:
+class SellingLoop:
     def __init__(self, state: State) -> None:
         self.state = state
         self._events: queue.SimpleQueue[tuple[Event, float]] = queue.SimpleQueue()

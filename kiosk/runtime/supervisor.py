@@ -15,9 +15,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
-from kiosk.errors import UserError, explain, say
-from kiosk.storage.alerts import Alarm, AlertKind
-from kiosk.storage.news import watching
+from kiosk.errors import UserError, describe_error
+from kiosk.messages import _
+from kiosk.storage.alerts import AlertKind, LatchedAlert
+from kiosk.storage.db_watch import watch_database
 from kiosk.storage.store import Store
 from models.errors import ModelError
 
@@ -31,7 +32,7 @@ REPORT_INTERVAL = 0.5
 RECOVERY_TIME = 5.0  # without an error, so that a job which fails every other time does not count as working
 
 
-class Stopped(Exception):
+class ShutdownRequested(Exception):
     """Ends a long job early."""
 
 
@@ -63,10 +64,10 @@ class Job:
     timeout: float | None = 120  # a step that takes longer counts as hung
     alert: AlertKind = AlertKind.JOB_STOPPED
     low_priority: bool = False
-    is_awaited: bool = True  # at the end; false for one that may hang on a network
+    wait_on_stop: bool = True  # at the end; false for one that may hang on a network
 
 
-class Health:
+class JobHealth:
     """What one job's thread has done lately."""
 
     def __init__(self, job: Job) -> None:
@@ -85,7 +86,7 @@ class Health:
             return self._cause
         began, timeout = self._step_began, self.job.timeout
         if began is not None and timeout is not None and time.monotonic() - began > timeout:
-            return say("It hangs. Restart the scale.")
+            return _("It hangs. Restart the scale.")
         return None
 
     @contextmanager
@@ -103,7 +104,7 @@ class Health:
             self._log.clear()
 
     def failed(self, error: Exception) -> None:
-        cause = explain(error) or type(error).__name__
+        cause = describe_error(error) or type(error).__name__
         if self._failures < self.job.max_failures:  # else causes that vary would raise the alert again and again
             self._cause = cause
         self._failures += 1
@@ -117,19 +118,19 @@ class Supervisor:
         self.stopping = threading.Event()
         self._store = store
         self._threads: dict[threading.Thread, Job] = {}
-        self._alarms: list[tuple[Health, Alarm]] = []
+        self._alarms: list[tuple[JobHealth, LatchedAlert]] = []
         self._closing: list[Callable[[], object]] = []
         self.poll(Job("Supervisor", timeout=None), self._report, REPORT_INTERVAL)
 
     def poll(
-        self, job: Job, step: Callable[[], object], interval: float, delay: float = 0, needs_news: bool = False
+        self, job: Job, step: Callable[[], object], interval: float, delay: float = 0, on_db_change: bool = False
     ) -> None:
         """Call `step` every `interval`, first after `delay`; and again at once if it returns true.
 
         With `needs_news`, it is called only after a write to the database, and every few seconds.
         """
 
-        def repeat(health: Health, has_news: Callable[[], bool]) -> None:
+        def repeat(health: JobHealth, has_news: Callable[[], bool]) -> None:
             is_due = True
             while not self.stopping.is_set():
                 if has_news() or is_due:
@@ -139,9 +140,9 @@ class Supervisor:
                 if not is_due:
                     self.stopping.wait(interval)
 
-        def work(health: Health) -> None:
-            if needs_news:
-                with watching(self._store) as has_news:
+        def work(health: JobHealth) -> None:
+            if on_db_change:
+                with watch_database(self._store) as has_news:
                     repeat(health, has_news)
             else:
                 repeat(health, lambda: True)
@@ -157,7 +158,7 @@ class Supervisor:
     ) -> None:
         """Call `handle` for each item, also for those that wait at the end. Only a handled item closes an alert."""
 
-        def work(health: Health) -> None:
+        def work(health: JobHealth) -> None:
             while not (self.stopping.is_set() and inbox.empty()):
                 with health.timing():
                     try:
@@ -178,20 +179,20 @@ class Supervisor:
 
     def raise_if_stopping(self) -> None:
         if self.stopping.is_set():
-            raise Stopped
+            raise ShutdownRequested
 
-    def at_stop(self, close: Callable[[], object]) -> None:
+    def on_stop(self, close: Callable[[], object]) -> None:
         self._closing.append(close)
 
     def stop(self) -> None:
         self.stopping.set()
         for thread, job in self._threads.items():
-            thread.join(STOP_TIMEOUT if job.is_awaited else 1)
+            thread.join(STOP_TIMEOUT if job.wait_on_stop else 1)
         for close in self._closing:
             close()
 
-    def _start(self, job: Job, work: Callable[[Health], None], delay: float = 0) -> None:
-        health = Health(job)
+    def _start(self, job: Job, work: Callable[[JobHealth], None], delay: float = 0) -> None:
+        health = JobHealth(job)
 
         def keep_working() -> None:
             if job.low_priority and sys.platform == "linux":  # only there does it apply to one thread
@@ -200,14 +201,14 @@ class Supervisor:
             while not self.stopping.is_set():
                 try:
                     work(health)
-                except Stopped:
+                except ShutdownRequested:
                     return
                 except Exception as error:
                     health.failed(error)
                     self.stopping.wait(job.retry_after)
 
         subject = job.name if job.alert is AlertKind.JOB_STOPPED else ""
-        self._alarms.append((health, Alarm(self._store, job.alert, subject)))
+        self._alarms.append((health, LatchedAlert(self._store, job.alert, subject)))
         # A daemon, as a download cannot be interrupted.
         thread = threading.Thread(target=keep_working, name=job.name, daemon=True)
         self._threads[thread] = job

@@ -3,18 +3,19 @@
 import gc
 import os
 import signal
+import socket
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from enum import IntEnum
 
 from PySide6.QtCore import QEvent, QTimer
 from PySide6.QtWidgets import QApplication
 
 from kiosk.errors import UserError
-from kiosk.screens.watchdog import feeding_timer
 
 
-class Ending(IntEnum):
+class ExitAction(IntEnum):
     QUIT = 0
     SET_UP = 100  # Qt's own codes are small
     SELL = 101
@@ -31,7 +32,7 @@ def start_qt() -> None:
         QApplication(["greengrocer"] if has_display() else ["greengrocer", "-platform", "offscreen"])
 
 
-def favour_the_screen() -> None:
+def tune_for_ui_latency() -> None:
     """Painting takes the interpreter's lock many times. A full collection holds it for 100 ms, so those wait."""
     sys.setswitchinterval(0.0002)
     gc.set_threshold(2000, 10, 1 << 30)
@@ -42,22 +43,46 @@ def favour_the_screen() -> None:
     gc.freeze()
 
 
-def end(ending: Ending) -> None:
+def exit_event_loop(ending: ExitAction) -> None:
     QApplication.exit(ending)
 
 
-def run_until_closed(is_alive: Callable[[], bool] = lambda: True) -> Ending:
+def run_until_closed(is_alive: Callable[[], bool] = lambda: True) -> ExitAction:
     """Returns on Ctrl-C and SIGTERM too, so that a sale in hand is finished. `is_alive` is for the watchdog."""
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: end(Ending.QUIT))
+        signal.signal(number, lambda *_: exit_event_loop(ExitAction.QUIT))
     # Python runs signal handlers only while it is itself running.
     wake = QTimer(interval=200)
     wake.timeout.connect(lambda: None)
     wake.start()
-    watchdog = feeding_timer(is_alive)
-    favour_the_screen()
+    watchdog = start_watchdog(is_alive)
+    tune_for_ui_latency()
     code = QApplication.exec()
     watchdog.stop()
-    if code not in list(Ending):
+    if code not in list(ExitAction):
         raise UserError("The display has gone.")
-    return Ending(code)
+    return ExitAction(code)
+
+
+# JOINED from kiosk/screens/watchdog.py:
+# Tells systemd that the screen's thread and the selling loop are alive, where systemd asks to be told.
+
+
+WATCHDOG_INTERVAL_MS = 2000
+
+
+def start_watchdog(is_alive: Callable[[], bool]) -> QTimer:
+    """Return a timer that feeds the watchdog while the event loop runs and `is_alive` says so."""
+    timer = QTimer(interval=WATCHDOG_INTERVAL_MS)
+    if address := os.environ.get("NOTIFY_SOCKET"):
+
+        def feed() -> None:
+            # Ready either way: until then, systemd's watchdog does not run.
+            message = b"READY=1\nWATCHDOG=1" if is_alive() else b"READY=1"
+            with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+                systemd.sendto(message, socket.MSG_DONTWAIT, address.replace("@", "\0", address[0] == "@"))
+
+        timer.timeout.connect(feed)
+        timer.start()
+        QTimer.singleShot(0, timer, feed)
+    return timer

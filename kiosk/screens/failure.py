@@ -3,13 +3,13 @@
 from PySide6.QtCore import QRect, QTimer
 from PySide6.QtWidgets import QApplication
 
-from kiosk.errors import say
+from kiosk.i18n import Localizer
+from kiosk.messages import STAFF_LANGUAGES, _
 from kiosk.screens.application import start_qt
-from kiosk.screens.kit import theme
-from kiosk.screens.kit.boxes import down, inset, place
-from kiosk.screens.kit.widgets import Panel, Text
-from kiosk.settings_file import edited_settings, first_settings
-from kiosk.wording import STAFF_LANGUAGES, Wording
+from kiosk.screens.widgets import theme
+from kiosk.screens.widgets.boxes import inset, place, split_rows
+from kiosk.screens.widgets.display import Panel, Text
+from kiosk.settings.file import edit_settings_text, new_settings_text
 
 SECONDS = 30.0  # after which the program ends, and systemd tries again
 
@@ -22,17 +22,19 @@ class FailureWindow(Panel):
     def __init__(self, cause: str) -> None:
         super().__init__(None)
         self.heading = Text(self, 44, theme.DEEP_AMBER, bold=True)
-        self.heading.set(_in_each_language(say("Scale unavailable. Please ask our staff."), "\n"))
+        self.heading.set(_in_each_language(_("Scale unavailable. Please ask our staff."), "\n"))
         self.cause = Text(self, 32, fill=theme.CARD, align="left")
         self.cause.set(_in_each_language(cause, "\n\n"))
 
     def arrange(self, box: QRect) -> None:
-        place((self.heading, self.cause), down(inset(box, self.px(40)), 1.0, 2.5, gap=self.px(20)))
+        place((self.heading, self.cause), split_rows(inset(box, self.px(40)), 1.0, 2.5, gap=self.px(20)))
 
 
 def _in_each_language(message: str, separator: str) -> str:
-    settings, _ = edited_settings(first_settings("eu", "Greengrocer"), {})  # only figures and dates depend on them
-    texts = (Wording(settings, language, for_staff=True).said(message) for language in STAFF_LANGUAGES)
+    settings, _ = edit_settings_text(
+        new_settings_text("eu", "Greengrocer"), {}
+    )  # only figures and dates depend on them
+    texts = (Localizer(settings, language, for_staff=True).translate(message) for language in STAFF_LANGUAGES)
     return separator.join(dict.fromkeys(texts))
 
 

@@ -7,18 +7,17 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QWidget
 
-from kiosk.screens.kit.buttons import Keys
-from kiosk.screens.kit.images import are_loading
-from kiosk.screens.kit.touch import Touchable
-from kiosk.screens.shopper.bar import Way
+from kiosk.screens.shopper.bars import BarKey
 from kiosk.screens.shopper.screen import ShopperScreen
 from kiosk.screens.shopper.tile import Tile
+from kiosk.screens.widgets.buttons import Keyboard, Touchable
+from kiosk.screens.widgets.images import is_loading_pictures
 from kiosk.selling.view import View
 
 WAIT_TIMEOUT = 20.0
 
 
-class Finger:
+class ScreenRobot:
     """Reads and taps any screen. It runs Qt's event loop itself while it waits."""
 
     def __init__(self, surface: QWidget) -> None:
@@ -41,27 +40,27 @@ class Finger:
             time.sleep(0.002)
         raise TimeoutError(f"the screen is stuck, showing {self.texts}")
 
-    def let_paint(self) -> None:
+    def wait_for_paint(self) -> None:
         """Wait until the screen is painted, with its pictures."""
-        self.until(lambda: not are_loading())
+        self.until(lambda: not is_loading_pictures())
         QApplication.processEvents()
 
     def tap(self, widget: Touchable) -> None:
         """Tap a widget as soon as it takes a touch. Raise RuntimeError if it is hidden or disabled."""
         if not (widget.isVisible() and widget.isEnabled()):
             raise RuntimeError(f'"{widget.accessibleName()}" cannot be tapped now')
-        if not widget.takes_touch():
-            self.until(widget.takes_touch)
+        if not widget.accepts_touch():
+            self.until(widget.accepts_touch)
         QTest.mouseClick(widget, Qt.MouseButton.LeftButton)
         QApplication.processEvents()
 
-    def type(self, keys: Keys, text: str) -> None:
+    def type(self, keys: Keyboard, text: str) -> None:
         """Tap a text's characters on a keypad or keyboard."""
         for character in text:
             self.tap(keys.keys[character])
 
 
-class Robot(Finger):
+class ShopperRobot(ScreenRobot):
     """Uses the shopper's screen."""
 
     def __init__(self, screen: ShopperScreen) -> None:
@@ -74,7 +73,7 @@ class Robot(Finger):
         assert self.screen.view
         return self.screen.view
 
-    def go(self, way: Way) -> None:
+    def go(self, way: BarKey) -> None:
         """Tap one of the buttons in the bar at the bottom."""
         self.tap(self.screen.bar.buttons[way])
 
@@ -87,7 +86,7 @@ class Robot(Finger):
 
     def key_in(self, code: str) -> None:
         """Open the number page and type a product's code, without confirming it."""
-        self.go(Way.NUMBER)
+        self.go(BarKey.NUMBER)
         self.type(self.screen.number.keypad, code)
 
     def choose(self, code: str, count: int = 1) -> None:

@@ -4,9 +4,9 @@ from PySide6.QtCore import QEvent, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QGuiApplication, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
-from kiosk.screens.kit import theme
 from kiosk.screens.shopper.screen import ShopperScreen
 from kiosk.screens.staff.screen import StaffScreen
+from kiosk.screens.widgets import theme
 
 
 class KioskWindow(QWidget):
@@ -14,21 +14,21 @@ class KioskWindow(QWidget):
         """Without a shopper's screen it is the office, or the set-up."""
         super().__init__()
         self.shopper, self.staff = shopper, staff
-        self.is_staffed = False
+        self.shows_staff = False
         self._is_locked = False
         self.setWindowTitle("Greengrocer")
         self.resize(theme.DESIGN_WIDTH, theme.DESIGN_HEIGHT)
         staff.setParent(self)
         if shopper:
             shopper.setParent(self)
-            shopper.staff_wanted.connect(self.show_staff)
+            shopper.staff_requested.connect(self.show_staff)
             staff.left.connect(self._show_shopper)
             self._show_shopper()
         else:
             staff.left.connect(staff.begin)
             self.show_staff()
 
-    def fill_display(self) -> None:
+    def show_locked_full_screen(self) -> None:
         """From now on the only way to the desktop is a manager's PIN."""
         self._is_locked = True
         self.setWindowFlags(Qt.WindowType.FramelessWindowHint | Qt.WindowType.WindowStaysOnTopHint)
@@ -38,8 +38,8 @@ class KioskWindow(QWidget):
         QTimer.singleShot(300, self, self._hold_display)
 
     def show_staff(self) -> None:
-        if not self.is_staffed:
-            self.is_staffed = True
+        if not self.shows_staff:
+            self.shows_staff = True
             self.staff.show()
             self.staff.begin()
             if self.shopper:
@@ -72,7 +72,7 @@ class KioskWindow(QWidget):
 
     def _show_shopper(self) -> None:
         if self.shopper:
-            self.is_staffed = False
+            self.shows_staff = False
             self.staff.hide()
             self.shopper.show()
             self.shopper.setFocus()

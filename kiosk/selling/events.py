@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Part:
+class PlatterPart:
     """One of several kinds of goods on the platter."""
 
     product: str
@@ -26,7 +26,7 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Sighting:
+class RecognitionResult:
     """What the camera made of a load."""
 
     ranking: tuple[tuple[str, float], ...]  # product code and probability, best first
@@ -34,18 +34,18 @@ class Sighting:
     bag: bool
     model: str
     photo: "Pixels | None" = field(default=None, compare=False, repr=False)
-    by_sight: tuple[tuple[str, float], ...] = ()  # the ranking without regard to what sells
+    visual_ranking: tuple[tuple[str, float], ...] = ()  # the ranking without regard to what sells
     known: Collection[str] = field(default=(), compare=False, repr=False)  # the products that it could have seen
     is_still: bool = False  # the picture is that of the look before
-    parts: tuple[Part, ...] = ()  # none, unless there are two or more
+    parts: tuple[PlatterPart, ...] = ()  # none, unless there are two or more
 
 
 @dataclass(frozen=True)
 class Offer:
     """What a tile shows, frozen. A tap names this, and sells only if the catalog and the scale still agree with it."""
 
-    load: int
-    turn: int
+    load_seq: int
+    sale_seq: int
     product: Product
     count: int | None
     quote: Quote | None  # None while there is no price to show
@@ -53,14 +53,14 @@ class Offer:
 
 
 @dataclass(frozen=True)
-class Doubt:
+class CheaperChoice:
     seen: Product
     probability: float
     at_stake: Decimal
 
 
 @dataclass(frozen=True)
-class TareDoubt:
+class SuspectTare:
     """The camera saw produce in what was tared as an empty container."""
 
     seen: str  # the product's code
@@ -86,17 +86,17 @@ class Pack:
 
 @dataclass(frozen=True)
 class Sale:
-    turn: int
+    sale_seq: int
     product: Product
     quote: Quote
     language: str  # empty for the store's
     offered: tuple[str, ...]
-    sighting: Sighting | None
+    recognition: RecognitionResult | None
     seconds: float | None  # since the goods were put down
-    doubt: Doubt | None = None
+    cheaper_choice: CheaperChoice | None = None
     pack: Pack | None = None
-    mixed: tuple[Part, ...] = ()  # what the shopper was asked to weigh apart
-    tare_doubt: TareDoubt | None = None
+    mixed: tuple[PlatterPart, ...] = ()  # what the shopper was asked to weigh apart
+    suspect_tare: SuspectTare | None = None
 
 
 # Events
@@ -130,9 +130,9 @@ class CatalogChanged:
 
 @dataclass(frozen=True)
 class Recognised:
-    load: int
+    load_seq: int
     settled: bool  # the frame was taken after the weight settled
-    sighting: Sighting | None  # None without a camera or a model
+    recognition: RecognitionResult | None  # None without a camera or a model
 
 
 @dataclass(frozen=True)
@@ -147,7 +147,7 @@ class BagToggled:
 
 
 @dataclass(frozen=True)
-class QuestionLeft:
+class QuestionDismissed:
     pass
 
 
@@ -170,7 +170,7 @@ class ContainerConfirmed:
 
 
 @dataclass(frozen=True)
-class ZeroAsked:
+class ZeroRequested:
     pass
 
 
@@ -200,13 +200,13 @@ class PackingChanged:
 
 
 @dataclass(frozen=True)
-class Relabelled:
+class RelabelRequested:
     load: int
     pack: Pack
 
 
 @dataclass(frozen=True)
-class VoidAsked:
+class VoidRequested:
     sale_id: str
 
 
@@ -244,18 +244,18 @@ Event = (
     | Recognised
     | Tapped
     | BagToggled
-    | QuestionLeft
+    | QuestionDismissed
     | MixedAccepted
     | ContainerWeighed
     | ContainerConfirmed
     | ContainerKeyed
-    | ZeroAsked
+    | ZeroRequested
     | StickerFinished
     | StaffCalled
     | CallChanged
     | PackingChanged
-    | Relabelled
-    | VoidAsked
+    | RelabelRequested
+    | VoidRequested
     | SaleRefused
     | SaleOutdated
     | SaleFinished
@@ -270,7 +270,7 @@ Event = (
 class Recognise:
     """Answered by Recognised."""
 
-    load: int
+    load_seq: int
     settled: bool
     after: float  # use no frame taken before this moment
 
@@ -308,7 +308,7 @@ class PrintSticker:
 
 
 @dataclass(frozen=True)
-class Call:
+class SetStaffCall:
     calling: bool
     about: Notice | None
 
@@ -318,4 +318,4 @@ class Chime:
     pass
 
 
-Effect = Recognise | Sell | Void | ZeroScale | ClearTare | PrintSticker | Call | Chime
+Effect = Recognise | Sell | Void | ZeroScale | ClearTare | PrintSticker | SetStaffCall | Chime

@@ -11,7 +11,7 @@ from kiosk.selling.units import Per
 
 
 @dataclass(frozen=True)
-class Target:
+class MarkdownTarget:
     """What staff are marking down: a product, with the unit that they saw its price in, or a category."""
 
     code: str | None = None
@@ -33,7 +33,7 @@ class Markdown:
     amount: Decimal | None = None
     per: str | None = None  # what the amount was for
 
-    def holds(self, local: datetime) -> bool:
+    def is_active(self, local: datetime) -> bool:
         began = local.date()
         if not _has_passed(local, began, self.starts):
             began -= timedelta(days=1)
@@ -76,7 +76,7 @@ def can_mark_down(rules: Rules, product: Product) -> bool:
     return rules.barcodes.carries_price(lowered) and not rules.barcodes.problem(lowered)
 
 
-def marked_down(rules: Rules, products: Iterable[Product], holding: Sequence[Markdown]) -> list[Product]:
+def apply_markdowns(rules: Rules, products: Iterable[Product], holding: Sequence[Markdown]) -> list[Product]:
     def lowest(product: Product) -> Product:
         prices = (each.price_of(rules, product) for each in holding if each.covers(product))
         price = min(prices, default=product.price)

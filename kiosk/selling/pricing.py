@@ -4,13 +4,12 @@ from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_HALF_UP, Decimal
 from enum import StrEnum
 
-from kiosk.selling.barcodes import Barcodes
-from kiosk.selling.check_digits import check_digit, ends_in_check_digit
+from kiosk.selling.barcodes import Barcodes, check_digit, ends_in_check_digit
 from kiosk.selling.notices import Notice
 from kiosk.selling.product import Product
-from kiosk.selling.units import DISPLAY_DECIMALS, GRAMS, Per, WeightUnit
+from kiosk.selling.units import DISPLAY_DECIMALS, GRAMS_PER_UNIT, Per, WeightUnit
 
-MOST_PIECES = 99
+MAX_PIECES = 99
 STICKER_DIGITS = 5
 HEAVY_CONTAINER_GRAMS = 500
 
@@ -32,7 +31,7 @@ class Rules:
         return amount.quantize(Decimal(1).scaleb(-self.currency_decimals))
 
     def grams(self, weight: Decimal) -> Decimal:
-        return weight * GRAMS[self.unit]
+        return weight * GRAMS_PER_UNIT[self.unit]
 
 
 class TareSource(StrEnum):
@@ -67,7 +66,7 @@ def price(rules: Rules, product: Product, load: Load | None, count: int | None =
     """What the goods cost, or why they cannot have a label."""
     net = tare = source = residue = None
     if product.per is Per.EACH:
-        if count is None or not 1 <= count <= MOST_PIECES:
+        if count is None or not 1 <= count <= MAX_PIECES:
             return Notice.NO_COUNT
         if count > 1 and not rules.barcodes.can_count(product):
             return Notice.ONE_A_LABEL
@@ -103,7 +102,7 @@ def tare_for(rules: Rules, load: Load, product_grams: Decimal) -> tuple[Decimal 
         if grams:
             if interval := rules.interval_grams:
                 grams = (grams / interval).to_integral_value(ROUND_CEILING) * interval
-            packaging = (grams / GRAMS[rules.unit]).quantize(load.weight, ROUND_CEILING)
+            packaging = (grams / GRAMS_PER_UNIT[rules.unit]).quantize(load.weight, ROUND_CEILING)
             return packaging + load.residue, source
     if load.residue:
         return load.residue, TareSource.RESIDUE
@@ -129,7 +128,7 @@ def _refuse_weight(rules: Rules, per: Per, gross: Decimal, net: Decimal) -> Noti
 
 def sticker_number(rules: Rules, grams: Decimal) -> str:
     """The tare in grams or hundredths of a pound, and a check digit, so that a slip of the finger is no price."""
-    steps = (grams / GRAMS[rules.unit]).scaleb(DISPLAY_DECIMALS[rules.unit]).to_integral_value(ROUND_CEILING)
+    steps = (grams / GRAMS_PER_UNIT[rules.unit]).scaleb(DISPLAY_DECIMALS[rules.unit]).to_integral_value(ROUND_CEILING)
     return (digits := f"{int(steps):0{STICKER_DIGITS - 1}}") + check_digit(digits)
 
 

@@ -46,7 +46,7 @@ class Product:
     def is_offered(self) -> bool:
         return self.on_sale and not self.sold_out
 
-    def sells_like(self, other: "Product") -> bool:
+    def has_same_terms(self, other: "Product") -> bool:
         """Whether both give the same total and barcode for any load."""
         return _TERMS(self) == _TERMS(other)
 

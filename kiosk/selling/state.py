@@ -7,16 +7,16 @@ from enum import Enum, auto
 
 from hardware.printers.printer import PrinterStatus, PrintResult
 from hardware.scales.reading import Flag, Reading
-from kiosk.selling.events import Offer, Packing, Sale, Sighting, Tapped, TareDoubt
+from kiosk.selling.events import Offer, Packing, RecognitionResult, Sale, SuspectTare, Tapped
 from kiosk.selling.notices import Notice
 from kiosk.selling.pricing import Load, Quote, Rules, price
 from kiosk.selling.product import Product
-from kiosk.selling.units import Per, as_shown
+from kiosk.selling.units import Per, to_display_weight
 
 EMPTY_GRAMS = Decimal(10)
-TILES = 4
+MAX_TILES = 4
 # A second finger-fall of a double tap must not land on "wrong item".
-VOID_FROM, VOID_UNTIL = 1.0, 30.0
+VOID_FROM, VOID_TIMEOUT = 1.0, 30.0
 
 _PRINTER_NOTICES = {
     PrinterStatus.PAPER_OUT: Notice.PAPER_OUT,
@@ -27,14 +27,14 @@ _PRINTER_NOTICES = {
 
 
 class Platter(Enum):
-    UNSEEN = auto()  # not yet seen empty since the scale came on line, or lost its zero
+    UNKNOWN = auto()  # not yet seen empty since the scale came on line, or lost its zero
     EMPTY = auto()
     LOADED = auto()
     SOLD = auto()
 
 
 @dataclass(frozen=True)
-class Question:
+class ChoiceQuestion:
     chosen: str  # a product's code
     count: int | None
     seen: str
@@ -50,19 +50,21 @@ class Goods:
     was_gross: bool = False  # it has come to rest with no tare on the scale
     looked: float | None = None  # when the camera was last asked
     looks: int = 0  # how often, before the weight first settled
-    sighting: Sighting | None = None
-    seen_settled: bool = False  # the camera has answered for the load at rest
+    recognition: RecognitionResult | None = None
+    recognised_at_rest: bool = False  # the camera has answered for the load at rest
     tiles: tuple[str, ...] = ()
     steady_since: float | None = None
     moved: float | None = None  # when it began to, if the camera has not been asked since
-    question: Question | None = None
+    question: ChoiceQuestion | None = None
     was_asked: bool = False
-    mixed: Sighting | None = None  # it holds until the weight changes, so that covering the goods does not help
+    mixed: RecognitionResult | None = (
+        None  # it holds until the weight changes, so that covering the goods does not help
+    )
     goes_on_mixed: bool = False
     in_bag: bool = False
     container_grams: Decimal | None = None
     container_keyed: bool = False
-    tare_doubt: TareDoubt | None = None
+    suspect_tare: SuspectTare | None = None
     tare_confirmed: bool = False  # despite the doubt
     sticker_language: str | None = None  # of a sticker that waits for that
     stickered_grams: Decimal | None = None
@@ -73,7 +75,7 @@ class Goods:
 
     @property
     def asks_about_container(self) -> bool:
-        return bool(self.container_grams and self.tare_doubt and not self.tare_confirmed)
+        return bool(self.container_grams and self.suspect_tare and not self.tare_confirmed)
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ class VoidedTare:
 
     gross_grams: Decimal
     tare_grams: Decimal
-    doubt: TareDoubt | None
+    doubt: SuspectTare | None
     since: float
 
 
@@ -114,18 +116,18 @@ class State:
 
     reading: Reading | None = None
     read_at: float = 0
-    platter: Platter = Platter.UNSEEN
+    platter: Platter = Platter.UNKNOWN
     platter_since: float = 0
     residue: Decimal = Decimal(0)  # what the scale showed when the platter last counted as empty
     residue_since: float | None = None  # since when the empty platter has been off zero
     zero_tried: bool = False
     tare_spent: bool = False  # the scale's own tare has had its sale, or was abandoned
-    scale_tare_doubt: TareDoubt | None = None  # the scale's own tare key was pressed with produce in view
-    doubted_stickers: Mapping[Decimal, TareDoubt] = field(default_factory=dict)  # by their grams
+    scale_tare_doubt: SuspectTare | None = None  # the scale's own tare key was pressed with produce in view
+    doubted_stickers: Mapping[Decimal, SuspectTare] = field(default_factory=dict)  # by their grams
 
-    load: int = 0  # counts loads; whatever names an earlier one is stale
-    turn: int = 0  # counts sales begun; a second tap on one offer is stale
-    shopper: int = 0  # counts visits; the screen starts afresh for each
+    load_seq: int = 0  # counts loads; whatever names an earlier one is stale
+    sale_seq: int = 0  # counts sales begun; a second tap on one offer is stale
+    shopper_seq: int = 0  # counts visits; the screen starts afresh for each
     goods: Goods | None = None
     waiting: WaitingTap | None = None
     selling: Sale | None = None
@@ -142,7 +144,7 @@ class State:
         reading = self.reading
         if reading is None or reading.weight is None or reading.unit is None:
             return None
-        return as_shown(reading.weight, reading.unit, self.rules.unit)
+        return to_display_weight(reading.weight, reading.unit, self.rules.unit)
 
     @property
     def grams(self) -> Decimal | None:
@@ -193,7 +195,7 @@ class State:
             return None
         goods = self.goods
         grams = goods and (self.rules.bag_grams if goods.in_bag else goods.container_grams)
-        scale_tare = as_shown(reading.tare, reading.unit, self.rules.unit) if reading.tare else None
+        scale_tare = to_display_weight(reading.tare, reading.unit, self.rules.unit) if reading.tare else None
         is_net = self.flagged(Flag.NET)
         residue = self.residue if goods and not is_net else Decimal(0)  # the scale's own tare includes it
         return Load(self.weight, is_net, grams or Decimal(0), scale_tare, residue)
@@ -213,19 +215,21 @@ class State:
         if product.per is Per.EACH and not self.rules.barcodes.can_count(product):
             count = 1
         quote, is_answer = self.quote(product, count), bool(self.goods and self.goods.question)
-        return Offer(self.load, self.turn, product, count, quote if isinstance(quote, Quote) else None, is_answer)
+        return Offer(
+            self.load_seq, self.sale_seq, product, count, quote if isinstance(quote, Quote) else None, is_answer
+        )
 
     def can_void(self, now: float) -> bool:
         if self.receipt is None or self.busy:
             return False
         if self.goods and (self.goods.voided or self.goods.lifted):
             return False
-        return VOID_FROM <= now - self.receipt.since <= VOID_UNTIL
+        return VOID_FROM <= now - self.receipt.since <= VOID_TIMEOUT
 
     def _weighing_refusal(self) -> Notice | None:
         if self.platter is not Platter.LOADED:
             return {
-                Platter.UNSEEN: Notice.CLEAR_PLATTER,
+                Platter.UNKNOWN: Notice.CLEAR_PLATTER,
                 Platter.EMPTY: Notice.NO_GOODS,
                 Platter.SOLD: Notice.ALREADY_LABELLED,
             }[self.platter]

@@ -6,11 +6,11 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import Literal
 
-from kiosk.errors import say
+from kiosk.messages import _
 
 WeightUnit = Literal["kg", "lb"]
 
-GRAMS = {"g": Decimal(1), "kg": Decimal(1000), "lb": Decimal("453.59237"), "oz": Decimal("28.349523125")}
+GRAMS_PER_UNIT = {"g": Decimal(1), "kg": Decimal(1000), "lb": Decimal("453.59237"), "oz": Decimal("28.349523125")}
 DISPLAY_DECIMALS: dict[WeightUnit, int] = {"kg": 3, "lb": 2}
 
 
@@ -32,7 +32,7 @@ class Per(StrEnum):
         return Decimal({Per.JIN: "0.5", Per.HECTOGRAM: "0.1"}.get(self, "1"))
 
 
-def as_shown(amount: Decimal, unit: str, shown_in: WeightUnit) -> Decimal | None:
+def to_display_weight(amount: Decimal, unit: str, shown_in: WeightUnit) -> Decimal | None:
     """The same weight, with every digit kept: 500 g is 0.500 kg. None between metric and pounds."""
     if unit == "g":
         amount, unit = amount.scaleb(-3), "kg"
@@ -46,10 +46,10 @@ def parse_weight(text: str) -> tuple[Decimal, str]:
     )
     # 1,236 g may be a thousand times 1.236 g.
     if not match or re.fullmatch(r"[1-9]\d*[.,]\d{3} *g", match[0]):
-        raise ValueError(say('"{text}" is not a weight such as 1.236kg, 500g or 2.75lb', text=text))
+        raise ValueError(_('"{text}" is not a weight such as 1.236kg, 500g or 2.75lb', text=text))
     return Decimal(match[1].replace(",", ".")), match[2]
 
 
 def parse_grams(text: str) -> Decimal:
     amount, unit = parse_weight(text)
-    return amount * GRAMS[unit]
+    return amount * GRAMS_PER_UNIT[unit]

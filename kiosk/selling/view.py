@@ -6,13 +6,12 @@ from decimal import Decimal
 from enum import Enum, auto
 
 from hardware.scales.reading import Flag
-from kiosk.selling.containers import is_filling
-from kiosk.selling.events import Offer, Sighting
+from kiosk.selling.events import Offer, RecognitionResult
+from kiosk.selling.machine import ZERO_DELAY, is_filling
 from kiosk.selling.notices import Notice
 from kiosk.selling.pricing import tare_for
 from kiosk.selling.product import Product
-from kiosk.selling.state import EMPTY_GRAMS, Platter, Question, Receipt, State
-from kiosk.selling.weighing import ZERO_DELAY
+from kiosk.selling.state import EMPTY_GRAMS, ChoiceQuestion, Platter, Receipt, State
 
 LOOK_PATIENCE = 1.5
 WIPE_DELAY = 1.5  # so that a hand that brushes the platter asks for no wipe
@@ -35,9 +34,9 @@ class Stage(Enum):
 class View:
     stage: Stage
     notice: Notice | None
-    load: int
-    turn: int
-    shopper: int
+    load_seq: int
+    sale_seq: int
+    shopper_seq: int
     weight: Decimal | None
     steady: bool
     is_net: bool
@@ -46,18 +45,18 @@ class View:
     container_grams: Decimal | None
     seen_in_container: str | None  # a product's code
     may_zero: bool
-    takes_tare: bool
+    can_tare: bool
     in_bag: bool
     has_sticker: bool
     sees_bag: bool
     suggestions: tuple[Offer, ...]
-    seen_settled: bool  # the suggestions are final for this load
+    recognised_at_rest: bool  # the suggestions are final for this load
     unsure: bool
-    is_blind: bool  # there are goods to choose for, and the camera has said nothing
-    waiting_for: str | None  # the product whose tap waits for the weight to settle
+    lacks_recognition: bool  # there are goods to choose for, and the camera has said nothing
+    pending_code: str | None  # the product whose tap waits for the weight to settle
     has_failed: bool  # this load's label was tried, and does not count
-    question: Question | None
-    mixed: Sighting | None
+    question: ChoiceQuestion | None
+    mixed: RecognitionResult | None
     calling: bool
     receipt: Receipt | None
     can_void: bool
@@ -82,32 +81,32 @@ class View:
 
 def view_of(state: State, now: float) -> View:
     goods, load = state.goods, state.on_platter
-    sighting = goods and goods.sighting
+    recognition = goods and goods.recognition
     stage = _stage(state, now)
     tiles = goods.tiles if goods else ()
     return View(
         stage=stage,
         notice=_notice(state, stage, now),
-        load=state.load,
-        turn=state.turn,
-        shopper=state.shopper,
+        load_seq=state.load_seq,
+        sale_seq=state.sale_seq,
+        shopper_seq=state.shopper_seq,
         weight=None if state.overloaded else state.weight,
         steady=state.steady,
         is_net=state.flagged(Flag.NET),
         is_loaded=goods is not None,
         tare=tare_for(state.rules, load, Decimal(0))[0] if load else None,
         container_grams=goods.container_grams if goods else None,
-        seen_in_container=goods.tare_doubt.seen if goods and goods.tare_doubt else None,
+        seen_in_container=goods.suspect_tare.seen if goods and goods.suspect_tare else None,
         may_zero=state.may_zero and _is_off_zero_for(state, WIPE_DELAY, now),
-        takes_tare=state.tareable is not None,
+        can_tare=state.tareable is not None,
         in_bag=bool(goods and goods.in_bag),
         has_sticker=bool(goods and goods.stickered_grams and goods.stickered_grams == goods.container_grams),
-        sees_bag=bool(sighting and sighting.bag),
+        sees_bag=bool(recognition and recognition.bag),
         suggestions=tuple(state.offer(code) for code in tiles if code in state.products),
-        seen_settled=bool(goods and goods.seen_settled),
-        unsure=bool(sighting and sighting.unsure),
-        is_blind=stage is Stage.CHOOSING and not (sighting or tiles),
-        waiting_for=state.waiting.tap.offer.product.code if state.waiting else None,
+        recognised_at_rest=bool(goods and goods.recognised_at_rest),
+        unsure=bool(recognition and recognition.unsure),
+        lacks_recognition=stage is Stage.CHOOSING and not (recognition or tiles),
+        pending_code=state.waiting.tap.offer.product.code if state.waiting else None,
         has_failed=bool(goods and goods.sold_in_turn is not None and state.platter is Platter.LOADED),
         question=goods.question if goods else None,
         mixed=goods.mixed if goods else None,
@@ -124,7 +123,7 @@ def _stage(state: State, now: float) -> Stage:
         return Stage.PRINTING
     if state.shows_receipt:
         return Stage.DONE
-    if state.fault or state.platter in (Platter.UNSEEN, Platter.SOLD):
+    if state.fault or state.platter in (Platter.UNKNOWN, Platter.SOLD):
         return Stage.STOPPED
     if (goods := state.goods) is None:
         return Stage.IDLE
@@ -137,7 +136,7 @@ def _stage(state: State, now: float) -> Stage:
     if goods.mixed and not goods.goes_on_mixed:
         return Stage.MIXED
     overdue = goods.looked is not None and now - goods.looked > LOOK_PATIENCE
-    return Stage.CHOOSING if goods.tiles or goods.seen_settled or overdue else Stage.LOOKING
+    return Stage.CHOOSING if goods.tiles or goods.recognised_at_rest or overdue else Stage.LOOKING
 
 
 def _notice(state: State, stage: Stage, now: float) -> Notice | None:

@@ -7,11 +7,11 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import NamedTuple
 
-from kiosk.errors import UserError, say
-from kiosk.selling.markdowns import Markdown, Target, can_mark_down
+from kiosk.errors import UserError
+from kiosk.messages import _
+from kiosk.selling.markdowns import Markdown, MarkdownTarget, can_mark_down
 from kiosk.selling.product import Product
-from kiosk.storage.catalog import read_products
-from kiosk.storage.markdowns import edit_markdowns
+from kiosk.storage.catalog import edit_markdowns, read_products
 from kiosk.storage.store import Store
 
 _DAY = timedelta(days=1)
@@ -25,7 +25,7 @@ class MarkdownStep(NamedTuple):
 
 
 def add_markdown(
-    store: Store, target: Target, steps: Sequence[MarkdownStep], ends: time, daily: bool, author: str
+    store: Store, target: MarkdownTarget, steps: Sequence[MarkdownStep], ends: time, daily: bool, author: str
 ) -> list[Product]:
     """Mark down a product or a category. Each step is saved as a markdown of its own, and all end at `ends`.
 
@@ -43,10 +43,10 @@ def add_markdown(
     )
     products = [product for product in read_products(store) if product.on_sale and period.covers(product)]
     if not products:
-        raise UserError(say("This product is not on sale."))
+        raise UserError(_("This product is not on sale."))
     left_out = [product for product in products if not can_mark_down(rules, product)]
     if left_out == products:
-        raise UserError(say("The barcode holds no price, so the till would charge in full. See Set-up, Barcode."))
+        raise UserError(_("The barcode holds no price, so the till would charge in full. See Set-up, Barcode."))
 
     first_day = _first_day(period, now)
     markdowns = []
@@ -59,7 +59,7 @@ def add_markdown(
     in_time_order = sorted(markdowns, key=lambda markdown: (markdown.starts < period.starts, markdown.starts))
     prices = [markdown.price_of(rules, dearest) for markdown in in_time_order]
     if prices != sorted(prices, reverse=True):
-        raise UserError(say("Each step must be lower than the one before."))
+        raise UserError(_("Each step must be lower than the one before."))
     edit_markdowns(store, author, markdowns)
     return left_out
 
@@ -72,8 +72,8 @@ def _first_day(period: Markdown, now: datetime) -> date:
 
 def _schedule_step(period: Markdown, starts: time, first_day: date, daily: bool) -> Markdown:
     """Return a markdown for the part of the period from `starts`, still without a reduction."""
-    if not period.holds(datetime.combine(first_day, starts)):
-        raise UserError(say("The step at {time} is not between the start and the end.", time=f"{starts:%H:%M}"))
+    if not period.is_active(datetime.combine(first_day, starts)):
+        raise UserError(_("The step at {time} is not between the start and the end.", time=f"{starts:%H:%M}"))
     if daily:
         day = None
     elif starts < period.starts:  # after midnight
@@ -83,13 +83,15 @@ def _schedule_step(period: Markdown, starts: time, first_day: date, daily: bool)
     return replace(period, id=str(uuid.uuid4()), starts=starts, day=day)
 
 
-def _apply_reduction(markdown: Markdown, reduction: int | Decimal, target: Target, product: Product) -> Markdown:
+def _apply_reduction(
+    markdown: Markdown, reduction: int | Decimal, target: MarkdownTarget, product: Product
+) -> Markdown:
     if isinstance(reduction, int):
         return replace(markdown, percent=reduction)
     if markdown.category is not None:
-        raise UserError(say("A category takes a percentage, not a price."))
+        raise UserError(_("A category takes a percentage, not a price."))
     if target.per is not product.per:
-        raise UserError(say("The product's unit has changed meanwhile. Please set the markdown again."))
+        raise UserError(_("The product's unit has changed meanwhile. Please set the markdown again."))
     if reduction >= product.price:
-        raise UserError(say("That is not lower than the usual price."))
+        raise UserError(_("That is not lower than the usual price."))
     return replace(markdown, amount=reduction, per=product.per.value)

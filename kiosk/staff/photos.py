@@ -10,20 +10,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hardware.cameras.source import Pixels
-from kiosk.errors import UserError, explain, say
-from kiosk.learning.fitting import Fitter, Progress, silently
-from kiosk.learning.folders import LabelledPhotos, label_photos, subfolders
-from kiosk.learning.live import live_version
-from kiosk.learning.maps import draw_maps, tray_maps
-from kiosk.learning.similar import Group, find_similar
-from kiosk.learning.teaching import Lesson, teach
+from kiosk.errors import UserError, describe_error
+from kiosk.messages import _
+from kiosk.recognition.fitting import Fitter, Progress, no_progress
+from kiosk.recognition.folders import LabelledPhotos, label_photos, photos_by_subfolder
+from kiosk.recognition.heatmaps import draw_heatmaps, tray_heatmaps
+from kiosk.recognition.live_model import live_version
+from kiosk.recognition.photo_search import SimilarGroup, find_similar
+from kiosk.recognition.teaching import TeachResult, teach
 from kiosk.selling.product import Product
 from kiosk.storage.catalog import read_products
 from kiosk.storage.store import Store
-from models.backbone.preprocess import decode_photo, encode_photo, read_photo_file
-from models.backbone.session import Backbone
+from models.backbone import Backbone
 from models.errors import PhotoError
-from models.heads.codes import Coder
+from models.heads.hashing import PhotoHasher
+from models.images import decode_photo, encode_photo, read_photo_file
 from models.recogniser import Recogniser
 
 MAX_SIMILAR_PHOTOS = 24  # in each group
@@ -61,7 +62,7 @@ class PhotoService:
         self._kiosk_recogniser = kiosk_recogniser
         self._backbone: Backbone | None = None
 
-    def teach_shots(self, code: str, shots: Sequence[Pixels], author: str) -> Lesson:
+    def teach_shots(self, code: str, shots: Sequence[Pixels], author: str) -> TeachResult:
         """Teach a product from frames of the scale's camera."""
         product = next(product for product in read_products(self._store) if product.code == code)
         with tempfile.TemporaryDirectory(dir=self._store.folder) as folder:
@@ -72,10 +73,12 @@ class PhotoService:
                 photos.append((file, product))
             return teach(self._fitter(), LabelledPhotos(photos), author)
 
-    def teach_folder(self, folder: Path, code: str | None, author: str, progress: Progress = silently) -> Lesson:
+    def teach_folder(
+        self, folder: Path, code: str | None, author: str, progress: Progress = no_progress
+    ) -> TeachResult:
         """Teach one product from a folder of photos. Without a code, each subfolder's name says its product."""
-        if not code and not subfolders(folder):
-            raise UserError(say("This folder needs a subfolder for each product, named by its code or name."))
+        if not code and not photos_by_subfolder(folder):
+            raise UserError(_("This folder needs a subfolder for each product, named by its code or name."))
         photos = label_photos(folder, read_products(self._store), code)
         return teach(self._fitter(), photos, author, progress)
 
@@ -84,29 +87,29 @@ class PhotoService:
 
         A look-alike of the product counts as the product itself.
         """
-        recogniser = self._fitter().recogniser()
+        recogniser = self._fitter().build_recogniser()
         result = recogniser.recognise(shot)
         if result.unsure or not result.ranking:
             return None
         best_code, _probability = result.ranking[0]
-        return code if code in recogniser.classifier.looking_like(best_code) else best_code
+        return code if code in recogniser.classifier.same_appearance(best_code) else best_code
 
-    def find_similar(self, photo: Path, progress: Progress = silently) -> list[Group]:
+    def find_similar(self, photo: Path, progress: Progress = no_progress) -> list[SimilarGroup]:
         """Return the stored photos that resemble this one, in a group for each thing that it shows."""
         try:
-            return find_similar(self._store, Coder(self._fitter().backbone), photo, MAX_SIMILAR_PHOTOS, progress)
+            return find_similar(self._store, PhotoHasher(self._fitter().backbone), photo, MAX_SIMILAR_PHOTOS, progress)
         except PhotoError as error:
             raise _unreadable(photo, error) from None
 
     def check_tray(self, photo: Path | Pixels, attention_caption: str) -> TrayCheck:
         """Look for ingredients in a photo file or a frame."""
-        recogniser = self._fitter().recogniser()
-        if not recogniser.dishes:
-            raise UserError(say("To check trays, first give two or more products a recipe, teach them, and train."))
+        recogniser = self._fitter().build_recogniser()
+        if not recogniser.ingredient_detector:
+            raise UserError(_("To check trays, first give two or more products a recipe, teach them, and train."))
         pixels = _load_photo(photo) if isinstance(photo, Path) else photo
-        tray = recogniser.dishes.read(recogniser.backbone.embed(pixels).grid)
-        maps = draw_maps(pixels, tray_maps(tray, attention_caption), self._store.settings.label.font)
-        return TrayCheck(np.asarray(maps), known=tray.probabilities.keys(), seen=tray.seen)
+        tray = recogniser.ingredient_detector.predict(recogniser.backbone.embed(pixels).grid)
+        maps = draw_heatmaps(pixels, tray_heatmaps(tray, attention_caption), self._store.settings.label.font)
+        return TrayCheck(np.asarray(maps), known=tray.probabilities.keys(), seen=tray.detected_ingredients)
 
     def _fitter(self) -> Fitter:
         """Return a fitter for the live model version."""
@@ -127,7 +130,7 @@ def _load_photo(file: Path) -> Pixels:
 
 
 def _unreadable(file: Path, error: PhotoError) -> UserError:
-    return UserError(say("{file}: {cause}", file=file, cause=explain(error)))
+    return UserError(_("{file}: {cause}", file=file, cause=describe_error(error)))
 
 
 class ShotCollector:

@@ -9,15 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from kiosk.catalog.lookup import ProductIndex
-from kiosk.catalog.sellable import mistaken_at_till, mistaken_for, problem_with
-from kiosk.errors import UserError, explain, say
-from kiosk.learning.folders import photos_in
+from kiosk.catalog.sellable import describe_till_conflict, find_sale_problem, find_till_conflicts
+from kiosk.errors import UserError, describe_error
+from kiosk.messages import _
+from kiosk.recognition.folders import find_photos
 from kiosk.selling.product import Product
-from kiosk.storage.catalog import cancel_coming_price, edit_products, own_prices, read_products
-from kiosk.storage.pictures import discarding_new_pictures, save_picture
+from kiosk.storage.catalog import cancel_scheduled_price, edit_products, products_with_own_price, read_products
+from kiosk.storage.photos import discard_new_pictures_on_error, save_picture
 from kiosk.storage.store import Store
-from models.backbone.preprocess import decode_photo, encode_photo, read_photo_file
 from models.errors import PhotoError
+from models.images import decode_photo, encode_photo, read_photo_file
 
 # Hiding a product from shoppers must work whatever else is wrong with it.
 _UNCHECKED_EDITS = ({"sold_out": True}, {"on_sale": False})
@@ -33,21 +34,21 @@ class UndoStep:
 
 def check_product(store: Store, product: Product, catalog: Collection[Product]) -> None:
     """Raise UserError if the product could not be sold, or if the till would take it for another in the catalog."""
-    problem = problem_with(store.settings, product)
+    problem = find_sale_problem(store.settings, product)
     if not problem:
         others = [other for other in catalog if other.code != product.code]
-        clashes = mistaken_at_till(store.settings, [*others, product])
+        clashes = find_till_conflicts(store.settings, [*others, product])
         if product.code in clashes:
-            problem = mistaken_for(clashes[product.code])
+            problem = describe_till_conflict(clashes[product.code])
     if problem:
-        raise UserError(say("Not saved: {cause}.", cause=problem))
+        raise UserError(_("Not saved: {cause}.", cause=problem))
 
 
 def check_new_product(store: Store, product: Product, catalog: Collection[Product]) -> None:
     """Raise UserError if the product's code is taken, or if it fails `check_product`."""
     for other in catalog:
         if int(other.code) == int(product.code):
-            raise UserError(say("The code {code} belongs to {name}.", code=other.code, name=other.name))
+            raise UserError(_("The code {code} belongs to {name}.", code=other.code, name=other.name))
     check_product(store, product, catalog)
 
 
@@ -72,7 +73,7 @@ def change_product(
     if old_values == values:
         return None
     if starts:
-        return UndoStep(code, partial(cancel_coming_price, store, code, starts, author))
+        return UndoStep(code, partial(cancel_scheduled_price, store, code, starts, author))
     return UndoStep(code, partial(_write_fields, store, code, old_values, author, expected=values))
 
 
@@ -104,7 +105,7 @@ def product_in_branch(store: Store, code: str, branch: str) -> Product | None:
 
 def branch_prices(store: Store, branch: str) -> list[tuple[Product, Product]]:
     """Return the products that a branch prices itself, each as the branch sells it and as the chain does."""
-    codes = own_prices(store, branch)
+    codes = products_with_own_price(store, branch)
     in_chain = {product.code: product for product in read_products(store, branch="")}
     return [
         (product, in_chain[product.code])
@@ -118,7 +119,7 @@ def set_picture(store: Store, code: str, file: Path, author: str) -> UndoStep | 
     try:
         picture = _import_picture(store, file)
     except PhotoError as error:
-        raise UserError(say("{file}: {cause}.", file=file.name, cause=explain(error))) from None
+        raise UserError(_("{file}: {cause}.", file=file.name, cause=describe_error(error))) from None
     return change_product(store, code, author, picture=picture)
 
 
@@ -134,15 +135,15 @@ def set_pictures(store: Store, folder: Path, author: str) -> tuple[int, list[tup
     def edit(catalog: list[Product]) -> list[Product]:
         return [replace(product, picture=pictures[product.code]) for product in catalog if product.code in pictures]
 
-    with discarding_new_pictures(store):
-        for file in photos_in(folder):
+    with discard_new_pictures_on_error(store):
+        for file in find_photos(folder):
             try:
                 code = index.find(file.stem).code
                 if code in pictures:
-                    raise UserError(say("Another file is already the picture of {code}.", code=code))
+                    raise UserError(_("Another file is already the picture of {code}.", code=code))
                 pictures[code] = _import_picture(store, file)
             except (UserError, PhotoError) as error:
-                skipped.append((file, explain(error)))
+                skipped.append((file, describe_error(error)))
         edit_products(store, edit, author)
     return len(pictures), skipped
 
@@ -169,7 +170,7 @@ def _write_fields(
         for name in values:
             old_values[name] = getattr(old, name)
         if expected is not None and expected != old_values:
-            raise UserError(say("Not undone: {name} has been changed again since.", name=old.name))
+            raise UserError(_("Not undone: {name} has been changed again since.", name=old.name))
         new = replace(old, **values)
         if values not in _UNCHECKED_EDITS:
             check_product(store, new, catalog)

@@ -6,12 +6,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from kiosk.reports.books import Books, Place, place_of
-from kiosk.reports.export import export_sales
-from kiosk.reports.selection import Only, Selection
-from kiosk.storage.ledger.sale_list import ListedSale, read_flags, read_sales
+from kiosk.i18n import Localizer
+from kiosk.reports.sales_export import export_sales
+from kiosk.reports.source import SalesSource, ScaleInfo, scale_info
+from kiosk.storage.ledger.queries import ListedSale, read_flags, read_sales
+from kiosk.storage.ledger.selection import SaleFilter, Selection
 from kiosk.storage.store import Store
-from kiosk.wording import Wording
 
 
 @dataclass(frozen=True)
@@ -20,20 +20,20 @@ class SaleList:
 
     sales: list[ListedSale]  # newest first
     has_more: bool
-    places: dict[str, Place]  # by scale
+    places: dict[str, ScaleInfo]  # by scale
 
     def scale_name(self, sale: ListedSale) -> str:
-        return place_of(self.places, sale.scale).name
+        return scale_info(self.places, sale.scale).name
 
 
-def latest_sales(source: Books, selection: Selection, only: Only | None, limit: int) -> SaleList:
+def latest_sales(source: SalesSource, selection: Selection, only: SaleFilter | None, limit: int) -> SaleList:
     """Return up to `limit` of the selection's sales, newest first."""
     with source.database.read() as connection, closing(read_sales(connection, selection, only, True)) as sales:
         found = list(islice(sales, limit + 1))
-    return SaleList(found[:limit], has_more=len(found) > limit, places=source.places())
+    return SaleList(found[:limit], has_more=len(found) > limit, places=source.read_scales())
 
 
-def flags_of_sale(source: Books, sale: ListedSale) -> list[tuple[str, dict[str, Any]]]:
+def flags_of_sale(source: SalesSource, sale: ListedSale) -> list[tuple[str, dict[str, Any]]]:
     """Return the reason and the details of each flag on a sale."""
     with source.database.read() as connection:
         return read_flags(connection, sale.id)
@@ -45,7 +45,9 @@ def photo_of_sale(store: Store, sale: ListedSale) -> Path | None:
     return file if file.exists() else None
 
 
-def export_to_folder(source: Books, selection: Selection, wording: Wording, folder: Path, suffix: str) -> Path:
+def export_to_folder(
+    source: SalesSource, selection: Selection, localizer: Localizer, folder: Path, suffix: str
+) -> Path:
     """Export sales to a new file that is named after their days, and return it."""
     days = sorted({str(day) for day in (selection.first, selection.last) if day})
     stem = "-".join(["sales", *days])
@@ -54,5 +56,5 @@ def export_to_folder(source: Books, selection: Selection, wording: Wording, fold
     while file.exists():
         number += 1
         file = folder / f"{stem} ({number}){suffix}"
-    export_sales(source, selection, wording, file)
+    export_sales(source, selection, localizer, file)
     return file

@@ -8,26 +8,27 @@ from math import ceil
 from typing import TYPE_CHECKING
 
 from hardware.cameras.camera import Frame
-from kiosk.errors import UserError, say
-from kiosk.reports.books import Books
+from kiosk.errors import UserError
+from kiosk.messages import _
+from kiosk.reports.source import SalesSource
 from kiosk.selling.events import Event
 from kiosk.selling.view import View
-from kiosk.settings import Settings
-from kiosk.settings_file import load_settings
+from kiosk.settings.file import load_settings
+from kiosk.settings.schema import Settings
 from kiosk.staff.permissions import ALLOWED_ROLES, Permission
 from kiosk.staff.photos import PhotoService
 from kiosk.staff.products import UndoStep
 from kiosk.staff.snapshot import CatalogSnapshot, take_snapshot
 from kiosk.staff.training import TrainingService
 from kiosk.storage import pins
-from kiosk.storage.alerts import Alert, close_alerts, open_alerts
+from kiosk.storage.alerts import Alert, close_alerts, read_open_alerts
 from kiosk.storage.database import StorageError
 from kiosk.storage.pins import Person, Role
 from kiosk.storage.store import Store
 from models.recogniser import Recogniser
 
 if TYPE_CHECKING:  # a store without a hub does not load the hub's driver
-    from kiosk.office.chain import ChainDesk
+    from kiosk.hub.monitor import HubMonitor
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class StaffSession:
     that do the work check nothing, so that the command line can call them too.
     """
 
-    def __init__(self, store: Store, kiosk: KioskHandle | None = None, hub_monitor: "ChainDesk | None" = None) -> None:
+    def __init__(self, store: Store, kiosk: KioskHandle | None = None, hub_monitor: "HubMonitor | None" = None) -> None:
         """Pass `kiosk` where the screens run on the scale itself, and `hub_monitor` where the store has a hub."""
         self.store = store
         self.kiosk = kiosk
@@ -55,7 +56,7 @@ class StaffSession:
         self.person: Person | None = None
         self.photos = PhotoService(store, kiosk.recogniser if kiosk else lambda: None)
         self.training = TrainingService(store)
-        self.sales_source = Books(store, hub_monitor.hub if hub_monitor else None)
+        self.sales_source = SalesSource(store, hub_monitor.hub if hub_monitor else None)
         self._snapshot: CatalogSnapshot | None = None
         self._undo_steps: list[UndoStep] = []
 
@@ -68,7 +69,7 @@ class StaffSession:
     def authorize(self, permission: Permission) -> None:
         """Raise UserError unless the permission is allowed."""
         if not self.is_allowed(permission):
-            raise UserError(say("Only a manager may do that.") if self.person else say("Log in first."))
+            raise UserError(_("Only a manager may do that.") if self.person else _("Log in first."))
 
     @property
     def author(self) -> str:
@@ -90,9 +91,9 @@ class StaffSession:
             self.person = result
         elif result.locked_for:
             minutes = ceil(result.locked_for / timedelta(minutes=1))
-            raise UserError(say("Too many wrong tries. Try again in {minutes} min.", minutes=minutes))
+            raise UserError(_("Too many wrong tries. Try again in {minutes} min.", minutes=minutes))
         else:
-            raise UserError(say("That PIN is wrong."))
+            raise UserError(_("That PIN is wrong."))
 
     def log_in_to_demo(self) -> None:
         """Log in as a manager if this is a demo store in which nobody has a PIN. Otherwise do nothing."""
@@ -102,7 +103,7 @@ class StaffSession:
     def set_first_pin(self, pin: str) -> None:
         """Give a new store its first manager, and log in as them."""
         if pins.read_people(self.store):
-            raise UserError(say("Log in first."))
+            raise UserError(_("Log in first."))
         pins.set_pin(self.store, pin)
         (self.person,) = pins.read_people(self.store)
 
@@ -153,7 +154,7 @@ class StaffSession:
 
     def read_alerts(self) -> list[Alert]:
         """Return this store's open alerts, and in an office also those of the scales that it looks after."""
-        alerts = open_alerts(self.store)
+        alerts = read_open_alerts(self.store)
         if self.hub_monitor:
             alerts += self.hub_monitor.alerts()
         return alerts

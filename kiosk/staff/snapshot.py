@@ -3,19 +3,22 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from kiosk.catalog.appearances import kind_of
-from kiosk.catalog.coverage import coverage
-from kiosk.catalog.pictures import drawing_of
-from kiosk.catalog.search import Search
-from kiosk.catalog.showcase import looks_of
-from kiosk.learning.live import known_photos
+from kiosk.catalog.appearances import compute_coverage, kind_of
+from kiosk.catalog.pictures import find_drawing
+from kiosk.catalog.search import ProductSearch
+from kiosk.catalog.shopper_catalog import display_fingerprint
+from kiosk.recognition.live_model import count_known_photos
 from kiosk.selling.markdowns import Markdown
 from kiosk.selling.product import Product
-from kiosk.storage.catalog import ComingPrice, catalog_stamp, coming_prices, read_products
-from kiosk.storage.changes import last_change
-from kiosk.storage.examples import Example, Source, read_examples
-from kiosk.storage.markdowns import read_markdowns
-from kiosk.storage.pictures import best_photos, chosen_picture
+from kiosk.storage.catalog import (
+    ScheduledPrice,
+    catalog_fingerprint,
+    read_markdowns,
+    read_products,
+    read_scheduled_prices,
+)
+from kiosk.storage.changes import changes_fingerprint
+from kiosk.storage.photos import Example, ExampleSource, find_best_photos, find_picture, read_examples
 from kiosk.storage.store import Store
 
 MAX_SHORT_CODE = 9999
@@ -26,7 +29,7 @@ class CatalogIndex:
     """The part of a snapshot that is slow to build. A change of price leaves it as it is."""
 
     fingerprint: str
-    search: Search
+    search: ProductSearch
     categories: list[str]
     pictures: dict[str, Path | None]  # by code
     photo_counts: dict[str, int]  # by code
@@ -40,7 +43,7 @@ class CatalogSnapshot:
 
     fingerprint: str
     products: dict[str, Product]  # by code
-    scheduled_prices: dict[str, ComingPrice]  # the next of each product, by code
+    scheduled_prices: dict[str, ScheduledPrice]  # the next of each product, by code
     markdowns: list[Markdown]
     index: CatalogIndex
 
@@ -65,14 +68,14 @@ class CatalogSnapshot:
 
 def take_snapshot(store: Store, previous: CatalogSnapshot | None) -> CatalogSnapshot:
     """Read the catalog. Return `previous` itself if nothing has changed since."""
-    examples_fingerprint = last_change(store, "examples", "model_choices") + store.settings.store.language
-    catalog_fingerprint = catalog_stamp(store)
+    examples_fingerprint = changes_fingerprint(store, "examples", "model_choices") + store.settings.store.language
+    products_fingerprint = catalog_fingerprint(store)
     markdowns = read_markdowns(store)
-    fingerprint = f"{examples_fingerprint} {catalog_fingerprint} {markdowns}"
+    fingerprint = f"{examples_fingerprint} {products_fingerprint} {markdowns}"
     if previous and previous.fingerprint == fingerprint:
         return previous
     products = read_products(store)
-    index_fingerprint = f"{examples_fingerprint} {looks_of(products)}"
+    index_fingerprint = f"{examples_fingerprint} {display_fingerprint(products)}"
     if previous and previous.index.fingerprint == index_fingerprint:
         index = previous.index
     else:
@@ -80,7 +83,7 @@ def take_snapshot(store: Store, previous: CatalogSnapshot | None) -> CatalogSnap
     return CatalogSnapshot(
         fingerprint=fingerprint,
         products={product.code: product for product in products},
-        scheduled_prices=coming_prices(store),
+        scheduled_prices=read_scheduled_prices(store),
         markdowns=markdowns,
         index=index,
     )
@@ -88,23 +91,25 @@ def take_snapshot(store: Store, previous: CatalogSnapshot | None) -> CatalogSnap
 
 def _build_index(store: Store, products: list[Product], fingerprint: str) -> CatalogIndex:
     language = store.settings.store.language
-    photo_counts = known_photos(store)
-    best_photo_by_code = best_photos(store)
+    photo_counts = count_known_photos(store)
+    best_photo_by_code = find_best_photos(store)
     on_sale = [product for product in products if product.on_sale]
 
     def picture_of(product: Product) -> Path | None:
         return (
-            chosen_picture(store, product.picture)
+            find_picture(store, product.picture)
             or best_photo_by_code.get(product.code)
-            or drawing_of(kind_of(product, language))
+            or find_drawing(kind_of(product, language))
         )
 
     return CatalogIndex(
         fingerprint=fingerprint,
-        search=Search([(product, None) for product in products], reads_chinese=False),
+        search=ProductSearch([(product, None) for product in products], reads_chinese=False),
         categories=list(dict.fromkeys(product.category for product in on_sale if product.category)),
         pictures={product.code: picture_of(product) for product in products},
         photo_counts=photo_counts,
-        need_photos=[found.product.code for found in coverage(on_sale, language, photo_counts) if not found.recognised],
-        doubtful=read_examples(store, source=Source.DOUBTFUL),
+        need_photos=[
+            found.product.code for found in compute_coverage(on_sale, language, photo_counts) if not found.recognised
+        ],
+        doubtful=read_examples(store, source=ExampleSource.DOUBTFUL),
     )

@@ -4,11 +4,12 @@ import subprocess
 import sys
 from dataclasses import dataclass, replace
 
-from kiosk.errors import UserError, say
+from kiosk.errors import UserError
+from kiosk.messages import _
 from kiosk.retraining import status, versions
-from kiosk.retraining.versions import Listed, Standing
+from kiosk.retraining.versions import VersionInfo, VersionStatus
 from kiosk.staff.permissions import Permission
-from kiosk.storage.changes import last_change
+from kiosk.storage.changes import changes_fingerprint
 from kiosk.storage.store import Store
 
 
@@ -20,7 +21,7 @@ class TrainingOverview:
     is_running: bool
     is_unfinished: bool
     message: str  # how far the training is, or why it failed
-    versions: list[Listed]  # newest first
+    versions: list[VersionInfo]  # newest first
 
 
 class TrainingService:
@@ -29,12 +30,12 @@ class TrainingService:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._process: subprocess.Popen[bytes] | None = None
-        self._versions: list[Listed] = []
+        self._versions: list[VersionInfo] = []
         self._versions_key: object = None
 
     def start(self, author: str) -> None:
         if self.overview().is_running:
-            raise UserError(say("A training is already running."))
+            raise UserError(_("A training is already running."))
         command = [sys.executable, "-P", "-m", "kiosk", "train", f"--store={self._store.folder}", f"--author={author}"]
         log_file = self._store.paths.training_log
         log_file.parent.mkdir(exist_ok=True)
@@ -44,41 +45,45 @@ class TrainingService:
     def overview(self) -> TrainingOverview:
         """Return the state of the store's training, whoever started it, and the store's model versions."""
         activity = self._read_activity()
-        message = status.describe(activity.status) if activity.is_running and activity.status else activity.failure
+        message = (
+            status.describe_progress(activity.progress)
+            if activity.is_running and activity.progress
+            else activity.failure
+        )
         return TrainingOverview(
             can_train=status.can_train(),
             is_running=activity.is_running,
-            is_unfinished=bool(activity.status),
+            is_unfinished=bool(activity.progress),
             message=message,
             versions=self._list_versions(),
         )
 
-    def _read_activity(self) -> status.Activity:
+    def _read_activity(self) -> status.TrainingStatus:
         """Read the training's status, allowing for a process of ours that has not written one."""
         is_alive = self._process is not None and self._process.poll() is None
-        activity = status.read_activity(self._store)
+        activity = status.read_status(self._store)
         if is_alive and not activity.is_running:
-            return status.Activity(is_running=True)
+            return status.TrainingStatus(is_running=True)
         has_failed = self._process is not None and bool(self._process.returncode)
-        if has_failed and not (activity.failure or activity.status):
-            failure = say("The training could not start. See {file}", file=self._store.paths.training_log)
+        if has_failed and not (activity.failure or activity.progress):
+            failure = _("The training could not start. See {file}", file=self._store.paths.training_log)
             return replace(activity, failure=failure)
         return activity
 
-    def _list_versions(self) -> list[Listed]:
+    def _list_versions(self) -> list[VersionInfo]:
         """Return the versions, newest first. They are cached, as verifying every file takes a second."""
         folders = sorted(self._store.paths.models.glob("[!.]*"))
-        key = (last_change(self._store, "model_choices"), folders)
+        key = (changes_fingerprint(self._store, "model_choices"), folders)
         if key != self._versions_key:
             self._versions = list(reversed(versions.list_versions(self._store)))
             self._versions_key = key
         return self._versions
 
 
-def can_go_live(version: Listed) -> bool:
-    return not version.is_live and version.standing is not Standing.DAMAGED
+def can_go_live(version: VersionInfo) -> bool:
+    return not version.is_live and version.status is not VersionStatus.DAMAGED
 
 
-def permission_to_use(version: Listed) -> Permission:
+def permission_to_use(version: VersionInfo) -> Permission:
     """Return the permission that it takes to put a version live."""
-    return Permission.USE_REFUSED_MODEL if version.standing is Standing.REFUSED else Permission.TRAIN
+    return Permission.USE_REFUSED_MODEL if version.status is VersionStatus.REFUSED else Permission.TRAIN

@@ -7,10 +7,10 @@ from enum import StrEnum
 
 import sqlalchemy as sa
 
-from kiosk.storage.schema import UnreadableValue, alerts
+from kiosk.storage.schema import UnreadableValueError, alerts
 from kiosk.storage.store import Store
 
-CALL_LIFE = timedelta(minutes=15)  # by then the shopper has gone
+CALL_TTL = timedelta(minutes=15)  # by then the shopper has gone
 
 
 class AlertKind(StrEnum):
@@ -21,7 +21,7 @@ class AlertKind(StrEnum):
     BACKUP_FAILED = "backup_failed"
     DISK_FULL = "disk_full"
     HUB_LOST = "hub_lost"
-    TWIN = "twin"  # another machine syncs under this one's name
+    DUPLICATE_ID = "twin"  # another machine syncs under this one's name
     WITHHELD = "withheld"  # products from the hub that this scale cannot label rightly
     JOB_STOPPED = "job_stopped"  # its subject is the job's name
     DEVICE_FAULT = "device_fault"  # its subject is the fault's name
@@ -43,7 +43,7 @@ class Alert:
     subject: str = ""  # tells alerts of one kind apart
 
 
-class Alarm:
+class LatchedAlert:
     """The alert of a fault that lasts. Once staff have closed it, it comes again only if the fault changes."""
 
     def __init__(self, store: Store, kind: AlertKind, subject: str = "") -> None:
@@ -59,7 +59,7 @@ class Alarm:
             return False
         if detail is not None:
             raise_alert(self._store, self._kind, detail, self._subject)
-        elif any((each.kind, each.subject) == (self._kind, self._subject) for each in open_alerts(self._store)):
+        elif any((each.kind, each.subject) == (self._kind, self._subject) for each in read_open_alerts(self._store)):
             close_alerts(self._store, self._kind, "", self._subject)
         self._detail = detail
         self._is_known = True
@@ -85,15 +85,15 @@ def close_alerts(store: Store, kind: AlertKind, author: str, subject: str | None
         connection.execute(_still_open(kind, subject), closing)
 
 
-def open_alerts(store: Store) -> list[Alert]:
+def read_open_alerts(store: Store) -> list[Alert]:
     now = store.now()
-    is_current = sa.or_(alerts.c.kind != AlertKind.CALL, alerts.c.time.between(now - CALL_LIFE, now + CALL_LIFE))
+    is_current = sa.or_(alerts.c.kind != AlertKind.CALL, alerts.c.time.between(now - CALL_TTL, now + CALL_TTL))
     query = sa.select(alerts).where(alerts.c.closed.is_(None), is_current).order_by(alerts.c.kind, alerts.c.subject)
     with store.database.read() as connection:
         rows = connection.execute(query).all()
         for row in rows:
             if row.kind not in list(AlertKind) or not (isinstance(row.detail, str) and isinstance(row.subject, str)):
-                raise UnreadableValue(row)
+                raise UnreadableValueError(row)
         return [Alert(row.time, AlertKind(row.kind), row.detail, subject=row.subject) for row in rows]
 
 

@@ -1,8 +1,8 @@
-"""Products and their prices."""
+"""The markdowns that staff have set."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from decimal import Decimal
 from operator import attrgetter
 from typing import Any
@@ -10,12 +10,12 @@ from typing import Any
 import sqlalchemy as sa
 
 from kiosk.errors import UserError
-from kiosk.selling.markdowns import can_mark_down, marked_down
+from kiosk.selling.markdowns import Markdown, apply_markdowns, can_mark_down
 from kiosk.selling.product import Product
 from kiosk.selling.units import Per
 from kiosk.storage.alerts import AlertKind, raise_alert
-from kiosk.storage.changes import Edit, Row, last_change, log_edits
-from kiosk.storage.double_read import Source, read_twice
+from kiosk.storage.changes import Edit, Row, apply_edits, changes_fingerprint, log_edits
+from kiosk.storage.double_read import TableSource, read_table, read_twice
 from kiosk.storage.edit_queue import (
     Batch,
     ProductEdit,
@@ -24,9 +24,36 @@ from kiosk.storage.edit_queue import (
     read_between_edits,
     save_unless_outdated,
 )
-from kiosk.storage.markdowns import edit_markdowns, holding_markdowns, read_markdowns
-from kiosk.storage.schema import prices, products
+from kiosk.storage.schema import markdowns, prices, products
 from kiosk.storage.store import Store
+
+
+def read_markdowns(store: Store, now: datetime | None = None) -> list[Markdown]:
+    """Those that hold, or will."""
+    local = store.local(now or store.now())
+    with store.database.read() as connection:
+        found = [Markdown(**row._asdict()) for row in read_table(connection, markdowns)]
+    found.sort(key=lambda markdown: (markdown.day or date.min, markdown.starts))
+    return [markdown for markdown in found if not markdown.is_over(local)]
+
+
+def read_active_markdowns(store: Store, now: datetime) -> list[Markdown]:
+    """Return those that hold now. While the hour is unknown, only one that is for all day and every day does."""
+    holding = [markdown for markdown in read_markdowns(store, now) if markdown.is_active(store.local(now))]
+    if holding and store.clock.read().is_hour_unknown:
+        return [markdown for markdown in holding if markdown.day is None and markdown.starts == markdown.ends]
+    return holding
+
+
+def edit_markdowns(store: Store, author: str, added: Sequence[Markdown] = (), ended: Sequence[Markdown] = ()) -> None:
+    edits = [Edit(each.id, None, vars(each)) for each in added] + [Edit(each.id, vars(each), None) for each in ended]
+    with store.database.write() as connection:
+        apply_edits(store, connection, markdowns, edits, author)
+
+
+# JOINED from kiosk/storage/catalog.py:
+# Products and their prices.
+
 
 Editor = Callable[[list[Product]], Sequence[Product]]
 
@@ -37,10 +64,10 @@ _stored = attrgetter(*_COLUMNS)
 def read_products(store: Store, now: datetime | None = None, branch: str | None = None) -> list[Product]:
     """Every product, on sale or not, in the order of their codes. The prices are this store's, or that branch's."""
     with read_between_edits(store) as connection:
-        return products_at(store, connection, now or store.now(), branch)
+        return select_products(store, connection, now or store.now(), branch)
 
 
-def product_names(store: Store) -> dict[str, tuple[str, str]]:
+def read_product_names(store: Store) -> dict[str, tuple[str, str]]:
     with store.database.read() as connection:
         return {
             code: (name, second)
@@ -48,26 +75,26 @@ def product_names(store: Store) -> dict[str, tuple[str, str]]:
         }
 
 
-def selling_products(store: Store, now: datetime | None = None) -> list[Product]:
+def read_selling_products(store: Store, now: datetime | None = None) -> list[Product]:
     """As shoppers get them, with markdowns."""
     now = now or store.now()
-    return marked_down(store.settings.rules, read_products(store, now), holding_markdowns(store, now))
+    return apply_markdowns(store.settings.rules, read_products(store, now), read_active_markdowns(store, now))
 
 
-def selling_product(store: Store, code: str, now: datetime) -> Product | None:
+def read_selling_product(store: Store, code: str, now: datetime) -> Product | None:
     """Return one product as shoppers get it. This never waits for a large edit to be finished."""
     with store.database.read() as connection:
-        found = products_at(store, connection, now, code=code)
-    return next(iter(marked_down(store.settings.rules, found, holding_markdowns(store, now))), None)
+        found = select_products(store, connection, now, code=code)
+    return next(iter(apply_markdowns(store.settings.rules, found, read_active_markdowns(store, now))), None)
 
 
-def catalog_stamp(store: Store) -> str:
+def catalog_fingerprint(store: Store) -> str:
     """Differs after an edit, and when a price's or a markdown's period begins or ends."""
     now = store.now()
     with store.database.read() as connection:
         passed = [sa.select(sa.func.count()).where(edge <= now) for edge in (prices.c.starts, prices.c.ends)]
         boundaries = [connection.scalar(query) for query in passed]
-    return f"{last_change(store, products.name, prices.name)} {boundaries} {holding_markdowns(store, now)}"
+    return f"{changes_fingerprint(store, products.name, prices.name)} {boundaries} {read_active_markdowns(store, now)}"
 
 
 def edit_products(
@@ -100,7 +127,7 @@ def end_unusable_markdowns(store: Store) -> None:
         if markdown.product is None:
             continue
         with store.database.read() as connection:
-            found = products_at(store, connection, now, code=markdown.product)
+            found = select_products(store, connection, now, code=markdown.product)
         for product in found:
             # An office prints no labels, and its barcode may not be that of the scales.
             if not markdown.fits(product) or not (store.settings.hub.office or can_mark_down(rules, product)):
@@ -115,7 +142,7 @@ def _plan(
     moment = starts or store.now()
     if branch is None and store.settings.hub.own_prices:
         branch = store.id
-    present = products_at(store, connection, moment, branch)
+    present = select_products(store, connection, moment, branch)
     own = _with_own_price(store, connection, moment)
     by_code = {product.code: product for product in present}
     edits = []
@@ -139,12 +166,12 @@ def price_key(code: str, branch: str | None) -> str:
     return f"{code}@{branch}" if branch else code
 
 
-def price_scope(key: str) -> tuple[str, str | None]:
+def parse_price_key(key: str) -> tuple[str, str | None]:
     code, _, branch = key.partition("@")
     return code, branch or None
 
 
-def own_prices(store: Store, branch: str) -> set[str]:
+def products_with_own_price(store: Store, branch: str) -> set[str]:
     """The products for which a branch does not follow the chain."""
     with store.database.read() as connection:
         return set(connection.scalars(sa.select(prices.c.product).where(prices.c.store == branch)))
@@ -169,17 +196,17 @@ def drop_own_price(store: Store, code: str, branch: str, author: str) -> None:
 
 
 @dataclass(frozen=True)
-class ComingPrice:
+class ScheduledPrice:
     starts: datetime
     amount: Decimal
     per: Per
 
 
-def coming_prices(store: Store) -> dict[str, ComingPrice]:
+def read_scheduled_prices(store: Store) -> dict[str, ScheduledPrice]:
     """Each product's next one."""
     now = store.now()
 
-    def make_query(source: Source) -> sa.Select[*tuple[Any, ...]]:
+    def make_query(source: TableSource) -> sa.Select[*tuple[Any, ...]]:
         price = source(prices)
         return sa.select(price).where(price.c.starts > now).order_by(price.c.starts.desc(), price.c.id)
 
@@ -187,13 +214,13 @@ def coming_prices(store: Store) -> dict[str, ComingPrice]:
         rows = read_twice(connection, make_query)
         own = _with_own_price(store, connection, now)
     return {
-        row.product: ComingPrice(row.starts, store.settings.rules.as_money(row.amount), Per(row.per))
+        row.product: ScheduledPrice(row.starts, store.settings.rules.as_money(row.amount), Per(row.per))
         for row in rows
         if row.store == store.id or (row.store is None and row.product not in own)
     }
 
 
-def cancel_coming_price(store: Store, code: str, starts: datetime, author: str) -> None:
+def cancel_scheduled_price(store: Store, code: str, starts: datetime, author: str) -> None:
     """The last that was set for this moment."""
     query = sa.select(prices).where(prices.c.product == code, prices.c.starts == starts, _is_for(prices, store.id))
     with store.database.write() as connection:
@@ -217,10 +244,10 @@ def _row(product: Product) -> Row:
     return row
 
 
-def products_at(
+def select_products(
     store: Store, connection: sa.Connection, now: datetime, branch: str | None = None, code: str | None = None
 ) -> list[Product]:
-    def make_query(source: Source) -> sa.Select[*tuple[Any, ...]]:
+    def make_query(source: TableSource) -> sa.Select[*tuple[Any, ...]]:
         product = source(products)
         price = source(prices)
 

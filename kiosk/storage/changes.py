@@ -64,7 +64,7 @@ def log_edits(
     connection.execute(_LOG, {"rows": to_json(rows), **common})
 
 
-def last_change(store: Store, *subjects: str) -> str:
+def changes_fingerprint(store: Store, *subjects: str) -> str:
     """A stamp that differs after every edit of these tables, even across a restored copy. Empty before any."""
     with store.database.read() as connection:
         newest = sa.select(changes.c.uuid).order_by(changes.c.id.desc()).limit(1)
@@ -72,20 +72,20 @@ def last_change(store: Store, *subjects: str) -> str:
 
 
 @dataclass(frozen=True)
-class Logged(Edit):
+class LoggedEdit(Edit):
     time: datetime
     author: str
     subject: str
 
 
-def recent_changes(store: Store, most: int) -> list[Logged]:
+def read_recent_changes(store: Store, limit: int) -> list[LoggedEdit]:
     """Of all but examples; newest first."""
     columns = (changes.c[name] for name in ("key", "before", "after", "time", "author", "subject"))
     query = (
         sa.select(*columns)
         .where(changes.c.subject != "examples", changes.c.key != "")
         .order_by(changes.c.id.desc())
-        .limit(most)
+        .limit(limit)
     )
     with store.database.read() as connection:
-        return [Logged(*row) for row in connection.execute(query)]
+        return [LoggedEdit(*row) for row in connection.execute(query)]

@@ -25,7 +25,7 @@ from enum import StrEnum
 from functools import cache
 from pathlib import Path
 
-from kiosk.files import replacing
+from models.files import atomic_write
 
 log = logging.getLogger(__name__)
 
@@ -236,7 +236,7 @@ class Clock:
 
     def _save(self, state: ClockState) -> None:
         text = _format_state(state, self._known_entry)
-        with replacing(self._file, durable=False) as draft:
+        with atomic_write(self._file, durable=False) as draft:
             draft.write_bytes(text)
         self._saved = state
         self._saved_text = text

@@ -10,17 +10,18 @@ from typing import Protocol
 
 import sqlalchemy as sa
 
-from kiosk.errors import UserError, joined, say
-from kiosk.files import PRIVATE, replacing
-from kiosk.storage.ledger.head import last_entry, read_head, write_head
-from kiosk.storage.schema import COPIES, REVISION, UnreadableValue
-from kiosk.storage.upgrade import refuse_unsupported_revision, revision_of, upgrade
+from kiosk.errors import UserError
+from kiosk.messages import _, join_messages
+from kiosk.storage.ledger.hash_chain import read_head, select_head, write_head
+from kiosk.storage.schema import COPY_INDEXES, REVISION, UnreadableValueError
+from kiosk.storage.upgrade import read_revision, refuse_unsupported_revision, upgrade_schema
+from models.files import PRIVATE, atomic_write
 
 log = logging.getLogger(__name__)
 
-LOCK_PATIENCE = 10.0
+LOCK_TIMEOUT = 10.0
 LARGEST_IDLE_LOG = 16 * 2**20  # bytes; the write-ahead log grows during a long read
-RESTORE_ADVICE = say("`greengrocer restore FILE --replace` puts a backup in its place, and keeps what is here.")
+RESTORE_ADVICE = _("`greengrocer restore FILE --replace` puts a backup in its place, and keeps what is here.")
 # A damaged header or table definition gives the plain error: "unsupported file format", "no such column".
 _DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_TOOBIG, sqlite3.SQLITE_ERROR)
 to_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
@@ -32,21 +33,21 @@ class StorageError(UserError):
 
 class DamagedDatabaseError(StorageError):
     def __init__(self, path: Path) -> None:
-        super().__init__(with_restore_advice(say("{file} is damaged.", file=path)))
+        super().__init__(with_restore_advice(_("{file} is damaged.", file=path)))
 
 
 def with_restore_advice(cause: str) -> str:
-    return joined(" ", [cause, RESTORE_ADVICE])
+    return join_messages(" ", [cause, RESTORE_ADVICE])
 
 
 def _from_json(text: str) -> object:
     try:
         return json.loads(text)
     except ValueError as error:
-        raise UnreadableValue(text) from error
+        raise UnreadableValueError(text) from error
 
 
-class Readable(Protocol):
+class ReadableDatabase(Protocol):
     """A scale's database, or a hub."""
 
     def read(self) -> AbstractContextManager[sa.Connection]: ...
@@ -62,7 +63,7 @@ class Database:
         self.path = path
         self._engine = sa.create_engine(
             sa.URL.create("sqlite", database=str(path)),
-            connect_args={"timeout": LOCK_PATIENCE, "isolation_level": None},
+            connect_args={"timeout": LOCK_TIMEOUT, "isolation_level": None},
             json_serializer=to_json,
             json_deserializer=_from_json,
         )
@@ -84,12 +85,12 @@ class Database:
     def close(self) -> None:
         self._engine.dispose()
 
-    def damage(self) -> str | None:
+    def find_damage(self) -> str | None:
         """Also takes the write lock, which shows a file that is read-only or held."""
         with self.write():
             pass
         # Only `integrity_check` compares a table with its indexes, and it would take too long for the ledger.
-        checks = ["quick_check(1)", *(f"integrity_check({table.name})" for table in COPIES)]
+        checks = ["quick_check(1)", *(f"integrity_check({table.name})" for table in COPY_INDEXES)]
         with self.read() as connection:
             for check in checks:
                 found: Sequence[str] = connection.exec_driver_sql(f"PRAGMA {check}").scalars().all()
@@ -108,12 +109,12 @@ class Database:
             return not is_busy
         return False
 
-    def is_behind(self) -> bool:
+    def needs_upgrade(self) -> bool:
         """Return whether it needs migrating. One that is newer, or is no store's, is refused and left as it is."""
         with self.read() as connection:
-            found = revision_of(connection)
+            found = read_revision(connection)
         if not (isinstance(found, str) and found.isdecimal()):
-            raise StorageError(with_restore_advice(say("{file} does not hold a store's data.", file=self.path)))
+            raise StorageError(with_restore_advice(_("{file} does not hold a store's data.", file=self.path)))
         if found > REVISION:
             raise StorageError(f"{self.path} was written by a newer Greengrocer. Upgrade to open it.")
         refuse_unsupported_revision(found, self.path)
@@ -122,18 +123,18 @@ class Database:
     def migrate(self) -> None:
         """The old one is kept, for going back to the release before."""
         with self.write() as connection:
-            if (found := revision_of(connection)) == REVISION:
+            if (found := read_revision(connection)) == REVISION:
                 return  # another process was quicker
             if found:
                 log.info("Upgrading %s", self.path)
                 try:
-                    with replacing(self.path.with_stem(f"{self.path.stem}-{found}"), PRIVATE) as draft:
+                    with atomic_write(self.path.with_stem(f"{self.path.stem}-{found}"), PRIVATE) as draft:
                         self.copy_to(draft)
                 except (StorageError, OSError) as error:
                     raise StorageError(f"Nothing was upgraded, as no copy could be made first. {error}") from None
-            upgrade(connection)
+            upgrade_schema(connection)
             if not read_head(self.path.parent):
-                write_head(self.path.parent, last_entry(connection))
+                write_head(self.path.parent, select_head(connection))
 
     def copy_to(self, file: Path) -> None:
         """As it is at one moment. Others may go on writing."""
@@ -162,5 +163,5 @@ class Database:
             elif code == sqlite3.SQLITE_IOERR:  # also when there is no room for the log's index
                 message += ". The disk is full or failing."
             raise StorageError(message) from error
-        except (UnreadableValue, UnicodeDecodeError) as error:  # SQLite's message may quote damaged bytes
+        except (UnreadableValueError, UnicodeDecodeError) as error:  # SQLite's message may quote damaged bytes
             raise DamagedDatabaseError(self.path) from error

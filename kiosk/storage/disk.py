@@ -15,7 +15,7 @@ def replaced_stores(folder: Path) -> list[Path]:
     return sorted(folder.glob(f"{REPLACED}[0-9]*"))
 
 
-def sale_photo_days(folder: Path) -> list[Path]:
+def find_all_sale_photo_days(folder: Path) -> list[Path]:
     """Return the folders of sale photos, also of stores that were put aside, the oldest first."""
     days = [day for store in (*replaced_stores(folder), folder) for day in store.glob("photos/sales/????-??-??")]
     return sorted(days, key=lambda day: day.name)
@@ -29,14 +29,14 @@ def spare_bytes(folder: Path) -> int:
 
 def make_room(folder: Path) -> bool:
     """Whether a photo had to go."""
-    return drop_sale_photos(folder, lambda _: spare_bytes(folder) >= 0)
+    return delete_oldest_sale_photos(folder, lambda _: spare_bytes(folder) >= 0)
 
 
-def drop_sale_photos(folder: Path, is_enough: Callable[[int], bool]) -> bool:
+def delete_oldest_sale_photos(folder: Path, is_enough: Callable[[int], bool]) -> bool:
     """`is_enough` is asked with the bytes deleted so far. Returns whether any were."""
     if is_enough(freed := 0):
         return False
-    for day in sale_photo_days(folder):
+    for day in find_all_sale_photo_days(folder):
         with suppress(FileNotFoundError), os.scandir(day) as photos:  # another process may be at it too
             for photo in sorted(photos, key=lambda each: each.stat().st_mtime):
                 Path(photo).unlink()

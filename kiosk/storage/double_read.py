@@ -10,24 +10,26 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from kiosk.storage.schema import COPIES, UnreadableValue, prices
+from kiosk.storage.schema import COPY_INDEXES, UnreadableValueError, prices
 
 Row = sa.Row[*tuple[Any, ...]]
-Source = Callable[[sa.Table], sa.Subquery]  # gives what to select from in place of a table
+TableSource = Callable[[sa.Table], sa.Subquery]  # gives what to select from in place of a table
 
 
-def read_twice(connection: sa.Connection, make_query: Callable[[Source], sa.Select[*tuple[Any, ...]]]) -> Sequence[Row]:
+def read_twice(
+    connection: sa.Connection, make_query: Callable[[TableSource], sa.Select[*tuple[Any, ...]]]
+) -> Sequence[Row]:
     """Return the rows of a query, which must order them fully, if the tables and their copies agree on them."""
     rows = connection.execute(make_query(_original)).all()
     if rows != connection.execute(make_query(_copy)).all():
-        raise UnreadableValue("a table differs from its copy")
+        raise UnreadableValueError("a table differs from its copy")
     return rows
 
 
 def read_table(connection: sa.Connection, table: sa.Table) -> Sequence[Row]:
     """Return all of a table's rows, in the order of its primary key."""
 
-    def make_query(source: Source) -> sa.Select[*tuple[Any, ...]]:
+    def make_query(source: TableSource) -> sa.Select[*tuple[Any, ...]]:
         rows = source(table)
         return sa.select(rows).order_by(*(rows.c[column.name] for column in table.primary_key))
 
@@ -39,7 +41,7 @@ def _original(table: sa.Table) -> sa.Subquery:
 
 
 def _copy(table: sa.Table) -> sa.Subquery:
-    return _select_all(table, f"INDEXED BY {COPIES[table].name}").subquery()
+    return _select_all(table, f"INDEXED BY {COPY_INDEXES[table].name}").subquery()
 
 
 @cache

@@ -16,7 +16,8 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from kiosk.errors import UserError, say
+from kiosk.errors import UserError
+from kiosk.messages import _
 from kiosk.storage.changes import Edit, apply_edits, log_edits
 from kiosk.storage.database import DamagedDatabaseError, to_json
 from kiosk.storage.disk import spare_bytes
@@ -76,7 +77,7 @@ def save_unless_outdated(store: Store, batch: Batch, version: tuple[int | None, 
         return True
     queued = _split(batch) if len(batch.edits) > BATCH_SIZE else {}
     if queued and spare_bytes(store.folder) < BYTES_PER_PRODUCT * len(batch.edits):
-        raise UserError(say("The disk is too full for so many products. Nothing was changed."))
+        raise UserError(_("The disk is too full for so many products. Nothing was changed."))
     with store.database.write() as connection:
         if catalog_version(connection) != version or _has_queued(connection):
             return False

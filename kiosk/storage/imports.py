@@ -18,7 +18,7 @@ _EXPORT = "export:"
 
 
 @dataclass(frozen=True)
-class Stamp:
+class FileFingerprint:
     """The state in which a file was seen."""
 
     size: int
@@ -27,38 +27,38 @@ class Stamp:
     may_retry: bool = False  # it was refused, and no list has been imported since
 
 
-def digest_of(data: bytes) -> str:
+def content_digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def key_of(path: Path) -> str:
+def path_key(path: Path) -> str:
     """Return the path as text that a database takes, even if its name is not Unicode."""
     return str(path).encode(errors="backslashreplace").decode()
 
 
-def tried_files(store: Store, folder: Path) -> dict[str, Stamp]:
+def read_tried_files(store: Store, folder: Path) -> dict[str, FileFingerprint]:
     """Return the stamps of a folder's files, by `key_of` each file."""
     query = sa.select(imports).where(imports.c.stamp != "", ~imports.c.file.startswith(_EXPORT))
-    parent = Path(key_of(folder))
+    parent = Path(path_key(folder))
     with store.database.read() as connection:
         rows = connection.execute(query).all()
     return {row.file: _parsed(row.stamp) for row in rows if Path(row.file).parent == parent}
 
 
-def mark_tried(store: Store, stamps: Mapping[str, Stamp]) -> None:
+def mark_tried(store: Store, stamps: Mapping[str, FileFingerprint]) -> None:
     _put(store, {key: _text(stamp) for key, stamp in stamps.items()})
 
 
 def is_new_folder(store: Store, folder: Path) -> bool:
-    return _get(store, key_of(folder)) is None
+    return _get(store, path_key(folder)) is None
 
 
 def mark_folder_seen(store: Store, folder: Path) -> None:
-    _put(store, {key_of(folder): ""})
+    _put(store, {path_key(folder): ""})
 
 
 def mark_exported(store: Store, file: Path, data: bytes) -> None:
-    _put(store, {_export_key(file): digest_of(data)})
+    _put(store, {_export_key(file): content_digest(data)})
 
 
 def is_own_export(store: Store, file: Path, digest: str) -> bool:
@@ -67,16 +67,16 @@ def is_own_export(store: Store, file: Path, digest: str) -> bool:
 
 
 def _export_key(file: Path) -> str:
-    return _EXPORT + key_of(Path(os.path.realpath(file)))
+    return _EXPORT + path_key(Path(os.path.realpath(file)))
 
 
-def _text(stamp: Stamp) -> str:
+def _text(stamp: FileFingerprint) -> str:
     return f"{stamp.size} {stamp.modified} {stamp.digest} {'retry' if stamp.may_retry else ''}"
 
 
-def _parsed(text: str) -> Stamp:
+def _parsed(text: str) -> FileFingerprint:
     size, modified, digest, retry, *_ = [*text.split(" "), "", ""]
-    return Stamp(int(size), int(modified), digest, bool(retry))
+    return FileFingerprint(int(size), int(modified), digest, bool(retry))
 
 
 def _get(store: Store, key: str) -> str | None:

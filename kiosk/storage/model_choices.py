@@ -13,12 +13,12 @@ def models_folder(store: Store) -> Path:
     return store.folder / "models"
 
 
-def record_choice(store: Store, version: str, author: str) -> None:
+def record_model_choice(store: Store, version: str, author: str) -> None:
     with store.database.write() as connection:
         apply_edits(store, connection, model_choices, [Edit(version, None, {"version": version})], author)
 
 
-def read_choices(store: Store) -> list[str]:
+def read_model_choices(store: Store) -> list[str]:
     """The latest first, each once."""
     with store.database.read() as connection:
         chosen = connection.scalars(sa.select(model_choices.c.version).order_by(model_choices.c.id.desc()))

@@ -24,9 +24,9 @@ from urllib.parse import quote, unquote_to_bytes
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
-from kiosk.files import replacing
 from kiosk.storage.database import Database, StorageError, has_content
 from kiosk.storage.schema import changes, identity
+from models.files import atomic_write
 
 log = logging.getLogger(__name__)
 
@@ -112,7 +112,7 @@ def read_origin(folder: Path) -> Origin | None:
 
 
 def write_origin(folder: Path, origin: Origin) -> None:
-    with replacing(folder / ORIGIN_FILE) as draft:
+    with atomic_write(folder / ORIGIN_FILE) as draft:
         draft.write_text(origin.model_dump_json(indent=2), "utf-8")
 
 

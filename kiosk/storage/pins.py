@@ -8,7 +8,8 @@ from enum import StrEnum
 
 import sqlalchemy as sa
 
-from kiosk.errors import UserError, say
+from kiosk.errors import UserError
+from kiosk.messages import _
 from kiosk.storage.double_read import read_table
 from kiosk.storage.schema import pins
 from kiosk.storage.store import Store
@@ -31,7 +32,7 @@ class Person:
 
 
 @dataclass(frozen=True)
-class Refusal:
+class LoginRefusal:
     locked_for: timedelta | None = None
 
 
@@ -56,21 +57,21 @@ def has_manager_pin(store: Store) -> bool:
     return any(person.role is Role.MANAGER for person in read_people(store))
 
 
-def log_in(store: Store, name: str, pin: str, now: datetime | None = None) -> Person | Refusal:
+def log_in(store: Store, name: str, pin: str, now: datetime | None = None) -> Person | LoginRefusal:
     """A try is counted before it is judged, so that pulling the plug gains nothing."""
     now, own = now or store.now(), pins.c.name == name
     with store.database.write() as connection:
         row = next((row for row in read_table(connection, pins) if row.name == name), None)
         if row is None:
-            return Refusal()
+            return LoginRefusal()
         # Either way, so that a clock that was set back does not lock anyone out for years.
         if (lock := _lock_after(row.failures)) and abs(now - row.failed) < lock:
-            return Refusal(row.failed + lock - now)
+            return LoginRefusal(row.failed + lock - now)
         connection.execute(pins.update().where(own), {"failures": row.failures + 1, "failed": now})
     _, cost, block, lanes, salt, digest = row.hash.split("$")
     tried = hashlib.scrypt(pin.encode(), salt=bytes.fromhex(salt), n=int(cost), r=int(block), p=int(lanes))
     if not secrets.compare_digest(tried.hex(), digest):
-        return Refusal(_lock_after(row.failures + 1))
+        return LoginRefusal(_lock_after(row.failures + 1))
     with store.database.write() as connection:
         connection.execute(pins.update().where(own), {"failures": 0})
     return Person(row.name, Role(row.role))
@@ -86,4 +87,4 @@ def _replace(store: Store, name: str, row: dict[str, object] | None) -> None:
         if row:
             connection.execute(pins.insert(), row)
         if connection.scalar(sa.select(pins.c.name).where(pins.c.role == Role.MANAGER)) is None:
-            raise UserError(say("A store needs at least one manager."))
+            raise UserError(_("A store needs at least one manager."))

@@ -9,13 +9,19 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from kiosk.files import replacing
 from kiosk.storage.clock import ClockStatus
 from kiosk.storage.database import Database, StorageError, has_content
-from kiosk.storage.disk import drop_sale_photos, make_room, replaced_stores, sale_photo_days, spare_bytes
-from kiosk.storage.examples import Source, example_photo, read_examples, remove_examples
+from kiosk.storage.disk import (
+    delete_oldest_sale_photos,
+    find_all_sale_photo_days,
+    make_room,
+    replaced_stores,
+    spare_bytes,
+)
+from kiosk.storage.photos import ExampleSource, example_photo, read_examples, remove_examples
 from kiosk.storage.schema import examples
 from kiosk.storage.store import DATABASE_FILE, Store
+from models.files import atomic_write
 
 FUTURE_DAYS_FILE = "future-days.state"
 AUTHOR = "expiry"
@@ -43,9 +49,10 @@ def expire_sale_photos(store: Store, today: date) -> None:
 
     Doubtful examples count as sale photos until staff accept them. Stores that were put aside are included.
     """
-    folders = sale_photo_days(store.folder)
+    folders = find_all_sale_photo_days(store.folder)
     doubtful = {
-        example: str(store.local(example.time).date()) for example in read_examples(store, source=Source.DOUBTFUL)
+        example: str(store.local(example.time).date())
+        for example in read_examples(store, source=ExampleSource.DOUBTFUL)
     }
     put_aside, unreadable = _replaced_doubtful(store)
     days = {folder.name for folder in folders} | {*doubtful.values(), *put_aside.values()}
@@ -66,7 +73,7 @@ def expire_sale_photos(store: Store, today: date) -> None:
     if old := [example for example, day in doubtful.items() if day in expired]:
         remove_examples(store, old, AUTHOR)
     budget = store.settings.sale_photos.megabytes * 10**6
-    drop_sale_photos(store.folder, lambda freed: used - freed <= budget)
+    delete_oldest_sale_photos(store.folder, lambda freed: used - freed <= budget)
 
 
 def _expired_days(store: Store, days: set[str], today: date) -> set[str]:
@@ -90,7 +97,7 @@ def _note_future_days(store: Store, days: set[str], today: str) -> dict[str, str
         noted = dict(line.split() for line in file.read_text("ascii").splitlines())
     first_seen = {day: noted[day] if _is_past(noted.get(day, ""), today) else today for day in days}
     if first_seen != noted:
-        with suppress(OSError), replacing(file, durable=False) as draft:  # on a full disk, deleting must go on
+        with suppress(OSError), atomic_write(file, durable=False) as draft:  # on a full disk, deleting must go on
             draft.write_text("".join(f"{day} {seen}\n" for day, seen in first_seen.items()), "utf-8")
     return first_seen
 
@@ -104,7 +111,7 @@ def _is_past(text: str, today: str) -> bool:
 
 def _replaced_doubtful(store: Store) -> tuple[dict[Path, str], set[Path]]:
     """Return the doubtful photos of the stores that were put aside, with their days, and the unreadable stores."""
-    query = sa.select(examples.c.id, examples.c.time).where(examples.c.source == Source.DOUBTFUL.value)
+    query = sa.select(examples.c.id, examples.c.time).where(examples.c.source == ExampleSource.DOUBTFUL.value)
     found = {}
     unreadable = set(replaced_stores(store.folder))
     for folder in [folder for folder in unreadable if has_content(folder / DATABASE_FILE)]:

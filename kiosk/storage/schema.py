@@ -13,7 +13,7 @@ BASELINE_REVISION = "0004"  # of release 0.4.0; nothing older can be opened
 Value = TypeVar("Value")
 
 
-class UnreadableValue(ValueError):
+class UnreadableValueError(ValueError):
     """A stored value is not of its column's type, so the file is damaged."""
 
 
@@ -29,7 +29,7 @@ class Checked(sa.TypeDecorator[Value]):
             try:
                 return convert(value)
             except (ValueError, TypeError, ArithmeticError) as error:
-                raise UnreadableValue(value) from error
+                raise UnreadableValueError(value) from error
 
         return checked
 
@@ -44,7 +44,7 @@ class TimeOfDay(Checked[time]):
     cache_ok = True
 
 
-class Exact(Checked[Decimal]):
+class ExactDecimal(Checked[Decimal]):
     """A decimal kept as a whole number of millionths, so that sums in SQL are exact."""
 
     impl = sa.BigInteger
@@ -120,7 +120,7 @@ prices = sa.Table(
     sa.Column("id", sa.Integer, primary_key=True),
     sa.Column("product", sa.Text, sa.ForeignKey("products.code"), nullable=False),
     sa.Column("store", sa.Text),  # null for every store
-    sa.Column("amount", Exact, nullable=False),
+    sa.Column("amount", ExactDecimal, nullable=False),
     sa.Column("per", sa.Text, nullable=False),
     sa.Column("currency", sa.Text, nullable=False),
     sa.Column("starts", UtcTime),
@@ -136,7 +136,7 @@ markdowns = sa.Table(
     sa.Column("product", sa.Text, sa.ForeignKey("products.code")),
     sa.Column("category", sa.Text),
     sa.Column("percent", sa.Integer),
-    sa.Column("amount", Exact),
+    sa.Column("amount", ExactDecimal),
     sa.Column("per", sa.Text),
     sa.Column("starts", TimeOfDay, nullable=False),
     sa.Column("ends", TimeOfDay, nullable=False),
@@ -228,9 +228,9 @@ ledger = sa.Table(
     sa.Column("sale", sa.Text),  # the sale that another kind of entry is about
     sa.Column("outcome", sa.Text),  # a sale's purpose; a print's result; the reason for a void or flag
     sa.Column("product", sa.Text),
-    sa.Column("total", Exact),
+    sa.Column("total", ExactDecimal),
     sa.Column("currency", sa.Text),
-    sa.Column("quantity", Exact),
+    sa.Column("quantity", ExactDecimal),
     sa.Column("unit", sa.Text),  # kg, lb or each
     sa.Column("details", sa.JSON(none_as_null=True)),
     sa.Column("previous_hash", sa.Text, nullable=False),
@@ -251,12 +251,12 @@ day_tallies = sa.Table(
         for name in ("scale", "product", "category", "purpose", "unit", "status", "flag")
     ),
     sa.Column("labels", sa.BigInteger, nullable=False),
-    *(sa.Column(name, Exact, nullable=False) for name in ("total", "quantity", "at_stake")),
+    *(sa.Column(name, ExactDecimal, nullable=False) for name in ("total", "quantity", "at_stake")),
     sa.Column("looked", sa.BigInteger, nullable=False),  # sales that the camera saw
     sa.Column("first", sa.BigInteger, nullable=False),  # those in which its first tile was chosen
     sa.Column("among", sa.BigInteger, nullable=False),  # or any of its tiles
     sa.Column("timed", sa.BigInteger, nullable=False),
-    sa.Column("seconds", Exact, nullable=False),
+    sa.Column("seconds", ExactDecimal, nullable=False),
     sa.Index("ix_day_tallies_empty", "labels", sqlite_where=sa.text("labels = 0")),
 )
 
@@ -268,7 +268,7 @@ hour_tallies = sa.Table(
     *(sa.Column(name, sa.Text, primary_key=True) for name in ("scale", "product", "category", "purpose")),
     sa.Column("hour", sa.Integer, primary_key=True),
     sa.Column("labels", sa.BigInteger, nullable=False),
-    sa.Column("total", Exact, nullable=False),
+    sa.Column("total", ExactDecimal, nullable=False),
     sa.Index("ix_hour_tallies_empty", "labels", sqlite_where=sa.text("labels = 0")),
 )
 
@@ -306,7 +306,7 @@ def _copy_of(table: sa.Table, *first: str) -> sa.Index:
     return sa.Index(f"ix_{table.name}_copy", *table.c[first], *others).ddl_if(dialect="sqlite")
 
 
-COPIES = {
+COPY_INDEXES = {
     identity: _copy_of(identity, "scale"),
     pins: _copy_of(pins, "name"),
     products: _copy_of(products, "code"),

@@ -9,19 +9,19 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from kiosk.errors import UserError, say
-from kiosk.files import PRIVATE
-from kiosk.settings import Settings
-from kiosk.settings_file import SETTINGS_FILE, load_settings, write_settings
+from kiosk.errors import UserError
+from kiosk.messages import _
+from kiosk.settings.file import SETTINGS_FILE, load_settings, write_settings
+from kiosk.settings.schema import Settings
 from kiosk.storage.clock import CLOCK_FILE, Clock
 from kiosk.storage.database import Database, StorageError, has_content, with_restore_advice
 from kiosk.storage.disk import make_room
 from kiosk.storage.double_read import read_table
-from kiosk.storage.ledger.hashing import entry_hash
-from kiosk.storage.ledger.head import HEAD_FILE, read_head
+from kiosk.storage.ledger.hash_chain import HEAD_FILE, entry_hash, read_head
 from kiosk.storage.origin import ORIGIN_FILE, clear_copy_flag, first_trial_change, flag_as_copy, identify, write_origin
 from kiosk.storage.paths import StorePaths
-from kiosk.storage.schema import UnreadableValue, alerts, changes, identity, ledger, pins, products
+from kiosk.storage.schema import UnreadableValueError, alerts, changes, identity, ledger, pins, products
+from models.files import PRIVATE
 
 DATABASE_FILE = "store.sqlite"
 RESTORE_DRAFT = ".restoring-"  # how the name of a folder begins in which a backup is unpacked
@@ -34,11 +34,11 @@ _FIRST_FILES = (
 )
 
 
-def is_vacant(folder: Path) -> bool:
+def is_missing_or_empty(folder: Path) -> bool:
     return not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
 
 
-def only_kiosk(folder: Path) -> AbstractContextManager[object]:
+def acquire_kiosk_lock(folder: Path) -> AbstractContextManager[object]:
     from filelock import FileLock, Timeout
 
     lock = StorePaths(folder).kiosk_lock
@@ -83,13 +83,13 @@ def _is_unused(folder: Path) -> bool:
 def _refuse_folder(file: Path) -> None:
     """Raise UserError if a folder has the name of a file that the store makes by itself."""
     if file.is_dir():
-        raise UserError(say("{file} is a folder, but must be a file. Move it out of the store.", file=file))
+        raise UserError(_("{file} is a folder, but must be a file. Move it out of the store.", file=file))
 
 
 def _refuse_folders_in_place_of_files(paths: StorePaths) -> None:
     if paths.settings.is_dir():
         raise UserError(
-            say(
+            _(
                 "{file} is a folder, but must be a file. Move it out of the store, "
                 "and copy settings.toml out of a backup, which is a zip file.",
                 file=paths.settings,
@@ -113,9 +113,9 @@ def _require_store(folder: Path) -> None:
     if _is_unused(folder):
         raise UserError(f"There is no store in {folder}. Make one with `greengrocer init`, or name one with --store.")
     if not database.exists():
-        raise StorageError(with_restore_advice(say("{file} is missing.", file=database)))
+        raise StorageError(with_restore_advice(_("{file} is missing.", file=database)))
     if not has_content(database):
-        raise StorageError(with_restore_advice(say("{file} is empty.", file=database)))
+        raise StorageError(with_restore_advice(_("{file} is empty.", file=database)))
 
 
 def _make_private(file: Path) -> None:
@@ -135,7 +135,7 @@ class Store:
         self.database = Database(folder / DATABASE_FILE)
         self.clock = Clock(folder, self._last_entry, self._last_edit)
         try:
-            is_behind = self.database.is_behind()
+            is_behind = self.database.needs_upgrade()
             self.settings: Settings = load_settings(folder / SETTINGS_FILE)
             if is_behind:
                 self.database.migrate()
@@ -151,9 +151,7 @@ class Store:
         with self.database.read() as connection:
             row = next(iter(read_table(connection, identity)), None)
         if row is None:
-            raise StorageError(
-                with_restore_advice(say("{file} does not hold a store's data.", file=self.database.path))
-            )
+            raise StorageError(with_restore_advice(_("{file} does not hold a store's data.", file=self.database.path)))
         self.id: str = row.store
         self.scale_id: str = row.scale
         self.scale_name: str = row.name
@@ -221,7 +219,7 @@ class Store:
             write_origin(self.folder, origin)
         self.origin = origin
 
-    def trial_edits(self) -> int:
+    def count_trial_edits(self) -> int:
         """Count the edits made in this copy that its hub would pass on to the other scales."""
         row = sa.func.coalesce(changes.c.after, changes.c.before)
         is_from_sale = sa.func.coalesce(sa.func.json_extract(row, "$.source"), "").in_(["sale", "doubtful"])
@@ -232,15 +230,15 @@ class Store:
             unsent = sa.select(sa.func.count()).where(changes.c.id >= first, changes.c.place.is_(None), ~is_from_sale)
             return connection.execute(unsent).scalar_one()
 
-    def as_only_kiosk(self) -> AbstractContextManager[object]:
-        return only_kiosk(self.folder)
+    def lock_kiosk(self) -> AbstractContextManager[object]:
+        return acquire_kiosk_lock(self.folder)
 
     def close(self) -> None:
         self.database.close()
 
     def _last_edit(self, until: datetime) -> datetime | None:
         query = sa.select(changes.c.time).where(changes.c.time <= until).order_by(changes.c.time.desc()).limit(1)
-        with self.database.read() as connection, suppress(UnreadableValue):
+        with self.database.read() as connection, suppress(UnreadableValueError):
             edited: datetime | None = connection.scalar(query)
             return edited
         return None
@@ -248,7 +246,7 @@ class Store:
     def _last_entry(self) -> tuple[int, datetime] | None:
         """Return the number and time of the ledger's last entry, unless it is damaged and so may have any time."""
         query = sa.select(ledger).order_by(ledger.c.id.desc()).limit(1)
-        with self.database.read() as connection, suppress(UnreadableValue):
+        with self.database.read() as connection, suppress(UnreadableValueError):
             row = connection.execute(query).first()
             if row and row.hash == entry_hash(row._asdict()):
                 return row.id, row.time

@@ -6,7 +6,7 @@ from kiosk.errors import UserError
 from kiosk.storage.schema import BASELINE_REVISION
 
 
-def revision_of(connection: sa.Connection) -> str | None:
+def read_revision(connection: sa.Connection) -> str | None:
     """Return the format of a database, or None if it has never been migrated."""
     if not sa.inspect(connection).has_table("alembic_version"):
         return None
@@ -23,14 +23,14 @@ def refuse_unsupported_revision(revision: str, source: object) -> None:
         )
 
 
-def upgrade(connection: sa.Connection) -> None:
+def upgrade_schema(connection: sa.Connection) -> None:
     """Create or upgrade the tables, and count the tallies again."""
-    from kiosk.storage.ledger.tallying import count_anew
+    from kiosk.storage.ledger.tallies import recount_tallies
 
-    if revision := revision_of(connection):
+    if revision := read_revision(connection):
         refuse_unsupported_revision(revision, "The database")
     run_migrations(connection, "head")
-    count_anew(connection)
+    recount_tallies(connection)
 
 
 def run_migrations(connection: sa.Connection, target_revision: str) -> None:

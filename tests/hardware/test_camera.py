@@ -14,8 +14,8 @@ from hardware.cameras.camera import WHOLE_PICTURE, Camera, FrameMonitor
 from hardware.cameras.exposure import ExposureLock
 from hardware.cameras.opencv_source import UsbCamera, open_source
 from hardware.cameras.source import CameraError, CameraFault
-from tests.mocks.cables import TcpCable
-from tests.mocks.cameras import MockCapture, RtspCamera
+from testkit.mocks.cables import TcpCable
+from testkit.mocks.cameras import MockCapture, RtspCamera
 
 
 @contextmanager

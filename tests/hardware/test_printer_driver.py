@@ -11,11 +11,11 @@ from PIL import Image
 
 from hardware.link import DeviceFileLink, LineSettings, SerialLink, TcpLink
 from hardware.printers import driver
-from hardware.printers.driver import LANGUAGES, PngFolder, PrinterDriver
+from hardware.printers.driver import LANGUAGES, PngFolderPrinter, PrinterDriver
 from hardware.printers.printer import PrinterStatus, PrintResult
 from hardware.printers.simulator import SimulatedPrinter
-from tests.mocks.cables import PtyCable, TcpCable
-from tests.mocks.printers import MOCK_PRINTERS
+from testkit.mocks.cables import PtyCable, TcpCable
+from testkit.mocks.printers import MOCK_PRINTERS
 
 LABEL = Image.fromarray((np.random.default_rng(0).random((40, 100)) > 0.5).repeat(4, axis=1))
 
@@ -162,10 +162,10 @@ def test_an_ordinary_file_is_no_printer(tmp_path):
 
 
 def test_a_png_folder_saves_the_label(tmp_path):
-    assert PngFolder(tmp_path).print(LABEL, "a") is PrintResult.PRINTED
+    assert PngFolderPrinter(tmp_path).print(LABEL, "a") is PrintResult.PRINTED
     assert Image.open(tmp_path / "a.png").tobytes() == LABEL.tobytes()
 
 
 def test_a_missing_png_folder_is_offline(tmp_path):
-    assert PngFolder(tmp_path / "gone").status() is PrinterStatus.OFFLINE
-    assert PngFolder(tmp_path / "gone").print(LABEL, "a") is PrintResult.FAILED
+    assert PngFolderPrinter(tmp_path / "gone").status() is PrinterStatus.OFFLINE
+    assert PngFolderPrinter(tmp_path / "gone").print(LABEL, "a") is PrintResult.FAILED

@@ -7,7 +7,7 @@ from PIL import Image
 from hardware.printers.driver import LANGUAGES
 from hardware.printers.printer import PrinterStatus, PrintOptions
 from hardware.printers.simulator import SimulatedPrinter
-from tests.mocks.printers import printed
+from testkit.mocks.printers import printed
 
 READY = PrinterStatus.READY
 PAPER_OUT = PrinterStatus.PAPER_OUT

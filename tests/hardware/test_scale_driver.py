@@ -9,11 +9,11 @@ import pytest
 from hardware.link import LineSettings
 from hardware.scales.detection import detect_scale
 from hardware.scales.driver import PROTOCOLS, ScaleDriver
-from hardware.scales.protocol import Command
+from hardware.scales.protocol import ScaleCommand
 from hardware.scales.reading import DisplayFormat, Flag, Reading
 from hardware.scales.simulator import SimulatedScale
-from tests.mocks.cables import PtyCable
-from tests.mocks.scales import MockScale
+from testkit.mocks.cables import PtyCable
+from testkit.mocks.scales import MockScale
 
 pytestmark = pytest.mark.slow
 
@@ -69,7 +69,7 @@ def test_settles_is_unplugged_and_comes_back(stack, wire, name):
     assert until(steady("1.236")).unit == "kg"
 
 
-@pytest.mark.parametrize("name", [name for name in PROTOCOLS if Command.ZERO in PROTOCOLS[name].commands])
+@pytest.mark.parametrize("name", [name for name in PROTOCOLS if ScaleCommand.ZERO in PROTOCOLS[name].commands])
 def test_zero_and_tare(wire, name, monkeypatch):
     monkeypatch.setattr("hardware.scales.driver.COMMAND_DELAY", 0)
     scale = SimulatedScale(PROTOCOLS[name], settling=0.001)
@@ -78,7 +78,7 @@ def test_zero_and_tare(wire, name, monkeypatch):
     assert driver.zero().weight == 0
     scale.load(126)
     assert driver.tare().weight == 0
-    if Command.CLEAR_TARE in driver.protocol.commands:
+    if ScaleCommand.CLEAR_TARE in driver.protocol.commands:
         cleared = driver.clear_tare()
         assert (cleared.weight, Flag.NET in cleared.flags) == (Decimal("0.120"), False)
 
@@ -106,7 +106,7 @@ def test_what_waited_in_the_port_is_not_the_weight(stack, wire):
 
 def test_other_lines_between_the_weights_do_no_harm_and_a_wrong_unit_is_explained(stack, wire):
     _, driver = wire("st-gs", lambda _: b"ST,TR,+  0.000lb\r\nST,GS,+   1.25lb\r\n")
-    assert "weighs in lb" in driver.disagreement(drive(stack, driver)(lambda found: found.stable))
+    assert "weighs in lb" in driver.describe_mismatch(drive(stack, driver)(lambda found: found.stable))
 
 
 def test_rubbish_is_told_from_silence(stack, wire):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hardware.scales.driver import PROTOCOLS
 from hardware.scales.protocol import MAX_FRAME_BYTES, FrameParser
 from hardware.scales.reading import Ack, DisplayFormat, Flag, Reading, status_only
-from tests.mocks.scales import cas_frame, with_parity
+from testkit.mocks.scales import cas_frame, with_parity
 
 KG = DisplayFormat("kg", 3)
 MOTION, NET, AT_ZERO, OVER, UNDER, ZERO_ERROR, BUSY, FAULT, BAD_COMMAND, WRONG_FORMAT = Flag

@@ -2,11 +2,11 @@ import threading
 
 import numpy as np
 
-from hardware.speaker import DONE, SAMPLE_RATE, Speaker
+from hardware.speaker import DONE_CHIME, SAMPLE_RATE, Speaker
 
 
 def play():
-    Speaker().play(DONE)
+    Speaker().play(DONE_CHIME)
     for thread in threading.enumerate():
         if thread.name == "Speaker":
             thread.join()
@@ -19,7 +19,7 @@ def test_the_chime_reaches_alsa(tmp_path, monkeypatch):
     monkeypatch.setenv("ALSA_CONFIG_PATH", str(tmp_path / "alsa.conf"))
     play()
     heard = np.fromfile(tmp_path / "out", "<i2")[: SAMPLE_RATE // 10]
-    assert abs(np.abs(np.fft.rfft(heard)).argmax() * 10 - DONE[0]) < 15
+    assert abs(np.abs(np.fft.rfft(heard)).argmax() * 10 - DONE_CHIME[0]) < 15
 
 
 def test_a_missing_player_is_only_logged(tmp_path, monkeypatch, caplog):

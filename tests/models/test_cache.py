@@ -3,17 +3,16 @@ import shutil
 import numpy as np
 import pytest
 
-from kiosk.catalog.kinds.remembering import remembered
-from kiosk.learning.fitting import Fitter
+from kiosk.catalog.kinds.disk_cache import load_or_compute
+from kiosk.recognition.fitting import Fitter
 from models import pretrained
-from models.backbone.quantise import int8_file
-from models.backbone.session import Backbone
+from models.backbone import Backbone, int8_graph_path
 from models.cache import is_intact, read_cached, write_cached
-from models.heads.regions import Regions, classes_file
+from models.heads.mixed import WindowDetector, class_weights_path
 from models.pretrained import pretrained_version
-from models.versions import GRAPH, MANIFEST, PROBE
-from tests.helpers import scene
-from tests.models.damage import DAMAGE, flip_bit
+from models.versions import GRAPH_FILE, MANIFEST_FILE, PROBE_FILE
+from testkit.damage import DAMAGE, flip_bit
+from testkit.photos import scene
 
 
 @pytest.fixture
@@ -35,52 +34,52 @@ def test_a_damaged_file_counts_as_missing(tmp_path, name, damage):
 
 
 def test_one_wrong_letter_in_the_cache_of_kinds_is_not_believed(scratch):
-    remembered("what is it?", lambda: "a banana")
-    assert remembered("what is it?", pytest.fail) == "a banana"
+    load_or_compute("what is it?", lambda: "a banana")
+    assert load_or_compute("what is it?", pytest.fail) == "a banana"
     flip_bit(min(scratch.glob("kinds/*")))
-    assert remembered("what is it?", lambda: "a banana") == "a banana"
+    assert load_or_compute("what is it?", lambda: "a banana") == "a banana"
 
 
 def test_damaged_classes_are_made_again_and_do_not_reach_a_running_recogniser(backbone, store, scratch):
-    classifier = Fitter(store, backbone).classifier()
+    classifier = Fitter(store, backbone).update_classifier()
     seen = backbone.embed(scene("apple", 0, 2, "carrot"))
 
     def parts(regions):
-        return [(part.appearances, part.probability) for part in regions.find(seen.grid, seen.logits)]
+        return [(part.appearances, part.probability) for part in regions.detect(seen.grid, seen.logits)]
 
-    before = parts(Regions(backbone.version, classifier))
-    running = Regions(backbone.version, classifier)
-    file = classes_file(backbone.version)
+    before = parts(WindowDetector(backbone.version, classifier))
+    running = WindowDetector(backbone.version, classifier)
+    file = class_weights_path(backbone.version)
     with file.open("r+b") as opened:
         opened.seek(4096)
         opened.write(b"\xff" * (file.stat().st_size - 4096))
     assert len(before) == 2
-    assert parts(running) == parts(Regions(backbone.version, classifier)) == before
+    assert parts(running) == parts(WindowDetector(backbone.version, classifier)) == before
 
 
 @pytest.mark.slow
 def test_the_built_model_is_built_again(backbone, monkeypatch, tmp_path):
     version = backbone.version
-    shutil.copytree(version.folder, tmp_path / pretrained.NAME)
-    for file in int8_file(version).parent.glob(f"{int8_file(version).name}*"):
+    shutil.copytree(version.folder, tmp_path / pretrained.PRETRAINED_NAME)
+    for file in int8_graph_path(version).parent.glob(f"{int8_graph_path(version).name}*"):
         shutil.copy(file, tmp_path)
     monkeypatch.setenv("GREENGROCER_CACHE", str(tmp_path))
-    flip_bit(int8_file(version))
-    for name in GRAPH, PROBE:
-        flip_bit(tmp_path / pretrained.NAME / name)
+    flip_bit(int8_graph_path(version))
+    for name in GRAPH_FILE, PROBE_FILE:
+        flip_bit(tmp_path / pretrained.PRETRAINED_NAME / name)
     again = Backbone(pretrained_version(), threads=1, use_cuda=False)
     assert again.runs_on == "CPU (int8)"
     assert np.array_equal(again.embed(scene("apple")).logits, backbone.embed(scene("apple")).logits)
 
-    manifest = tmp_path / pretrained.NAME / MANIFEST
+    manifest = tmp_path / pretrained.PRETRAINED_NAME / MANIFEST_FILE
     flip_bit(manifest, manifest.read_bytes().index(b"convnext"))
-    assert pretrained_version().name == pretrained.NAME
+    assert pretrained_version().name == pretrained.PRETRAINED_NAME
 
 
 def test_a_model_built_by_an_earlier_release_needs_no_weights(backbone, scratch, monkeypatch):
-    (scratch / pretrained.NAME).mkdir()
-    shutil.copy(backbone.version.folder / MANIFEST, scratch / pretrained.NAME)
-    for name in GRAPH, PROBE:
-        (scratch / pretrained.NAME / name).symlink_to(backbone.version.folder / name)
+    (scratch / pretrained.PRETRAINED_NAME).mkdir()
+    shutil.copy(backbone.version.folder / MANIFEST_FILE, scratch / pretrained.PRETRAINED_NAME)
+    for name in GRAPH_FILE, PROBE_FILE:
+        (scratch / pretrained.PRETRAINED_NAME / name).symlink_to(backbone.version.folder / name)
     monkeypatch.setenv("GREENGROCER_BACKBONE", str(scratch / "nowhere"))
-    assert pretrained_version().key == backbone.version.key
+    assert pretrained_version().cache_key == backbone.version.cache_key

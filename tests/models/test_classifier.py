@@ -1,9 +1,8 @@
 import numpy as np
 
-from models.backbone.session import Embedding
-from models.classifier.fit import LEAST_SHRINKAGE, SPHERE_VIEWS, Appearance, fit
-from models.classifier.moments import Moments, describe
-from models.classifier.views import VIEWS
+from models.backbone import Embedding
+from models.classifier.classifier import LEAST_SHRINKAGE, SPHERE_VIEWS, Appearance, fit_classifier
+from models.classifier.descriptors import VIEWS_PER_PHOTO, Moments, make_descriptor
 
 RANDOM = np.random.default_rng(0)
 
@@ -15,14 +14,19 @@ def embedding(look):
 
 LOOKS = {code: RANDOM.normal(size=(2, 768)) for code in "abc"}
 PHOTOS = [
-    (code, np.stack([describe(each.feature, each.texture) for each in map(embedding, [look] * VIEWS)]))
+    (
+        code,
+        np.stack(
+            [make_descriptor(each.feature, each.mid_features) for each in map(embedding, [look] * VIEWS_PER_PHOTO)]
+        ),
+    )
     for code, look in LOOKS.items()
     for _ in range(100)
 ]
 
 
 def test_sums_are_exact_in_any_order_and_at_the_extremes():
-    loudest = [("a", np.full((VIEWS, 1536), 127, np.int8))] * 600
+    loudest = [("a", np.full((VIEWS_PER_PHOTO, 1536), 127, np.int8))] * 600
     direct, roundabout = Moments(), Moments()
     direct.add(PHOTOS)
     roundabout.add(loudest + PHOTOS[::-1])
@@ -35,7 +39,7 @@ def test_sums_are_exact_in_any_order_and_at_the_extremes():
 def test_similarity_is_the_cosine_under_the_shrunk_covariance():
     moments = Moments()
     moments.add(PHOTOS)
-    classifier = fit([Appearance((code,), {}) for code in LOOKS], [], moments)
+    classifier = fit_classifier([Appearance((code,), {}) for code in LOOKS], [], moments)
 
     views = np.array([each for _, each in PHOTOS], float).reshape(len(LOOKS), -1, 1536)
     means = views.mean(1)
@@ -44,7 +48,7 @@ def test_similarity_is_the_cosine_under_the_shrunk_covariance():
     sphere = LEAST_SHRINKAGE + (1 - LEAST_SHRINKAGE) * SPHERE_VIEWS / (SPHERE_VIEWS + len(residuals))
     covariance = (1 - sphere) * covariance / covariance.diagonal().mean() + sphere * np.eye(1536)
     seen = embedding(LOOKS["b"])
-    points = np.vstack([describe(seen.feature, seen.texture), means]) - classifier.centre
+    points = np.vstack([make_descriptor(seen.feature, seen.mid_features), means]) - classifier.centre
     products = points @ np.linalg.solve(covariance, points.T)
     expected = products[0, 1:] / np.sqrt(products[0, 0] * products.diagonal()[1:])
     np.testing.assert_allclose(classifier.evidence(seen).similarity, expected, atol=1e-3)

@@ -6,7 +6,7 @@ import sys
 import threading
 from contextlib import contextmanager
 
-from tests.helpers import ROOT
+from testkit.paths import ROOT
 
 CONTENT = b"weights" * 1000
 DIGEST = hashlib.sha256(CONTENT).hexdigest()

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from models.backbone.preprocess import encode_photo, resize
-from models.classifier.fit import Appearance
+from models.classifier.classifier import Appearance
+from models.images import encode_photo, resize
 from training.data.dataset import ProductPhoto, TrainJob, split_photos
 
 

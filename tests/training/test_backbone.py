@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
-from models.backbone.preprocess import network_input
-from models.backbone.session import cosine
+from models.backbone import cosine
 from models.errors import ModelError
-from models.pretrained import pretrained_weights
-from tests.helpers import scene
+from models.images import network_input
+from models.pretrained import fetch_pretrained_weights
+from testkit.photos import scene
 from training.config import Layers
 from training.data.activations import GraphSplit
 
@@ -21,7 +21,7 @@ from training.tasks import BackboneTask, LastStages  # noqa: E402
 
 @pytest.fixture(scope="module")
 def weights():
-    return load_file(pretrained_weights())
+    return load_file(fetch_pretrained_weights())
 
 
 @pytest.mark.parametrize("layers", [Layers.TWO_STAGES, Layers.ALL])

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from models.backbone.preprocess import resize
-from tests.helpers import scene
+from models.images import resize
+from testkit.photos import scene
 from training.arrays import load_arrays, save_arrays
 from training.data.augment import augment
 from training.data.dataset import balanced_subset

@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-from models.measures import Tally
-from models.record import Objection, Point
+from models.training_record import CurvePoint, GateFailure, MetricCounter
 from training.data.activations import FC_BIAS, FC_WEIGHT
 from training.evaluate import best_checkpoint, refit_pretrained_classes
 from training.gate import find_random_label_sources, find_regressions
@@ -12,7 +11,7 @@ from training.gate import find_random_label_sources, find_regressions
 
 def count_outcomes(**outcomes):
     """Count each class's outcomes, given as a letter for each photo: first, offered or missed."""
-    counter = Tally()
+    counter = MetricCounter()
     for name, letters in outcomes.items():
         predictions = {"f": [name], "o": ["x", name], "m": ["x"]}
         for letter in letters:
@@ -26,8 +25,8 @@ def count_outcomes(**outcomes):
         pytest.param({"a": "ffooo", "b": "ffoo"}, {}, id="the same"),
         pytest.param({"a": "ffoom", "b": "ffoo"}, {}, id="a drop of exactly 20 points"),
         pytest.param({"a": "ffooo", "b": "ffmm"}, {}, id="a drop on under five photos"),
-        pytest.param({"a": "fffmm", "b": "ffff"}, {Objection.PRODUCT_FELL: ("a",)}, id="one product drops"),
-        pytest.param({"a": "ffooo", "b": "fooo"}, {Objection.LOWER_TOP1: ()}, id="top-1 is lower"),
+        pytest.param({"a": "fffmm", "b": "ffff"}, {GateFailure.PRODUCT_FELL: ("a",)}, id="one product drops"),
+        pytest.param({"a": "ffooo", "b": "fooo"}, {GateFailure.LOWER_TOP1: ()}, id="top-1 is lower"),
     ],
 )
 def test_the_gate_finds_regressions(trained, failures):
@@ -46,10 +45,10 @@ def test_only_the_source_with_random_labels_is_named(photos):
 
 
 def test_precision_and_recall_are_means_over_the_classes():
-    counter = Tally()
+    counter = MetricCounter()
     for truth, guess in ["aa", "aa", "ab", "bb"]:
         counter.add(truth, [guess])
-    assert counter.figures().model_dump() == pytest.approx(
+    assert counter.metrics().model_dump() == pytest.approx(
         {"top1": 3 / 4, "top4": 3 / 4, "precision": (1 + 1 / 2) / 2, "recall": (2 / 3 + 1) / 2}
     )
 
@@ -57,7 +56,7 @@ def test_precision_and_recall_are_means_over_the_classes():
 def test_the_earliest_of_the_best_checkpoints_is_chosen():
     scores = {0: (1, 1), 10: (0.9, 0.8), 20: (0.95, 0.93), 40: (0.93, 0.95), 80: (0.99, 0.8)}
     curve = [
-        Point(iteration=iteration, loss=1, top1=0, top4=0, precision=precision, recall=recall)
+        CurvePoint(iteration=iteration, loss=1, top1=0, top4=0, precision=precision, recall=recall)
         for iteration, (precision, recall) in scores.items()
     ]
     assert best_checkpoint(curve).iteration == 20

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from models.errors import ModelError
-from tests.helpers import ROOT
+from testkit.paths import ROOT
 from training.config import TrainConfig
 
 torch = pytest.importorskip("torch")

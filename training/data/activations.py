@@ -17,14 +17,12 @@ import onnx
 from onnx.utils import Extractor
 from safetensors.numpy import load_file
 
-from models.backbone.graph import build_graph
-from models.backbone.preprocess import Pixels, network_input
-from models.backbone.quantise import quantise, quantised
-from models.backbone.session import CPU, CUDA, INT8, Backbone, Floats, open_session
-from models.classifier.moments import RECIPE, Descriptors, describe
-from models.classifier.views import views_of
-from models.pretrained import pretrained_version, pretrained_weights
-from models.versions import GRAPH
+from models.backbone import CPU, CUDA, INT8, Backbone, Floats, ensure_int8_graph, open_session, quantise
+from models.classifier.descriptors import FEATURE_VERSION, Descriptors, make_descriptor, make_views
+from models.convnext import build_graph
+from models.images import Pixels, network_input
+from models.pretrained import fetch_pretrained_weights, pretrained_version
+from models.versions import GRAPH_FILE
 from training.arrays import Array, Arrays, collate, load_arrays, save_arrays
 from training.config import Layers
 from training.data.dataset import ProductPhoto
@@ -66,7 +64,9 @@ class GraphSplit:
         self._is_int8 = pretrained.runs_on == INT8
         self._provider = CUDA if pretrained.runs_on == "CUDA" else CPU
         self._gpu = gpu or 0
-        model = onnx.load(quantised(pretrained.version) if self._is_int8 else pretrained.version.file(GRAPH))
+        model = onnx.load(
+            ensure_int8_graph(pretrained.version) if self._is_int8 else pretrained.version.verified_path(GRAPH_FILE)
+        )
         extra_outputs = [self._tensor] if self._tensor and self._tensor != PIXELS else []
         self._pretrained = Subgraph(_extract(model, PIXELS, extra_outputs), self._provider, self._gpu)
 
@@ -115,7 +115,7 @@ class ActivationCache:
         """Return the activations of every fixed view of a photo, and cache them."""
         if cached := self._load(photo):
             return cached
-        views = [self._graph.activations(view) for view in views_of(photo.load())]
+        views = [self._graph.activations(view) for view in make_views(photo.load())]
         arrays = collate(views)
         self._bytes_left -= sum(array.nbytes for array in arrays.values())
         if self._bytes_left > 0:
@@ -127,7 +127,7 @@ class ActivationCache:
         if cached := self._load(photo):
             return cached[view_index]
         pixels = photo.load()
-        return self._graph.activations(views_of(pixels)[view_index] if view_index else network_input(pixels))
+        return self._graph.activations(make_views(pixels)[view_index] if view_index else network_input(pixels))
 
     def _load(self, photo: ProductPhoto) -> list[Arrays]:
         arrays = load_arrays(self._folder / photo.id) or {}
@@ -138,15 +138,15 @@ class PretrainedContext:
     """The pretrained network, in each of the forms that a training process needs."""
 
     def __init__(self, layers: Layers, gpu: int | None, work_folder: Path) -> None:
-        self.weights: Mapping[str, Floats] = load_file(pretrained_weights())
+        self.weights: Mapping[str, Floats] = load_file(fetch_pretrained_weights())
         self.backbone = Backbone(pretrained_version(), threads=1)
         self.graph = GraphSplit(self.backbone, layers, gpu)
-        self.cache = ActivationCache(self.graph, work_folder / f"looks-{layers}-{RECIPE}")
+        self.cache = ActivationCache(self.graph, work_folder / f"looks-{layers}-{FEATURE_VERSION}")
 
 
 def to_descriptors(views: Sequence[Arrays]) -> Descriptors:
     """Return the classifier's descriptor of each view, from its `feature` and `texture`."""
-    return np.stack([describe(view["feature"], view["texture"]) for view in views])
+    return np.stack([make_descriptor(view["feature"], view["texture"]) for view in views])
 
 
 def _extract(model: onnx.ModelProto, input_name: str, extra_outputs: Sequence[str] = ()) -> onnx.ModelProto:

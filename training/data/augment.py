@@ -10,8 +10,17 @@ from typing import cast
 import cv2
 import numpy as np
 
-from models.backbone.preprocess import SIDE, Pixels, network_input, resize
-from models.classifier.scenery import blend, blur, crop, in_bag, middle_of_goods, noise, on_platter, relit
+from models.classifier.augment import (
+    add_bag,
+    blend,
+    blur,
+    crop,
+    find_goods_centre,
+    place_on_platter,
+    relight,
+    smooth_noise,
+)
+from models.images import INPUT_SIZE, Pixels, network_input, resize
 from training.arrays import Array
 
 # The probability of each change in `augment`.
@@ -34,37 +43,37 @@ def augment(photo: Pixels, rng: np.random.Generator, bag_probability: float = P_
     probabilities = P_ROTATE, P_OTHER_PLATTER, P_HAND, bag_probability
     is_rotated, is_on_other_platter, has_hand, is_bagged = rng.random(len(probabilities)) < probabilities
 
-    crop_centre = middle_of_goods(network_input(photo)) + rng.uniform(-0.15, 0.15, 2)
+    crop_centre = find_goods_centre(network_input(photo)) + rng.uniform(-0.15, 0.15, 2)
     crop_share = rng.uniform(0.35, 0.7) if is_on_other_platter else rng.uniform(0.5, 1)
     view = crop(photo, crop_centre, crop_share)
 
     degrees = rng.uniform(0, 360) if is_rotated else rng.uniform(-12, 12)
     if rng.random() < 0.5:
         view = cast(Pixels, cv2.flip(view, 1))
-    rotation = cv2.getRotationMatrix2D((SIDE / 2, SIDE / 2), degrees, 1)
-    view = cast(Pixels, cv2.warpAffine(view, rotation, (SIDE, SIDE), borderMode=cv2.BORDER_REFLECT))
+    rotation = cv2.getRotationMatrix2D((INPUT_SIZE / 2, INPUT_SIZE / 2), degrees, 1)
+    view = cast(Pixels, cv2.warpAffine(view, rotation, (INPUT_SIZE, INPUT_SIZE), borderMode=cv2.BORDER_REFLECT))
 
     radius = rng.uniform(35, 95)
-    centre = rng.uniform(radius, SIDE - radius, 2)
+    centre = rng.uniform(radius, INPUT_SIZE - radius, 2)
     if is_on_other_platter:
-        view = on_platter(view, centre, radius, rng, _draw_platter(rng))
+        view = place_on_platter(view, centre, radius, rng, _draw_platter(rng))
     if is_bagged:
-        view = in_bag(view, centre, radius if is_on_other_platter else 0.45 * SIDE, rng)
+        view = add_bag(view, centre, radius if is_on_other_platter else 0.45 * INPUT_SIZE, rng)
     if has_hand:
         view = _add_hand(view, rng)
-    return relit(view, rng)
+    return relight(view, rng)
 
 
 def jitter(photo: Pixels, rng: np.random.Generator) -> Pixels:
     """Return a view that is moved, flipped and relit. All of the goods stay in it, so all of its labels hold."""
-    margins = rng.uniform(-0.04, 0.15, (2, 2)) * SIDE  # before and after, along each axis
-    zooms = 1 - margins.sum(1) / SIDE
+    margins = rng.uniform(-0.04, 0.15, (2, 2)) * INPUT_SIZE  # before and after, along each axis
+    zooms = 1 - margins.sum(1) / INPUT_SIZE
     transform = np.column_stack([np.diag(zooms), margins[:, 0]])
-    view = cv2.warpAffine(network_input(photo), transform, (SIDE, SIDE), borderMode=cv2.BORDER_REPLICATE)
+    view = cv2.warpAffine(network_input(photo), transform, (INPUT_SIZE, INPUT_SIZE), borderMode=cv2.BORDER_REPLICATE)
     if rng.choice([False, True]):
         view = np.fliplr(view)
     view = np.ascontiguousarray(np.rot90(view, int(rng.integers(4))))
-    return relit(cast(Pixels, view), rng)
+    return relight(cast(Pixels, view), rng)
 
 
 def compose_platter(photos: Sequence[Pixels], rng: np.random.Generator) -> Pixels:
@@ -78,12 +87,12 @@ def compose_platter(photos: Sequence[Pixels], rng: np.random.Generator) -> Pixel
     angles = rng.uniform(0, 2 * np.pi) + np.arange(count) * 2 * np.pi / count + rng.normal(0, 0.15, count)
     for photo, angle in zip(photos, angles, strict=True):
         size = rng.uniform(45, 150 if count < 3 else 110)
-        picture = _paste_goods(picture, photo, SIDE / 2 + distance * _unit_vector(angle), size, rng)
+        picture = _paste_goods(picture, photo, INPUT_SIZE / 2 + distance * _unit_vector(angle), size, rng)
     if rng.random() < P_COMPOSED_BAG:
-        picture = in_bag(picture, np.full(2, SIDE / 2), 0.4 * SIDE, rng)
+        picture = add_bag(picture, np.full(2, INPUT_SIZE / 2), 0.4 * INPUT_SIZE, rng)
     if rng.random() < P_COMPOSED_HAND:
         picture = _add_hand(picture, rng)
-    return relit(picture, rng)
+    return relight(picture, rng)
 
 
 def _unit_vector(angle: float) -> Array:
@@ -92,8 +101,8 @@ def _unit_vector(angle: float) -> Array:
 
 def _draw_platter(rng: np.random.Generator) -> Array:
     """Draw an empty platter: anything from black plastic to white enamel, perhaps brushed, with a lamp's glare."""
-    brushing = cv2.resize(rng.standard_normal((SIDE, 3), np.float32), (SIDE, SIDE))
-    grey = rng.uniform(25, 235) + rng.uniform(2, 18) * noise(3, rng) + rng.uniform(0, 6) * brushing
+    brushing = cv2.resize(rng.standard_normal((INPUT_SIZE, 3), np.float32), (INPUT_SIZE, INPUT_SIZE))
+    grey = rng.uniform(25, 235) + rng.uniform(2, 18) * smooth_noise(3, rng) + rng.uniform(0, 6) * brushing
     tint = rng.normal(0, rng.choice([3, 3, 20]), 3).astype(np.float32)
     return np.rot90(grey, int(rng.integers(2)))[..., None] + tint
 
@@ -103,8 +112,8 @@ def _add_hand(view: Pixels, rng: np.random.Generator) -> Pixels:
     angle = rng.uniform(0, 2 * np.pi)
     palm_radius = rng.uniform(20, 34)
     outward = _unit_vector(angle)
-    palm = SIDE / 2 + outward * rng.uniform(0.42, 0.6) * SIDE
-    mask = np.zeros((SIDE, SIDE), np.float32)
+    palm = INPUT_SIZE / 2 + outward * rng.uniform(0.42, 0.6) * INPUT_SIZE
+    mask = np.zeros((INPUT_SIZE, INPUT_SIZE), np.float32)
 
     def draw_line(start: Array, end: Array, width: float) -> None:
         cv2.line(mask, np.rint(start).astype(int).tolist(), np.rint(end).astype(int).tolist(), 1, round(width))
@@ -115,7 +124,7 @@ def _add_hand(view: Pixels, rng: np.random.Generator) -> Pixels:
         heading = angle + spread + rng.normal(0, 0.05)
         draw_line(palm, palm - length * palm_radius * _unit_vector(heading), 0.42 * palm_radius)
     skin_tone = rng.choice(SKIN_TONES)
-    shading = 0.65 + 0.35 * blur(mask, 4) + 0.03 * noise(12, rng)
+    shading = 0.65 + 0.35 * blur(mask, 4) + 0.03 * smooth_noise(12, rng)
     return blend(view, skin_tone * shading[..., None], blur(mask, 1.2))
 
 
@@ -127,8 +136,10 @@ def _paste_goods(picture: Pixels, photo: Pixels, centre: Array, size: float, rng
     height = max(1, round(zoom * goods.shape[0]))
     transform = cv2.getRotationMatrix2D((width / 2, height / 2), rng.uniform(0, 360), 1)
     transform[:, 2] += centre - np.array([width, height]) / 2
-    placed = cv2.warpAffine(resize(goods, width, height), transform, (SIDE, SIDE), borderMode=cv2.BORDER_REPLICATE)
-    opacity = blur(cv2.warpAffine(cv2.resize(mask, (width, height)), transform, (SIDE, SIDE)), 1)
+    placed = cv2.warpAffine(
+        resize(goods, width, height), transform, (INPUT_SIZE, INPUT_SIZE), borderMode=cv2.BORDER_REPLICATE
+    )
+    opacity = blur(cv2.warpAffine(cv2.resize(mask, (width, height)), transform, (INPUT_SIZE, INPUT_SIZE)), 1)
     shade = 1 - 0.3 * blur(np.roll(opacity, 4, axis=0), 4)
     return blend(picture * shade[..., None], placed, opacity)
 

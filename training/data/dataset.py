@@ -15,12 +15,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from models.backbone.preprocess import Pixels, decode_photo, resize
-from models.backbone.session import Floats, in_parallel
-from models.classifier.fit import Appearance
-from models.classifier.moments import Descriptors
+from models.backbone import Floats, parallel_map
+from models.classifier.classifier import Appearance
+from models.classifier.descriptors import Descriptors
+from models.images import Pixels, decode_photo, resize
 from models.recogniser import Recogniser
-from models.record import Label, Thing
+from models.training_record import LabelGroup, ProductLabel
 
 HELD_OUT_SHARE = 0.2
 MIN_PHOTOS_TO_HOLD_OUT = 3  # of one class
@@ -63,7 +63,7 @@ class TrainJob:
 
     photos: Sequence[ProductPhoto]
     appearances: Sequence[Appearance]  # every class that the recogniser ranks, with photos or without
-    labels: Sequence[Label]  # of the products that have photos
+    labels: Sequence[ProductLabel]  # of the products that have photos
     produce_rows: Sequence[int]
     # Fits the live recogniser as it would be, had the photos with these IDs never been taught.
     fit_live_without: Callable[[Collection[str]], Recogniser]
@@ -71,7 +71,7 @@ class TrainJob:
     live_trained_on: Collection[str]
     # Loads the pretrained network's descriptors of the photos for which the store already has them.
     load_cached_descriptors: Callable[[], Mapping[str, Descriptors]]
-    label_groups: Sequence[Thing] = ()
+    label_groups: Sequence[LabelGroup] = ()
     mixed_photos: Sequence[MixedPhoto] = ()
     ingredients: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by product
 
@@ -158,7 +158,7 @@ def _thumbnail(photo: ProductPhoto) -> Floats:
 
 def _group_photos(photos: Sequence[ProductPhoto], features: Floats) -> NDArray[np.int64]:
     """Return each photo's group, which is numbered by the index of one of its photos."""
-    thumbnails = _normalise_rows(list(in_parallel(_thumbnail, photos)))
+    thumbnails = _normalise_rows(list(parallel_map(_thumbnail, photos)))
     batches = np.array([photo.batch for photo in photos])
     group_of = np.arange(len(photos))
     for index, batch in enumerate(batches):

@@ -10,7 +10,7 @@ import torch
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from models.backbone.session import Floats
+from models.backbone import Floats
 from models.cache import cache_folder, read_cached, write_cached
 from models.errors import ModelError
 from models.pretrained import TEXT_REPOSITORY

@@ -20,7 +20,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, layer_norm, normalize
 
-from models.backbone.session import Floats
+from models.backbone import Floats
 from training.arrays import Array, Arrays
 from training.config import TrainConfig
 from training.distributed import DistributedEnv

@@ -20,7 +20,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy, conv2d, cross_entropy, dropout, leaky_relu, normalize, one_hot
 
-from models.backbone.session import Floats
+from models.backbone import Floats
 from training.arrays import Array, Arrays
 from training.heads.base import CHANNELS, GRID_SIDE, InputProjection, f1_scores, multi_label_loss, standardise_words
 from training.sgd import Batch

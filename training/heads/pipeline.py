@@ -14,11 +14,19 @@ from pathlib import Path
 
 import numpy as np
 
-from models.heads.dishes import Dishes
-from models.heads.mixed import apart
-from models.heads.session import HeadSession
+from models.heads.grid import HeadSession
+from models.heads.ingredients import IngredientDetector
+from models.heads.mixed import suppress_overlaps
 from models.recogniser import Recogniser
-from models.record import HASHING, INGREDIENTS, MIXED, DishHead, Heads, Thing, ThingHeads
+from models.training_record import (
+    HASHING_HEAD_FILE,
+    INGREDIENT_HEAD_FILE,
+    MIXED_HEAD_FILE,
+    HeadsRecord,
+    IngredientHeadRecord,
+    LabelGroup,
+    MultiLabelHeadsRecord,
+)
 from training.arrays import Array, Arrays
 from training.config import TrainConfig
 from training.data.dataset import DataSplit, ProductPhoto, TrainJob
@@ -103,14 +111,14 @@ class HeadTrainer:
     run_folder: Path
     output_folder: Path
 
-    def run(self) -> Heads:
+    def run(self) -> HeadsRecord:
         """Train, and return what the manifest records of the heads."""
-        return Heads(
+        return HeadsRecord(
             things=self._train_platter_heads() if self.plan.label_groups else None,
             dishes=self._train_ingredient_head() if self.plan.dishes else None,
         )
 
-    def _train_platter_heads(self) -> ThingHeads:
+    def _train_platter_heads(self) -> MultiLabelHeadsRecord:
         """Train the mixed-platter head and the photo-search head, and set the threshold of the warning."""
         plan = self.plan
         label_of = {code: label for label, group in enumerate(plan.label_groups) for code in group.codes}
@@ -119,8 +127,8 @@ class HeadTrainer:
             mixed_photos.append((photo, {label_of[code] for code in photo.products}))
         sampler = PlatterSampler(_group_by_label(self.split.trained, label_of), mixed_photos)
         data = self._embed([sampler.sample] * plan.platter_samples, len(plan.label_groups))
-        ssgrl = self._train_and_export(MIXED, partial(SsgrlHead, plan.group_words), data)
-        hashing = self._train_and_export(HASHING, HashingHead, data)
+        ssgrl = self._train_and_export(MIXED_HEAD_FILE, partial(SsgrlHead, plan.group_words), data)
+        hashing = self._train_and_export(HASHING_HEAD_FILE, HashingHead, data)
 
         data = self._embed(self._held_out_platters(label_of), len(plan.label_groups))
         outputs = run_head(ssgrl, data)
@@ -131,7 +139,7 @@ class HeadTrainer:
         mixed_figures = ssgrl.metrics(outputs, data)
         if is_mixed.any():
             mixed_figures["caught"] = float((second_probabilities[is_mixed] > threshold).mean())
-        return ThingHeads(
+        return MultiLabelHeadsRecord(
             labels=tuple(plan.label_groups),
             warns_above=threshold,
             mixtures={photo.id: photo.products for photo in self.job.mixed_photos},
@@ -149,31 +157,33 @@ class HeadTrainer:
         pair = partial(PlatterSampler(_group_by_label(held_out, label_of)).compose, PlatterLayout(pieces=2, labels=2))
         return [*singles, *[pair] * count]
 
-    def _train_ingredient_head(self) -> DishHead:
+    def _train_ingredient_head(self) -> IngredientHeadRecord:
         """Train the ingredient head. It helps to rank the dishes only if that does no harm on the held-out photos."""
         plan = self.plan
         dish_of = {code: dish for dish, codes in enumerate(plan.dishes) for code in codes}
         trained = [photo for photo in self.split.trained if photo.product in dish_of]
         held_out = [photo for photo in self.split.held_out if photo.product in dish_of]
         data = self._embed_dishes(trained, dish_of, count=max(len(trained), plan.dish_samples))
-        head = self._train_and_export(INGREDIENTS, partial(IngredientHead, plan.ingredient_words), data)
-        record = DishHead(dishes=tuple(plan.dishes), ingredients=tuple(plan.ingredients), weight=0, figures={})
+        head = self._train_and_export(INGREDIENT_HEAD_FILE, partial(IngredientHead, plan.ingredient_words), data)
+        record = IngredientHeadRecord(
+            dishes=tuple(plan.dishes), ingredients=tuple(plan.ingredients), weight=0, figures={}
+        )
         if not held_out:
             return record
 
         data = self._embed_dishes(held_out, dish_of, count=len(held_out))
         ranking_record = record.model_copy(update={"weight": DISH_RANKING_WEIGHT})
-        session = HeadSession(self.output_folder / INGREDIENTS)
-        dishes = Dishes(session, ranking_record, self.recogniser.classifier, set(dish_of))
+        session = HeadSession(self.output_folder / INGREDIENT_HEAD_FILE)
+        dishes = IngredientDetector(session, ranking_record, self.recogniser.classifier, set(dish_of))
         embed = self.recogniser.backbone.embed
         embeddings = list(self.meter.map(TrainPhase.HEADS, lambda photo: embed(photo.load()), held_out))
 
         def top1(recogniser: Recogniser) -> float:
-            return tally_predictions(self.job, held_out, predict(self.job, recogniser, embeddings)).figures().top1
+            return tally_predictions(self.job, held_out, predict(self.job, recogniser, embeddings)).metrics().top1
 
         figures = head.metrics(run_head(head, data), data)
         figures["classifier_top1"] = top1(self.recogniser)
-        figures["joint_top1"] = top1(replace(self.recogniser, dishes=dishes))
+        figures["joint_top1"] = top1(replace(self.recogniser, ingredient_detector=dishes))
         if figures["joint_top1"] >= figures["classifier_top1"]:
             record = ranking_record
         return record.model_copy(update={"figures": figures})
@@ -204,7 +214,7 @@ class HeadTrainer:
         return head
 
 
-def _pictured_label_groups(job: TrainJob) -> list[Thing]:
+def _pictured_label_groups(job: TrainJob) -> list[LabelGroup]:
     """Return the label groups that any photo shows, or none if there are not two to tell apart."""
     pictured = {photo.product for photo in job.photos}
     for photo in job.mixed_photos:
@@ -235,6 +245,6 @@ def _second_label_probabilities(outputs: Arrays) -> Array:
     """Return, for each picture, the probability of the best label that lies apart from the first, or else 0."""
     probabilities = []
     for logits, attention in zip(outputs["logits"], outputs["attention"], strict=True):
-        separate = [probability for _, probability in apart(logits, attention)]
+        separate = [probability for _, probability in suppress_overlaps(logits, attention)]
         probabilities.append(separate[1] if len(separate) > 1 else 0)
     return np.array(probabilities)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.backbone.preprocess import Pixels
-from models.backbone.session import Backbone
+from models.backbone import Backbone
+from models.images import Pixels
 from training.arrays import Arrays
 from training.data.augment import augment, compose_platter, jitter
 from training.data.dataset import PhotoFile

@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from models.backbone.session import Floats
+from models.backbone import Floats
 from training.arrays import Array, Arrays
 from training.heads.base import CHANNELS, InputProjection, f1_scores, multi_label_loss, standardise_words
 from training.sgd import Batch

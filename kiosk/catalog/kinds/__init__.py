@@ -1,7 +1,6 @@
 """The shipped kinds of produce, and which of them a shop's product name means."""
 
-from kiosk.catalog.kinds.appearance import appearance_key
-from kiosk.catalog.kinds.matching import match_kind
+from kiosk.catalog.kinds.matching import appearance_key, match_kind
 from kiosk.catalog.kinds.table import Kind, all_kinds
 
 __all__ = ["Kind", "all_kinds", "appearance_key", "match_kind"]

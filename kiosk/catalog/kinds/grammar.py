@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from itertools import takewhile
 
-from kiosk.catalog.kinds.lexicon import NOUNS_OF_GOODS, PARTS, Lexicon, Role
-from kiosk.catalog.kinds.table import Entry, all_entries
+from kiosk.catalog.kinds.lexicon import NOUNS_OF_GOODS, PARTS, Lexicon, WordRole
+from kiosk.catalog.kinds.table import KindEntry, all_entries
 from kiosk.catalog.kinds.terms import Term, is_greens
 
 _HEAD_COMES_FIRST = ("fr", "es")
-_HARMLESS = {Role.NAME, Role.CULTIVAR, Role.FILLER, Role.BREAK}
+_HARMLESS = {WordRole.NAME, WordRole.CULTIVAR, WordRole.FILLER, WordRole.BREAK}
 # A stem has lost what joins it to the next word in a compound: Pflaum-en-tomate, Kaktu-s-feige.
 _GERMAN_JOINTS = ("", "en", "n", "e", "s")
 
 
-def with_split_name_joined(terms: list[Term], lexicon: Lexicon) -> list[Term]:
+def join_split_name(terms: list[Term], lexicon: Lexicon) -> list[Term]:
     """Joins a name whose words stand apart or are turned round: "Potatoes, Sweet", "Citron bio vert"."""
-    names_at = [at for at, term in enumerate(terms) if term.role is Role.NAME] or [0]
+    names_at = [at for at, term in enumerate(terms) if term.role is WordRole.NAME] or [0]
     noun_at = names_at[0]
     if lexicon.language not in _HEAD_COMES_FIRST:
         noun_at = next((at for at in names_at if terms[at].plural), noun_at)
@@ -27,7 +27,7 @@ def with_split_name_joined(terms: list[Term], lexicon: Lexicon) -> list[Term]:
 
 def _joined_to(noun_at: int, terms: list[Term], lexicon: Lexicon) -> list[Term]:
     noun = terms[noun_at]
-    family = lexicon.names[noun.key].kind.family if noun.role is Role.NAME else None
+    family = lexicon.names[noun.key].kind.family if noun.role is WordRole.NAME else None
     joined = list(terms)
     head_first = lexicon.language in _HEAD_COMES_FIRST
     for at, term in enumerate(terms):
@@ -38,7 +38,7 @@ def _joined_to(noun_at: int, terms: list[Term], lexicon: Lexicon) -> list[Term]:
         key = _joined_key(noun, term, lexicon)
         if key:
             # "Orange Juice" is not "Juice Orange" turned round, though "Oranges, Juice" is.
-            is_goods = term.role in (Role.GOODS, Role.USE) or term.key in lexicon.doubtful
+            is_goods = term.role in (WordRole.GOODS, WordRole.USE) or term.key in lexicon.doubtful
             names_a_variety = term.key in lexicon.varieties or (noun.plural and lexicon.language != "de")
             if is_goods and not (at > noun_at and names_a_variety):
                 continue
@@ -48,10 +48,10 @@ def _joined_to(noun_at: int, terms: list[Term], lexicon: Lexicon) -> list[Term]:
             continue
         if lexicon.names[key].kind.family == family:
             # Only a variety: a later word may yet name another family, as in "Potatoes, Red, Sweet".
-            joined[at] = Term(key, Role.NAME)
+            joined[at] = Term(key, WordRole.NAME)
             continue
         rest = terms[:at] + terms[at + 1 :]
-        rest[noun_at - (at < noun_at)] = Term(key, Role.NAME, noun.plural)
+        rest[noun_at - (at < noun_at)] = Term(key, WordRole.NAME, noun.plural)
         return rest
     return joined
 
@@ -73,15 +73,15 @@ def _may_be_filed_under(first: Term, lexicon: Lexicon) -> bool:
     return lexicon.language not in _HEAD_COMES_FIRST and (first.role in PARTS or first.plural)
 
 
-def kind_named(terms: Sequence[Term], lexicon: Lexicon) -> Entry | None:
-    names_at = [at for at, term in enumerate(terms) if term.role is Role.NAME]
+def find_named_kind(terms: Sequence[Term], lexicon: Lexicon) -> KindEntry | None:
+    names_at = [at for at, term in enumerate(terms) if term.role is WordRole.NAME]
     if names_at:
         head_at = names_at[0] if len(names_at) == 1 else _head_among(names_at, terms, lexicon)
         if head_at is None:
             return None
         head = lexicon.names[terms[head_at].key]
     else:
-        head_at = next(at for at, term in enumerate(terms) if term.role is Role.CULTIVAR)
+        head_at = next(at for at, term in enumerate(terms) if term.role is WordRole.CULTIVAR)
         head = lexicon.cultivars[terms[head_at].key]
     if len(terms) == 1:
         return head
@@ -91,17 +91,17 @@ def kind_named(terms: Sequence[Term], lexicon: Lexicon) -> Entry | None:
     if {term.role for term in terms} <= _HARMLESS:
         return entry
     # "Chocolate" is a sweet, except beside "Persimmon".
-    terms = [term._replace(role=Role.FILLER) if _describes(term, entry, lexicon) else term for term in terms]
+    terms = [term._replace(role=WordRole.FILLER) if _describes(term, entry, lexicon) else term for term in terms]
     if _is_goods(terms, head_at, lexicon) or _has_other_head(terms, head_at, entry, lexicon):
         return None
     roles = {term.role for term in terms}
     if not roles.isdisjoint(PARTS) and _is_other_part(terms, head_at, entry, lexicon):
         return None
-    if Role.AND in roles and _is_mixture(terms, names_at, lexicon):
+    if WordRole.AND in roles and _is_mixture(terms, names_at, lexicon):
         return None
-    if Role.RIPE in roles and entry.section not in ("fruit", "nuts", "dried"):
+    if WordRole.RIPE in roles and entry.section not in ("fruit", "nuts", "dried"):
         return None  # Of a vegetable, the word for ripe means cooked.
-    return _dried(entry) if Role.DRY in roles else entry
+    return _dried(entry) if WordRole.DRY in roles else entry
 
 
 def _head_among(names_at: list[int], terms: Sequence[Term], lexicon: Lexicon) -> int | None:
@@ -138,14 +138,14 @@ def _head_among(names_at: list[int], terms: Sequence[Term], lexicon: Lexicon) ->
 
 
 def _clause_end(terms: Sequence[Term], start: int) -> int:
-    return next((at for at in range(start, len(terms)) if terms[at].role is Role.BREAK), len(terms))
+    return next((at for at in range(start, len(terms)) if terms[at].role is WordRole.BREAK), len(terms))
 
 
-def _family_of(entry: Entry) -> Entry:
+def _family_of(entry: KindEntry) -> KindEntry:
     return all_entries()[entry.kind.family]
 
 
-def _are_related(one: Entry, other: Entry) -> bool:
+def _are_related(one: KindEntry, other: KindEntry) -> bool:
     return (
         one.kind.family == other.kind.family
         or one.kind.family in _family_of(other).loosely
@@ -153,7 +153,7 @@ def _are_related(one: Entry, other: Entry) -> bool:
     )
 
 
-def _most_specific(entry: Entry, terms: Sequence[Term], lexicon: Lexicon) -> Entry:
+def _most_specific(entry: KindEntry, terms: Sequence[Term], lexicon: Lexicon) -> KindEntry:
     """A name says more than a mark, and a mark more than a colour: yellow cherry tomatoes are cherry."""
     for term in terms:
         other = lexicon.names.get(term.key) or lexicon.cultivars.get(term.key)
@@ -173,12 +173,12 @@ def _most_specific(entry: Entry, terms: Sequence[Term], lexicon: Lexicon) -> Ent
     return entry
 
 
-def _may_refine(term: Term, other: Entry, entry: Entry) -> bool:
+def _may_refine(term: Term, other: KindEntry, entry: KindEntry) -> bool:
     """Growers use a cultivar's name again in other families, so it does not overrule a named variety."""
-    return term.role is not Role.CULTIVAR or entry.kind.parent is None or other.kind.family == entry.kind.family
+    return term.role is not WordRole.CULTIVAR or entry.kind.parent is None or other.kind.family == entry.kind.family
 
 
-def _narrows(other: Entry, entry: Entry) -> bool:
+def _narrows(other: KindEntry, entry: KindEntry) -> bool:
     if other.kind.parent == entry.kind.id:
         return True
     # A colour says little: "Jalapeño Green Peppers" are jalapeños.
@@ -188,48 +188,50 @@ def _narrows(other: Entry, entry: Entry) -> bool:
     return is_vague and entry.kind.family in _family_of(other).loosely
 
 
-def _describes(term: Term, entry: Entry, lexicon: Lexicon) -> bool:
-    return term.role not in _HARMLESS and term.role is not Role.DRY and (term.key, entry.kind.family) in lexicon.marks
+def _describes(term: Term, entry: KindEntry, lexicon: Lexicon) -> bool:
+    return (
+        term.role not in _HARMLESS and term.role is not WordRole.DRY and (term.key, entry.kind.family) in lexicon.marks
+    )
 
 
-def _is_doubtful(terms: Sequence[Term], head_at: int, entry: Entry, lexicon: Lexicon) -> bool:
+def _is_doubtful(terms: Sequence[Term], head_at: int, entry: KindEntry, lexicon: Lexicon) -> bool:
     """A word with other meanings needs clean company: not "Gala Dinner", "Coco Pops" or "Gurkensalat"."""
     head = terms[head_at]
     if head.key in lexicon.borrowed:
         return any(_changes_the_meaning(term, entry, lexicon) for term in terms if term is not head)
-    if head.role is Role.NAME and (head.plural or head.key not in lexicon.doubtful):
+    if head.role is WordRole.NAME and (head.plural or head.key not in lexicon.doubtful):
         return False
     # A brand opens the name, and a word that changes a noun's meaning stands next to it.
-    suspects = [terms[0], *terms[max(head_at - 1, 0) : head_at + 2]] if head.role is Role.NAME else terms
-    if any(term.role is Role.UNKNOWN for term in suspects):
+    suspects = [terms[0], *terms[max(head_at - 1, 0) : head_at + 2]] if head.role is WordRole.NAME else terms
+    if any(term.role is WordRole.UNKNOWN for term in suspects):
         return True
     related = (entry.kind.family, *_family_of(entry).loosely)
-    nouns = (term.key for term in terms if term.role is Role.NAME and term.key not in lexicon.descriptions)
+    nouns = (term.key for term in terms if term.role is WordRole.NAME and term.key not in lexicon.descriptions)
     return any(lexicon.names[noun].kind.family not in related for noun in nouns)
 
 
-def _changes_the_meaning(term: Term, entry: Entry, lexicon: Lexicon) -> bool:
+def _changes_the_meaning(term: Term, entry: KindEntry, lexicon: Lexicon) -> bool:
     """Whether a word beside a borrowed name may make it another thing: "Pointed Gourd", "Caña de lomo"."""
     if term.key in lexicon.descriptions or (term.key, entry.kind.family) in lexicon.marks:
         return False
-    if term.role is Role.NAME:
+    if term.role is WordRole.NAME:
         return not _are_related(lexicon.names[term.key], entry)
-    is_a_mark_of_another_kind = term.role is Role.FILLER and term.key in lexicon.mark_keys
-    return is_a_mark_of_another_kind or term.role is Role.UNKNOWN or term.role in NOUNS_OF_GOODS
+    is_a_mark_of_another_kind = term.role is WordRole.FILLER and term.key in lexicon.mark_keys
+    return is_a_mark_of_another_kind or term.role is WordRole.UNKNOWN or term.role in NOUNS_OF_GOODS
 
 
 def _is_goods(terms: Sequence[Term], head_at: int, lexicon: Lexicon) -> bool:
     # "Juice Oranges" and "Naranja zumo" are fruit; "Juice Apple" is a drink filed under its noun.
     may_have_use = terms[head_at].plural or lexicon.language in _HEAD_COMES_FIRST
     for at, term in enumerate(terms):
-        if term.role is Role.PURPOSE and at > head_at:
+        if term.role is WordRole.PURPOSE and at > head_at:
             break
-        if term.role is Role.GOODS or (term.role is Role.USE and not may_have_use):
+        if term.role is WordRole.GOODS or (term.role is WordRole.USE and not may_have_use):
             return True
     return False
 
 
-def _has_other_head(terms: Sequence[Term], head_at: int, entry: Entry, lexicon: Lexicon) -> bool:
+def _has_other_head(terms: Sequence[Term], head_at: int, entry: KindEntry, lexicon: Lexicon) -> bool:
     """Whether the produce only describes another noun, known ("Garlic Butter") or not ("Lemon Pledge")."""
     language, plural = lexicon.language, terms[head_at].plural
     if language == "en" and plural:
@@ -241,26 +243,26 @@ def _has_other_head(terms: Sequence[Term], head_at: int, entry: Entry, lexicon: 
         # What follows the noun of an inverted name is its variety: "Tomato Black Prince", "Tomato Sun Peach".
         # A colour shows that only if it is not itself named after the produce: "Cherry Red Lipstick".
         has_own_colour = head_side[0].key in lexicon.colours and not _family_of(entry).namesake
-        unknown_is_head = not has_own_colour and head_side[-1].role is not Role.NAME
+        unknown_is_head = not has_own_colour and head_side[-1].role is not WordRole.NAME
     for term in head_side:
         if term.role in NOUNS_OF_GOODS:
             return True
-        if term.role is Role.UNKNOWN and unknown_is_head:
+        if term.role is WordRole.UNKNOWN and unknown_is_head:
             return True
-        if term.role is Role.OF:
+        if term.role is WordRole.OF:
             unknown_is_head = True
-        elif term.role is Role.CULTIVAR:
+        elif term.role is WordRole.CULTIVAR:
             unknown_is_head = False
     return False
 
 
-def _is_other_part(terms: Sequence[Term], head_at: int, entry: Entry, lexicon: Lexicon) -> bool:
+def _is_other_part(terms: Sequence[Term], head_at: int, entry: KindEntry, lexicon: Lexicon) -> bool:
     """Whether the head noun is a part of the plant that the kind is not: "Taro Stems", but not "Taro Root"."""
     nouns = _head_side(terms, head_at, lexicon)
     if lexicon.language == "en":
         if terms[head_at].plural:
             nouns = []  # "Cherries Stem On"
-        before = [term for term in terms[:head_at] if term.role is not Role.BREAK]
+        before = [term for term in terms[:head_at] if term.role is not WordRole.BREAK]
         if len(before) == 1 and before[0].plural:
             nouns.append(before[0])  # "LEAVES GRAPE"
     return any(term.role in PARTS and PARTS[term.role] not in _family_of(entry).parts for term in nouns)
@@ -269,20 +271,24 @@ def _is_other_part(terms: Sequence[Term], head_at: int, entry: Entry, lexicon: L
 def _head_side(terms: Sequence[Term], head_at: int, lexicon: Lexicon) -> list[Term]:
     """The terms that stand where a noun that the produce describes would stand, the nearest first."""
     if lexicon.language in _HEAD_COMES_FIRST:
-        return list(takewhile(lambda term: term.role not in (Role.BREAK, Role.PURPOSE), reversed(terms[:head_at])))
-    return list(takewhile(lambda term: term.role not in (Role.BREAK, Role.PURPOSE, Role.AND), terms[head_at + 1 :]))
+        return list(
+            takewhile(lambda term: term.role not in (WordRole.BREAK, WordRole.PURPOSE), reversed(terms[:head_at]))
+        )
+    return list(
+        takewhile(lambda term: term.role not in (WordRole.BREAK, WordRole.PURPOSE, WordRole.AND), terms[head_at + 1 :])
+    )
 
 
 def _is_mixture(terms: Sequence[Term], names_at: list[int], lexicon: Lexicon) -> bool:
     """Whether "and" or "with" ties the produce to something else: "Peas & Carrots", "Tofu mit Ingwer"."""
     families = {lexicon.names[terms[at].key].kind.family for at in names_at}
-    if len(families) > 1 and any(term.role is Role.AND for term in terms[names_at[0] : names_at[-1]]):
+    if len(families) > 1 and any(term.role is WordRole.AND for term in terms[names_at[0] : names_at[-1]]):
         return True
     before = [term.role for term in terms[: names_at[0]]][-2:] if names_at else []
-    return before[1:] == [Role.AND] and before[0] not in _HARMLESS
+    return before[1:] == [WordRole.AND] and before[0] not in _HARMLESS
 
 
-def _dried(entry: Entry) -> Entry | None:
+def _dried(entry: KindEntry) -> KindEntry | None:
     dried = entry.dried or _family_of(entry).dried
     if dried == entry.kind.family:
         return entry

@@ -1,26 +1,45 @@
-"""The table of kinds. Each section of a file in data/ is one kind, named by its id:
+"""Reads the package's TOML files."""
 
-parent              the kind that this is a variety of; one level only
-en, zh, de, fr, es  names, the usual one first
-cultivars           names in every language, which count alone or beside the parent's ("Pink Lady")
-marks               words that count only beside the parent's name ("Roma", "Hatch")
-colour              colours that pick this variety
-loosely             kinds whose name shops add to this one ("Zucchini Squash")
-parts               the parts of the plant that the kind itself is ("Ginger Root"); see DEFAULT_PARTS
-namesake            true if varieties of other kinds are named after it ("Lemon Cucumber")
-dried               the kind that this one is when dried or roasted
-wordnet             synset = row, for the ImageNet-22k classes that show this kind
-looks_like          the nearest classes, for a kind that has none of its own
-"""
-
+import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
+from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
-from kiosk.catalog.kinds.files import read_data, split_list
-from kiosk.catalog.kinds.remembering import remembered
+from kiosk.catalog.kinds.disk_cache import load_or_compute
+
+
+def read_data(name: str) -> dict[str, Any]:
+    return tomllib.loads((Path(__file__).parent / "data" / f"{name}.toml").read_text(encoding="utf-8"))
+
+
+@cache
+def word_lists() -> dict[str, Any]:
+    return read_data("words")
+
+
+def split_list(text: str) -> tuple[str, ...]:
+    """Lists are stored as one string with commas, which parses several times faster than an array."""
+    return tuple(map(str.strip, text.split(","))) if text else ()
+
+
+# JOINED from kiosk/catalog/kinds/table.py:
+# The table of kinds. Each section of a file in data/ is one kind, named by its id:
+#
+# parent              the kind that this is a variety of; one level only
+# en, zh, de, fr, es  names, the usual one first
+# cultivars           names in every language, which count alone or beside the parent's ("Pink Lady")
+# marks               words that count only beside the parent's name ("Roma", "Hatch")
+# colour              colours that pick this variety
+# loosely             kinds whose name shops add to this one ("Zucchini Squash")
+# parts               the parts of the plant that the kind itself is ("Ginger Root"); see DEFAULT_PARTS
+# namesake            true if varieties of other kinds are named after it ("Lemon Cucumber")
+# dried               the kind that this one is when dried or roasted
+# wordnet             synset = row, for the ImageNet-22k classes that show this kind
+# looks_like          the nearest classes, for a kind that has none of its own
+
 
 LANGUAGES = ("en", "zh", "de", "fr", "es")
 SECTIONS = ("fruit", "vegetables", "greens", "herbs", "mushrooms", "nuts", "dried")
@@ -42,7 +61,7 @@ class Kind:
 
 
 @dataclass(frozen=True)
-class Entry:
+class KindEntry:
     """A kind with what only matching needs to know of it."""
 
     kind: Kind
@@ -62,8 +81,8 @@ def all_kinds() -> Mapping[str, Kind]:
 
 
 @cache
-def all_entries() -> Mapping[str, Entry]:
-    sections = remembered("the table", lambda: {section: read_data(section) for section in SECTIONS})
+def all_entries() -> Mapping[str, KindEntry]:
+    sections = load_or_compute("the table", lambda: {section: read_data(section) for section in SECTIONS})
     return {
         kind_id: _entry(kind_id, fields, section)
         for section in SECTIONS
@@ -71,7 +90,7 @@ def all_entries() -> Mapping[str, Entry]:
     }
 
 
-def _entry(kind_id: str, fields: dict[str, Any], section: str) -> Entry:
+def _entry(kind_id: str, fields: dict[str, Any], section: str) -> KindEntry:
     kind = Kind(
         id=kind_id,
         parent=fields.get("parent"),
@@ -79,7 +98,7 @@ def _entry(kind_id: str, fields: dict[str, Any], section: str) -> Entry:
         look_alike_rows=tuple(fields.get("looks_like", {}).values()),
         names=MappingProxyType({language: split_list(fields[language]) for language in LANGUAGES}),
     )
-    return Entry(
+    return KindEntry(
         kind=kind,
         cultivars=split_list(fields.get("cultivars", "")),
         marks=split_list(fields.get("marks", "")),

@@ -6,20 +6,19 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from kiosk.catalog.cells import HAN
-from kiosk.catalog.kinds.lexicon import Lexicon, Role, lexicon_of
-from kiosk.catalog.kinds.spelling import LINK_WORDS, is_plural, stem
+from kiosk.catalog.kinds.lexicon import LINK_WORDS, Lexicon, WordRole, is_plural, load_lexicon, stem
 
 
 class Term(NamedTuple):
     key: str
-    role: Role
+    role: WordRole
     plural: bool = False
     bound: bool = False  # It opens a German compound, so it is not the head noun.
 
 
 LATIN_LANGUAGES = ("en", "de", "fr", "es")
-_BREAK = Term(",", Role.BREAK)
-_SIGNS = {"&": Term("&", Role.AND), "+": Term("+", Role.AND)} | dict.fromkeys([*",;:|()[]", " - "], _BREAK)
+_BREAK = Term(",", WordRole.BREAK)
+_SIGNS = {"&": Term("&", WordRole.AND), "+": Term("+", WordRole.AND)} | dict.fromkeys([*",;:|()[]", " - "], _BREAK)
 _LATIN_WORD_OR_SIGN = re.compile(r"[a-z]+|[,;:|()\[\]&+]| - ")
 _HAN_RUN = re.compile(f"[{HAN}]+")
 _VOWEL = re.compile("[aeiou]")
@@ -57,7 +56,7 @@ def languages_of(word: str) -> frozenset[str]:
     """The languages in which a word names produce, or may begin a name."""
     languages = set()
     for language in LATIN_LANGUAGES:
-        lexicon = lexicon_of(language)
+        lexicon = load_lexicon(language)
         if any(term.key in lexicon.name_beginnings for term in _terms_of_word(word, language)):
             languages.add(language)
     return frozenset(languages)
@@ -65,7 +64,7 @@ def languages_of(word: str) -> frozenset[str]:
 
 def is_greens(term: Term, lexicon: Lexicon) -> bool:
     """The word has the stem of the colour, but "GREENS RADISH" is no green radish."""
-    return term.key in lexicon.colours and term.role is Role.LEAF
+    return term.key in lexicon.colours and term.role is WordRole.LEAF
 
 
 def _longest_term(singles: list[Term], start: int, lexicon: Lexicon) -> tuple[Term, int]:
@@ -84,7 +83,7 @@ def _longest_term(singles: list[Term], start: int, lexicon: Lexicon) -> tuple[Te
             end = position + 1
         # After a link word, the last word may be cut short: "Pomme de T.", "Choux de Brux."
         elif singles[position - 1].key in links and (name := _completed_name(key, word, lexicon)):
-            return Term(name, Role.NAME, plural), position + 1
+            return Term(name, WordRole.NAME, plural), position + 1
         if word.key in links and len(key) > 2:
             continue
         if longer not in lexicon.beginnings:
@@ -115,7 +114,7 @@ def chinese_terms(folded: str, lexicon: Lexicon) -> list[Term]:
                 start += 1
             if _splits_a_word(run, start, end, lexicon):
                 start += 1
-            terms.append(Term(run[start:end], lexicon.roles.get(run[start:end], Role.UNKNOWN)))
+            terms.append(Term(run[start:end], lexicon.roles.get(run[start:end], WordRole.UNKNOWN)))
             end = start
         terms.append(_BREAK)
     return terms[-2::-1]
@@ -127,8 +126,8 @@ def _splits_a_word(run: str, start: int, end: int, lexicon: Lexicon) -> bool:
     return (
         start > 0
         and run[start - 1] not in known
-        and known.get(run[start - 1 : start + 1]) is Role.FILLER
-        and known.get(run[start + 1 : end]) is Role.NAME
+        and known.get(run[start - 1 : start + 1]) is WordRole.FILLER
+        and known.get(run[start + 1 : end]) is WordRole.NAME
     )
 
 
@@ -136,28 +135,28 @@ def _splits_a_word(run: str, start: int, end: int, lexicon: Lexicon) -> bool:
 def _terms_of_word(word: str, language: str) -> tuple[Term, ...]:
     if word in _SIGNS:
         return (_SIGNS[word],)
-    lexicon = lexicon_of(language)
+    lexicon = load_lexicon(language)
     key = stem(lexicon.abbreviations.get(word, word), language)
     if key in lexicon.roles:
         plural = is_plural(word, language)
         if language == "en" and plural and lexicon.colours.get(key) == "green":
-            return (Term(key, Role.LEAF, plural),)
+            return (Term(key, WordRole.LEAF, plural),)
         return (Term(key, lexicon.roles[key], plural),)
     if language == "de" and len(word) <= _LONGEST_COMPOUND and (parts := _compound(word, key, lexicon)):
         return parts
     if prefix := _GLUED_PREFIX.match(word):
         rest = key[prefix.end() :]
         if _may_follow_a_prefix(rest, lexicon):
-            return Term(prefix[0], Role.FILLER), Term(rest, lexicon.roles[rest], is_plural(word, language))
+            return Term(prefix[0], WordRole.FILLER), Term(rest, lexicon.roles[rest], is_plural(word, language))
     initials_or_code = len(word) <= 2 or not _VOWEL.search(word)
-    return (Term(key, Role.FILLER if initials_or_code else Role.UNKNOWN),)
+    return (Term(key, WordRole.FILLER if initials_or_code else WordRole.UNKNOWN),)
 
 
 def _may_follow_a_prefix(key: str, lexicon: Lexicon) -> bool:
     """PLEMON is a lemon, but a rare name with other meanings ends a word by chance: "Rancho" is no ancho."""
     if key in lexicon.doubtful and key in lexicon.names:
         return lexicon.names[key].namesake
-    return lexicon.roles.get(key) in (Role.NAME, Role.CULTIVAR, Role.FILLER)
+    return lexicon.roles.get(key) in (WordRole.NAME, WordRole.CULTIVAR, WordRole.FILLER)
 
 
 def _compound(word: str, key: str, lexicon: Lexicon) -> tuple[Term, ...]:
@@ -165,8 +164,8 @@ def _compound(word: str, key: str, lexicon: Lexicon) -> tuple[Term, ...]:
     for start in range(_SHORTEST_MODIFIER, len(word) - _SHORTEST_HEAD + 1):
         if role := lexicon.roles.get(key[start:]):
             modifiers = [term._replace(bound=True) for term in _terms_of_word(word[:start], "de")]
-            if modifiers[-1].role is Role.NAME and lexicon.colours.get(key[start:]) == "green":
-                role = Role.LEAF  # Selleriegrün
-            if role in (Role.NAME, Role.GOODS, Role.USE) or modifiers[-1].role is not Role.UNKNOWN:
+            if modifiers[-1].role is WordRole.NAME and lexicon.colours.get(key[start:]) == "green":
+                role = WordRole.LEAF  # Selleriegrün
+            if role in (WordRole.NAME, WordRole.GOODS, WordRole.USE) or modifiers[-1].role is not WordRole.UNKNOWN:
                 return (*modifiers, Term(key[start:], role, is_plural(word, "de")))
     return ()

@@ -8,21 +8,39 @@ import re
 from collections.abc import Sequence
 
 from kiosk.catalog import cells
-from kiosk.catalog.lists.checks import check_layout, check_table
-from kiosk.catalog.lists.headers import Title, is_currency_name, read_price_title, read_title, split_words
-from kiosk.catalog.lists.layout import REPEATABLE, Answers, Layout, Question, answered_columns, places_of
+from kiosk.catalog.cells import fold
+from kiosk.catalog.fields import COLUMN_NAMES, IGNORE
+from kiosk.catalog.lists.layout import (
+    REPEATABLE_FIELDS,
+    Answers,
+    ColumnQuestion,
+    TableLayout,
+    answered_columns,
+    find_named_columns,
+)
 from kiosk.catalog.lists.price_columns import price_candidates, settle_prices
-from kiosk.catalog.lists.tables import Table
-from kiosk.catalog.lists.words import key_of, meaning_of, meanings
-from kiosk.catalog.vocabulary import COLUMN_NAMES, IGNORE, fold
-from kiosk.errors import say
+from kiosk.catalog.lists.tables import ListTable
+from kiosk.catalog.lists.vocabulary import (
+    FieldTitle,
+    is_currency_name,
+    meaning_of,
+    read_price_title,
+    read_title,
+    split_words,
+    unit_or_none,
+    word_key,
+    word_list,
+    word_meanings,
+)
+from kiosk.errors import UserError
+from kiosk.messages import _
 
 _TEXTS = ("name", "second_name", "category", "origin", "note", "recipe")
 _MEASURES = {"tare": "units", "shelf_life": "hours"}  # the words that their remark may be
 _NEVER_EMPTY = ("code", "name", "per", "by_weight")  # of another field, an empty column clears the stored value
 _CELLS_SHOWN = 9
 
-Candidate = tuple[Title, int]  # with its column
+Candidate = tuple[FieldTitle, int]  # with its column
 
 
 def is_header(row: list[str], answers: Sequence[Answers], currency: str) -> bool:
@@ -42,10 +60,10 @@ def is_header(row: list[str], answers: Sequence[Answers], currency: str) -> bool
     return any(names & {"code", "ean"} for names in named) and sum(map(bool, named)) > 1
 
 
-def find_layout(table: Table, saved: Answers, given: Answers, currency: str) -> Layout:
+def find_layout(table: ListTable, saved: Answers, given: Answers, currency: str) -> TableLayout:
     """Raise a Question if the table cannot be read with certainty."""
-    layout = Layout(table, answered=answered_columns(table, saved, given))
-    known = places_of(table, table.till.columns, by_position=False)
+    layout = TableLayout(table, answered=answered_columns(table, saved, given))
+    known = find_named_columns(table, table.till.columns, by_position=False)
     named = {at: name for at, name in known.items() if name == IGNORE or name not in layout.answered.values()}
     named |= layout.answered
     for at, name in named.items():
@@ -54,9 +72,9 @@ def find_layout(table: Table, saved: Answers, given: Answers, currency: str) -> 
         else:
             layout.fields.setdefault(name, []).append(at)
     for name, places in layout.fields.items():
-        if len(places) > 1 and name not in REPEATABLE:
-            cause = say("Two columns were both named as the {name}.", name=COLUMN_NAMES[name])
-            raise Question(cause, table, name, places)
+        if len(places) > 1 and name not in REPEATABLE_FIELDS:
+            cause = _("Two columns were both named as the {name}.", name=COLUMN_NAMES[name])
+            raise ColumnQuestion(cause, table, name, places)
 
     free = [at for at, title in enumerate(table.header) if at not in named and title.strip()]
     check_table(table, free, currency)
@@ -70,7 +88,7 @@ def find_layout(table: Table, saved: Answers, given: Answers, currency: str) -> 
     return layout
 
 
-def _apply_number_formats(layout: Layout, currency: str) -> None:
+def _apply_number_formats(layout: TableLayout, currency: str) -> None:
     """Read prices and measures with the currency or unit that their cells' formats show. A code's format is decor."""
     places = [price.at for price in layout.prices]
     for name in (*_MEASURES, "content"):
@@ -79,7 +97,7 @@ def _apply_number_formats(layout: Layout, currency: str) -> None:
         layout.table.append_format_labels(at, currency)
 
 
-def _find_fields(layout: Layout, free: list[int]) -> None:
+def _find_fields(layout: TableLayout, free: list[int]) -> None:
     table = layout.table
     candidates: dict[str, list[Candidate]] = {}
     for at in free:
@@ -91,9 +109,9 @@ def _find_fields(layout: Layout, free: list[int]) -> None:
     if "code" not in layout.fields:
         code = _choose(table, "code", candidates.get("code", []))
         layout.fields["code"] = [_code_among_barcodes(layout, candidates) if code is None else code]
-    for name in sorted(candidates, key=lambda name: (name != "name", name in REPEATABLE)):
+    for name in sorted(candidates, key=lambda name: (name != "name", name in REPEATABLE_FIELDS)):
         unused = [(title, at) for title, at in candidates[name] if not layout.meaning(at)]
-        if name in REPEATABLE:
+        if name in REPEATABLE_FIELDS:
             for title, at in unused:
                 if _can_be_one_of_several(table, at, title):
                     layout.fields.setdefault(name, []).append(at)
@@ -103,7 +121,7 @@ def _find_fields(layout: Layout, free: list[int]) -> None:
         layout.measures[name] = _measure(table, name, layout.fields[name][0])
 
 
-def _can_be_one_of_several(table: Table, at: int, title: Title) -> bool:
+def _can_be_one_of_several(table: ListTable, at: int, title: FieldTitle) -> bool:
     if title.field not in ("status", "off_sale"):
         return not title.remark
     # A remark on a status may name a branch, which `price_columns` sees to. "Available (kg)" is the stock.
@@ -112,20 +130,20 @@ def _can_be_one_of_several(table: Table, at: int, title: Title) -> bool:
     return not has_unit and not (has_counts and "available" in split_words(table.header[at]))
 
 
-def _find_by_cells(layout: Layout, currency: str) -> None:
+def _find_by_cells(layout: TableLayout, currency: str) -> None:
     """Know a status or a currency by its cells, whatever its title."""
     table = layout.table
-    for at in layout.unexplained():
+    for at in layout.unexplained_columns():
         if "cost" in read_price_title(table.header[at], currency).tags:  # such as "Supplier status"
             continue
-        is_status = table.mostly(at, lambda cell: meaning_of("cells", cell) in ("on_sale", "off_sale"))
+        is_status = table.is_mostly(at, lambda cell: meaning_of("cells", cell) in ("on_sale", "off_sale"))
         if all(map(is_currency_name, table.sample(at))):
             layout.fields.setdefault("currency", [at])
         elif is_status and any(meaning_of("cells", cell) == "off_sale" for cell in set(table.column(at))):
             layout.fields.setdefault("status", []).append(at)
 
 
-def _choose(table: Table, name: str, candidates: list[Candidate]) -> int | None:
+def _choose(table: ListTable, name: str, candidates: list[Candidate]) -> int | None:
     """Return the column that suits a field best. Ask if there are two, or if the only one is in doubt."""
     usable = [(title, at) for title, at in candidates if not title.remark or _may_have_remark(table, name, title, at)]
     filled = [(title, at) for title, at in usable if table.sample(at)]
@@ -138,64 +156,197 @@ def _choose(table: Table, name: str, candidates: list[Candidate]) -> int | None:
     best = min(title.order for title, _ in fitting)
     places = [at for title, at in fitting if title.order == best]
     if any(table.column(at) != table.column(places[0]) for at in places[1:]):
-        cause = say("These columns mean the same, but differ: {columns}.", columns=table.quoted(places))
-        raise Question(cause, table, name if name in COLUMN_NAMES else IGNORE, places)
+        cause = _("These columns mean the same, but differ: {columns}.", columns=table.quote_columns(places))
+        raise ColumnQuestion(cause, table, name if name in COLUMN_NAMES else IGNORE, places)
     return places[0]
 
 
-def _ask_if_doubtful(table: Table, name: str, places: list[int]) -> None:
+def _ask_if_doubtful(table: ListTable, name: str, places: list[int]) -> None:
     """Ask about a name that holds only numbers, or a unit such as "Unit (purchase)"."""
     if name == "per":
         places = [at for at in places if table.has_brackets(at)]
     if places and name in ("name", "per"):
-        cause = say(
-            "It is not clear that {columns} holds the {name}.", columns=table.quoted(places), name=COLUMN_NAMES[name]
+        cause = _(
+            "It is not clear that {columns} holds the {name}.",
+            columns=table.quote_columns(places),
+            name=COLUMN_NAMES[name],
         )
-        raise Question(cause, table, name, places)
+        raise ColumnQuestion(cause, table, name, places)
 
 
-def _may_have_remark(table: Table, name: str, title: Title, at: int) -> bool:
+def _may_have_remark(table: ListTable, name: str, title: FieldTitle, at: int) -> bool:
     """A remark such as "(supplier)" may make a code or a unit someone else's. It cannot spoil a text."""
     if name == "tare":
-        return table.has_brackets(at) or key_of(title.remark[0]) in meanings("units")
+        return table.has_brackets(at) or word_key(title.remark[0]) in word_meanings("units")
     return name == "shelf_life" or (name in _TEXTS and table.has_brackets(at))
 
 
-def _code_among_barcodes(layout: Layout, candidates: dict[str, list[Candidate]]) -> int:
+def _code_among_barcodes(layout: TableLayout, candidates: dict[str, list[Candidate]]) -> int:
     """Take the barcode for the code, as tills do that have no other number. Else ask for the code."""
     table = layout.table
-    numbers = [at for at in layout.unexplained() if table.can_hold(at, "code")]
-    for _, at in candidates.get("ean", []):
+    numbers = [at for at in layout.unexplained_columns() if table.can_hold(at, "code")]
+    for _rank, at in candidates.get("ean", []):
         if at in numbers:
             return at
     if not any(table.header):
         first_row = table.rows[0][1][:_CELLS_SHOWN]
-        cause = say(
+        cause = _(
             "The file has no header row. Say by their position which columns are the code, name and price: {cells}.",
-            cells=", ".join(f'{position} "{cells.shortened(cell)}"' for position, cell in enumerate(first_row, 1)),
+            cells=", ".join(f'{position} "{cells.shorten(cell)}"' for position, cell in enumerate(first_row, 1)),
         )
     elif titled := [at for _, at in candidates.get("code", []) if table.sample(at)]:
-        cause = say("Codes must be digits, and those under {columns} are not.", columns=table.quoted(titled))
+        cause = _("Codes must be digits, and those under {columns} are not.", columns=table.quote_columns(titled))
     else:
-        cause = say(
-            "No column is known as the code. There are: {columns}.", columns=table.quoted(range(len(table.header)))
+        cause = _(
+            "No column is known as the code. There are: {columns}.",
+            columns=table.quote_columns(range(len(table.header))),
         )
-    raise Question(cause, table, "code", numbers or range(len(table.header)))
+    raise ColumnQuestion(cause, table, "code", numbers or range(len(table.header)))
 
 
-def _measure(table: Table, name: str, at: int) -> str:
+def _measure(table: ListTable, name: str, at: int) -> str:
     """Return the unit that the title of a tare or a shelf life names."""
-    known = meanings(_MEASURES[name])
+    known = word_meanings(_MEASURES[name])
     if titles := [title for title in read_title(table.header[at]) if title.field == name]:
         remark = list(titles[0].remark)
     else:  # staff have named the column
-        remark = [word for word in split_words(table.header[at]) if key_of(word) in known]
+        remark = [word for word in split_words(table.header[at]) if word_key(word) in known]
     if not remark or not table.sample(at):
         return ""
-    measure = known.get(key_of(remark[0])) if len(remark) == 1 else None
+    measure = known.get(word_key(remark[0])) if len(remark) == 1 else None
     if measure is None or (name == "tare" and measure not in ("g", "kg", "lb", "oz")):
-        cause = say(
-            '"{remark}" in the column "{title}" is not understood.', remark=" ".join(remark), title=table.key(at)
+        cause = _(
+            '"{remark}" in the column "{title}" is not understood.', remark=" ".join(remark), title=table.column_key(at)
         )
-        raise Question(cause, table, IGNORE, [at])
+        raise ColumnQuestion(cause, table, IGNORE, [at])
     return measure
+
+
+# JOINED from kiosk/catalog/lists/checks.py:
+# Asks about what could make a table mean something else than its titles say.
+
+
+def check_table(table: ListTable, free: list[int], currency: str) -> None:
+    """Refuse a table that is no single price list. `free` are the columns that staff have not named."""
+    repeated = [title for title in table.header if title.strip() and table.header.count(title) > 1]
+    has_codes = any(found.field == "code" for title in repeated for found in read_title(title))
+    if has_codes and any(read_price_title(title, currency).names_price for title in repeated):
+        raise UserError(_("The file has tables side by side. Put one below the other."))
+    _refuse_sales(table, free)
+
+
+def check_layout(layout: TableLayout, currency: str) -> None:
+    """Raise a Question if a column that is not imported may matter."""
+    _ask_about_code(layout)
+    _ask_about_quantity(layout)
+    _ask_about_validity(layout)
+    _ask_about_on_sale(layout)
+    _ask_about_units(layout, currency)
+    _ask_about_rest(layout)
+
+
+def _refuse_sales(table: ListTable, free: list[int]) -> None:
+    """Refuse a list of sales. It has codes and prices too, but they are old, and may be marked down."""
+    found: dict[str, int] = {}
+    for at in free:
+        title = re.split(r"[(（\[]", table.header[at])[0]
+        if kind := meaning_of("sales", title):
+            found[kind] = at
+    if "takings" in found or {"when", "amount"} <= found.keys():
+        at = found["takings"] if "takings" in found else found["when"]
+        cause = _(
+            'This looks like a list of sales, as it has {columns}. If it is a price list, have "{title}" ignored.',
+            columns=table.quote_columns(found.values()),
+            title=table.column_key(at),
+        )
+        raise ColumnQuestion(cause, table, IGNORE, [at])
+
+
+def _ask_about_code(layout: TableLayout) -> None:
+    """Ask if the code may be only the row's number, as "Nr" is beside "Scale PLU"."""
+    table = layout.table
+    (code,) = layout.fields["code"]
+    if code in layout.answered or fold(table.header[code]) not in word_list("codes", "weak"):
+        return
+    for at in layout.unexplained_columns():
+        has_hint = any(hint in fold(table.header[at]) for hint in word_list("codes", "hints"))
+        if has_hint and table.can_hold(at, "code") and table.column(at) != table.column(code):
+            cause = _(
+                "Which of these is the number that the till knows: {columns}?", columns=table.quote_columns([code, at])
+            )
+            raise ColumnQuestion(cause, table, "code", [code, at])
+
+
+def _ask_about_quantity(layout: TableLayout) -> None:
+    """Ask about "Potatoes, 2.5, kg, 3.99" under "Name, Qty, Unit, Price", which may be the price of a bag."""
+    table = layout.table
+    amounts = layout.fields.get("quantity", []) + layout.fields.get("content", [])
+    before_unit = [at for at in amounts if layout.fields.get("per") == [at + 1]]
+    after_unit = [at for at in amounts if layout.fields.get("per") == [at - 1] and layout.meaning(at + 1) == "price"]
+    for at in before_unit + after_unit + layout.fields.get("price_quantity", []):
+        figures = (cell for cell in table.column(at) if re.fullmatch(r"[\d.,]+", cell))
+        if layout.prices and any(not re.fullmatch(r"[01]([.,]0*)?", cell) for cell in figures):
+            cause = _(
+                'The prices may be for the amounts under "{title}". If each is for one unit, have that column ignored.',
+                title=table.column_key(at),
+            )
+            raise ColumnQuestion(cause, table, IGNORE, [at])
+
+
+def _ask_about_validity(layout: TableLayout) -> None:
+    for at in layout.fields.get("validity", []):
+        if layout.prices and layout.table.sample(at):
+            cause = _(
+                'An import holds at once, whatever the dates under "{title}" say. If that is right, have them ignored.',
+                title=layout.table.column_key(at),
+            )
+            raise ColumnQuestion(cause, layout.table, IGNORE, [at])
+
+
+def _ask_about_on_sale(layout: TableLayout) -> None:
+    """Ask about a column "On sale" that says no, which may mean either "not sold" or "not reduced"."""
+    table = layout.table
+    for at in layout.fields.get("status_or_offer", []):
+        meanings = {meaning_of("cells", cell) if cell else "blank" for cell in table.column(at)}
+        if meanings & {"no", "off_sale"} or meanings == {"yes", "blank"}:
+            cause = _(
+                'Does "{title}" say which products are sold? If it only marks offers, have it ignored.',
+                title=table.column_key(at),
+            )
+            raise ColumnQuestion(cause, table, "status", [at])
+
+
+def _ask_about_units(layout: TableLayout, currency: str) -> None:
+    """Ask about a column of units under a title that is not known, if nothing else says what the prices are for."""
+    if not layout.prices or "per" in layout.fields or any(price.unit for price in layout.prices):
+        return
+    table = layout.table
+    for at in layout.unexplained_columns():
+        is_shipping = any(meaning_of("other_units", word) for word in split_words(table.header[at]))
+        is_purchase = "cost" in read_price_title(table.header[at], currency).tags
+        if not (is_shipping or is_purchase) and table.is_mostly(at, lambda cell: unit_or_none(cell, currency)):
+            cause = _(
+                "It is not clear that {columns} holds the {name}.",
+                columns=table.quote_columns([at]),
+                name=COLUMN_NAMES["per"],
+            )
+            raise ColumnQuestion(cause, table, "per", [at])
+
+
+def _ask_about_rest(layout: TableLayout) -> None:
+    """Ask if the table has no price or no name, while a column that could be it is unexplained."""
+    table = layout.table
+    figures = [at for at in layout.unexplained_columns() if table.is_mostly(at, cells.is_amount)]
+    if figures and not layout.prices:
+        cause = _(
+            "No column is known as the price. Is it one of these: {columns}? If not, have them ignored.",
+            columns=table.quote_columns(figures),
+        )
+        raise ColumnQuestion(cause, table, "price", figures)
+    texts = [at for at in layout.unexplained_columns() if at not in figures and table.can_hold(at, "name")]
+    if texts and not table.is_recognised and "name" not in layout.fields:
+        cause = _(
+            "No column is known as the name. Is it one of these: {columns}? If not, have them ignored.",
+            columns=table.quote_columns(texts),
+        )
+        raise ColumnQuestion(cause, table, "name", texts)

@@ -3,14 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from kiosk.catalog.lists.headers import PriceTitle, names_cost
-from kiosk.catalog.lists.tables import Table
-from kiosk.catalog.lists.units import Unit, unit_or_none
-from kiosk.catalog.vocabulary import IGNORE, fold
-from kiosk.errors import UserError, joined, say
+from kiosk.catalog.cells import fold
+from kiosk.catalog.fields import IGNORE
+from kiosk.catalog.lists.tables import ListTable
+from kiosk.catalog.lists.vocabulary import PriceTitle, PriceUnit, names_cost, unit_or_none
+from kiosk.errors import UserError
+from kiosk.messages import _, join_messages
 
 # Fields that may have several columns.
-REPEATABLE = ("status", "off_sale", "variation", "content", "quantity", "price_quantity", "validity")
+REPEATABLE_FIELDS = ("status", "off_sale", "variation", "content", "quantity", "price_quantity", "validity")
 
 
 @dataclass(frozen=True)
@@ -27,43 +28,43 @@ class Answers:
             unit = unit_or_none(text, "CNY")  # the currency in which every unit is known
             if unit is None or unit.per is None:
                 raise UserError(
-                    say('{source}: "{text}" is not a unit such as kg, 500g or each.', source=source, text=text)
+                    _('{source}: "{text}" is not a unit such as kg, 500g or each.', source=source, text=text)
                 )
 
 
-class Question(UserError):
+class ColumnQuestion(UserError):
     """A refusal that staff can answer, by saying which of the `candidates` is the `wanted` field."""
 
-    def __init__(self, cause: str, table: Table, wanted: str, candidates: Sequence[int]) -> None:
-        self.cause = joined(" ", [say('On the sheet "{sheet}":', sheet=table.sheet) if table.sheet else "", cause])
+    def __init__(self, cause: str, table: ListTable, wanted: str, candidates: Sequence[int]) -> None:
+        self.cause = join_messages(" ", [_('On the sheet "{sheet}":', sheet=table.sheet) if table.sheet else "", cause])
         self.table = table
-        self.wanted = wanted
+        self.field_name = wanted
         self.candidates = candidates
         # These must not be suggested as the price, though staff may insist.
         self.cost_columns = frozenset(at for at in candidates if wanted == "price" and names_cost(table.header[at]))
         placeholder = "HEADER" if any(table.header) else "POSITION"
-        key = table.key(candidates[0]) if len(candidates) == 1 and not self.cost_columns else placeholder
-        advice = say(
+        key = table.column_key(candidates[0]) if len(candidates) == 1 and not self.cost_columns else placeholder
+        advice = _(
             'Answer with --column "{key}={field}", or under Price lists on the staff screens.', key=key, field=wanted
         )
-        hint = say("A sheet that is hidden is not read.") if table.sheet else ""
-        super().__init__(joined(" ", [self.cause, advice, hint]))
+        hint = _("A sheet that is hidden is not read.") if table.sheet else ""
+        super().__init__(join_messages(" ", [self.cause, advice, hint]))
 
 
 class RowError(ValueError):
     """A fault in a row that an answer can settle. The command line and the staff screens each have their own advice."""
 
     def __init__(self, cause: str, option_advice: str, screen_advice: str = "") -> None:
-        super().__init__(joined("; ", [cause, option_advice]))
-        self.screen_message = joined("; ", [cause, screen_advice])
+        super().__init__(join_messages("; ", [cause, option_advice]))
+        self.screen_message = join_messages("; ", [cause, screen_advice])
 
 
 def column_error(cause: str, title: str) -> RowError:
     """Return the error for a cell that stops being a fault once its column is ignored."""
     return RowError(
         cause,
-        say('to do without that column, add --column "{title}=ignore"', title=title),
-        say('to do without that column, have "{title}" ignored under Columns', title=title),
+        _('to do without that column, add --column "{title}=ignore"', title=title),
+        _('to do without that column, have "{title}" ignored under Columns', title=title),
     )
 
 
@@ -74,7 +75,7 @@ class PriceColumn:
     branch: str = ""  # where `tills.toml` says that the title names one
 
     @property
-    def unit(self) -> Unit | None:
+    def unit(self) -> PriceUnit | None:
         return self.title.units[0] if len(self.title.units) == 1 else None
 
     @property
@@ -83,12 +84,12 @@ class PriceColumn:
 
 
 @dataclass
-class Layout:
-    table: Table
+class TableLayout:
+    table: ListTable
     fields: dict[str, list[int]] = field(default_factory=dict)
     prices: list[PriceColumn] = field(default_factory=list)  # several only if each row fills one of them
     measures: dict[str, str] = field(default_factory=dict)  # the unit in the title of a tare or a shelf life
-    noted_units: list[tuple[int, Unit | None]] = field(default_factory=list)  # each holds from its line on
+    noted_units: list[tuple[int, PriceUnit | None]] = field(default_factory=list)  # each holds from its line on
     overruled: list[str] = field(default_factory=list)  # titles and notes that spoke against staff's price column
     answered: dict[int, str] = field(default_factory=dict)
     ignored: set[int] = field(default_factory=set)  # by staff's answer, or by what is known of the till
@@ -100,7 +101,7 @@ class Layout:
             (name for name, places in self.fields.items() if at in places), IGNORE if at in self.ignored else None
         )
 
-    def unexplained(self) -> list[int]:
+    def unexplained_columns(self) -> list[int]:
         """Return the columns that hold something, and have no meaning."""
         return [at for at in range(len(self.table.header)) if self.meaning(at) is None and self.table.sample(at)]
 
@@ -108,16 +109,16 @@ class Layout:
         return row[self.fields[name][0]] if name in self.fields else ""
 
 
-def answered_columns(table: Table, saved: Answers, given: Answers) -> dict[int, str]:
+def answered_columns(table: ListTable, saved: Answers, given: Answers) -> dict[int, str]:
     """Return the columns that staff have named. An answer that is given now replaces a saved one for its field."""
     # Saved positions are for files without a header, so they cannot upset another till's list.
-    earlier = places_of(table, saved.columns, by_position=not any(table.header))
-    now = places_of(table, given.columns, by_position=True)
-    replaced = set(now.values()) - {IGNORE, *REPEATABLE}
+    earlier = find_named_columns(table, saved.columns, by_position=not any(table.header))
+    now = find_named_columns(table, given.columns, by_position=True)
+    replaced = set(now.values()) - {IGNORE, *REPEATABLE_FIELDS}
     return {at: name for at, name in earlier.items() if name not in replaced} | now
 
 
-def places_of(table: Table, columns: Mapping[str, str], by_position: bool) -> dict[int, str]:
+def find_named_columns(table: ListTable, columns: Mapping[str, str], by_position: bool) -> dict[int, str]:
     """Find the columns that are named by their title or, counting from 1, their position."""
     places: dict[int, str] = {}
     for key, name in columns.items():

@@ -7,17 +7,17 @@ from itertools import islice
 from pathlib import Path
 
 from kiosk.catalog.lists.columns import find_layout, is_header
-from kiosk.catalog.lists.layout import Answers, Layout, RowError, places_of
+from kiosk.catalog.lists.layout import Answers, RowError, TableLayout, find_named_columns
 from kiosk.catalog.lists.row_prices import MissingUnit, PriceReader, UnknownUnit
 from kiosk.catalog.lists.rows import RowReader
-from kiosk.catalog.lists.sheets import MAX_ROWS, read_sheets, sheet_bytes, too_many_rows
-from kiosk.catalog.lists.tables import find_tables
-from kiosk.catalog.lists.tills import read_fixed_width
-from kiosk.catalog.sellable import describe_leap, is_leap, mistaken_at_till, mistaken_for
-from kiosk.errors import Message, UserError, joined, say
+from kiosk.catalog.lists.sheets import MAX_ROWS, read_sheet_bytes, read_sheets, too_many_rows_error
+from kiosk.catalog.lists.tables import find_tables, read_fixed_width
+from kiosk.catalog.sellable import describe_leap, describe_till_conflict, find_till_conflicts, is_leap
+from kiosk.errors import UserError
 from kiosk.files import readable_path
+from kiosk.messages import LazyString, _, join_messages
 from kiosk.selling.product import Product
-from kiosk.settings import Settings
+from kiosk.settings.schema import Settings
 
 MAX_TABLES = 200  # sheets, and headers within them
 MAX_PROBLEMS_SHOWN = 30
@@ -25,22 +25,22 @@ FEW_PROBLEMS = 4  # more than this, and more than there are good rows, put the w
 
 
 @dataclass(frozen=True, order=True)
-class Place:
+class RowLocation:
     table: int
     line: int
     sheet: str = field(compare=False)
 
-    def __str__(self) -> Message:
+    def __str__(self) -> LazyString:
         if self.sheet:
-            return say("{sheet}, line {line}", sheet=self.sheet, line=self.line)
-        return say("line {line}", line=self.line)
+            return _("{sheet}, line {line}", sheet=self.sheet, line=self.line)
+        return _("line {line}", line=self.line)
 
 
 @dataclass(frozen=True)
-class Problem:
+class RowProblem:
     """A row that changes nothing."""
 
-    place: Place
+    location: RowLocation
     cause: str
     code: str = ""  # unless it could not be read
     leap: Product | None = None  # the row's product, if all that is wrong is the leap of its price
@@ -50,8 +50,8 @@ class Problem:
         """Return the cause, with the advice for the staff screens or for the command line."""
         return self.screen_cause if for_screen and self.screen_cause else self.cause
 
-    def __str__(self) -> Message:
-        return say("{place}: {cause}", place=str(self.place), cause=self.explain(for_screen=True))
+    def __str__(self) -> LazyString:
+        return _("{place}: {cause}", place=str(self.location), cause=self.explain(for_screen=True))
 
 
 @dataclass(frozen=True)
@@ -63,13 +63,13 @@ class ImportOptions:
 
 
 @dataclass
-class Changes:
+class ImportChanges:
     added: list[Product] = field(default_factory=list)
     changed: list[Product] = field(default_factory=list)
     unchanged: list[Product] = field(default_factory=list)
     withdrawn: list[Product] = field(default_factory=list)
     not_for_sale: int = 0  # rows so marked, whose product is not on sale here anyway
-    problems: list[Problem] = field(default_factory=list)
+    problems: list[RowProblem] = field(default_factory=list)
     before: dict[str, Product] = field(default_factory=dict)  # by code
     mentioned: set[int] = field(default_factory=set)  # the code of every row
     unknown_units: list[str] = field(default_factory=list)
@@ -99,7 +99,7 @@ class Changes:
 class _Rows:
     """What the rows say, by the number of their code."""
 
-    listed: dict[int, tuple[Place, Product]] = field(default_factory=dict)
+    listed: dict[int, tuple[RowLocation, Product]] = field(default_factory=dict)
     off_sale: set[int] = field(default_factory=set)
     names_without_code: set[str] = field(default_factory=set)
 
@@ -126,35 +126,37 @@ class PriceList:
         self._overrides_units = overrides_units
 
         recognises = partial(is_header, answers=(self.saved, self.given), currency=settings.store.currency)
-        data = sheet_bytes(file) if data is None else data
+        data = read_sheet_bytes(file) if data is None else data
         sheets = read_sheets(self.path, data, code_page, recognises, read_fixed_width)
         tables = list(islice(find_tables(sheets, recognises, settings.scale.unit), MAX_TABLES + 1))
         if len(tables) > MAX_TABLES:
             raise UserError(
-                say("{path} has over {most} tables, the limit for a price list.", path=self.path, most=MAX_TABLES)
+                _("{path} has over {most} tables, the limit for a price list.", path=self.path, most=MAX_TABLES)
             )
         if sum(len(table.rows) for table in tables) > MAX_ROWS:
-            raise too_many_rows(self.path)
+            raise too_many_rows_error(self.path)
         if not tables:
-            lacking = say(
+            lacking = _(
                 "{path} has no header row that names a code column and another, as in: code,name,price,per",
                 path=self.path,
             )
-            advice = say(
+            advice = _(
                 "It was read as Unicode or {code_page}; if it is neither, save it as UTF-8.", code_page=code_page
             )
-            raise UserError(joined("\n", [lacking, advice]))
+            raise UserError(join_messages("\n", [lacking, advice]))
         self.tables = [table for table in tables if table.rows]
 
     @cached_property
-    def layouts(self) -> list[Layout]:
+    def layouts(self) -> list[TableLayout]:
         """The tables that are imported. Raises a Question while one of them is unclear."""
         if not self.tables:
-            raise UserError(say("{path} has a header but no products.", path=self.path))
+            raise UserError(_("{path} has a header but no products.", path=self.path))
         currency = self._settings.store.currency
         for key, name in self.given.columns.items():
-            if name == "price" and not any(places_of(table, {key: name}, by_position=True) for table in self.tables):
-                raise UserError(say('{path} has no column "{title}".', path=self.path, title=key))
+            if name == "price" and not any(
+                find_named_columns(table, {key: name}, by_position=True) for table in self.tables
+            ):
+                raise UserError(_('{path} has no column "{title}".', path=self.path, title=key))
         layouts = [find_layout(table, self.saved, self.given, currency) for table in self.tables]
         # Beside a sheet with prices, one without is a list of suppliers or the like, whose numbers are no codes.
         return [layout for layout in layouts if layout.prices] or layouts
@@ -162,18 +164,20 @@ class PriceList:
     @property
     def ignored_columns(self) -> list[str]:
         titled = (layout for layout in self.layouts if not layout.table.till.widths)
-        return list(dict.fromkeys(layout.table.key(at) for layout in titled for at in layout.unexplained()))
+        return list(
+            dict.fromkeys(layout.table.column_key(at) for layout in titled for at in layout.unexplained_columns())
+        )
 
     @property
     def ignored_sheets(self) -> list[str]:
         used = {layout.table.sheet for layout in self.layouts}
         return list(dict.fromkeys(table.sheet for table in self.tables if table.sheet not in used))
 
-    def changes(self, present: list[Product], options: ImportOptions) -> Changes:
+    def compare(self, present: list[Product], options: ImportOptions) -> ImportChanges:
         """Compare the list with the catalog."""
         # The barcode cannot tell 101 from 00101, and spreadsheets drop the zeros, so they are one product.
         known = {int(product.code): product for product in present}
-        changes = Changes(before={product.code: product for product in present})
+        changes = ImportChanges(before={product.code: product for product in present})
         rows = self._read(known, changes)
         listed = rows.listed
         if options.accepted_leaps is not True:
@@ -189,41 +193,41 @@ class PriceList:
         changes.mentioned = staying | rows.off_sale
         self._hold_mistaken(known | withdrawn, listed, changes)
 
-        for number, (_, new) in listed.items():
+        for number, (_line, new) in listed.items():
             if number not in known:
                 changes.added.append(new)
             elif new == known[number]:
                 changes.unchanged.append(new)
             else:
                 changes.changed.append(new)
-        changes.problems.sort(key=lambda problem: problem.place)
+        changes.problems.sort(key=lambda problem: problem.location)
         return changes
 
-    def refusal(self, changes: Changes) -> UserError:
+    def build_refusal(self, changes: ImportChanges) -> UserError:
         """Return the error that lists the problems, for an import that is all or nothing."""
-        lines = [say("Nothing was changed, because of these lines in {path}:", path=self.path)]
-        lines += [joined("", ["  ", line]) for line in describe(changes.problems)]
+        lines = [_("Nothing was changed, because of these lines in {path}:", path=self.path)]
+        lines += [join_messages("", ["  ", line]) for line in describe_row_problems(changes.problems)]
         if len(changes.leaps) < len(changes.problems) and self.ignored_columns:
             columns = ", ".join(self.ignored_columns[:MAX_PROBLEMS_SHOWN])
-            lines.append(say("Columns that are not used: {columns}. --column says what one is.", columns=columns))
+            lines.append(_("Columns that are not used: {columns}. --column says what one is.", columns=columns))
         if changes.leaps:
-            lines.append(say("If those prices are meant, add --accept-leaps, or import the list on the staff screens."))
+            lines.append(_("If those prices are meant, add --accept-leaps, or import the list on the staff screens."))
         if changes.good_rows and not changes.is_mostly_bad:
-            lines.append(say("--skip-bad-rows imports the other rows."))
-        return UserError(joined("\n", lines))
+            lines.append(_("--skip-bad-rows imports the other rows."))
+        return UserError(join_messages("\n", lines))
 
-    def _rows(self) -> Iterator[tuple[RowReader, Place, list[str]]]:
+    def _rows(self) -> Iterator[tuple[RowReader, RowLocation, list[str]]]:
         for number, layout in enumerate(self.layouts):
             prices = PriceReader(layout, self._settings, self.saved, self.given, self._overrides_units)
             reader = RowReader(layout, self._settings, prices)
             for line, row in layout.table.rows:
                 if not reader.is_blank(row):
-                    yield reader, Place(number, line, layout.table.sheet), row
+                    yield reader, RowLocation(number, line, layout.table.sheet), row
 
-    def _read(self, known: dict[int, Product], changes: Changes) -> _Rows:
+    def _read(self, known: dict[int, Product], changes: ImportChanges) -> _Rows:
         """Read every row, and note the bad ones in `changes`."""
         rows = _Rows()
-        first_places: dict[int, Place] = {}
+        first_places: dict[int, RowLocation] = {}
         for reader, place, row in self._rows():
             code = reader.code(row, known)
             try:
@@ -238,10 +242,10 @@ class PriceList:
                 if first_place is place:
                     rows.listed[number] = place, new
                 elif number not in rows.listed or not _is_repeated(rows.listed[number], place, new):
-                    raise ValueError(say("the code {code} is also on {place}", code=code, place=str(first_place)))
+                    raise ValueError(_("the code {code} is also on {place}", code=code, place=str(first_place)))
             except ValueError as error:
                 screen_cause = error.screen_message if isinstance(error, RowError) else ""
-                changes.problems.append(Problem(place, str(error), code, screen_cause=screen_cause))
+                changes.problems.append(RowProblem(place, str(error), code, screen_cause=screen_cause))
                 changes.lacks_unit |= isinstance(error, MissingUnit)
                 if isinstance(error, UnknownUnit) and error.word not in changes.unknown_units[:MAX_PROBLEMS_SHOWN]:
                     changes.unknown_units.append(error.word)
@@ -253,20 +257,20 @@ class PriceList:
         return rows
 
     def _hold_mistaken(
-        self, known: dict[int, Product], listed: dict[int, tuple[Place, Product]], changes: Changes
+        self, known: dict[int, Product], listed: dict[int, tuple[RowLocation, Product]], changes: ImportChanges
     ) -> None:
         """Hold the rows that the till would take for a product with another price, until no such row is left."""
         while True:
             catalog = known | {number: product for number, (_, product) in listed.items()}
-            mistaken = mistaken_at_till(self._settings, catalog.values())
+            mistaken = find_till_conflicts(self._settings, catalog.values())
             if not (codes := [code for code in mistaken if int(code) in listed]):
                 return
             for code in codes:
                 place, _ = listed.pop(int(code))
-                changes.problems.append(Problem(place, mistaken_for(mistaken[code]), code))
+                changes.problems.append(RowProblem(place, describe_till_conflict(mistaken[code]), code))
 
 
-def _is_repeated(first: tuple[Place, Product], place: Place, new: Product) -> bool:
+def _is_repeated(first: tuple[RowLocation, Product], place: RowLocation, new: Product) -> bool:
     """Whether a row only says again what an earlier one said. Another sheet may have fewer columns."""
     first_place, product = first
     if first_place.table == place.table:
@@ -275,35 +279,40 @@ def _is_repeated(first: tuple[Place, Product], place: Place, new: Product) -> bo
 
 
 def _hold_leaps(
-    known: dict[int, Product], listed: dict[int, tuple[Place, Product]], accepted: Collection[Product], changes: Changes
+    known: dict[int, Product],
+    listed: dict[int, tuple[RowLocation, Product]],
+    accepted: Collection[Product],
+    changes: ImportChanges,
 ) -> None:
     accepted_prices = {(product.code, product.price, product.per) for product in accepted}
     for number, (place, new) in list(listed.items()):
         old = known.get(number)
         if old and is_leap(old, new.price, new.per) and (new.code, new.price, new.per) not in accepted_prices:
-            changes.problems.append(Problem(place, describe_leap(old, new), new.code, new))
+            changes.problems.append(RowProblem(place, describe_leap(old, new), new.code, new))
             del listed[number]
 
 
-def describe(problems: list[Problem], for_screen: bool = False) -> list[str]:
+def describe_row_problems(problems: list[RowProblem], for_screen: bool = False) -> list[str]:
     """Return a line for each of the first problems, and one that counts the rest. A frequent cause has one line."""
-    by_cause: dict[str, list[Problem]] = {}
+    by_cause: dict[str, list[RowProblem]] = {}
     for problem in problems:
         by_cause.setdefault(problem.cause, []).append(problem)
     lines: list[str] = []
     described = 0
     for problem in problems:
         if len(lines) == MAX_PROBLEMS_SHOWN:
-            lines.append(say("and {count} more", count=len(problems) - described))
+            lines.append(_("and {count} more", count=len(problems) - described))
             break
         first, *alike = by_cause[problem.cause][: FEW_PROBLEMS + 1]
         cause = problem.explain(for_screen)
         if len(alike) < FEW_PROBLEMS:
-            lines.append(say("{place}: {cause}", place=str(problem.place), cause=cause))
+            lines.append(_("{place}: {cause}", place=str(problem.location), cause=cause))
             described += 1
         elif problem is first:
             count = len(by_cause[problem.cause])
-            lines.append(say("{place} and {count} more: {cause}", place=str(first.place), count=count - 1, cause=cause))
+            lines.append(
+                _("{place} and {count} more: {cause}", place=str(first.location), count=count - 1, cause=cause)
+            )
             described += count
     return lines
 

@@ -14,14 +14,15 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from kiosk.errors import UserError, say
+from kiosk.errors import UserError
 from kiosk.files import first_bytes
+from kiosk.messages import _
 
 MAX_BYTES = 10_000_000
 MAX_UNPACKED_BYTES = 100_000_000
 MAX_ROWS = 50_000
 MAX_COLUMNS = 200
-TITLE_ROWS = 30  # how far down the header may stand
+MAX_TITLE_ROWS = 30  # how far down the header may stand
 WORKBOOK_TIMEOUT = 60
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
 _SEPARATORS = "\t;,|，"
@@ -46,12 +47,12 @@ class Sheet:
     format_labels: dict[tuple[int, int], str] = field(default_factory=dict)  # such as "€/kg", by line and column
 
 
-def is_sheet(path: Path) -> bool:
+def has_sheet_suffix(path: Path) -> bool:
     """Judge by the name. A spreadsheet's own file beside an open one is none."""
     return path.suffix.lower() in SUFFIXES and not path.name.startswith((".", "~"))
 
 
-def sheet_bytes(path: Path) -> bytes:
+def read_sheet_bytes(path: Path) -> bytes:
     """Read a file, or enough of it for `read_sheets` to see that it is too large."""
     return first_bytes(path, MAX_BYTES + 1)
 
@@ -69,7 +70,7 @@ def read_sheets(
     """
     if len(data) > MAX_BYTES:
         raise UnreadableSheet(
-            say("{path} is over {most_bytes} MB, the limit for a price list.", path=path, most_bytes=MAX_BYTES // 10**6)
+            _("{path} is over {most_bytes} MB, the limit for a price list.", path=path, most_bytes=MAX_BYTES // 10**6)
         )
     # By either end, as one of them may be damaged.
     is_zip = data.startswith(b"PK\x03\x04") or data[-22:].startswith(_ZIP_END)
@@ -80,14 +81,14 @@ def read_sheets(
     else:
         text = _decode(path, data, code_page)
         sheets = [read_fixed_width(text) or _read_text(path, text, is_header)]
-    if sum(len(sheet.rows) for sheet in sheets) > MAX_ROWS + TITLE_ROWS:
-        raise too_many_rows(path)
+    if sum(len(sheet.rows) for sheet in sheets) > MAX_ROWS + MAX_TITLE_ROWS:
+        raise too_many_rows_error(path)
     return sheets
 
 
-def too_many_rows(path: Path) -> UnreadableSheet:
+def too_many_rows_error(path: Path) -> UnreadableSheet:
     return UnreadableSheet(
-        say("{path} has over {most_rows:,} rows, the limit for a price list.", path=path, most_rows=MAX_ROWS)
+        _("{path} has over {most_rows:,} rows, the limit for a price list.", path=path, most_rows=MAX_ROWS)
     )
 
 
@@ -100,7 +101,7 @@ def _decode(path: Path, data: bytes, code_page: str) -> str:
     is_double_byte = decoded.original_encoding == code_page.lower() and len(text) < len(data)
     if is_double_byte and (word := _find_cyrillic_word(data)):
         raise UnreadableSheet(
-            say(
+            _(
                 '{path} is not in {code_page}: it seems to hold Cyrillic, such as "{word}". Save it as UTF-8.',
                 path=path,
                 code_page=code_page,
@@ -127,12 +128,12 @@ def _find_cyrillic_word(data: bytes) -> str:
 def _read_text(path: Path, text: str, is_header: Callable[[list[str]], bool]) -> Sheet:
     first_rows = {}
     for separator in _SEPARATORS:
-        first_rows[separator] = list(islice(_split(text, separator), TITLE_ROWS)) if separator in text else []
+        first_rows[separator] = list(islice(_split(text, separator), MAX_TITLE_ROWS)) if separator in text else []
         if any(is_header(cells) for _, cells in first_rows[separator]):
             break
     else:
         separator = max(first_rows, key=lambda tried: sum(len(cells) > 1 for _, cells in first_rows[tried]))
-    rows = list(islice(_split(text, separator, path), MAX_ROWS + TITLE_ROWS + 1))
+    rows = list(islice(_split(text, separator, path), MAX_ROWS + MAX_TITLE_ROWS + 1))
     return Sheet(rows, separator=separator)
 
 
@@ -143,14 +144,14 @@ def _split(text: str, separator: str, path: Path | None = None) -> Iterator[Row]
     try:
         for cells in reader:
             if reader.line_num > line and _has_swallowed_rows(cells, separator):
-                raise csv.Error(say("a quotation mark is not closed"))
+                raise csv.Error(_("a quotation mark is not closed"))
             if any(map(str.strip, cells)):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
         if path:
             raise UnreadableSheet(
-                say("{path}, line {line}: {error}. Nothing was changed.", path=path, line=line, error=str(error))
+                _("{path}, line {line}: {error}. Nothing was changed.", path=path, line=line, error=str(error))
             ) from None
 
 
@@ -161,7 +162,7 @@ def _has_swallowed_rows(cells: list[str], separator: str) -> bool:
 
 
 def _read_workbook(path: Path, data: bytes) -> list[Sheet]:
-    limits = MAX_ROWS + TITLE_ROWS + 1, MAX_COLUMNS
+    limits = MAX_ROWS + MAX_TITLE_ROWS + 1, MAX_COLUMNS
     command = [sys.executable, "-P", str(Path(__file__).with_name("workbook.py")), *map(str, limits)]
     try:
         done = subprocess.run(command, input=data, capture_output=True, timeout=WORKBOOK_TIMEOUT, check=True)
@@ -188,7 +189,7 @@ def _check_zip(path: Path, data: bytes) -> None:
         raise _unreadable(path) from error
     if is_too_large:
         raise UnreadableSheet(
-            say(
+            _(
                 "{path} unpacks to over {most_unpacked_bytes} MB, the limit for a price list.",
                 path=path,
                 most_unpacked_bytes=MAX_UNPACKED_BYTES // 10**6,
@@ -198,7 +199,7 @@ def _check_zip(path: Path, data: bytes) -> None:
 
 def _unreadable(path: Path) -> UnreadableSheet:
     return UnreadableSheet(
-        say(
+        _(
             "{path} is not a readable workbook. It may be damaged, have a password, or have cells far outside its "
             "table. Save the table again as xlsx or CSV.",
             path=path,

@@ -1,14 +1,90 @@
-"""Finds the tables in a file's sheets: each header, with the rows below it and the notes around it."""
+"""Applies what `tills.toml` says about particular tills."""
 
 import re
+import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice, zip_longest
+from functools import cache
+from importlib.resources import files
+from itertools import accumulate, islice, pairwise, zip_longest
 
 from kiosk.catalog import cells
-from kiosk.catalog.lists.headers import read_title
-from kiosk.catalog.lists.sheets import MAX_COLUMNS, TITLE_ROWS, Row, Sheet
-from kiosk.catalog.lists.tills import Till, till_of
+from kiosk.catalog.cells import fold
+from kiosk.catalog.lists.sheets import MAX_COLUMNS, MAX_TITLE_ROWS, Row, Sheet
+from kiosk.catalog.lists.vocabulary import read_title
+
+
+@dataclass(frozen=True)
+class TillProfile:
+    """One till's layout. `tills.toml` explains the fields."""
+
+    name: str = ""
+    signature: list[str] = field(default_factory=list)
+    widths: dict[str, int] = field(default_factory=dict)
+    line: str = ""
+    columns: dict[str, str] = field(default_factory=dict)
+    branches: list[str] = field(default_factory=list)
+    group: str = ""
+    inherited: list[str] = field(default_factory=list)
+    cells: dict[str, dict[str, str]] = field(default_factory=dict)
+    replace: dict[str, list[str]] = field(default_factory=dict)
+
+    def branch_of(self, title: str) -> tuple[str, str]:
+        """Part "Price [North]" into the title proper and the branch. Other titles have no branch."""
+        for general in self.branches:
+            if title.casefold().startswith(f"{general.casefold()} "):
+                return general, title[len(general) :].strip(" []")
+        return title, ""
+
+    def tidy(self, header: list[str], rows: list[Row], weight_unit: str) -> None:
+        """Rewrite the till's own notations in place, so that the general rules can read them."""
+        places = {fold(title): at for at, title in enumerate(header)}
+        for title, (pattern, replacement) in self.replace.items():
+            if (at := places.get(fold(title))) is not None:
+                for _, row in rows:
+                    row[at] = re.sub(pattern, replacement.replace("WEIGHT", weight_unit), row[at])
+        for title, meanings in self.cells.items():
+            if (at := places.get(fold(title))) is not None:
+                for _, row in rows:
+                    row[at] = meanings.get(row[at].strip().lower(), row[at]).replace("WEIGHT", weight_unit)
+        if self.group and (group := places.get(fold(self.group))) is not None:
+            inherited = [places[fold(title)] for title in self.inherited if fold(title) in places]
+            for (_, above), (_, row) in pairwise(rows):
+                if row[group] == above[group]:
+                    for at in inherited:
+                        row[at] = row[at] or above[at]
+
+
+@cache
+def load_tills() -> list[TillProfile]:
+    text = files(__package__).joinpath("tills.toml").read_text("utf-8")
+    return [TillProfile(**values) for values in tomllib.loads(text)["till"]]
+
+
+def identify_till(header: list[str]) -> TillProfile:
+    """Return the till that wrote this header, or one with no peculiarities."""
+    titles = set(map(fold, header))
+    return next(
+        (till for till in load_tills() if titles >= set(map(fold, till.signature or till.widths))), TillProfile()
+    )
+
+
+def read_fixed_width(text: str) -> Sheet | None:
+    """Read a file of a till that writes fixed-width lines, and give it a header."""
+    for till in load_tills():
+        if not (till.line and re.match(till.line, text)):
+            continue
+        lines = [(number, line) for number, line in enumerate(text.splitlines(), 1) if line.strip("\x1a ")]
+        if all(re.match(till.line, line) for _, line in lines):
+            spans = list(pairwise(accumulate(till.widths.values(), initial=0)))
+            rows = [(number, [line[start:end] for start, end in spans]) for number, line in lines]
+            return Sheet([(0, list(till.widths)), *rows])
+    return None
+
+
+# JOINED from kiosk/catalog/lists/tables.py:
+# Finds the tables in a file's sheets: each header, with the rows below it and the notes around it.
+
 
 SAMPLE_SIZE = 200  # cells of a column, by which its kind is judged
 MAX_QUOTED = 30
@@ -16,7 +92,7 @@ _FIGURES = re.compile(r"\W*\d[\d.,' ]*\W*")
 
 
 @dataclass
-class Table:
+class ListTable:
     header: list[str]  # empty titles, if it has none
     rows: list[Row]  # each at least as long as the header
     sheet: str = ""  # its name, if the file has several
@@ -26,7 +102,7 @@ class Table:
     is_recognised: bool = True  # its header names a code and another field
     written_width: dict[int, int] = field(default_factory=dict)  # by line, before short rows were filled up
     format_labels: dict[tuple[int, int], str] = field(default_factory=dict)  # see Sheet
-    till: Till = field(default_factory=Till)
+    till: TillProfile = field(default_factory=TillProfile)
     _samples: dict[int, list[str]] = field(default_factory=dict)
 
     def column(self, at: int) -> list[str]:
@@ -60,37 +136,37 @@ class Table:
         label = self.format_labels.get((line, at), "")
         return label if label and cells.strip_currency(label, currency).strip(" ()[]/") else ""
 
-    def mostly(self, at: int, test: Callable[[str], object]) -> bool:
+    def is_mostly(self, at: int, test: Callable[[str], object]) -> bool:
         sample = self.sample(at)
         return 2 * sum(bool(test(cell)) for cell in sample) >= len(sample)
 
     def can_hold(self, at: int, name: str) -> bool:
         """Whether a column's cells can be those of a field."""
         if name == "code":
-            return self.mostly(at, cells.is_code)
+            return self.is_mostly(at, cells.is_code)
         if name in ("name", "per"):
-            return self.mostly(at, lambda cell: any(map(str.isalpha, cell)))
+            return self.is_mostly(at, lambda cell: any(map(str.isalpha, cell)))
         return True
 
     def has_brackets(self, at: int) -> bool:
         """Whether a column's title has a remark that is set apart from it."""
         return bool(re.search(r"[(（\[/]", self.header[at]))
 
-    def above(self, at: int) -> str:
+    def upper_title(self, at: int) -> str:
         """Return the cell above a column's title. One that is merged across columns has its text in the first."""
         return next((cell for cell in reversed(self.upper[1 : at + 1]) if cell.strip()), "")
 
-    def quoted(self, places: Iterable[int]) -> str:
-        return ", ".join(f'"{self.key(at)}"' for at in islice(places, MAX_QUOTED))
+    def quote_columns(self, places: Iterable[int]) -> str:
+        return ", ".join(f'"{self.column_key(at)}"' for at in islice(places, MAX_QUOTED))
 
-    def key(self, at: int) -> str:
+    def column_key(self, at: int) -> str:
         """Return what an answer calls a column: its title, or its position if the title is missing or repeated."""
         title = " ".join(self.header[at].split())
         is_usable = title and not title.isdecimal() and self.header.count(self.header[at]) == 1
         return title if is_usable else str(at + 1)
 
 
-def find_tables(sheets: list[Sheet], is_header: Callable[[list[str]], bool], weight_unit: str) -> Iterator[Table]:
+def find_tables(sheets: list[Sheet], is_header: Callable[[list[str]], bool], weight_unit: str) -> Iterator[ListTable]:
     """Yield the tables of all sheets. A sheet of notes has none."""
     for sheet in sheets:
         for table in _tables_of(sheet, is_header):
@@ -102,15 +178,15 @@ def find_tables(sheets: list[Sheet], is_header: Callable[[list[str]], bool], wei
             table.written_width = {line: len(row) for line, row in table.rows}
             for _, row in table.rows:
                 row += [""] * (len(table.header) - len(row))
-            table.till = till_of(table.header)
+            table.till = identify_till(table.header)
             table.till.tidy(table.header, table.rows, weight_unit)
             yield table
 
 
-def _tables_of(sheet: Sheet, is_header: Callable[[list[str]], bool]) -> list[Table]:
+def _tables_of(sheet: Sheet, is_header: Callable[[list[str]], bool]) -> list[ListTable]:
     """A second header, as above another category, starts a second table: its columns may be in another order."""
     rows = sheet.rows
-    start = next((at for at, (_, row) in enumerate(rows[:TITLE_ROWS]) if is_header(row)), None)
+    start = next((at for at, (_, row) in enumerate(rows[:MAX_TITLE_ROWS]) if is_header(row)), None)
     if start is None:
         return _unrecognised_table(rows)
     notes = [(line, cell) for line, row in rows[:start] for cell in row if cell.strip()]
@@ -120,7 +196,7 @@ def _tables_of(sheet: Sheet, is_header: Callable[[list[str]], bool]) -> list[Tab
         _, remarks = body.pop(0)
         pairs = zip_longest(header, remarks, fillvalue="")
         header = [_with_remark(title, remark.strip(" -")) for title, remark in pairs]
-    tables = [Table(header, [], notes=notes, upper=rows[start - 1][1] if start else [])]
+    tables = [ListTable(header, [], notes=notes, upper=rows[start - 1][1] if start else [])]
     for line, row in body:
         if heading := _heading(row):
             notes.append((line, heading))
@@ -128,13 +204,13 @@ def _tables_of(sheet: Sheet, is_header: Callable[[list[str]], bool]) -> list[Tab
             tables[-1].rows.append((line, row))
         elif row != tables[-1].header:
             upper = [] if tables[-1].rows else tables[-1].header
-            tables.append(Table(row, [], notes=notes, upper=upper))
+            tables.append(ListTable(row, [], notes=notes, upper=upper))
     return tables
 
 
-def _unrecognised_table(rows: list[Row]) -> list[Table]:
+def _unrecognised_table(rows: list[Row]) -> list[ListTable]:
     """Take rows that look like products, under unknown titles or none, so that staff can name the columns."""
-    start = next((at for at, (_, row) in enumerate(rows[: TITLE_ROWS + 1]) if _may_be_product(row)), None)
+    start = next((at for at, (_, row) in enumerate(rows[: MAX_TITLE_ROWS + 1]) if _may_be_product(row)), None)
     if start is None:
         return []
     body = [(line, row) for line, row in rows[start:] if not _heading(row)]
@@ -142,7 +218,7 @@ def _unrecognised_table(rows: list[Row]) -> list[Table]:
     header = above if sum(bool(cell.strip()) for cell in above) > 1 else [""] * len(body[0][1])
     notes = [(line, cell) for line, row in rows[:start] if row is not header for cell in row if cell.strip()]
     notes += [(line, heading) for line, row in rows[start:] if (heading := _heading(row))]
-    return [Table(header, body, notes=notes, is_recognised=False)]
+    return [ListTable(header, body, notes=notes, is_recognised=False)]
 
 
 def _may_be_product(row: list[str]) -> bool:

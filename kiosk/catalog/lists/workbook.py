@@ -260,7 +260,7 @@ def _ods_label(cell: ElementTree.Element) -> str:
 # xls, as specified in [MS-XLS]
 
 
-class Record(IntEnum):
+class XlsRecord(IntEnum):
     """The types of xls record that are read here, or that may follow a cell."""
 
     FORMULA = 0x0006
@@ -291,10 +291,16 @@ class Record(IntEnum):
 
 
 _BIFF8 = 0x0600  # the version since Excel 97
-_TEXT_RECORDS = (Record.LABEL_SST, Record.LABEL, Record.RICH_STRING, Record.BOOL_ERR)
-_VALUE_RECORDS = (Record.NUMBER, Record.RK, Record.MUL_RK, Record.FORMULA, *_TEXT_RECORDS)
-_FIXED_SIZES: dict[int, int] = {Record.NUMBER: 14, Record.RK: 10, Record.LABEL_SST: 10, Record.ROW: 16, Record.EOF: 0}
-_RECORDS_AMONG_CELLS = frozenset(Record)
+_TEXT_RECORDS = (XlsRecord.LABEL_SST, XlsRecord.LABEL, XlsRecord.RICH_STRING, XlsRecord.BOOL_ERR)
+_VALUE_RECORDS = (XlsRecord.NUMBER, XlsRecord.RK, XlsRecord.MUL_RK, XlsRecord.FORMULA, *_TEXT_RECORDS)
+_FIXED_SIZES: dict[int, int] = {
+    XlsRecord.NUMBER: 14,
+    XlsRecord.RK: 10,
+    XlsRecord.LABEL_SST: 10,
+    XlsRecord.ROW: 16,
+    XlsRecord.EOF: 0,
+}
+_RECORDS_AMONG_CELLS = frozenset(XlsRecord)
 
 
 class DamagedWorkbook(Exception):
@@ -312,12 +318,12 @@ def _read_xls(data: bytes) -> list[Formatting]:
     sheet_offsets: list[int] = []
     records, end = _read_xls_part(stream, 0)
     for record, body in records:
-        if record == Record.FORMAT:
+        if record == XlsRecord.FORMAT:
             (format_id,) = struct.unpack_from("<H", body)
             codes[format_id] = _xls_format_code(body, is_biff8)
-        elif record == Record.XF:
+        elif record == XlsRecord.XF:
             format_ids += struct.unpack_from("<2xH", body)
-        elif record == Record.BOUND_SHEET:
+        elif record == XlsRecord.BOUND_SHEET:
             sheet_offsets += struct.unpack_from("<I", body)
     style_labels = _style_labels(format_ids, codes)
     formattings = []
@@ -330,7 +336,7 @@ def _read_xls(data: bytes) -> list[Formatting]:
         labels = {address: style_labels[style] for address, style in styles.items() if style in style_labels}
         formattings.append(Formatting(labels=labels))
     # A part that follows another, and that the list of sheets lacks, is a lost sheet.
-    if any(stream.startswith(struct.pack("<H", Record.BOF), end) for end in set(part_ends) - set(sheet_offsets)):
+    if any(stream.startswith(struct.pack("<H", XlsRecord.BOF), end) for end in set(part_ends) - set(sheet_offsets)):
         raise DamagedWorkbook
     return formattings
 
@@ -343,11 +349,11 @@ def _read_xls_part(stream: bytes, offset: int) -> tuple[list[tuple[int, bytes]],
         record, size = struct.unpack_from("<HH", stream, offset)
         body = stream[offset + 4 : offset + 4 + size]
         offset += 4 + size
-        if record == Record.BOF:
+        if record == XlsRecord.BOF:
             depth += 1
         elif depth == 0 or size != _FIXED_SIZES.get(record, size):
             raise DamagedWorkbook
-        elif record == Record.EOF:
+        elif record == XlsRecord.EOF:
             depth -= 1
             if depth == 0:
                 return records, offset
@@ -382,10 +388,10 @@ def _check_xls_sheet(records: list[tuple[int, bytes]], addresses: Collection[Add
     """
     row_spans = {}
     for record, body in records:
-        if record == Record.ROW:
+        if record == XlsRecord.ROW:
             number, start, end = struct.unpack_from("<HHH", body)
             row_spans[number] = range(start, end + 1)  # some programs give the last column, and not the one after it
-        elif record == Record.DIMENSIONS:
+        elif record == XlsRecord.DIMENSIONS:
             # Only the far edges count, as some programs number the first row and column from 1.
             _, bottom, _, right = struct.unpack_from("<IIHH" if is_biff8 else "<HHHH", body)
             is_inside = (number <= bottom and column <= right for number, column in addresses)
@@ -397,7 +403,7 @@ def _check_xls_sheet(records: list[tuple[int, bytes]], addresses: Collection[Add
 
     # A record of an unknown type that begins with a free address, right beside a cell, was a cell itself.
     for (before, _), (record, body) in pairwise(records):
-        if before in (Record.ROW, *_VALUE_RECORDS) and record not in _RECORDS_AMONG_CELLS and len(body) >= 10:
+        if before in (XlsRecord.ROW, *_VALUE_RECORDS) and record not in _RECORDS_AMONG_CELLS and len(body) >= 10:
             number, column = struct.unpack_from("<HH", body)
             has_neighbour = (number, column - 1) in addresses or (number, column + 1) in addresses
             if has_neighbour and (number, column) not in addresses:
@@ -407,7 +413,7 @@ def _check_xls_sheet(records: list[tuple[int, bytes]], addresses: Collection[Add
 def _xls_cells(record: int, body: bytes) -> Iterator[tuple[Address, int]]:
     """Yield the address and style of each cell in a record."""
     number, column, style = struct.unpack_from("<HHH", body)
-    if record != Record.MUL_RK:
+    if record != XlsRecord.MUL_RK:
         yield (number, column), style
         return
     # Between the address and the last column's number, each cell has its style and four bytes of value.

@@ -9,23 +9,22 @@ from PySide6.QtCore import QRect
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QWidget
 
-from kiosk.screens.kit import theme
-from kiosk.screens.kit.boxes import across, centred, down, grid, inset, place
-from kiosk.screens.kit.buttons import Button, Look
-from kiosk.screens.kit.icons import draw_icon
-from kiosk.screens.kit.lettering import Align, draw_text
-from kiosk.screens.kit.touch import Touchable
-from kiosk.screens.kit.widgets import draw_box
-from kiosk.screens.shopper.page import Actions, Context, Page, Prompt
+from kiosk.i18n import language_name
+from kiosk.screens.shopper.page import PageCallbacks, PageContext, Prompt, ShopperPage
+from kiosk.screens.widgets import theme
+from kiosk.screens.widgets.boxes import centred, grid, inset, place, split_columns, split_rows
+from kiosk.screens.widgets.buttons import Button, ButtonStyle, Touchable
+from kiosk.screens.widgets.display import draw_box
+from kiosk.screens.widgets.icons import draw_icon
+from kiosk.screens.widgets.text import Align, draw_text
 from kiosk.selling.events import ContainerConfirmed, ContainerKeyed, ContainerWeighed
-from kiosk.wording import language_name
 
 
 class Option(Touchable):
     """An icon, what it does, and when to choose it."""
 
-    def __init__(self, parent: QWidget, tapped: Callable[[], object], icon: str) -> None:
-        super().__init__(parent, tapped)
+    def __init__(self, parent: QWidget, on_tap: Callable[[], object], icon: str) -> None:
+        super().__init__(parent, on_tap)
         self._icon, self._words = icon, ("", "")
 
     def set(self, title: str, remark: str, enabled: bool = True) -> None:
@@ -40,16 +39,16 @@ class Option(Touchable):
         fill = theme.PALE_GREEN if self.isDown() else theme.CARD if enabled else theme.PAPER
         draw_box(painter, box, px(18), fill, theme.LINE)
         is_tall, room = box.height() > 0.6 * box.width(), inset(box, px(20), px(12))
-        picture, words = down(room, 1.0, 1.3) if is_tall else across(room, px(110), 1.0, gap=px(20))
-        title, remark = down(centred(words, words.width(), px(170)), 1.0, 1.0)
+        picture, words = split_rows(room, 1.0, 1.3) if is_tall else split_columns(room, px(110), 1.0, gap=px(20))
+        title, remark = split_rows(centred(words, words.width(), px(170)), 1.0, 1.0)
         align: Align = "centre" if is_tall else "left"
         draw_icon(painter, centred(picture, px(110), px(110)), self._icon, theme.GREEN if enabled else theme.FAINT_INK)
         draw_text(painter, title, self._words[0], px(34), theme.INK if enabled else theme.SOFT_INK, True, align)
         draw_text(painter, remark, self._words[1], px(24), theme.SOFT_INK, False, align)
 
 
-class ContainerPage(Page):
-    def __init__(self, parent: QWidget, actions: Actions, key_in: Callable[[], None]) -> None:
+class ContainerPage(ShopperPage):
+    def __init__(self, parent: QWidget, actions: PageCallbacks, key_in: Callable[[], None]) -> None:
         super().__init__(parent, actions)
         self.fill_here = Option(self, partial(self._weigh, False), "jar")
         self.sticker = Option(self, partial(self._weigh, True), "label")
@@ -58,10 +57,10 @@ class ContainerPage(Page):
         self._weight: Decimal | None = None
         self._language = ""
 
-    def present(self, context: Context) -> Prompt:
-        view, tr = context.view, context.wording.tr
-        self._weight, self._language = view.weight, context.wording.language
-        ready, has_tare = view.takes_tare and view.steady, bool(view.container_grams)
+    def present(self, context: PageContext) -> Prompt:
+        view, tr = context.view, context.localizer.tr
+        self._weight, self._language = view.weight, context.localizer.language
+        ready, has_tare = view.can_tare and view.steady, bool(view.container_grams)
         self.fill_here.set(tr("Fill it here"), tr("It is empty, and stays on the scale."), ready)
         self.remove.set(tr("No container"), tr("Remove the tare."))
         self.fill_here.setVisible(not has_tare)
@@ -82,22 +81,22 @@ class ContainerPage(Page):
             self.act.post(ContainerWeighed(self._weight, self._language if with_sticker else None))
 
 
-class ContainerQuestionPage(Page):
+class ContainerQuestionPage(ShopperPage):
     """Asks whether what was weighed as a container is empty, as the camera sees produce."""
 
-    def __init__(self, parent: QWidget, actions: Actions) -> None:
+    def __init__(self, parent: QWidget, actions: PageCallbacks) -> None:
         super().__init__(parent, actions)
         self.goods = Option(self, lambda: actions.post(ContainerKeyed(None)), "leaf")
         self.empty = Option(self, lambda: actions.post(ContainerConfirmed(self._load)), "jar")
         self._load = -1
 
-    def present(self, context: Context) -> Prompt:
-        view, wording, tr = context.view, context.wording, context.wording.tr
-        self._load = view.load
+    def present(self, context: PageContext) -> Prompt:
+        view, localizer, tr = context.view, context.localizer, context.localizer.tr
+        self._load = view.load_seq
         self.goods.set(tr("These are my goods"), tr("Remove the tare."))
         self.empty.set(tr("It is an empty container"), tr("Our staff may check this sale."))
         seen = view.products.get(view.seen_in_container or "")
-        hint = tr("The camera sees {name}.", name=wording.names(seen)[0]) if seen else ""
+        hint = tr("The camera sees {name}.", name=localizer.names(seen)[0]) if seen else ""
         return Prompt(tr("Is the container empty?"), hint)
 
     def arrange(self, box: QRect) -> None:
@@ -106,15 +105,18 @@ class ContainerQuestionPage(Page):
         place((self.goods, self.empty), grid(room, rows, 2 // rows, self.px(14)))
 
 
-class LanguagePage(Page):
-    def __init__(self, parent: QWidget, actions: Actions, languages: Sequence[str]) -> None:
+class LanguagePage(ShopperPage):
+    def __init__(self, parent: QWidget, actions: PageCallbacks, languages: Sequence[str]) -> None:
         super().__init__(parent, actions)
         self.buttons = {each: Button(self, partial(actions.speak, each), size=38) for each in languages}
 
-    def present(self, context: Context) -> Prompt:
+    def present(self, context: PageContext) -> Prompt:
         for language, button in self.buttons.items():
-            button.set(language_name(language), Look.CHOSEN if language == context.wording.language else Look.PLAIN)
-        return Prompt(context.wording.tr("Language"))
+            button.set(
+                language_name(language),
+                ButtonStyle.SELECTED if language == context.localizer.language else ButtonStyle.PLAIN,
+            )
+        return Prompt(context.localizer.tr("Language"))
 
     def arrange(self, box: QRect) -> None:
         columns = 3 if box.width() > box.height() else 2

@@ -7,23 +7,23 @@ from typing import Protocol
 
 from PySide6.QtWidgets import QWidget
 
-from kiosk.catalog.showcase import Showcase
-from kiosk.screens.kit.widgets import Panel
+from kiosk.catalog.shopper_catalog import ShopperCatalog
+from kiosk.i18n import Localizer
+from kiosk.screens.widgets.display import Panel
 from kiosk.selling.events import Event, Offer
 from kiosk.selling.product import Product
 from kiosk.selling.view import View
-from kiosk.wording import Wording
 
 
-class Catalog(Protocol):
+class CatalogSource(Protocol):
     @property
-    def showcase(self) -> Showcase: ...
+    def showcase(self) -> ShopperCatalog: ...
 
     def picture_of(self, product: Product) -> Path | None: ...
 
 
 @dataclass(frozen=True)
-class Actions:
+class PageCallbacks:
     post: Callable[[Event], None]
     choose: Callable[[Offer], None]
     show_look_alikes: Callable[[str], None]
@@ -33,10 +33,10 @@ class Actions:
 
 
 @dataclass(frozen=True)
-class Context:
+class PageContext:
     view: View
-    wording: Wording
-    showcase: Showcase
+    localizer: Localizer
+    showcase: ShopperCatalog
     picture_of: Callable[[Product], Path | None]
 
 
@@ -46,8 +46,8 @@ class Prompt:
     hint: str = ""
 
 
-class Page(Panel):
-    def __init__(self, parent: QWidget, actions: Actions) -> None:
+class ShopperPage(Panel):
+    def __init__(self, parent: QWidget, actions: PageCallbacks) -> None:
         super().__init__(parent)
         self.act = actions
         self.hide()
@@ -55,7 +55,7 @@ class Page(Panel):
     def open(self) -> None:
         """Starts afresh."""
 
-    def present(self, context: Context) -> Prompt:
+    def present(self, context: PageContext) -> Prompt:
         raise NotImplementedError
 
     def type(self, character: str) -> bool:

@@ -8,24 +8,21 @@ from PySide6.QtCore import QRect, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent
 
 from hardware.cameras.camera import Frame
-from kiosk.screens.kit.boxes import down, inset, place
-from kiosk.screens.kit.buttons import ERASE
-from kiosk.screens.kit.screen import Screen
-from kiosk.screens.kit.touch import Touchable
-from kiosk.screens.shopper.bar import Bar, Way
-from kiosk.screens.shopper.choice_pages import QuestionPage, SuggestionsPage
-from kiosk.screens.shopper.header import Header
+from kiosk.i18n import Localizer
+from kiosk.screens.shopper.bars import BarKey, ButtonBar, Header
+from kiosk.screens.shopper.camera_pages import MixedPage, QuestionPage, SuggestionsPage
 from kiosk.screens.shopper.keypad_pages import CountPage, NumberPage, StickerPage
 from kiosk.screens.shopper.list_pages import BrowsePage, LookAlikesPage, SearchPage
 from kiosk.screens.shopper.message_pages import InvitationPage, MessagePage, ReceiptPage
-from kiosk.screens.shopper.mixed_page import MixedPage
 from kiosk.screens.shopper.option_pages import ContainerPage, ContainerQuestionPage, LanguagePage
-from kiosk.screens.shopper.page import Actions, Catalog, Context, Page, Prompt
-from kiosk.selling.events import BagToggled, Event, Offer, QuestionLeft, StaffCalled, Tapped
+from kiosk.screens.shopper.page import CatalogSource, PageCallbacks, PageContext, Prompt, ShopperPage
+from kiosk.screens.widgets.boxes import inset, place, split_rows
+from kiosk.screens.widgets.buttons import ERASE, Touchable
+from kiosk.screens.widgets.screen import Screen
+from kiosk.selling.events import BagToggled, Event, Offer, QuestionDismissed, StaffCalled, Tapped
 from kiosk.selling.units import Per
 from kiosk.selling.view import Stage, View
-from kiosk.settings import Settings
-from kiosk.wording import Wording
+from kiosk.settings.schema import Settings
 
 ABANDONED = 30.0  # seconds without a touch or goods
 LEFT_OPEN = 10.0  # a page untouched for this long does not hide the next goods' suggestions
@@ -33,28 +30,28 @@ LEFT_OPEN = 10.0  # a page untouched for this long does not hide the next goods'
 
 class ShopperScreen(Screen):
     view_changed = Signal(object)  # may be emitted from any thread
-    staff_wanted = Signal()
-    staff_needed = Signal(bool)  # they have an alert; from any thread
+    staff_requested = Signal()
+    staff_alert_changed = Signal(bool)  # they have an alert; from any thread
 
     def __init__(
         self,
         settings: Settings,
         post: Callable[[Event], None],
-        catalog: Catalog,
+        catalog: CatalogSource,
         newest_frame: Callable[[], Frame | None] | None,
         language: str | None = None,
     ) -> None:
         super().__init__()
         self.view: View | None = None
         self.language = self._first_language = language or settings.store.language
-        self.is_low = False
+        self.is_lowered = False
         self._settings, self._post, self._catalog = settings, post, catalog
-        self._opened: list[Page] = []  # pages that the shopper went to, newest last
+        self._opened: list[ShopperPage] = []  # pages that the shopper went to, newest last
         self._touched_at = 0.0
         self._has_begun = False  # the next shopper, while the last one's receipt still shows
 
-        act = Actions(post, self._choose, self._show_look_alikes, self._speak, self.go_back, self._redraw)
-        self.header = Header(self, newest_frame or (lambda: None), bool(newest_frame), self.staff_wanted.emit)
+        act = PageCallbacks(post, self._choose, self._show_look_alikes, self._speak, self.go_back, self._redraw)
+        self.header = Header(self, newest_frame or (lambda: None), bool(newest_frame), self.staff_requested.emit)
         self.invitation, self.receipt = InvitationPage(self, act), ReceiptPage(self, act)
         self.message = MessagePage(self, act, newest_frame or (lambda: None))
         self.suggestions, self.question = SuggestionsPage(self, act), QuestionPage(self, act)
@@ -65,21 +62,23 @@ class ShopperScreen(Screen):
         self.container = ContainerPage(self, act, partial(self._open, self.sticker))
         self.container_question = ContainerQuestionPage(self, act)
         self.languages = LanguagePage(self, act, settings.shopper_languages)
-        self._page: Page = self.message
-        self._ways = {Way.BROWSE: self.browse, Way.SEARCH: self.search, Way.NUMBER: self.number}
-        self._ways |= {Way.CONTAINER: self.container} if settings.scale.heaviest_container else {}
-        self._ways |= {Way.LANGUAGE: self.languages} if settings.shopper_languages[1:] else {}
-        ways: dict[Way, Callable[[], object]] = {way: partial(self._go, page) for way, page in self._ways.items()}
-        ways |= {Way.BAG: lambda: post(BagToggled())} if settings.scale.bag else {}
-        self.bar = Bar(self, ways | {Way.BACK: self.go_back, Way.REACH: self._toggle_reach, Way.CALL: self._call})
+        self._page: ShopperPage = self.message
+        self._ways = {BarKey.BROWSE: self.browse, BarKey.SEARCH: self.search, BarKey.NUMBER: self.number}
+        self._ways |= {BarKey.CONTAINER: self.container} if settings.scale.heaviest_container else {}
+        self._ways |= {BarKey.LANGUAGE: self.languages} if settings.shopper_languages[1:] else {}
+        ways: dict[BarKey, Callable[[], object]] = {way: partial(self._go, page) for way, page in self._ways.items()}
+        ways |= {BarKey.BAG: lambda: post(BagToggled())} if settings.scale.bag else {}
+        self.bar = ButtonBar(
+            self, ways | {BarKey.BACK: self.go_back, BarKey.LOWER: self._toggle_reach, BarKey.CALL: self._call}
+        )
 
         self._abandoned = QTimer(self, singleShot=True)
         self._abandoned.timeout.connect(self._reset_if_abandoned)
         self.view_changed.connect(self._show_view, Qt.ConnectionType.QueuedConnection)
-        self.staff_needed.connect(self.header.mark_lock, Qt.ConnectionType.QueuedConnection)
+        self.staff_alert_changed.connect(self.header.mark_lock, Qt.ConnectionType.QueuedConnection)
 
     @property
-    def page(self) -> Page:
+    def page(self) -> ShopperPage:
         return self._page
 
     @property
@@ -88,43 +87,43 @@ class ShopperScreen(Screen):
 
     def arrange(self, box: QRect) -> None:
         self.bar.rows = 2 if box.height() > box.width() else 1
-        margin, gap = self.px(10 if self.is_low else 16), self.px(8 if self.is_low else 14)
+        margin, gap = self.px(10 if self.is_lowered else 16), self.px(8 if self.is_lowered else 14)
         bar = self.bar.rows * (max(72, self.px(84)) + self.px(8)) - self.px(8)
-        header = box.height() // 2 - margin - gap if self.is_low else self.px(300 if self.bar.rows == 2 else 144)
-        top, middle, bottom = down(inset(box, margin), header, 1.0, bar, gap=gap)
+        header = box.height() // 2 - margin - gap if self.is_lowered else self.px(300 if self.bar.rows == 2 else 144)
+        top, middle, bottom = split_rows(inset(box, margin), header, 1.0, bar, gap=gap)
         place((self.header, self.bar), (top, bottom))
-        for page in self.findChildren(Page):
+        for page in self.findChildren(ShopperPage):
             page.setGeometry(middle)
         self._present()
 
-    def typed(self, character: str) -> None:
+    def on_character(self, character: str) -> None:
         if not self._page.type(character) and character not in (ERASE, " "):
             page = self.number if character.isdecimal() else self.search
             self._go(page)
             page.type(character)
 
-    def entered(self) -> bool:
+    def on_enter(self) -> bool:
         return self._page.enter()
 
     def go_back(self) -> None:
         if self._opened:
             self._opened.pop()
         elif self._page is self.question:
-            self._post(QuestionLeft())
+            self._post(QuestionDismissed())
         self._redraw()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         number = event.key() - Qt.Key.Key_F1
         if 0 <= number < len(tiles := self.suggestions.tiles):
-            if tiles[number].isVisible() and tiles[number].takes_touch() and not event.isAutoRepeat():
+            if tiles[number].isVisible() and tiles[number].accepts_touch() and not event.isAutoRepeat():
                 tiles[number].click()
         else:
             super().keyPressEvent(event)
 
     def _show_view(self, view: View) -> None:
         before, self.view = self.view or view, view
-        is_sold = view.stage is Stage.DONE and (before.stage is not Stage.DONE or view.turn != before.turn)
-        if before.shopper != view.shopper:
+        is_sold = view.stage is Stage.DONE and (before.stage is not Stage.DONE or view.sale_seq != before.sale_seq)
+        if before.shopper_seq != view.shopper_seq:
             if not self._has_begun:
                 self._reset()
             self._has_begun = False
@@ -139,7 +138,7 @@ class ShopperScreen(Screen):
                 self._opened.clear()
         self._present()
 
-    def _page_for(self, view: View) -> Page:
+    def _page_for(self, view: View) -> ShopperPage:
         if view.stage is Stage.PRINTING:
             return self._page  # mostly for an instant
         if self._opened and (view.allows_choosing or self._opened[-1] is self.languages):
@@ -158,7 +157,7 @@ class ShopperScreen(Screen):
         if (view := self.view) is None:
             return
         catalog, page = self._catalog, self._page_for(view)
-        context = Context(view, Wording(self._settings, self.language), catalog.showcase, catalog.picture_of)
+        context = PageContext(view, Localizer(self._settings, self.language), catalog.showcase, catalog.picture_of)
         prompt = Prompt() if view.stage is Stage.PRINTING else page.present(context)
         if page is not self._page or page.isHidden():
             if self.focusWidget() is not self:
@@ -169,7 +168,7 @@ class ShopperScreen(Screen):
             prompt = page.present(context)  # now that it has its size
         self.header.present(context, prompt, page in self._opened)
         opened = next((way for way, each in self._ways.items() if each is page), None)
-        self.bar.present(context, opened, page in self._opened or page is self.question, self.is_low)
+        self.bar.present(context, opened, page in self._opened or page is self.question, self.is_lowered)
 
     def _redraw(self) -> None:
         self._touched_at = time.monotonic()
@@ -186,13 +185,13 @@ class ShopperScreen(Screen):
             self._has_begun = False
             self._post(Tapped(offer, self.language))
 
-    def _go(self, page: Page) -> None:
+    def _go(self, page: ShopperPage) -> None:
         """By the bar. From there, Back leads to the start; only the language returns to where the shopper was."""
         if page is not self.languages:
             self._opened.clear()
         self._open(page)
 
-    def _open(self, page: Page) -> None:
+    def _open(self, page: ShopperPage) -> None:
         page.open()
         self._opened = [*(each for each in self._opened if each is not page), page]
         self._redraw()
@@ -206,7 +205,7 @@ class ShopperScreen(Screen):
         self.go_back()
 
     def _toggle_reach(self) -> None:
-        self.is_low = not self.is_low
+        self.is_lowered = not self.is_lowered
         self.arrange(self.rect())
         self._abandoned.start(round(1000 * ABANDONED))
 
@@ -222,7 +221,7 @@ class ShopperScreen(Screen):
     def _reset_if_abandoned(self) -> None:
         if self.view and not self.view.is_loaded:
             self._reset()
-            self.is_low = False
+            self.is_lowered = False
             self.arrange(self.rect())
 
 

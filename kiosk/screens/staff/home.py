@@ -4,24 +4,24 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, cast
 
-from kiosk.office.installer import Installer
-from kiosk.screens.application import Ending, end
-from kiosk.screens.manager.backups import open_backups
-from kiosk.screens.manager.dashboard import open_dashboard
-from kiosk.screens.manager.scales import ScalesPage
-from kiosk.screens.setup.wizard import WizardPage
+from kiosk.screens.application import ExitAction, exit_event_loop
 from kiosk.screens.staff.change_log import open_change_log
 from kiosk.screens.staff.clock import ClockPage
+from kiosk.screens.staff.common_pages import HALF_WIDTH, ListItem, ListPage
 from kiosk.screens.staff.login import PeoplePage
+from kiosk.screens.staff.manager.backups import open_backups
+from kiosk.screens.staff.manager.dashboard import open_dashboard
+from kiosk.screens.staff.manager.scales import ScalesPage
 from kiosk.screens.staff.markdowns import MarkdownsPage
 from kiosk.screens.staff.navigator import Navigator, StaffPage
 from kiosk.screens.staff.packing import PackingSetupPage
-from kiosk.screens.staff.page import HALF_WIDTH, Entry, ListPage
 from kiosk.screens.staff.photos import PhotoReviewPage
 from kiosk.screens.staff.price_lists import PriceListsPage
 from kiosk.screens.staff.products import PricesPage
+from kiosk.screens.staff.setup.wizard import WizardPage
 from kiosk.screens.staff.teaching import TeachMenuPage
 from kiosk.screens.staff.training import open_training
+from kiosk.setup.installer import Installer
 from kiosk.staff.permissions import Permission
 
 
@@ -35,21 +35,21 @@ class HomePage(ListPage):
 
     def refresh(self) -> None:
         self.title = self.session.settings.store.name
-        self.note = self.wording.tr("Logged in: {name}", name=self.session.author)
+        self.note = self.localizer.tr("Logged in: {name}", name=self.session.author)
         self.show_list(self._menu())
 
-    def _menu(self) -> list[Entry]:
+    def _menu(self) -> list[ListItem]:
         session = self.session
         navigator = self.navigator
         snapshot = session.snapshot
-        tr = self.wording.tr
+        tr = self.localizer.tr
         items = []
 
         def add(
             permission: Permission, title: str, remark: str, icon: str, on_tap: Callable[[], object], count: int = 0
         ) -> None:
             if session.is_allowed(permission):
-                items.append(Entry(title, value=str(count or ""), tapped=on_tap, remark=remark, icon=icon))
+                items.append(ListItem(title, value=str(count or ""), on_tap=on_tap, remark=remark, icon=icon))
 
         def opens(make_page: Callable[[Navigator], StaffPage]) -> Callable[[], None]:
             return lambda: navigator.open(make_page(navigator))
@@ -156,7 +156,7 @@ class HomePage(ListPage):
             tr("Leave to the desktop"),
             remark=tr("Closes this program"),
             icon="exit",
-            on_tap=partial(end, Ending.QUIT),
+            on_tap=partial(exit_event_loop, ExitAction.QUIT),
         )
         add(
             Permission.SET_TIME,
@@ -169,7 +169,7 @@ class HomePage(ListPage):
 
     def _set_up(self) -> None:
         if self.session.kiosk:
-            end(Ending.SET_UP)  # the kiosk must release its devices first
+            exit_event_loop(ExitAction.SET_UP)  # the kiosk must release its devices first
         elif self._sets_up:
             self._open_wizard()
         else:

@@ -8,7 +8,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Qt, Signal
 
-from kiosk.errors import UserError, explain
+from kiosk.errors import UserError, describe_error
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ class JobRunner(QObject):
                 except Exception as error:
                     if not isinstance(error, UserError | ValueError | OSError):
                         log.exception("A job of the staff screens failed")
-                    callback = partial(on_error, explain(error))
+                    callback = partial(on_error, describe_error(error))
                 self._finished.emit(callback)
 
         self.pending += 1

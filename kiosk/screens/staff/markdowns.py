@@ -4,37 +4,37 @@ from datetime import time
 from decimal import Decimal
 from functools import partial
 
-from kiosk.office.entries import read_clock, read_reduction
-from kiosk.screens.kit.buttons import Look
-from kiosk.screens.staff.editor import REDUCTION_KEYS, TIME_KEYS, NumberEditor
+from kiosk.i18n import Localizer
+from kiosk.screens.staff.common_pages import HALF_WIDTH, ChoicePage, ListItem, ListPage, QuestionPage
+from kiosk.screens.staff.editors import REDUCTION_KEYS, TIME_KEYS, NumberEditor
 from kiosk.screens.staff.navigator import Action, Navigator
-from kiosk.screens.staff.page import HALF_WIDTH, Chooser, Entry, ListPage, Question
 from kiosk.screens.staff.product_list import ProductPicker
-from kiosk.selling.markdowns import Markdown, Target
+from kiosk.screens.widgets.buttons import ButtonStyle
+from kiosk.selling.markdowns import Markdown, MarkdownTarget
 from kiosk.selling.product import Product
 from kiosk.staff.markdowns import MarkdownStep, add_markdown
+from kiosk.staff.parsing import parse_reduction, parse_time
 from kiosk.staff.permissions import Permission
-from kiosk.storage.markdowns import edit_markdowns
-from kiosk.wording import Wording
+from kiosk.storage.catalog import edit_markdowns
 
 MAX_NAMES_IN_MESSAGE = 5
 MIDNIGHT = time(0)
 
 
-def _format_reduction(wording: Wording, reduction: int | Decimal) -> str:
+def _format_reduction(localizer: Localizer, reduction: int | Decimal) -> str:
     """Return a new price, or a percentage off. Chinese says how many tenths are left to pay."""
     if isinstance(reduction, Decimal):
-        return wording.money(reduction)
-    if wording.language == "zh":
+        return localizer.money(reduction)
+    if localizer.language == "zh":
         return f"{(100 - reduction) / 10:g}折"
     return f"−{reduction}%"
 
 
-def _format_end(wording: Wording, starts: time, ends: time) -> str:
+def _format_end(localizer: Localizer, starts: time, ends: time) -> str:
     if ends == MIDNIGHT:
         return "24:00"
     if ends <= starts:
-        return wording.tr("{time} the next day", time=f"{ends:%H:%M}")
+        return localizer.tr("{time} the next day", time=f"{ends:%H:%M}")
     return f"{ends:%H:%M}"
 
 
@@ -42,30 +42,30 @@ class MarkdownsPage(ListPage):
     """Lists the markdowns that are set. A tap on one offers to end it."""
 
     def refresh(self) -> None:
-        tr = self.wording.tr
+        tr = self.localizer.tr
         self.title = tr("Markdowns")
         self.note = tr("If several apply, the shopper gets the lowest price.")
         self.show_list(self.session.snapshot.markdowns, self._markdown_item, tr("Nothing is marked down."))
-        self.offer(
+        self.set_actions(
             Action(tr("A category"), self._choose_category, icon="plus"),
-            Action(tr("A product"), self._choose_product, Look.MAIN, "plus"),
+            Action(tr("A product"), self._choose_product, ButtonStyle.PRIMARY, "plus"),
         )
 
-    def _markdown_item(self, markdown: Markdown) -> Entry:
-        wording = self.wording
+    def _markdown_item(self, markdown: Markdown) -> ListItem:
+        localizer = self.localizer
         snapshot = self.session.snapshot
         product = snapshot.products.get(markdown.product or "")
         name = product.name if product else markdown.category or ""
-        days = wording.date(markdown.day) if markdown.day else wording.tr("Every day")
-        period = f"{days} · {markdown.starts:%H:%M}–{_format_end(wording, markdown.starts, markdown.ends)}"
+        days = localizer.date(markdown.day) if markdown.day else localizer.tr("Every day")
+        period = f"{days} · {markdown.starts:%H:%M}–{_format_end(localizer, markdown.starts, markdown.ends)}"
         if product and markdown.amount and markdown.fits(product):
-            value = wording.price_per(markdown.price_of(self.session.settings.rules, product), product.per)
+            value = localizer.price_per(markdown.price_of(self.session.settings.rules, product), product.per)
         else:
-            value = _format_reduction(wording, markdown.percent or markdown.amount or 0)
-        return Entry(
+            value = _format_reduction(localizer, markdown.percent or markdown.amount or 0)
+        return ListItem(
             name,
             value=value,
-            tapped=partial(self._ask_to_end, markdown, name, period),
+            on_tap=partial(self._ask_to_end, markdown, name, period),
             remark=period,
             icon="grid",
             picture=snapshot.index.pictures.get(markdown.product or ""),
@@ -73,10 +73,10 @@ class MarkdownsPage(ListPage):
         )
 
     def _ask_to_end(self, markdown: Markdown, name: str, period: str) -> None:
-        tr = self.wording.tr
+        tr = self.localizer.tr
         keep = Action(tr("Keep it"), lambda: None)
-        end = Action(tr("End it"), partial(self._end, markdown), Look.ALARM)
-        self.navigator.open(Question(self.navigator, name, period, keep, end))
+        end = Action(tr("End it"), partial(self._end, markdown), ButtonStyle.ALARM)
+        self.navigator.open(QuestionPage(self.navigator, name, period, keep, end))
 
     def _end(self, markdown: Markdown) -> None:
         job = partial(edit_markdowns, self.session.store, self.session.author, ended=[markdown])
@@ -84,18 +84,18 @@ class MarkdownsPage(ListPage):
 
     def _choose_category(self) -> None:
         options = [
-            Entry(category, tapped=partial(self._open_form, Target(category=category)))
+            ListItem(category, on_tap=partial(self._open_form, MarkdownTarget(category=category)))
             for category in self.session.snapshot.index.categories
         ]
-        self.navigator.open(Chooser(self.navigator, self.wording.tr("Mark down"), options))
+        self.navigator.open(ChoicePage(self.navigator, self.localizer.tr("Mark down"), options))
 
     def _choose_product(self) -> None:
         def on_picked(product: Product) -> None:
-            self._open_form(Target(code=product.code, per=product.per))
+            self._open_form(MarkdownTarget(code=product.code, per=product.per))
 
-        self.navigator.open(ProductPicker(self.navigator, self.wording.tr("Mark down"), on_picked))
+        self.navigator.open(ProductPicker(self.navigator, self.localizer.tr("Mark down"), on_picked))
 
-    def _open_form(self, target: Target) -> None:
+    def _open_form(self, target: MarkdownTarget) -> None:
         form = MarkdownForm(self.navigator, target)
         self.navigator.open(form)
         form.ask_reduction(index=0, starts=None)
@@ -104,7 +104,7 @@ class MarkdownsPage(ListPage):
 class MarkdownForm(ListPage):
     """Collects a new markdown's steps, its end, and whether it repeats."""
 
-    def __init__(self, navigator: Navigator, target: Target) -> None:
+    def __init__(self, navigator: Navigator, target: MarkdownTarget) -> None:
         super().__init__(navigator, HALF_WIDTH)
         self._target = target
         self._steps: list[MarkdownStep] = []
@@ -112,23 +112,27 @@ class MarkdownForm(ListPage):
         self._is_daily = False
 
     def refresh(self) -> None:
-        wording = self.wording
-        tr = wording.tr
+        localizer = self.localizer
+        tr = localizer.tr
         product = self.session.snapshot.products.get(self._target.code or "")
         self.title = product.name if product else self._target.category or ""
-        self.note = tr("Now {price}.", price=wording.unit_price(product)) if product else ""
+        self.note = tr("Now {price}.", price=localizer.unit_price(product)) if product else ""
         items = []
         for index, step in enumerate(self._steps):
             starts = f"{step.starts:%H:%M}" if step.starts else tr("now")
-            reduction = _format_reduction(wording, step.reduction)
-            items.append(Entry(tr("From"), starts, tapped=partial(self._ask_start, index)))
-            items.append(Entry(tr("Markdown"), reduction, tapped=partial(self.ask_reduction, index, step.starts)))
-        items.append(Entry(tr("Until"), _format_end(wording, self._first_start(), self._ends), tapped=self._ask_end))
-        items.append(Entry(tr("Repeat"), tr("Every day") if self._is_daily else tr("Once"), tapped=self._toggle_daily))
+            reduction = _format_reduction(localizer, step.reduction)
+            items.append(ListItem(tr("From"), starts, on_tap=partial(self._ask_start, index)))
+            items.append(ListItem(tr("Markdown"), reduction, on_tap=partial(self.ask_reduction, index, step.starts)))
+        items.append(
+            ListItem(tr("Until"), _format_end(localizer, self._first_start(), self._ends), on_tap=self._ask_end)
+        )
+        items.append(
+            ListItem(tr("Repeat"), tr("Every day") if self._is_daily else tr("Once"), on_tap=self._toggle_daily)
+        )
         self.show_list(items)
-        self.offer(
+        self.set_actions(
             Action(tr("Add a step"), partial(self._ask_start, len(self._steps)), icon="plus"),
-            Action(tr("Save"), self._save, Look.MAIN, "check", enabled=bool(self._steps)),
+            Action(tr("Save"), self._save, ButtonStyle.PRIMARY, "check", enabled=bool(self._steps)),
         )
 
     def ask_reduction(self, index: int, starts: time | None) -> None:
@@ -140,9 +144,9 @@ class MarkdownForm(ListPage):
             else:
                 self._steps.append(MarkdownStep(starts, reduction))
 
-        parse = partial(read_reduction, settings=self.session.settings)
-        note = self.wording.tr("Type 30% or 7折 to take off thirty percent, or type the new price.")
-        self.navigator.open(NumberEditor(self.navigator, self.title, parse, on_typed, note=note, rows=REDUCTION_KEYS))
+        parse = partial(parse_reduction, settings=self.session.settings)
+        note = self.localizer.tr("Type 30% or 7折 to take off thirty percent, or type the new price.")
+        self.navigator.open(NumberEditor(self.navigator, self.title, parse, on_typed, note=note, layout=REDUCTION_KEYS))
 
     def _first_start(self) -> time:
         if self._steps and self._steps[0].starts:
@@ -155,7 +159,7 @@ class MarkdownForm(ListPage):
         is_new = index == len(self._steps)
 
         def parse(typed: str) -> time | None:
-            return read_clock(typed) if typed else None
+            return parse_time(typed) if typed else None
 
         def on_typed(starts: time | None) -> None:
             if starts is None and not is_first:
@@ -166,16 +170,16 @@ class MarkdownForm(ListPage):
             else:
                 self._steps[index] = self._steps[index]._replace(starts=starts)
 
-        tr = self.wording.tr
+        tr = self.localizer.tr
         note = tr("Leave it empty to start now.") if is_first else tr("Leave it empty to remove this step.")
-        self.navigator.open(NumberEditor(self.navigator, tr("From"), parse, on_typed, note=note, rows=TIME_KEYS))
+        self.navigator.open(NumberEditor(self.navigator, tr("From"), parse, on_typed, note=note, layout=TIME_KEYS))
 
     def _ask_end(self) -> None:
         def on_typed(ends: time) -> None:
             self._ends = ends
 
         self.navigator.open(
-            NumberEditor(self.navigator, self.wording.tr("Until"), read_clock, on_typed, rows=TIME_KEYS)
+            NumberEditor(self.navigator, self.localizer.tr("Until"), parse_time, on_typed, layout=TIME_KEYS)
         )
 
     def _toggle_daily(self) -> None:
@@ -202,5 +206,5 @@ class MarkdownForm(ListPage):
             if len(left_out) > MAX_NAMES_IN_MESSAGE:
                 names += "…"
             self.navigator.show_error(
-                self.wording.tr("Left out, as their barcode holds no price: {names}", names=names)
+                self.localizer.tr("Left out, as their barcode holds no price: {names}", names=names)
             )

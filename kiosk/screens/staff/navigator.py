@@ -13,16 +13,15 @@ from typing import Any, TypeVar
 from PySide6.QtCore import QObject, QRect, Signal
 from PySide6.QtWidgets import QWidget
 
-from kiosk.screens.kit import theme
-from kiosk.screens.kit.boxes import across, centred, down, place
-from kiosk.screens.kit.buttons import Button, Look
-from kiosk.screens.kit.touch import Touchable
-from kiosk.screens.kit.widgets import Panel
+from kiosk.i18n import Localizer
 from kiosk.screens.staff.jobs import JobRunner
+from kiosk.screens.widgets import theme
+from kiosk.screens.widgets.boxes import centred, place, split_columns, split_rows
+from kiosk.screens.widgets.buttons import Button, ButtonStyle, Touchable
+from kiosk.screens.widgets.display import Panel
 from kiosk.staff.permissions import Permission
 from kiosk.staff.session import StaffSession
 from kiosk.storage.alerts import Alert
-from kiosk.wording import Wording
 
 Result = TypeVar("Result")
 
@@ -34,8 +33,8 @@ class Action:
     """A button at the bottom of a page."""
 
     caption: str
-    tapped: Callable[[], object]
-    look: Look = Look.PLAIN
+    on_tap: Callable[[], object]
+    style: ButtonStyle = ButtonStyle.PLAIN
     icon: str = ""
     enabled: bool = True
 
@@ -43,7 +42,7 @@ class Action:
 class StaffPage(Panel):
     """One page inside the staff screens' frame: a body above a row of actions."""
 
-    patience = 120.0  # seconds without a touch before staff are logged out
+    idle_timeout = 120.0  # seconds without a touch before staff are logged out
 
     def __init__(self, navigator: "Navigator") -> None:
         super().__init__(navigator.container)
@@ -56,12 +55,12 @@ class StaffPage(Panel):
         self.unsaved_warning = ""  # if set, staff must confirm before they leave the page
         self.buttons = [Button(self, partial(self._trigger_action, slot)) for slot in range(MAX_ACTIONS)]
         self._actions: Sequence[Action] = ()
-        self.offer()
+        self.set_actions()
         self.hide()
 
     @property
-    def wording(self) -> Wording:
-        return self.navigator.wording
+    def localizer(self) -> Localizer:
+        return self.navigator.localizer
 
     def refresh(self) -> None:
         """Set the title, the note, the actions and the body. This is called after every tap and every job."""
@@ -76,8 +75,8 @@ class StaffPage(Panel):
     def on_enter(self) -> bool:
         """Trigger the main action, and return whether there is one."""
         for action in self._actions:
-            if action.look is Look.MAIN and action.enabled:
-                action.tapped()
+            if action.style is ButtonStyle.PRIMARY and action.enabled:
+                action.on_tap()
                 return True
         return False
 
@@ -88,14 +87,14 @@ class StaffPage(Panel):
     def on_close(self) -> None:
         """Release what the page holds. This is called once, however the page is closed."""
 
-    def offer(self, *actions: Action) -> None:
+    def set_actions(self, *actions: Action) -> None:
         """Show these actions as the page's buttons."""
         has_new_count = len(actions) != len(self._actions)
         self._actions = actions
         for slot, button in enumerate(self.buttons):
             button.setVisible(slot < len(actions))
         for button, action in zip(self.buttons, actions, strict=False):
-            button.set(action.caption, action.look, action.icon)
+            button.set(action.caption, action.style, action.icon)
             button.setEnabled(action.enabled)
         if has_new_count:
             self.arrange(self.rect())
@@ -103,13 +102,13 @@ class StaffPage(Panel):
     def arrange(self, box: QRect) -> None:
         count = len(self._actions)
         gap = self.px(10)
-        body, bar = down(box, 1.0, theme.finger(self, 76) if count else 0, gap=gap)
+        body, bar = split_rows(box, 1.0, theme.touch_size(self, 76) if count else 0, gap=gap)
         bar = centred(bar, max(self.px(520), count * self.px(340)), bar.height())
-        place(self.buttons, across(bar, *[1.0] * count, gap=gap))
+        place(self.buttons, split_columns(bar, *[1.0] * count, gap=gap))
         self.lay_out(body)
 
     def _trigger_action(self, slot: int) -> None:
-        self._actions[slot].tapped()
+        self._actions[slot].on_tap()
 
 
 class Navigator(QObject):
@@ -138,8 +137,8 @@ class Navigator(QObject):
         self.last_active = 0.0
 
     @property
-    def wording(self) -> Wording:
-        return Wording(self.session.settings, self.language, for_staff=True)
+    def localizer(self) -> Localizer:
+        return Localizer(self.session.settings, self.language, for_staff=True)
 
     @property
     def page(self) -> StaffPage:
@@ -207,7 +206,7 @@ class Navigator(QObject):
         self._set_message(error, is_error=True)
 
     def _set_message(self, message: object, is_error: bool) -> None:
-        self.message = self.wording.said(message).replace("\n", " ")
+        self.message = self.localizer.translate(message).replace("\n", " ")
         self.is_error = is_error
         self.redraw()
 
@@ -265,7 +264,7 @@ class Navigator(QObject):
     def _set_busy(self, is_busy: bool) -> None:
         self.is_busy = is_busy
         self.progress = ""
-        Touchable.are_held = is_busy
+        Touchable.are_blocked = is_busy
         if is_busy:
             self.message = ""
         self.keep_awake()

@@ -10,23 +10,22 @@ from functools import partial
 from PySide6.QtCore import QRect, QTimer
 
 from hardware.printers.printer import PrintResult
-from kiosk.catalog.fields import weight_text
-from kiosk.office.entries import read_tare, tare_unit
-from kiosk.screens.kit import theme
-from kiosk.screens.kit.boxes import across, down, place
-from kiosk.screens.kit.buttons import Look
-from kiosk.screens.kit.widgets import Text
-from kiosk.screens.staff.editor import NumberEditor
+from kiosk.catalog.fields import format_weight
+from kiosk.screens.staff.common_pages import ListItem, ListPage
+from kiosk.screens.staff.editors import NumberEditor
 from kiosk.screens.staff.navigator import Action, Navigator
-from kiosk.screens.staff.page import Entry, ListPage
 from kiosk.screens.staff.product_list import ProductPicker
-from kiosk.selling.events import Pack, Packing, PackingChanged, Relabelled, VoidAsked
+from kiosk.screens.widgets import theme
+from kiosk.screens.widgets.boxes import place, split_columns, split_rows
+from kiosk.screens.widgets.buttons import ButtonStyle
+from kiosk.screens.widgets.display import Text
+from kiosk.selling.events import Pack, Packing, PackingChanged, RelabelRequested, VoidRequested
 from kiosk.selling.notices import Notice
-from kiosk.selling.packing import as_packed
-from kiosk.selling.product import Product
+from kiosk.selling.product import Product, as_packed
 from kiosk.selling.view import Stage, View
+from kiosk.staff.parsing import parse_tare, tare_unit
 from kiosk.staff.session import KioskHandle
-from kiosk.storage.ledger.sales import RecordedPack, live_packs
+from kiosk.storage.ledger.queries import RecordedPack, read_valid_packs
 
 MAX_PACK_AGE = timedelta(days=60)  # how far back a pack's earlier label is looked for
 POLL_MILLISECONDS = 50
@@ -43,22 +42,24 @@ class PackingSetupPage(ListPage):
         self._is_marked_down = False
 
     def refresh(self) -> None:
-        tr = self.wording.tr
+        tr = self.localizer.tr
         product = self.session.snapshot.products.get(self._code)
         price = tr("Marked-down price, if any") if self._is_marked_down else tr("The usual price")
         self.title = tr("Pre-packing")
         self.note = tr("Reports list these labels separately from sales to shoppers.")
         self.show_list(
             [
-                Entry(tr("Product"), product.name if product else "", tapped=self._choose_product),
-                Entry(tr("Tray"), weight_text(self._tray_grams), tapped=self._ask_tray_weight),
-                Entry(tr("Weigh the empty tray"), tapped=self._weigh_tray),
-                Entry(tr("Price on the labels"), price, tapped=self._toggle_markdown),
+                ListItem(tr("Product"), product.name if product else "", on_tap=self._choose_product),
+                ListItem(tr("Tray"), format_weight(self._tray_grams), on_tap=self._ask_tray_weight),
+                ListItem(tr("Weigh the empty tray"), on_tap=self._weigh_tray),
+                ListItem(tr("Price on the labels"), price, on_tap=self._toggle_markdown),
             ]
         )
-        self.offer(
+        self.set_actions(
             Action(tr("Relabel"), partial(self._start, relabelling=True), enabled=product is not None),
-            Action(tr("Start"), partial(self._start, relabelling=False), Look.MAIN, "label", product is not None),
+            Action(
+                tr("Start"), partial(self._start, relabelling=False), ButtonStyle.PRIMARY, "label", product is not None
+            ),
         )
 
     def _choose_product(self) -> None:
@@ -67,15 +68,15 @@ class PackingSetupPage(ListPage):
             self._tray_grams = product.tare_grams or self._tray_grams
             self._is_marked_down = False
 
-        self.navigator.open(ProductPicker(self.navigator, self.wording.tr("Product"), on_picked))
+        self.navigator.open(ProductPicker(self.navigator, self.localizer.tr("Product"), on_picked))
 
     def _ask_tray_weight(self) -> None:
         def on_typed(grams: Decimal) -> None:
             self._tray_grams = grams
 
         settings = self.session.settings
-        name = self.wording.tr("Tray")
-        parse = partial(read_tare, settings=settings)
+        name = self.localizer.tr("Tray")
+        parse = partial(parse_tare, settings=settings)
         self.navigator.open(NumberEditor(self.navigator, f"{name} ({tare_unit(settings)})", parse, on_typed))
 
     def _weigh_tray(self) -> None:
@@ -84,7 +85,7 @@ class PackingSetupPage(ListPage):
             self._tray_grams = self.session.settings.rules.grams(view.weight)
             self.navigator.redraw()
         else:
-            self.navigator.show_error(self.wording.tr("Put the empty tray on the scale first."))
+            self.navigator.show_error(self.localizer.tr("Put the empty tray on the scale first."))
 
     def _toggle_markdown(self) -> None:
         self._is_marked_down = not self._is_marked_down
@@ -117,30 +118,30 @@ class PackingPage(ListPage):
         self._follow_view()
 
     def refresh(self) -> None:
-        wording = self.wording
-        tr = wording.tr
+        localizer = self.localizer
+        tr = localizer.tr
         packing = self._packing
         product = as_packed(self._product(), packing.tray_grams, packing.marked_down)
-        self.title = f"{product.name} · {wording.unit_price(product)}"
+        self.title = f"{product.name} · {localizer.unit_price(product)}"
         if packing.relabelling:
             self.note = tr("A pack keeps its date and its tray's weight.")
         else:
-            tray = tr("Tray {weight}", weight=weight_text(packing.tray_grams))
+            tray = tr("Tray {weight}", weight=format_weight(packing.tray_grams))
             self.note = tray + " · " + tr("Labels: {count}", count=len(self._packs))
         if view := self._view:
-            self.weight.set("– – –" if view.weight is None else wording.weight(view.weight))
+            self.weight.set("– – –" if view.weight is None else localizer.weight(view.weight))
             self.status.set(*self._status(view))
         self.show_list(self._packs, self._pack_item)
         sale_id = self._voidable_sale_id()
-        void = partial(self._kiosk.post, VoidAsked(sale_id))
-        self.offer(
-            Action(tr("Void the last label"), void, Look.DANGER, enabled=bool(sale_id)),
-            Action(tr("Done"), self.navigator.close_page, Look.MAIN, "check"),
+        void = partial(self._kiosk.post, VoidRequested(sale_id))
+        self.set_actions(
+            Action(tr("Void the last label"), void, ButtonStyle.DANGER, enabled=bool(sale_id)),
+            Action(tr("Done"), self.navigator.close_page, ButtonStyle.PRIMARY, "check"),
         )
 
     def lay_out(self, box: QRect) -> None:
-        top, rows = down(box, self.px(150), 1.0, gap=self.px(10))
-        place((self.weight, self.status), across(top, 1.0, 1.4, gap=self.px(20)))
+        top, rows = split_rows(box, self.px(150), 1.0, gap=self.px(10))
+        place((self.weight, self.status), split_columns(top, 1.0, 1.4, gap=self.px(20)))
         super().lay_out(rows)
 
     def on_close(self) -> None:
@@ -162,13 +163,13 @@ class PackingPage(ListPage):
 
     def _status(self, view: View) -> tuple[str, str]:
         """Return what staff should do next, and the colour to say it in."""
-        tr = self.wording.tr
+        tr = self.localizer.tr
         if view.notice in (Notice.PRINT_FAILED, Notice.PRICE_CHANGED) or (view.has_failed and not view.notice):
             return tr("The label did not print. Lift the tray, and put it back."), theme.RED
         if view.notice:
-            return self.wording.notice(view.notice), theme.RED
+            return self.localizer.notice(view.notice), theme.RED
         if view.receipt and view.receipt.result is PrintResult.UNKNOWN:
-            return self.wording.notice(Notice.PRINT_UNKNOWN), theme.RED
+            return self.localizer.notice(Notice.PRINT_UNKNOWN), theme.RED
         if not view.is_loaded:
             return tr("Put a filled tray on the scale."), theme.INK
         if view.stage is Stage.DONE:
@@ -177,20 +178,20 @@ class PackingPage(ListPage):
             return tr("Tap the pack's old label in the list."), theme.INK
         return tr("weighing…"), theme.INK
 
-    def _pack_item(self, pack: RecordedPack) -> Entry:
-        wording = self.wording
-        amount = wording.weight(pack.quantity) if self._product().per.unit else f"× {pack.quantity}"
-        packed = wording.tr("Packed {date}", date=wording.date(pack.packed))
+    def _pack_item(self, pack: RecordedPack) -> ListItem:
+        localizer = self.localizer
+        amount = localizer.weight(pack.quantity) if self._product().per.unit else f"× {pack.quantity}"
+        packed = localizer.tr("Packed {date}", date=localizer.date(pack.packed))
         relabel = None
         if self._packing.relabelling:
-            load = self._view.load if self._view else 0
+            load = self._view.load_seq if self._view else 0
             old_pack = Pack(pack.id, pack.packed, self.session.settings.rules.grams(pack.tare))
-            relabel = partial(self._kiosk.post, Relabelled(load, old_pack))
-        return Entry(amount, value=wording.money(pack.total), tapped=relabel, remark=f"{packed} · {pack.barcode}")
+            relabel = partial(self._kiosk.post, RelabelRequested(load, old_pack))
+        return ListItem(amount, value=localizer.money(pack.total), on_tap=relabel, remark=f"{packed} · {pack.barcode}")
 
     def _read_packs(self) -> list[RecordedPack]:
         store = self.session.store
-        return live_packs(store, self._packing.code, (store.now() - MAX_PACK_AGE).date())
+        return read_valid_packs(store, self._packing.code, (store.now() - MAX_PACK_AGE).date())
 
     def _follow_view(self) -> None:
         old_view = self._view
@@ -198,7 +199,7 @@ class PackingPage(ListPage):
         self._view = view
         if view is None or view is old_view:
             return
-        if old_view is None or old_view.stage != view.stage or old_view.load != view.load:
+        if old_view is None or old_view.stage != view.stage or old_view.load_seq != view.load_seq:
             self._reload_packs(view.weight or Decimal(0))
             self.navigator.keep_awake()
         if old_view:  # the first view is read before the page is open
@@ -210,4 +211,4 @@ class PackingPage(ListPage):
             self._packs = sorted(packs, key=lambda pack: abs(pack.quantity + pack.tare - weight))
         else:
             self._packs = [pack for pack in packs if pack.id not in self._earlier_pack_ids]
-        self.rows.rewind()
+        self.rows.scroll_to_top()

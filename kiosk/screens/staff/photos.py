@@ -8,44 +8,43 @@ from PySide6.QtCore import QRect
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QWidget
 
-from kiosk.learning.similar import Group, Match
-from kiosk.learning.teaching import accept_examples
-from kiosk.screens.kit import theme
-from kiosk.screens.kit.boxes import inset
-from kiosk.screens.kit.buttons import Look
-from kiosk.screens.kit.images import draw_picture
-from kiosk.screens.kit.scroller import Scroller
-from kiosk.screens.kit.touch import Touchable
-from kiosk.screens.kit.widgets import Picture, Text, draw_box
+from kiosk.recognition.photo_search import SimilarGroup, SimilarPhoto
+from kiosk.recognition.teaching import accept_examples
+from kiosk.screens.staff.common_pages import HALF_WIDTH, ChoicePage, ListItem, ListPage, confirm, photo_box, split
 from kiosk.screens.staff.navigator import Action, Navigator, StaffPage
-from kiosk.screens.staff.page import HALF_WIDTH, Chooser, Entry, ListPage, confirm, photo_box, split
 from kiosk.screens.staff.product_list import ProductPicker
+from kiosk.screens.widgets import theme
+from kiosk.screens.widgets.boxes import inset
+from kiosk.screens.widgets.buttons import ButtonStyle, Touchable
+from kiosk.screens.widgets.display import Picture, Text, draw_box
+from kiosk.screens.widgets.images import draw_picture
+from kiosk.screens.widgets.scroller import Scroller
 from kiosk.selling.product import Product
 from kiosk.staff.permissions import Permission
 from kiosk.staff.products import UndoStep, set_picture
-from kiosk.storage.examples import Example, Source, read_examples, remove_examples
+from kiosk.storage.photos import Example, ExampleSource, read_examples, remove_examples
 
 OnDone = Callable[[object], object] | None
 
 
 def open_similar_photos(navigator: Navigator, photo: Path) -> None:
     """Search the store's photos for this one's likes. If it shows several things, staff first choose one."""
-    tr = navigator.wording.tr
+    tr = navigator.localizer.tr
 
-    def open_group(group: Group) -> None:
+    def open_group(group: SimilarGroup) -> None:
         navigator.open(SimilarPhotosPage(navigator, group))
 
-    def group_item(group: Group) -> Entry:
-        title = group.thing or tr("The whole photo")
-        return Entry(title, value=str(len(group.matches)), tapped=partial(open_group, group), picture=photo)
+    def group_item(group: SimilarGroup) -> ListItem:
+        title = group.label or tr("The whole photo")
+        return ListItem(title, value=str(len(group.matches)), on_tap=partial(open_group, group), picture=photo)
 
-    def show(groups: list[Group]) -> None:
+    def show(groups: list[SimilarGroup]) -> None:
         if len(groups) == 1:
             open_group(groups[0])
             return
         options = [group_item(group) for group in groups]
         note = tr("The photo shows several things. Choose one.")
-        navigator.open(Chooser(navigator, tr("Similar photos"), options, note, closes=False))
+        navigator.open(ChoicePage(navigator, tr("Similar photos"), options, note, closes=False))
 
     search = partial(navigator.session.photos.find_similar, photo, navigator.track_progress)
     navigator.run(Permission.MANAGE_PHOTOS, search, show)
@@ -62,7 +61,7 @@ def _ask_true_product(navigator: Navigator, example: Example, on_done: OnDone = 
     def on_picked(product: Product) -> None:
         _accept(navigator, example, product.code, on_done)
 
-    navigator.open(ProductPicker(navigator, navigator.wording.tr("What is it?"), on_picked))
+    navigator.open(ProductPicker(navigator, navigator.localizer.tr("What is it?"), on_picked))
 
 
 def _delete(navigator: Navigator, examples: list[Example], on_done: OnDone = None) -> None:
@@ -71,10 +70,10 @@ def _delete(navigator: Navigator, examples: list[Example], on_done: OnDone = Non
 
 
 def _confirm_delete(navigator: Navigator, title: str, examples: list[Example], on_done: OnDone = None) -> None:
-    tr = navigator.wording.tr
+    tr = navigator.localizer.tr
     question = tr("Delete {count} photos permanently?", count=len(examples))
     delete = partial(_delete, navigator, examples, on_done)
-    confirm(navigator, title, question, delete, style=Look.ALARM, caption=tr("Delete"))
+    confirm(navigator, title, question, delete, style=ButtonStyle.ALARM, caption=tr("Delete"))
 
 
 class Thumbnail(Touchable):
@@ -108,25 +107,25 @@ class PhotosPage(StaffPage):
         self._selected: set[Example] = set()
 
     def refresh(self) -> None:
-        tr = self.wording.tr
+        tr = self.localizer.tr
         stored = read_examples(self.session.store, self._code)
-        examples = [example for example in reversed(stored) if example.source is not Source.DOUBTFUL]
+        examples = [example for example in reversed(stored) if example.source is not ExampleSource.DOUBTFUL]
         self._selected &= set(examples)
         self.title = self.session.snapshot.products[self._code].name
         if examples:
             self.note = tr("{count} photos. Tap those that are wrong.", count=len(examples))
         else:
             self.note = tr("It has no photos yet.")
-        self.grid.present(self.wording, len(examples), lambda cell, index: self._bind(cell, examples[index]))
+        self.grid.show_items(self.localizer, len(examples), lambda cell, index: self._bind(cell, examples[index]))
 
         has_one = len(self._selected) == 1
         # A sale's photo is never shown to other shoppers.
-        may_be_picture = has_one and all(example.source is Source.TAUGHT for example in self._selected)
+        may_be_picture = has_one and all(example.source is ExampleSource.TAUGHT for example in self._selected)
         delete = partial(_confirm_delete, self.navigator, self.title, list(self._selected))
-        self.offer(
+        self.set_actions(
             Action(tr("Use as its picture"), self._use_as_picture, enabled=may_be_picture),
             Action(tr("Similar photos"), self._show_similar, icon="search", enabled=has_one),
-            Action(tr("Delete"), delete, Look.DANGER, "close", enabled=bool(self._selected)),
+            Action(tr("Delete"), delete, ButtonStyle.DANGER, "close", enabled=bool(self._selected)),
         )
 
     def lay_out(self, box: QRect) -> None:
@@ -134,7 +133,7 @@ class PhotosPage(StaffPage):
 
     def _bind(self, cell: Thumbnail, example: Example) -> None:
         cell.set(example, self._file_of(example), is_selected=example in self._selected)
-        cell.setAccessibleName(self.wording.tr("Photo of {time}", time=self.wording.moment(example.time)))
+        cell.setAccessibleName(self.localizer.tr("Photo of {time}", time=self.localizer.date_and_time(example.time)))
 
     def _file_of(self, example: Example) -> Path:
         return self.session.store.paths.example_photo(example.id)
@@ -150,7 +149,7 @@ class PhotosPage(StaffPage):
     def _use_as_picture(self) -> None:
         def on_saved(step: UndoStep | None) -> None:
             self.session.remember_undo(step)
-            self.navigator.show_message(self.wording.tr("Saved."))
+            self.navigator.show_message(self.localizer.tr("Saved."))
 
         file = self._file_of(self._selected.pop())
         job = partial(set_picture, self.session.store, self._code, file, self.session.author)
@@ -166,17 +165,17 @@ class PhotoReviewPage(StaffPage):
         self.question = Text(self, 40, bold=True)
 
     def refresh(self) -> None:
-        tr = self.wording.tr
+        tr = self.localizer.tr
         self.title = tr("Doubtful sales")
         if queue := self.session.snapshot.index.doubtful:
-            time = self.wording.moment(queue[0].time)
+            time = self.localizer.date_and_time(queue[0].time)
             self.note = tr("{count} photos to review. This one was taken {time}.", count=len(queue), time=time)
             self._show_photo(queue[0])
         else:
             self.note = tr("A sale may take 15 minutes to show here.")
             self.photo.set(None)
             self.question.set(tr("There are no photos to review."))
-            self.offer()
+            self.set_actions()
 
     def lay_out(self, box: QRect) -> None:
         photo, question = split(box, 1.4, 1.0, gap=self.px(20))
@@ -185,48 +184,48 @@ class PhotoReviewPage(StaffPage):
 
     def _show_photo(self, example: Example) -> None:
         navigator = self.navigator
-        tr = self.wording.tr
+        tr = self.localizer.tr
         file = self.session.store.paths.example_photo(example.id)
         sold_as = self.session.snapshot.products[example.product]
         self.photo.set(file)
         self.question.set(tr("It was sold as {name}. Is that right?", name=sold_as.name))
-        self.offer(
-            Action(tr("Discard the photo"), partial(_delete, navigator, [example]), Look.DANGER),
+        self.set_actions(
+            Action(tr("Discard the photo"), partial(_delete, navigator, [example]), ButtonStyle.DANGER),
             Action(tr("Similar photos"), partial(open_similar_photos, navigator, file)),
             Action(tr("It is something else"), partial(_ask_true_product, navigator, example)),
-            Action(tr("Yes"), partial(_accept, navigator, example, example.product), Look.MAIN, "check"),
+            Action(tr("Yes"), partial(_accept, navigator, example, example.product), ButtonStyle.PRIMARY, "check"),
         )
 
 
 class SimilarPhotosPage(ListPage):
     """Lists the photos that a search found for one thing."""
 
-    def __init__(self, navigator: Navigator, group: Group) -> None:
+    def __init__(self, navigator: Navigator, group: SimilarGroup) -> None:
         super().__init__(navigator, HALF_WIDTH, row_height=120)
         self._group = group
         self._corrected: set[Path] = set()  # those that staff have since deleted or relabelled
 
     def refresh(self) -> None:
-        tr = self.wording.tr
+        tr = self.localizer.tr
         group = self._group
-        self.title = group.thing or tr("Similar photos")
-        if group.thing:
+        self.title = group.label or tr("Similar photos")
+        if group.label:
             self.note = tr("The most alike first. Amber ones were sold or taught as something else.")
         matches = [match for match in group.matches if match.photo not in self._corrected]
         self.show_list(matches, self._match_item, tr("Nothing was found."))
 
-    def _match_item(self, match: Match) -> Entry:
-        tr = self.wording.tr
-        time = self.wording.moment(match.time)
+    def _match_item(self, match: SimilarPhoto) -> ListItem:
+        tr = self.localizer.tr
+        time = self.localizer.date_and_time(match.time)
         origin = tr("Sold {time}", time=time) if match.sale else tr("Taught {time}", time=time)
 
         def open_match() -> None:
             self.navigator.open(MatchPage(self.navigator, match, origin, partial(self._corrected.add, match.photo)))
 
-        return Entry(
+        return ListItem(
             match.name,
             value=tr("Flagged") if match.is_flagged else "",
-            tapped=open_match,
+            on_tap=open_match,
             remark=origin,
             picture=match.photo,
             is_warning=match.is_mismatch,
@@ -236,7 +235,7 @@ class SimilarPhotosPage(ListPage):
 class MatchPage(StaffPage):
     """Shows one similar photo. If the camera has learned it, staff can delete or relabel it."""
 
-    def __init__(self, navigator: Navigator, match: Match, note: str, on_corrected: Callable[[], None]) -> None:
+    def __init__(self, navigator: Navigator, match: SimilarPhoto, note: str, on_corrected: Callable[[], None]) -> None:
         super().__init__(navigator)
         self.title = match.name
         self.note = note
@@ -247,10 +246,12 @@ class MatchPage(StaffPage):
     def refresh(self) -> None:
         if self._example is None:
             return
-        tr = self.wording.tr
+        tr = self.localizer.tr
         delete = partial(_confirm_delete, self.navigator, self.title, [self._example], self._finish)
         relabel = partial(_ask_true_product, self.navigator, self._example, self._finish)
-        self.offer(Action(tr("Delete"), delete, Look.DANGER, "close"), Action(tr("It is something else"), relabel))
+        self.set_actions(
+            Action(tr("Delete"), delete, ButtonStyle.DANGER, "close"), Action(tr("It is something else"), relabel)
+        )
 
     def lay_out(self, box: QRect) -> None:
         self.photo.setGeometry(photo_box(box))

@@ -8,18 +8,17 @@ from functools import partial
 from pathlib import Path
 
 from kiosk.catalog import cells, import_export
-from kiosk.catalog.fields import differences
+from kiosk.catalog.fields import COLUMN_NAMES, IGNORE, list_differences
 from kiosk.catalog.import_export import ColumnPreview, ImportPreview
-from kiosk.catalog.lists.layout import REPEATABLE, Answers
-from kiosk.catalog.lists.layout import Question as ColumnQuestion
-from kiosk.catalog.lists.price_list import Changes, ImportOptions, Problem
+from kiosk.catalog.lists.layout import REPEATABLE_FIELDS, Answers
+from kiosk.catalog.lists.layout import ColumnQuestion as ColumnQuestion
+from kiosk.catalog.lists.price_list import ImportChanges, ImportOptions, RowProblem
 from kiosk.catalog.sellable import is_leap
-from kiosk.catalog.vocabulary import COLUMN_NAMES, IGNORE
 from kiosk.files import readable_path
-from kiosk.screens.kit.buttons import Look
+from kiosk.screens.staff.common_pages import ChoicePage, ListItem, ListPage, confirm
 from kiosk.screens.staff.navigator import Action, Navigator
-from kiosk.screens.staff.page import Chooser, Entry, ListPage, confirm
 from kiosk.screens.staff.products import choose_unit
+from kiosk.screens.widgets.buttons import ButtonStyle
 from kiosk.selling.product import Product
 from kiosk.selling.units import Per
 from kiosk.staff.permissions import Permission
@@ -28,10 +27,10 @@ MAX_COLUMNS_ASKED = 3  # a till's export has dozens that do not matter; they are
 SAMPLE_CELLS = 3
 
 # Problems and products may be thousands, so they become list items only when they come into sight.
-Line = Entry | Problem | Product
+Line = ListItem | RowProblem | Product
 
 
-def preview_import(navigator: Navigator, file: Path) -> None:
+def open_import_preview(navigator: Navigator, file: Path) -> None:
     """Read a price list, and open the page that shows what it would change."""
     store = navigator.session.store
 
@@ -56,7 +55,7 @@ class ImportPage(ListPage):
     # What the page shows
 
     def refresh(self) -> None:
-        tr = self.wording.tr
+        tr = self.localizer.tr
         preview = self._preview
         self.title = readable_path(self._file, self.session.settings.store.code_page).name
         lines: list[Line]
@@ -65,29 +64,34 @@ class ImportPage(ListPage):
             lines = [*self._open_points(changes), *changes.problems, *changes.changed]
             lines += [*changes.withdrawn, *changes.added]
         elif preview.question:
-            self.note = self.wording.said(preview.question.cause)
+            self.note = self.localizer.translate(preview.question.cause)
             lines = [*self._candidate_columns(preview.question)]
         else:
             self.note = tr("This file cannot be imported.")
-            lines = [Entry(text.strip(), is_warning=True) for text in self.wording.said(preview.refusal).split("\n")]
+            lines = [
+                ListItem(text.strip(), is_warning=True)
+                for text in self.localizer.translate(preview.refusal).split("\n")
+            ]
         self.show_list(lines, self._line_item, tr("It changes nothing."))
         self._refresh_actions(preview.changes)
 
-    def _refresh_actions(self, changes: Changes | None) -> None:
-        tr = self.wording.tr
+    def _refresh_actions(self, changes: ImportChanges | None) -> None:
+        tr = self.localizer.tr
         columns = Action(tr("Columns"), self._show_columns, enabled=bool(self._preview.columns))
         replace_all = Action(tr("Take absent products off sale"), self._toggle_replace_all)
         if self._replace_all:
-            replace_all = replace(replace_all, look=Look.CHOSEN, icon="check")
+            replace_all = replace(replace_all, style=ButtonStyle.SELECTED, icon="check")
         if changes and changes.problems:
             confirm_rest = partial(self._confirm_rest, len(changes.problems))
-            save = Action(tr("Import the rest"), confirm_rest, Look.HINT, "check", enabled=changes.good_rows > 0)
+            save = Action(
+                tr("Import the rest"), confirm_rest, ButtonStyle.WARNING, "check", enabled=changes.good_rows > 0
+            )
         else:
-            save = Action(tr("Import"), self._import, Look.MAIN, "check", enabled=changes is not None)
-        self.offer(columns, replace_all, save)
+            save = Action(tr("Import"), self._import, ButtonStyle.PRIMARY, "check", enabled=changes is not None)
+        self.set_actions(columns, replace_all, save)
 
-    def _summary(self, changes: Changes) -> str:
-        tr = self.wording.tr
+    def _summary(self, changes: ImportChanges) -> str:
+        tr = self.localizer.tr
         summary = tr(
             "{added} to add, {changed} to change, {unchanged} unchanged, {withdrawn} to take off sale",
             added=len(changes.added),
@@ -99,69 +103,69 @@ class ImportPage(ListPage):
             return tr("{count} rows held back", count=len(changes.problems)) + " · " + summary
         return summary
 
-    def _candidate_columns(self, question: ColumnQuestion) -> list[Entry]:
+    def _candidate_columns(self, question: ColumnQuestion) -> list[ListItem]:
         """Return an item for each column that could answer the question."""
-        tr = self.wording.tr
-        if question.wanted == IGNORE:
+        tr = self.localizer.tr
+        if question.field_name == IGNORE:
             value = tr("Ignore")
         else:
-            value = tr("This is the {name}", name=self.wording.said(COLUMN_NAMES[question.wanted]))
+            value = tr("This is the {name}", name=self.localizer.translate(COLUMN_NAMES[question.field_name]))
         items = []
         for index in question.candidates:
-            key = question.table.key(index)
-            answer = partial(self._answer_column, key, question.wanted)
+            key = question.table.column_key(index)
+            answer = partial(self._answer_column, key, question.field_name)
             sample = _format_sample(question.table.sample(index))
-            items.append(Entry(self._column_title(key), value, tapped=answer, remark=sample))
+            items.append(ListItem(self._column_title(key), value, on_tap=answer, remark=sample))
         return items
 
-    def _open_points(self, changes: Changes) -> list[Entry]:
+    def _open_points(self, changes: ImportChanges) -> list[ListItem]:
         """Return an item for each thing that staff could still clear up."""
-        tr = self.wording.tr
+        tr = self.localizer.tr
         items = []
         if changes.lacks_unit:
-            items.append(Entry(tr("What unit are the prices for?"), tapped=self._ask_default_unit, icon="warning"))
+            items.append(ListItem(tr("What unit are the prices for?"), on_tap=self._ask_default_unit, icon="warning"))
         for word in changes.unknown_units:
-            items.append(Entry(tr('What is the unit "{word}"?', word=word), tapped=partial(self._ask_unit, word)))
+            items.append(ListItem(tr('What is the unit "{word}"?', word=word), on_tap=partial(self._ask_unit, word)))
         unknown_columns = [column for column in self._preview.columns if column.meaning is None]
         if len(unknown_columns) <= MAX_COLUMNS_ASKED:
             for column in unknown_columns:
                 title = tr('What is the column "{title}"?', title=column.key)
                 ask = partial(self._ask_column, column)
-                items.append(Entry(title, tapped=ask, remark=_format_sample(column.cells)))
+                items.append(ListItem(title, on_tap=ask, remark=_format_sample(column.cells)))
         if len(changes.leaps) > 1:
             title = tr("Accept all {count} large price changes", count=len(changes.leaps))
-            items.append(Entry(title, tapped=partial(self._confirm_leaps, changes.leaps), icon="warning"))
+            items.append(ListItem(title, on_tap=partial(self._confirm_leaps, changes.leaps), icon="warning"))
         return items
 
-    def _line_item(self, line: Line) -> Entry:
-        if isinstance(line, Entry):
+    def _line_item(self, line: Line) -> ListItem:
+        if isinstance(line, ListItem):
             return line
         if isinstance(line, Product):
             return self._product_item(line)
         if line.leap is None:
-            return Entry(self.wording.said(line), is_warning=True)
-        return Entry(
+            return ListItem(self.localizer.translate(line), is_warning=True)
+        return ListItem(
             f"{line.leap.code} {line.leap.name}",
             value=self._price_change(line.leap),
-            tapped=partial(self._confirm_leaps, [line.leap]),
-            remark=self.wording.tr("A large change, so the old price stays. Tap to accept it."),
+            on_tap=partial(self._confirm_leaps, [line.leap]),
+            remark=self.localizer.tr("A large change, so the old price stays. Tap to accept it."),
             is_warning=True,
         )
 
-    def _product_item(self, new: Product) -> Entry:
-        tr = self.wording.tr
+    def _product_item(self, new: Product) -> ListItem:
+        tr = self.localizer.tr
         title = f"{new.code} {new.name}"
-        price = self.wording.unit_price(new)
+        price = self.localizer.unit_price(new)
         old = self._old_product(new.code)
         if not new.on_sale:
-            return Entry(title, price, remark=tr("off sale"), is_warning=True)
+            return ListItem(title, price, remark=tr("off sale"), is_warning=True)
         if old is None:
-            return Entry(title, price, remark=tr("added"))
+            return ListItem(title, price, remark=tr("added"))
         has_leapt = is_leap(old, new.price, new.per)
         remarks = [tr("Large change accepted")] if has_leapt else []
-        for name, before, after in differences(old, new):
-            remarks.append(f"{self.wording.said(name)} {before or '–'} → {after or '–'}")
-        return Entry(title, price, remark=", ".join(remarks) or tr("on sale"), is_warning=has_leapt)
+        for name, before, after in list_differences(old, new):
+            remarks.append(f"{self.localizer.translate(name)} {before or '–'} → {after or '–'}")
+        return ListItem(title, price, remark=", ".join(remarks) or tr("on sale"), is_warning=has_leapt)
 
     def _old_product(self, code: str) -> Product | None:
         changes = self._preview.changes
@@ -169,41 +173,41 @@ class ImportPage(ListPage):
 
     def _price_change(self, new: Product) -> str:
         old = self._old_product(new.code) or new
-        return f"{self.wording.unit_price(old)} → {self.wording.unit_price(new)}"
+        return f"{self.localizer.unit_price(old)} → {self.localizer.unit_price(new)}"
 
     # Answers about columns and units
 
     def _column_title(self, key: str) -> str:
-        return self.wording.tr("Column {number}", number=key) if key.isdecimal() else key
+        return self.localizer.tr("Column {number}", number=key) if key.isdecimal() else key
 
     def _meaning_names(self) -> dict[str, str]:
         """Return what a column can be said to mean, each with its name in the staff's language."""
-        names = {meaning: self.wording.said(name) for meaning, name in COLUMN_NAMES.items()}
-        names[IGNORE] = self.wording.tr("Ignore")
+        names = {meaning: self.localizer.translate(name) for meaning, name in COLUMN_NAMES.items()}
+        names[IGNORE] = self.localizer.tr("Ignore")
         return names
 
     def _show_columns(self) -> None:
-        tr = self.wording.tr
+        tr = self.localizer.tr
         names = self._meaning_names()
         names["off_sale"] = names["status"]
         options = []
         for column in self._preview.columns:
-            option = Entry(
+            option = ListItem(
                 self._column_title(column.key),
                 value=names.get(column.meaning, tr("checked")) if column.meaning else "",
-                tapped=partial(self._ask_column, column),
+                on_tap=partial(self._ask_column, column),
                 remark=_format_sample(column.cells),
             )
             options.append(option)
-        self.navigator.open(Chooser(self.navigator, tr("Columns"), options, tr("Tap a column to say what it is.")))
+        self.navigator.open(ChoicePage(self.navigator, tr("Columns"), options, tr("Tap a column to say what it is.")))
 
     def _ask_column(self, column: ColumnPreview) -> None:
         options = [
-            Entry(name, tapped=partial(self._confirm_column, column.key, meaning))
+            ListItem(name, on_tap=partial(self._confirm_column, column.key, meaning))
             for meaning, name in self._meaning_names().items()
         ]
         title = self._column_title(column.key)
-        self.navigator.open(Chooser(self.navigator, title, options, note=_format_sample(column.cells)))
+        self.navigator.open(ChoicePage(self.navigator, title, options, note=_format_sample(column.cells)))
 
     def _confirm_column(self, key: str, meaning: str) -> None:
         """Give a column its meaning, after asking if it would take the place of another."""
@@ -211,7 +215,7 @@ class ImportPage(ListPage):
         if not rivals or _may_repeat(meaning):
             self._answer_column(key, meaning)
             return
-        question = self.wording.tr(
+        question = self.localizer.tr(
             'The {name} is now taken from "{old}". Take it from "{new}" instead?',
             name=self._meaning_names()[meaning],
             old=self._column_title(rivals[0]),
@@ -239,7 +243,7 @@ class ImportPage(ListPage):
         def answer(per: Per) -> None:
             self._reload(replace(self._answers, per=per.value))
 
-        choose_unit(self.navigator, self.wording.tr("What unit are the prices for?"), answer)
+        choose_unit(self.navigator, self.localizer.tr("What unit are the prices for?"), answer)
 
     # Options, and the import itself
 
@@ -248,7 +252,7 @@ class ImportPage(ListPage):
             self._accepted_leaps += leaps
             self._reload(self._answers)
 
-        tr = self.wording.tr
+        tr = self.localizer.tr
         first = f"{leaps[0].name}: {self._price_change(leaps[0])}"
         if len(leaps) == 1:
             question = tr("{change}. Is that right?", change=first)
@@ -274,7 +278,7 @@ class ImportPage(ListPage):
         self.navigator.run(Permission.MANAGE_PRICE_LISTS, read, show)
 
     def _confirm_rest(self, held_count: int) -> None:
-        question = self.wording.tr("Import without the {count} rows that are held back?", count=held_count)
+        question = self.localizer.tr("Import without the {count} rows that are held back?", count=held_count)
         confirm(self.navigator, self.title, question, partial(self._import, skips_bad_rows=True))
 
     def _import(self, skips_bad_rows: bool = False) -> None:
@@ -286,8 +290,8 @@ class ImportPage(ListPage):
         job = partial(import_export.import_and_save_answers, session.store, price_list, options, session.author)
         self.navigator.run(Permission.MANAGE_PRICE_LISTS, job, self._on_imported)
 
-    def _on_imported(self, changes: Changes) -> None:
-        message = self.wording.tr(
+    def _on_imported(self, changes: ImportChanges) -> None:
+        message = self.localizer.tr(
             "Imported: {added} added, {changed} changed.", added=len(changes.added), changed=len(changes.changed)
         )
         self.navigator.close_page()
@@ -296,8 +300,8 @@ class ImportPage(ListPage):
 
 def _may_repeat(meaning: str) -> bool:
     """Return whether several columns may have this meaning."""
-    return meaning == IGNORE or meaning in REPEATABLE
+    return meaning == IGNORE or meaning in REPEATABLE_FIELDS
 
 
 def _format_sample(sample: list[str]) -> str:
-    return " · ".join(cells.shortened(cell) for cell in sample[:SAMPLE_CELLS])
+    return " · ".join(cells.shorten(cell) for cell in sample[:SAMPLE_CELLS])

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from kiosk.catalog.import_export import export_price_list, price_list_settings, save_price_list_settings
 from kiosk.catalog.lists import sheets
-from kiosk.catalog.lists.other_scales import Export
-from kiosk.screens.staff.files import choose_file, choose_folder
+from kiosk.catalog.lists.export import ExportFile
+from kiosk.screens.staff.common_pages import ChoicePage, ListItem, ListPage
+from kiosk.screens.staff.file_picker import choose_file, choose_folder
 from kiosk.screens.staff.navigator import Navigator
-from kiosk.screens.staff.page import Chooser, Entry, ListPage
-from kiosk.screens.staff.price_import import preview_import
+from kiosk.screens.staff.price_import import open_import_preview
 from kiosk.staff.permissions import Permission
 from kiosk.staff.products import set_pictures
 
@@ -32,33 +32,35 @@ class PriceListsPage(ListPage):
 
     def refresh(self) -> None:
         navigator = self.navigator
-        tr = self.wording.tr
+        tr = self.localizer.tr
         settings = price_list_settings(self.session.store)
         self.title = tr("Price lists")
         items = [
-            Entry(
+            ListItem(
                 tr("Import a price list"),
-                tapped=partial(choose_file, navigator, sheets.SUFFIXES, partial(preview_import, navigator)),
+                on_tap=partial(choose_file, navigator, sheets.SUFFIXES, partial(open_import_preview, navigator)),
                 remark=tr("A till's export or a spreadsheet. You see the changes first."),
                 icon="file",
             ),
-            Entry(
+            ListItem(
                 tr("Export the price list"),
-                tapped=partial(choose_folder, navigator, self._export),
+                on_tap=partial(choose_folder, navigator, self._export),
                 remark=tr("As xlsx, into a folder"),
                 icon="exit",
             ),
-            Entry(tr("Export for another scale"), tapped=self._choose_scale, remark="Dahua, Toledo MGV", icon="exit"),
-            Entry(
+            ListItem(
+                tr("Export for another scale"), on_tap=self._choose_scale, remark="Dahua, Toledo MGV", icon="exit"
+            ),
+            ListItem(
                 tr("Pictures from a folder"),
-                tapped=partial(choose_folder, navigator, self._set_pictures),
+                on_tap=partial(choose_folder, navigator, self._set_pictures),
                 remark=tr("Each file is named by its product's number, as in 4011.jpg"),
                 icon="camera",
             ),
-            Entry(
+            ListItem(
                 tr("Watched folder"),
                 value=settings.folder or tr("None"),
-                tapped=self._choose_watched_folder,
+                on_tap=self._choose_watched_folder,
                 remark=tr("What the till saves there is imported"),
                 icon="folder",
             ),
@@ -67,7 +69,7 @@ class PriceListsPage(ListPage):
             answered = [word for word, _meaning in (*settings.columns, *settings.units)]
             remark = ", ".join(filter(None, [*answered, settings.per]))
             forget = partial(self._save_settings, columns=None, units=None, per=None)
-            items.append(Entry(tr("Forget the saved columns and units"), tapped=forget, remark=remark, icon="undo"))
+            items.append(ListItem(tr("Forget the saved columns and units"), on_tap=forget, remark=remark, icon="undo"))
         self.show_list(items)
 
     def _save_settings(self, **values: object) -> None:
@@ -79,34 +81,34 @@ class PriceListsPage(ListPage):
         store = self.session.store
         file = folder / f"prices-{store.local(store.now()):%Y-%m-%d-%H%M%S}.xlsx"
 
-        def report(_export: Export) -> None:
-            self.navigator.show_message(self.wording.tr("Saved as {file}", file=file))
+        def report(_export: ExportFile) -> None:
+            self.navigator.show_message(self.localizer.tr("Saved as {file}", file=file))
 
         self.navigator.run(Permission.MANAGE_PRICE_LISTS, partial(export_price_list, store, file), report)
 
     def _choose_scale(self) -> None:
         options = [
-            Entry(scale.name, tapped=partial(choose_folder, self.navigator, partial(self._export_for_scale, scale)))
+            ListItem(scale.name, on_tap=partial(choose_folder, self.navigator, partial(self._export_for_scale, scale)))
             for scale in _OTHER_SCALES
         ]
-        self.navigator.open(Chooser(self.navigator, self.wording.tr("Export for another scale"), options))
+        self.navigator.open(ChoicePage(self.navigator, self.localizer.tr("Export for another scale"), options))
 
     def _export_for_scale(self, scale: _OtherScale, folder: Path) -> None:
         navigator = self.navigator
-        wording = self.wording
+        localizer = self.localizer
         file = folder / scale.file_name
 
-        def report(export: Export) -> None:
-            saved = wording.tr("Saved as {file}", file=file)
+        def report(export: ExportFile) -> None:
+            saved = localizer.tr("Saved as {file}", file=file)
             if not export.left_out:
                 navigator.show_message(saved)
                 return
-            left_out = wording.tr("Left out")
+            left_out = localizer.tr("Left out")
             items = [
-                Entry(f"{product.code} {product.name}", left_out, remark=wording.said(cause), is_warning=True)
+                ListItem(f"{product.code} {product.name}", left_out, remark=localizer.translate(cause), is_warning=True)
                 for product, cause in export.left_out
             ]
-            navigator.open(Chooser(navigator, scale.name, items, note=saved))
+            navigator.open(ChoicePage(navigator, scale.name, items, note=saved))
 
         job = partial(export_price_list, self.session.store, file, scale.layout)
         navigator.run(Permission.MANAGE_PRICE_LISTS, job, report)
@@ -114,9 +116,11 @@ class PriceListsPage(ListPage):
     def _set_pictures(self, folder: Path) -> None:
         def report(result: tuple[int, list[tuple[Path, str]]]) -> None:
             count, skipped = result
-            items = [Entry(self.wording.tr("Pictures set"), str(count))]
-            items += [Entry(file.name, remark=self.wording.said(cause), is_warning=True) for file, cause in skipped]
-            self.navigator.open(Chooser(self.navigator, folder.name, items))
+            items = [ListItem(self.localizer.tr("Pictures set"), str(count))]
+            items += [
+                ListItem(file.name, remark=self.localizer.translate(cause), is_warning=True) for file, cause in skipped
+            ]
+            self.navigator.open(ChoicePage(self.navigator, folder.name, items))
 
         job = partial(set_pictures, self.session.store, folder, self.session.author)
         self.navigator.run(Permission.EDIT_PRODUCTS, job, report)
@@ -125,10 +129,10 @@ class PriceListsPage(ListPage):
         def watch(folder: Path) -> None:
             self._save_settings(folder=str(folder))
 
-        tr = self.wording.tr
+        tr = self.localizer.tr
         options = [
-            Entry(tr("Choose a folder"), tapped=partial(choose_folder, self.navigator, watch), icon="folder"),
-            Entry(tr("None"), tapped=partial(self._save_settings, folder=None), icon="close"),
+            ListItem(tr("Choose a folder"), on_tap=partial(choose_folder, self.navigator, watch), icon="folder"),
+            ListItem(tr("None"), on_tap=partial(self._save_settings, folder=None), icon="close"),
         ]
         note = tr("Its newest list is imported now, and every later one.")
-        self.navigator.open(Chooser(self.navigator, tr("Watched folder"), options, note))
+        self.navigator.open(ChoicePage(self.navigator, tr("Watched folder"), options, note))

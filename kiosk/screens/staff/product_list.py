@@ -7,12 +7,12 @@ from typing import Generic
 from PySide6.QtCore import QRect
 from PySide6.QtWidgets import QWidget
 
-from kiosk.screens.kit import theme
-from kiosk.screens.kit.boxes import across, down, place
-from kiosk.screens.kit.buttons import CARET, ERASE, Button, Keys, Look
-from kiosk.screens.kit.scroller import Cell, Scroller
+from kiosk.screens.staff.common_pages import HALF_WIDTH, ChoicePage, ListItem, ListRow
 from kiosk.screens.staff.navigator import Navigator, StaffPage
-from kiosk.screens.staff.page import HALF_WIDTH, Chooser, Entry, Row
+from kiosk.screens.widgets import theme
+from kiosk.screens.widgets.boxes import place, split_columns, split_rows
+from kiosk.screens.widgets.buttons import CARET, ERASE, Button, ButtonStyle, Keyboard
+from kiosk.screens.widgets.scroller import Cell, Scroller
 from kiosk.selling.product import Product
 
 MAX_QUERY_LENGTH = 30
@@ -27,42 +27,44 @@ class ProductList(StaffPage, Generic[Cell]):
         self.rows = Scroller(self, make_row, row_width, 68)
         self.search = Button(self, self._toggle_keyboard, "search", size=24)
         self.categories = Button(self, self._choose_category, "grid", size=24)
-        self.keyboard = Keys(self, navigator.type_character, 28)
+        self.keyboard = Keyboard(self, navigator.type_character, 28)
         self.keyboard.set(_SEARCH_KEYS)
         self.keyboard.hide()
         self._query = ""
         self._category: str | None = None
 
     def refresh(self) -> None:
-        tr = self.wording.tr
+        tr = self.localizer.tr
         if not self.keyboard.isHidden():
-            self.search.set(f"{self._query}{CARET}", Look.CHOSEN)
+            self.search.set(f"{self._query}{CARET}", ButtonStyle.SELECTED)
         elif self._query:
-            self.search.set(self._query, Look.CHOSEN)
+            self.search.set(self._query, ButtonStyle.SELECTED)
         else:
-            self.search.set(tr("Search"), Look.PLAIN)
-        self.categories.set(self._category or tr("All categories"), Look.CHOSEN if self._category else Look.PLAIN)
-        self.keyboard.translate(self.wording)
+            self.search.set(tr("Search"), ButtonStyle.PLAIN)
+        self.categories.set(
+            self._category or tr("All categories"), ButtonStyle.SELECTED if self._category else ButtonStyle.PLAIN
+        )
+        self.keyboard.translate(self.localizer)
 
     def matching_codes(self) -> list[str]:
         return self.session.snapshot.find(self._query, self._category)
 
-    def product_item(self, product: Product, on_tap: Callable[[], object]) -> Entry:
+    def product_item(self, product: Product, on_tap: Callable[[], object]) -> ListItem:
         """Return the list item that shows a product's picture, names and code."""
         remarks = [product.code]
         if product.second_name:
             remarks.append(product.second_name)
         if not product.on_sale:
-            remarks.append(self.wording.tr("off sale"))
+            remarks.append(self.localizer.tr("off sale"))
         picture = self.session.snapshot.index.pictures.get(product.code)
-        return Entry(product.name, tapped=on_tap, remark=" · ".join(remarks), picture=picture, is_product=True)
+        return ListItem(product.name, on_tap=on_tap, remark=" · ".join(remarks), picture=picture, is_product=True)
 
     def on_character(self, character: str) -> None:
         if character == ERASE:
             self._query = self._query[:-1]
         else:
             self._query = (self._query + character).lstrip()[:MAX_QUERY_LENGTH]
-        self.rows.rewind()
+        self.rows.scroll_to_top()
         self.navigator.redraw()
 
     def on_enter(self) -> bool:
@@ -70,9 +72,9 @@ class ProductList(StaffPage, Generic[Cell]):
 
     def lay_out(self, box: QRect) -> None:
         gap = self.px(10)
-        keyboard_height = 0 if self.keyboard.isHidden() else len(_SEARCH_KEYS) * theme.finger(self, 64) + 12
-        bar, rows, keyboard = down(box, theme.finger(self, 64), 1.0, keyboard_height, gap=gap)
-        place((self.search, self.categories), across(bar, 1.0, 1.0, gap=gap))
+        keyboard_height = 0 if self.keyboard.isHidden() else len(_SEARCH_KEYS) * theme.touch_size(self, 64) + 12
+        bar, rows, keyboard = split_rows(box, theme.touch_size(self, 64), 1.0, keyboard_height, gap=gap)
+        place((self.search, self.categories), split_columns(bar, 1.0, 1.0, gap=gap))
         self.keyboard.setGeometry(keyboard)
         self.rows.setGeometry(rows)
 
@@ -88,16 +90,16 @@ class ProductList(StaffPage, Generic[Cell]):
     def _choose_category(self) -> None:
         def choose(category: str | None) -> None:
             self._category = category
-            self.rows.rewind()
+            self.rows.scroll_to_top()
 
-        tr = self.wording.tr
-        options = [Entry(tr("All categories"), tapped=partial(choose, None))]
+        tr = self.localizer.tr
+        options = [ListItem(tr("All categories"), on_tap=partial(choose, None))]
         for category in self.session.snapshot.index.categories:
-            options.append(Entry(category, tapped=partial(choose, category)))
-        self.navigator.open(Chooser(self.navigator, tr("Category"), options))
+            options.append(ListItem(category, on_tap=partial(choose, category)))
+        self.navigator.open(ChoicePage(self.navigator, tr("Category"), options))
 
 
-class ProductPicker(ProductList[Row]):
+class ProductPicker(ProductList[ListRow]):
     """Lets staff pick one product, among those whose code passes `only`. It closes before `on_picked` is called."""
 
     def __init__(
@@ -107,7 +109,7 @@ class ProductPicker(ProductList[Row]):
         on_picked: Callable[[Product], object],
         only: Callable[[str], bool] = lambda code: True,
     ) -> None:
-        super().__init__(navigator, Row, HALF_WIDTH)
+        super().__init__(navigator, ListRow, HALF_WIDTH)
         self.title = title
         self._on_picked = on_picked
         self._only = only
@@ -117,12 +119,12 @@ class ProductPicker(ProductList[Row]):
         products = self.session.snapshot.products
         codes = [code for code in self.matching_codes() if self._only(code)]
 
-        def bind(row: Row, index: int) -> None:
+        def bind(row: ListRow, index: int) -> None:
             product = products[codes[index]]
             row.set(self.product_item(product, partial(self._pick, product)))
 
-        self.rows.present(self.wording, len(codes), bind)
-        self.note = "" if codes else self.wording.tr("Nothing was found.")
+        self.rows.show_items(self.localizer, len(codes), bind)
+        self.note = "" if codes else self.localizer.tr("Nothing was found.")
 
     def _pick(self, product: Product) -> None:
         self.navigator.close_then(partial(self._on_picked, product))

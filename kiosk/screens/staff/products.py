@@ -11,26 +11,25 @@ from PySide6.QtCore import QRect
 from PySide6.QtWidgets import QWidget
 
 from kiosk.catalog import cells
-from kiosk.catalog.fields import OPTIONAL, field_text, read_optional
+from kiosk.catalog.fields import FIELD_NAMES, OPTIONAL_ATTRIBUTES, format_field, parse_optional_field
 from kiosk.catalog.sellable import is_leap
-from kiosk.catalog.vocabulary import FIELD_NAMES
-from kiosk.office.entries import read_clock, read_name, read_price, read_tare, tare_unit
-from kiosk.screens.kit.boxes import across, place
-from kiosk.screens.kit.buttons import Button, Look
-from kiosk.screens.kit.widgets import Panel
-from kiosk.screens.staff.editor import DIGITS, TIME_KEYS, NumberEditor, TextEditor
-from kiosk.screens.staff.files import choose_file
+from kiosk.i18n import Localizer
+from kiosk.screens.staff.common_pages import FULL_WIDTH, HALF_WIDTH, ChoicePage, ListItem, ListPage, ListRow, confirm
+from kiosk.screens.staff.editors import DIGIT_KEYS, TIME_KEYS, NumberEditor, TextEditor
+from kiosk.screens.staff.file_picker import choose_file
 from kiosk.screens.staff.navigator import Action, Navigator
-from kiosk.screens.staff.page import FULL_WIDTH, HALF_WIDTH, Chooser, Entry, ListPage, Row, confirm
 from kiosk.screens.staff.photos import PhotosPage
 from kiosk.screens.staff.product_list import ProductList
+from kiosk.screens.widgets.boxes import place, split_columns
+from kiosk.screens.widgets.buttons import Button, ButtonStyle
+from kiosk.screens.widgets.display import Panel
 from kiosk.selling.product import Product
 from kiosk.selling.units import Per
+from kiosk.staff.parsing import parse_name, parse_price, parse_tare, parse_time, tare_unit
 from kiosk.staff.permissions import Permission
 from kiosk.staff.products import add_product, change_product, check_new_product, next_occurrence, set_picture
-from kiosk.storage.catalog import cancel_coming_price
-from kiosk.wording import Wording
-from models.backbone.preprocess import SUFFIXES
+from kiosk.storage.catalog import cancel_scheduled_price
+from models.images import PHOTO_SUFFIXES
 
 _NUMERIC_FIELDS = ("shelf_life", "till_code", "ean", "gtin")
 _ROWS_ABOVE_PICTURE = 4
@@ -39,11 +38,11 @@ _ROWS_ABOVE_PICTURE = 4
 def choose_unit(navigator: Navigator, title: str, on_chosen: Callable[[Per], object], note: str = "") -> None:
     """Ask what a price is for, among the units that this scale can sell by."""
     options = [
-        Entry(_unit_caption(navigator.wording, per), tapped=partial(on_chosen, per))
+        ListItem(_unit_caption(navigator.localizer, per), on_tap=partial(on_chosen, per))
         for per in Per
         if per.unit in (None, navigator.session.settings.scale.unit)
     ]
-    navigator.open(Chooser(navigator, title, options, note))
+    navigator.open(ChoicePage(navigator, title, options, note))
 
 
 def confirm_if_leap(navigator: Navigator, old: Product, price: Decimal, per: Per, save: Callable[[], object]) -> None:
@@ -51,54 +50,54 @@ def confirm_if_leap(navigator: Navigator, old: Product, price: Decimal, per: Per
     if not is_leap(old, price, per):
         save()
         return
-    wording = navigator.wording
-    question = wording.tr("From {old} to {new}?", old=wording.unit_price(old), new=wording.price_per(price, per))
+    localizer = navigator.localizer
+    question = localizer.tr("From {old} to {new}?", old=localizer.unit_price(old), new=localizer.price_per(price, per))
     confirm(navigator, old.name, question, save)
 
 
 def ask_new_product(navigator: Navigator, on_added: Callable[[Product], object]) -> None:
     """Ask for a name, a price and a code, and add the product."""
     session = navigator.session
-    tr = navigator.wording.tr
+    tr = navigator.localizer.tr
 
     def ask_price(name: str) -> None:
         _ask_unit_and_price(navigator, name, partial(ask_code, name))
 
     def ask_code(name: str, price: Decimal, per: Per) -> None:
         def parse(typed: str) -> Product:
-            product = Product(cells.code(typed), name, price, per)
+            product = Product(cells.parse_code(typed), name, price, per)
             check_new_product(session.store, product, session.snapshot.products.values())
             return product
 
         title = tr("The product's number")
         note = tr("The till must know this number.")
         suggestion = session.snapshot.next_free_code()
-        navigator.open(NumberEditor(navigator, title, parse, add, text=suggestion, note=note, rows=DIGITS))
+        navigator.open(NumberEditor(navigator, title, parse, add, text=suggestion, note=note, layout=DIGIT_KEYS))
 
     def add(product: Product) -> None:
         job = partial(add_product, session.store, product, session.author)
         navigator.run(Permission.EDIT_PRODUCTS, job, lambda _result: on_added(product))
 
-    navigator.open(TextEditor(navigator, tr("Name"), read_name, ask_price))
+    navigator.open(TextEditor(navigator, tr("Name"), parse_name, ask_price))
 
 
-def _unit_caption(wording: Wording, per: Per) -> str:
+def _unit_caption(localizer: Localizer, per: Per) -> str:
     if per is Per.EACH:
-        return wording.tr("Price a piece")
+        return localizer.tr("Price a piece")
     if per is Per.JIN:
-        return wording.tr("Price per 500 g")
-    return wording.tr("Price per {unit}", unit="100 g" if per is Per.HECTOGRAM else per)
+        return localizer.tr("Price per 500 g")
+    return localizer.tr("Price per {unit}", unit="100 g" if per is Per.HECTOGRAM else per)
 
 
 def _ask_unit_and_price(navigator: Navigator, name: str, on_done: Callable[[Decimal, Per], object]) -> None:
     """Ask for the unit and then the amount, as neither means anything without the other."""
 
     def ask_amount(per: Per) -> None:
-        parse = partial(read_price, settings=navigator.session.settings)
-        note = _unit_caption(navigator.wording, per)
+        parse = partial(parse_price, settings=navigator.session.settings)
+        note = _unit_caption(navigator.localizer, per)
         navigator.open(NumberEditor(navigator, name, parse, lambda amount: on_done(amount, per), note=note))
 
-    choose_unit(navigator, name, ask_amount, note=navigator.wording.tr("How is it priced?"))
+    choose_unit(navigator, name, ask_amount, note=navigator.localizer.tr("How is it priced?"))
 
 
 def _save_fields(navigator: Navigator, code: str, starts: datetime | None = None, **values: Any) -> None:
@@ -114,7 +113,7 @@ def _save_price(navigator: Navigator, code: str, price: Decimal, per: Per, start
 
 def _undo_action(navigator: Navigator) -> Action:
     session = navigator.session
-    tr = navigator.wording.tr
+    tr = navigator.localizer.tr
 
     def report(code: str) -> None:
         navigator.show_message(tr("The last change of {name} is undone.", name=session.snapshot.products[code].name))
@@ -132,12 +131,12 @@ class PriceRow(Panel):
         super().__init__(parent)
         self.code = ""
         self.is_sold_out = False  # as the switch shows it
-        self.name = Row(self)
+        self.name = ListRow(self)
         self.price = Button(self, lambda: edit_price(self.code))
         self.switch = Button(self, lambda: set_sold_out(self.code, not self.is_sold_out), size=22)
 
     def arrange(self, box: QRect) -> None:
-        place((self.name, self.price, self.switch), across(box, 2.4, 1.4, self.px(160), gap=self.px(8)))
+        place((self.name, self.price, self.switch), split_columns(box, 2.4, 1.4, self.px(160), gap=self.px(8)))
 
 
 class PricesPage(ProductList[PriceRow]):
@@ -149,54 +148,60 @@ class PricesPage(ProductList[PriceRow]):
 
     def refresh(self) -> None:
         super().refresh()
-        tr = self.wording.tr
+        tr = self.localizer.tr
         self.title = tr("Prices and products")
         self.note = tr("Tap a price to change it, or a name to edit the product.")
         codes = self.matching_codes()
-        self.rows.present(self.wording, len(codes), lambda row, index: self._bind_row(row, codes[index]))
+        self.rows.show_items(self.localizer, len(codes), lambda row, index: self._bind_row(row, codes[index]))
         if self._starts:
-            start = Action(tr("Starts: {time}", time=self.wording.moment(self._starts)), self._ask_start, Look.HINT)
+            start = Action(
+                tr("Starts: {time}", time=self.localizer.date_and_time(self._starts)),
+                self._ask_start,
+                ButtonStyle.WARNING,
+            )
         else:
             start = Action(tr("Starts: now"), self._ask_start)
         add = Action(tr("New product"), partial(ask_new_product, self.navigator, self._open_form), icon="plus")
-        self.offer(add, start, _undo_action(self.navigator))
+        self.set_actions(add, start, _undo_action(self.navigator))
 
     def _bind_row(self, row: PriceRow, code: str) -> None:
-        wording = self.wording
+        localizer = self.localizer
         snapshot = self.session.snapshot
         product = snapshot.products[code]
         row.code = code
         row.is_sold_out = product.sold_out
         row.name.set(self.product_item(product, partial(self._open_form, product)))
-        price = wording.unit_price(product)
+        price = localizer.unit_price(product)
         if scheduled := snapshot.scheduled_prices.get(code):
-            next_price = f"{wording.clock(scheduled.starts)} → {wording.price_per(scheduled.amount, scheduled.per)}"
-            row.price.set(f"{price}\n{next_price}", Look.HINT)
+            next_price = (
+                f"{localizer.time_of_day(scheduled.starts)} → {localizer.price_per(scheduled.amount, scheduled.per)}"
+            )
+            row.price.set(f"{price}\n{next_price}", ButtonStyle.WARNING)
         else:
-            row.price.set(price, Look.PLAIN)
+            row.price.set(price, ButtonStyle.PLAIN)
         if product.sold_out:
-            row.switch.set(wording.tr("Sold out"), Look.ALARM, "close")
+            row.switch.set(localizer.tr("Sold out"), ButtonStyle.ALARM, "close")
         else:
-            row.switch.set(wording.tr("In stock"), Look.CHOSEN, "check")
+            row.switch.set(localizer.tr("In stock"), ButtonStyle.SELECTED, "check")
 
     def _ask_price(self, code: str) -> None:
         session = self.session
-        tr = self.wording.tr
+        tr = self.localizer.tr
         product = session.snapshot.products[code]
         cancellable = session.snapshot.scheduled_prices.get(code) if self._starts else None
 
         def parse(typed: str) -> Decimal | None:
-            return read_price(typed, session.settings) if typed else None
+            return parse_price(typed, session.settings) if typed else None
 
         def on_typed(price: Decimal | None) -> None:
             if price is not None:
                 # The price is for the unit that the editor showed, even if that has been changed meanwhile.
                 _save_price(self.navigator, code, price, product.per, self._starts)
             elif cancellable:
-                cancel = partial(cancel_coming_price, session.store, code, cancellable.starts, session.author)
+                cancel = partial(cancel_scheduled_price, session.store, code, cancellable.starts, session.author)
                 self.navigator.run(Permission.EDIT_PRODUCTS, cancel)
 
-        note = tr("Now {price}.", price=self.wording.unit_price(product))
+        note = tr("Now {price}.", price=self.localizer.unit_price(product))
         if cancellable:
             note += " " + tr("Leave it empty to cancel the scheduled price.")
         self.navigator.open(NumberEditor(self.navigator, product.name, parse, on_typed, note=note))
@@ -209,14 +214,16 @@ class PricesPage(ProductList[PriceRow]):
 
     def _ask_start(self) -> None:
         def parse(typed: str) -> datetime | None:
-            return next_occurrence(self.session.store, read_clock(typed)) if typed else None
+            return next_occurrence(self.session.store, parse_time(typed)) if typed else None
 
         def on_typed(starts: datetime | None) -> None:
             self._starts = starts
 
-        tr = self.wording.tr
+        tr = self.localizer.tr
         note = tr("The prices that you set next apply from this time. Leave it empty to apply them at once.")
-        self.navigator.open(NumberEditor(self.navigator, tr("Start time"), parse, on_typed, note=note, rows=TIME_KEYS))
+        self.navigator.open(
+            NumberEditor(self.navigator, tr("Start time"), parse, on_typed, note=note, layout=TIME_KEYS)
+        )
 
 
 class ProductForm(ListPage):
@@ -231,32 +238,36 @@ class ProductForm(ListPage):
         return self.session.snapshot.products[self._code]
 
     def refresh(self) -> None:
-        tr = self.wording.tr
+        tr = self.localizer.tr
         product = self.product
         self.title = f"{product.code} {product.name}"
         self.note = tr("Each change is saved at once.")
-        price = Entry(self._field_title("price"), self.wording.unit_price(product), tapped=self._ask_price)
+        price = ListItem(self._field_title("price"), self.localizer.unit_price(product), on_tap=self._ask_price)
         items = [self._field_item("name"), price]
-        items += [self._field_item(field) for field in OPTIONAL if field != "piece" or product.per is Per.EACH]
+        items += [
+            self._field_item(field) for field in OPTIONAL_ATTRIBUTES if field != "piece" or product.per is Per.EACH
+        ]
         self.show_list([*items[:_ROWS_ABOVE_PICTURE], *self._picture_items(), *items[_ROWS_ABOVE_PICTURE:]])
         caption = tr("Take off sale") if product.on_sale else tr("Put on sale")
-        style = Look.DANGER if product.on_sale else Look.PLAIN
-        self.offer(Action(caption, partial(self._confirm_on_sale, caption), style), _undo_action(self.navigator))
+        style = ButtonStyle.DANGER if product.on_sale else ButtonStyle.PLAIN
+        self.set_actions(Action(caption, partial(self._confirm_on_sale, caption), style), _undo_action(self.navigator))
 
     def _field_title(self, field: str) -> str:
-        name = self.wording.said(FIELD_NAMES[field])
+        name = self.localizer.translate(FIELD_NAMES[field])
         return name[0].upper() + name[1:]
 
-    def _field_item(self, field: str) -> Entry:
+    def _field_item(self, field: str) -> ListItem:
         edit = self._choose_category if field == "category" else partial(self._open_editor, field)
-        return Entry(self._field_title(field), field_text(self.product, field), tapped=edit)
+        return ListItem(self._field_title(field), format_field(self.product, field), on_tap=edit)
 
-    def _picture_items(self) -> list[Entry]:
-        tr = self.wording.tr
+    def _picture_items(self) -> list[ListItem]:
+        tr = self.localizer.tr
         index = self.session.snapshot.index
         return [
-            Entry(tr("Picture"), tapped=self._choose_picture, picture=index.pictures.get(self._code), is_product=True),
-            Entry(tr("Photos"), str(index.photo_counts.get(self._code, 0)), tapped=self._open_photos),
+            ListItem(
+                tr("Picture"), on_tap=self._choose_picture, picture=index.pictures.get(self._code), is_product=True
+            ),
+            ListItem(tr("Photos"), str(index.photo_counts.get(self._code, 0)), on_tap=self._open_photos),
         ]
 
     def _confirm_on_sale(self, caption: str) -> None:
@@ -267,42 +278,46 @@ class ProductForm(ListPage):
         _ask_unit_and_price(self.navigator, self.product.name, partial(_save_price, self.navigator, self._code))
 
     def _save_field(self, field: str, value: Any) -> None:
-        attribute = OPTIONAL.get(field, field)
+        attribute = OPTIONAL_ATTRIBUTES.get(field, field)
         _save_fields(self.navigator, self._code, **{attribute: value})
 
     def _open_editor(self, field: str) -> None:
         navigator = self.navigator
         settings = self.session.settings
         title = self._field_title(field)
-        text = field_text(self.product, field)
-        parse = read_name if field == "name" else partial(read_optional, field, settings=settings)
+        text = format_field(self.product, field)
+        parse = parse_name if field == "name" else partial(parse_optional_field, field, settings=settings)
         save = partial(self._save_field, field)
         if field == "tare":
             title += f" ({tare_unit(settings)})"
-            navigator.open(NumberEditor(navigator, title, partial(read_tare, settings=settings), save, text=text))
+            navigator.open(NumberEditor(navigator, title, partial(parse_tare, settings=settings), save, text=text))
         elif field in _NUMERIC_FIELDS:
-            note = self.wording.tr("In days.") if field == "shelf_life" else ""
-            navigator.open(NumberEditor(navigator, title, parse, save, text=text, note=note, rows=DIGITS))
+            note = self.localizer.tr("In days.") if field == "shelf_life" else ""
+            navigator.open(NumberEditor(navigator, title, parse, save, text=text, note=note, layout=DIGIT_KEYS))
         else:
             navigator.open(TextEditor(navigator, title, parse, save, text=text))
 
     def _choose_category(self) -> None:
         options = [
-            Entry(category, tapped=partial(self._save_field, "category", category))
+            ListItem(category, on_tap=partial(self._save_field, "category", category))
             for category in self.session.snapshot.index.categories
         ]
-        options.append(Entry(self.wording.tr("Another…"), tapped=partial(self._open_editor, "category")))
-        self.navigator.open(Chooser(self.navigator, self._field_title("category"), options))
+        options.append(ListItem(self.localizer.tr("Another…"), on_tap=partial(self._open_editor, "category")))
+        self.navigator.open(ChoicePage(self.navigator, self._field_title("category"), options))
 
     def _choose_picture(self) -> None:
         navigator = self.navigator
-        tr = self.wording.tr
+        tr = self.localizer.tr
         options = [
-            Entry(tr("From a file"), tapped=partial(choose_file, navigator, SUFFIXES, self._set_picture), icon="file"),
-            Entry(tr("One of its photos"), tapped=self._open_photos, icon="camera"),
-            Entry(tr("Automatic"), tapped=partial(self._save_field, "picture", ""), icon="undo"),
+            ListItem(
+                tr("From a file"),
+                on_tap=partial(choose_file, navigator, PHOTO_SUFFIXES, self._set_picture),
+                icon="file",
+            ),
+            ListItem(tr("One of its photos"), on_tap=self._open_photos, icon="camera"),
+            ListItem(tr("Automatic"), on_tap=partial(self._save_field, "picture", ""), icon="undo"),
         ]
-        navigator.open(Chooser(navigator, tr("Picture"), options))
+        navigator.open(ChoicePage(navigator, tr("Picture"), options))
 
     def _set_picture(self, file: Path) -> None:
         job = partial(set_picture, self.session.store, self._code, file, self.session.author)

@@ -8,24 +8,24 @@ from PySide6.QtCore import QRect, Qt, QTimer, Signal
 from PySide6.QtGui import QGuiApplication, QInputMethodEvent, QKeyEvent, QKeySequence
 
 from kiosk.errors import UserError
-from kiosk.screens.kit import theme
-from kiosk.screens.kit.boxes import across, centred, down, inset, place
-from kiosk.screens.kit.buttons import Button, Look
-from kiosk.screens.kit.screen import Screen
-from kiosk.screens.kit.touch import Touchable
-from kiosk.screens.kit.widgets import Text
-from kiosk.screens.setup.wizard import WizardPage
-from kiosk.screens.staff.alerts import AlertsPage, alert_title
-from kiosk.screens.staff.editor import MAX_TEXT_LENGTH
+from kiosk.i18n import Localizer, language_name, staff_localizer
+from kiosk.messages import STAFF_LANGUAGES
+from kiosk.screens.staff.alerts import AlertsPage, alert_heading
+from kiosk.screens.staff.common_pages import QuestionPage
+from kiosk.screens.staff.editors import MAX_TEXT_LENGTH
 from kiosk.screens.staff.home import HomePage
 from kiosk.screens.staff.login import FirstPinPage, LoginPage
 from kiosk.screens.staff.navigator import Action, Navigator, StaffPage
-from kiosk.screens.staff.page import Question
+from kiosk.screens.staff.setup.wizard import WizardPage
+from kiosk.screens.widgets import theme
+from kiosk.screens.widgets.boxes import centred, inset, place, split_columns, split_rows
+from kiosk.screens.widgets.buttons import Button, ButtonStyle, Touchable
+from kiosk.screens.widgets.display import Text
+from kiosk.screens.widgets.screen import Screen
 from kiosk.staff.permissions import Permission
 from kiosk.staff.session import StaffSession
 from kiosk.storage.alerts import Alert
 from kiosk.storage.pins import read_people
-from kiosk.wording import STAFF_LANGUAGES, Wording, language_name, staff_wording
 
 POLL_MILLISECONDS = 1000
 BUSY_NOTICE_DELAY_MILLISECONDS = 400
@@ -40,14 +40,14 @@ class StaffScreen(Screen, _Temporary):  # type: ignore[misc]
     left = Signal()  # staff have logged out, or have gone back from the first page
     alerted = Signal()  # a new alert has come
 
-    def __init__(self, session: StaffSession, language: str | None = None, sets_up: bool = False) -> None:
+    def __init__(self, session: StaffSession, language: str | None = None, start_setup: bool = False) -> None:
         """With `sets_up`, a manager who logs in is led to the set-up."""
         super().__init__()
         self.session = session
         self.office: Any = session  # TEMPORARY
-        self._sets_up = sets_up
-        self.navigator = Navigator(self, session, staff_wording(session.settings, language).language)
-        self.navigator.sets_up = sets_up  # TEMPORARY
+        self._sets_up = start_setup
+        self.navigator = Navigator(self, session, staff_localizer(session.settings, language).language)
+        self.navigator.sets_up = start_setup  # TEMPORARY
         self.navigator.page_changed.connect(lambda: self.arrange(self.rect()))
         self.navigator.redrawn.connect(self._redraw_frame)
         self.navigator.busy_changed.connect(self._on_busy_changed)
@@ -55,10 +55,12 @@ class StaffScreen(Screen, _Temporary):  # type: ignore[misc]
 
         self.back = Button(self, self.go_back, "back")
         self.title = Text(self, 36, bold=True, align="left")
-        self.alert = Button(self, lambda: self.navigator.open(AlertsPage(self.navigator)), "bell", Look.HINT, size=20)
+        self.alert = Button(
+            self, lambda: self.navigator.open(AlertsPage(self.navigator)), "bell", ButtonStyle.WARNING, size=20
+        )
         self.other_language = Button(self, self._switch_language, size=22)
         self.log_out = Button(self, lambda: self._confirm_leaving(self.end), "lock", size=22)
-        self.strip = Text(self, 24, theme.SOFT_INK, align="left")  # the message, or else the page's note
+        self.message_line = Text(self, 24, theme.SOFT_INK, align="left")  # the message, or else the page's note
         self._busy_notice = Text(self, 34, theme.CARD, bold=True, fill=theme.DEEP_GREEN)
         self._busy_notice.hide()
         self._poll_timer = QTimer(self, interval=POLL_MILLISECONDS)
@@ -66,8 +68,8 @@ class StaffScreen(Screen, _Temporary):  # type: ignore[misc]
         self.setAttribute(Qt.WidgetAttribute.WA_InputMethodEnabled, session.kiosk is None)
 
     @property
-    def wording(self) -> Wording:
-        return self.navigator.wording
+    def localizer(self) -> Localizer:
+        return self.navigator.localizer
 
     @property
     def page(self) -> StaffPage:
@@ -86,7 +88,7 @@ class StaffScreen(Screen, _Temporary):  # type: ignore[misc]
         try:
             self._open_first_page()
         except UserError as error:  # the database is damaged, so nobody can log in
-            navigator.open(Question(navigator, "", self.wording.said(error)))
+            navigator.open(QuestionPage(navigator, "", self.localizer.translate(error)))
         try:
             navigator.alerts = self.session.read_alerts()
         except UserError as error:
@@ -112,7 +114,7 @@ class StaffScreen(Screen, _Temporary):  # type: ignore[misc]
         navigator = self.navigator
         self.session.log_in_to_demo()
         if self.session.person:  # in the demo, or as a manager who has come from the kiosk to set it up
-            navigator.open(Question(navigator, "", self.wording.tr("One moment…")))
+            navigator.open(QuestionPage(navigator, "", self.localizer.tr("One moment…")))
             navigator.log_in(lambda: None)  # this reads the catalog off the screen's thread
         elif read_people(self.session.store):
             navigator.open(LoginPage(navigator))
@@ -137,49 +139,49 @@ class StaffScreen(Screen, _Temporary):  # type: ignore[misc]
         if not self.page.unsaved_warning:
             leave()
             return
-        tr = self.wording.tr
+        tr = self.localizer.tr
         stay = Action(tr("Stay here"), lambda: None)
-        discard = Action(tr("Discard them"), leave, Look.ALARM)
-        self.navigator.open(Question(self.navigator, self.page.title, self.page.unsaved_warning, stay, discard))
+        discard = Action(tr("Discard them"), leave, ButtonStyle.ALARM)
+        self.navigator.open(QuestionPage(self.navigator, self.page.title, self.page.unsaved_warning, stay, discard))
 
     # Drawing
 
     def arrange(self, box: QRect) -> None:
         gap = self.px(10)
         is_portrait = box.height() > box.width()  # the title then has a line of its own
-        bar, title_line, strip, page_box = down(
+        bar, title_line, strip, page_box = split_rows(
             inset(box, self.px(14)),
-            theme.finger(self, 68),
+            theme.touch_size(self, 68),
             self.px(56) if is_portrait else 0,
             self.px(58),
             1.0,
             gap=gap // 2,
         )
         alert_width = 0 if self.alert.isHidden() else self.px(250)
-        back, title, *right = across(bar, self.px(150), 1.0, alert_width, self.px(130), self.px(170), gap=gap)
+        back, title, *right = split_columns(bar, self.px(150), 1.0, alert_width, self.px(130), self.px(170), gap=gap)
         self.back.setGeometry(back)
         self.title.setGeometry(title_line if is_portrait else title)
         place((self.alert, self.other_language, self.log_out), right)
-        self.strip.setGeometry(strip)
+        self.message_line.setGeometry(strip)
         self._busy_notice.setGeometry(centred(box, self.px(560), self.px(160)))
         for page in self.navigator.pages:
             page.setGeometry(page_box)
 
     def _redraw_frame(self) -> None:
         navigator = self.navigator
-        tr = self.wording.tr
+        tr = self.localizer.tr
         self.title.set(self.page.title)
         if navigator.message:
-            self.strip.set(navigator.message, theme.RED if navigator.is_error else theme.GREEN)
+            self.message_line.set(navigator.message, theme.RED if navigator.is_error else theme.GREEN)
         else:
-            self.strip.set(self.page.note, theme.SOFT_INK)
+            self.message_line.set(self.page.note, theme.SOFT_INK)
         self.back.set(tr("Back"))
         self.back.setEnabled(len(navigator.pages) > 1 or self.session.kiosk is not None)
         self.other_language.set(language_name(self._next_language()))
         self.log_out.set(tr("Log out"))
         self.log_out.setVisible(self.session.person is not None)
         has_alerts = bool(navigator.alerts)
-        self.alert.set(alert_title(self.wording, navigator.alerts[0]) if has_alerts else "")
+        self.alert.set(alert_heading(self.localizer, navigator.alerts[0]) if has_alerts else "")
         if has_alerts == self.alert.isHidden():
             self.alert.setVisible(has_alerts)
             self.arrange(self.rect())
@@ -190,7 +192,7 @@ class StaffScreen(Screen, _Temporary):  # type: ignore[misc]
             QTimer.singleShot(BUSY_NOTICE_DELAY_MILLISECONDS, self, self._update_busy_notice)
 
     def _update_busy_notice(self) -> None:
-        text = self.wording.tr("One moment…")
+        text = self.localizer.tr("One moment…")
         self._busy_notice.set(f"{text} {self.navigator.progress}".strip())
         self._busy_notice.setVisible(self.is_busy)
         self._busy_notice.raise_()
@@ -206,10 +208,10 @@ class StaffScreen(Screen, _Temporary):  # type: ignore[misc]
 
     # A real keyboard
 
-    def typed(self, character: str) -> None:
+    def on_character(self, character: str) -> None:
         self.navigator.type_character(character)
 
-    def entered(self) -> bool:
+    def on_enter(self) -> bool:
         return self.page.on_enter()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -228,7 +230,7 @@ class StaffScreen(Screen, _Temporary):  # type: ignore[misc]
     def _type_text(self, text: str) -> None:
         if self._accepts_keys():
             for character in filter(str.isprintable, text[:MAX_TEXT_LENGTH]):
-                self.typed(character)
+                self.on_character(character)
 
     # Polling
 
@@ -236,7 +238,7 @@ class StaffScreen(Screen, _Temporary):  # type: ignore[misc]
         idle_seconds = time.monotonic() - max(self.navigator.last_active, Touchable.last_tap_time())
         if self.is_busy:
             self._update_busy_notice()
-        elif idle_seconds > self.page.patience and self.session.needs_pin():
+        elif idle_seconds > self.page.idle_timeout and self.session.needs_pin():
             self.end()  # on the login page too, which then forgets a half-typed PIN
         elif not self.navigator.jobs.pending:
             self._poll_store()

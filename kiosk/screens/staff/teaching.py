@@ -12,25 +12,24 @@ from PySide6.QtWidgets import QWidget
 
 from hardware.cameras.camera import Frame
 from hardware.cameras.source import Pixels
-from kiosk.learning.teaching import Lesson
-from kiosk.screens.kit import theme
-from kiosk.screens.kit.boxes import across, centred, down, place
-from kiosk.screens.kit.buttons import Look
-from kiosk.screens.kit.images import draw_rounded, to_image
-from kiosk.screens.kit.touch import Touchable
-from kiosk.screens.kit.widgets import LiveView, Picture, Text, draw_box
-from kiosk.screens.staff.files import choose_file, choose_folder
+from kiosk.i18n import Localizer
+from kiosk.recognition.teaching import TeachResult
+from kiosk.screens.staff.common_pages import ChoicePage, ListItem, ListPage, split
+from kiosk.screens.staff.file_picker import choose_file, choose_folder
 from kiosk.screens.staff.navigator import Action, Navigator, StaffPage
-from kiosk.screens.staff.page import Chooser, Entry, ListPage, split
 from kiosk.screens.staff.photos import PhotosPage
 from kiosk.screens.staff.product_list import ProductPicker
 from kiosk.screens.staff.products import ask_new_product
+from kiosk.screens.widgets import theme
+from kiosk.screens.widgets.boxes import centred, place, split_columns, split_rows
+from kiosk.screens.widgets.buttons import ButtonStyle, Touchable
+from kiosk.screens.widgets.display import LiveView, Picture, Text, draw_box
+from kiosk.screens.widgets.images import draw_rounded, to_image
 from kiosk.selling.product import Product
 from kiosk.staff.permissions import Permission
 from kiosk.staff.photos import ShotCollector, TrayCheck
 from kiosk.staff.session import KioskHandle
-from kiosk.wording import Wording
-from models.backbone.preprocess import SUFFIXES
+from models.images import PHOTO_SUFFIXES
 
 LOOSE_SHOTS = 4
 BAGGED_SHOTS = 3
@@ -39,9 +38,9 @@ POLL_MILLISECONDS = 100
 THUMBNAIL_STRIDE = 3  # a thumbnail has every third pixel of its shot
 
 
-def _look_alike_warnings(wording: Wording, result: Lesson) -> list[str]:
+def _look_alike_warnings(localizer: Localizer, result: TeachResult) -> list[str]:
     return [
-        wording.tr("{name} looks like {other}", name=pair.product.name, other=pair.other.name)
+        localizer.tr("{name} looks like {other}", name=pair.product.name, other=pair.other.name)
         for pair in result.look_alikes
     ]
 
@@ -53,16 +52,16 @@ class TeachMenuPage(ListPage):
         super().__init__(navigator, row_height=90)
 
     def refresh(self) -> None:
-        tr = self.wording.tr
+        tr = self.localizer.tr
         snapshot = self.session.snapshot
         need_photos = set(snapshot.index.need_photos)
         self.title = tr("Teach")
         self.show_list(
             [
                 self._picker_item(tr("Teach a product"), "camera", self._teach),
-                Entry(
+                ListItem(
                     tr("Add a new product, and teach it"),
-                    tapped=partial(ask_new_product, self.navigator, self._teach),
+                    on_tap=partial(ask_new_product, self.navigator, self._teach),
                     icon="plus",
                 ),
                 self._picker_item(
@@ -72,9 +71,9 @@ class TeachMenuPage(ListPage):
                     only=lambda code: code in need_photos,
                     value=str(len(need_photos)),
                 ),
-                Entry(
+                ListItem(
                     tr("Teach many from a folder"),
-                    tapped=partial(self._teach_from_folder, None),
+                    on_tap=partial(self._teach_from_folder, None),
                     remark=tr("A subfolder for each product, named by its number or name"),
                     icon="folder",
                 ),
@@ -95,13 +94,13 @@ class TeachMenuPage(ListPage):
         on_picked: Callable[[Product], None],
         only: Callable[[str], bool] = lambda code: True,
         value: str = "",
-    ) -> Entry:
+    ) -> ListItem:
         """Return an item that first lets staff pick a product."""
 
         def open_picker() -> None:
             self.navigator.open(ProductPicker(self.navigator, title, on_picked, only))
 
-        return Entry(title, value, tapped=open_picker, icon=icon)
+        return ListItem(title, value, on_tap=open_picker, icon=icon)
 
     def _open_photos(self, product: Product) -> None:
         self.navigator.open(PhotosPage(self.navigator, product))
@@ -126,13 +125,18 @@ class TeachMenuPage(ListPage):
 
         choose_folder(navigator, teach)
 
-    def _show_result(self, result: Lesson) -> None:
-        wording = self.wording
-        tr = wording.tr
-        items = [Entry(tr("Photos learned"), str(result.added)), Entry(tr("Known already"), str(result.duplicates))]
-        items += [Entry(warning, is_warning=True) for warning in _look_alike_warnings(wording, result)]
-        items += [Entry(path.name, remark=wording.said(cause), is_warning=True) for path, cause in result.skipped]
-        self.navigator.open(Chooser(self.navigator, tr("Teach"), items))
+    def _show_result(self, result: TeachResult) -> None:
+        localizer = self.localizer
+        tr = localizer.tr
+        items = [
+            ListItem(tr("Photos learned"), str(result.added)),
+            ListItem(tr("Known already"), str(result.duplicates)),
+        ]
+        items += [ListItem(warning, is_warning=True) for warning in _look_alike_warnings(localizer, result)]
+        items += [
+            ListItem(path.name, remark=localizer.translate(cause), is_warning=True) for path, cause in result.skipped
+        ]
+        self.navigator.open(ChoicePage(self.navigator, tr("Teach"), items))
 
 
 class TeachPhase(Enum):
@@ -182,7 +186,7 @@ class TeachPage(StaffPage):
         self._timer.start()
 
     def refresh(self) -> None:
-        tr = self.wording.tr
+        tr = self.localizer.tr
         has_shots = bool(self.shots.taken)
         self.title = self.session.snapshot.products[self._code].name
         self.note = tr("Tap a shot to take it again.") if has_shots else ""
@@ -193,37 +197,39 @@ class TeachPage(StaffPage):
             case TeachPhase.LOOSE:
                 self.instruction.set(move_it if has_shots else tr("Put it on the scale, without a bag."), theme.INK)
                 from_folder = partial(self.navigator.close_then, self._teach_from_folder)
-                self.offer(
+                self.set_actions(
                     Action(tr("From a folder"), from_folder, icon="folder"),
                     Action(tr("Learn now"), self._learn, enabled=has_shots),
                 )
             case TeachPhase.BAGGING:
                 self.instruction.set(tr("Now put it in a bag, as shoppers do."))
-                self.offer(
+                self.set_actions(
                     Action(tr("It is never bagged"), self._learn),
-                    Action(tr("It is in a bag"), partial(self._set_phase, TeachPhase.BAGGED), Look.MAIN, "bag"),
+                    Action(
+                        tr("It is in a bag"), partial(self._set_phase, TeachPhase.BAGGED), ButtonStyle.PRIMARY, "bag"
+                    ),
                 )
             case TeachPhase.BAGGED:
                 self.instruction.set(move_it)
-                self.offer(Action(tr("Learn now"), self._learn, Look.MAIN))
+                self.set_actions(Action(tr("Learn now"), self._learn, ButtonStyle.PRIMARY))
             case TeachPhase.READY:
                 self.instruction.set(tr("There are enough shots."))
-                self.offer(Action(tr("Learn now"), self._learn, Look.MAIN))
+                self.set_actions(Action(tr("Learn now"), self._learn, ButtonStyle.PRIMARY))
             case TeachPhase.TESTING:
                 self.instruction.set(*self._test_result())
-                self.offer(
+                self.set_actions(
                     Action(tr("More shots"), partial(self._set_phase, TeachPhase.LOOSE)),
-                    Action(tr("Done"), self.navigator.close_page, Look.MAIN, "check"),
+                    Action(tr("Done"), self.navigator.close_page, ButtonStyle.PRIMARY, "check"),
                 )
 
     def lay_out(self, box: QRect) -> None:
         gap = self.px(10)
-        strip_height = max(theme.FINGER, min(self.px(120), box.width() // 8))
-        main, strip = down(box, 1.0, strip_height, gap=gap)
+        strip_height = max(theme.MIN_TOUCH_SIZE, min(self.px(120), box.width() // 8))
+        main, strip = split_rows(box, 1.0, strip_height, gap=gap)
         place((self.camera, self.instruction), split(main, 1.0, 1.0, gap=2 * gap))
         thumbnail_width = strip.height() * 7 // 6
         row = centred(strip, ALL_SHOTS * (thumbnail_width + gap), strip.height())
-        place(self.thumbnails, across(row, *[1.0] * ALL_SHOTS, gap=gap))
+        place(self.thumbnails, split_columns(row, *[1.0] * ALL_SHOTS, gap=gap))
 
     def on_close(self) -> None:
         self._timer.stop()
@@ -233,14 +239,14 @@ class TeachPage(StaffPage):
         for slot, thumbnail in enumerate(self.thumbnails):
             is_filled = slot < len(shots)
             thumbnail.image = to_image(shots[slot][::THUMBNAIL_STRIDE, ::THUMBNAIL_STRIDE]) if is_filled else None
-            thumbnail.setAccessibleName(self.wording.tr("Shot {number}", number=slot + 1))
+            thumbnail.setAccessibleName(self.localizer.tr("Shot {number}", number=slot + 1))
             thumbnail.setEnabled(is_filled)
             thumbnail.setVisible(self.phase is not TeachPhase.TESTING)
             thumbnail.update()
 
     def _test_result(self) -> tuple[str, str]:
         """Return what to say about the last test, and its colour."""
-        tr = self.wording.tr
+        tr = self.localizer.tr
         if not self._has_tested:
             return tr("Learned. To test it, put it on the scale in another position."), theme.INK
         product = self.session.snapshot.products.get(self._recognised_code or "")
@@ -279,10 +285,10 @@ class TeachPage(StaffPage):
         self._set_phase(previous_phases.get(self.phase, self.phase))
 
     def _learn(self) -> None:
-        def on_learned(result: Lesson) -> None:
+        def on_learned(result: TeachResult) -> None:
             self.shots.taken.clear()
             self._set_phase(TeachPhase.TESTING)
-            if warnings := _look_alike_warnings(self.wording, result):
+            if warnings := _look_alike_warnings(self.localizer, result):
                 self.navigator.show_error(warnings[0])
 
         job = partial(self.session.photos.teach_shots, self._code, list(self.shots.taken), self.session.author)
@@ -307,24 +313,24 @@ class TrayPage(StaffPage):
         self._check: TrayCheck | None = None
 
     def refresh(self) -> None:
-        tr = self.wording.tr
+        tr = self.localizer.tr
         product = self.session.snapshot.products[self._code]
         self.title = product.name
         self.note = tr("Do not rely on the camera for allergens. Nothing here is printed on labels.")
         self._show_verdict(product)
-        from_file = partial(choose_file, self.navigator, SUFFIXES, self._check_photo)
+        from_file = partial(choose_file, self.navigator, PHOTO_SUFFIXES, self._check_photo)
         actions = [Action(tr("From a file"), from_file, icon="file")]
         kiosk = self.session.kiosk
         if kiosk and kiosk.newest_frame:
             from_camera = partial(self._check_frame, kiosk.newest_frame)
-            actions.append(Action(tr("Check the tray on the scale"), from_camera, Look.MAIN, "camera"))
-        self.offer(*actions)
+            actions.append(Action(tr("Check the tray on the scale"), from_camera, ButtonStyle.PRIMARY, "camera"))
+        self.set_actions(*actions)
 
     def lay_out(self, box: QRect) -> None:
-        place((self.maps, self.verdict), down(box, 2.6, 1.0, gap=self.px(10)))
+        place((self.maps, self.verdict), split_rows(box, 2.6, 1.0, gap=self.px(10)))
 
     def _show_verdict(self, product: Product) -> None:
-        tr = self.wording.tr
+        tr = self.localizer.tr
         lines = [tr("Its recipe: {names}", names=", ".join(product.ingredients))]
         missing = self._check.missing(product) if self._check else []
         extra = self._check.extra(product) if self._check else []
@@ -340,12 +346,12 @@ class TrayPage(StaffPage):
         if frame := newest_frame():
             self._check_photo(frame.pixels)
         else:
-            self.navigator.show_error(self.wording.tr("The camera gives no picture."))
+            self.navigator.show_error(self.localizer.tr("The camera gives no picture."))
 
     def _check_photo(self, photo: Path | Pixels) -> None:
         def show(check: TrayCheck) -> None:
             self._check = check
             self.maps.set(to_image(check.maps))
 
-        job = partial(self.session.photos.check_tray, photo, self.wording.tr("Attention"))
+        job = partial(self.session.photos.check_tray, photo, self.localizer.tr("Attention"))
         self.navigator.run(Permission.MANAGE_PHOTOS, job, show)

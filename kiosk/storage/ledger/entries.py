@@ -9,19 +9,18 @@ from typing import Any
 import sqlalchemy as sa
 
 from hardware.printers.printer import PrintResult
-from kiosk.reports.selection import Purpose
 from kiosk.selling.events import Sale
 from kiosk.selling.pricing import Rules, is_container_heavy
 from kiosk.storage.database import StorageError
 from kiosk.storage.disk import make_room
-from kiosk.storage.ledger.hashing import HASHED, entry_hash
-from kiosk.storage.ledger.head import Head, last_entry, read_head, write_head
+from kiosk.storage.ledger.hash_chain import HASHED_COLUMNS, LedgerHead, entry_hash, read_head, select_head, write_head
+from kiosk.storage.ledger.selection import Purpose
 from kiosk.storage.schema import ledger
 from kiosk.storage.store import Store
 
 log = logging.getLogger(__name__)
 
-Entry = dict[str, Any]
+LedgerEntry = dict[str, Any]
 
 _INSERT = ledger.insert()
 
@@ -31,14 +30,14 @@ def local_day(store: Store, moment: datetime) -> date:
 
 
 def record_sale(store: Store, sale: Sale, moment: datetime) -> str:
-    append_entries(store, entries := sale_entries(store, sale, moment))
+    append_entries(store, entries := make_sale_entries(store, sale, moment))
     return str(entries[0]["uuid"])
 
 
-def sale_entries(store: Store, sale: Sale, moment: datetime) -> list[Entry]:
+def make_sale_entries(store: Store, sale: Sale, moment: datetime) -> list[LedgerEntry]:
     """The sale, and then its flags."""
-    product, quote, sighting = sale.product, sale.quote, sale.sighting
-    ranking = dict(sighting.ranking) if sighting else {}
+    product, quote, recognition = sale.product, sale.quote, sale.recognition
+    ranking = dict(recognition.ranking) if recognition else {}
     details = {
         "name": product.name,
         "second_name": product.second_name,
@@ -58,12 +57,12 @@ def sale_entries(store: Store, sale: Sale, moment: datetime) -> list[Entry]:
         "barcode": quote.barcode,
         "gs1": quote.gs1,
         "offered": [[code, _probability(ranking.get(code, 0))] for code in sale.offered],
-        "unsure": sighting and bool(sighting.unsure),
-        "model": sighting and sighting.model.encode(errors="replace").decode().replace("\0", ""),
+        "unsure": recognition and bool(recognition.unsure),
+        "model": recognition and recognition.model.encode(errors="replace").decode().replace("\0", ""),
         "seconds": sale.seconds and round(sale.seconds, 2),
         "utc_offset": _utc_offset(store.local(moment)),  # the column of that name is not hashed, and this is
     }
-    entry: Entry = {
+    entry: LedgerEntry = {
         "uuid": (sale_id := str(uuid.uuid4())),
         "kind": "sale",
         "outcome": sale.pack and Purpose.PREPACK.value,
@@ -74,8 +73,8 @@ def sale_entries(store: Store, sale: Sale, moment: datetime) -> list[Entry]:
         "unit": product.per.unit or "each",
         "details": details,
     }
-    flags: list[Entry] = []
-    if doubt := sale.doubt:
+    flags: list[LedgerEntry] = []
+    if doubt := sale.cheaper_choice:
         about = {
             "seen": doubt.seen.code,
             "probability": _probability(doubt.probability),
@@ -90,13 +89,13 @@ def sale_entries(store: Store, sale: Sale, moment: datetime) -> list[Entry]:
     return [each | {"time": moment} for each in (entry, *flags)]
 
 
-def _tare_flag(rules: Rules, sale: Sale) -> Entry | None:
+def _tare_flag(rules: Rules, sale: Sale) -> LedgerEntry | None:
     """Return the flag for a tare that may have been goods, with what they would have cost."""
     product, quote = sale.product, sale.quote
     about: dict[str, object] = {}
     if quote.tare:
         about["at_stake"] = _text(rules.as_money(quote.tare / product.per.size * product.price))
-    if doubt := sale.tare_doubt:
+    if doubt := sale.suspect_tare:
         about |= {"seen": doubt.seen, "probability": _probability(doubt.probability)}
         return {"outcome": "produce_as_container", "details": about}
     if is_container_heavy(rules, quote):
@@ -105,11 +104,11 @@ def _tare_flag(rules: Rules, sale: Sale) -> Entry | None:
 
 
 def record_print_result(store: Store, sale_id: str, result: PrintResult, replaces: str | None = None) -> None:
-    if entries := result_entries(sale_id, result, replaces):
+    if entries := make_result_entries(sale_id, result, replaces):
         append_entries(store, entries)
 
 
-def result_entries(sale_id: str, result: PrintResult, replaces: str | None = None) -> list[Entry]:
+def make_result_entries(sale_id: str, result: PrintResult, replaces: str | None = None) -> list[LedgerEntry]:
     """An unknown result is the absence of an entry, as it is after a power cut."""
     entries = []
     if result in (PrintResult.PRINTED, PrintResult.FAILED):
@@ -120,10 +119,10 @@ def result_entries(sale_id: str, result: PrintResult, replaces: str | None = Non
 
 
 def record_void(store: Store, sale_id: str) -> None:
-    append_entries(store, void_entries(sale_id))
+    append_entries(store, make_void_entries(sale_id))
 
 
-def void_entries(sale_id: str) -> list[Entry]:
+def make_void_entries(sale_id: str) -> list[LedgerEntry]:
     """A shopper's void is flagged, since the voided label still scans at the till."""
     return [{"kind": kind, "sale": sale_id, "outcome": "wrong_item"} for kind in ("void", "flag")]
 
@@ -134,9 +133,9 @@ def last_entry_time(store: Store) -> datetime | None:
     return time
 
 
-def append_entries(store: Store, entries: list[Entry]) -> None:
+def append_entries(store: Store, entries: list[LedgerEntry]) -> None:
     """On disk when it returns. An entry without a time is of now."""
-    blank = dict.fromkeys(HASHED) | {"store": store.id, "scale": store.scale_id}
+    blank = dict.fromkeys(HASHED_COLUMNS) | {"store": store.id, "scale": store.scale_id}
     rows, now = [], store.now()
     for entry in entries:
         local = store.local(entry.get("time") or now)
@@ -154,13 +153,13 @@ def append_entries(store: Store, entries: list[Entry]) -> None:
         log.warning("The ledger's head was not noted: %s", error)
 
 
-def _chain(store: Store, rows: list[Entry]) -> Head:
+def _chain(store: Store, rows: list[LedgerEntry]) -> LedgerHead:
     with store.database.write() as connection:
         # If the tail was cut or changed, the chain goes on from the noted head, and the break stays to be seen.
-        head = max(read_head(store.folder) or Head(), last_entry(connection), key=lambda each: each.entry)
+        head = max(read_head(store.folder) or LedgerHead(), select_head(connection), key=lambda each: each.entry)
         for row in rows:
             row["previous_hash"] = head.hash
-            row["id"], row["hash"] = head = Head(head.entry + 1, entry_hash(row))
+            row["id"], row["hash"] = head = LedgerHead(head.entry + 1, entry_hash(row))
         connection.execute(_INSERT, rows)
     return head
 

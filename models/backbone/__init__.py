@@ -1,1 +1,0 @@
-"""The network that turns a picture into a feature."""

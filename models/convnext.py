@@ -1,0 +1,125 @@
+"""ConvNeXt (Liu et al., "A ConvNet for the 2020s", CVPR 2022) as an ONNX graph, without torch.
+
+The weights carry timm's key names, and depths and widths are read off them. Activations stay
+channels-last, so that every convolution but the depthwise one is a plain matrix product.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import TensorProto, helper, numpy_helper
+
+from models.images import INPUT_SIZE
+
+Weights = Mapping[str, NDArray[np.float32]]
+
+PIXEL_MEAN = np.array([0.485, 0.456, 0.406]) * 255
+PIXEL_STD = np.array([0.229, 0.224, 0.225]) * 255
+OPSET = 20  # the first with Gelu
+
+
+def build_graph(weights: Weights) -> onnx.ModelProto:
+    """From `pixels` (N, 224, 224, RGB bytes) to:
+
+    grid     N, 7, 7, C   the last stage
+    feature  N, C         the grid pooled and normalised
+    texture  N, C         the last stage's first block, pooled; it keeps detail that varieties differ in
+    logits   N, classes   the checkpoint's own classifier
+    """
+    net = _Builder(weights)
+    side = INPUT_SIZE // 4
+    x = net.stem("pixels", side)  # N, 56, 56, C
+    stage = 0
+    while f"stages.{stage}.blocks.0.gamma" in weights:
+        if stage:
+            side //= 2
+            x = net.downsample(x, f"stages.{stage}.downsample", side)
+        block = 0
+        while f"stages.{stage}.blocks.{block}.gamma" in weights:
+            x = net.block(x, f"stages.{stage}.blocks.{block}")
+            block += 1
+        stage += 1
+    net.node("Identity", [x], "grid")
+    pooled = net.node("ReduceMean", [x, net.integers(1, 2)], "head.pool", keepdims=0)  # N, C
+    net.node("Identity", [net.norm(pooled, "head.norm")], "feature")
+    net.node("ReduceMean", [f"stages.{stage - 1}.blocks.0", net.integers(1, 2)], "texture", keepdims=0)
+    rows, bias = net.layer("head.fc")
+    net.node("Identity", [net.linear("feature", "head.fc", rows.T, bias)], "logits")
+
+    classes, width = rows.shape
+    outputs = {"grid": [side, side, width], "feature": [width], "texture": [width], "logits": [classes]}
+    graph = helper.make_graph(
+        net.nodes,
+        "convnext",
+        [helper.make_tensor_value_info("pixels", TensorProto.UINT8, ["N", INPUT_SIZE, INPUT_SIZE, 3])],
+        [helper.make_tensor_value_info(name, TensorProto.FLOAT, ["N", *shape]) for name, shape in outputs.items()],
+        net.constants,
+    )
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=9)
+
+
+class _Builder:
+    def __init__(self, weights: Weights) -> None:
+        self.weights = weights
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[TensorProto] = []
+
+    def stem(self, pixels: str, side: int) -> str:
+        kernel, bias = self.layer("stem.0")
+        kernel = kernel.transpose(2, 3, 1, 0) / PIXEL_STD[:, None]  # 4, 4, RGB, C
+        bias = bias - (kernel * PIXEL_MEAN[:, None]).sum((0, 1, 2))
+        x = self.node("Cast", [self.patches(pixels, "stem", side, 4, 3)], "stem.cast", to=TensorProto.FLOAT)
+        return self.norm(self.linear(x, "stem.0", kernel.reshape(-1, len(bias)), bias), "stem.1")
+
+    def downsample(self, x: str, name: str, side: int) -> str:
+        kernel, bias = self.layer(f"{name}.1")
+        x = self.patches(self.norm(x, f"{name}.0"), name, side, 2, kernel.shape[1])
+        return self.linear(x, f"{name}.1", kernel.transpose(2, 3, 1, 0).reshape(-1, len(bias)), bias)
+
+    def block(self, x: str, name: str) -> str:
+        kernel, bias = self.layer(f"{name}.conv_dw")
+        y = self.node("Transpose", [x], f"{name}.channels_first", perm=[0, 3, 1, 2])
+        inputs = [y, self.floats(kernel), self.floats(bias)]
+        y = self.node("Conv", inputs, f"{name}.conv_dw", group=len(bias), pads=[kernel.shape[-1] // 2] * 4)
+        y = self.node("Transpose", [y], f"{name}.channels_last", perm=[0, 2, 3, 1])
+        y = self.norm(y, f"{name}.norm")
+        widen, widen_bias = self.layer(f"{name}.mlp.fc1")
+        y = self.linear(y, f"{name}.mlp.fc1", widen.T, widen_bias)  # N, H, W, 4C
+        y = self.node("Gelu", [y], f"{name}.mlp.gelu")
+        narrow, narrow_bias = self.layer(f"{name}.mlp.fc2")
+        layer_scale = self.weights[f"{name}.gamma"]
+        y = self.linear(y, f"{name}.mlp.fc2", narrow.T * layer_scale, narrow_bias * layer_scale)
+        return self.node("Add", [x, y], name)
+
+    def patches(self, x: str, name: str, side: int, size: int, channels: int) -> str:
+        """N, side*size, side*size, C -> N, side, side, size*size*C"""
+        x = self.node("Reshape", [x, self.integers(-1, size, side, size * channels)], f"{name}.rows")
+        x = self.node("Transpose", [x], f"{name}.gather", perm=[0, 2, 1, 3])
+        return self.node("Reshape", [x, self.integers(-1, side, side, size * size * channels)], f"{name}.patches")
+
+    def linear(self, x: str, name: str, matrix: NDArray[Any], bias: NDArray[Any]) -> str:
+        product = self.node("MatMul", [x, self.floats(matrix)], name)
+        return self.node("Add", [product, self.floats(bias)], f"{name}.add")
+
+    def norm(self, x: str, name: str) -> str:
+        return self.node("LayerNormalization", [x, *map(self.floats, self.layer(name))], name, epsilon=1e-6)
+
+    def layer(self, name: str) -> tuple[NDArray[Any], NDArray[Any]]:
+        return self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
+
+    def node(self, operator: str, inputs: list[str], name: str, **attributes: Any) -> str:
+        self.nodes.append(helper.make_node(operator, inputs, [name], name=name, **attributes))
+        return name
+
+    def floats(self, values: NDArray[Any]) -> str:
+        return self._constant(values.astype(np.float32))
+
+    def integers(self, *values: int) -> str:
+        return self._constant(np.array(values, np.int64))
+
+    def _constant(self, values: NDArray[Any]) -> str:
+        self.constants.append(numpy_helper.from_array(values, f"constant{len(self.constants)}"))
+        return self.constants[-1].name

@@ -1,0 +1,30 @@
+"""Reads price lists for tests, as an import that is all or nothing does."""
+
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from kiosk.catalog.lists.layout import Answers
+from kiosk.catalog.lists.price_list import ImportOptions, PriceList
+from kiosk.settings.file import edit_settings_file, new_settings_text
+
+
+@cache
+def settings_of(region, barcode=None):
+    with TemporaryDirectory() as folder:
+        file = Path(folder, "settings.toml")
+        file.write_text(new_settings_text(region, "Shop"))
+        return edit_settings_file(file, {"label": {"barcode": barcode}} if barcode else {})[0]
+
+
+def read_list(content, region="eu", present=(), withdraw=False, barcode=None, **answers):
+    data = content if isinstance(content, bytes) else content.encode()
+    price_list = PriceList(Path("list.csv"), settings_of(region, barcode), Answers(**answers), True, data)
+    changes = price_list.compare(list(present), ImportOptions(withdraw))
+    if changes.problems:
+        raise price_list.build_refusal(changes)
+    return changes
+
+
+def brief(products):
+    return [f"{new.code} {new.name} {new.price}/{new.piece or new.per}" for new in products]

@@ -1,0 +1,86 @@
+import csv
+from dataclasses import replace
+from decimal import Decimal
+
+import openpyxl
+import pytest
+
+from kiosk.catalog.lists.price_list import ImportOptions
+from kiosk.errors import UserError
+from kiosk.office.price_lists import PriceListDesk
+from kiosk.storage.catalog import read_products
+from testkit.price_lists import brief, read_list
+from testkit.products import product, with_settings
+
+AWKWARD = [
+    product("00101", "苹果 €", "1250.00", "500g", second_name="Äpfel", category="Obst; lose", shelf_life_days=0),
+    product("2", "=1+1", "3.00", "each", ean="0012345678905", note="-20%", origin="@home", piece="posy"),
+    product("3", 'Mushrooms, "brown"', "4.30", "100g", tare_grams=Decimal("4.5359237"), till_code="0077"),
+    product("4", "'=kept", "0.10", tare_grams=Decimal("1.236"), gtin="99521234500011"),
+]
+
+
+@pytest.mark.parametrize("locale", ["en_IE", "de_DE"])
+@pytest.mark.parametrize("name", ["list.csv", "list.tsv", "list.xlsx"])
+def test_an_export_round_trips(make_store, tmp_path, name, locale):
+    edit = with_settings(store={"locale": locale})
+    full, empty = (
+        make_store(products=[*AWKWARD, replace(AWKWARD[0], code="9", on_sale=False)], edit=edit),
+        make_store(products=[], edit=edit),
+    )
+    assert PriceListDesk(full, str).export(tmp_path / name).count == 4
+    desk = PriceListDesk(empty, str)
+    assert desk.read(tmp_path / name).ignored_columns == []
+    desk.apply(desk.read(tmp_path / name), ImportOptions())
+    assert sorted(read_products(empty), key=str) == sorted(AWKWARD, key=str)
+
+
+def test_a_spreadsheet_finds_readable_text_and_no_formula(make_store, tmp_path):
+    desk = PriceListDesk(make_store(products=AWKWARD), str)
+    desk.export(tmp_path / "a.csv")
+    desk.export(tmp_path / "a.xlsx")
+    assert (tmp_path / "a.csv").read_bytes().startswith(b"\xef\xbb\xbfcode,name,price,per,")
+    cells = [cell for row in csv.reader((tmp_path / "a.csv").read_text().splitlines()) for cell in row]
+    assert {"苹果 €", "'=1+1"} <= set(cells)
+    assert not [cell for cell in cells if cell.startswith(tuple("=+-@"))]
+    sheet = {cell.value: cell.data_type for row in openpyxl.load_workbook(tmp_path / "a.xlsx").active for cell in row}
+    assert [sheet[each] for each in ("=1+1", "00101", "0012345678905", "苹果 €", 4.3)] == list("ssssn")
+    with pytest.raises(UserError, match="must end in"):
+        desk.export(tmp_path / "a.pdf")
+
+
+FOR_SCALES = [
+    product("7", "=菠菜, 本地", "5.80", "500g", shelf_life_days=3),
+    product("8", "蓝莓" * 13, "14.58", "each", till_code="0210", piece="盒"),
+    product("9", "香菇", "1.29", "100g", tare_grams=Decimal(12)),
+    product("10", "鸡蛋", "9.90", "each", ean="9521234500018"),
+]
+
+
+def test_a_dahua_scale_gets_prices_per_kg_under_the_till_s_codes(make_store, tmp_path):
+    export = PriceListDesk(make_store("cn", FOR_SCALES), str).export(tmp_path / "dahua.csv", "dahua")
+    assert (tmp_path / "dahua.csv").read_bytes().decode("gb18030").split("\r\n") == [
+        "PLU NO,Name,Code,Price,Mode,Shelflife,Tare,Label NO,RemarkA,Shop NO",
+        '7,"\'=菠菜, 本地",0000007,11.60,weight,3,0,0,,23',
+        f"210,{'蓝莓' * 13},0000210,14.58,count,0,0,0,,23",
+        "9,香菇,0000009,12.90,weight,0,0.012,0,,23",
+        "",
+    ]
+    assert [(left.code, cause) for left, cause in export.left_out] == [("10", "the till knows it by its EAN")]
+    read = read_list((tmp_path / "dahua.csv").read_bytes(), "cn").added
+    assert [(new.code, str(new.price), new.per, new.tare_grams) for new in read] == [
+        ("7", "11.60", "kg", 0),
+        ("210", "14.58", "each", 0),
+        ("9", "12.90", "kg", 12),
+    ]
+
+
+def test_mgv_gets_lines_of_one_width(make_store, tmp_path):
+    desk = PriceListDesk(make_store("cn", FOR_SCALES), str)
+    for _ in range(2):  # tomorrow's replaces today's
+        export = desk.export(tmp_path / "ITENSMGV.TXT", "mgv")
+    lines = (tmp_path / "ITENSMGV.TXT").read_bytes().splitlines()
+    assert [(line[:18], len(line)) for line in lines] == [(b"010000007001160003", 68), (b"011000210001458000", 68)]
+    assert [left.code for left, _ in export.left_out] == ["9", "10"]
+    read = read_list((tmp_path / "ITENSMGV.TXT").read_bytes(), "cn").added
+    assert brief(read) == ["7 =菠菜, 本地 11.60/kg", f"210 {'蓝莓' * 12}蓝 14.58/each"]

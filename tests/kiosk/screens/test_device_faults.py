@@ -1,0 +1,103 @@
+"""Each device and its faults, as the shopper and the ledger meet them."""
+
+from decimal import Decimal
+
+import pytest
+
+from hardware.printers import driver
+from hardware.printers.driver import LANGUAGES
+from hardware.scales.driver import PROTOCOLS
+from kiosk.selling.view import Stage
+from testkit.products import APPLE, BANANA
+from testkit.sales import ledger_rows, review_sales
+
+
+def entries(shop):
+    return [row.outcome or row.kind for row in ledger_rows(shop.store)]
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_every_scale_sells_over_a_pseudo_terminal(open_shop, protocol):
+    shop = open_shop(protocol=protocol)
+    shop.put("1.236")
+    shop.choose(BANANA.code)
+    shop.wait_for_label()
+    assert shop.totals == [review_sales(shop.store).counted.total] == [Decimal("6.58")]
+
+
+@pytest.mark.parametrize("protocol", ["st-gs", "toledo8217"])
+def test_a_dead_scale_says_so_and_recovers(open_shop, protocol):
+    shop = open_shop(protocol=protocol)
+    shop.put("0.100")
+    shop.scale.kilograms = None
+    shop.wait_for_words("Scale unavailable")
+    assert shop.screen.view.weight is None
+    shop.scale.kilograms = "0.100"
+    shop.wait_for_words("take everything off")
+    assert shop.put("0.000").stage is Stage.IDLE
+
+
+def test_paper_out_three_taps_new_roll(open_shop):
+    shop = open_shop()
+    shop.put("0.500")
+    tile = shop.tile_of(APPLE.code)
+    shop.printer.fault = "paper_out"
+    for _ in range(3):
+        tile.click()
+        shop.wait_for_words("out of labels")
+    shop.printer.fault = None
+    shop.wait(lambda view: view.stage is Stage.CHOOSING)
+    assert (entries(shop), shop.totals) == ([], [])
+    shop.choose(APPLE.code)
+    shop.wait_for_label()
+    assert shop.totals == [Decimal("2.00")]
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+@pytest.mark.parametrize(("fault", "words"), [("paper_out", "out of labels"), ("head_open", "printer is open")])
+@pytest.mark.slow
+def test_a_fault_that_stops_the_label_fails_the_sale_and_frees_the_load(open_shop, language, fault, words):
+    shop = open_shop(printer=language)
+    shop.put("0.500")
+    shop.printer.fault_at_next_job = fault
+    shop.choose(APPLE.code)
+    shop.wait_for_words(words)
+    shop.printer.fault = None
+    shop.wait(lambda view: view.stage is Stage.CHOOSING)
+    shop.choose(APPLE.code)
+    shop.wait_for_label()
+    assert entries(shop) == ["sale", "failed", "sale", "printed"]
+    assert shop.totals == [review_sales(shop.store).counted.total] == [Decimal("2.00")]
+
+
+@pytest.mark.parametrize("trouble", ["silence", "cut"])
+@pytest.mark.slow
+def test_a_label_that_may_have_come_out_counts_and_is_never_sent_again(open_shop, trouble, monkeypatch):
+    monkeypatch.setattr(driver, "REPLY_TIMEOUT", 0.3)
+    shop = open_shop(printer="tspl")
+    shop.put("0.500")
+    shop.printer.fault_at_next_job, shop.printer_cable.cut_after = (
+        ("silence", None) if trouble == "silence" else (None, 900)
+    )
+    shop.choose(APPLE.code)
+    shop.wait_for_words("If no label came out")
+    shop.printer_cable.close()
+    shop.printer.silent = False
+    shop.printer_cable.plug_in()
+    shop.put("0.000")
+    shop.put("1.000")
+    shop.wait(lambda view: view.stage is Stage.CHOOSING)
+    shop.choose(APPLE.code)
+    shop.wait_for_label()
+    assert entries(shop) == ["sale", "sale", "printed"]
+    assert shop.totals == [Decimal("2.00")] * (trouble == "silence") + [Decimal("3.99")]
+
+
+def test_a_printer_that_cannot_report_sells_without_worrying_the_shopper(open_shop):
+    shop = open_shop(printer="escpos", printer_settings={"reports_status": False})
+    shop.printer.silent = True
+    shop.put("0.500")
+    shop.choose(APPLE.code)
+    shop.wait_for_words("Take your label")
+    assert not any("If no label" in text for text in shop.texts)
+    assert (entries(shop), review_sales(shop.store).counted.total) == (["sale"], Decimal("2.00"))

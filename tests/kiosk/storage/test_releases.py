@@ -1,0 +1,120 @@
+"""A store as each release wrote it opens whole."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+import time_machine
+
+from kiosk.backup.audit import audit_store
+from kiosk.backup.nightly import NightlyBackups
+from kiosk.backup.restore import restore_backup
+from kiosk.i18n import staff_localizer
+from kiosk.reports.sales_export import export_sales
+from kiosk.reports.source import SalesSource
+from kiosk.storage.catalog import read_products, read_selling_products
+from kiosk.storage.ledger.entries import entry_hash
+from kiosk.storage.ledger.selection import Selection
+from kiosk.storage.photos import example_photo, read_examples
+from kiosk.storage.pins import LoginRefusal, Person, Role, has_manager_pin, log_in
+from kiosk.storage.sale_photos import sale_photos
+from kiosk.storage.store import Store
+from testkit.pc_clock import simulated_pc_clock
+from testkit.products import BANANA
+from testkit.sales import ledger_rows, review_sales, sell
+
+
+def contents(file, columns=None):
+    with closing(sqlite3.connect(file)) as connection:
+        query = "SELECT name FROM sqlite_master WHERE type = 'table' AND name != 'alembic_version'"
+        tables = [name for (name,) in connection.execute(query)]
+        columns = columns or {
+            table: ", ".join(f'"{row[1]}"' for row in connection.execute(f"PRAGMA table_info({table})"))
+            for table in tables
+        }
+        return columns, {
+            table: connection.execute(f"SELECT {columns[table]} FROM {table}").fetchall() for table in columns
+        }
+
+
+RELEASES = Path(__file__).parent / "releases"
+WRITTEN = datetime(2027, 1, 4, 15, tzinfo=UTC)  # an hour after release 0.4.0 wrote 0004
+
+
+def unpack(release, folder):
+    shutil.copytree(release, folder, ignore=shutil.ignore_patterns("store.sql", "backup.zip"), dirs_exist_ok=True)
+    with closing(sqlite3.connect(folder / "store.sqlite")) as connection:
+        connection.executescript((release / "store.sql").read_text())
+
+
+@pytest.mark.parametrize("release", sorted(RELEASES.iterdir()), ids=lambda path: path.name)
+def test_nothing_is_lost_and_selling_goes_on(release, tmp_path):
+    unpack(release, tmp_path)
+    columns, before = contents(tmp_path / "store.sqlite")
+
+    with closing(Store(tmp_path)) as store:
+        assert contents(store.database.path, columns)[1] == before
+        assert contents(tmp_path / f"store-{release.name}.sqlite")[1] == before
+        assert has_manager_pin(store)
+        assert {each.code: each.price for each in read_products(store)}["4046"] == Decimal("1.59")
+        sell(store, BANANA, None)
+        assert review_sales(store).counted.labels == 3
+        assert audit_store(store).breaks == []
+        for name in "sales.xlsx", "sales.html":
+            assert export_sales(
+                SalesSource(store), Selection(), staff_localizer(store.settings), tmp_path / name
+            ).voided.labels
+        rows = ledger_rows(store)
+    assert [row.hash for row in rows] == [entry_hash(row._asdict()) for row in rows]
+    assert [row.previous_hash for row in rows[1:]] == [row.hash for row in rows[:-1]]
+
+
+@pytest.mark.parametrize("is_restored", [False, True])
+@time_machine.travel(WRITTEN)
+def test_a_store_and_a_backup_of_0_4_0_are_whole(is_restored, tmp_path):
+    if is_restored:
+        restore_backup(RELEASES / "0004/backup.zip", tmp_path)
+    else:
+        unpack(RELEASES / "0004", tmp_path)
+
+    def price(code, later):
+        return next(str(found.price) for found in read_selling_products(store, WRITTEN + later) if found.code == code)
+
+    with closing(Store(tmp_path)) as store:
+        assert store.is_copy == is_restored
+        assert [example_photo(store, example.id).exists() for example in read_examples(store)] == [True] * 3
+        assert len(sale_photos(store)) == 2
+        assert log_in(store, "manager", "739104") == Person("manager", Role.MANAGER)
+        assert log_in(store, "Kim", "2580") == Person("Kim", Role.STAFF)
+        assert log_in(store, "Kim", "739104") == LoginRefusal()
+        assert [price("3001", timedelta(hours=hours)) for hours in (0, 4)] == ["3.99", "3.19"]
+        assert [price("4562", timedelta(days=days)) for days in (0, 6)] == ["0.99", "7.00"]
+        figures = review_sales(store)
+        assert (figures.counted.total, figures.voided.labels) == (Decimal("4.66"), 1)
+        assert audit_store(store).breaks == []
+
+
+@time_machine.travel(WRITTEN)
+def test_a_store_of_0_4_0_stays_the_original_when_its_backup_replaces_it(tmp_path):
+    unpack(RELEASES / "0004", tmp_path)
+    restore_backup(RELEASES / "0004/backup.zip", tmp_path, replace=True)
+    with closing(Store(tmp_path)) as store:
+        assert not store.is_copy
+
+
+def test_backups_that_0_4_0_dated_ahead_are_rotated_out(tmp_path):
+    unpack(RELEASES / "0004", tmp_path)
+    with simulated_pc_clock(WRITTEN, tick=True) as pc, closing(Store(tmp_path)) as store:
+        (tmp_path / "backups").mkdir()
+        for day in range(1, 8):
+            name = f"greengrocer-{store.scale_id[:8]}-2028-01-0{day}.zip"
+            shutil.copy(RELEASES / "0004/backup.zip", tmp_path / "backups" / name)
+        written = set()
+        for _ in range(7):
+            written.add(NightlyBackups(store).back_up())
+            pc.wait(timedelta(days=1))
+    assert set(tmp_path.glob("backups/*.zip")) == written
