@@ -31,7 +31,7 @@ made=$work/bundle
 mkdir -p "$made/debs/partial"
 
 say "Fetching the system packages"
-# As for a system that has nothing, since the kiosk may have less than this one.
+# Resolve the packages as for an empty system, since the kiosk may have fewer than this machine.
 apt-get install -y -qq --download-only --no-install-recommends -o Dir::State::status=/dev/null -o APT::Sandbox::User=root \
     -o Dir::Cache::archives="$made/debs" -o Dir::Cache::pkgcache= "${kiosk_packages[@]}" >/dev/null
 rm -r "$made/debs/partial" "$made/debs/lock"

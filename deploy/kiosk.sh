@@ -42,7 +42,7 @@ check_bundle() {
         fail "the bundle is for $(cat "$source_tree/system"), and this is $(this_system)"
 }
 
-# What was chosen before stays chosen.
+# An upgrade keeps the options of the last install.
 choose_extras() {
     local before='' offered=train,cuda answer
     [ ! -f "$program/extras" ] || before=$(cat "$program/extras")
@@ -90,7 +90,7 @@ make_user() {
     install -d -o greengrocer -g greengrocer -m 700 "$home"
 }
 
-# All is fetched before the kiosk is stopped.
+# Everything is fetched before the kiosk is stopped.
 install_program() {
     local wheels=$source_tree/wheels
     "$program/venv/bin/pip" --version >/dev/null 2>&1 || /usr/bin/python3 -m venv --clear "$program/venv"
