@@ -1,4 +1,4 @@
-"""What the weighing state machine hears, and what it asks to have done."""
+"""The state machine's inputs (events), its outputs (effects), and the values that they carry."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -15,10 +15,15 @@ from kiosk.selling.product import Product
 if TYPE_CHECKING:
     from hardware.cameras.source import Pixels
 
+Ranking = tuple[tuple[str, float], ...]  # product codes with their probabilities, best first
+
+
+# --- Values ---
+
 
 @dataclass(frozen=True)
 class PlatterPart:
-    """One of several kinds of goods on the platter."""
+    """One of several kinds of goods that the camera sees on the platter."""
 
     product: str
     probability: float
@@ -27,36 +32,38 @@ class PlatterPart:
 
 @dataclass(frozen=True)
 class RecognitionResult:
-    """What the camera made of a load."""
+    """What the recogniser made of one camera frame."""
 
-    ranking: tuple[tuple[str, float], ...]  # product code and probability, best first
-    unsure: bool
-    bag: bool
-    model: str
+    ranking: Ranking
+    unsure: bool = False
+    bag: bool = False  # the goods seem to be in a bag
+    model: str = ""
     photo: "Pixels | None" = field(default=None, compare=False, repr=False)
-    visual_ranking: tuple[tuple[str, float], ...] = ()  # the ranking without regard to what sells
-    known: Collection[str] = field(default=(), compare=False, repr=False)  # the products that it could have seen
-    is_still: bool = False  # the picture is that of the look before
-    parts: tuple[PlatterPart, ...] = ()  # none, unless there are two or more
+    visual_ranking: Ranking = ()  # without regard to how often each product sells
+    known: Collection[str] = field(default=(), compare=False, repr=False)  # the products that it can recognise
+    is_still: bool = False  # the frame looks like the one before
+    parts: tuple[PlatterPart, ...] = ()  # empty unless there are two or more
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Offer:
-    """What a tile shows, frozen. A tap names this, and sells only if the catalog and the scale still agree with it."""
+    """What a tile shows. A tap on it sells only if the catalog and the scale still agree with it."""
 
     load_seq: int
     sale_seq: int
     product: Product
-    count: int | None
-    quote: Quote | None  # None while there is no price to show
-    is_answer: bool = False  # shown as an answer to the polite question
+    count: int | None = None
+    quote: Quote | None = None  # None while there is no price to show
+    is_answer: bool = False  # shown as an answer to a `ChoiceQuestion`
 
 
 @dataclass(frozen=True)
 class CheaperChoice:
+    """The shopper chose something much cheaper than what the camera is sure that it sees."""
+
     seen: Product
     probability: float
-    at_stake: Decimal
+    at_stake: Decimal  # how much more the goods would cost as what the camera sees
 
 
 @dataclass(frozen=True)
@@ -69,7 +76,7 @@ class SuspectTare:
 
 @dataclass(frozen=True)
 class Packing:
-    """What staff are packing."""
+    """What staff are pre-packing."""
 
     code: str
     tray_grams: Decimal
@@ -79,135 +86,166 @@ class Packing:
 
 @dataclass(frozen=True)
 class Pack:
-    replaces: str | None = None  # the sale of its earlier label
+    """The details of one pre-packed tray. They differ from the defaults only when it is relabelled."""
+
+    replaces: str | None = None  # the id of the sale that its earlier label was
     packed: date | None = None  # if not today
-    tray_grams: Decimal | None = None  # if not that of the present packing
+    tray_grams: Decimal | None = None  # if not that of the present `Packing`
 
 
 @dataclass(frozen=True)
 class Sale:
+    """One label to record and print."""
+
     sale_seq: int
     product: Product
     quote: Quote
-    language: str  # empty for the store's
-    offered: tuple[str, ...]
-    recognition: RecognitionResult | None
-    seconds: float | None  # since the goods were put down
+    language: str = ""  # empty for the store's
+    offered: tuple[str, ...] = ()  # the codes on the suggested tiles
+    recognition: RecognitionResult | None = None
+    seconds: float | None = None  # since the goods were put down
     cheaper_choice: CheaperChoice | None = None
-    pack: Pack | None = None
+    pack: Pack | None = None  # None for a shopper's sale
     mixed: tuple[PlatterPart, ...] = ()  # what the shopper was asked to weigh apart
     suspect_tare: SuspectTare | None = None
 
 
-# Events
+# --- Events from the devices and the background jobs ---
 
 
 @dataclass(frozen=True)
 class Tick:
-    pass
+    """Nothing has happened but that time has passed."""
 
 
 @dataclass(frozen=True)
 class Weighed:
+    """The scale has sent a reading."""
+
     reading: Reading
 
 
 @dataclass(frozen=True)
 class ScaleLost:
-    pass
+    """The connection to the scale has failed."""
 
 
 @dataclass(frozen=True)
 class PrinterReported:
+    """The printer has answered a status query."""
+
     status: PrinterStatus
 
 
 @dataclass(frozen=True)
 class CatalogChanged:
+    """These are all the products now, at the prices of this moment."""
+
     products: tuple[Product, ...]
-    kinds: Mapping[str, str] = field(default_factory=dict)  # by code; all apples have one
+    kinds: Mapping[str, str] = field(default_factory=dict)  # by code; all apples have the same kind
 
 
 @dataclass(frozen=True)
-class Recognised:
-    load_seq: int
-    settled: bool  # the frame was taken after the weight settled
-    recognition: RecognitionResult | None  # None without a camera or a model
+class CallChanged:
+    """A call for staff has been opened or closed in the database."""
+
+    calling: bool
+
+
+# --- Events from the screens ---
 
 
 @dataclass(frozen=True)
 class Tapped:
+    """The shopper has chosen a product."""
+
     offer: Offer
     language: str
 
 
 @dataclass(frozen=True)
-class BagToggled:
-    pass
-
-
-@dataclass(frozen=True)
 class QuestionDismissed:
-    pass
+    """The shopper has gone back without answering the `ChoiceQuestion`."""
 
 
 @dataclass(frozen=True)
 class MixedAccepted:
-    load: int
+    """The shopper goes on, although the camera sees several kinds of goods."""
+
+    load_seq: int
+
+
+@dataclass(frozen=True)
+class BagToggled:
+    """The shopper has switched the tare of the shop's bag on or off."""
 
 
 @dataclass(frozen=True)
 class ContainerWeighed:
+    """The shopper says that the platter holds their empty container."""
+
     weight: Decimal  # as the screen showed it
-    sticker_language: str | None = None  # if a sticker is wanted
+    sticker_language: str | None = None  # if a tare sticker is wanted
 
 
 @dataclass(frozen=True)
 class ContainerConfirmed:
-    """The shopper says that it is an empty container, whatever the camera sees."""
+    """The shopper says that the container is empty, although the camera sees produce."""
 
-    load: int
-
-
-@dataclass(frozen=True)
-class ZeroRequested:
-    pass
+    load_seq: int
 
 
 @dataclass(frozen=True)
 class ContainerKeyed:
-    number: str | None  # from its sticker; None takes any container's tare away
+    """The shopper has keyed in the number on a tare sticker, or removed the container's tare."""
+
+    number: str | None  # None removes the tare
 
 
 @dataclass(frozen=True)
-class StickerFinished:
-    result: PrintResult
+class ZeroRequested:
+    """The shopper has tapped *Zero*."""
+
+
+@dataclass(frozen=True)
+class VoidRequested:
+    """The shopper has tapped *Wrong item*."""
+
+    sale_id: str
 
 
 @dataclass(frozen=True)
 class StaffCalled:
-    calling: bool
+    """The shopper has called staff, or cancelled the call."""
 
-
-@dataclass(frozen=True)
-class CallChanged:
     calling: bool
 
 
 @dataclass(frozen=True)
 class PackingChanged:
+    """Staff have begun, changed or ended pre-packing."""
+
     packing: Packing | None
 
 
 @dataclass(frozen=True)
 class RelabelRequested:
-    load: int
+    """Staff have named the earlier label of the pack on the platter."""
+
+    load_seq: int
     pack: Pack
 
 
+# --- Events that answer an effect ---
+
+
 @dataclass(frozen=True)
-class VoidRequested:
-    sale_id: str
+class Recognised:
+    """The recogniser has answered a `Recognise`."""
+
+    load_seq: int
+    settled: bool  # the frame was taken after the weight settled
+    recognition: RecognitionResult | None  # None without a camera or a model
 
 
 @dataclass(frozen=True)
@@ -226,13 +264,24 @@ class SaleOutdated:
 
 @dataclass(frozen=True)
 class SaleFinished:
+    """The sale is in the ledger, and its label has been sent to the printer."""
+
     sale_id: str
     result: PrintResult
 
 
 @dataclass(frozen=True)
 class VoidFinished:
+    """The checkout has recorded a void, or failed to."""
+
     recorded: bool
+
+
+@dataclass(frozen=True)
+class StickerFinished:
+    """The checkout has printed a tare sticker, or failed to."""
+
+    result: PrintResult
 
 
 Event = (
@@ -241,34 +290,34 @@ Event = (
     | ScaleLost
     | PrinterReported
     | CatalogChanged
-    | Recognised
+    | CallChanged
     | Tapped
-    | BagToggled
     | QuestionDismissed
     | MixedAccepted
+    | BagToggled
     | ContainerWeighed
     | ContainerConfirmed
     | ContainerKeyed
     | ZeroRequested
-    | StickerFinished
+    | VoidRequested
     | StaffCalled
-    | CallChanged
     | PackingChanged
     | RelabelRequested
-    | VoidRequested
+    | Recognised
     | SaleRefused
     | SaleOutdated
     | SaleFinished
     | VoidFinished
+    | StickerFinished
 )
 
 
-# Effects
+# --- Effects ---
 
 
 @dataclass(frozen=True)
 class Recognise:
-    """Answered by Recognised."""
+    """Run the recogniser on a camera frame. `Recognised` answers, unless a newer request overtakes this one."""
 
     load_seq: int
     settled: bool
@@ -277,45 +326,47 @@ class Recognise:
 
 @dataclass(frozen=True)
 class Sell:
-    """Answered by SaleRefused, SaleOutdated or SaleFinished."""
+    """Record a sale and print its label. `SaleRefused`, `SaleOutdated` or `SaleFinished` answers."""
 
     sale: Sale
 
 
 @dataclass(frozen=True)
 class Void:
-    """Answered by VoidFinished."""
+    """Record that a sale does not count. `VoidFinished` answers."""
 
     sale_id: str
 
 
 @dataclass(frozen=True)
-class ZeroScale:
-    pass
-
-
-@dataclass(frozen=True)
-class ClearTare:
-    pass
-
-
-@dataclass(frozen=True)
 class PrintSticker:
-    """Answered by StickerFinished."""
+    """Print a tare sticker. `StickerFinished` answers."""
 
     grams: Decimal
     language: str
 
 
 @dataclass(frozen=True)
+class ZeroScale:
+    """Send the scale its zero command."""
+
+
+@dataclass(frozen=True)
+class ClearTare:
+    """Tell the scale to clear its own tare, if its protocol allows."""
+
+
+@dataclass(frozen=True)
 class SetStaffCall:
+    """Open or close the alert that calls staff."""
+
     calling: bool
-    about: Notice | None
+    about: Notice | None  # what the screen was showing
 
 
 @dataclass(frozen=True)
 class Chime:
-    pass
+    """Play the sound that says that a label has come out."""
 
 
-Effect = Recognise | Sell | Void | ZeroScale | ClearTare | PrintSticker | SetStaffCall | Chime
+Effect = Recognise | Sell | Void | PrintSticker | ZeroScale | ClearTare | SetStaffCall | Chime

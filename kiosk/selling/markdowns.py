@@ -1,4 +1,4 @@
-"""Lower prices for a part of the day. Where several hold, the shopper gets the lowest."""
+"""Markdowns: lower prices for a part of the day. Where several apply, the shopper gets the lowest."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -21,7 +21,10 @@ class MarkdownTarget:
 
 @dataclass(frozen=True)
 class Markdown:
-    """For a product or a category; by a percentage or to a price. Times are on the shop's own clock."""
+    """A rule that lowers the price of a product or a category, by a percentage or to an amount.
+
+    Times are in the store's time zone. The fields are the columns of the `markdowns` table.
+    """
 
     id: str
     starts: time
@@ -31,25 +34,25 @@ class Markdown:
     category: str | None = None
     percent: int | None = None
     amount: Decimal | None = None
-    per: str | None = None  # what the amount was for
+    per: str | None = None  # the `Per` that the amount is for
 
     def is_active(self, local: datetime) -> bool:
-        began = local.date()
-        if not _has_passed(local, began, self.starts):
-            began -= timedelta(days=1)
-        return self.day in (None, began) and not _has_passed(local, self._last_day(began), self.ends)
+        """Return whether the markdown applies at this local time."""
+        start_day = local.date()
+        if not _has_passed(local, start_day, self.starts):
+            start_day -= timedelta(days=1)
+        return self.day in (None, start_day) and not _has_passed(local, self._end_day(start_day), self.ends)
 
     def is_over(self, local: datetime) -> bool:
-        return self.day is not None and _has_passed(local, self._last_day(self.day), self.ends)
-
-    def _last_day(self, first_day: date) -> date:
-        return first_day if self.starts < self.ends else first_day + timedelta(days=1)
+        """Return whether the markdown will never apply again."""
+        return self.day is not None and _has_passed(local, self._end_day(self.day), self.ends)
 
     def covers(self, product: Product) -> bool:
+        """Return whether the markdown is for this product or its category."""
         return product.code == self.product or product.category == self.category
 
     def fits(self, product: Product) -> bool:
-        """Whether it can be said in the product's unit, which may have changed since the markdown was set."""
+        """Return whether its amount converts to the product's unit, which may have changed since it was set."""
         return self.percent is not None or Per(self.per or product.per).unit == product.per.unit
 
     def price_of(self, rules: Rules, product: Product) -> Decimal:
@@ -63,25 +66,32 @@ class Markdown:
         coin = Decimal(1).scaleb(-rules.currency_decimals)
         return max(coin, exact.quantize(coin, ROUND_FLOOR))
 
+    def _end_day(self, start_day: date) -> date:
+        return start_day if self.starts < self.ends else start_day + timedelta(days=1)
+
 
 def _has_passed(local: datetime, day: date, clock: time) -> bool:
-    """Whether the shop's clock has shown that time yet. It stays so during the hour that is repeated in autumn."""
+    """Return whether the store's clock has shown that time yet, also during the hour that is repeated in autumn."""
     moment = datetime.combine(day, clock, local.tzinfo)
     return local >= moment or (local.fold == 1 and local.timestamp() >= moment.timestamp())
 
 
 def can_mark_down(rules: Rules, product: Product) -> bool:
-    """Without the price in the barcode, the till would charge in full."""
+    """Return whether the product's marked-down barcode carries the price. If not, the till would charge in full."""
     lowered = replace(product, usual_price=product.price)
     return rules.barcodes.carries_price(lowered) and not rules.barcodes.problem(lowered)
 
 
-def apply_markdowns(rules: Rules, products: Iterable[Product], holding: Sequence[Markdown]) -> list[Product]:
-    def lowest(product: Product) -> Product:
-        prices = (each.price_of(rules, product) for each in holding if each.covers(product))
-        price = min(prices, default=product.price)
-        if price >= product.price or not can_mark_down(rules, product):
-            return product
-        return replace(product, price=price, usual_price=product.price)
+def apply_markdowns(rules: Rules, products: Iterable[Product], active: Sequence[Markdown]) -> list[Product]:
+    """Return the products, each at the lowest price that the active markdowns give it."""
+    if not active:
+        return list(products)
+    return [_at_lowest_price(rules, product, active) for product in products]
 
-    return list(map(lowest, products) if holding else products)
+
+def _at_lowest_price(rules: Rules, product: Product, active: Sequence[Markdown]) -> Product:
+    prices = (markdown.price_of(rules, product) for markdown in active if markdown.covers(product))
+    lowest = min(prices, default=product.price)
+    if lowest >= product.price or not can_mark_down(rules, product):
+        return product
+    return replace(product, price=lowest, usual_price=product.price)

@@ -1,9 +1,11 @@
-"""Everything the kiosk may have to tell a shopper. The words are in kiosk.wording."""
+"""The messages that the kiosk may show a shopper. Their words are looked up in the shopper's language."""
 
 from enum import Enum, auto
 
 
 class Notice(Enum):
+    """A message for the shopper, mostly why there is no label. The names are stored in alerts."""
+
     # The scale
     SCALE_UNAVAILABLE = auto()
     WRONG_UNIT = auto()

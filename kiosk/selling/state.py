@@ -1,4 +1,8 @@
-"""All that the kiosk knows at one moment."""
+"""The state machine's state, and the questions that can be asked of it.
+
+Nothing here changes the state: `machine` has every transition, and explains how the parts fit together.
+Times are seconds on a monotonic clock.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -13,10 +17,11 @@ from kiosk.selling.pricing import Load, Quote, Rules, price
 from kiosk.selling.product import Product
 from kiosk.selling.units import Per, to_display_weight
 
-EMPTY_GRAMS = Decimal(10)
-MAX_TILES = 4
-# A second finger-fall of a double tap must not land on "wrong item".
-VOID_FROM, VOID_TIMEOUT = 1.0, 30.0
+EMPTY_GRAMS = Decimal(10)  # up to this, the platter is empty; and a change of up to this is the same load
+MAX_TILES = 4  # suggestions on the screen
+VOID_DELAY = 1.0  # after a label, so that the second half of a double tap does not land on "Wrong item"
+VOID_TIMEOUT = 30.0
+ZERO_DELAY = 5.0  # before a scale that rests below zero is zeroed
 
 _PRINTER_NOTICES = {
     PrinterStatus.PAPER_OUT: Notice.PAPER_OUT,
@@ -27,76 +32,91 @@ _PRINTER_NOTICES = {
 
 
 class Platter(Enum):
-    UNKNOWN = auto()  # not yet seen empty since the scale came on line, or lost its zero
-    EMPTY = auto()
-    LOADED = auto()
-    SOLD = auto()
+    """What the kiosk believes to be on the platter."""
+
+    UNKNOWN = auto()  # it must be seen empty before anything is sold by weight
+    EMPTY = auto()  # nothing, or only residue
+    LOADED = auto()  # goods that may have a label
+    SOLD = auto()  # goods that have had their label
 
 
 @dataclass(frozen=True)
 class ChoiceQuestion:
+    """Asks the shopper which it is: the product that they chose, or the dearer one that the camera sees."""
+
     chosen: str  # a product's code
     count: int | None
-    seen: str
+    seen: str  # a product's code
 
 
 @dataclass(frozen=True)
 class Goods:
-    """One shopper's load, from being put down until the platter is empty."""
+    """One shopper's goods, from being put down until the platter is empty."""
 
-    since: float
-    settled_grams: Decimal | None = None
+    placed_at: float
+
+    # The weight
+    settled_grams: Decimal | None = None  # where it last came to rest, ignoring changes of up to EMPTY_GRAMS
     max_rest_grams: Decimal = Decimal(0)  # the most that it has weighed at rest
-    was_gross: bool = False  # it has come to rest with no tare on the scale
-    looked: float | None = None  # when the camera was last asked
-    looks: int = 0  # how often, before the weight first settled
-    recognition: RecognitionResult | None = None
-    recognised_at_rest: bool = False  # the camera has answered for the load at rest
-    tiles: tuple[str, ...] = ()
+    was_gross: bool = False  # it came to rest with no tare on the scale
     steady_since: float | None = None
-    moved: float | None = None  # when it began to, if the camera has not been asked since
+    moved_at: float | None = None  # when it began to move; None once a frame at rest has been requested
+
+    # The camera
+    requested_at: float | None = None  # when a frame was last requested, early or for a new weight
+    early_requests: int = 0  # how many were, before the weight first settled
+    recognition: RecognitionResult | None = None
+    recognised_at_rest: bool = False
+    tiles: tuple[str, ...] = ()  # the codes of the suggested products
     question: ChoiceQuestion | None = None
-    was_asked: bool = False
-    mixed: RecognitionResult | None = (
-        None  # it holds until the weight changes, so that covering the goods does not help
-    )
-    goes_on_mixed: bool = False
+    was_asked: bool = False  # the question is put only once
+    mixed: RecognitionResult | None = None  # kept until the weight changes, so that covering the goods does not help
+    is_mixed_accepted: bool = False
+
+    # The packaging
     in_bag: bool = False
     container_grams: Decimal | None = None
-    container_keyed: bool = False
+    is_container_keyed: bool = False  # its tare is from a sticker, and was not weighed under these goods
     suspect_tare: SuspectTare | None = None
-    tare_confirmed: bool = False  # despite the doubt
-    sticker_language: str | None = None  # of a sticker that waits for that
-    stickered_grams: Decimal | None = None
-    sold_in_turn: int | None = None
-    lifted: bool = False  # since its sale; the platter has not been seen empty
-    replaced: bool = False  # since its sale, another load has come to rest
-    voided: bool = False
+    is_tare_confirmed: bool = False  # by the shopper, although it is suspect
+    sticker_language: str | None = None  # of a sticker that waits for that confirmation
+    stickered_grams: Decimal | None = None  # the tare on the last sticker that was printed
+
+    # The sale
+    sold_in_seq: int | None = None  # the `sale_seq` of its last label, even if that failed or was voided
+    was_lifted: bool = False  # since its sale; the platter has not been seen empty
+    was_replaced: bool = False  # since its sale, another load has come to rest
+    was_voided: bool = False
 
     @property
-    def asks_about_container(self) -> bool:
-        return bool(self.container_grams and self.suspect_tare and not self.tare_confirmed)
+    def needs_tare_confirmation(self) -> bool:
+        """Whether the shopper must first say that the container is empty."""
+        return bool(self.container_grams and self.suspect_tare and not self.is_tare_confirmed)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class VoidedTare:
-    """Of a label that was voided with its goods off the platter. They will be put back."""
+    """The tare of a label that was voided with its goods off the platter. It applies again if they are put back."""
 
     gross_grams: Decimal
     tare_grams: Decimal
-    doubt: SuspectTare | None
+    suspect_tare: SuspectTare | None
     since: float
 
 
 @dataclass(frozen=True)
-class WaitingTap:
+class PendingTap:
+    """A tap that waits for the weight to settle."""
+
     tap: Tapped
     since: float
-    grams: Decimal
+    grams: Decimal  # the moving weight at the tap
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Receipt:
+    """The last finished sale, for as long as it is shown or can be voided."""
+
     sale_id: str
     sale: Sale
     result: PrintResult
@@ -106,41 +126,55 @@ class Receipt:
 
 @dataclass(frozen=True)
 class State:
+    """Everything that the selling loop knows at one moment."""
+
+    # The shop
     rules: Rules
-    can_zero: bool = False
-    products: Mapping[str, Product] = field(default_factory=dict)
-    kinds: Mapping[str, str] = field(default_factory=dict)
-    printer: PrinterStatus | None = None
-    calling: bool = False
+    can_zero: bool = False  # the scale's protocol has a zero command
+    products: Mapping[str, Product] = field(default_factory=dict)  # those on offer, by code
+    kinds: Mapping[str, str] = field(default_factory=dict)  # by code
+    printer: PrinterStatus | None = None  # None until it has been asked
+    calling: bool = False  # staff have been called
     packing: Packing | None = None
 
-    reading: Reading | None = None
+    # The scale
+    reading: Reading | None = None  # None while the scale is lost
     read_at: float = 0
+    residue: Decimal = Decimal(0)  # what the scale showed when the platter last counted as empty
+    off_zero_since: float | None = None  # since when the empty platter has shown something other than zero
+    has_tried_zero: bool = False
+    is_scale_tare_spent: bool = False  # the scale's own tare has had its sale, or was abandoned
+    suspect_scale_tare: SuspectTare | None = None  # the scale's own tare key was pressed with produce in view
+
+    # The platter
     platter: Platter = Platter.UNKNOWN
     platter_since: float = 0
-    residue: Decimal = Decimal(0)  # what the scale showed when the platter last counted as empty
-    residue_since: float | None = None  # since when the empty platter has been off zero
-    zero_tried: bool = False
-    tare_spent: bool = False  # the scale's own tare has had its sale, or was abandoned
-    scale_tare_doubt: SuspectTare | None = None  # the scale's own tare key was pressed with produce in view
-    doubted_stickers: Mapping[Decimal, SuspectTare] = field(default_factory=dict)  # by their grams
-
-    load_seq: int = 0  # counts loads; whatever names an earlier one is stale
-    sale_seq: int = 0  # counts sales begun; a second tap on one offer is stale
-    shopper_seq: int = 0  # counts visits; the screen starts afresh for each
     goods: Goods | None = None
-    waiting: WaitingTap | None = None
-    selling: Sale | None = None
-    voiding: Sale | None = None
-    voided_tare: VoidedTare | None = None
-    printing_sticker: bool = False
+    pending_tap: PendingTap | None = None
+
+    # The checkout
+    sale_in_progress: Sale | None = None
+    void_in_progress: Sale | None = None
+    is_printing_sticker: bool = False
     receipt: Receipt | None = None
     has_next_load: bool = False  # other goods have been on the platter since the last sale began
+
+    # Tares that outlast their goods
+    voided_tare: VoidedTare | None = None
+    suspect_stickers: Mapping[Decimal, SuspectTare] = field(default_factory=dict)  # by their grams
+
+    # Sequence numbers
+    load_seq: int = 0
+    sale_seq: int = 0
+    shopper_seq: int = 0
+
+    # The screen
     notice: Notice | None = None
     notice_since: float = 0
 
     @property
     def weight(self) -> Decimal | None:
+        """The weight in the store's unit, or None if the scale gives none or weighs in another."""
         reading = self.reading
         if reading is None or reading.weight is None or reading.unit is None:
             return None
@@ -148,7 +182,8 @@ class State:
 
     @property
     def grams(self) -> Decimal | None:
-        return None if (weight := self.weight) is None else self.rules.grams(weight)
+        weight = self.weight
+        return None if weight is None else self.rules.grams(weight)
 
     @property
     def residue_grams(self) -> Decimal:
@@ -158,81 +193,119 @@ class State:
     def steady(self) -> bool:
         return bool(self.reading and self.reading.stable)
 
-    def flagged(self, flag: Flag) -> bool:
+    def has_flag(self, flag: Flag) -> bool:
+        """Return whether the scale's last reading has this flag."""
         return self.reading is not None and flag in self.reading.flags
 
     @property
-    def overloaded(self) -> bool:
-        return self.flagged(Flag.OVER_CAPACITY) or (self.grams or 0) > self.rules.capacity_grams
+    def is_net(self) -> bool:
+        """Whether the scale is taking off a tare of its own."""
+        return self.has_flag(Flag.NET)
 
     @property
-    def busy(self) -> bool:
-        return bool(self.selling or self.voiding or self.printing_sticker)
+    def is_overloaded(self) -> bool:
+        return self.has_flag(Flag.OVER_CAPACITY) or (self.grams or 0) > self.rules.capacity_grams
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether the checkout owes an answer."""
+        return bool(self.sale_in_progress or self.void_in_progress or self.is_printing_sticker)
 
     @property
     def shows_receipt(self) -> bool:
         return bool(self.receipt and self.receipt.is_shown)
 
     @property
-    def tareable(self) -> Goods | None:
+    def tareable_goods(self) -> Goods | None:
         """The goods, if the shopper may give them a tare now."""
-        return self.goods if self.platter is Platter.LOADED and not (self.busy or self.flagged(Flag.NET)) else None
+        if self.platter is not Platter.LOADED or self.is_busy or self.is_net:
+            return None
+        return self.goods
+
+    @property
+    def is_container_empty(self) -> bool:
+        """Whether the platter holds a container that was weighed here, and nothing has been put into it yet."""
+        goods = self.goods
+        if goods is None or not goods.container_grams or goods.is_container_keyed:
+            return False
+        return (goods.settled_grams or 0) - self.residue_grams <= goods.container_grams + EMPTY_GRAMS
 
     @property
     def fault(self) -> Notice | None:
-        """Why nothing at all can be sold."""
-        if self.reading is None or self.flagged(Flag.FAULT):
+        """Why nothing at all can be sold, or None if the scale and the printer work."""
+        if self.reading is None or self.has_flag(Flag.FAULT):
             return Notice.SCALE_UNAVAILABLE
-        if self.flagged(Flag.ZERO_RANGE_ERROR) and self.steady:
+        if self.has_flag(Flag.ZERO_RANGE_ERROR) and self.steady:
             return Notice.BELOW_ZERO
-        if self.flagged(Flag.WRONG_FORMAT) or (self.reading.weight is not None and self.weight is None):
+        if self.has_flag(Flag.WRONG_FORMAT) or (self.reading.weight is not None and self.weight is None):
             return Notice.WRONG_UNIT
         return _PRINTER_NOTICES.get(self.printer) if self.printer else None
 
     @property
-    def on_platter(self) -> Load | None:
-        if (reading := self.reading) is None or reading.unit is None or self.weight is None:
+    def load(self) -> Load | None:
+        """The weight and its tares as `price` takes them, or None if there is no weight."""
+        reading = self.reading
+        weight = self.weight
+        if reading is None or reading.unit is None or weight is None:
             return None
-        goods = self.goods
-        grams = goods and (self.rules.bag_grams if goods.in_bag else goods.container_grams)
-        scale_tare = to_display_weight(reading.tare, reading.unit, self.rules.unit) if reading.tare else None
-        is_net = self.flagged(Flag.NET)
-        residue = self.residue if goods and not is_net else Decimal(0)  # the scale's own tare includes it
-        return Load(self.weight, is_net, grams or Decimal(0), scale_tare, residue)
+        shopper_tare_grams = residue = Decimal(0)
+        if goods := self.goods:
+            shopper_tare_grams = self.rules.bag_grams if goods.in_bag else goods.container_grams or Decimal(0)
+            if not self.is_net:  # the scale's own tare includes the residue
+                residue = self.residue
+        return Load(
+            weight,
+            is_net=self.is_net,
+            shopper_tare_grams=shopper_tare_grams,
+            scale_tare=to_display_weight(reading.tare, reading.unit, self.rules.unit) if reading.tare else None,
+            residue=residue,
+        )
 
     @property
     def may_zero(self) -> bool:
-        """Whether a shopper may zero the scale: only a residue, never goods."""
+        """Whether a shopper may zero the scale: only with residue on it, never with goods."""
         return self.can_zero and self.platter is Platter.EMPTY and self.steady and self.weight == self.residue > 0
 
     def quote(self, product: Product, count: int | None) -> Quote | Notice:
-        """What a tap would be charged now, or why it would get no label."""
-        refusal = self.fault or (None if product.per is Per.EACH else self._weighing_refusal())
-        return refusal or price(self.rules, product, self.on_platter, count)
+        """Return what a tap would be charged now, or why it would get no label."""
+        refusal = self.fault
+        if refusal is None and product.per is not Per.EACH:
+            refusal = self._weighing_refusal()
+        return refusal or price(self.rules, product, self.load, count)
 
     def offer(self, code: str, count: int | None = None) -> Offer:
+        """Return what this product's tile shows now."""
         product = self.products[code]
         if product.per is Per.EACH and not self.rules.barcodes.can_count(product):
             count = 1
-        quote, is_answer = self.quote(product, count), bool(self.goods and self.goods.question)
+        quote = self.quote(product, count)
         return Offer(
-            self.load_seq, self.sale_seq, product, count, quote if isinstance(quote, Quote) else None, is_answer
+            load_seq=self.load_seq,
+            sale_seq=self.sale_seq,
+            product=product,
+            count=count,
+            quote=quote if isinstance(quote, Quote) else None,
+            is_answer=bool(self.goods and self.goods.question),
         )
 
     def can_void(self, now: float) -> bool:
-        if self.receipt is None or self.busy:
+        """Return whether *Wrong item* would void the last label."""
+        if self.receipt is None or self.is_busy:
             return False
-        if self.goods and (self.goods.voided or self.goods.lifted):
+        if self.goods and (self.goods.was_voided or self.goods.was_lifted):
             return False
-        return VOID_FROM <= now - self.receipt.since <= VOID_TIMEOUT
+        return VOID_DELAY <= now - self.receipt.since <= VOID_TIMEOUT
 
     def _weighing_refusal(self) -> Notice | None:
-        if self.platter is not Platter.LOADED:
-            return {
-                Platter.UNKNOWN: Notice.CLEAR_PLATTER,
-                Platter.EMPTY: Notice.NO_GOODS,
-                Platter.SOLD: Notice.ALREADY_LABELLED,
-            }[self.platter]
-        if self.overloaded:
+        match self.platter:
+            case Platter.UNKNOWN:
+                return Notice.CLEAR_PLATTER
+            case Platter.EMPTY:
+                return Notice.NO_GOODS
+            case Platter.SOLD:
+                return Notice.ALREADY_LABELLED
+        if self.is_overloaded:
             return Notice.TOO_HEAVY
-        return None if self.steady and self.weight is not None else Notice.NOT_SETTLED
+        if not self.steady or self.weight is None:
+            return Notice.NOT_SETTLED
+        return None

@@ -1,71 +1,88 @@
-"""What the screen shows, worked out from the state."""
+"""What the screen shows, worked out from the state by `view_of`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import Enum, auto
 
-from hardware.scales.reading import Flag
 from kiosk.selling.events import Offer, RecognitionResult
-from kiosk.selling.machine import ZERO_DELAY, is_filling
 from kiosk.selling.notices import Notice
 from kiosk.selling.pricing import tare_for
 from kiosk.selling.product import Product
-from kiosk.selling.state import EMPTY_GRAMS, ChoiceQuestion, Platter, Receipt, State
+from kiosk.selling.state import EMPTY_GRAMS, ZERO_DELAY, ChoiceQuestion, Goods, Platter, Receipt, State
 
-LOOK_PATIENCE = 1.5
+RECOGNITION_TIMEOUT = 1.5  # after this, the shopper chooses without suggestions
 WIPE_DELAY = 1.5  # so that a hand that brushes the platter asks for no wipe
+BELOW_ZERO_DELAY = ZERO_DELAY + 2  # later than the automatic zeroing, which needs no message where it works
+
+_NO_GOODS = Goods(placed_at=0)  # an empty platter shows the default of every field
 
 
 class Stage(Enum):
-    STOPPED = auto()
+    """The step of a visit that the screen is at. Each has its own page."""
+
+    STOPPED = auto()  # nothing can be weighed; the notice says why
     IDLE = auto()
-    LOOKING = auto()
-    FILLING = auto()  # the shopper's own container
-    CHECKING_CONTAINER = auto()  # the camera sees produce in it
+    LOOKING = auto()  # waiting for the camera
+    FILLING = auto()  # the shopper's own container is still empty
+    CHECKING_CONTAINER = auto()  # the camera sees produce in that container
     CHOOSING = auto()
-    ASKING = auto()
-    MIXED = auto()  # two kinds of goods
+    ASKING = auto()  # a `ChoiceQuestion` is open
+    MIXED = auto()  # the camera sees several kinds of goods
     PRINTING = auto()
     DONE = auto()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class View:
+    """An immutable picture of the state for the screens. They are redrawn whenever it differs from the last."""
+
     stage: Stage
     notice: Notice | None
     load_seq: int
     sale_seq: int
     shopper_seq: int
+
+    # The weight
     weight: Decimal | None
     steady: bool
     is_net: bool
     is_loaded: bool
-    tare: Decimal | None  # what the shopper's bag or container, and any residue, take off
-    container_grams: Decimal | None
-    seen_in_container: str | None  # a product's code
     may_zero: bool
+
+    # The packaging
+    tare: Decimal | None  # what the shopper's bag or container, and any residue, take off
     can_tare: bool
     in_bag: bool
-    has_sticker: bool
     sees_bag: bool
+    container_grams: Decimal | None
+    seen_in_container: str | None  # a product's code
+    has_sticker: bool
+
+    # The choice
+    products: Mapping[str, Product]
     suggestions: tuple[Offer, ...]
     recognised_at_rest: bool  # the suggestions are final for this load
     unsure: bool
     lacks_recognition: bool  # there are goods to choose for, and the camera has said nothing
-    pending_code: str | None  # the product whose tap waits for the weight to settle
-    has_failed: bool  # this load's label was tried, and does not count
     question: ChoiceQuestion | None
     mixed: RecognitionResult | None
-    calling: bool
+    pending_code: str | None  # of the product whose tap waits for the weight to settle
+
+    # The sale
+    has_failed: bool  # this load's label failed or was voided
     receipt: Receipt | None
     can_void: bool
-    products: Mapping[str, Product]
+    calling: bool
+
     _state: State = field(compare=False, repr=False)
 
     @property
     def net(self) -> Decimal | None:
-        return self.weight and self.weight - (self.tare or 0)
+        """The weight to show: the scale's, less the shopper's tare and any residue."""
+        if not self.weight:
+            return self.weight
+        return self.weight - (self.tare or 0)
 
     @property
     def allows_choosing(self) -> bool:
@@ -76,97 +93,125 @@ class View:
         return self.in_bag or bool(self.container_grams)
 
     def offer(self, code: str, count: int | None = None) -> Offer:
+        """Return what any product's tile shows in this view."""
         return self._state.offer(code, count)
 
 
 def view_of(state: State, now: float) -> View:
-    goods, load = state.goods, state.on_platter
-    recognition = goods and goods.recognition
+    """Return what the screens show for this state."""
+    goods = state.goods or _NO_GOODS
+    recognition = goods.recognition
     stage = _stage(state, now)
-    tiles = goods.tiles if goods else ()
     return View(
         stage=stage,
         notice=_notice(state, stage, now),
         load_seq=state.load_seq,
         sale_seq=state.sale_seq,
         shopper_seq=state.shopper_seq,
-        weight=None if state.overloaded else state.weight,
+        weight=None if state.is_overloaded else state.weight,
         steady=state.steady,
-        is_net=state.flagged(Flag.NET),
-        is_loaded=goods is not None,
-        tare=tare_for(state.rules, load, Decimal(0))[0] if load else None,
-        container_grams=goods.container_grams if goods else None,
-        seen_in_container=goods.suspect_tare.seen if goods and goods.suspect_tare else None,
+        is_net=state.is_net,
+        is_loaded=state.goods is not None,
         may_zero=state.may_zero and _is_off_zero_for(state, WIPE_DELAY, now),
-        can_tare=state.tareable is not None,
-        in_bag=bool(goods and goods.in_bag),
-        has_sticker=bool(goods and goods.stickered_grams and goods.stickered_grams == goods.container_grams),
+        tare=_shopper_tare(state),
+        can_tare=state.tareable_goods is not None,
+        in_bag=goods.in_bag,
         sees_bag=bool(recognition and recognition.bag),
-        suggestions=tuple(state.offer(code) for code in tiles if code in state.products),
-        recognised_at_rest=bool(goods and goods.recognised_at_rest),
+        container_grams=goods.container_grams,
+        seen_in_container=goods.suspect_tare.seen if goods.suspect_tare else None,
+        has_sticker=bool(goods.stickered_grams) and goods.stickered_grams == goods.container_grams,
+        products=state.products,
+        suggestions=tuple(state.offer(code) for code in goods.tiles if code in state.products),
+        recognised_at_rest=goods.recognised_at_rest,
         unsure=bool(recognition and recognition.unsure),
-        lacks_recognition=stage is Stage.CHOOSING and not (recognition or tiles),
-        pending_code=state.waiting.tap.offer.product.code if state.waiting else None,
-        has_failed=bool(goods and goods.sold_in_turn is not None and state.platter is Platter.LOADED),
-        question=goods.question if goods else None,
-        mixed=goods.mixed if goods else None,
-        calling=state.calling,
+        lacks_recognition=stage is Stage.CHOOSING and not (recognition or goods.tiles),
+        question=goods.question,
+        mixed=goods.mixed,
+        pending_code=state.pending_tap.tap.offer.product.code if state.pending_tap else None,
+        has_failed=goods.sold_in_seq is not None and state.platter is Platter.LOADED,
         receipt=state.receipt,
         can_void=state.can_void(now),
-        products=state.products,
+        calling=state.calling,
         _state=state,
     )
 
 
+def _shopper_tare(state: State) -> Decimal | None:
+    """Return the tare that applies whichever product is chosen."""
+    load = state.load
+    if load is None:
+        return None
+    tare, _source = tare_for(state.rules, load, product_grams=Decimal(0))
+    return tare
+
+
 def _stage(state: State, now: float) -> Stage:
-    if state.busy:
+    if state.is_busy:
         return Stage.PRINTING
     if state.shows_receipt:
         return Stage.DONE
     if state.fault or state.platter in (Platter.UNKNOWN, Platter.SOLD):
         return Stage.STOPPED
-    if (goods := state.goods) is None:
+    goods = state.goods
+    if goods is None:
         return Stage.IDLE
     if goods.question:
         return Stage.ASKING
-    if goods.asks_about_container:
+    if goods.needs_tare_confirmation:
         return Stage.CHECKING_CONTAINER
-    if is_filling(state, goods):
+    if state.is_container_empty:
         return Stage.FILLING
-    if goods.mixed and not goods.goes_on_mixed:
+    if goods.mixed and not goods.is_mixed_accepted:
         return Stage.MIXED
-    overdue = goods.looked is not None and now - goods.looked > LOOK_PATIENCE
-    return Stage.CHOOSING if goods.tiles or goods.recognised_at_rest or overdue else Stage.LOOKING
+    is_camera_late = goods.requested_at is not None and now - goods.requested_at > RECOGNITION_TIMEOUT
+    if goods.tiles or goods.recognised_at_rest or is_camera_late:
+        return Stage.CHOOSING
+    return Stage.LOOKING
 
 
 def _notice(state: State, stage: Stage, now: float) -> Notice | None:
-    grams = state.grams
+    """Return the most urgent message: why selling has stopped, the answer to a tap, or a remark on the weight."""
     if stage is Stage.STOPPED:
-        if state.fault:
-            return state.fault
-        if state.platter is Platter.SOLD and (goods := state.goods):
-            return Notice.CLEAR_PLATTER if goods.lifted or goods.replaced else Notice.ALREADY_LABELLED
-        if state.tare_spent and (grams is None or grams < 0):
-            return Notice.TARE_LEFT
-        if grams is None or grams > EMPTY_GRAMS:
-            return Notice.CLEAR_PLATTER
-        return Notice.BELOW_ZERO if grams < -EMPTY_GRAMS else Notice.SCALE_UNAVAILABLE
+        return _reason_for_stop(state)
     if state.notice or state.fault:
         return state.notice or state.fault
     if state.platter is Platter.LOADED and stage not in (Stage.FILLING, Stage.CHECKING_CONTAINER):
-        if state.overloaded:
-            return Notice.TOO_HEAVY
-        if state.steady and grams is not None and grams > EMPTY_GRAMS and (load := state.on_platter):
-            net = grams - (0 if load.is_net else load.shopper_tare_grams + state.residue_grams)
-            if net < state.rules.minimum_grams:
-                return Notice.TOO_LIGHT if net > 0 else Notice.TARE_TOO_HIGH
-    if state.platter is Platter.EMPTY and not state.flagged(Flag.NET):
+        return _notice_about_load(state)
+    if state.platter is Platter.EMPTY and not state.is_net:
         if state.residue and _is_off_zero_for(state, WIPE_DELAY, now):
             return Notice.WIPE_PLATTER
-        if _is_off_zero_for(state, ZERO_DELAY + 2, now):  # later than the zeroing, which needs no words where it works
+        if _is_off_zero_for(state, BELOW_ZERO_DELAY, now):
             return Notice.BELOW_ZERO
     return None
 
 
+def _reason_for_stop(state: State) -> Notice:
+    if state.fault:
+        return state.fault
+    goods = state.goods
+    if state.platter is Platter.SOLD and goods:
+        return Notice.CLEAR_PLATTER if goods.was_lifted or goods.was_replaced else Notice.ALREADY_LABELLED
+    grams = state.grams
+    if state.is_scale_tare_spent and (grams is None or grams < 0):
+        return Notice.TARE_LEFT
+    if grams is None or grams > EMPTY_GRAMS:
+        return Notice.CLEAR_PLATTER
+    return Notice.BELOW_ZERO if grams < -EMPTY_GRAMS else Notice.SCALE_UNAVAILABLE
+
+
+def _notice_about_load(state: State) -> Notice | None:
+    if state.is_overloaded:
+        return Notice.TOO_HEAVY
+    load = state.load
+    grams = state.grams
+    if not state.steady or load is None or grams is None or grams <= EMPTY_GRAMS:
+        return None
+    if not load.is_net:
+        grams -= load.shopper_tare_grams + state.residue_grams
+    if grams >= state.rules.minimum_grams:
+        return None
+    return Notice.TOO_LIGHT if grams > 0 else Notice.TARE_TOO_HIGH
+
+
 def _is_off_zero_for(state: State, seconds: float, now: float) -> bool:
-    return state.residue_since is not None and now - state.residue_since > seconds
+    return state.off_zero_since is not None and now - state.off_zero_since > seconds

@@ -147,7 +147,7 @@ class ReceiptPage(ShopperPage):
         else:
             self.headline.set(tr("Take your label"), theme.GREEN)
             self._emblem.set("check", theme.CARD, theme.GREEN)
-        sold = Offer(0, 0, product, quote.count, None)
+        sold = Offer(load_seq=0, sale_seq=0, product=product, count=quote.count)
         self._tile.present(context, sold, replace(face_of(context, sold), keeps_room=False))
         self._figures.set(localizer.calculation(product, quote))
         self.total.set(localizer.money(quote.total))
