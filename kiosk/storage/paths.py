@@ -5,10 +5,25 @@ Use `store.paths` with an open store, and `StorePaths(folder)` with a folder alo
 
 from dataclasses import dataclass
 from datetime import date
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 RESTORE_DRAFT_PREFIX = ".restoring-"
 REPLACED_STORE_PREFIX = "replaced-"
+# The names in a store's folder that are reserved for the store, with all that is inside them. Each path below must
+# match one, so that a user's export cannot overwrite it. Only `backups/` is left open, as reports are saved there.
+_RESERVED_NAMES = (
+    "store*.sqlite*",
+    "settings.toml",
+    "ledger.head",
+    "*.state",
+    "*.lock",
+    "photos",
+    "models",
+    "cache",
+    f"{REPLACED_STORE_PREFIX}*[0-9]",
+    ".*",
+)
 
 
 @dataclass(frozen=True)
@@ -16,6 +31,16 @@ class StorePaths:
     """The layout of a store's folder. `StorePaths(Path())` gives the same paths, relative to any store."""
 
     folder: Path
+
+    def owns(self, name: str) -> bool:
+        """Return whether the folder holds a store, even a damaged one, and this name in it is reserved."""
+        if not any(fnmatchcase(name.lower(), pattern) for pattern in _RESERVED_NAMES):
+            return False
+        return any(marker.exists() for marker in (self.database, self.ledger_head, self.clock_state))
+
+    def resolve_setting(self, path_setting: str) -> Path:
+        """Return the path that a setting names. It may begin with `~`, or be relative to the store's folder."""
+        return self.folder / Path(path_setting).expanduser()
 
     # Settings and database
 
@@ -216,7 +241,3 @@ class StorePaths:
     @property
     def training_lock(self) -> Path:
         return self.folder / "training.lock"
-
-    def resolve_setting(self, path_setting: str) -> Path:
-        """Return the path that a setting names. It may begin with `~`, or be relative to the store's folder."""
-        return self.folder / Path(path_setting).expanduser()

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from kiosk.errors import UserError
-from kiosk.files import is_png, refuse_store_path, save_user_file
+from kiosk.files import is_png
+from kiosk.storage.user_files import refuse_store_path, save_user_file
 
 
 @pytest.fixture
