@@ -1,4 +1,4 @@
-"""A store that is driven through the command line, as its users drive it."""
+"""A store that benchmarks drive through the command line, as its users do."""
 
 import json
 import os
@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 from contextlib import closing
-from datetime import UTC, datetime
 from pathlib import Path
 
 from benchmarks.data import many_products, synthetic_photos
@@ -20,76 +19,87 @@ from models.pretrained import pretrained_version
 
 PROGRAM = Path(sys.executable).with_name("greengrocer")
 
+# A small process runs the measured command, as a child's peak counts the memory of the process that forked it.
+_MEASURE_SCRIPT = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], capture_output=True, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, time.perf_counter() - start)
+"""
+
 
 class CliStore:
+    """A store's folder, on which `greengrocer` commands are run."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
     @classmethod
     def create(cls, folder: Path, products: list[Product]) -> "CliStore":
-        shop = cls(folder)
-        shop.run("init", "--region", "eu")
-        shop.run("catalog", "import", shop.write_price_list(products))
-        return shop
+        """Make a store that sells these products."""
+        store = cls(folder)
+        store.run("init", "--region", "eu")
+        store.run("catalog", "import", store.write_price_list(products))
+        return store
 
     def write_price_list(self, products: list[Product]) -> Path:
-        rows = [f"{each.code}\t{each.name}\t{each.price}\t{each.per}" for each in products]
-        (file := self.folder / "prices.tsv").write_text("\n".join(["code\tname\tprice\tper", *rows]))
+        rows = [f"{product.code}\t{product.name}\t{product.price}\t{product.per}" for product in products]
+        file = self.folder / "prices.tsv"
+        file.write_text("\n".join(["code\tname\tprice\tper", *rows]))
         return file
 
     def run(self, *arguments: object) -> list[dict]:
+        """Run a command, and return its lines of JSON. If it fails, the benchmark ends."""
         command = [PROGRAM, *map(str, arguments), "--store", self.folder, "--json"]
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
-        if done.returncode:
-            sys.exit(done.stderr)
-        return [json.loads(line) for line in done.stdout.splitlines()]
+        result = subprocess.run(command, capture_output=True, text=True, check=False)
+        if result.returncode:
+            sys.exit(result.stderr)
+        return [json.loads(line) for line in result.stdout.splitlines()]
 
     def measure(self, *arguments: object) -> tuple[float, float]:
-        """Seconds, and megabytes at the peak."""
-        # Through a small go-between, as a child's peak counts the memory of the process that it was forked from.
-        report = "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, time.perf_counter() - start)"
-        script = (
-            "import resource, subprocess, sys, time; start = time.perf_counter(); "
-            f"subprocess.run(sys.argv[1:], capture_output=True, check=True); {report}"
-        )
-        command = [sys.executable, "-c", script, PROGRAM, *map(str, arguments), "--store", self.folder]
+        """Run a command, and return its seconds and its peak megabytes."""
+        command = [sys.executable, "-c", _MEASURE_SCRIPT, PROGRAM, *map(str, arguments), "--store", self.folder]
         kilobytes, seconds = subprocess.check_output(command).split()
         return float(seconds), int(kilobytes) / 1024
 
     def copy(self, folder: Path) -> "CliStore":
+        """Replace `folder` with a copy of the store. Its photos are hard links."""
+
+        def copy_file(source: str, target: str) -> None:
+            if source.endswith(".jpg"):
+                os.link(source, target)
+            else:
+                shutil.copy(source, target)
+
         shutil.rmtree(folder, ignore_errors=True)
-        shutil.copytree(
-            self.folder,
-            folder,
-            copy_function=lambda old, new: (os.link if old.endswith(".jpg") else shutil.copy)(old, new),
-        )
+        shutil.copytree(self.folder, folder, copy_function=copy_file)
         return CliStore(folder)
 
 
-def create_large_store(folder: Path, photos: int) -> CliStore:
-    """500 products, with made-up examples put straight into the feature cache."""
+def create_large_store(folder: Path, photo_count: int) -> CliStore:
+    """Make a store of 500 products, with made-up examples that are put straight into the feature cache."""
     products = many_products(500)
-    shop = CliStore.create(folder, products)
+    cli_store = CliStore.create(folder, products)
     with closing(Store(folder)) as store:
-        fitter = Fitter(store, Backbone(pretrained_version(), threads=1))
 
         def fill(cache: FeatureCache) -> None:
-            for batch in batched(enumerate(synthetic_photos(products, photos)), 5_000):
-                rows = [(f"{number:064x}", code, views) for number, (code, views) in batch]
-                save_examples(
-                    store,
-                    [Example(each, code, ExampleSource.TAUGHT, "", datetime.now(UTC)) for each, code, _ in rows],
-                    "",
-                )
-                cache.add(rows)
+            for batch in batched(enumerate(synthetic_photos(products, photo_count)), 5_000):
+                photos = [(f"{number:064x}", code, views) for number, (code, views) in batch]
+                examples = [
+                    Example(id=example_id, product=code, source=ExampleSource.TAUGHT, batch="", time=store.now())
+                    for example_id, code, _ in photos
+                ]
+                save_examples(store, examples, author="")
+                cache.add(photos)
 
+        fitter = Fitter(store, Backbone(pretrained_version(), threads=1))
         fitter.with_feature_cache(fill)
         fitter.update_classifier()
-    return shop
+    return cli_store
 
 
 def link_photos(folder: Path, photos: dict[str, list[Path]]) -> Path:
-    """A folder to teach or evaluate."""
+    """Replace `folder` with one to teach or evaluate: a subfolder for each name, with links to its photos."""
     shutil.rmtree(folder, ignore_errors=True)
     for name, paths in photos.items():
         (folder / name).mkdir(parents=True)

@@ -4,6 +4,7 @@ import re
 import sys
 import zipfile
 from email import message_from_bytes
+from email.message import Message
 from pathlib import Path
 
 INTRODUCTION = """\
@@ -20,23 +21,37 @@ those of the distribution named in the file `system`.
 
 The packages in wheels/ follow, unchanged, each with the notices that it carries.
 """
-_NOTICE = re.compile(r"(^|/)(licen[cs]e|copying|notice|third.?party)[^/]*$|\.dist-info/licenses/.*[^/]$", re.IGNORECASE)
+_NOTICE_FILE = re.compile(
+    r"(^|/)(licen[cs]e|copying|notice|third.?party)[^/]*$|\.dist-info/licenses/.*[^/]$", re.IGNORECASE
+)
+_METADATA_FILE = re.compile(r"[^/]+-info/METADATA")
 
 
-def notices_of(wheel: Path) -> str:
+def read_notices(wheel: Path) -> str:
+    """Return a heading with the package's name and licence, and the text of every notice in its wheel."""
     with zipfile.ZipFile(wheel) as archive:
         names = archive.namelist()
-        about = message_from_bytes(archive.read(next(n for n in names if re.fullmatch(r"[^/]+-info/METADATA", n))))
-        classified = [each.rpartition(" :: ")[2] for each in about.get_all("Classifier", []) if "License ::" in each]
-        licence = about["License-Expression"] or ", ".join(classified) or about["License"] or "see below"
-        texts = [
+        metadata_name = next(name for name in names if _METADATA_FILE.fullmatch(name))
+        metadata = message_from_bytes(archive.read(metadata_name))
+        notices = [
             f"--- {name}\n{archive.read(name).decode(errors='replace')}"
             for name in names
-            if _NOTICE.search(name) and not name.endswith((".py", ".pyi"))
+            if _NOTICE_FILE.search(name) and not name.endswith((".py", ".pyi"))
         ]
-    return "\n".join(["=" * 100, f"{about['Name']} {about['Version']}: {licence}", *texts])
+    heading = f"{metadata['Name']} {metadata['Version']}: {_licence_name(metadata)}"
+    return "\n".join(["=" * 100, heading, *notices])
+
+
+def _licence_name(metadata: Message) -> str:
+    classifiers = [classifier for classifier in metadata.get_all("Classifier", []) if "License ::" in classifier]
+    classified = ", ".join(classifier.split(" :: ")[-1] for classifier in classifiers)
+    return metadata["License-Expression"] or classified or metadata["License"] or "see below"
+
+
+def main(wheels_folder: str) -> None:
+    notices = [read_notices(wheel) for wheel in sorted(Path(wheels_folder).glob("*.whl"))]
+    sys.stdout.buffer.write("\n".join([INTRODUCTION, *notices]).encode())
 
 
 if __name__ == "__main__":
-    text = "\n".join([INTRODUCTION, *map(notices_of, sorted(Path(sys.argv[1]).glob("*.whl")))])
-    sys.stdout.buffer.write(text.encode())
+    main(*sys.argv[1:])

@@ -1,4 +1,17 @@
-"""Photo in, ranking out, on ONNX Runtime and numpy."""
+"""Turns a photo into a ranking of products, with ONNX Runtime and numpy. It never imports torch, and knows no store.
+
+recogniser       `Recogniser` and its `Prediction`: start here
+images           decoding, checking and resizing photos
+backbone         `Backbone`, which runs the network and gives an `Embedding`
+convnext         the network's ONNX graph
+classifier/      from an embedding to each product's probability
+heads/           mixed platters, ingredients, and hash codes for photo search
+versions         `ModelVersion`: a model's folder, and its export as a zip file
+pretrained       the version that every store starts with
+training_record  what a trained version's manifest says of its training; `MetricCounter`
+cache, files     cached files with checksums; atomic writes
+errors           `PhotoError` and `ModelError`
+"""
 
 import os
 

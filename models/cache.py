@@ -22,7 +22,7 @@ CHUNK_BYTES = 2**18
 
 
 def cache_folder() -> Path:
-    """Return the folder that all of a user's stores share."""
+    """Return the cache folder that all of a user's stores share."""
     folder = Path(os.environ.get("GREENGROCER_CACHE") or user_cache_path("greengrocer"))
     folder.mkdir(parents=True, exist_ok=True)
     return folder
@@ -40,16 +40,17 @@ def read_cached(path: Path) -> bytes | None:
     """Return a cached file's content, or None if it is missing or damaged."""
     try:
         data = path.read_bytes()
-        return data if _checksum_file(path).read_bytes() == _checksum([data]) else None
+        checksum = _checksum_file(path).read_bytes()
     except OSError:
         return None
+    return data if checksum == _checksum([data]) else None
 
 
 def write_cached(path: Path, data: bytes) -> bool:
     """Save a file to a cache, and return whether that worked. The caller can do without, as on a full disk."""
     try:
-        with create_cached(path) as draft:
-            draft.write_bytes(data)
+        with create_cached(path) as temp:
+            temp.write_bytes(data)
     except OSError as error:
         log.debug("%s was not saved: %s", path, error)
         return False
@@ -58,7 +59,7 @@ def write_cached(path: Path, data: bytes) -> bool:
 
 @contextmanager
 def create_cached(path: Path) -> Iterator[Path]:
-    """Give a path to write to. That file then takes the place of `path`, with its checksum."""
+    """Yield an empty file to fill, which then takes the place of `path` and gets its checksum."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with atomic_write(path, durable=False) as temp:
         yield temp
@@ -68,12 +69,13 @@ def create_cached(path: Path) -> Iterator[Path]:
 
 
 def delete_cached(path: Path) -> None:
+    """Delete a cached file and its checksum."""
     path.unlink(missing_ok=True)
     _checksum_file(path).unlink(missing_ok=True)
 
 
 def file_fingerprint(path: Path) -> str:
-    """Return a text that differs after any write to a file, and is empty if there is none."""
+    """Return a text that differs after any write to a file, and is empty if the file is missing."""
     try:
         status = path.stat()
     except OSError:

@@ -22,14 +22,14 @@ OPSET = 20  # the first with Gelu
 
 
 def build_graph(weights: Weights) -> onnx.ModelProto:
-    """From `pixels` (N, 224, 224, RGB bytes) to:
+    """Return the graph that takes `pixels` (N, 224, 224, RGB bytes) to these outputs:
 
     grid     N, 7, 7, C   the last stage
     feature  N, C         the grid pooled and normalised
-    texture  N, C         the last stage's first block, pooled; it keeps detail that varieties differ in
+    texture  N, C         `mid_features`: the last stage's first block, pooled, which tells varieties apart better
     logits   N, classes   the checkpoint's own classifier
     """
-    net = _Builder(weights)
+    net = _GraphBuilder(weights)
     side = INPUT_SIZE // 4
     x = net.stem("pixels", side)  # N, 56, 56, C
     stage = 0
@@ -46,10 +46,10 @@ def build_graph(weights: Weights) -> onnx.ModelProto:
     pooled = net.node("ReduceMean", [x, net.integers(1, 2)], "head.pool", keepdims=0)  # N, C
     net.node("Identity", [net.norm(pooled, "head.norm")], "feature")
     net.node("ReduceMean", [f"stages.{stage - 1}.blocks.0", net.integers(1, 2)], "texture", keepdims=0)
-    rows, bias = net.layer("head.fc")
-    net.node("Identity", [net.linear("feature", "head.fc", rows.T, bias)], "logits")
+    class_weights, bias = net.layer("head.fc")
+    net.node("Identity", [net.linear("feature", "head.fc", class_weights.T, bias)], "logits")
 
-    classes, width = rows.shape
+    classes, width = class_weights.shape
     outputs = {"grid": [side, side, width], "feature": [width], "texture": [width], "logits": [classes]}
     graph = helper.make_graph(
         net.nodes,
@@ -61,25 +61,30 @@ def build_graph(weights: Weights) -> onnx.ModelProto:
     return helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=9)
 
 
-class _Builder:
+class _GraphBuilder:
+    """Collects nodes and constants. Each method adds some, and returns the name of their output."""
+
     def __init__(self, weights: Weights) -> None:
         self.weights = weights
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[TensorProto] = []
 
     def stem(self, pixels: str, side: int) -> str:
+        """Add the 4×4 patch convolution, with the pixels' normalisation folded into its weights."""
         kernel, bias = self.layer("stem.0")
         kernel = kernel.transpose(2, 3, 1, 0) / PIXEL_STD[:, None]  # 4, 4, RGB, C
         bias = bias - (kernel * PIXEL_MEAN[:, None]).sum((0, 1, 2))
-        x = self.node("Cast", [self.patches(pixels, "stem", side, 4, 3)], "stem.cast", to=TensorProto.FLOAT)
+        x = self.patches(pixels, "stem", side, size=4, channels=3)
+        x = self.node("Cast", [x], "stem.cast", to=TensorProto.FLOAT)
         return self.norm(self.linear(x, "stem.0", kernel.reshape(-1, len(bias)), bias), "stem.1")
 
     def downsample(self, x: str, name: str, side: int) -> str:
         kernel, bias = self.layer(f"{name}.1")
-        x = self.patches(self.norm(x, f"{name}.0"), name, side, 2, kernel.shape[1])
+        x = self.patches(self.norm(x, f"{name}.0"), name, side, size=2, channels=kernel.shape[1])
         return self.linear(x, f"{name}.1", kernel.transpose(2, 3, 1, 0).reshape(-1, len(bias)), bias)
 
     def block(self, x: str, name: str) -> str:
+        """Add a residual block, with its layer scale folded into the second linear layer."""
         kernel, bias = self.layer(f"{name}.conv_dw")
         y = self.node("Transpose", [x], f"{name}.channels_first", perm=[0, 3, 1, 2])
         inputs = [y, self.floats(kernel), self.floats(bias)]
@@ -95,7 +100,7 @@ class _Builder:
         return self.node("Add", [x, y], name)
 
     def patches(self, x: str, name: str, side: int, size: int, channels: int) -> str:
-        """N, side*size, side*size, C -> N, side, side, size*size*C"""
+        """Rearrange (N, side*size, side*size, C) into (N, side, side, size*size*C)."""
         x = self.node("Reshape", [x, self.integers(-1, size, side, size * channels)], f"{name}.rows")
         x = self.node("Transpose", [x], f"{name}.gather", perm=[0, 2, 1, 3])
         return self.node("Reshape", [x, self.integers(-1, side, side, size * size * channels)], f"{name}.patches")
@@ -108,6 +113,7 @@ class _Builder:
         return self.node("LayerNormalization", [x, *map(self.floats, self.layer(name))], name, epsilon=1e-6)
 
     def layer(self, name: str) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Return a layer's weight and bias, without adding anything."""
         return self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
 
     def node(self, operator: str, inputs: list[str], name: str, **attributes: Any) -> str:

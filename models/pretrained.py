@@ -1,8 +1,7 @@
-"""The pretrained backbone: fetched and built once, then used without a network."""
+"""The pretrained model version, which is downloaded and built once, and then used without a network."""
 
 import logging
 import os
-from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -12,16 +11,16 @@ from safetensors.numpy import load_file
 from models.cache import cache_folder, is_intact, write_cached
 from models.errors import DamagedModelError, ModelError, ModelProblem
 from models.files import temp_folder
-from models.versions import GRAPH_FILE, MANIFEST_FILE, PROBE_FILE, ModelVersion, file_sha256, write_manifest
+from models.versions import MANIFEST_FILE, PRETRAINED_FILES, ModelVersion, file_sha256, write_manifest
 
 log = logging.getLogger(__name__)
 
 PRETRAINED_NAME = "convnext-tiny-in22k"
 REPOSITORY = "timm/convnext_tiny.fb_in22k"
-TEXT_REPOSITORY = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"  # only for training
 WEIGHTS_FILE = "model.safetensors"
 WEIGHTS_SHA256 = "2b40f8d53b566a8c08c0c75f93ff5ac6fa33bd213afb27ee40766af7ffe5943b"
 WEIGHTS_URL = f"https://huggingface.co/{REPOSITORY}/resolve/main/{WEIGHTS_FILE}"
+TEXT_REPOSITORY = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"  # only for training
 
 
 class PretrainedVersion(ModelVersion):
@@ -31,18 +30,20 @@ class PretrainedVersion(ModelVersion):
         try:
             return super().verified_path(name)
         except DamagedModelError:
-            return _build(self.folder).verified_path(name)
+            return _ensure_built(self.folder).verified_path(name)
 
 
 def pretrained_version() -> ModelVersion:
+    """Return the pretrained version, after downloading and building it if need be."""
     folder = cache_folder() / PRETRAINED_NAME
-    version = ModelVersion.open(folder) if is_intact(folder / MANIFEST_FILE) else _build(folder)
+    version = ModelVersion.open(folder) if is_intact(folder / MANIFEST_FILE) else _ensure_built(folder)
     return PretrainedVersion(folder, version.name, version.checksums)
 
 
 def fetch_pretrained_weights() -> Path:
-    if chosen := os.environ.get("GREENGROCER_BACKBONE"):
-        path = Path(chosen, WEIGHTS_FILE) if Path(chosen).is_dir() else Path(chosen)
+    """Return the verified weights: from GREENGROCER_BACKBONE if it is set, or else from Hugging Face."""
+    if location := os.environ.get("GREENGROCER_BACKBONE"):
+        path = Path(location, WEIGHTS_FILE) if Path(location).is_dir() else Path(location)
         if not path.is_file():
             raise ModelError(ModelProblem.NO_LOCAL_WEIGHTS, path=path)
     else:
@@ -52,7 +53,8 @@ def fetch_pretrained_weights() -> Path:
         if isinstance(cached, str) and file_sha256(Path(cached)) == WEIGHTS_SHA256:
             return Path(cached)  # each training reads it, perhaps with no network
         log.info("Fetching %s (178 MB, only this once)", REPOSITORY)
-        path = download(REPOSITORY, WEIGHTS_FILE, force=isinstance(cached, str))
+        has_damaged_copy = isinstance(cached, str)
+        path = download(REPOSITORY, WEIGHTS_FILE, force=has_damaged_copy)
     if file_sha256(path) != WEIGHTS_SHA256:
         raise ModelError(ModelProblem.WRONG_WEIGHTS, path=path, repository=REPOSITORY)
     return path
@@ -64,34 +66,40 @@ def download(repository: str, name: str, folder: Path | None = None, force: bool
 
     try:
         return Path(hf_hub_download(repository, name, local_dir=folder, force_download=force))
-    except Exception as error:  # the hub passes on whatever its HTTP and storage layers raise
-        cause = str(error.__cause__ or error).strip().partition("\n")[0]
-        raise ModelError(ModelProblem.DOWNLOAD_FAILED, cause=cause, url=WEIGHTS_URL) from None
+    except Exception as error:  # the library passes on whatever its HTTP and storage layers raise
+        first_line = str(error.__cause__ or error).strip().partition("\n")[0]
+        raise ModelError(ModelProblem.DOWNLOAD_FAILED, cause=first_line, url=WEIGHTS_URL) from None
 
 
-def _build(folder: Path) -> ModelVersion:
-    """Build the model from its weights, unless all its files prove sound."""
+def _ensure_built(folder: Path) -> ModelVersion:
+    """Build the version from its weights, unless all its files prove intact."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
-        if not _is_sound(folder):  # another process may have been quicker
-            from models.backbone import write_backbone
-
-            weights = fetch_pretrained_weights()
-            log.info("Building the model in %s", folder)
-            try:
-                with temp_folder(folder.parent) as draft:
-                    write_backbone(draft, load_file(weights))
-                    write_manifest(draft, PRETRAINED_NAME, REPOSITORY)
-                    folder.mkdir(exist_ok=True)
-                    for name in GRAPH_FILE, PROBE_FILE, MANIFEST_FILE:
-                        (draft / name).replace(folder / name)
-            except (OSError, SafetensorError) as error:
-                raise ModelError(ModelProblem.BUILD_FAILED, folder=folder, cause=str(error)) from None
-        write_cached(folder / MANIFEST_FILE, (folder / MANIFEST_FILE).read_bytes())
+        if not _is_built(folder):  # another process may have been quicker
+            _build(folder)
+        manifest = folder / MANIFEST_FILE
+        write_cached(manifest, manifest.read_bytes())  # which gives it a checksum
         return ModelVersion.open(folder)
 
 
-def _is_sound(folder: Path) -> bool:
-    with suppress(ModelError):
+def _is_built(folder: Path) -> bool:
+    try:
         return ModelVersion.open(folder).verify().name == PRETRAINED_NAME
-    return False
+    except ModelError:
+        return False
+
+
+def _build(folder: Path) -> None:
+    from models.backbone import write_backbone  # late, as it loads ONNX Runtime
+
+    weights = fetch_pretrained_weights()
+    log.info("Building the model in %s", folder)
+    try:
+        with temp_folder(folder.parent) as temp:
+            write_backbone(temp, load_file(weights))
+            write_manifest(temp, PRETRAINED_NAME, REPOSITORY)
+            folder.mkdir(exist_ok=True)
+            for name in (*PRETRAINED_FILES, MANIFEST_FILE):
+                (temp / name).replace(folder / name)
+    except (OSError, SafetensorError) as error:
+        raise ModelError(ModelProblem.BUILD_FAILED, folder=folder, cause=str(error)) from None

@@ -1,4 +1,8 @@
-"""Photo in, ranking out. A recogniser never changes: a new one takes its place."""
+"""Ranks a store's products for a picture of the platter.
+
+The backbone embeds the picture, the classifier gives evidence for each appearance, and `scoring` turns that into
+log-odds. Recent sales and the ingredient head then adjust the order, and the other heads look for mixed goods.
+"""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -8,119 +12,179 @@ import numpy as np
 
 from models.backbone import Backbone, Embedding, Floats
 from models.classifier.classifier import Classifier
-from models.classifier.scoring import BAG_FILM, Array, belonging, scores
+from models.classifier.scoring import BAG_THRESHOLD, Array, appearance_logits, in_catalog_logit
 from models.errors import ModelError, ModelProblem
 from models.heads.grid import bounding_box
 from models.heads.ingredients import IngredientDetector, TrayPrediction
-from models.heads.mixed import MixedDetector, WindowDetector
+from models.heads.mixed import Detection, MixedDetector, WindowDetector
 from models.images import Pixels
 
-Ranking = tuple[tuple[str, float], ...]  # product and probability
+Ranking = tuple[tuple[str, float], ...]  # product codes with their probabilities, the best appearance first
 
-RANKED = 8
-SURE = 0.6  # the least probability that the goods are among the first four
-# Sales can at most double or halve a product's odds, and a few of them do next to nothing.
-SALES_POWER, SALES_LIMIT, SALES_CUSHION = 0.3, 2.0, 10
+RANKING_LENGTH = 8
+# A prediction is unsure unless its best few appearances together are this probable.
+SURE_APPEARANCES = 4
+MIN_SURE_PROBABILITY = 0.6
+
+# Recent sales multiply an appearance's odds by ((sales + SALES_SMOOTHING) / the mean of that) ** SALES_EXPONENT. So
+# a few sales do next to nothing, and many can at most double or halve the odds.
+SALES_SMOOTHING = 10
+SALES_EXPONENT = 0.3
+MAX_SALES_FACTOR = 2.0
 
 
 @dataclass(frozen=True)
 class MixedPart:
+    """One of the products on a mixed platter, and where it lies."""
+
     product: str
     probability: float
-    heatmap: Floats = field(compare=False)  # its map
+    heatmap: Floats = field(compare=False)
 
 
 @dataclass(frozen=True)
 class Prediction:
-    ranking: Ranking  # products that look alike stand together
+    """What the recogniser makes of one picture."""
+
+    ranking: Ranking  # products of one appearance stand together
     p_in_catalog: float  # the probability that the goods are any of the store's products
     unsure: bool
     in_bag: bool
     visual_ranking: Ranking = ()  # without regard to sales, for judging a shopper's choice
     mixed: tuple[MixedPart, ...] = ()  # two or more kinds of goods, or none
-    tray: TrayPrediction | None = None  # where the goods are taken for a dish
+    tray: TrayPrediction | None = None  # if the goods are taken for a dish
 
     def probability_of(self, products: Collection[str]) -> float:
+        """Return the probability that the goods are one of these products."""
         return sum(probability for code, probability in self.ranking if code in products)
 
 
 @dataclass(frozen=True, eq=False)
 class Recogniser:
+    """A backbone, a classifier and optional heads. It is immutable: after any change, a new one takes its place."""
+
     backbone: Backbone
     classifier: Classifier
-    recent_sales: Mapping[str, int] = field(default_factory=dict)
+    recent_sales: Mapping[str, int] = field(default_factory=dict)  # by product code
     window_detector: WindowDetector | None = None
     mixed_detector: MixedDetector | None = None
     ingredient_detector: IngredientDetector | None = None
-    prepared_products: Collection[str] = ()  # products with a recipe, which are mixed by nature
+    prepared_products: Collection[str] = ()  # those with several ingredients, which are mixed by nature
 
     def recognise(self, pixels: Pixels) -> Prediction:
+        """Run the backbone on a picture, and rank the products."""
         return self.rank(self.backbone.embed(pixels))
 
     def rank(self, embedding: Embedding) -> Prediction:
-        """Rank the products for a picture. Raise ModelError rather than give a number that is not finite."""
-        seen = self._rank(embedding)
-        numbers = [seen.p_in_catalog, *(probability for _, probability in seen.ranking + seen.visual_ranking)]
-        for part in seen.mixed:
-            numbers += [part.probability, *bounding_box(part.heatmap)]
-        if seen.tray:
-            numbers += seen.tray.probabilities.values()
-        if not np.isfinite(numbers).all():
+        """Rank the products for an embedded picture. Raise ModelError rather than give a number that is not finite."""
+        prediction = self._predict(embedding)
+        if not _is_finite(prediction):
             raise ModelError(ModelProblem.NOT_A_NUMBER, name=self.backbone.version.name)
-        return seen
+        return prediction
 
-    def _rank(self, embedding: Embedding) -> Prediction:
+    def _predict(self, embedding: Embedding) -> Prediction:
         evidence = self.classifier.evidence(embedding)
-        bag = bool(evidence.film.item() > BAG_FILM)
+        in_bag = bool(evidence.p_film.item() > BAG_THRESHOLD)
         if not self.classifier.products:
-            return Prediction((), 0, True, bag)
-        belongs = float(1 / (1 + np.exp(-belonging(evidence).item())))
-        log_odds = scores(evidence)
+            return Prediction(ranking=(), p_in_catalog=0, unsure=True, in_bag=in_bag)
+        p_in_catalog = float(1 / (1 + np.exp(-in_catalog_logit(evidence).item())))
+
+        logits = appearance_logits(evidence)
         tray = None
-        if self.ingredient_detector and self.ingredient_detector.is_dish(int(log_odds.argmax())):
-            log_odds = self.ingredient_detector.rescore(
-                log_odds, tray := self.ingredient_detector.predict(embedding.grid)
-            )
-        odds = np.exp(log_odds - log_odds.max())
-        ranking, first_four = self._ranking(odds * self._sales_odds, belongs, self.recent_sales)
-        by_sight, mixed = self._ranking(odds, belongs, {})[0], self._mixed(embedding, odds)
-        unsure = first_four < SURE
-        return Prediction(ranking[:RANKED], belongs, unsure, bag, by_sight, mixed, None if unsure else tray)
+        if self.ingredient_detector and self.ingredient_detector.is_dish(int(logits.argmax())):
+            tray = self.ingredient_detector.predict(embedding.grid)
+            logits = self.ingredient_detector.rescore(logits, tray)
 
-    def _mixed(self, embedding: Embedding, odds: Array) -> tuple[MixedPart, ...]:
-        products, likeliest, head = self.classifier.products, int(odds.argmax()), self.mixed_detector
-        if any(code in self.prepared_products for code in products[likeliest]):
-            return ()
-        # To the head, goods that it never saw may look like two that it did.
-        found = head.detect(embedding.grid) if head and head.knows[likeliest] else []
-        if len(found) > 1 and self.window_detector:
-            found = [each for each in found if not self.window_detector.denies(each, embedding.grid, embedding.logits)]
-        if len(found) < 2 and self.window_detector and not (head and head.knows.all()):
-            found = self.window_detector.detect(embedding.grid, embedding.logits)
-            # A carton may have fruit on its label.
-            is_about_the_goods = any(likeliest in each.appearances for each in found)
-            if not is_about_the_goods or (head and all(head.knows[each.appearances[0]] for each in found)):
-                return ()
-        parts = [
-            MixedPart(products[max(f.appearances, key=odds.__getitem__)][0], f.probability, f.weights) for f in found
-        ]
-        parts = [each for each in parts if each.product not in self.prepared_products]
-        return tuple(parts) if len(parts) > 1 else ()
+        visual_odds = np.exp(logits - logits.max())
+        probabilities = _normalise(visual_odds * self._sales_factors, p_in_catalog)
+        visual_probabilities = _normalise(visual_odds, p_in_catalog)
+        descending = np.sort(probabilities)[::-1]
+        unsure = float(descending[:SURE_APPEARANCES].sum()) < MIN_SURE_PROBABILITY
+        return Prediction(
+            ranking=self._rank_products(probabilities, self.recent_sales)[:RANKING_LENGTH],
+            p_in_catalog=p_in_catalog,
+            unsure=unsure,
+            in_bag=in_bag,
+            visual_ranking=self._rank_products(visual_probabilities, sales={}),
+            mixed=self._find_mixed_parts(embedding, visual_odds),
+            tray=None if unsure else tray,
+        )
 
-    def _ranking(self, odds: Array, belongs: float, sold: Mapping[str, int]) -> tuple[Ranking, float]:
-        """Also gives the probability of the first four appearances."""
-        probabilities = odds * (belongs / odds.sum())
-        best = np.argsort(-probabilities, kind="stable")[:RANKED]
+    def _rank_products(self, probabilities: Array, sales: Mapping[str, int]) -> Ranking:
+        """Return the products of the best appearances. Those of one appearance share its probability by their sales."""
         ranking = []
-        for appearance in best:
-            sales = {code: sold.get(code, 0) + SALES_CUSHION for code in self.classifier.products[appearance]}
-            share = float(probabilities[appearance]) / sum(sales.values())
-            ranking += [(code, share * sales[code]) for code in sorted(sales, key=lambda code: -sales[code])]
-        return tuple(ranking), float(probabilities[best[:4]].sum())
+        for appearance in np.argsort(-probabilities, kind="stable")[:RANKING_LENGTH]:
+            weights = {code: sales.get(code, 0) + SALES_SMOOTHING for code in self.classifier.products[appearance]}
+            probability_per_weight = float(probabilities[appearance]) / sum(weights.values())
+            for code in sorted(weights, key=weights.__getitem__, reverse=True):
+                ranking.append((code, probability_per_weight * weights[code]))
+        return tuple(ranking)
 
     @cached_property
-    def _sales_odds(self) -> Array:
-        sold = [sum(self.recent_sales.get(code, 0) for code in codes) for codes in self.classifier.products]
-        cushioned = np.array(sold) + SALES_CUSHION
-        odds: Array = np.clip((cushioned / cushioned.mean()) ** SALES_POWER, 1 / SALES_LIMIT, SALES_LIMIT)
-        return odds
+    def _sales_factors(self) -> Array:
+        """The factor by which recent sales multiply each appearance's odds."""
+
+        def count_sales(codes: tuple[str, ...]) -> int:
+            return sum(self.recent_sales.get(code, 0) for code in codes)
+
+        smoothed = np.array([count_sales(codes) for codes in self.classifier.products]) + SALES_SMOOTHING
+        factors: Array = (smoothed / smoothed.mean()) ** SALES_EXPONENT
+        return factors.clip(1 / MAX_SALES_FACTOR, MAX_SALES_FACTOR)
+
+    def _find_mixed_parts(self, embedding: Embedding, odds: Array) -> tuple[MixedPart, ...]:
+        """Return the products on the platter if there are several, or else nothing."""
+        top_appearance = int(odds.argmax())
+        if any(code in self.prepared_products for code in self.classifier.products[top_appearance]):
+            return ()
+        detections = self._detect_with_head(embedding, top_appearance)
+        if len(detections) < 2:
+            detections = self._detect_with_windows(embedding, top_appearance)
+        parts = []
+        for detection in detections:
+            appearance = max(detection.appearances, key=odds.__getitem__)
+            product = self.classifier.products[appearance][0]
+            if product not in self.prepared_products:
+                parts.append(MixedPart(product, detection.probability, detection.heatmap))
+        return tuple(parts) if len(parts) > 1 else ()
+
+    def _detect_with_head(self, embedding: Embedding, top_appearance: int) -> list[Detection]:
+        # To the head, goods that it was not trained on may look like two that it was.
+        if not (self.mixed_detector and self.mixed_detector.is_trained_on[top_appearance]):
+            return []
+        detections = self.mixed_detector.detect(embedding.grid)
+        if len(detections) < 2 or not self.window_detector:
+            return detections
+        return [
+            detection
+            for detection in detections
+            if not self.window_detector.contradicts(detection, embedding.grid, embedding.logits)
+        ]
+
+    def _detect_with_windows(self, embedding: Embedding, top_appearance: int) -> list[Detection]:
+        """Return what the window detector finds, unless the trained head knows all of those goods and so decides."""
+        head = self.mixed_detector
+        if not self.window_detector or (head and head.is_trained_on.all()):
+            return []
+        detections = self.window_detector.detect(embedding.grid, embedding.logits)
+        # The goods themselves must be among them, as a carton may have fruit on its label.
+        if not any(top_appearance in detection.appearances for detection in detections):
+            return []
+        if head and all(head.is_trained_on[detection.appearances[0]] for detection in detections):
+            return []
+        return detections
+
+
+def _normalise(odds: Array, total: float) -> Array:
+    """Scale odds to probabilities that add up to `total`."""
+    probabilities: Array = odds * (total / odds.sum())
+    return probabilities
+
+
+def _is_finite(prediction: Prediction) -> bool:
+    numbers = [prediction.p_in_catalog]
+    numbers += [probability for _, probability in prediction.ranking + prediction.visual_ranking]
+    for part in prediction.mixed:
+        numbers += [part.probability, *bounding_box(part.heatmap)]
+    if prediction.tray:
+        numbers += prediction.tray.probabilities.values()
+    return bool(np.isfinite(numbers).all())

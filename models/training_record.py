@@ -1,4 +1,7 @@
-"""What a trained version's manifest says of its training. Shares run from 0 to 1."""
+"""What a trained version's manifest says of its training, and the counting of the metrics in it.
+
+The fields' names are the manifest's keys, so they must not change. Metrics are shares from 0 to 1.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,23 +13,20 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
-MIXED_HEAD_FILE, HASHING_HEAD_FILE, INGREDIENT_HEAD_FILE = HEAD_FILES = "mixed.onnx", "hashing.onnx", "ingredients.onnx"
+MIXED_HEAD_FILE = "mixed.onnx"
+HASHING_HEAD_FILE = "hashing.onnx"
+INGREDIENT_HEAD_FILE = "ingredients.onnx"
+HEAD_FILES = (MIXED_HEAD_FILE, HASHING_HEAD_FILE, INGREDIENT_HEAD_FILE)
 
 PhotoId = Annotated[str, Field(pattern="^[0-9a-f]+$")]
 
 
-class _Part(BaseModel):
+class _Frozen(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
-class ProductLabel(_Part):
-    code: str
-    name: str
-    kind: str | None
-
-
-class Metrics(_Part):
-    """Precision and recall are of the first tile, and means over the products."""
+class Metrics(_Frozen):
+    """Accuracy on labelled photos. Precision and recall are of the first tile, and are means over the classes."""
 
     top1: float
     top4: float
@@ -34,119 +34,27 @@ class Metrics(_Part):
     recall: float
 
 
-class CurvePoint(Metrics):
-    iteration: int
-    loss: float | None  # on the training views since the point before
-
-
-class ProductScore(_Part):
-    held_out: int
-    precision: float
-    recall: float
-    top4: float
-    live_recall: float
-    live_top4: float
-
-
-class ProductResult(_Part):
-    codes: tuple[str, ...]  # one appearance
-    photos: int
-    score: ProductScore | None  # None where no photo could be held out
-
-
-class Confusion(_Part):
-    product: str
-    taken_for: str
-    photos: tuple[PhotoId, ...]
-    other_photos: tuple[PhotoId, ...]  # a few of what it was taken for
-
-
-class GateFailure(StrEnum):
-    LOWER_TOP1 = "lower_top1"
-    PRODUCT_FELL = "product_fell"
-    RANDOM_LABELS = "random_labels"
-
-
-class GateResult(_Part):
-    """The live recogniser and the new one, on the same held-out photos."""
-
-    compared_with: str
-    held_out: int
-    live: Metrics
-    trained: Metrics
-    products: tuple[ProductResult, ...]
-    confusions: tuple[Confusion, ...]
-    objections: dict[GateFailure, tuple[str, ...]]  # with the products or folders that each is about
-
-
-class LabelGroup(_Part):
-    """A kind with its varieties, or a product of no kind."""
-
-    name: str
-    codes: tuple[str, ...]
-
-
-class MultiLabelHeadsRecord(_Part):
-    """The mixed-platter head and the photo-search head, which share their labels."""
-
-    labels: tuple[LabelGroup, ...]
-    warns_above: float  # the second thing's probability
-    mixtures: dict[PhotoId, tuple[str, ...]]  # the real photos of several products that they learned from
-    mixed_figures: dict[str, float]
-    search_figures: dict[str, float]
-
-
-class IngredientHeadRecord(_Part):
-    dishes: tuple[tuple[str, ...], ...]  # each one's products
-    ingredients: tuple[str, ...]
-    weight: float  # of its say in the ranking; 0 where that did not help on the held-out photos
-    figures: dict[str, float]
-
-
-class HeadsRecord(_Part):
-    things: MultiLabelHeadsRecord | None = None
-    dishes: IngredientHeadRecord | None = None
-
-    @property
-    def files(self) -> list[str]:
-        return [MIXED_HEAD_FILE, HASHING_HEAD_FILE] * bool(self.things) + [INGREDIENT_HEAD_FILE] * bool(self.dishes)
-
-
-class TrainingRecord(_Part):
-    time: datetime
-    recipe: dict[str, str | int | float]
-    device: str
-    fingerprint: str  # of the photos, their labels and their split
-    descriptors: int  # moments.RECIPE
-    labels: tuple[ProductLabel, ...]
-    curve: tuple[CurvePoint, ...]
-    iteration: int  # the one that was kept
-    agreement: dict[str, float]  # the cosine between the features of two forms of the network
-    verdict: GateResult
-    heads: HeadsRecord
-
-
-# JOINED from models/measures.py:
-# How well a recogniser did on labelled photos.
-
-
 @dataclass
 class MetricCounter:
-    """A class is whatever the caller names: a product, or an appearance."""
+    """Counts a recogniser's results on labelled photos. A class is whatever the caller names, such as a product."""
 
-    photos: Counter[str] = field(default_factory=Counter)
-    guessed: Counter[str] = field(default_factory=Counter)
+    photos: Counter[str] = field(default_factory=Counter)  # that show each class
+    predicted: Counter[str] = field(default_factory=Counter)  # how often each class came first, rightly or not
     top1_hits: Counter[str] = field(default_factory=Counter)
     top4_hits: Counter[str] = field(default_factory=Counter)
 
     def add(self, truth: str, tiles: Sequence[str]) -> None:
+        """Count a photo of the class `truth`, for which the classes in `tiles` were offered."""
         self.photos[truth] += 1
-        self.guessed.update(tiles[:1])
-        self.top1_hits[truth] += truth in tiles[:1]
-        self.top4_hits[truth] += truth in tiles
+        if tiles:
+            self.predicted[tiles[0]] += 1
+            if tiles[0] == truth:
+                self.top1_hits[truth] += 1
+        if truth in tiles:
+            self.top4_hits[truth] += 1
 
     def precision(self, name: str) -> float:
-        return self.top1_hits[name] / max(1, self.guessed[name])
+        return self.top1_hits[name] / max(1, self.predicted[name])
 
     def recall(self, name: str) -> float:
         return self.top1_hits[name] / self.photos[name]
@@ -158,6 +66,134 @@ class MetricCounter:
         return Metrics(
             top1=self.top1_hits.total() / self.photos.total(),
             top4=self.top4_hits.total() / self.photos.total(),
-            precision=fmean(map(self.precision, self.photos)),
-            recall=fmean(map(self.recall, self.photos)),
+            precision=fmean(self.precision(name) for name in self.photos),
+            recall=fmean(self.recall(name) for name in self.photos),
         )
+
+
+class CurvePoint(Metrics):
+    """The metrics on the held-out photos after some iterations of SGD."""
+
+    iteration: int
+    loss: float | None  # on the training views since the point before
+
+
+class ProductLabel(_Frozen):
+    """A product as it was at the training. Its name and kind show whether another store's code means the same."""
+
+    code: str
+    name: str
+    kind: str | None
+
+
+# The gate, which decides whether a trained version may go live
+
+
+class ProductScore(_Frozen):
+    """How the new version and the live one did on the held-out photos of one appearance."""
+
+    held_out: int
+    precision: float
+    recall: float
+    top4: float
+    live_recall: float
+    live_top4: float
+
+
+class ProductResult(_Frozen):
+    """One appearance's products, number of photos and score."""
+
+    codes: tuple[str, ...]
+    photos: int
+    score: ProductScore | None  # None if no photo could be held out
+
+
+class Confusion(_Frozen):
+    """Held-out photos of one product that the new version took for another."""
+
+    product: str
+    taken_for: str
+    photos: tuple[PhotoId, ...]
+    other_photos: tuple[PhotoId, ...]  # a few photos of the product that it was taken for
+
+
+class GateFailure(StrEnum):
+    """A reason why a trained version does not go live by itself."""
+
+    LOWER_TOP1 = "lower_top1"
+    PRODUCT_FELL = "product_fell"
+    RANDOM_LABELS = "random_labels"
+
+
+class GateResult(_Frozen):
+    """The comparison of the live recogniser with the new one, on the same held-out photos."""
+
+    compared_with: str  # the name of the version that was live
+    held_out: int
+    live: Metrics
+    trained: Metrics
+    products: tuple[ProductResult, ...]
+    confusions: tuple[Confusion, ...]
+    objections: dict[GateFailure, tuple[str, ...]]  # each with its products or folders; empty if the version passed
+
+
+# The heads
+
+
+class LabelGroup(_Frozen):
+    """One label of the multi-label heads: a kind with its varieties, or a product of no kind."""
+
+    name: str
+    codes: tuple[str, ...]
+
+
+class MultiLabelHeadsRecord(_Frozen):
+    """The training of the mixed-platter head and the photo-search head, which share their labels."""
+
+    labels: tuple[LabelGroup, ...]
+    warns_above: float  # the probability of a second label at which a platter counts as mixed
+    mixtures: dict[PhotoId, tuple[str, ...]]  # the real photos of several products that the heads learned from
+    mixed_figures: dict[str, float]
+    search_figures: dict[str, float]
+
+
+class IngredientHeadRecord(_Frozen):
+    """The training of the ingredient head."""
+
+    dishes: tuple[tuple[str, ...], ...]  # the product codes of each dish
+    ingredients: tuple[str, ...]
+    weight: float  # of the head's logits in the ranking; 0 if they did not help on the held-out photos
+    figures: dict[str, float]
+
+
+class HeadsRecord(_Frozen):
+    """The heads that a version has."""
+
+    things: MultiLabelHeadsRecord | None = None
+    dishes: IngredientHeadRecord | None = None
+
+    @property
+    def files(self) -> list[str]:
+        """The names of the heads' graphs."""
+        files = []
+        if self.things:
+            files += [MIXED_HEAD_FILE, HASHING_HEAD_FILE]
+        if self.dishes:
+            files.append(INGREDIENT_HEAD_FILE)
+        return files
+
+
+class TrainingRecord(_Frozen):
+    """Everything that a version's manifest keeps about its training."""
+
+    time: datetime
+    recipe: dict[str, str | int | float]  # the training's configuration
+    device: str
+    fingerprint: str  # of the photos, their labels and their split
+    descriptors: int  # the FEATURE_VERSION of the stored descriptors
+    labels: tuple[ProductLabel, ...]
+    curve: tuple[CurvePoint, ...]
+    iteration: int  # of the checkpoint that was kept
+    agreement: dict[str, float]  # the cosine between the features of two forms of the network, such as fp32 and int8
+    verdict: GateResult
+    heads: HeadsRecord

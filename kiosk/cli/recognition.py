@@ -1,5 +1,6 @@
-"""recognize, teach, forget, evaluate and doubtful."""
+"""The commands of recognition: `recognize`, `evaluate`, `teach`, `forget`, `doubtful` and `similar`."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -23,19 +24,42 @@ from kiosk.cli.common import (
 from kiosk.errors import UserError
 
 if TYPE_CHECKING:
+    from kiosk.recognition.photo_search import SimilarGroup
+    from kiosk.recognition.teaching import LookAlike
     from kiosk.selling.product import Product
     from kiosk.storage.photos import Example
     from kiosk.storage.store import Store
     from models.recogniser import Prediction
 
-
 PhotoFolder = Annotated[
     Path, typer.Argument(metavar="FOLDER", help="One subfolder a product, named by its code or name.")
 ]
 DoubtfulIds = Annotated[list[str], typer.Argument(metavar="ID...", help="As `doubtful list` shows them.")]
-SHORT_ID = 8
+
+SHORT_ID_LENGTH = 8
+MAX_FILES_IN_WARNING = 3
 
 doubtful = command_group("Photos of sales that are not learned until staff have looked.")
+
+
+def _require_products(store: "Store") -> "list[Product]":
+    """Return the store's products. Raise UserError if it has none."""
+    from kiosk.storage.catalog import read_products
+
+    products = read_products(store)
+    if not products:
+        raise UserError("This store has no products yet. Import a price list: greengrocer catalog import FILE")
+    return products
+
+
+def _report_count(verb: str, photo_count: int, as_json: bool) -> None:
+    if as_json:
+        print_json({verb: photo_count})
+    else:
+        print(f"{verb.title()} {format_count(photo_count, 'photo')}.")
+
+
+# Recognising
 
 
 def recognize(
@@ -50,64 +74,112 @@ def recognize(
     from kiosk.files import refuse_store_path
     from kiosk.recognition.evaluation import recognise_files
     from kiosk.recognition.folders import find_photos
-    from kiosk.selling.state import MAX_TILES
     from models.errors import PhotoError
-    from models.heads.grid import bounding_box
 
-    paths = [path for given in photos for path in (find_photos(given) if given.is_dir() else [given])]
+    paths = []
+    for given in photos:
+        paths += find_photos(given) if given.is_dir() else [given]
     if not paths:
         raise UserError(f"{photos[0]} holds no photos.")
     if maps:
         refuse_store_path(maps)
     with open_store(folder) as store:
-        names = {product.code: product.name for product in _products(store)}
+        names = {product.code: product.name for product in _require_products(store)}
         recogniser = open_fitter(store, one_photo=len(paths) == 1).build_recogniser(show_progress)
-    failed = False
-    for path, seen in zip(paths, recognise_files(recogniser, paths), strict=True):
-        if isinstance(seen, PhotoError):
-            note(f"Error: {path}: {seen}")
-            failed = True
+    has_failed = False
+    for path, prediction in zip(paths, recognise_files(recogniser, paths), strict=True):
+        if isinstance(prediction, PhotoError):
+            note(f"Error: {path}: {prediction}")
+            has_failed = True
             continue
-        ingredients = seen.tray.detected_ingredients if seen.tray else None
-        if maps and (seen.mixed or seen.tray):
-            _save_maps(path, seen, names, store.settings.label.font, maps)
-        elif maps:
-            note(f"{path} has no maps, as it shows neither mixed goods nor a dish that was trained.")
+        if maps:
+            _save_heatmaps(path, prediction, names, store.settings.label.font, maps)
         if as_json:
-            suggestions = [
-                {"code": code, "name": names.get(code), "probability": round(probability, 4)}
-                for code, probability in seen.ranking[:MAX_TILES]
-            ]
-            parts = [
-                {"code": p.product, "name": names.get(p.product), "probability": round(p.probability, 4)}
-                | {"box": [round(edge, 3) for edge in bounding_box(p.heatmap)]}
-                for p in seen.mixed
-            ]
-            fields = {"unsure": seen.unsure, "bag": seen.in_bag, "mixed": parts or None, "ingredients": ingredients}
-            print_json({"photo": path, "suggestions": suggestions, **fields})
+            print_json(_prediction_as_json(path, prediction, names))
         else:
-            print(f"{path}{' (in a bag)' * seen.in_bag}{': not sure' * seen.unsure}")
-            for code, probability in seen.ranking[:MAX_TILES]:
-                print(f"  {probability:4.0%}  {code}  {names.get(code)}")
-            if seen.mixed:
-                print(f"  Mixed: {', '.join(names[each.product] for each in seen.mixed)}")
-            if ingredients:
-                print(f"  Ingredients seen: {', '.join(ingredients)}")
-    if failed:
+            _print_prediction(path, prediction, names)
+    if has_failed:
         raise typer.Exit(1)
 
 
-def _save_maps(photo: Path, seen: "Prediction", names: dict[str, str], font: str, folder: Path) -> None:
+def _prediction_as_json(photo: Path, prediction: "Prediction", names: Mapping[str, str]) -> dict[str, object]:
+    from kiosk.selling.state import MAX_TILES
+    from models.heads.grid import bounding_box
+
+    def describe(code: str, probability: float) -> dict[str, object]:
+        return {"code": code, "name": names.get(code), "probability": round(probability, 4)}
+
+    mixed = []
+    for part in prediction.mixed:
+        box = [round(edge, 3) for edge in bounding_box(part.heatmap)]
+        mixed.append({**describe(part.product, part.probability), "box": box})
+    return {
+        "photo": photo,
+        "suggestions": [describe(code, probability) for code, probability in prediction.ranking[:MAX_TILES]],
+        "unsure": prediction.unsure,
+        "bag": prediction.in_bag,
+        "mixed": mixed or None,
+        "ingredients": prediction.tray.detected_ingredients if prediction.tray else None,
+    }
+
+
+def _print_prediction(photo: Path, prediction: "Prediction", names: Mapping[str, str]) -> None:
+    from kiosk.selling.state import MAX_TILES
+
+    heading = str(photo)
+    if prediction.in_bag:
+        heading += " (in a bag)"
+    if prediction.unsure:
+        heading += ": not sure"
+    print(heading)
+    for code, probability in prediction.ranking[:MAX_TILES]:
+        print(f"  {probability:4.0%}  {code}  {names.get(code)}")
+    if prediction.mixed:
+        print(f"  Mixed: {', '.join(names[part.product] for part in prediction.mixed)}")
+    if prediction.tray and prediction.tray.detected_ingredients:
+        print(f"  Ingredients seen: {', '.join(prediction.tray.detected_ingredients)}")
+
+
+def _save_heatmaps(photo: Path, prediction: "Prediction", names: Mapping[str, str], font: str, folder: Path) -> None:
     from kiosk.files import is_png, save_user_file
     from kiosk.recognition.heatmaps import draw_heatmaps, tray_heatmaps
-    from models.images import decode_photo, read_photo_file
+    from models.images import load_photo
 
-    maps = tray_heatmaps(seen.tray, "Attention") if seen.tray else [(names[p.product], p.heatmap) for p in seen.mixed]
+    if prediction.tray:
+        heatmaps = tray_heatmaps(prediction.tray, "Attention")
+    elif prediction.mixed:
+        heatmaps = [(names[part.product], part.heatmap) for part in prediction.mixed]
+    else:
+        note(f"{photo} has no maps, as it shows neither mixed goods nor a dish that was trained.")
+        return
     folder.mkdir(parents=True, exist_ok=True)
     file = folder / f"{photo.absolute().parent.name}-{photo.stem}-maps.png"
-    with save_user_file(file, is_png) as draft:
-        draw_heatmaps(decode_photo(read_photo_file(photo)), maps, font).save(draft, "PNG")
+    with save_user_file(file, is_png) as temp:
+        draw_heatmaps(load_photo(photo), heatmaps, font).save(temp, "PNG")
     note(f"Saved {file}")
+
+
+def evaluate(photos: PhotoFolder, folder: StoreOption = None, as_json: JsonOption = False) -> None:
+    """Score the store's recogniser on photos that it was not taught."""
+    from kiosk.recognition import evaluation
+    from kiosk.recognition.folders import label_photos
+
+    with open_store(folder) as store:
+        labelled = label_photos(photos, _require_products(store))
+        recogniser = open_fitter(store).build_recogniser(show_progress)
+        result = evaluation.evaluate(recogniser, labelled, show_progress)
+    skipped = report_skipped(result.skipped)
+    if as_json:
+        metrics = result.metrics.model_dump()
+        print_json({"photos": result.photos, **metrics, "unsure": result.unsure, "skipped": skipped})
+    else:
+        print(
+            f"{format_count(result.photos, 'photo')}: {result.metrics.top1:.1%} right in the first tile, "
+            f"{result.metrics.top4:.1%} in the first four, {result.unsure:.1%} not sure."
+        )
+
+
+# Teaching
 
 
 def teach(
@@ -121,27 +193,32 @@ def teach(
     from kiosk.recognition.folders import label_photos
 
     with open_store_to_edit(folder) as store:
-        found = label_photos(photos, _products(store), product)
-        lesson = teaching.teach(open_fitter(store), found, AUTHOR, show_progress)
-    skipped = report_skipped(lesson.skipped)
-    for each in lesson.look_alikes:
-        files = ", ".join(path.name for path in each.photos[:3]) + ", …" * (len(each.photos) > 3)
-        taken = f"{format_count(len(each.photos), 'photo')} of {each.product.name}"
-        note(f"Warning: the camera takes {taken} for {each.other.name}: {files}")
-    if not lesson.added and not lesson.duplicates:
+        labelled = label_photos(photos, _require_products(store), product)
+        result = teaching.teach(open_fitter(store), labelled, AUTHOR, show_progress)
+    skipped = report_skipped(result.skipped)
+    for look_alike in result.look_alikes:
+        _warn_of_look_alike(look_alike)
+    if not result.added and not result.duplicates:
         raise UserError("No photo could be taught.")
     if as_json:
         look_alikes = [
-            {"code": each.product.code, "looks_like": each.other.code, "photos": each.photos}
-            for each in lesson.look_alikes
+            {"code": look_alike.product.code, "looks_like": look_alike.other.code, "photos": look_alike.photos}
+            for look_alike in result.look_alikes
         ]
         print_json(
-            {"added": lesson.added, "duplicates": lesson.duplicates, "skipped": skipped, "look_alikes": look_alikes}
+            {"added": result.added, "duplicates": result.duplicates, "skipped": skipped, "look_alikes": look_alikes}
         )
     else:
-        print(
-            f"Taught {format_count(lesson.added, 'photo')}; {lesson.duplicates} known already, {len(skipped)} skipped."
-        )
+        added = format_count(result.added, "photo")
+        print(f"Taught {added}; {result.duplicates} known already, {len(skipped)} skipped.")
+
+
+def _warn_of_look_alike(look_alike: "LookAlike") -> None:
+    files = [path.name for path in look_alike.photos[:MAX_FILES_IN_WARNING]]
+    if len(look_alike.photos) > MAX_FILES_IN_WARNING:
+        files.append("…")
+    photos = f"{format_count(len(look_alike.photos), 'photo')} of {look_alike.product.name}"
+    note(f"Warning: the camera takes {photos} for {look_alike.other.name}: {', '.join(files)}")
 
 
 def forget(
@@ -157,48 +234,38 @@ def forget(
     from kiosk.recognition import teaching
 
     with open_store_to_edit(folder) as store:
-        forgotten = teaching.forget(store, targets, AUTHOR, only_sales)
+        photo_count = teaching.forget(store, targets, AUTHOR, only_sales)
     if as_json:
-        print_json({"forgotten": forgotten})
+        print_json({"forgotten": photo_count})
     else:
-        print(f"Forgot {format_count(forgotten, 'photo')}.")
+        print(f"Forgot {format_count(photo_count, 'photo')}.")
 
 
-def evaluate(photos: PhotoFolder, folder: StoreOption = None, as_json: JsonOption = False) -> None:
-    """Score the store's recogniser on photos that it was not taught."""
-    from kiosk.recognition import evaluation
-    from kiosk.recognition.folders import label_photos
-
-    with open_store(folder) as store:
-        found = label_photos(photos, _products(store))
-        scores = evaluation.evaluate(open_fitter(store).build_recogniser(show_progress), found, show_progress)
-    skipped = report_skipped(scores.skipped)
-    if as_json:
-        print_json(vars(scores) | {"skipped": skipped})
-    else:
-        print(
-            f"{format_count(scores.photos, 'photo')}: {scores.top1:.1%} right in the first tile, "
-            f"{scores.top4:.1%} in the first four, {scores.unsure:.1%} not sure."
-        )
+# Doubtful photos
 
 
 @doubtful.command("list")
 def list_doubtful(folder: StoreOption = None, as_json: JsonOption = False) -> None:
     """Show each photo, and what the shopper said it was."""
     from kiosk.storage.catalog import read_products
-    from kiosk.storage.photos import ExampleSource, example_photo, read_examples
+    from kiosk.storage.photos import ExampleSource, read_examples
 
     with open_store(folder) as store:
         names = {product.code: product.name for product in read_products(store)}
         rows = [
-            (each.id[:SHORT_ID], each.product, names.get(each.product), example_photo(store, each.id))
-            for each in read_examples(store, source=ExampleSource.DOUBTFUL)
+            {
+                "id": example.id[:SHORT_ID_LENGTH],
+                "code": example.product,
+                "name": names.get(example.product),
+                "photo": store.paths.example_photo(example.id),
+            }
+            for example in read_examples(store, source=ExampleSource.DOUBTFUL)
         ]
     if as_json:
         for row in rows:
-            print_json(dict(zip(("id", "code", "name", "photo"), row, strict=True)))
+            print_json(row)
     else:
-        print_table(("ID", "Code", "Keyed as", "Photo"), rows)
+        print_table(("ID", "Code", "Keyed as", "Photo"), [tuple(row.values()) for row in rows])
 
 
 @doubtful.command()
@@ -213,10 +280,10 @@ def accept(
     from kiosk.recognition.teaching import accept_examples
 
     with open_store_to_edit(folder) as store:
-        code = product and ProductIndex(_products(store)).find(product).code
-        accepted = _queued(store, ids)
-        accept_examples(store, accepted, AUTHOR, code)
-    _report("accepted", len(accepted), as_json)
+        code = ProductIndex(_require_products(store)).find(product).code if product else None
+        examples = _find_doubtful(store, ids)
+        accept_examples(store, examples, AUTHOR, code)
+    _report_count("accepted", len(examples), as_json)
 
 
 @doubtful.command()
@@ -225,85 +292,83 @@ def reject(ids: DoubtfulIds, folder: StoreOption = None, as_json: JsonOption = F
     from kiosk.storage.photos import remove_examples
 
     with open_store(folder) as store:
-        rejected = _queued(store, ids)
-        remove_examples(store, rejected, AUTHOR)
-    _report("rejected", len(rejected), as_json)
+        examples = _find_doubtful(store, ids)
+        remove_examples(store, examples, AUTHOR)
+    _report_count("rejected", len(examples), as_json)
 
 
-def _queued(store: "Store", ids: list[str]) -> "list[Example]":
+def _find_doubtful(store: "Store", short_ids: list[str]) -> "list[Example]":
+    """Return the doubtful examples with these ids, each once. Raise UserError if an id names none."""
     from kiosk.storage.photos import ExampleSource, read_examples
 
-    queued = {each.id[:SHORT_ID]: each for each in read_examples(store, source=ExampleSource.DOUBTFUL)}
-    if missing := [each for each in ids if each not in queued]:
-        raise UserError(f"No doubtful photo has the ID {missing[0]}.")
-    return [queued[each] for each in dict.fromkeys(ids)]
+    queue = {example.id[:SHORT_ID_LENGTH]: example for example in read_examples(store, source=ExampleSource.DOUBTFUL)}
+    for short_id in short_ids:
+        if short_id not in queue:
+            raise UserError(f"No doubtful photo has the ID {short_id}.")
+    return [queue[short_id] for short_id in dict.fromkeys(short_ids)]
 
 
-def _report(verb: str, photos: int, as_json: bool) -> None:
-    if as_json:
-        print_json({verb: photos})
-    else:
-        print(f"{verb.title()} {format_count(photos, 'photo')}.")
-
-
-def _products(store: "Store") -> "list[Product]":
-    from kiosk.storage.catalog import read_products
-
-    if not (products := read_products(store)):
-        raise UserError("This store has no products yet. Import a price list: greengrocer catalog import FILE")
-    return products
-
-
-# JOINED from kiosk/cli/similar.py:
-# similar.
+# Photo search
 
 
 def similar(
     photo: Annotated[str, typer.Argument(metavar="PHOTO", help="A photo, or a sale's ID.")],
-    count: Annotated[int, typer.Option(min=1, max=1000, help="Photos for each thing.")] = 8,
+    count: Annotated[int, typer.Option(min=1, max=1000, help="Photos for each kind of goods.")] = 8,
     folder: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Find taught photos and past weighings that hold the same things."""
     from kiosk.recognition.photo_search import find_similar
     from kiosk.storage.ledger.queries import find_sale
-    from kiosk.storage.sale_photos import sale_photo
     from models.errors import PhotoError
     from models.heads.hashing import PhotoHasher
 
     with open_store(folder) as store:
         sale = find_sale(store, photo) if photo.isascii() else None
-        path = sale_photo(store, sale.id, sale.day) if sale else Path(photo)
+        path = store.paths.sale_photo(sale.id, sale.day) if sale else Path(photo)
         try:
             groups = find_similar(store, PhotoHasher(open_fitter(store).backbone), path, count, show_progress)
         except PhotoError as error:
             raise UserError(f"{path}: {error}") from None
-        if not any(group.matches for group in groups):
+        groups = [group for group in groups if group.matches]
+        if not groups:
             note("Nothing was found. Only photos that were taught or weighed in this store are searched.")
-        for group in (each for each in groups if each.matches):
-            if not as_json:
-                print(f"{group.label or 'The photo as a whole'}:")
-                rows = [
-                    (
-                        m.distance,
-                        "sold as" if m.sale else "taught as",
-                        m.name,
-                        "!" * m.is_mismatch,
-                        "flagged" * m.is_flagged,
-                        m.photo,
-                    )
-                    for m in group.matches
-                ]
-                print_table(("Bits", "", "Product", "", "", "Photo"), rows)
-                continue
-            for each in group.matches:
-                about = {
-                    "code": each.code,
-                    "name": each.name,
-                    "time": store.local(each.time).isoformat(),
-                    "sale": each.sale,
-                }
-                marks = {"whole": group.label is None, "flagged": each.is_flagged, "mismatch": each.is_mismatch}
-                print_json(
-                    {"photo": each.photo, "label": group.label or each.name, "distance": each.distance} | about | marks
-                )
+        for group in groups:
+            if as_json:
+                _print_group_as_json(store, group)
+            else:
+                _print_group(group)
+
+
+def _print_group(group: "SimilarGroup") -> None:
+    print(f"{group.label or 'The photo as a whole'}:")
+    rows = [
+        (
+            match.distance,
+            "sold as" if match.sale else "taught as",
+            match.name,
+            "!" if match.is_mismatch else "",
+            "flagged" if match.is_flagged else "",
+            match.photo,
+        )
+        for match in group.matches
+    ]
+    print_table(("Bits", "", "Product", "", "", "Photo"), rows)
+
+
+def _print_group_as_json(store: "Store", group: "SimilarGroup") -> None:
+    for match in group.matches:
+        print_json(
+            {
+                "photo": match.photo,
+                "label": group.label or match.name,
+                "distance": match.distance,
+                "code": match.code,
+                "name": match.name,
+                "time": store.local(match.time).isoformat(),
+                "sale": match.sale,
+                "whole": group.label is None,
+                "flagged": match.is_flagged,
+                "mismatch": match.is_mismatch,
+            }
+        )

@@ -1,52 +1,60 @@
-"""Runs the recogniser over files."""
+"""Runs a recogniser over photo files, and scores it on labelled ones."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from kiosk.errors import UserError
+from kiosk.errors import UserError, describe_error
 from kiosk.recognition.fitting import Progress, no_progress
 from kiosk.recognition.folders import LabelledPhotos
 from kiosk.selling.state import MAX_TILES
 from models.backbone import parallel_map
 from models.errors import PhotoError
-from models.images import decode_photo, read_photo_file
+from models.images import load_photo
 from models.recogniser import Prediction, Recogniser
-from models.training_record import MetricCounter
+from models.training_record import MetricCounter, Metrics
 
 
 @dataclass(frozen=True)
-class Scores:
+class EvaluationResult:
+    """How a recogniser did on labelled photos."""
+
     photos: int
-    top1: float
-    top4: float
-    precision: float
-    recall: float
-    unsure: float
-    skipped: list[tuple[Path, str]]
+    metrics: Metrics
+    unsure: float  # the share of the photos
+    skipped: list[tuple[Path, str]]  # each with the reason
 
 
 def recognise_files(recogniser: Recogniser, paths: Iterable[Path]) -> Iterator[Prediction | PhotoError]:
+    """Yield the prediction for each file in order, or the error if it is not a usable photo."""
+
     def recognise(path: Path) -> Prediction | PhotoError:
         try:
-            return recogniser.recognise(decode_photo(read_photo_file(path)))
+            return recogniser.recognise(load_photo(path))
         except PhotoError as error:
             return error
 
     return parallel_map(recognise, paths)
 
 
-def evaluate(recogniser: Recogniser, found: LabelledPhotos, progress: Progress = no_progress) -> Scores:
-    """Counts the right product in the first tile and in the first four, unsure or not."""
-    tally, unsure = MetricCounter(), 0
-    skipped = list(found.skipped)
-    results = progress(recognise_files(recogniser, (path for path, _ in found.photos)), len(found.photos))
-    for (path, product), result in zip(found.photos, results, strict=True):
-        if isinstance(result, PhotoError):
-            skipped.append((path, str(result)))
+def evaluate(recogniser: Recogniser, labelled: LabelledPhotos, progress: Progress = no_progress) -> EvaluationResult:
+    """Count how often the right product is in the first tile and in the first four, whether unsure or not."""
+    counter = MetricCounter()
+    unsure_count = 0
+    skipped = list(labelled.skipped)
+    paths = [path for path, _ in labelled.photos]
+    predictions = progress(recognise_files(recogniser, paths), len(paths))
+    for (path, product), prediction in zip(labelled.photos, predictions, strict=True):
+        if isinstance(prediction, PhotoError):
+            skipped.append((path, describe_error(prediction)))
             continue
-        tally.add(product.code, [code for code, _ in result.ranking[:MAX_TILES]])
-        unsure += result.unsure
-    if not (photos := tally.photos.total()):
-        raise UserError(f"No photo could be read. {skipped[-1][0]}: {skipped[-1][1]}")
-    return Scores(photos, **tally.metrics().model_dump(), unsure=unsure / photos, skipped=skipped)
+        counter.add(product.code, [code for code, _ in prediction.ranking[:MAX_TILES]])
+        if prediction.unsure:
+            unsure_count += 1
+    photo_count = counter.photos.total()
+    if not photo_count:
+        path, reason = skipped[-1]
+        raise UserError(f"No photo could be read. {path}: {reason}")
+    return EvaluationResult(
+        photos=photo_count, metrics=counter.metrics(), unsure=unsure_count / photo_count, skipped=skipped
+    )

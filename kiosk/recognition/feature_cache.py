@@ -73,7 +73,7 @@ class FeatureCache:
                 if {row_id for row_id, _, _ in rows} != {example_id}:
                     raise DamagedCacheError("its index lists a photo that it does not have")
                 removed += [(product, _unpack_views(views)) for _, product, views in rows]
-            self.moments.add(removed, -1)
+            self.moments.remove(removed)
             _save_moments(connection, self.moments, {product for product, _ in removed})
 
     def views(self, example_ids: Collection[str]) -> dict[str, tuple[str, Descriptors]]:
@@ -86,7 +86,7 @@ class FeatureCache:
                     found[example_id] = product, _unpack_views(views)
         return found
 
-    def most_typical(self, product: str, example_ids: Collection[str]) -> str | None:
+    def find_typical_example(self, product: str, example_ids: Collection[str]) -> str | None:
         """Return the example that is most like all of the product's photos. A blurred or mislabelled one is not."""
         similarities = {}
         for example_id, (code, views) in self.views(example_ids).items():

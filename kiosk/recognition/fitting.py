@@ -1,10 +1,14 @@
-"""Gives a recogniser the heads of its model version, for the products that this store sells."""
+"""Keeps a store's classifier up to date with its products and examples, and builds the recogniser around it.
+
+Only new photos are embedded: the descriptors of the others, and their running sums, are in the feature cache. The
+fitted classifier is saved with a fingerprint of what it was fitted to, so that every process can tell whether it is
+stale. One process at a time may fit, under the store's learning lock.
+"""
 
 import json
 import logging
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from datetime import timedelta
 from functools import cached_property
 from itertools import islice
@@ -16,12 +20,7 @@ from kiosk.catalog.appearances import backbone_class_weights, group_by_appearanc
 from kiosk.catalog.kinds.disk_cache import kinds_checksum
 from kiosk.recognition.cache_database import has_room_for_cache, open_or_rebuild
 from kiosk.recognition.feature_cache import ExampleLabel, FeatureCache
-from kiosk.recognition.live_model import (
-    count_photos_with_version,
-    live_version,
-    matching_product_codes,
-    model_only_examples,
-)
+from kiosk.recognition.live_model import live_version, model_only_examples, product_codes_for_heads
 from kiosk.selling.product import Product
 from kiosk.storage.catalog import read_products
 from kiosk.storage.changes import changes_fingerprint
@@ -29,8 +28,6 @@ from kiosk.storage.ledger.queries import Tallies
 from kiosk.storage.ledger.selection import Purpose, Selection
 from kiosk.storage.photos import (
     ExampleSource,
-    best_photos_file,
-    example_photo,
     read_best_examples,
     read_examples,
     read_labels_in_use,
@@ -45,237 +42,272 @@ from models.errors import PhotoError
 from models.heads.grid import HeadSession
 from models.heads.ingredients import IngredientDetector
 from models.heads.mixed import MixedDetector, WindowDetector
-from models.images import decode_photo, read_photo_file
+from models.images import load_photo
 from models.recogniser import Recogniser
 from models.training_record import INGREDIENT_HEAD_FILE, MIXED_HEAD_FILE, HeadsRecord
 from models.versions import LEARNED_FILE, ModelVersion
-
-
-def codes_for_heads(store: Store, version: ModelVersion, products: Sequence[Product]) -> set[str]:
-    """Not those whose photos have all been forgotten since the training."""
-    if not version.record:
-        return set()
-    forgotten = {photo.product for photo in version.photos} - count_photos_with_version(store, version).keys()
-    return matching_product_codes(store, version, products) - forgotten
-
-
-def with_heads(store: Store, plain: Recogniser) -> Recogniser:
-    version, classifier, products = plain.backbone.version, plain.classifier, read_products(store)
-    heads, codes = version.record.heads if version.record else HeadsRecord(), codes_for_heads(store, version, products)
-    warns = store.settings.camera.warn_of_mixed
-    return replace(
-        plain,
-        window_detector=WindowDetector(version, classifier) if warns else None,
-        mixed_detector=MixedDetector(
-            HeadSession(version.verified_path(MIXED_HEAD_FILE)), heads.things, classifier, codes
-        )
-        if heads.things and warns
-        else None,
-        ingredient_detector=IngredientDetector(
-            HeadSession(version.verified_path(INGREDIENT_HEAD_FILE)), heads.dishes, classifier, codes
-        )
-        if heads.dishes
-        else None,
-        prepared_products={each.code for each in products if len(each.ingredients) > 1},
-    )
-
-
-# JOINED from kiosk/learning/fitting.py:
-# Keeps a store's classifier in step with its products and examples. Only new photos are embedded.
-
 
 log = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
 # Wraps an iterator of known length, to show progress or to stop the job by raising.
 Progress = Callable[[Iterator[Any], int], Iterator[Any]]
+# Is called, on a worker thread, with the id and the embedding of each example that is newly embedded.
+EmbeddingListener = Callable[[str, Embedding], None]
 
-PHOTOS_PER_COMMIT = 250
-BEST_OF = 30  # the newest taught photos, of which one goes on the product's tile
-RECENT = timedelta(days=14)
+PHOTOS_PER_COMMIT = 250  # when they must be embedded
+ROWS_PER_COMMIT = 2500  # when they are only copied or deleted
+BEST_PHOTO_CANDIDATES = 30  # the newest taught photos, of which one goes on the product's tile
+RECENT_SALES_PERIOD = timedelta(days=14)
 
 
 def no_progress(items: Iterator[Item], total: int) -> Iterator[Item]:
+    """Return the items as they are: the `Progress` that shows nothing."""
     return items
 
 
-def batched(items: Iterator[Item], size: int) -> Iterator[list[Item]]:
-    return iter(lambda: list(islice(items, size)), [])
+def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    """Yield lists of up to `size` items. Python has `itertools.batched` only from 3.12 on."""
+    iterator = iter(items)
+    while batch := list(islice(iterator, size)):
+        yield batch
 
 
 def build_appearances(products: Iterable[Product], language: str) -> list[Appearance]:
-    return [
-        Appearance(
-            tuple(product.code for product in group),
-            {row: claim for each in group for row, claim in backbone_class_weights(kind_of(each, language)).items()},
-        )
-        for group in group_by_appearance(products, language)
-    ]
+    """Group the products that look the same, and give each group the backbone's classes for its kinds."""
+    appearances = []
+    for group in group_by_appearance(products, language):
+        claims: dict[int, float] = {}
+        for product in group:
+            claims |= backbone_class_weights(kind_of(product, language))
+        appearances.append(Appearance(tuple(product.code for product in group), claims))
+    return appearances
 
 
 def fit_products(
     products: Sequence[Product], language: str, moments: Moments, shifts: Mapping[str, Floats] | None = None
 ) -> Classifier:
-    return fit_classifier(
-        build_appearances((each for each in products if each.on_sale), language),
-        produce_class_indices(),
-        moments,
-        shifts,
-    )
+    """Fit a classifier for those of the products that are on sale."""
+    on_sale = [product for product in products if product.on_sale]
+    return fit_classifier(build_appearances(on_sale, language), produce_class_indices(), moments, shifts)
 
 
 def cache_name(version: ModelVersion) -> str:
+    """Return the name of the folder, in a store's cache, that holds a version's features and classifier."""
     return f"{version.cache_key}-{FEATURE_VERSION}"
 
 
 class Fitter:
+    """Fits one store's classifier on one backbone."""
+
     def __init__(self, store: Store, backbone: Backbone) -> None:
         self.store = store
         self.backbone = backbone
-        self._folder = store.folder / "cache" / cache_name(backbone.version)
-        self._classifier_file = self._folder / "classifier.safetensors"
-        self.lock = FileLock(store.folder / "learning.lock")
-        self._unsaved: tuple[Classifier, str] | None = None  # the last one, if the disk had no room for it
+        self.lock = FileLock(store.paths.learning_lock)
+        self._features_file = store.paths.feature_cache(cache_name(backbone.version))
+        self._classifier_file = store.paths.classifier_cache(cache_name(backbone.version))
+        self._unsaved: tuple[Classifier, str] | None = None  # the last one fitted, if the disk had no room for it
 
     @classmethod
     def for_live_model(cls, store: Store, threads: int = THREADS) -> "Fitter":
-        """On the model version that serves the store."""
+        """Load the model version that serves the store, and return a fitter on it."""
         return cls(store, Backbone(live_version(store), threads))
 
-    def fingerprint(self) -> str:
-        """Differs whenever the classifier would."""
-        changes = changes_fingerprint(self.store, "products", "examples")
-        return f"{changes} {self.backbone.version.name} {self.store.settings.store.language} {kinds_checksum()}"
-
-    def files_fingerprint(self) -> str:
-        """Differs after any write to the saved classifier or the list of best photos, which may be damage."""
-        return f"{file_fingerprint(self._classifier_file)} {file_fingerprint(best_photos_file(self.store))}"
+    # Recognisers
 
     def build_recogniser(self, progress: Progress = no_progress) -> Recogniser:
+        """Return the store's recogniser, after bringing its classifier up to date."""
         return self.make_recogniser(self.update_classifier(progress))
 
     def make_recogniser(self, classifier: Classifier) -> Recogniser:
-        return with_heads(self.store, Recogniser(self.backbone, classifier, self.recent_sales()))
+        """Return a recogniser with this classifier, the store's recent sales, and the model version's heads."""
+        version = self.backbone.version
+        heads = version.record.heads if version.record else HeadsRecord()
+        products = read_products(self.store)
+        codes = product_codes_for_heads(self.store, version, products)
 
-    def load_saved(self) -> tuple[Classifier, str] | None:
-        """Return the last one fitted, up to date or not, with its stamp."""
-        return self._unsaved or Classifier.load(self._classifier_file)
+        window_detector = None
+        mixed_detector = None
+        if self.store.settings.camera.warn_of_mixed:
+            window_detector = WindowDetector(version, classifier)
+            if heads.things:
+                session = HeadSession(version.verified_path(MIXED_HEAD_FILE))
+                mixed_detector = MixedDetector(session, heads.things, classifier, codes)
+        ingredient_detector = None
+        if heads.dishes:
+            session = HeadSession(version.verified_path(INGREDIENT_HEAD_FILE))
+            ingredient_detector = IngredientDetector(session, heads.dishes, classifier, codes)
 
-    def update_classifier(
-        self, progress: Progress = no_progress, embedded: Callable[[str, Embedding], None] | None = None
-    ) -> Classifier:
-        """Return an up-to-date classifier. Any of the store's caches that is stale or damaged is made again."""
-        if (saved := self.load_saved()) and self._is_current(saved[1]):
-            return saved[0]
-
-        def refit(features: FeatureCache) -> tuple[Classifier, set[ExampleLabel]]:
-            labels = self._catch_up(features, progress, embedded)
-            language = self.store.settings.store.language
-            classifier = fit_products(read_products(self.store), language, features.moments, self._shifts(labels))
-            return classifier, labels - features.labels()
-
-        with self.lock:
-            stamp = self.fingerprint()  # before reading, so that an edit meanwhile leaves it stale
-            classifier, left_out = self.with_feature_cache(refit)
-            stamp = self._with_left_out(stamp, [example for example, _ in left_out])
-            is_saved = has_room_for_cache(self._classifier_file) and classifier.save(self._classifier_file, stamp)
-            self._unsaved = None if is_saved else (classifier, stamp)
-        return classifier
+        return Recogniser(
+            self.backbone,
+            classifier,
+            recent_sales=self.recent_sales(),
+            window_detector=window_detector,
+            mixed_detector=mixed_detector,
+            ingredient_detector=ingredient_detector,
+            prepared_products={product.code for product in products if len(product.ingredients) > 1},
+        )
 
     def build_recogniser_without(
-        self, examples: Collection[str], appearances: Sequence[Appearance], progress: Progress
+        self, example_ids: Collection[str], appearances: Sequence[Appearance], progress: Progress
     ) -> Recogniser:
-        """Return the recogniser as it would be, had these photos never been taught. Nothing is changed."""
+        """Return the recogniser, without heads, as it would be had these photos never been taught."""
 
         def refit(features: FeatureCache) -> Classifier:
-            labels = self._catch_up(features, progress, None)
-            features.moments.add(list(features.views(examples).values()), -1)
-            shifts = self._shifts({label for label in labels if label[0] not in examples})
-            return fit_classifier(appearances, produce_class_indices(), features.moments, shifts)
+            labels = self._update_features(features, progress)
+            features.moments.remove(list(features.views(example_ids).values()))  # in memory only
+            remaining = {(example_id, product) for example_id, product in labels if example_id not in example_ids}
+            return fit_classifier(appearances, produce_class_indices(), features.moments, self._shifts(remaining))
 
         with self.lock:
             return Recogniser(self.backbone, self.with_feature_cache(refit))
 
     def recent_sales(self) -> Counter[str]:
+        """Count each product's recent sales to shoppers."""
+        selection = Selection(first=self.store.today() - RECENT_SALES_PERIOD)
         with self.store.database.read() as connection:
-            sums = Tallies(connection).sum_counted(Selection(self.store.today() - RECENT), "product", "purpose")
-        return Counter({row.product: row.labels for row in sums if row.purpose == Purpose.SHOPPER})
+            rows = Tallies(connection).sum_counted(selection, "product", "purpose")
+        return Counter({row.product: row.labels for row in rows if row.purpose == Purpose.SHOPPER})
+
+    # The classifier
+
+    def update_classifier(
+        self, progress: Progress = no_progress, on_embedded: EmbeddingListener | None = None
+    ) -> Classifier:
+        """Return an up-to-date classifier. Any of the store's caches that is stale or damaged is made again."""
+        if saved := self.load_saved():
+            classifier, fingerprint = saved
+            if self._is_current(fingerprint):
+                return classifier
+
+        def refit(features: FeatureCache) -> tuple[Classifier, list[str]]:
+            labels = self._update_features(features, progress, on_embedded)
+            language = self.store.settings.store.language
+            classifier = fit_products(read_products(self.store), language, features.moments, self._shifts(labels))
+            return classifier, [example_id for example_id, _ in labels - features.labels()]
+
+        with self.lock:
+            fingerprint = self.fingerprint()  # before reading, so that an edit meanwhile leaves the result stale
+            classifier, unreadable = self.with_feature_cache(refit)
+            fingerprint = self._add_photo_fingerprints(fingerprint, unreadable)
+            is_saved = has_room_for_cache(self._classifier_file) and classifier.save(self._classifier_file, fingerprint)
+            self._unsaved = None if is_saved else (classifier, fingerprint)
+        return classifier
+
+    def load_saved(self) -> tuple[Classifier, str] | None:
+        """Return the classifier that was last fitted, stale or not, with its fingerprint."""
+        return self._unsaved or Classifier.load(self._classifier_file)
+
+    def fingerprint(self) -> str:
+        """Return a text that differs whenever the classifier would."""
+        changes = changes_fingerprint(self.store, "products", "examples")
+        return f"{changes} {self.backbone.version.name} {self.store.settings.store.language} {kinds_checksum()}"
+
+    def files_fingerprint(self) -> str:
+        """Return a text that differs after any write, or damage, to the saved classifier or the list of best photos."""
+        return f"{file_fingerprint(self._classifier_file)} {file_fingerprint(self.store.paths.best_photos)}"
+
+    def _add_photo_fingerprints(self, fingerprint: str, unreadable: Iterable[str]) -> str:
+        """Add a line on the photos that could not be read, so that one which is put back makes the classifier stale."""
+        photos = {
+            example_id: file_fingerprint(self.store.paths.example_photo(example_id))
+            for example_id in sorted(unreadable)
+        }
+        return f"{fingerprint}\n{json.dumps(photos)}"
+
+    def _is_current(self, saved_fingerprint: str) -> bool:
+        _, _, photos_line = saved_fingerprint.partition("\n")
+        unreadable = json.loads(photos_line or "{}")
+        if saved_fingerprint != self._add_photo_fingerprints(self.fingerprint(), unreadable):
+            return False
+        # The list of best photos is made by the same fit, but a full disk had no room for it either.
+        return bool(self._unsaved) or read_best_examples(self.store) is not None
+
+    def _shifts(self, labels: set[ExampleLabel]) -> dict[str, Floats]:
+        """Return what SGD learned of each product. It counts once for each of its photos that is still in use."""
+        version = self.backbone.version
+        if not version.record:
+            return {}
+        counts = Counter(photo.product for photo in version.photos if (photo.id, photo.product) in labels)
+        label_shifts = zip(version.record.labels, self._shift_per_photo, strict=True)
+        return {label.code: counts[label.code] * shift for label, shift in label_shifts}
+
+    @cached_property
+    def _shift_per_photo(self) -> Floats:
+        return self.backbone.version.load_tensors(LEARNED_FILE)["shifts"]
+
+    # The feature cache
 
     def with_feature_cache(self, work: Callable[[FeatureCache], Item]) -> Item:
         """Call `work` with the feature cache, and again with an empty one if that proves damaged."""
-        return open_or_rebuild(self._folder / "features.sqlite", lambda database: work(FeatureCache(database)))
+        return open_or_rebuild(self._features_file, lambda database: work(FeatureCache(database)))
 
-    def _is_current(self, saved_stamp: str) -> bool:
-        _, _, left_out = saved_stamp.partition("\n")
-        if saved_stamp != self._with_left_out(self.fingerprint(), json.loads(left_out or "{}")):
-            return False
-        return bool(self._unsaved) or read_best_examples(self.store) is not None
-
-    def _with_left_out(self, stamp: str, examples: Iterable[str]) -> str:
-        """Add the state of the photos that could not be read, so that a photo which is put back is learned."""
-        files = {example: file_fingerprint(example_photo(self.store, example)) for example in sorted(examples)}
-        return f"{stamp}\n{json.dumps(files)}"
-
-    def _catch_up(
-        self, features: FeatureCache, progress: Progress, embedded: Callable[[str, Embedding], None] | None
+    def _update_features(
+        self, features: FeatureCache, progress: Progress, on_embedded: EmbeddingListener | None = None
     ) -> set[ExampleLabel]:
-        """Returns what is in use."""
-        borrowed = model_only_examples(self.store, self.backbone.version)
-        own, cached = read_labels_in_use(self.store), features.labels()
-        wanted = own | {(each.id, each.product) for each in borrowed}
-        for gone in batched((example for example, _ in cached - wanted), 10 * PHOTOS_PER_COMMIT):
-            features.remove(gone)
+        """Make the cache hold exactly the examples in use, but for unreadable photos. Return the examples in use."""
+        model_only = model_only_examples(self.store, self.backbone.version)
+        own = read_labels_in_use(self.store)
+        wanted = own | {(example.id, example.product) for example in model_only}
+        cached = features.labels()
+
+        for batch in batched(cached - wanted, ROWS_PER_COMMIT):
+            features.remove([example_id for example_id, _ in batch])
+        missing = wanted - cached
+        missing -= self._copy_from_version(features, missing, own)
+        self._embed_examples(features, sorted(missing), progress, on_embedded)
+        self._choose_best_photos(features, changed_products={product for _, product in wanted ^ cached})
+        return wanted
+
+    def _copy_from_version(
+        self, features: FeatureCache, missing: set[ExampleLabel], own: set[ExampleLabel]
+    ) -> set[ExampleLabel]:
+        """Copy the descriptors that a trained version holds into the cache, and return which were copied."""
+        version = self.backbone.version
+        row_of_photo = {photo.id: row for row, photo in enumerate(version.photos)}
+        copied = {(example_id, product) for example_id, product in missing if example_id in row_of_photo}
+        if version.record and version.record.descriptors != FEATURE_VERSION:
+            copied -= own  # outdated descriptors serve only where there is no photo to embed again
+        if copied:
+            views = version.load_tensors(LEARNED_FILE)["views"]
+            for batch in batched(sorted(copied), ROWS_PER_COMMIT):
+                features.add([(example_id, product, views[row_of_photo[example_id]]) for example_id, product in batch])
+        return copied
+
+    def _embed_examples(
+        self,
+        features: FeatureCache,
+        labels: list[ExampleLabel],
+        progress: Progress,
+        on_embedded: EmbeddingListener | None,
+    ) -> None:
+        """Run the backbone on these examples' photos, and cache the results. Unreadable photos are left out."""
 
         def embed(label: ExampleLabel) -> tuple[str, str, Descriptors] | None:
-            example, product = label
-            path = example_photo(self.store, example)
+            example_id, product = label
+            path = self.store.paths.example_photo(example_id)
             try:
-                views, embedding = embed_views(self.backbone, decode_photo(read_photo_file(path)))
+                views, embedding = embed_views(self.backbone, load_photo(path))
             except PhotoError as error:
                 log.warning(
                     "Left out %s, a photo of product %s: %s. Teach it again, or forget it.", path, product, error
                 )
                 return None
-            if embedded:
-                embedded(example, embedding)
-            return example, product, views
+            if on_embedded:
+                on_embedded(example_id, embedding)
+            return example_id, product, views
 
-        new = sorted(self._add_from_version(features, wanted - cached, own))
-        for batch in batched(filter(None, progress(parallel_map(embed, new), len(new))), PHOTOS_PER_COMMIT):
+        results = progress(parallel_map(embed, labels), len(labels))
+        for batch in batched(filter(None, results), PHOTOS_PER_COMMIT):
             features.add(batch)
-        self._choose_best_photos(features, {product for _, product in wanted ^ cached})
-        return wanted
 
-    def _add_from_version(
-        self, features: FeatureCache, missing: set[ExampleLabel], own: set[ExampleLabel]
-    ) -> set[ExampleLabel]:
-        """A trained version brings the features of its photos. Returns those that are still missing."""
-        version = self.backbone.version
-        rows = {photo.id: row for row, photo in enumerate(version.photos)}
-        usable = missing if version.record and version.record.descriptors == FEATURE_VERSION else missing - own
-        if brought := sorted(label for label in usable if label[0] in rows):
-            views = version.load_tensors(LEARNED_FILE)["views"]
-            for batch in batched(iter(brought), 10 * PHOTOS_PER_COMMIT):
-                features.add([(example, product, views[rows[example]]) for example, product in batch])
-        return missing.difference(brought)
-
-    def _shifts(self, labels: set[ExampleLabel]) -> dict[str, Floats]:
-        """What SGD learned of a product fades as the photos that it learned from are forgotten."""
-        version = self.backbone.version
-        if not version.record:
-            return {}
-        left = Counter(photo.product for photo in version.photos if (photo.id, photo.product) in labels)
-        return {each.code: left[each.code] * row for each, row in zip(version.record.labels, self._rows, strict=True)}
-
-    @cached_property
-    def _rows(self) -> Floats:
-        return self.backbone.version.load_tensors(LEARNED_FILE)["shifts"]
-
-    def _choose_best_photos(self, features: FeatureCache, changed: set[str]) -> None:
+    def _choose_best_photos(self, features: FeatureCache, changed_products: set[str]) -> None:
+        """Choose the photo for each changed product's tile, or for every product's if the saved list is lost."""
         saved = read_best_examples(self.store)
         best = dict(saved or {})
-        for product in features.moments.photos if saved is None else changed:
-            taught = read_examples(self.store, product, ExampleSource.TAUGHT)[-BEST_OF:]
-            best[product] = features.most_typical(product, [each.id for each in taught]) or ""
+        products = features.moments.photos.keys() if saved is None else changed_products
+        for product in products:
+            candidates = read_examples(self.store, product, ExampleSource.TAUGHT)[-BEST_PHOTO_CANDIDATES:]
+            best[product] = features.find_typical_example(product, [example.id for example in candidates]) or ""
         if best != saved:
             save_best_examples(self.store, best)

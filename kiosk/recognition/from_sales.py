@@ -1,11 +1,14 @@
-"""A confirmed sale is a labelled photo from this very camera. But shoppers err, and some cheat."""
+"""Learns from the photos of sales.
+
+A sale is a labelled photo from this very camera. But shoppers make mistakes, and some choose a cheaper product on
+purpose. So a photo is learned only if the camera agrees well enough with the choice, and otherwise waits for staff.
+"""
 
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from itertools import takewhile
 
 from kiosk.recognition.fitting import Fitter, Progress, no_progress
-from kiosk.recognition.teaching import photo_id
 from kiosk.selling.product import Product
 from kiosk.selling.state import VOID_TIMEOUT
 from kiosk.storage.catalog import read_products
@@ -15,83 +18,101 @@ from kiosk.storage.photos import (
     Example,
     ExampleSource,
     find_example,
+    photo_id,
     read_examples,
     remove_examples,
     save_example_photo,
     save_examples,
 )
-from kiosk.storage.sale_photos import sale_photo
 from kiosk.storage.store import Store
 from models.errors import PhotoError
 from models.images import decode_photo, read_photo_file
 from models.recogniser import Prediction, Recogniser
 
-JOB = "learning from sales"
-SETTLED = timedelta(seconds=2 * VOID_TIMEOUT)  # by then a sale is printed or not, and can no longer be voided
-SALES_A_FIT = 10  # what is learned from these helps to judge the next
-KEPT = {ExampleSource.SALE: 50, ExampleSource.DOUBTFUL: 10}  # photos a product
-LEAST_BELONGING = 0.1
-PLAUSIBLE = 0.05
-WELL_KNOWN = 0.9
+JOB_NAME = "learning from sales"  # stored as the name of its bookmark in the ledger, and as the author of its edits
+MIN_SALE_AGE = timedelta(seconds=2 * VOID_TIMEOUT)  # by then a sale is printed or not, and can no longer be voided
+SALES_PER_FIT = 10  # what is learned from these helps to judge the next
+MAX_PHOTOS_PER_PRODUCT = {ExampleSource.SALE: 50, ExampleSource.DOUBTFUL: 10}
+
+MIN_P_IN_CATALOG = 0.1
+MIN_PLAUSIBLE_SHARE = 0.05  # of p_in_catalog, for a choice that is not the camera's first
+WELL_KNOWN_PROBABILITY = 0.9  # a photo that is recognised this surely has nothing to teach
 
 
-def judge(
-    chosen: Product, seen: Prediction, looks_the_same: Sequence[str], products: Mapping[str, Product]
-) -> ExampleSource:
-    """Whether the shopper's word is taken, or staff are asked."""
-    if not seen.ranking or seen.p_in_catalog < LEAST_BELONGING:
-        return ExampleSource.DOUBTFUL
-    guess = products[seen.ranking[0][0]]
-    if guess.code in looks_the_same:
-        return ExampleSource.SALE
-    # Prices by weight and by the piece cannot be compared, so either may be the cheaper key.
-    if chosen.per.unit != guess.per.unit or chosen.price / chosen.per.size < guess.price / guess.per.size:
-        return ExampleSource.DOUBTFUL
-    return (
-        ExampleSource.SALE
-        if seen.probability_of(looks_the_same) >= PLAUSIBLE * seen.p_in_catalog
-        else ExampleSource.DOUBTFUL
-    )
-
-
-def learn_from_sales(fitter: Fitter, wait: timedelta = SETTLED, progress: Progress = no_progress) -> None:
-    """Reads on in the ledger, as far as the sales that are at least `wait` old."""
+def learn_from_sales(fitter: Fitter, wait: timedelta = MIN_SALE_AGE, progress: Progress = no_progress) -> None:
+    """Go through the sales since the last call that are at least `wait` old, and then fit the classifier again."""
     store = fitter.store
-    trusted = {SaleStatus.PRINTED} if store.settings.printer.reports_status else {SaleStatus.UNKNOWN}
+    # A printer that cannot report its status leaves every sale unknown.
+    completed = SaleStatus.PRINTED if store.settings.printer.reports_status else SaleStatus.UNKNOWN
 
-    def is_settled(sale: RecordedSale) -> bool:
-        # Either way, so that a clock that was once years ahead does not hold learning up.
+    def is_old_enough(sale: RecordedSale) -> bool:
+        # In either direction, so that a clock that was once years ahead does not hold learning up.
         return abs(store.now() - sale.time) >= wait
 
+    def read_next_sales() -> list[RecordedSale]:
+        return list(takewhile(is_old_enough, read_sales_after_bookmark(store, JOB_NAME, SALES_PER_FIT)))
+
     with fitter.lock:
-        while sales := list(takewhile(is_settled, read_sales_after_bookmark(store, JOB, SALES_A_FIT))):
-            # No sales frequency: a popular wrong key must not vouch for itself.
-            camera = Recogniser(fitter.backbone, fitter.update_classifier(progress))
+        while sales := read_next_sales():
+            # It is given no recent sales, as a popular wrong choice must not vouch for itself.
+            recogniser = Recogniser(fitter.backbone, fitter.update_classifier(progress))
             products = {product.code: product for product in read_products(store)}
             for sale in progress(iter(sales), len(sales)):
-                if sale.status in trusted:
-                    _learn(store, camera, products, sale)
-            move_bookmark(store, JOB, sales[-1])
+                if sale.status == completed:
+                    _learn_from_sale(store, recogniser, products, sale)
+            move_bookmark(store, JOB_NAME, sales[-1])
         fitter.update_classifier(progress)
 
 
-def _learn(store: Store, camera: Recogniser, products: Mapping[str, Product], sale: RecordedSale) -> None:
-    looks_the_same = camera.classifier.same_appearance(sale.product)
+def judge_choice(
+    chosen: Product, prediction: Prediction, same_appearance: Sequence[str], products: Mapping[str, Product]
+) -> ExampleSource:
+    """Return SALE if the shopper's choice is believed, and DOUBTFUL if staff must look at the photo.
+
+    `same_appearance` has the codes of the products that look like the chosen one, its own among them.
+    """
+    if not prediction.ranking or prediction.p_in_catalog < MIN_P_IN_CATALOG:
+        return ExampleSource.DOUBTFUL
+    top_code, _ = prediction.ranking[0]
+    if top_code in same_appearance:
+        return ExampleSource.SALE
+    if _may_be_cheaper(chosen, products[top_code]):
+        return ExampleSource.DOUBTFUL
+    is_plausible = prediction.probability_of(same_appearance) >= MIN_PLAUSIBLE_SHARE * prediction.p_in_catalog
+    return ExampleSource.SALE if is_plausible else ExampleSource.DOUBTFUL
+
+
+def _may_be_cheaper(product: Product, other: Product) -> bool:
+    if product.per.unit != other.per.unit:
+        return True  # prices by weight and by the piece cannot be compared
+    return product.price / product.per.size < other.price / other.per.size
+
+
+def _learn_from_sale(store: Store, recogniser: Recogniser, products: Mapping[str, Product], sale: RecordedSale) -> None:
+    """Save a sale's photo as an example, believed or doubtful, and drop the product's oldest if it has too many."""
     try:
-        jpeg = read_photo_file(sale_photo(store, sale.id, sale.day))
-        seen = camera.recognise(decode_photo(jpeg))
+        jpeg = read_photo_file(store.paths.sale_photo(sale.id, sale.day))
+        prediction = recogniser.recognise(decode_photo(jpeg))
     except PhotoError:
-        return  # sold without the camera, or the photo is damaged
+        return  # it was sold without the camera, or the photo is damaged
     example_id = photo_id(jpeg)
-    if not looks_the_same or find_example(store, example_id):
+    same_appearance = recogniser.classifier.same_appearance(sale.product)
+    is_on_sale = bool(same_appearance)
+    if not is_on_sale or find_example(store, example_id):
         return
-    source = (
-        ExampleSource.DOUBTFUL if sale.is_flagged else judge(products[sale.product], seen, looks_the_same, products)
-    )
-    kept = read_examples(store, sale.product, source)
-    if source is ExampleSource.SALE and len(kept) >= KEPT[source] and seen.probability_of(looks_the_same) >= WELL_KNOWN:
-        return  # nothing new in it
+
+    if sale.is_flagged:
+        source = ExampleSource.DOUBTFUL
+    else:
+        source = judge_choice(products[sale.product], prediction, same_appearance, products)
+    earlier = read_examples(store, sale.product, source)
+    excess = len(earlier) + 1 - MAX_PHOTOS_PER_PRODUCT[source]
+    is_well_known = prediction.probability_of(same_appearance) >= WELL_KNOWN_PROBABILITY
+    if source is ExampleSource.SALE and excess > 0 and is_well_known:
+        return
+
     save_example_photo(store, example_id, jpeg)
-    save_examples(store, [Example(example_id, sale.product, source, sale.id, sale.time)], JOB)
-    if oldest := kept[: max(0, len(kept) + 1 - KEPT[source])]:
-        remove_examples(store, oldest, JOB)
+    example = Example(id=example_id, product=sale.product, source=source, batch=sale.id, time=sale.time)
+    save_examples(store, [example], JOB_NAME)
+    if excess > 0:
+        remove_examples(store, earlier[:excess], JOB_NAME)

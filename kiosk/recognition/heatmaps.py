@@ -1,4 +1,6 @@
-"""Shows where the heads looked: one picture, with a captioned copy of the photo for each map."""
+"""Shows where the heads looked, as one picture with a captioned copy of the photo for each heatmap."""
+
+import math
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -9,30 +11,51 @@ from models.heads.grid import GRID_SIZE
 from models.heads.ingredients import TrayPrediction
 from models.images import Pixels, resize
 
-CELL, CAPTION, GAP, MOST_MAPS = 260, 40, 8, 8
-DIMMEST = 0.2
+CaptionedHeatmaps = list[tuple[str, Floats]]
 
-Maps = list[tuple[str, Floats]]
+MAX_HEATMAPS = 8
+MAX_COLUMNS = 4
+MIN_BRIGHTNESS = 0.2
+
+# In pixels
+PHOTO_SIZE = 260
+CAPTION_HEIGHT = 40
+CAPTION_INDENT = 4
+FONT_SIZE = 22
+GAP = 8
 
 
-def tray_heatmaps(tray: TrayPrediction, attention_caption: str) -> Maps:
-    return [(attention_caption, tray.attention), *((name, tray.regions[name]) for name in tray.detected_ingredients)]
+def tray_heatmaps(tray: TrayPrediction, attention_caption: str) -> CaptionedHeatmaps:
+    """Return the heatmap of the head's attention, and one for each ingredient that it detected."""
+    ingredients = [(name, tray.heatmaps[name]) for name in tray.detected_ingredients]
+    return [(attention_caption, tray.attention), *ingredients]
 
 
-def draw_heatmaps(photo: Pixels, maps: Maps, font_setting: str) -> Image.Image:
-    """What a map does not point at is dimmed."""
-    shown, square = maps[:MOST_MAPS], resize(photo, CELL, CELL)
-    rows = 1 + (len(shown) > 4)
-    columns = -(-len(shown) // rows)
-    sheet = Image.new("RGB", (columns * (CELL + GAP) + GAP, rows * (CELL + CAPTION) + GAP), "white")
-    for number, (caption, weights) in enumerate(shown):
-        shares = Image.fromarray(
-            (weights / max(weights.max(), 1e-6)).reshape(GRID_SIZE, GRID_SIZE).astype(np.float32) ** 0.5
-        )
-        light = DIMMEST + (1 - DIMMEST) * np.asarray(shares.resize((CELL, CELL), Image.Resampling.BICUBIC)).clip(0, 1)
-        cell = Image.new("RGB", (CELL, CELL + CAPTION), "white")
-        cell.paste(Image.fromarray((square * light[..., None]).astype(np.uint8)))
-        words = make_printable(font_setting, caption)
-        ImageDraw.Draw(cell).text((4, CELL + CAPTION / 2), words, "black", load_font(font_setting, 22, words), "lm")
-        sheet.paste(cell, (GAP + number % columns * (CELL + GAP), GAP + number // columns * (CELL + CAPTION)))
+def draw_heatmaps(photo: Pixels, heatmaps: CaptionedHeatmaps, font_setting: str) -> Image.Image:
+    """Draw the photo once for each heatmap, dimmed where that heatmap is weak."""
+    heatmaps = heatmaps[:MAX_HEATMAPS]
+    square = resize(photo, PHOTO_SIZE, PHOTO_SIZE)
+    rows = math.ceil(len(heatmaps) / MAX_COLUMNS)
+    columns = math.ceil(len(heatmaps) / rows)
+    column_width = PHOTO_SIZE + GAP
+    row_height = PHOTO_SIZE + CAPTION_HEIGHT
+    sheet = Image.new("RGB", (GAP + columns * column_width, GAP + rows * row_height), "white")
+    for number, (caption, heatmap) in enumerate(heatmaps):
+        row, column = divmod(number, columns)
+        cell = _draw_cell(square, heatmap, caption, font_setting)
+        sheet.paste(cell, (GAP + column * column_width, GAP + row * row_height))
     return sheet
+
+
+def _draw_cell(square: Pixels, heatmap: Floats, caption: str, font_setting: str) -> Image.Image:
+    relative = (heatmap / max(heatmap.max(), 1e-6)).reshape(GRID_SIZE, GRID_SIZE).astype(np.float32)
+    enlarged = Image.fromarray(np.sqrt(relative)).resize((PHOTO_SIZE, PHOTO_SIZE), Image.Resampling.BICUBIC)
+    brightness = MIN_BRIGHTNESS + (1 - MIN_BRIGHTNESS) * np.asarray(enlarged).clip(0, 1)
+    cell = Image.new("RGB", (PHOTO_SIZE, PHOTO_SIZE + CAPTION_HEIGHT), "white")
+    cell.paste(Image.fromarray((square * brightness[..., None]).astype(np.uint8)))
+
+    text = make_printable(font_setting, caption)
+    font = load_font(font_setting, FONT_SIZE, text)
+    left_middle = (CAPTION_INDENT, PHOTO_SIZE + CAPTION_HEIGHT / 2)
+    ImageDraw.Draw(cell).text(left_middle, text, fill="black", font=font, anchor="lm")
+    return cell

@@ -1,15 +1,15 @@
-"""Teaching photos, and forgetting them."""
+"""Teaches a store photos of its products, accepts doubtful ones, and forgets them again."""
 
-import hashlib
 import uuid
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from kiosk.catalog.appearances import kind_of
 from kiosk.catalog.lookup import ProductIndex
-from kiosk.errors import UserError
+from kiosk.errors import UserError, describe_error
 from kiosk.messages import _
 from kiosk.recognition.fitting import Fitter, Progress, no_progress
 from kiosk.recognition.folders import LabelledPhotos, find_photos
@@ -20,7 +20,6 @@ from kiosk.storage.disk import delete_oldest_sale_photos, spare_bytes
 from kiosk.storage.photos import (
     Example,
     ExampleSource,
-    example_photo,
     find_example,
     is_intact_photo,
     read_examples,
@@ -28,17 +27,23 @@ from kiosk.storage.photos import (
     save_example_photo,
     save_examples,
 )
+from kiosk.storage.photos import photo_id as photo_id
 from kiosk.storage.store import Store
 from models.backbone import Embedding, parallel_map
+from models.classifier.classifier import Classifier
 from models.errors import PhotoError
 from models.images import PHOTO_SUFFIXES, decode_photo, encode_photo, read_photo_file
 from models.recogniser import Recogniser
 
-CONVINCED = 0.9
+MIN_LOOK_ALIKE_PROBABILITY = 0.9
+
+_NewPhotos = dict[str, tuple[Path, Product]]  # the source file and the product of each, by example id
 
 
 @dataclass(frozen=True)
 class LookAlike:
+    """New photos of `product` that the recogniser took for `other`. They may be mislabelled."""
+
     product: Product
     other: Product
     photos: list[Path]
@@ -46,112 +51,142 @@ class LookAlike:
 
 @dataclass
 class TeachResult:
+    """What became of the photos that were given to `teach`."""
+
     added: int = 0
     duplicates: int = 0
-    skipped: list[tuple[Path, str]] = field(default_factory=list)
+    skipped: list[tuple[Path, str]] = field(default_factory=list)  # each with the reason
     look_alikes: list[LookAlike] = field(default_factory=list)
 
 
-def photo_id(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
-
-
-def teach(fitter: Fitter, found: LabelledPhotos, author: str, progress: Progress = no_progress) -> TeachResult:
-    store, lesson = fitter.store, TeachResult(skipped=list(found.skipped))
-    # A running kiosk leaves the new photos to this process, and takes the result.
+def teach(fitter: Fitter, labelled: LabelledPhotos, author: str, progress: Progress = no_progress) -> TeachResult:
+    """Store the photos as examples, and fit the classifier again."""
+    store = fitter.store
+    result = TeachResult(skipped=list(labelled.skipped))
+    # While the lock is held, a running kiosk leaves the new photos to this process. It then loads the result.
     with fitter.lock:
         before = Recogniser(fitter.backbone, fitter.update_classifier(progress))
-        added = _keep_photos(store, found.photos, author, lesson)
-        taken_for: dict[str, str] = {}
+        new_photos = _save_photos(store, labelled.photos, author, result)
+        mistaken_for: dict[str, str] = {}
 
-        def second_opinion(example: str, embedding: Embedding) -> None:
-            seen = before.rank(embedding)
-            if seen.ranking and example in added:
-                guessed = before.classifier.same_appearance(seen.ranking[0][0])
-                if added[example][1].code not in guessed and seen.probability_of(guessed) >= CONVINCED:
-                    taken_for[example] = guessed[0]
+        def check_label(example_id: str, embedding: Embedding) -> None:
+            if example_id in new_photos:
+                _path, product = new_photos[example_id]
+                if other := _find_mistaken_product(before, embedding, product):
+                    mistaken_for[example_id] = other
 
-        fitter.update_classifier(progress, second_opinion)
-    lesson.look_alikes = _look_alikes(store, before, added, taken_for)
-    return lesson
+        fitter.update_classifier(progress, on_embedded=check_label)
+    result.look_alikes = _group_look_alikes(store, before.classifier, new_photos, mistaken_for)
+    return result
 
 
-def _keep_photos(
-    store: Store, photos: Sequence[tuple[Path, Product]], author: str, lesson: TeachResult
-) -> dict[str, tuple[Path, Product]]:
-    """Store the photos as examples, and return the new ones by id. If the disk fills, no photo is left behind."""
-    batch = str(uuid.uuid4())
-    added: dict[str, tuple[Path, Product]] = {}
-    examples: list[Example] = []
-    created: list[Path] = []
+@dataclass(frozen=True)
+class _IncomingPhoto:
+    """A photo that has been read for teaching."""
 
-    def read(photo: tuple[Path, Product]) -> tuple[str, Example | None, bytes | None] | PhotoError:
-        """Return the photo's id, its example if it has one, and its JPEG unless the store has a sound one."""
-        try:
-            data = read_photo_file(photo[0])
-            example_id = photo_id(data)
-            is_stored = is_intact_photo(example_photo(store, example_id))
-            return example_id, find_example(store, example_id), None if is_stored else encode_photo(decode_photo(data))
-        except PhotoError as error:
-            return error
+    id: str
+    example: Example | None  # if the store knows the photo already
+    jpeg: bytes | None  # None if the store has an intact copy
 
+
+def _read_incoming(store: Store, path: Path) -> _IncomingPhoto | PhotoError:
     try:
-        for (path, product), result in zip(photos, parallel_map(read, photos), strict=True):
-            if isinstance(result, PhotoError):
-                lesson.skipped.append((path, str(result)))
+        data = read_photo_file(path)
+        example_id = photo_id(data)
+        is_stored = is_intact_photo(store.paths.example_photo(example_id))
+        jpeg = None if is_stored else encode_photo(decode_photo(data))
+    except PhotoError as error:
+        return error
+    return _IncomingPhoto(example_id, find_example(store, example_id), jpeg)
+
+
+def _save_photos(store: Store, photos: Sequence[tuple[Path, Product]], author: str, result: TeachResult) -> _NewPhotos:
+    """Save the photos as examples, and count them in `result`. If this fails, no new file is left behind."""
+    batch = str(uuid.uuid4())
+    new_photos: _NewPhotos = {}
+    examples: dict[str, Example] = {}
+    written_ids = []
+    try:
+        incoming = parallel_map(partial(_read_incoming, store), [path for path, _product in photos])
+        for (path, product), photo in zip(photos, incoming, strict=True):
+            if isinstance(photo, PhotoError):
+                result.skipped.append((path, describe_error(photo)))
                 continue
-            example_id, known, jpeg = result
-            owner = added[example_id][1].code if example_id in added else known and known.product
-            if owner and owner != product.code:
-                lesson.skipped.append((path, f"it is already taught as product {owner}; forget it first"))
+            known = examples.get(photo.id) or photo.example
+            if known and known.product != product.code:
+                reason = _("it is already taught as product {code}; forget it first", code=known.product)
+                result.skipped.append((path, reason))
                 continue
-            if example_id in added or (known and not jpeg):
-                lesson.duplicates += 1
+            if photo.id in examples or (known and not photo.jpeg):
+                result.duplicates += 1
                 continue
-            if jpeg:
-                _require_room(store, len(jpeg))
-                created.append(example_photo(store, example_id))
-                save_example_photo(store, example_id, jpeg)
-            added[example_id] = path, product
-            # One whose photo was damaged is written too, as that tells a running kiosk.
-            examples.append(known or Example(example_id, product.code, ExampleSource.TAUGHT, batch, store.now()))
-        save_examples(store, examples, author)
+            if photo.jpeg:
+                _require_room(store, len(photo.jpeg))
+                written_ids.append(photo.id)
+                save_example_photo(store, photo.id, photo.jpeg)
+            new_photos[photo.id] = path, product
+            # A known example whose photo was damaged is saved again too, as that tells a running kiosk.
+            examples[photo.id] = known or Example(
+                id=photo.id, product=product.code, source=ExampleSource.TAUGHT, batch=batch, time=store.now()
+            )
+        save_examples(store, list(examples.values()), author)
     except BaseException:
-        for file in created:
-            if not find_example(store, file.stem):
-                file.unlink(missing_ok=True)
+        for example_id in written_ids:
+            if not find_example(store, example_id):
+                store.paths.example_photo(example_id).unlink(missing_ok=True)
         raise
-    lesson.added = len(added)
-    return added
+    result.added = len(new_photos)
+    return new_photos
 
 
 def _require_room(store: Store, size: int) -> None:
     """Make room for a photo. Sale photos give way to it, but the room that is kept for the ledger does not."""
-    delete_oldest_sale_photos(store.folder, lambda _: spare_bytes(store.folder) >= size)
+    delete_oldest_sale_photos(store.folder, lambda _freed: spare_bytes(store.folder) >= size)
     if spare_bytes(store.folder) < size:
         raise UserError(_("The disk is nearly full, so nothing was taught. Make room, and try again."))
 
 
-def _look_alikes(
-    store: Store, before: Recogniser, added: dict[str, tuple[Path, Product]], taken_for: dict[str, str]
+def _find_mistaken_product(recogniser: Recogniser, embedding: Embedding, product: Product) -> str | None:
+    """Return the code of another product, if the recogniser is nearly sure that a photo of `product` shows that."""
+    prediction = recogniser.rank(embedding)
+    if not prediction.ranking:
+        return None
+    top_code, _probability = prediction.ranking[0]
+    predicted = recogniser.classifier.same_appearance(top_code)
+    if product.code in predicted or prediction.probability_of(predicted) < MIN_LOOK_ALIKE_PROBABILITY:
+        return None
+    return predicted[0]
+
+
+def _group_look_alikes(
+    store: Store, classifier: Classifier, new_photos: _NewPhotos, mistaken_for: Mapping[str, str]
 ) -> list[LookAlike]:
-    pairs = defaultdict(list)
-    for example, (path, product) in added.items():
-        if example in taken_for:
-            pairs[product, taken_for[example]].append(path)
-    products = {product.code: product for product in read_products(store)} if pairs else {}
-    classifier, language = before.classifier, store.settings.store.language
-    taught = {
-        code for codes, count in zip(classifier.products, classifier.photos, strict=True) if count for code in codes
-    }
+    """Group the mistaken photos by their pair of products, and drop the pairs that are no surprise."""
+    if not mistaken_for:
+        return []
+    paths_by_pair = defaultdict(list)
+    for example_id, (path, product) in new_photos.items():
+        if example_id in mistaken_for:
+            paths_by_pair[product, mistaken_for[example_id]].append(path)
+    taught_codes: set[str] = set()
+    for codes, photo_count in zip(classifier.products, classifier.photos, strict=True):
+        if photo_count:
+            taught_codes.update(codes)
 
-    def is_news(product: Product, other: Product) -> bool:
-        """That a Gala is taken for another apple is none, while both are known only by name."""
-        ours, theirs = kind_of(product, language), kind_of(other, language)
-        return other.code in taught or not (ours and theirs and ours.family == theirs.family)
+    products = {product.code: product for product in read_products(store)}
+    look_alikes = []
+    for (product, other_code), paths in paths_by_pair.items():
+        other = products[other_code]
+        # A Gala is bound to be taken for another apple while that one is known only by its name.
+        if other_code in taught_codes or not _are_of_one_family(product, other, store.settings.store.language):
+            look_alikes.append(LookAlike(product, other, paths))
+    return look_alikes
 
-    found = (LookAlike(product, products[code], paths) for (product, code), paths in pairs.items())
-    return [each for each in found if is_news(each.product, each.other)]
+
+def _are_of_one_family(product: Product, other: Product, language: str) -> bool:
+    kind = kind_of(product, language)
+    other_kind = kind_of(other, language)
+    return bool(kind and other_kind and kind.family == other_kind.family)
 
 
 def accept_examples(store: Store, examples: Sequence[Example], author: str, product: str | None = None) -> None:
@@ -166,43 +201,52 @@ def accept_examples(store: Store, examples: Sequence[Example], author: str, prod
 
 
 def forget(store: Store, targets: Sequence[str], author: str, only_sales: bool = False) -> int:
-    """Each target is a product, a taught photo or a folder of them. Returns how many photos went."""
+    """Remove the examples of each target, which is a product, a taught photo or a folder. Return how many went."""
     index = ProductIndex(read_products(store))
-    borrowed = {each.id: each for each in model_only_examples(store, live_trained_version(store, verify_weights=False))}
-    doomed: set[Example] = set()
+    version = live_trained_version(store, verify_weights=False)
+    model_only = {example.id: example for example in model_only_examples(store, version)}
+    examples: set[Example] = set()
     for target in targets:
-        path = Path(target)
-        found = _examples_in(store, path, borrowed)
-        # A folder may be named like its product, so this goes by what the files are.
-        if not found:
-            try:
-                code = index.find(target).code
-                found = read_examples(store, code) + [each for each in borrowed.values() if each.product == code]
-            except UserError:
-                if path.is_file() and path.suffix.lower() not in PHOTO_SUFFIXES:
-                    raise UserError(f"{target} is not a photo. Name a product, a photo or a folder of them.") from None
-                if path.exists():
-                    raise UserError(f"Nothing in {target} was taught to this store.") from None
-                raise
-        doomed.update(each for each in found if not only_sales or each.source is not ExampleSource.TAUGHT)
-    remove_examples(store, doomed, author)
-    return len(doomed)
+        # A folder may be named like its product, so the files come first.
+        found = _find_examples_of_files(store, Path(target), model_only)
+        examples.update(found or _find_examples_of_product(store, target, index, model_only))
+    if only_sales:
+        examples = {example for example in examples if example.source is not ExampleSource.TAUGHT}
+    remove_examples(store, examples, author)
+    return len(examples)
 
 
-def _examples_in(store: Store, path: Path, borrowed: Mapping[str, Example]) -> list[Example]:
+def _find_examples_of_files(store: Store, path: Path, model_only: Mapping[str, Example]) -> list[Example]:
     """Find examples by their files' content, or by name for the store's own copies, which may be missing."""
-    files = find_photos(path) if path.is_dir() else [path]
 
-    def find(example_id: str) -> Example | None:
-        return find_example(store, example_id) or borrowed.get(example_id)
+    def find_by_id(example_id: str) -> Example | None:
+        return find_example(store, example_id) or model_only.get(example_id)
+
+    def find_by_name(file: Path) -> Example | None:
+        return find_by_id(file.stem) if file.stem.isascii() else None
 
     def find_by_content(file: Path) -> Example | None:
         try:
-            return find(photo_id(read_photo_file(file)))
+            return find_by_id(photo_id(read_photo_file(file)))
         except PhotoError:
             return None
 
-    def find_by_name(file: Path) -> Example | None:
-        return find(file.stem) if file.stem.isascii() else None
+    files = find_photos(path) if path.is_dir() else [path]
+    found = [find_by_name(file) or find_by_content(file) for file in files]
+    return [example for example in found if example]
 
-    return list(filter(None, (find_by_name(file) or find_by_content(file) for file in files)))
+
+def _find_examples_of_product(
+    store: Store, target: str, index: ProductIndex, model_only: Mapping[str, Example]
+) -> list[Example]:
+    """Return the examples of the product with this code or name. If there is none, the error says what `target` is."""
+    try:
+        code = index.find(target).code
+    except UserError:
+        path = Path(target)
+        if path.is_file() and path.suffix.lower() not in PHOTO_SUFFIXES:
+            raise UserError(f"{target} is not a photo. Name a product, a photo or a folder of them.") from None
+        if path.exists():
+            raise UserError(f"Nothing in {target} was taught to this store.") from None
+        raise
+    return read_examples(store, code) + [example for example in model_only.values() if example.product == code]

@@ -1,4 +1,4 @@
-"""The model versions that a store has put live."""
+"""The history of which model versions a store has put live."""
 
 from pathlib import Path
 
@@ -9,17 +9,19 @@ from kiosk.storage.schema import model_choices
 from kiosk.storage.store import Store
 
 
-def models_folder(store: Store) -> Path:
-    return store.folder / "models"
-
-
 def record_model_choice(store: Store, version: str, author: str) -> None:
+    """Make the version with this name the store's latest choice."""
+    edit = Edit(version, None, {"version": version})
     with store.database.write() as connection:
-        apply_edits(store, connection, model_choices, [Edit(version, None, {"version": version})], author)
+        apply_edits(store, connection, model_choices, [edit], author)
 
 
 def read_model_choices(store: Store) -> list[str]:
-    """The latest first, each once."""
+    """Return the names of the versions that were chosen, the latest first and each once."""
     with store.database.read() as connection:
-        chosen = connection.scalars(sa.select(model_choices.c.version).order_by(model_choices.c.id.desc()))
-        return list(dict.fromkeys(chosen))
+        names = connection.scalars(sa.select(model_choices.c.version).order_by(model_choices.c.id.desc()))
+        return list(dict.fromkeys(names))
+
+
+def models_folder(store: Store) -> Path:  # TODO: delete once its users ask `store.paths`
+    return store.paths.models

@@ -1,6 +1,8 @@
-"""The platter as it was at each sale. These photos stay on the scale, and expire."""
+"""The photos of the platter at each sale. They stay on the scale, in one folder a day, and expire.
 
-import hashlib
+Days are handled as ISO dates, which are the folders' names and sort as text.
+"""
+
 import os
 import shutil
 from contextlib import closing, suppress
@@ -11,128 +13,136 @@ import sqlalchemy as sa
 
 from kiosk.storage.clock import ClockStatus
 from kiosk.storage.database import Database, StorageError, has_content
-from kiosk.storage.disk import (
-    delete_oldest_sale_photos,
-    find_all_sale_photo_days,
-    make_room,
-    replaced_stores,
-    spare_bytes,
-)
-from kiosk.storage.photos import ExampleSource, example_photo, read_examples, remove_examples
+from kiosk.storage.disk import delete_oldest_sale_photos, find_all_sale_photo_days, make_room, spare_bytes
+from kiosk.storage.paths import StorePaths
+from kiosk.storage.photos import ExampleSource, photo_id, read_examples, remove_examples
 from kiosk.storage.schema import examples
-from kiosk.storage.store import DATABASE_FILE, Store
+from kiosk.storage.store import Store
 from models.files import atomic_write
 
-FUTURE_DAYS_FILE = "future-days.state"
-AUTHOR = "expiry"
-
-
-def sale_photo(store: Store, sale_id: str, day: date) -> Path:
-    return store.folder / "photos" / "sales" / day.isoformat() / f"{sale_id}.jpg"
+EXPIRY_AUTHOR = "expiry"  # in the change log
 
 
 def save_sale_photo(store: Store, sale_id: str, day: date, jpeg: bytes) -> None:
-    """Unless the disk is nearly full even without the earlier ones."""
+    """Save a sale's photo, unless the store keeps none, or the disk is nearly full even without the earlier ones."""
     make_room(store.folder)
     if spare_bytes(store.folder) >= 0 and store.settings.sale_photos.days:
-        path = sale_photo(store, sale_id, day)
+        path = store.paths.sale_photo(sale_id, day)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(jpeg)
-
-
-def sale_photos(store: Store) -> list[Path]:
-    return list(store.folder.glob("photos/sales/????-??-??/*.jpg"))
 
 
 def expire_sale_photos(store: Store, today: date) -> None:
     """Delete the sale photos whose time is up, and then the oldest of those beyond the budget.
 
-    Doubtful examples count as sale photos until staff accept them. Stores that were put aside are included.
+    Doubtful examples count as sale photos until staff accept them. Stores that a restore has replaced are included.
     """
-    folders = find_all_sale_photo_days(store.folder)
-    doubtful = {
+    day_folders = find_all_sale_photo_days(store.folder)
+    doubtful_days = {
         example: str(store.local(example.time).date())
         for example in read_examples(store, source=ExampleSource.DOUBTFUL)
     }
-    put_aside, unreadable = _replaced_doubtful(store)
-    days = {folder.name for folder in folders} | {*doubtful.values(), *put_aside.values()}
-    expired = _expired_days(store, days, today)
+    replaced_doubtful_days, unreadable_stores = _find_doubtful_in_replaced_stores(store)
+    all_days = {folder.name for folder in day_folders} | {*doubtful_days.values(), *replaced_doubtful_days.values()}
+    expired = _find_expired_days(store, all_days, today)
 
-    used = 0
-    for folder in folders:
+    for paths in unreadable_stores:
+        _delete_copies_of_sale_photos(paths, expired)
+    used_bytes = 0
+    for folder in day_folders:
         if folder.name in expired:
-            if folder.parents[2] in unreadable:
-                _delete_examples_made_from(store, folder)
             shutil.rmtree(folder)
         else:
             with os.scandir(folder) as photos:
-                used += sum(photo.stat().st_size for photo in photos)
-    for photo, day in put_aside.items():
+                used_bytes += sum(photo.stat().st_size for photo in photos)
+    for photo, day in replaced_doubtful_days.items():
         if day in expired:
             photo.unlink(missing_ok=True)
-    if old := [example for example, day in doubtful.items() if day in expired]:
-        remove_examples(store, old, AUTHOR)
-    budget = store.settings.sale_photos.megabytes * 10**6
-    delete_oldest_sale_photos(store.folder, lambda freed: used - freed <= budget)
+    remove_examples(store, [example for example, day in doubtful_days.items() if day in expired], EXPIRY_AUTHOR)
+
+    budget_bytes = store.settings.sale_photos.megabytes * 10**6
+    delete_oldest_sale_photos(store.folder, lambda freed: used_bytes - freed <= budget_bytes)
 
 
-def _expired_days(store: Store, days: set[str], today: date) -> set[str]:
-    """Return those of the days with photos whose time is up. Days are ISO dates, which sort as text."""
-    life = store.settings.sale_photos.days
-    if not life:
+def _find_expired_days(store: Store, days: set[str], today: date) -> set[str]:
+    """Return those of the days with photos whose time is up."""
+    ttl_days = store.settings.sale_photos.days
+    if not ttl_days:
         return days
-    last_expired = str(today - timedelta(days=life))
+    last_expired = str(today - timedelta(days=ttl_days))
     if store.clock.read().status is ClockStatus.WRONG:
         # The date is a guess, but at least as many days have passed as there are later days with photos.
-        return {day for day in sorted(days)[:-life] if day <= last_expired}
-    first_seen = _note_future_days(store, {day for day in days if day > str(today)}, str(today))
+        return {day for day in sorted(days)[:-ttl_days] if day <= last_expired}
+    future_days = {day for day in days if day > str(today)}
+    first_seen = _record_future_days(store, future_days, str(today))
     return {day for day in days if first_seen.get(day, day) <= last_expired}
 
 
-def _note_future_days(store: Store, days: set[str], today: str) -> dict[str, str]:
+def _record_future_days(store: Store, days: set[str], today: str) -> dict[str, str]:
     """Return when each day was first seen. Its photos were taken under a wrong clock, and no later than that."""
-    file = store.folder / FUTURE_DAYS_FILE
-    noted = {}
+    file = store.paths.future_days_state
+    recorded = {}
     with suppress(FileNotFoundError, ValueError):
-        noted = dict(line.split() for line in file.read_text("ascii").splitlines())
-    first_seen = {day: noted[day] if _is_past(noted.get(day, ""), today) else today for day in days}
-    if first_seen != noted:
-        with suppress(OSError), atomic_write(file, durable=False) as draft:  # on a full disk, deleting must go on
-            draft.write_text("".join(f"{day} {seen}\n" for day, seen in first_seen.items()), "utf-8")
+        recorded = dict(line.split() for line in file.read_text("ascii").splitlines())
+    first_seen = {}
+    for day in days:
+        seen = recorded.get(day, today)
+        first_seen[day] = seen if _is_date_up_to(seen, today) else today
+    if first_seen != recorded:
+        with suppress(OSError), atomic_write(file, durable=False) as temp:  # on a full disk, deleting must go on
+            temp.write_text("".join(f"{day} {seen}\n" for day, seen in first_seen.items()), "utf-8")
     return first_seen
 
 
-def _is_past(text: str, today: str) -> bool:
+def _is_date_up_to(text: str, last_day: str) -> bool:
     try:
-        return str(date.fromisoformat(text)) <= today
+        return str(date.fromisoformat(text)) <= last_day
     except ValueError:
         return False
 
 
-def _replaced_doubtful(store: Store) -> tuple[dict[Path, str], set[Path]]:
-    """Return the doubtful photos of the stores that were put aside, with their days, and the unreadable stores."""
+def _find_doubtful_in_replaced_stores(store: Store) -> tuple[dict[Path, str], list[StorePaths]]:
+    """Return the replaced stores' doubtful photos with their days, and the stores whose database cannot be read."""
+    days = {}
+    unreadable = []
+    for folder in store.paths.find_replaced_stores():
+        paths = StorePaths(folder)
+        found = _read_doubtful_photos(store, paths)
+        if found is None:
+            unreadable.append(paths)
+        else:
+            days.update(found)
+    return days, unreadable
+
+
+def _read_doubtful_photos(store: Store, replaced: StorePaths) -> dict[Path, str] | None:
+    """Return a replaced store's doubtful photos with their days, or None if its database cannot be read."""
+    if not has_content(replaced.database):
+        return None
     query = sa.select(examples.c.id, examples.c.time).where(examples.c.source == ExampleSource.DOUBTFUL.value)
-    found = {}
-    unreadable = set(replaced_stores(store.folder))
-    for folder in [folder for folder in unreadable if has_content(folder / DATABASE_FILE)]:
-        # Damage is the usual reason for putting a store aside.
-        with suppress(StorageError, ValueError), closing(Database(folder / DATABASE_FILE)) as database:
-            with database.read() as connection:
-                rows = connection.execute(query).all()
-            for example_id, time in rows:
-                photo = _example_in(folder, store, example_id)
-                if photo.exists():
-                    found[photo] = str(store.local(time).date())
-            unreadable.remove(folder)
-    return found, unreadable
+    try:
+        with closing(Database(replaced.database)) as database, database.read() as connection:
+            rows = connection.execute(query).all()
+        days = {replaced.example_photo(example_id): str(store.local(time).date()) for example_id, time in rows}
+        return {photo: day for photo, day in days.items() if photo.exists()}
+    except (StorageError, ValueError):  # damage is the usual reason for replacing a store
+        return None
 
 
-def _delete_examples_made_from(store: Store, day: Path) -> None:
-    """Delete a replaced store's examples that are copies of a day's sale photos. They are named by their hash."""
-    for photo in day.glob("*.jpg"):
-        example_id = hashlib.sha256(photo.read_bytes()).hexdigest()
-        _example_in(day.parents[2], store, example_id).unlink(missing_ok=True)
+def _delete_copies_of_sale_photos(replaced: StorePaths, days: set[str]) -> None:
+    """Delete a replaced store's examples that were made from these days' sale photos. Their hashes name them."""
+    for folder in replaced.find_sale_photo_days():
+        if folder.name in days:
+            for photo in folder.glob("*.jpg"):
+                replaced.example_photo(photo_id(photo.read_bytes())).unlink(missing_ok=True)
 
 
-def _example_in(replaced: Path, store: Store, example_id: str) -> Path:
-    return replaced / example_photo(store, example_id).relative_to(store.folder)
+# TODO: delete these once their users ask `store.paths`.
+
+
+def sale_photo(store: Store, sale_id: str, day: date) -> Path:
+    return store.paths.sale_photo(sale_id, day)
+
+
+def sale_photos(store: Store) -> list[Path]:
+    return store.paths.find_sale_photos()

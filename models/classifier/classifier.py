@@ -1,4 +1,13 @@
-"""A fitted classifier, and the evidence that it draws from a picture."""
+"""A store's classifier, and the closed-form fit that makes one.
+
+It draws two kinds of evidence from a picture:
+
+- By name. Each appearance claims some of the backbone's 21,841 ImageNet classes, and gets their probability.
+- By photos. Shrinkage LDA gives a space in which the photos of each appearance scatter evenly. The similarity is the
+  cosine, in that space, between the picture's descriptor and the mean of the appearance's photos.
+
+`scoring` turns the evidence into probabilities.
+"""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -18,96 +27,116 @@ from models.classifier.scoring import Evidence
 
 # Plastic bag, cellophane, cling film, plastic wrap and plastic film, in the backbone's own classes.
 FILM_ROWS = [9309, 5485, 10047, 9312, 6856]
-_BAND = 128  # rows of the whitening read at a time, to skip its zeros
+
+# The covariance is shrunk towards the identity: always a little, and halfway further at this many views.
+MIN_SHRINKAGE = 0.05
+HALF_SHRINKAGE_VIEWS = 300
+# The centre is drawn towards zero, as if by this many more appearances. Else two products would be exact opposites.
+CENTRE_PSEUDO_COUNT = 5
+
+_WHITENING_BAND = 128  # rows of the whitening that are multiplied at a time
+_MIN_CHOLESKY_BLOCK = 64
+
+
+@dataclass(frozen=True)
+class Appearance:
+    """One class of the recogniser: a product, or several that look the same."""
+
+    products: tuple[str, ...]  # their codes
+    class_claims: Mapping[int, float]  # the backbone's classes that show it, each with a claim from 0 to 1
 
 
 @dataclass(frozen=True, eq=False)
 class Classifier:
-    products: tuple[tuple[str, ...], ...]  # of each appearance
-    photos: Floats  # of each appearance
-    # Appearance owners[i] has shares[i] of the backbone's class rows[i].
+    """A fitted classifier. The fields' names are the tensors' names in its cached file."""
+
+    products: tuple[tuple[str, ...], ...]  # the product codes of each appearance
+    photos: Floats  # how many each appearance has
+
+    # A sparse matrix: the appearance owners[i] gets shares[i] of the probability of the backbone's class rows[i].
     rows: NDArray[np.int64]
     owners: NDArray[np.int64]
     shares: Floats
     produce_rows: NDArray[np.int64]  # every class that is produce, on sale here or not
+
+    # The LDA space, in which a descriptor d lies at whitening @ (d - centre).
     centre: Floats
     whitening: Floats  # lower triangular
-    directions: Floats  # of each appearance that has photos
+    directions: Floats  # a unit vector for each appearance that has photos
 
     @cached_property
     def known_products(self) -> frozenset[str]:
-        """The products that it can recognise: by their own classes, or by photos."""
-        appearances = {*self.owners.tolist(), *np.flatnonzero(self.photos).tolist()}
-        return frozenset(code for each in appearances for code in self.products[each])
+        """The products that it can recognise, by their classes or by photos."""
+        known: set[str] = set()
+        for appearance in np.flatnonzero(self.has_classes | (self.photos > 0)):
+            known.update(self.products[appearance])
+        return frozenset(known)
+
+    @cached_property
+    def has_classes(self) -> NDArray[np.bool_]:
+        """Whether each appearance claims any of the backbone's classes."""
+        return np.bincount(self.owners, minlength=len(self.products)) > 0
 
     @cached_property
     def families(self) -> NDArray[np.int64]:
         """A number for each appearance, shared by those that claim the same classes, as varieties of one kind do."""
+        # Connected components: the lowest number spreads from appearances to classes and back, until nothing changes.
         families = np.arange(len(self.products))
         while True:
-            of_row, before = np.full(self.rows.max(initial=0) + 1, len(families)), families.copy()
-            np.minimum.at(of_row, self.rows, families[self.owners])
-            np.minimum.at(families, self.owners, of_row[self.rows])
-            if (families == before).all():
+            previous = families.copy()
+            family_of_row = np.full(self.rows.max(initial=0) + 1, len(families))
+            np.minimum.at(family_of_row, self.rows, families[self.owners])
+            np.minimum.at(families, self.owners, family_of_row[self.rows])
+            if (families == previous).all():
                 return families
 
     def same_appearance(self, product: str) -> tuple[str, ...]:
-        """The products of its appearance, itself among them; none if it is not on sale."""
-        return next((products for products in self.products if product in products), ())
+        """Return the products that look like this one, itself among them. There are none if it is not on sale."""
+        return next((codes for codes in self.products if product in codes), ())
 
     def evidence(self, embedding: Embedding) -> Evidence:
-        classes = np.exp(embedding.logits - embedding.logits.max())
-        classes /= classes.sum()
+        """Return what the backbone's classes and the taught photos say of a picture."""
+        probabilities = np.exp(embedding.logits - embedding.logits.max())
+        probabilities /= probabilities.sum()
         similarity = np.zeros_like(self.photos)
         if len(self.directions):
-            # vecdot, not @: BLAS's threads would go on spinning, and slow the next frame.
-            offset = make_descriptor(embedding.feature, embedding.mid_features) - self.centre
-            ends = range(_BAND, len(offset) + _BAND, _BAND)
-            place = np.concatenate([np.vecdot(self.whitening[end - _BAND : end, :end], offset[:end]) for end in ends])
-            similarity[self.photos > 0] = np.vecdot(self.directions, place) / np.linalg.norm(place)
+            whitened = self._whiten(make_descriptor(embedding.feature, embedding.mid_features) - self.centre)
+            similarity[self.photos > 0] = np.vecdot(self.directions, whitened) / np.linalg.norm(whitened)
         return Evidence(
-            mass=np.bincount(self.owners, classes[self.rows] * self.shares, len(self.products)),
+            p_classes=np.bincount(self.owners, probabilities[self.rows] * self.shares, len(self.products)),
             similarity=similarity,
-            produce=classes[self.produce_rows].sum(keepdims=True),
-            film=classes[FILM_ROWS].sum(keepdims=True),
+            p_produce=probabilities[self.produce_rows].sum(keepdims=True),
+            p_film=probabilities[FILM_ROWS].sum(keepdims=True),
             photos=self.photos,
-            has_classes=np.bincount(self.owners, minlength=len(self.products)) > 0,
+            has_classes=self.has_classes,
         )
 
-    def save(self, path: Path, stamp: str) -> bool:
-        """Save it to a cache, and return whether that worked."""
-        arrays = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "products"}
-        return write_cached(path, save(arrays, {"stamp": stamp, "products": json.dumps(self.products)}))
+    def _whiten(self, vector: Floats) -> Floats:
+        """Return `whitening @ vector`, band by band, so as to skip the zeros above the diagonal."""
+        bands = []
+        for start in range(0, len(vector), _WHITENING_BAND):
+            end = start + _WHITENING_BAND
+            # vecdot, not @: BLAS's threads would go on spinning, and slow the next frame.
+            bands.append(np.vecdot(self.whitening[start:end, :end], vector[:end]))
+        return np.concatenate(bands)
+
+    def save(self, path: Path, fingerprint: str) -> bool:
+        """Save it to a cache, with the fingerprint of what it was fitted to. Return whether that worked."""
+        tensors = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "products"}
+        metadata = {"stamp": fingerprint, "products": json.dumps(self.products)}
+        return write_cached(path, save(tensors, metadata))
 
     @classmethod
     def load(cls, path: Path) -> "tuple[Classifier, str] | None":
-        """Return the saved classifier with its stamp, or None if the file is missing or damaged."""
+        """Return the saved classifier and its fingerprint, or None if the file is missing or damaged."""
         if not is_intact(path):
             return None
         with safe_open(path, "numpy") as file:
             metadata = file.metadata()
             names = file.keys()
-            products = tuple(map(tuple, json.loads(metadata["products"])))
-            return cls(products, **{name: file.get_tensor(name) for name in names}), metadata["stamp"]
-
-
-# JOINED from models/classifier/fit.py:
-# The one function that fits a store's classifier. It is closed-form, and pure.
-
-
-# The covariance is drawn towards a sphere: always a little, and more while there are few views.
-LEAST_SHRINKAGE = 0.05
-SPHERE_VIEWS = 300
-# The centre is drawn towards zero, or two taught products would be exact opposites.
-CENTRE_APPEARANCES = 5
-
-
-@dataclass(frozen=True)
-class Appearance:
-    """One class of the recogniser."""
-
-    products: tuple[str, ...]
-    rows: Mapping[int, float]  # the backbone's own classes that show it, each with its claim from 0 to 1
+            tensors = {name: file.get_tensor(name) for name in names}
+        products = tuple(tuple(codes) for codes in json.loads(metadata["products"]))
+        return cls(products, **tensors), metadata["stamp"]
 
 
 def fit_classifier(
@@ -116,19 +145,29 @@ def fit_classifier(
     moments: Moments,
     shifts: Mapping[str, Floats] | None = None,
 ) -> Classifier:
-    """`shifts` are what SGD has learned to add to the products' photos, summed over those photos."""
-    claims = [(row, owner, claim) for owner, each in enumerate(appearances) for row, claim in each.rows.items()]
+    """Fit a classifier to the running sums of a store's photos. This is a pure function.
+
+    `shifts` are what SGD has learned to add to each product's descriptors, summed over the product's photos.
+    """
+    claims = []
+    for owner, appearance in enumerate(appearances):
+        claims += [(row, owner, claim) for row, claim in appearance.class_claims.items()]
     rows, owners, shares = np.array(claims).reshape(-1, 3).T
     rows = rows.astype(np.int64)
     # Appearances that claim one class split it.
     shares = shares / np.maximum(1, np.bincount(rows, shares))[rows]
 
-    taught = [[code for code in each.products if code in moments.photos] for each in appearances]
-    photos = np.array([sum(moments.photos[code] for code in codes) for codes in taught], np.float32)
-    centre, whitening, directions = _discriminant([codes for codes in taught if codes], moments, shifts or {})
+    photo_counts = []
+    taught_groups = []
+    for appearance in appearances:
+        taught = [code for code in appearance.products if code in moments.photos]
+        photo_counts.append(moments.count_photos(taught))
+        if taught:
+            taught_groups.append(taught)
+    centre, whitening, directions = _fit_lda(taught_groups, moments, shifts or {})
     return Classifier(
-        products=tuple(each.products for each in appearances),
-        photos=photos,
+        products=tuple(appearance.products for appearance in appearances),
+        photos=np.array(photo_counts, np.float32),
         rows=rows,
         owners=owners.astype(np.int64),
         shares=shares.astype(np.float32),
@@ -139,28 +178,34 @@ def fit_classifier(
     )
 
 
-def _discriminant(
-    classes: list[list[str]], moments: Moments, shifts: Mapping[str, Floats]
-) -> tuple[Floats, Floats, Floats]:
-    """Shrinkage LDA: a space in which photos of one class scatter evenly, and the classes' directions in it."""
+def _fit_lda(classes: list[list[str]], moments: Moments, shifts: Mapping[str, Floats]) -> tuple[Floats, Floats, Floats]:
+    """Return the `centre`, `whitening` and `directions` for classes that are each a list of product codes.
+
+    within    = sum over views of (view - class mean)(view - class mean)ᵀ
+    shrinkage = MIN_SHRINKAGE + (1 - MIN_SHRINKAGE) * HALF_SHRINKAGE_VIEWS / (HALF_SHRINKAGE_VIEWS + views)
+    centre    = sum of the class means / (classes + CENTRE_PSEUDO_COUNT)
+    direction = whitening @ (class mean + mean shift - centre), scaled to length 1
+    """
     if not classes or moments.scatter is None:
         return np.zeros(0, np.float32), np.zeros((0, 0), np.float32), np.zeros((0, 0), np.float32)
-    # Products that are off sale still show how photos of one thing vary.
-    others = sorted(moments.photos.keys() - {code for codes in classes for code in codes})
-    groups = [*classes, *([code] for code in others)]
-    sums = np.array([sum(moments.sums[code] for code in codes) for codes in groups], np.float32)
-    views = VIEWS_PER_PHOTO * np.array([[sum(moments.photos[code] for code in codes)] for codes in groups], np.float32)
-    means = sums / views
+    # Products that are off sale are no class, but their photos still show how those of one product vary.
+    off_sale = sorted(set(moments.photos).difference(*classes))
+    groups = classes + [[code] for code in off_sale]
+    sums = np.array([moments.sum_views(codes) for codes in groups], np.float32)
+    view_counts = VIEWS_PER_PHOTO * np.array([[moments.count_photos(codes)] for codes in groups], np.float32)
+    means = sums / view_counts
 
     within = moments.scatter.astype(np.float32)
     within -= means.T @ sums
-    sphere = LEAST_SHRINKAGE + (1 - LEAST_SHRINKAGE) * SPHERE_VIEWS / (SPHERE_VIEWS + int(views.sum()))
-    whitening = lda_whitening(within, sphere)
+    total_views = int(view_counts.sum())
+    shrinkage = MIN_SHRINKAGE + (1 - MIN_SHRINKAGE) * HALF_SHRINKAGE_VIEWS / (HALF_SHRINKAGE_VIEWS + total_views)
+    whitening = lda_whitening(within, shrinkage)
 
     means = means[: len(classes)]
-    centre = means.sum(0) / (len(classes) + CENTRE_APPEARANCES)
-    for mean, count, codes in zip(means, views, classes, strict=False):
-        mean += VIEWS_PER_PHOTO * sum(shifts.get(code, 0) for code in codes) / count
+    centre = means.sum(0) / (len(classes) + CENTRE_PSEUDO_COUNT)
+    for index, codes in enumerate(classes):
+        total_shift = sum(shifts.get(code, 0) for code in codes)
+        means[index] += VIEWS_PER_PHOTO * total_shift / view_counts[index]
     directions = (means - centre) @ whitening.T
     return centre, whitening, directions / np.linalg.norm(directions, axis=1, keepdims=True)
 
@@ -174,18 +219,23 @@ def lda_whitening(within: Floats, shrinkage: float) -> Floats:
     """
     within *= (1 - shrinkage) * len(within) / max(np.trace(within), 1)
     within[np.diag_indices_from(within)] += shrinkage
-    return _whitening(within)
+    return _inverse_cholesky(within)
 
 
-def _whitening(covariance: Floats) -> Floats:
-    """The inverse of its Cholesky factor, by halves. numpy's own calls use doubles and ignore the triangle."""
+def _inverse_cholesky(covariance: Floats) -> Floats:
+    """Return the inverse of a matrix's Cholesky factor.
+
+    It recurses on halves, as numpy's own calls would use doubles and ignore that the factor is triangular.
+    """
     half = len(covariance) // 2
-    if half < 64:
+    if half < _MIN_CHOLESKY_BLOCK:
         return np.linalg.inv(np.linalg.cholesky(covariance)).astype(np.float32)
-    top = _whitening(covariance[:half, :half])
-    link = covariance[half:, :half] @ top.T
-    bottom = _whitening(covariance[half:, half:] - link @ link.T)
-    whitening = np.zeros_like(covariance)
-    whitening[:half, :half], whitening[half:, half:] = top, bottom
-    whitening[half:, :half] = -bottom @ link @ top
-    return whitening
+    top_left = _inverse_cholesky(covariance[:half, :half])
+    off_diagonal = covariance[half:, :half] @ top_left.T  # of the factor itself
+    schur_complement = covariance[half:, half:] - off_diagonal @ off_diagonal.T
+    bottom_right = _inverse_cholesky(schur_complement)
+    inverse = np.zeros_like(covariance)
+    inverse[:half, :half] = top_left
+    inverse[half:, half:] = bottom_right
+    inverse[half:, :half] = -bottom_right @ off_diagonal @ top_left
+    return inverse

@@ -1,4 +1,4 @@
-"""Prepared food, by the ingredient head: which dish it is, and what is in it."""
+"""Recognises prepared food with the trained ingredient head: which dish it is, and what is in it."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -11,47 +11,69 @@ from models.classifier.scoring import Array
 from models.heads.grid import HeadSession, sigmoid
 from models.training_record import IngredientHeadRecord
 
-SEEN = 0.5
+MIN_INGREDIENT_PROBABILITY = 0.5
 
 
 @dataclass(frozen=True, eq=False)
 class TrayPrediction:
+    """What the ingredient head sees in a tray of food."""
+
     probabilities: dict[str, float]  # of every ingredient that the head knows, the likeliest first
-    regions: dict[str, Floats]  # each one's assignment map
-    attention: Floats
-    category: Floats  # a logit for each dish
+    heatmaps: dict[str, Floats]  # where each ingredient lies
+    attention: Floats  # the heatmap of what tells the dish
+    dish_logits: Floats
 
     @property
     def detected_ingredients(self) -> tuple[str, ...]:
-        return tuple(name for name, probability in self.probabilities.items() if probability >= SEEN)
+        """The ingredients that are more likely there than not, the likeliest first."""
+        return tuple(
+            name for name, probability in self.probabilities.items() if probability >= MIN_INGREDIENT_PROBABILITY
+        )
 
 
 class IngredientDetector:
+    """The ingredient head, with its dishes matched to a classifier's appearances."""
+
     def __init__(
         self, session: HeadSession, record: IngredientHeadRecord, classifier: Classifier, codes: Collection[str]
     ) -> None:
-        """Only `codes` mean the same goods in this store as in the record."""
-        self._session, self._record = session, record
-        dish_of = {code: dish for dish, own in enumerate(record.dishes) for code in own if code in codes}
-        self._dish_at = {
-            at: dish_of[code] for at, own in enumerate(classifier.products) for code in own if code in dish_of
-        }
+        """`codes` are the products that mean the same goods in this store as in the record."""
+        self._session = session
+        self._record = record
+        dish_of_product: dict[str, int] = {}
+        for dish, products in enumerate(record.dishes):
+            dish_of_product |= {code: dish for code in products if code in codes}
+        self._dish_of_appearance: dict[int, int] = {}
+        for appearance, products in enumerate(classifier.products):
+            for code in products:
+                if code in dish_of_product:
+                    self._dish_of_appearance[appearance] = dish_of_product[code]
 
     def is_dish(self, appearance: int) -> bool:
-        return appearance in self._dish_at
+        """Return whether the head was trained on this appearance."""
+        return appearance in self._dish_of_appearance
 
     def predict(self, grid: Floats) -> TrayPrediction:
-        outputs, names = self._session(grid), self._record.ingredients
-        probabilities = sorted(zip(names, sigmoid(outputs["logits"]).tolist(), strict=True), key=lambda each: -each[1])
-        regions = dict(zip(names, outputs["assignment"], strict=True))
-        return TrayPrediction(dict(probabilities), regions, outputs["attention"], outputs["category"])
+        outputs = self._session(grid)
+        names = self._record.ingredients
+        probabilities = zip(names, sigmoid(outputs["logits"]).tolist(), strict=True)
+        return TrayPrediction(
+            probabilities=dict(sorted(probabilities, key=lambda item: item[1], reverse=True)),
+            heatmaps=dict(zip(names, outputs["assignment"], strict=True)),
+            attention=outputs["attention"],
+            dish_logits=outputs["category"],
+        )
 
-    def rescore(self, log_odds: Array, tray: TrayPrediction) -> Array:
-        """The head has a say among the dishes. Their odds against other goods stay the classifier's."""
-        if not self._dish_at:
-            return log_odds
-        places, dishes = list(self._dish_at), list(self._dish_at.values())
-        both = log_odds[places] + self._record.weight * tray.category[dishes]
-        joined = log_odds.copy()
-        joined[places] = both - np.logaddexp.reduce(both) + np.logaddexp.reduce(log_odds[places])
-        return joined
+    def rescore(self, logits: Array, tray: TrayPrediction) -> Array:
+        """Return the appearances' logits with the head's weighted logits added to those of the dishes.
+
+        The dishes are then shifted back to their former total, so their odds against other goods stay the same.
+        """
+        if not self._dish_of_appearance:
+            return logits
+        appearances = list(self._dish_of_appearance)
+        dishes = list(self._dish_of_appearance.values())
+        combined = logits[appearances] + self._record.weight * tray.dish_logits[dishes]
+        rescored = logits.copy()
+        rescored[appearances] = combined - np.logaddexp.reduce(combined) + np.logaddexp.reduce(logits[appearances])
+        return rescored

@@ -1,4 +1,8 @@
-"""Two kinds of goods on one platter, by the trained SSGRL head."""
+"""Finds two or more kinds of goods on one platter.
+
+`MixedDetector` runs the trained SSGRL head, and knows only the goods that it was trained on. `WindowDetector` needs no
+training: it runs the backbone's own classifier on nine windows of the grid. `Recogniser` combines the two.
+"""
 
 import threading
 import weakref
@@ -15,122 +19,172 @@ from numpy.typing import NDArray
 from models.backbone import Floats
 from models.cache import cache_folder, create_cached, is_intact
 from models.classifier.classifier import Classifier
-from models.heads.grid import GRID_SIZE, HeadSession, middle_of, sigmoid
+from models.heads.grid import CELL_COLUMNS, CELL_ROWS, GRID_SIZE, HeadSession, centroid, sigmoid
 from models.training_record import MultiLabelHeadsRecord
 from models.versions import GRAPH_FILE, ModelVersion
 
-CONSIDERED = 8
-# Two labels are in one place if they share this much attention, or its middles are this near, in platters.
-SHARED, NEAR = 0.1, 0.25
-
 
 @dataclass(frozen=True, eq=False)
-class Found:
+class Detection:
+    """One kind of goods, found somewhere on the platter."""
+
     appearances: tuple[int, ...]  # it is one of these
     probability: float
-    weights: Floats  # its map
+    heatmap: Floats
 
 
-def suppress_overlaps(logits: Floats, attention: Floats) -> list[tuple[int, float]]:
-    """Labels and probabilities, best first. Two labels on one spot are doubt about one thing, and count once."""
+# With the trained head
 
-    def are_apart(one: Floats, other: Floats) -> bool:
-        return bool(np.minimum(one, other).sum() < SHARED and np.linalg.norm(middle_of(one) - middle_of(other)) >= NEAR)
-
-    kept: list[int] = []
-    for label in np.argsort(-logits)[:CONSIDERED].tolist():
-        if all(are_apart(attention[label], attention[other]) for other in kept):
-            kept.append(label)
-    return list(zip(kept, sigmoid(logits[kept]).tolist(), strict=True))
+MAX_CANDIDATE_LABELS = 8
+# Two labels lie apart if they share less attention than this, and their centroids are this far apart, in platters.
+MAX_SHARED_ATTENTION = 0.1
+MIN_CENTROID_DISTANCE = 0.25
 
 
 class MixedDetector:
+    """The mixed-platter head, with its labels matched to a classifier's appearances."""
+
     def __init__(
         self, session: HeadSession, record: MultiLabelHeadsRecord, classifier: Classifier, codes: Collection[str]
     ) -> None:
-        """Only `codes` mean the same goods in this store as in the record."""
-        self._session, self._least = session, record.warns_above
-        place = {code: at for at, products in enumerate(classifier.products) for code in products if code in codes}
-        self._appearances = [tuple({place[code] for code in each.codes if code in place}) for each in record.labels]
-        families = classifier.families
-        self.knows = np.isin(families, families[[at for each in self._appearances for at in each]])
+        """`codes` are the products that mean the same goods in this store as in the record."""
+        self._session = session
+        self._threshold = record.warns_above
+        appearance_of_product: dict[str, int] = {}
+        for appearance, products in enumerate(classifier.products):
+            appearance_of_product |= {code: appearance for code in products if code in codes}
+        self._appearances_of_label = []
+        trained: list[int] = []
+        for label in record.labels:
+            appearances = {appearance_of_product[code] for code in label.codes if code in appearance_of_product}
+            self._appearances_of_label.append(tuple(appearances))
+            trained += appearances
+        # For each appearance, whether the head has learned it or another variety of its kind.
+        self.is_trained_on = np.isin(classifier.families, classifier.families[trained])
 
-    def detect(self, grid: Floats) -> list[Found]:
+    def detect(self, grid: Floats) -> list[Detection]:
+        """Return the goods that the head finds, the likeliest first."""
         outputs = self._session(grid)
         return [
-            Found(self._appearances[label], probability, outputs["attention"][label])
+            Detection(self._appearances_of_label[label], probability, outputs["attention"][label])
             for label, probability in suppress_overlaps(outputs["logits"], outputs["attention"])
-            if probability > self._least and self._appearances[label]
+            if probability > self._threshold and self._appearances_of_label[label]
         ]
 
 
-# JOINED from models/heads/regions.py:
-# Two kinds of produce on one platter, without training: the backbone's own classifier, on nine windows of its grid.
+def suppress_overlaps(logits: Floats, attention: Floats) -> list[tuple[int, float]]:
+    """Return labels and their probabilities, the best first, after non-maximum suppression.
+
+    Two labels on one spot are doubt about one thing, so only the better one is kept.
+    """
+    labels: list[int] = []
+    for label in np.argsort(-logits)[:MAX_CANDIDATE_LABELS].tolist():
+        if all(_lie_apart(attention[label], attention[other]) for other in labels):
+            labels.append(label)
+    return list(zip(labels, sigmoid(logits[labels]).tolist(), strict=True))
 
 
-LEAST, LEAST_PRODUCE = 0.65, 0.05
-RIVALS = 128  # of the whole picture's classes; they stand in for all 21,841
-_STARTS = np.array(list(product((0, 2, 4), repeat=2)))
-_PLACES = np.indices((GRID_SIZE, GRID_SIZE)).reshape(2, -1).T
-_WINDOWS = ((_STARTS[:, None] <= _PLACES) & (_STARTS[:, None] + 3 > _PLACES)).all(-1).astype(np.float32)
-_ARE_APART = _WINDOWS @ _WINDOWS.T == 0
+def _lie_apart(heatmap: Floats, other: Floats) -> bool:
+    return bool(
+        np.minimum(heatmap, other).sum() < MAX_SHARED_ATTENTION
+        and np.linalg.norm(centroid(heatmap) - centroid(other)) >= MIN_CENTROID_DISTANCE
+    )
 
 
-def class_weights_path(version: ModelVersion) -> Path:
-    return cache_folder() / f"{version.cache_key}.classes.npy"
+# Without training
+
+MIN_WINDOW_PROBABILITY = 0.65
+MIN_PRODUCE_PROBABILITY = 0.05
+RIVAL_CLASSES = 128  # the whole picture's best classes, which stand in for all 21,841 in a window's softmax
+WINDOW_SIZE = 3  # cells
+WINDOW_STRIDE = 2
+
+
+def _window_masks() -> Floats:
+    """Return a heatmap for each window, with 1 in the window's cells and 0 elsewhere."""
+    starts = range(0, GRID_SIZE - WINDOW_SIZE + 1, WINDOW_STRIDE)
+    masks = []
+    for top, left in product(starts, repeat=2):
+        in_rows = np.isin(CELL_ROWS, range(top, top + WINDOW_SIZE))
+        in_columns = np.isin(CELL_COLUMNS, range(left, left + WINDOW_SIZE))
+        masks.append(in_rows & in_columns)
+    return np.array(masks, np.float32)
+
+
+_WINDOWS = _window_masks()
+_ARE_DISJOINT = _WINDOWS @ _WINDOWS.T == 0  # for each pair of windows
 
 
 class WindowDetector:
-    def __init__(self, version: ModelVersion, classifier: Classifier) -> None:
-        self._classes = _ClassWeights(version)
-        self._rows, first = np.unique(classifier.rows, return_index=True)
-        self._own = self._classes.read(self._rows)
-        self._families, self._family_of_row = np.unique(
-            classifier.families[classifier.owners[first]], return_inverse=True
-        )
-        self._members = classifier.families
-        self._has_classes = np.isin(np.arange(len(classifier.products)), classifier.owners)
-        produce = np.union1d(classifier.produce_rows, self._rows)
-        self._produce = produce, self._classes.read(produce)
+    """Finds kinds of produce by the backbone's own classes, in windows of its grid.
 
-    def detect(self, grid: Floats, logits: Floats) -> list[Found]:
+    It tells families apart, not varieties: see `Classifier.families`.
+    """
+
+    def __init__(self, version: ModelVersion, classifier: Classifier) -> None:
+        self._classifier = classifier
+        self._class_weights = _ClassWeights(version)
+        self._catalog_rows, first_claims = np.unique(classifier.rows, return_index=True)
+        self._catalog_weights = self._class_weights.read(self._catalog_rows)
+        self._produce_rows = np.union1d(classifier.produce_rows, self._catalog_rows)
+        self._produce_weights = self._class_weights.read(self._produce_rows)
+        family_of_row = classifier.families[classifier.owners[first_claims]]
+        self._families, self._family_index_of_row = np.unique(family_of_row, return_inverse=True)
+
+    def detect(self, grid: Floats, logits: Floats) -> list[Detection]:
+        """Return the families that are clearly seen in windows that do not overlap, the likeliest first."""
         if len(self._families) < 2:
             return []
-        probabilities = self._probabilities(_WINDOWS, grid, logits, self._rows, self._own)
-        shares = np.stack([np.bincount(self._family_of_row, each) for each in probabilities])
-        best, sureness = shares.argmax(1), shares.max(1)
-        windows: list[int] = []
-        for window in np.argsort(-sureness).tolist():
-            if sureness[window] > LEAST and all(best[window] != best[w] and _ARE_APART[window, w] for w in windows):
-                windows.append(window)
-        return [
-            Found(
-                tuple(np.flatnonzero(self._members == self._families[best[each]]).tolist()),
-                float(sureness[each]),
-                np.einsum("w,wp->p", shares[:, best[each]] ** 2, _WINDOWS) ** 2,
-            )
-            for each in windows
-        ]
+        p_classes = self._classify(_WINDOWS, grid, logits, self._catalog_rows, self._catalog_weights)
+        p_families = np.stack([np.bincount(self._family_index_of_row, p_window) for p_window in p_classes])
+        best_family = p_families.argmax(1)
+        confidence = p_families.max(1)
 
-    def denies(self, found: Found, grid: Floats, logits: Floats) -> bool:
-        """Whether it is said to be produce, where the backbone sees none: a head may have learned a plate."""
-        if not self._has_classes[found.appearances[0]]:
+        chosen_windows: list[int] = []
+        detections = []
+        for window in np.argsort(-confidence).tolist():
+            family = best_family[window]
+            is_new = all(family != best_family[other] and _ARE_DISJOINT[window, other] for other in chosen_windows)
+            if confidence[window] > MIN_WINDOW_PROBABILITY and is_new:
+                chosen_windows.append(window)
+                appearances = np.flatnonzero(self._classifier.families == self._families[family])
+                # Squaring sharpens the heatmap.
+                heatmap = np.einsum("w,wp->p", p_families[:, family] ** 2, _WINDOWS) ** 2
+                detections.append(Detection(tuple(appearances.tolist()), float(confidence[window]), heatmap))
+        return detections
+
+    def contradicts(self, detection: Detection, grid: Floats, logits: Floats) -> bool:
+        """Return whether a head found produce where the backbone sees none. The head may have learned a plate."""
+        if not self._classifier.has_classes[detection.appearances[0]]:
             return False
-        return bool(self._probabilities(found.weights[None], grid, logits, *self._produce).sum() < LEAST_PRODUCE)
+        p_produce = self._classify(detection.heatmap[None], grid, logits, self._produce_rows, self._produce_weights)
+        return bool(p_produce.sum() < MIN_PRODUCE_PROBABILITY)
 
-    def _probabilities(
-        self, maps: Floats, grid: Floats, logits: Floats, rows: NDArray[np.int64], own: Floats
+    def _classify(
+        self, heatmaps: Floats, grid: Floats, logits: Floats, rows: NDArray[np.int64], weights: Floats
     ) -> Floats:
-        """Of these classes, under each map."""
-        # einsum, not @: BLAS's threads would go on spinning, and slow the next frame.
-        pooled = np.einsum("wp,pc->wc", maps, grid.reshape(GRID_SIZE * GRID_SIZE, -1))
+        """Return the probabilities of the classes in `rows`, with the grid pooled under each heatmap."""
+        # einsum and vecdot, not @: BLAS's threads would go on spinning, and slow the next frame.
+        pooled = np.einsum("wp,pc->wc", heatmaps, grid.reshape(GRID_SIZE**2, -1))
         pooled = (pooled - pooled.mean(1, keepdims=True)) / pooled.std(1, keepdims=True)
-        rivals = np.setdiff1d(np.argpartition(-logits, RIVALS)[:RIVALS], rows, assume_unique=True)
-        parts = own, self._classes.read(rivals)
-        scores = np.hstack([np.vecdot(pooled[:, None], each[:, :-1]) + each[:, -1] for each in parts])
+
+        def apply(class_weights: Floats) -> Floats:
+            matrix = class_weights[:, :-1]
+            biases = class_weights[:, -1]
+            class_logits: Floats = np.vecdot(pooled[:, None], matrix) + biases
+            return class_logits
+
+        best_rows = np.argpartition(-logits, RIVAL_CLASSES)[:RIVAL_CLASSES]
+        rival_rows = np.setdiff1d(best_rows, rows, assume_unique=True)
+        scores = np.hstack([apply(weights), apply(self._class_weights.read(rival_rows))])
         odds = np.exp(scores - scores.max(1, keepdims=True))
         probabilities: Floats = odds[:, : len(rows)] / odds.sum(1, keepdims=True)
         return probabilities
+
+
+def class_weights_path(version: ModelVersion) -> Path:
+    """Return the cached file of the backbone's own classifier."""
+    return cache_folder() / f"{version.cache_key}.classes.npy"
 
 
 class _ClassWeights:
