@@ -1,7 +1,7 @@
 import numpy as np
 
 from models.backbone import Embedding
-from models.classifier.classifier import LEAST_SHRINKAGE, SPHERE_VIEWS, Appearance, fit_classifier
+from models.classifier.classifier import MIN_SHRINKAGE, HALF_SHRINKAGE_VIEWS, Appearance, fit_classifier
 from models.classifier.descriptors import VIEWS_PER_PHOTO, Moments, make_descriptor
 
 RANDOM = np.random.default_rng(0)
@@ -45,7 +45,7 @@ def test_similarity_is_the_cosine_under_the_shrunk_covariance():
     means = views.mean(1)
     residuals = (views - means[:, None]).reshape(-1, 1536)
     covariance = residuals.T @ residuals
-    sphere = LEAST_SHRINKAGE + (1 - LEAST_SHRINKAGE) * SPHERE_VIEWS / (SPHERE_VIEWS + len(residuals))
+    sphere = MIN_SHRINKAGE + (1 - MIN_SHRINKAGE) * HALF_SHRINKAGE_VIEWS / (HALF_SHRINKAGE_VIEWS + len(residuals))
     covariance = (1 - sphere) * covariance / covariance.diagonal().mean() + sphere * np.eye(1536)
     seen = embedding(LOOKS["b"])
     points = np.vstack([make_descriptor(seen.feature, seen.mid_features), means]) - classifier.centre
