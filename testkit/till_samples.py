@@ -1,4 +1,4 @@
-"""The sample exports in ../shared/catalogs/tills, with the right result of each."""
+"""List the sample exports in ../shared/catalogs/tills, with the right result of each."""
 
 from dataclasses import dataclass, field
 
@@ -9,6 +9,8 @@ from testkit.products import with_settings
 
 @dataclass
 class Sample:
+    """A till's export, the answers that it needs, and what is on sale once it is imported."""
+
     file: str
     region: str
     on_sale: list[str]
@@ -26,10 +28,10 @@ SAMPLES = [
     Sample("odoo.csv", "eu", ["101 Leek 2.49/kg", "102 Mango 1.49/each"]),
     Sample("odoo-fr.csv", "eu", ["103 Mangue 2.08/each"]),
     Sample("erpnext.csv", "eu", ["104 Leek 2.49/kg", "105 Mango 1.49/each"]),
-    Sample("shopify.csv", "eu", ["106 Leek 2.49/kg"], "--per", per="kg"),
+    Sample("shopify.csv", "eu", ["106 Leek 2.49/kg"], asks="--per", per="kg"),
     Sample("square.csv", "us", ["3283 Apples Honeycrisp 3.49/lb", "4131 Apples Fuji 1.99/lb"]),
-    Sample("loyverse.csv", "eu", ["10001 Leek 2.00/kg"], '"Price [South]"', {"Price [North]": "price"}),
-    Sample("foodsoft.csv", "eu", ["11 Walnuts 10.00/kg"], "net price", {"Price (net)": "price"}),
+    Sample("loyverse.csv", "eu", ["10001 Leek 2.00/kg"], asks='"Price [South]"', columns={"Price [North]": "price"}),
+    Sample("foodsoft.csv", "eu", ["11 Walnuts 10.00/kg"], asks="net price", columns={"Price (net)": "price"}),
     Sample("pospal.csv", "cn", ["10021 菠菜 5.80/500g"]),
     Sample("chinese-chain.csv", "cn", ["107 菠菜 2.49/kg"]),
     Sample("dahua.csv", "cn", ["127 Cabbage 5.80/kg", "128 Lettuce 2.50/kg"]),
@@ -40,14 +42,14 @@ SAMPLES = [
     ),
     Sample("item-in-barcode.csv", "eu", ["32 Amandes 16.05/kg", "640 Chou kale 2.42/kg"], barcode="0493IIIWWWWWC"),
     Sample("article-number.csv", "eu", ["8 APPLE FUJI 4.99/kg"]),
-    Sample("no-unit.csv", "eu", ["8 Fuji apples 4.99/kg", "9 Leek 1.39/kg"], "--per", per="kg"),
+    Sample("no-unit.csv", "eu", ["8 Fuji apples 4.99/kg", "9 Leek 1.39/kg"], asks="--per", per="kg"),
     Sample(
         "no-header.csv",
         "us",
         ["4011 BANANAS 0.69/lb", "4062 CUCUMBER 0.99/lb"],
-        "by their position",
-        {"1": "code", "3": "price", "2": "name"},
-        "lb",
+        asks="by their position",
+        columns={"1": "code", "3": "price", "2": "name"},
+        per="lb",
     ),
     Sample("ITENSMGV.TXT", "eu", ["101 ALHO PORO 6.99/kg"]),
 ]

@@ -1,126 +1,200 @@
-"""From products to the recogniser's classes, and what the backbone knows of each without photos."""
+"""Say what a product looks like: its kind, its look-alikes, its drawing, and the backbone's classes that show it.
+
+A kind is an entry of the shipped table, such as "granny-smith". An appearance is a group of products that the camera
+cannot tell apart, such as bananas and organic bananas. Each appearance is one class of the recogniser.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from pathlib import Path
+from typing import NamedTuple
 
 from kiosk.catalog.kinds.disk_cache import load_or_compute
 from kiosk.catalog.kinds.matching import appearance_key, match_kind
-from kiosk.catalog.kinds.table import Kind, all_kinds
+from kiosk.catalog.kinds.table import Kind, all_entries, all_kinds
 from kiosk.catalog.lookup import ProductIndex
 from kiosk.errors import UserError
+from kiosk.messages import _
 from kiosk.selling.product import Product
 
-NONE, AUTOMATIC = "none", "auto"
-# Claims on a class. Where a store sells both apples and Granny Smiths, each gets most of its own class.
-OWN, RELATED, SIBLING = 1.0, 0.25, 0.1
-MANY_NAMES = 100
+# What staff can give in place of a kind or a look-alike.
+NONE = "none"
+AUTOMATIC = "auto"
 
-# By name and language: its kind's id, and what tells its appearance from others of that kind.
-_readings: dict[tuple[str, str], Sequence[str]] = {}
+# A kind's shares of a backbone class. In a shop with both apples and Granny Smiths, each gets most of its own class.
+OWN_WEIGHT = 1.0
+RELATED_WEIGHT = 0.25
+SIBLING_WEIGHT = 0.1
+
+MAX_NAMES_WITHOUT_DISK_CACHE = 100
+MAX_SHOWN_WITH = 8
+DRAWINGS = Path(__file__).with_name("drawings")  # an SVG file for each kind that has one, named by its id
+
+# A variety of another colour is better off with no drawing than with its parent's.
+_DRAWN_COLOURS = {
+    "apple": "red",
+    "asparagus": "green",
+    "mushroom": "white",
+    "bell-pepper": "green",
+    "chili-pepper": "red",
+    "onion": "yellow",
+    "grape": "black",
+}
 
 
-def _read(name: str, language: str) -> Sequence[str]:
-    if (reading := _readings.get((name, language))) is None:
-        kind = match_kind(name, language) if name else None
-        reading = _readings[name, language] = kind.id if kind else "", appearance_key(name) if name else ""
-    return reading
+class _NameMatch(NamedTuple):
+    """What a product name says."""
+
+    kind_id: str  # empty if it names no kind
+    appearance_key: str  # tells its appearance from others of that kind
 
 
-def _read_all(products: Iterable[Product], language: str) -> None:
-    names = sorted({name for each in products for name in (each.name, each.second_name)})
-    if sum((name, language) not in _readings for name in names) > MANY_NAMES:
-        readings = load_or_compute("\n".join([language, *names]), lambda: [_read(name, language) for name in names])
-        _readings.update(zip(((name, language) for name in names), readings, strict=True))
+_name_matches: dict[tuple[str, str], _NameMatch] = {}  # by name and language
 
 
 def kind_of(product: Product, language: str) -> Kind | None:
-    """`language` is the shop's; it only decides names such as "Prune"."""
+    """Return the kind that staff gave a product, or that it is named after.
+
+    `language` is the shop's. It only decides names that mean two things, such as "Prune".
+    """
     if product.kind:
         return all_kinds().get(product.kind)
-    return all_kinds().get(_read(product.name, language)[0] or _read(product.second_name, language)[0])
+    kind_id = _match_name(product.name, language).kind_id or _match_name(product.second_name, language).kind_id
+    return all_kinds().get(kind_id)
 
 
 def with_kind(product: Product, name: str, language: str) -> Product:
-    if name in (NONE, AUTOMATIC):
-        return replace(product, kind=NONE if name == NONE else "")
-    if not (kind := all_kinds().get(name) or match_kind(name, language)):
-        raise UserError(f'"{name}" is not a kind of produce that is known by name. Teach it with photos.')
+    """Return the product with the kind that staff have named: by its id, by a name, or as NONE or AUTOMATIC."""
+    if name == NONE:
+        return replace(product, kind=NONE)
+    if name == AUTOMATIC:
+        return replace(product, kind="")
+    kind = all_kinds().get(name) or match_kind(name, language)
+    if kind is None:
+        raise UserError(_('"{name}" is not a kind of produce that is known by name. Teach it with photos.', name=name))
     return replace(product, kind=kind.id)
 
 
 def with_look_alike(product: Product, other: str, index: ProductIndex) -> Product:
-    if other in (NONE, AUTOMATIC):
-        return replace(product, looks_like=product.code if other == NONE else "")
+    """Return the product with the look-alike that staff have named: by its code or name, or as NONE or AUTOMATIC."""
+    if other == NONE:
+        return replace(product, looks_like=product.code)
+    if other == AUTOMATIC:
+        return replace(product, looks_like="")
     return replace(product, looks_like=index.find(other).code)
 
 
 def group_by_appearance(products: Iterable[Product], language: str) -> list[list[Product]]:
-    """Products share an appearance if they differ only by organic, grower or offer, or if staff say so."""
+    """Group the products that differ only by organic, grower or offer, or that staff have marked as look-alikes."""
     by_code = {product.code: product for product in products}
-    _read_all(by_code.values(), language)
-
-    def key(product: Product) -> object:
-        followed: list[str] = []
-        while product.looks_like in by_code:
-            if product.code in followed:  # it names itself, or products name each other
-                return min(followed[followed.index(product.code) :])
-            followed.append(product.code)
-            product = by_code[product.looks_like]
-        kind = kind_of(product, language)
-        return (kind.id, _read(product.name, language)[1]) if kind else product.code
-
+    _match_all_names(by_code.values(), language)
     groups = defaultdict(list)
     for product in by_code.values():
-        groups[key(product)].append(product)
+        groups[_group_key(product, by_code, language)].append(product)
     return list(groups.values())
+
+
+def _group_key(product: Product, by_code: Mapping[str, Product], language: str) -> Hashable:
+    """Return what the products of one appearance share, after following staff's look-alikes to their end."""
+    visited: list[str] = []
+    while product.looks_like in by_code:
+        if product.code in visited:  # it names itself, or products name each other
+            cycle = visited[visited.index(product.code) :]
+            return min(cycle)
+        visited.append(product.code)
+        product = by_code[product.looks_like]
+    kind = kind_of(product, language)
+    if kind is None:
+        return product.code
+    return kind.id, _match_name(product.name, language).appearance_key
+
+
+def _match_name(name: str, language: str) -> _NameMatch:
+    if not name:
+        return _NameMatch("", "")
+    if (name, language) not in _name_matches:
+        kind = match_kind(name, language)
+        _name_matches[name, language] = _NameMatch(kind.id if kind else "", appearance_key(name))
+    return _name_matches[name, language]
+
+
+def _match_all_names(products: Iterable[Product], language: str) -> None:
+    """Match a large catalog's names at once, through the cache on disk."""
+    names = sorted({name for product in products for name in (product.name, product.second_name) if name})
+    new_count = sum((name, language) not in _name_matches for name in names)
+    if new_count <= MAX_NAMES_WITHOUT_DISK_CACHE:
+        return
+    cache_key = "\n".join([language, *names])
+    matches = load_or_compute(cache_key, lambda: [_match_name(name, language) for name in names])
+    for name, match in zip(names, matches, strict=True):
+        _name_matches[name, language] = _NameMatch(*match)
 
 
 @cache
 def backbone_class_weights(kind: Kind | None) -> dict[int, float]:
-    """The backbone's classes that show this kind."""
+    """Return the backbone's classes that show a kind, by their index, each with the kind's share of it."""
     if kind is None:
         return {}
     parent = all_kinds()[kind.family]
-    varieties = [row for each in all_kinds().values() if each.parent == parent.id for row in each.rows]
-    own = dict.fromkeys(kind.rows + kind.look_alike_rows, OWN)
+    variety_classes: list[int] = []
+    for other in all_kinds().values():
+        if other.parent == parent.id:
+            variety_classes += other.class_indices
+    parent_classes = parent.class_indices + parent.look_alike_class_indices
+
     if kind is parent:
-        return dict.fromkeys(varieties, RELATED) | own
-    family = parent.rows + parent.look_alike_rows
-    if kind.rows:
-        return dict.fromkeys(family, RELATED) | own
-    return dict.fromkeys(varieties, SIBLING) | dict.fromkeys(family, OWN) | own
+        weights = dict.fromkeys(variety_classes, RELATED_WEIGHT)
+    elif kind.class_indices:
+        weights = dict.fromkeys(parent_classes, RELATED_WEIGHT)
+    else:  # a variety that the backbone does not know looks like its parent
+        weights = dict.fromkeys(variety_classes, SIBLING_WEIGHT) | dict.fromkeys(parent_classes, OWN_WEIGHT)
+    return weights | dict.fromkeys(kind.class_indices + kind.look_alike_class_indices, OWN_WEIGHT)
 
 
 def produce_class_indices() -> list[int]:
-    return sorted({row for kind in all_kinds().values() for row in kind.rows})
-
-
-# JOINED from kiosk/catalog/coverage.py:
-# Which products the camera can offer, and on what grounds.
-
-
-MAX_SHOWN_WITH = 8
+    """Return the indices of all the backbone's classes that show a kind of produce."""
+    return sorted({index for kind in all_kinds().values() for index in kind.class_indices})
 
 
 @dataclass(frozen=True)
 class Coverage:
+    """Whether the camera can offer a product, and on what grounds."""
+
     product: Product
     kind: str | None
     photos: int
-    recognised: bool
-    shown_with: list[str]  # products of the same appearance
+    recognised: bool  # by its kind or by photos, its own or a look-alike's
+    shown_with: list[str]  # the codes of its look-alikes
 
 
 def compute_coverage(products: Sequence[Product], language: str, photos: Mapping[str, int]) -> list[Coverage]:
-    found = {}
+    """Return each product's coverage, in their order. `photos` counts the taught photos by code."""
+    by_code = {}
     for group in group_by_appearance(products, language):
         kinds = [kind_of(product, language) for product in group]
-        recognised = any(map(backbone_class_weights, kinds)) or any(product.code in photos for product in group)
+        has_photos = any(product.code in photos for product in group)
+        is_recognised = has_photos or any(map(backbone_class_weights, kinds))
         for product, kind in zip(group, kinds, strict=True):
-            others = [each.code for each in group[:MAX_SHOWN_WITH] if each is not product]
-            found[product.code] = Coverage(
-                product, kind.id if kind else None, photos.get(product.code, 0), recognised, others
+            by_code[product.code] = Coverage(
+                product=product,
+                kind=kind.id if kind else None,
+                photos=photos.get(product.code, 0),
+                recognised=is_recognised,
+                shown_with=[other.code for other in group[:MAX_SHOWN_WITH] if other is not product],
             )
-    return [found[product.code] for product in products]
+    return [by_code[product.code] for product in products]
+
+
+@cache
+def find_drawing(kind: Kind | None) -> Path | None:
+    """Return the kind's own drawing, or else its parent's if that has the right colour."""
+    if kind is None:
+        return None
+    names = [kind.id]
+    colours = all_entries()[kind.id].colours
+    if not colours or _DRAWN_COLOURS.get(kind.family) in colours:
+        names.append(kind.family)
+    paths = (DRAWINGS / f"{name}.svg" for name in names)
+    return next((path for path in paths if path.exists()), None)

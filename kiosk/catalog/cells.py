@@ -1,4 +1,4 @@
-"""Reads one cell of a price list. What is ambiguous raises ValueError; nothing is guessed."""
+"""Parse one cell of a price list, or one entry of a form. What is ambiguous raises ValueError; nothing is guessed."""
 
 import re
 import unicodedata
@@ -13,11 +13,14 @@ MAX_TEXT_LENGTH = 1000
 HAN = "\u3400-\u9fff"  # the range of Chinese characters, for a regular expression
 HAS_HAN = re.compile(f"[{HAN}]")
 MAX_PIECE_WORD = 12
+MAX_QUOTED_LENGTH = 40
+MAX_LISTED = 30  # how many rows, products or columns one message lists
+MIN_EAN_DIGITS = 8
 PRICE_LIMIT = Decimal(10_000_000)
 EMPTY_VALUES = ("", "-", "–", "—", "n/a", "na", "null", "none", "无")
 
 # 块 is also the word for a piece, as in "元/块".
-_SIGNS = {
+_CURRENCY_SIGNS = {
     "EUR": "€|euros?",
     "CNY": r"¥|元|(?<=\d)块钱?|^块钱?(?=/)|人民币|rmb|yuan",
     "USD": r"us\$|\$|dollars?",
@@ -32,11 +35,12 @@ _SIGNS = {
 }
 _PRICE = re.compile(r"(?P<number>[.,]?\d(?:[\d.,' ]*\d)?)(?:[.,]-*)? *(?P<unit>.*)")
 _ANY_PRICE = re.compile(r"\D{0,4}\d[\d.,' ]*-*[^\d/]{0,7}(?:(?:/|per |pro |je ).{1,12})?")
+_NEGATIVE = re.compile(r"^[-−(]|\d-$")  # "2,-" is two euros
 _SCIENTIFIC = re.compile(r"\d(?:[.,]\d+)?e[-+]0?\d")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*")
 _CODE = re.compile(r"""(?:'|=")?([0-9]+)(?:[.,]00?)?"?""")  # spreadsheets write ="00101" or '00101, and scripts 4011.0
 _FORMULA_ERROR = re.compile(r"#(?:N/A|NV|N/D|[A-ZÀ-Ý¡¿]{3,8}(?:/0)?[!?])|Err:\d{3}")
-_HIDDEN = ("Cc", "Cf", "Cs")
+_HIDDEN_CATEGORIES = ("Cc", "Cf", "Cs")
 _NONCHARACTERS = "\ufffe\uffff"  # no spreadsheet's XML can hold these
 _GARBLED = re.compile(
     r"[¡-ÿ]{4}|¨[¡-ÿ]|(?<![^\W\d])(?=[¡-ÿ]?[À-ÿ])[¡-ÿ]{2,3}(?![^\W\d])"  # Chinese or Cyrillic, read as Western text
@@ -48,7 +52,7 @@ _HAN_IN_LATIN_WORD = re.compile(r"(?<![^A-Za-z ])[\u3400-\u9fff\ue000-\uf8ff](?=
 
 @lru_cache(maxsize=1024)  # units, categories and prices repeat
 def clean_text(cell: str) -> str:
-    """One line, as typed."""
+    """Return a cell as one line of visible text. Raise ValueError if it is too long, damaged or a formula's error."""
     line = _one_line(cell)
     if len(line) > MAX_TEXT_LENGTH:
         raise ValueError(
@@ -65,13 +69,13 @@ def clean_text(cell: str) -> str:
 
 def shorten(cell: str) -> str:
     """Return enough of any cell to quote it in a message."""
-    line = _one_line(cell[:200])
-    return line if len(line) <= 40 else f"{line[:39]}…"
+    line = _one_line(cell[: 5 * MAX_QUOTED_LENGTH])  # with room for the blanks that are dropped
+    return line if len(line) <= MAX_QUOTED_LENGTH else f"{line[: MAX_QUOTED_LENGTH - 1]}…"
 
 
 def normalize(cell: str) -> str:
     """Return the text in lower case, with full-width letters and digits as ordinary ones."""
-    return _plain(clean_text(cell))
+    return _casefold(clean_text(cell))
 
 
 def fold(text: str) -> str:
@@ -80,6 +84,7 @@ def fold(text: str) -> str:
 
 
 def parse_name(cell: str) -> str:
+    """Return a product's name. Raise ValueError if it is only a number, or was decoded with the wrong code page."""
     line = clean_text(cell)
     if not any(map(str.isalpha, line)) and any(map(str.isdecimal, line)) and line[0] != "=":
         raise ValueError(_('the name "{line}" is only a number', line=line))
@@ -89,7 +94,9 @@ def parse_name(cell: str) -> str:
 
 
 def parse_piece_word(cell: str) -> str:
-    if len(word := clean_text(cell)) > MAX_PIECE_WORD or any(map(str.isdecimal, word)):
+    """Return the word for one piece, such as "bunch"."""
+    word = clean_text(cell)
+    if len(word) > MAX_PIECE_WORD or any(map(str.isdecimal, word)):
         raise ValueError(
             _('"{word}" is not a word for one piece, of at most {most} letters', word=word, most=MAX_PIECE_WORD)
         )
@@ -97,10 +104,12 @@ def parse_piece_word(cell: str) -> str:
 
 
 def is_code(cell: str) -> bool:
-    return (cell.isascii() and cell.isdecimal()) or bool(_CODE.fullmatch(_plain(shorten(cell))))
+    """Return whether a cell holds a code. Unlike `parse_code`, it never raises an error."""
+    return (cell.isascii() and cell.isdecimal()) or bool(_CODE.fullmatch(_casefold(shorten(cell))))
 
 
 def parse_code(cell: str) -> str:
+    """Return the digits of a code, without the marks that spreadsheets put around them."""
     if cell.isascii() and cell.isdecimal() and len(cell) <= MAX_TEXT_LENGTH:
         return cell
     match = _CODE.fullmatch(normalize(cell))
@@ -111,37 +120,39 @@ def parse_code(cell: str) -> str:
 
 def parse_barcode_digits(cell: str) -> str:
     """Return a barcode's digits, however they are grouped."""
-    bare = normalize(cell)
-    if bare in EMPTY_VALUES:
+    normalized = normalize(cell)
+    if normalized in EMPTY_VALUES:
         return ""
-    if re.fullmatch(r"\d[.,]\d+e\+?\d+", bare):
+    if re.fullmatch(r"\d[.,]\d+e\+?\d+", normalized):
         raise ValueError(
             _(
                 '"{cell}" has lost digits in a spreadsheet; format the column as text, and type it again',
                 cell=clean_text(cell),
             )
         )
-    separators = r"\D" if _GROUPED.fullmatch(bare) else r"(?<=\d)[ -](?=\d)"
-    return parse_code(re.sub(separators, "", bare))
+    separators = r"\D" if _GROUPED.fullmatch(normalized) else r"(?<=\d)[ -](?=\d)"
+    return parse_code(re.sub(separators, "", normalized))
 
 
 def is_in_store(digits: str) -> bool:
-    """Whether GS1 leaves a barcode of 12 to 14 digits to each shop's own use."""
+    """Return whether GS1 leaves a barcode of 12 to 14 digits to each shop's own use."""
     return len(digits) >= 12 and bool(re.match(r"\d(?:2|02|04)", digits.zfill(14)))
 
 
 def parse_ean(cell: str) -> str:
+    """Return the EAN or UPC that a till scans, or "" if the cell holds none."""
     digits = parse_barcode_digits(cell)
-    if len(digits) < 8 or not int(digits):
+    if len(digits) < MIN_EAN_DIGITS or not int(digits):
         return ""  # tills list their own short codes in this column
-    number = _article_number(digits)
+    number = _check_article_number(digits)
     if len(number) == 14 and number[0] != "0":
         raise ValueError(_("{number} is a carton's number, which a till does not scan", number=number))
-    return number[-13:]
+    return number[-13:]  # a GTIN-14 that begins with 0 is an EAN-13
 
 
 def parse_gtin(cell: str) -> str:
-    number = _article_number(parse_barcode_digits(cell))
+    """Return the GTIN for a GS1 barcode."""
+    number = _check_article_number(parse_barcode_digits(cell))
     if is_in_store(number):
         raise ValueError(
             _(
@@ -152,7 +163,8 @@ def parse_gtin(cell: str) -> str:
     return number
 
 
-def _article_number(digits: str) -> str:
+def _check_article_number(digits: str) -> str:
+    """Return a GTIN with its leading zeros. Raise ValueError if its length or check digit is wrong."""
     number = digits.zfill(12) if len(digits) in (10, 11) else digits  # a spreadsheet drops a UPC's zeros
     if len(number) not in (8, 12, 13, 14):
         raise ValueError(
@@ -168,23 +180,23 @@ def _article_number(digits: str) -> str:
 
 
 def is_amount(cell: str) -> bool:
-    """Whether the cell looks like a price in any currency, with or without a unit."""
-    bare = _plain(shorten(cell))
-    if re.fullmatch(r"\d\d?\.\d\d?\.\d{2,4}", bare):  # a date
+    """Return whether the cell looks like a price in any currency, with or without a unit."""
+    normalized = _casefold(shorten(cell))
+    if re.fullmatch(r"\d\d?\.\d\d?\.\d{2,4}", normalized):  # a date
         return False
-    return bool(_ANY_PRICE.fullmatch(bare) or _SCIENTIFIC.fullmatch(bare))
+    return bool(_ANY_PRICE.fullmatch(normalized) or _SCIENTIFIC.fullmatch(normalized))
 
 
 @lru_cache(maxsize=1024)
 def parse_amount(cell: str, currency: str, decimals: int) -> tuple[Decimal, str]:
     """Return the figure of a price, and the words after it, as in 15.80元/斤."""
-    bare = normalize_without_currency(cell, currency)
-    if _SCIENTIFIC.fullmatch(bare):
-        return Decimal(bare.replace(",", ".")), ""
-    match = _PRICE.fullmatch(bare)
-    if (bare.endswith("-") and bare[-2:-1].isdecimal()) or bare.startswith(("-", "−", "(")):
+    normalized = normalize_without_currency(cell, currency)
+    if _SCIENTIFIC.fullmatch(normalized):
+        return Decimal(normalized.replace(",", ".")), ""
+    match = _PRICE.fullmatch(normalized)
+    if _NEGATIVE.search(normalized):
         raise ValueError(_('the price "{shown}" is negative', shown=clean_text(cell)))
-    number = _number(match["number"], decimals) if match else None
+    number = _parse_number(match["number"], decimals) if match else None
     if match is None or number is None:
         raise not_a_price_error(cell, currency)
     return number, match["unit"]
@@ -195,7 +207,7 @@ def not_a_price_error(cell: str, currency: str) -> ValueError:
 
 
 def check_price(price: Decimal, shown: str, decimals: int) -> Decimal:
-    """Return the price with the currency's decimals, if it is one that shoppers can pay."""
+    """Return the price with the currency's decimals, if shoppers can pay it. `shown` is its cell, for messages."""
     if not price:
         raise ValueError(_("the price is zero"))
     if price >= PRICE_LIMIT:
@@ -206,33 +218,35 @@ def check_price(price: Decimal, shown: str, decimals: int) -> Decimal:
 
 
 def normalize_without_currency(cell: str, currency: str) -> str:
-    """Return `plain(cell)` without the store's own currency. Another one's sign stays."""
+    """Return `normalize(cell)` without the store's own currency. Another currency's sign stays."""
     return strip_currency(clean_text(cell), currency)
 
 
 def strip_currency(line: str, currency: str) -> str:
-    """Do as `without_currency` for any text, such as a title, without checking it as a cell."""
-    return _currency_pattern(currency).sub(" ", _plain(line)).strip()
+    """Do as `normalize_without_currency` for any text, such as a title, without checking it as a cell."""
+    return _currency_pattern(currency).sub(" ", _casefold(line)).strip()
 
 
 def names_currency(line: str, currency: str) -> bool:
-    """Whether a text has the currency's sign or name."""
-    return bool(_currency_pattern(currency).search(_plain(line)))
+    """Return whether a text has the currency's sign or name."""
+    return bool(_currency_pattern(currency).search(_casefold(line)))
 
 
 def parse_tare(cell: str, header_unit: str | None, store_unit: str) -> Decimal:
-    bare = normalize(cell).replace("克", "g")
-    if re.fullmatch(r"[0.,]+", bare):
+    """Return a tare in grams. A figure without a unit takes `header_unit`, if the column's title names one."""
+    normalized = normalize(cell).replace("克", "g")
+    if re.fullmatch(r"[0.,]+", normalized):
         return Decimal(0)
-    if re.fullmatch(r"[\d.,]+", bare):
+    if re.fullmatch(r"[\d.,]+", normalized):
         # No tray weighs whole kilograms, so in a metric store a whole number is grams.
-        assumed = header_unit or ("g" if store_unit == "kg" and re.fullmatch(r"[1-9]\d*([.,]00?)?", bare) else None)
+        is_grams = store_unit == "kg" and re.fullmatch(r"[1-9]\d*([.,]00?)?", normalized)
+        assumed = header_unit or ("g" if is_grams else None)
         if not assumed:
             raise ValueError(
-                _('the tare "{bare}" needs a unit, in the cell or the header, as in "tare (g)"', bare=bare)
+                _('the tare "{tare}" needs a unit, in the cell or the header, as in "tare (g)"', tare=normalized)
             )
-        bare += assumed
-    return parse_grams(bare)
+        normalized += assumed
+    return parse_grams(normalized)
 
 
 def _one_line(cell: str) -> str:
@@ -242,15 +256,16 @@ def _one_line(cell: str) -> str:
 
 
 def _is_visible(character: str) -> bool:
-    is_hidden = unicodedata.category(character) in _HIDDEN or character in _NONCHARACTERS
+    is_hidden = unicodedata.category(character) in _HIDDEN_CATEGORIES or character in _NONCHARACTERS
     return character.isspace() or not is_hidden
 
 
-def _plain(line: str) -> str:
+def _casefold(line: str) -> str:
     return unicodedata.normalize("NFKC", line).casefold().replace("’", "'")
 
 
 def _is_garbled(line: str) -> bool:
+    """Return whether a text shows signs of having been decoded with the wrong code page."""
     # An accented letter and the one after it, read as GBK, give a character that Chinese names do not use.
     is_rare = (not han.encode("gb2312", errors="ignore") for han in _HAN_IN_LATIN_WORD.findall(line))
     return bool(_GARBLED.search(line)) or any(is_rare)
@@ -258,15 +273,18 @@ def _is_garbled(line: str) -> bool:
 
 @cache
 def _currency_pattern(currency: str) -> re.Pattern[str]:
-    signs = _SIGNS.get(currency, r"\$" if currency.endswith("D") else currency.lower())
-    # Letters count only as a word of their own: "eur" is no currency in "valeur".
-    whole = (
-        f"(?<![a-z]){sign}(?![a-z])" if sign[0].isascii() and sign[0].isalpha() else sign for sign in signs.split("|")
-    )
-    return re.compile("|".join([*whole, f"(?<![a-z]){currency.lower()}(?![a-z])"]))
+    """Return the pattern of a currency's signs and names, in normalised text."""
+    default_signs = r"\$" if currency.endswith("D") else currency.lower()  # AUD, CAD, NZD and the like are dollars
+    patterns = []
+    for sign in [*_CURRENCY_SIGNS.get(currency, default_signs).split("|"), currency.lower()]:
+        # Letters count only as a word of their own: "eur" is no currency in "valeur".
+        is_word = sign[0].isascii() and sign[0].isalpha()
+        patterns.append(f"(?<![a-z]){sign}(?![a-z])" if is_word else sign)
+    return re.compile("|".join(patterns))
 
 
-def _number(digits: str, decimals: int) -> Decimal | None:
+def _parse_number(digits: str, decimals: int) -> Decimal | None:
+    """Return the value of a figure with any separators, or None if it is malformed. Raise if it is ambiguous."""
     if re.fullmatch(r"[0-9]+(?:\.[0-9][0-9]?)?", digits):
         return Decimal(digits)
     if decimals and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", digits) and decimals != 3:
@@ -282,7 +300,8 @@ def _number(digits: str, decimals: int) -> Decimal | None:
         )
     if decimals != 3 and _GROUPED.fullmatch(digits):
         return Decimal(re.sub(r"\D", "", digits))
-    if not (parts := re.fullmatch(r"(.*?)(?:([.,])(\d+))?", digits)):
+    parts = re.fullmatch(r"(.*?)(?:([.,])(\d+))?", digits)
+    if not parts:
         return None
     whole, point, fraction = parts.groups("")
     grouped = _GROUPED.fullmatch(whole)

@@ -1,4 +1,8 @@
-"""The names of a product's fields, and how words are compared."""
+"""Name a product's fields, and convert them from and to text, the same way in a price list and in the staff's form.
+
+To add a field that may be empty, name it in `FIELD_NAMES` and `OPTIONAL_ATTRIBUTES`, give it a parser in `_PARSERS`
+unless it is plain text, and list its column titles in `lists/words.toml`.
+"""
 
 import re
 from collections.abc import Callable
@@ -6,14 +10,15 @@ from contextlib import suppress
 from decimal import Decimal
 
 from kiosk.catalog import cells
-from kiosk.catalog.cells import fold as fold
 from kiosk.catalog.lists.vocabulary import meaning_of
 from kiosk.messages import _
 from kiosk.selling.product import Product
 from kiosk.selling.units import GRAMS_PER_UNIT, parse_grams
 from kiosk.settings.schema import Settings
 
-IGNORE = "ignore"
+MAX_SHELF_LIFE = 9999  # days
+HOURS_PER_DAY = 24
+IGNORE = "ignore"  # the answer for a column that is not to be read
 
 FIELD_NAMES = {
     "code": _("code"),
@@ -40,17 +45,21 @@ COLUMN_NAMES = FIELD_NAMES | {
 }
 
 
-# JOINED from kiosk/catalog/fields.py:
-# A product's fields as text, the same in a price list and in the staff's form.
-
-
-MAX_SHELF_LIFE = 9999  # days
-# Each column that may be empty, with its attribute.
-OPTIONAL_ATTRIBUTES = {name: name for name in list(FIELD_NAMES)[4:]} | {
+# Each field that may be empty, with its attribute of Product.
+OPTIONAL_ATTRIBUTES = {
+    "second_name": "second_name",
+    "category": "category",
     "tare": "tare_grams",
     "shelf_life": "shelf_life_days",
+    "origin": "origin",
+    "note": "note",
+    "till_code": "till_code",
+    "ean": "ean",
+    "gtin": "gtin",
+    "recipe": "recipe",
+    "piece": "piece",
 }
-_READERS: dict[str, Callable[[str], object]] = {
+_PARSERS: dict[str, Callable[[str], object]] = {
     "piece": cells.parse_piece_word,
     "till_code": cells.parse_code,
     "ean": cells.parse_ean,
@@ -59,27 +68,33 @@ _READERS: dict[str, Callable[[str], object]] = {
 
 
 def parse_optional_field(field: str, cell: str, settings: Settings, measure: str | None = None) -> object:
-    """Read a field's cell. `measure` is the unit that the header gives for a tare, or the hours for a shelf life."""
-    if (text := cells.clean_text(cell)).casefold() in cells.EMPTY_VALUES:
+    """Return the value of a field that may be empty, or raise ValueError.
+
+    `measure` is what the column's title gives: the unit of a tare, or the hours in one unit of a shelf life.
+    """
+    text = cells.clean_text(cell)
+    if text.casefold() in cells.EMPTY_VALUES:
         return getattr(Product, OPTIONAL_ATTRIBUTES[field])  # its default
     if field == "tare":
         return cells.parse_tare(text, measure, settings.scale.unit)
     if field == "shelf_life":
-        return _days(text, int(measure or 24))
-    return _READERS.get(field, str)(text)
+        return _parse_shelf_life(text, int(measure or HOURS_PER_DAY))
+    return _PARSERS.get(field, str)(text)
 
 
-def _days(cell: str, hours_each: int) -> int:
+def _parse_shelf_life(cell: str, default_hours: int) -> int:
+    """Return a shelf life in days. A figure without a unit counts `default_hours` each."""
     if found := re.fullmatch(r"(\d{1,4})(?:[.,]00?)? *(\D*)", cells.normalize(cell)):
-        unit = meaning_of("hours", found[2]) if found[2] else hours_each
-        days, rest = divmod(int(found[1]) * int(unit or 0), 24)
-        if unit and not rest and days <= MAX_SHELF_LIFE:
+        count, unit_word = found.groups()
+        unit_hours = int(meaning_of("hours", unit_word) or 0) if unit_word else default_hours
+        days, spare_hours = divmod(int(count) * unit_hours, HOURS_PER_DAY)
+        if unit_hours and not spare_hours and days <= MAX_SHELF_LIFE:
             return days
     raise ValueError(_('the shelf life "{cell}" is not a number of days', cell=cell))
 
 
 def format_field(product: Product, field: str) -> str:
-    """It reads back as the same value."""
+    """Return a field of a product as text that parses back to the same value."""
     value = getattr(product, OPTIONAL_ATTRIBUTES.get(field, field))
     if field == "tare":
         return format_weight(value) if value else ""
@@ -87,6 +102,7 @@ def format_field(product: Product, field: str) -> str:
 
 
 def format_weight(grams: Decimal) -> str:
+    """Return a weight as text, in the first of g, lb and oz in which it is exact."""
     for unit in "g", "lb", "oz":
         amount = (grams / GRAMS_PER_UNIT[unit]).normalize()
         for text in f"{amount:f} {unit}", f"{amount:.4f} {unit}":
@@ -97,8 +113,11 @@ def format_weight(grams: Decimal) -> str:
 
 
 def list_differences(old: Product, new: Product) -> list[tuple[str, str, str]]:
-    """Each field's name, and its old and new text."""
-    texts = (
-        (FIELD_NAMES[field], format_field(old, field), format_field(new, field)) for field in list(FIELD_NAMES)[1:]
-    )
-    return [each for each in texts if each[1] != each[2]]
+    """Return the name, the old text and the new text of each field that differs, other than the code."""
+    differences: list[tuple[str, str, str]] = []
+    for field, name in FIELD_NAMES.items():
+        old_text = format_field(old, field)
+        new_text = format_field(new, field)
+        if field != "code" and old_text != new_text:
+            differences.append((name, old_text, new_text))
+    return differences

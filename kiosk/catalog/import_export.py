@@ -1,4 +1,4 @@
-"""Imports a price list into a store, and exports the store's products as one.
+"""Import a price list into a store, and export the store's products as one.
 
 The staff screens, the command line and the watched folder all use these functions. What staff have answered about a
 till's columns and units is saved in the settings, so that the till's next list needs no answers.
@@ -9,21 +9,21 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from kiosk.catalog.cells import fold
+from kiosk.catalog.cells import MAX_LISTED, fold
 from kiosk.catalog.fields import IGNORE
-from kiosk.catalog.import_alerts import close_settled_alerts
 from kiosk.catalog.lists.export import ExportFile, export_products
 from kiosk.catalog.lists.layout import Answers, ColumnQuestion, answered_columns
-from kiosk.catalog.lists.price_list import ImportChanges, ImportOptions, PriceList, is_price_list
+from kiosk.catalog.lists.price_list import ImportChanges, ImportOptions, PriceList, describe_row_problems, is_price_list
 from kiosk.catalog.lists.tables import ListTable
 from kiosk.errors import UserError
 from kiosk.files import is_sales_sheet, readable_path, save_user_file
 from kiosk.selling.product import Product
 from kiosk.settings.file import edit_settings_file, load_settings, write_settings
 from kiosk.settings.schema import PriceListSettings, Settings
+from kiosk.storage.alerts import AlertKind, close_alerts, raise_alert, read_open_alerts
 from kiosk.storage.catalog import edit_products, read_products
 from kiosk.storage.database import StorageError
-from kiosk.storage.imports import mark_exported
+from kiosk.storage.imports import mark_exported, path_key
 from kiosk.storage.store import Store
 
 
@@ -127,7 +127,7 @@ def import_price_list(
         return changes.added + changes.changed + changes.withdrawn
 
     edit_products(store, edit, f"{author}: {price_list.path.name}", branch=options.branch)
-    close_settled_alerts(store, price_list, changes, author)
+    _close_resolved_alerts(store, price_list, changes, author)
     return changes
 
 
@@ -146,6 +146,18 @@ def import_and_save_answers(store: Store, price_list: PriceList, options: Import
     return changes
 
 
+def raise_held_rows_alert(store: Store, price_list: PriceList, changes: ImportChanges) -> None:
+    """Raise the alert that lists the rows which an import has left out.
+
+    Its subject is the rows' codes, so a till that exports the same bad row every morning has one alert and not many.
+    Its detail is the file's path, and then a line for each row.
+    """
+    codes = sorted({int(problem.code) for problem in changes.problems if problem.code})
+    subject = " ".join(map(str, codes[:MAX_LISTED]))
+    detail = "\n".join([str(price_list.path), *describe_row_problems(changes.problems, for_screen=True)])
+    raise_alert(store, AlertKind.ROWS_HELD, detail, subject)
+
+
 def export_price_list(store: Store, file: Path, layout: str | None = None) -> ExportFile:
     """Save what is on sale as a price list, or in the layout of another maker's scale."""
     products = [product for product in read_products(store) if product.on_sale]
@@ -154,6 +166,20 @@ def export_price_list(store: Store, file: Path, layout: str | None = None) -> Ex
         temporary.write_bytes(export.data)
         _mark_exported(store, file, export.data)
     return export
+
+
+def _close_resolved_alerts(store: Store, price_list: PriceList, changes: ImportChanges, author: str) -> None:
+    """Close the alerts that an import has made obsolete: its file's refusal, and held rows that it lists again."""
+    for alert in read_open_alerts(store):
+        if alert.kind is AlertKind.IMPORT_REFUSED:
+            is_resolved = (alert.subject or alert.detail) == path_key(price_list.file)
+        elif alert.kind is AlertKind.ROWS_HELD:
+            codes = set(map(int, alert.subject.split()))
+            is_resolved = codes <= changes.mentioned
+        else:
+            continue
+        if is_resolved:
+            close_alerts(store, alert.kind, author, alert.subject)
 
 
 def _current_settings(store: Store) -> Settings:

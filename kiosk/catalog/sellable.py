@@ -1,25 +1,28 @@
-"""What would keep a product from being sold rightly with a store's settings."""
+"""Check that a product can be labelled and scanned with a store's settings, and that its price does not leap."""
 
-from collections.abc import Callable, Iterable, Sequence
+import math
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from datetime import date
 from decimal import Decimal
 from functools import lru_cache
 
 from kiosk.i18n import Localizer
-from kiosk.messages import _
+from kiosk.messages import _, join_messages
 from kiosk.selling.notices import Notice
 from kiosk.selling.pricing import Load, Quote, price
 from kiosk.selling.product import Product
 from kiosk.selling.units import Per
 from kiosk.settings.schema import Settings
 
-MOST_NAMED = 5
-LEAP_FACTOR = 4  # the factor from which a change of price is held for staff
+MAX_PRODUCTS_IN_SENTENCE = 5
+LEAP_FACTOR = 4  # a price that changes by this factor or more is held for staff
 _ANY_GTIN = "99521234500011"
+_LONGEST_NAME = "W" * 99
 _WIDEST_DATE = date(2088, 12, 28)
 
 
 def find_sale_problem(settings: Settings, product: Product) -> str | None:
+    """Return why a product cannot be sold rightly with these settings, or None if it can."""
     rules = settings.rules
     if product.per.unit not in (None, rules.unit):
         return _("the price is per {per}, but this store weighs in {unit}", per=product.per, unit=rules.unit)
@@ -33,7 +36,7 @@ def find_sale_problem(settings: Settings, product: Product) -> str | None:
 
 
 def is_leap(old: Product, new_price: Decimal, per: Per) -> bool:
-    """Whether a price moves so far that it has most likely lost or gained a digit."""
+    """Return whether a price moves so far that it has most likely lost or gained a digit."""
     before = old.price / old.per.size
     after = new_price / per.size
     return after >= before * LEAP_FACTOR or before >= after * LEAP_FACTOR
@@ -49,7 +52,7 @@ def describe_leap(old: Product, new: Product) -> str:
 
 
 def find_label_problem(settings: Settings, product: Product) -> str | None:
-    """What would not stop a sale, but make its label wrong."""
+    """Return what would make a product's label wrong without stopping its sale, or None."""
     if pattern := settings.rules.barcodes.misread_as(product):
         return _(
             "the till would read an item and an amount out of the EAN {ean}, as it begins like {pattern}",
@@ -69,17 +72,25 @@ def find_label_problem(settings: Settings, product: Product) -> str | None:
 def describe_problems(
     settings: Settings, products: Sequence[Product], check: Callable[[Settings, Product], str | None]
 ) -> str:
-    problems = [f"{each.code}: {cause}" for each in products if (cause := check(settings, each))]
-    mistaken = find_till_conflicts(settings, products)
-    problems += [f"{code}: the till would take it for {other.code}" for code, other in mistaken.items()]
-    more = f"; and {len(problems) - MOST_NAMED} more" * (len(problems) > MOST_NAMED)
-    return "; ".join(problems[:MOST_NAMED]) + f"{more}." * bool(problems)
+    """Return a sentence that names the products which fail a check or conflict at the till, or "" if none does."""
+    problems: list[str] = []
+    for product in products:
+        if cause := check(settings, product):
+            problems.append(_("{code}: {cause}", code=product.code, cause=cause))
+    for code, other in find_till_conflicts(settings, products).items():
+        problems.append(_("{code}: the till would take it for {other}", code=code, other=other.code))
+    if not problems:
+        return ""
+    named = problems[:MAX_PRODUCTS_IN_SENTENCE]
+    if len(problems) > len(named):
+        named.append(_("and {count} more", count=len(problems) - len(named)))
+    return join_messages("", [join_messages("; ", named), "."])
 
 
 def filter_sellable(settings: Settings, products: Sequence[Product]) -> list[Product]:
-    """A hub brings products that were checked against another scale's settings."""
-    mistaken = find_till_conflicts(settings, products)
-    return [each for each in products if each.code not in mistaken and not find_label_problem(settings, each)]
+    """Return the products whose labels would be right here. A hub's were checked against another scale's settings."""
+    conflicts = find_till_conflicts(settings, products)
+    return [product for product in products if not (product.code in conflicts or find_label_problem(settings, product))]
 
 
 def describe_till_conflict(other: Product) -> str:
@@ -87,46 +98,53 @@ def describe_till_conflict(other: Product) -> str:
 
 
 def find_till_conflicts(settings: Settings, products: Iterable[Product]) -> dict[str, Product]:
-    """By code, each product with another whose price the till would charge for it."""
+    """Return, by code, each product that the till would take for another with a different price, and that other."""
     barcodes = settings.rules.barcodes
-    mistaken: dict[str, Product] = {}
-    first: dict[object, Product] = {}
+    conflicts: dict[str, Product] = {}
+    by_till_key: dict[Hashable, Product] = {}
     for product in products:
-        if product.on_sale and not barcodes.carries_price(product):
-            patterns = barcodes.patterns(product)
-            known_as = (patterns, int(product.till_code or product.code)) if patterns else product.ean or product.code
-            other = first.setdefault(known_as, product)
-            if other.price / other.per.size != product.price / product.per.size:
-                mistaken |= {product.code: other, other.code: product}
-    return mistaken
+        if not product.on_sale or barcodes.carries_price(product):
+            continue
+        till_key: Hashable = product.ean or product.code
+        if patterns := barcodes.patterns(product):
+            till_key = (patterns, int(product.till_code or product.code))
+        other = by_till_key.setdefault(till_key, product)
+        if other.price / other.per.size != product.price / product.per.size:
+            conflicts[product.code] = other
+            conflicts[other.code] = product
+    return conflicts
 
 
 def _small_print_fits(settings: Settings, product: Product) -> bool:
-    """A note may name allergens, so it is never cut short unasked."""
-    # If the widest letters fit under the longest name, the real ones do; and that answer serves many products.
-    note, origin = ("国" * -(-len(text) * 9 // 32) * 4 for text in (product.note, product.origin))
-    days = product.shelf_life_days and 1
-    hardest = Product(
-        "1",
-        "W" * 99,
-        Decimal(1),
-        product.per,
-        shelf_life_days=days,
-        origin=origin,
-        note=note,
+    """Return whether the note and origin fit on the label. A note may name allergens, so it is never cut short."""
+    # Laying out a label is slow. If the widest letters fit under the longest name, the real ones do too, and that
+    # cached answer serves many products.
+    worst_case = Product(
+        code="1",
+        name=_LONGEST_NAME,
+        price=Decimal(1),
+        per=product.per,
+        shelf_life_days=product.shelf_life_days and 1,
+        origin=_widest_text_like(product.origin),
+        note=_widest_text_like(product.note),
         gtin=product.gtin and _ANY_GTIN,
     )
-    return _fits(settings, hardest) or _fits(settings, product)
+    return _label_fits(settings, worst_case) or _label_fits(settings, product)
+
+
+def _widest_text_like(text: str) -> str:
+    """Return wide letters for a text: an eighth more of them, rounded up to a multiple of four."""
+    return "国" * 4 * math.ceil(len(text) * 1.125 / 4)
 
 
 @lru_cache(maxsize=1024)
-def _fits(settings: Settings, product: Product) -> bool:
+def _label_fits(settings: Settings, product: Product) -> bool:
     from kiosk.labels.layout import LabelLayout
 
-    loads = (Load(Decimal(weight), is_net=True) for weight in ("1.00", "0.10"))
-    quotes = (price(settings.rules, product, load, 1) for load in loads)
-    quote = next((each for each in quotes if isinstance(each, Quote)), None)
-    return (
-        not quote
-        or LabelLayout(Localizer(settings, settings.store.language), product, quote, _WIDEST_DATE).small_print_fits
-    )
+    for weight in Decimal("1.00"), Decimal("0.10"):  # the price of the heavier load may not fit the barcode
+        quote = price(settings.rules, product, Load(weight, is_net=True), 1)
+        if isinstance(quote, Quote):
+            return LabelLayout(
+                Localizer(settings, settings.store.language), product, quote, _WIDEST_DATE
+            ).small_print_fits
+    return True

@@ -1,7 +1,7 @@
-"""Imports what the till exports into a folder. The files are only read, as the folder is the till's.
+"""Import the price lists that the till exports into a folder. The files are only read, as the folder is the till's.
 
 A till's clock may be wrong, and other programs touch files. So a list is new if its content is, and lists are imported
-in the order in which they were seen to arrive. File times only order those that arrived between two looks.
+in the order in which they were seen to arrive. File times only order those that arrived between two polls.
 """
 
 import logging
@@ -12,12 +12,17 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from kiosk.catalog.import_alerts import raise_held_rows
+from kiosk.catalog.import_export import (
+    import_price_list,
+    price_list_settings,
+    raise_held_rows_alert,
+    read_price_list,
+    watched_folder_path,
+)
 from kiosk.catalog.lists.price_list import ImportOptions
 from kiosk.catalog.lists.sheets import has_sheet_suffix, read_sheet_bytes
 from kiosk.errors import UserError, describe_error
 from kiosk.files import is_sales_sheet, readable_path
-from kiosk.office.price_lists import PriceListDesk
 from kiosk.settings.schema import PriceListSettings
 from kiosk.storage import imports
 from kiosk.storage.alerts import AlertKind, LatchedAlert, close_alerts, raise_alert, read_open_alerts
@@ -27,169 +32,182 @@ from kiosk.storage.store import Store
 
 log = logging.getLogger(__name__)
 
-POLL_INTERVAL = 3.0  # a file must stay the same for this long, as half of "12.99" is a price too
+POLL_INTERVAL = 3.0  # seconds; a file must stay the same for this long, as half of "12.99" is a price too
 MAX_READ_ATTEMPTS = 5  # then an unreadable file raises an alert, and later lists stop waiting for it
-REREAD_EVERY = 100  # looks; on a share whose clock stands still, only the content shows a change
+REREAD_EVERY = 100  # polls; on a share whose clock stands still, only the content shows a change
 AUTHOR = "watched folder"
 
 
 @dataclass(frozen=True)
-class _Seen:
-    """A file at one look."""
+class _FileState:
+    """What one poll saw of a file."""
 
-    stamp: FileFingerprint  # without a digest if the file could not be read
-    changed: int  # its ctime, which the disk sets and the till cannot
-    is_sales: bool = False
+    fingerprint: FileFingerprint  # without a digest if the file could not be read
+    ctime: int  # the disk sets it, and the till cannot
+    is_sales: bool = False  # it is an export of sales
 
 
 class WatchedFolder:
+    """Polls the folder of the store's settings, and imports each new list once it has stopped changing."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._desk = PriceListDesk(store, lambda: AUTHOR)
-        self._lock = FileLock(store.folder / "import.lock")  # a kiosk and an office may both watch
-        self._lost = LatchedAlert(store, AlertKind.FOLDER_LOST)
-        self._looks = 0
+        self._lock = FileLock(store.paths.import_lock)  # a kiosk and an office may both watch
+        self._lost_alert = LatchedAlert(store, AlertKind.FOLDER_LOST)
+        self._poll_count = 0
         self._failed_scans = 0
-        self._seen: dict[Path, _Seen] = {}
+        self._seen: dict[Path, _FileState] = {}
         self._queue: list[Path] = []  # the new lists, in their order of arrival
         self._failed_reads = Counter[Path]()
 
     def poll_unless_locked(self) -> None:
+        """Poll the folder, unless another process of this store is doing so."""
         with suppress(Timeout), self._lock.acquire(blocking=False):
             self.poll()
 
     def poll(self) -> None:
-        choices = self._desk.choices
-        folder = self._desk.watched_folder(choices)
+        """Scan the folder once, and import the new lists that are as they were at the last poll."""
+        settings = price_list_settings(self._store)
+        folder = watched_folder_path(self._store, settings)
         try:
             seen = self._scan(folder) if folder else {}
         except OSError:
             self._failed_scans += 1
-            if self._failed_scans > 1 and self._lost.set(str(folder)):
+            if self._failed_scans > 1 and self._lost_alert.set(str(folder)):
                 log.warning("The watched folder %s cannot be read.", folder)
             return
         self._failed_scans = 0
-        self._lost.set(None)
+        self._lost_alert.set(None)
         if not folder:
             return
-        self._close_alerts_of_removed(seen)
+        self._close_alerts_of_removed_files(seen)
         before = self._seen
-        self._update_queue(seen, self._new_lists(folder, seen))
+        self._update_queue(seen, self._find_new_lists(folder, seen))
         self._seen = seen
-        self._import_queue(before, choices)
+        self._import_queue(before, settings)
 
-    def _scan(self, folder: Path) -> dict[Path, _Seen]:
-        self._looks += 1
+    def _scan(self, folder: Path) -> dict[Path, _FileState]:
+        self._poll_count += 1
         seen = {}
         for file in filter(has_sheet_suffix, folder.iterdir()):
             with suppress(FileNotFoundError):  # the till removed it just now
                 if file.is_file():
-                    seen[file] = self._examine(file)
+                    seen[file] = self._read_state(file)
         return seen
 
-    def _examine(self, file: Path) -> _Seen:
-        """Read the file, unless it looks as it did the last time."""
+    def _read_state(self, file: Path) -> _FileState:
+        """Return a file's state. Its content is read only if it may have changed since the last poll."""
         status = file.stat()
-        unread = _Seen(FileFingerprint(status.st_size, status.st_mtime_ns), status.st_ctime_ns)
+        unread = _FileState(FileFingerprint(status.st_size, status.st_mtime_ns), ctime=status.st_ctime_ns)
         last = self._seen.get(file, unread)
-        looks_alike = _looks_alike(last.stamp, unread.stamp) and last.changed == unread.changed
-        if looks_alike and last.stamp.digest and self._looks % REREAD_EVERY:
+        seems_unchanged = _has_same_size_and_time(last.fingerprint, unread.fingerprint) and last.ctime == unread.ctime
+        is_reread_due = self._poll_count % REREAD_EVERY == 0
+        if seems_unchanged and last.fingerprint.digest and not is_reread_due:
             return last
         try:
             digest = imports.content_digest(read_sheet_bytes(file))
-            return _Seen(replace(unread.stamp, digest=digest), unread.changed, is_sales_sheet(file))
+            return _FileState(
+                replace(unread.fingerprint, digest=digest), ctime=unread.ctime, is_sales=is_sales_sheet(file)
+            )
         except OSError:
             return unread
 
-    def _new_lists(self, folder: Path, seen: dict[Path, _Seen]) -> list[Path]:
+    def _find_new_lists(self, folder: Path, seen: dict[Path, _FileState]) -> list[Path]:
         """Return the files that are to be imported, oldest first, and mark the others as tried."""
         tried = imports.read_tried_files(self._store, folder)
-        present = {path_key(file): state.stamp for file, state in seen.items()}
+        present = {path_key(file): state.fingerprint for file, state in seen.items()}
         # What a name held before it was removed or rewritten may turn up under another name.
-        moved = {stamp for key, stamp in tried.items() if stamp.digest and present.get(key) != stamp}
+        moved = {
+            fingerprint for key, fingerprint in tried.items() if fingerprint.digest and present.get(key) != fingerprint
+        }
         new = []
-        passed_over = {}
+        skipped = {}
         for file, state in seen.items():
             earlier = tried.get(path_key(file))
-            if earlier and _is_unchanged(earlier, state.stamp):
-                if state.stamp.digest and not earlier.may_retry and state.stamp != earlier:
-                    passed_over[path_key(file)] = state.stamp
-            elif state.stamp in moved or self._is_export(file, state):
-                passed_over[path_key(file)] = state.stamp
+            if earlier and _is_unchanged(earlier, state.fingerprint):
+                if state.fingerprint.digest and not earlier.may_retry and state.fingerprint != earlier:
+                    skipped[path_key(file)] = state.fingerprint
+            elif state.fingerprint in moved or self._is_export(file, state):
+                skipped[path_key(file)] = state.fingerprint
             else:
                 new.append(file)
-        new = self._oldest_first(new, seen, tried)
-        is_first_look = imports.is_new_folder(self._store, folder)
-        if is_first_look:  # of what lay there before, only the newest may be today's
-            passed_over |= {path_key(file): seen[file].stamp for file in new[:-1]}
-            new = new[-1:]
-        imports.mark_tried(self._store, passed_over)
-        if is_first_look:
+        new = self._sort_oldest_first(new, seen, tried)
+        is_first_poll = imports.is_new_folder(self._store, folder)
+        if is_first_poll and new:  # of what lay there before, only the newest may be today's
+            *older, newest = new
+            skipped |= {path_key(file): seen[file].fingerprint for file in older}
+            new = [newest]
+        imports.mark_tried(self._store, skipped)
+        if is_first_poll:
             imports.mark_folder_seen(self._store, folder)
         return new
 
-    def _is_export(self, file: Path, state: _Seen) -> bool:
-        """Whether Greengrocer wrote the file. It holds the prices of its day, and is not the till's."""
-        return state.is_sales or imports.is_own_export(self._store, file, state.stamp.digest)
+    def _is_export(self, file: Path, state: _FileState) -> bool:
+        """Return whether Greengrocer wrote the file. It holds the prices of its day, and is not the till's."""
+        return state.is_sales or imports.is_own_export(self._store, file, state.fingerprint.digest)
 
-    def _oldest_first(
-        self, files: list[Path], seen: dict[Path, _Seen], tried: dict[str, FileFingerprint]
+    def _sort_oldest_first(
+        self, files: list[Path], seen: dict[Path, _FileState], tried: dict[str, FileFingerprint]
     ) -> list[Path]:
         """Sort by the files' own times, unless one is in the future or before that of a list which came earlier."""
         now = self._store.now().timestamp() * 10**9
-        earliest = max((stamp.modified for stamp in tried.values() if stamp.modified <= now), default=0)
-        if all(earliest <= seen[file].stamp.modified <= now for file in files):
-            return sorted(files, key=lambda file: (seen[file].stamp.modified, seen[file].changed, file))
-        return sorted(files, key=lambda file: (seen[file].changed, seen[file].stamp.modified, file))
+        earliest = max(
+            (fingerprint.modified for fingerprint in tried.values() if fingerprint.modified <= now), default=0
+        )
+        if all(earliest <= seen[file].fingerprint.modified <= now for file in files):
+            return sorted(files, key=lambda file: (seen[file].fingerprint.modified, seen[file].ctime, file))
+        return sorted(files, key=lambda file: (seen[file].ctime, seen[file].fingerprint.modified, file))
 
-    def _update_queue(self, seen: dict[Path, _Seen], new: list[Path]) -> None:
-        """A list keeps its place while it waits, unless it is rewritten."""
+    def _update_queue(self, seen: dict[Path, _FileState], new: list[Path]) -> None:
+        """Queue the new lists. One that is already waiting keeps its place, unless it was rewritten."""
         waiting = [file for file in self._queue if file in new and not self._was_rewritten(file, seen[file])]
         for file, failures in self._failed_reads.items():
-            if failures >= MAX_READ_ATTEMPTS and file in seen and seen[file].stamp.digest:
+            if failures >= MAX_READ_ATTEMPTS and file in seen and seen[file].fingerprint.digest:
                 self._close_alert(file)  # it can be read again
         self._queue = waiting + [file for file in new if file not in waiting]
         self._failed_reads = Counter({file: self._failed_reads[file] for file in waiting})
 
-    def _was_rewritten(self, file: Path, state: _Seen) -> bool:
-        digests = {self._seen[file].stamp.digest, state.stamp.digest}
+    def _was_rewritten(self, file: Path, state: _FileState) -> bool:
+        digests = {self._seen[file].fingerprint.digest, state.fingerprint.digest}
         return len(digests - {""}) > 1
 
-    def _import_queue(self, before: dict[Path, _Seen], choices: PriceListSettings) -> None:
+    def _import_queue(self, before: dict[Path, _FileState], settings: PriceListSettings) -> None:
+        """Import the queued lists in order, up to the first that must wait. `before` is the last poll's scan."""
         unreadable: list[Path] = []
         for file in self._queue:
-            stamp = self._seen[file].stamp
+            fingerprint = self._seen[file].fingerprint
             try:
                 data = read_sheet_bytes(file)
             except FileNotFoundError:
                 return
             except OSError as error:
-                if not self._is_lasting(file, error):
+                if not self._count_failed_read(file, error):
                     return  # the later ones wait too, to keep the order
                 unreadable.append(file)
                 continue
             del self._failed_reads[file]
-            if file not in before or before[file].stamp != stamp or imports.content_digest(data) != stamp.digest:
+            is_stable = file in before and before[file].fingerprint == fingerprint
+            if not is_stable or imports.content_digest(data) != fingerprint.digest:
                 return  # it is still being written
-            if self._import(file, data, choices):
+            if self._import(file, data, settings):
                 self._mark_imported(file, overtaken=unreadable)
             else:
-                imports.mark_tried(self._store, {path_key(file): replace(stamp, may_retry=True)})
+                imports.mark_tried(self._store, {path_key(file): replace(fingerprint, may_retry=True)})
 
-    def _is_lasting(self, file: Path, error: OSError) -> bool:
-        """Count a failed read, and raise the file's alert once there have been too many."""
+    def _count_failed_read(self, file: Path, error: OSError) -> bool:
+        """Count a failed read, and return whether there have been too many. Then the file has an alert."""
         if self._failed_reads[file] + 1 == MAX_READ_ATTEMPTS:
             log.warning("%s", describe_error(error))
             self._raise_alert(file)
         self._failed_reads[file] += 1
         return self._failed_reads[file] >= MAX_READ_ATTEMPTS
 
-    def _import(self, file: Path, data: bytes, choices: PriceListSettings) -> bool:
+    def _import(self, file: Path, data: bytes, settings: PriceListSettings) -> bool:
         """Import a list's good rows, and raise an alert for the rest. Return whether it was imported."""
         try:
-            price_list = self._desk.read(file, data=data)
-            options = ImportOptions(choices.replace, skips_bad_rows=True)
-            changes = self._desk.apply(price_list, options, refuses_mostly_bad=True)
+            price_list = read_price_list(self._store, file, data=data)
+            options = ImportOptions(replace_all=settings.replace, skips_bad_rows=True)
+            changes = import_price_list(self._store, price_list, options, AUTHOR, refuses_mostly_bad=True)
         except (StorageError, OSError):
             raise  # not the file's fault, so it is tried again
         except Exception as error:  # whatever is in one file, the next must be imported
@@ -198,15 +216,17 @@ class WatchedFolder:
             return False
         log.info("%s: %d added, %d changed", price_list.path, len(changes.added), len(changes.changed))
         if changes.problems:
-            raise_held_rows(self._store, price_list, changes)
+            raise_held_rows_alert(self._store, price_list, changes)
         return True
 
     def _mark_imported(self, file: Path, overtaken: list[Path]) -> None:
-        """Earlier lists that were refused or unreadable now hold older prices, so they are not tried again."""
+        """Mark a list as imported. Earlier ones that failed now hold older prices, so they are not tried again."""
         tried = imports.read_tried_files(self._store, file.parent)
-        stamps = {key: replace(stamp, may_retry=False) for key, stamp in tried.items() if stamp.may_retry}
-        stamps |= {path_key(path): self._seen[path].stamp for path in (*overtaken, file)}
-        imports.mark_tried(self._store, stamps)
+        fingerprints = {
+            key: replace(fingerprint, may_retry=False) for key, fingerprint in tried.items() if fingerprint.may_retry
+        }
+        fingerprints |= {path_key(path): self._seen[path].fingerprint for path in (*overtaken, file)}
+        imports.mark_tried(self._store, fingerprints)
 
     def _raise_alert(self, file: Path) -> None:
         self._close_alert(file)
@@ -214,29 +234,30 @@ class WatchedFolder:
         raise_alert(self._store, AlertKind.IMPORT_REFUSED, str(shown), path_key(file))
 
     def _close_alert(self, file: Path) -> None:
-        subject = self._alerts().get(path_key(file))
+        subject = self._refusal_subjects().get(path_key(file))
         if subject is not None:
             close_alerts(self._store, AlertKind.IMPORT_REFUSED, AUTHOR, subject)
 
-    def _close_alerts_of_removed(self, seen: dict[Path, _Seen]) -> None:
+    def _close_alerts_of_removed_files(self, seen: dict[Path, _FileState]) -> None:
         present = set(map(path_key, seen))
-        for key, subject in self._alerts().items():
+        for key, subject in self._refusal_subjects().items():
             if key not in present:
                 close_alerts(self._store, AlertKind.IMPORT_REFUSED, AUTHOR, subject)
 
-    def _alerts(self) -> dict[str, str]:
+    def _refusal_subjects(self) -> dict[str, str]:
         """Return the subjects of the open alerts, by their files. One that release 0.4.0 raised has none."""
         refusals = (alert for alert in read_open_alerts(self._store) if alert.kind is AlertKind.IMPORT_REFUSED)
         return {alert.subject or alert.detail: alert.subject for alert in refusals}
 
 
-def _looks_alike(one: FileFingerprint, other: FileFingerprint) -> bool:
+def _has_same_size_and_time(one: FileFingerprint, other: FileFingerprint) -> bool:
     return (one.size, one.modified) == (other.size, other.modified)
 
 
 def _is_unchanged(tried: FileFingerprint, now: FileFingerprint) -> bool:
+    """Return whether a file is the one that was tried before, and so is not to be tried again."""
     if not (tried.digest and now.digest):
-        return _looks_alike(tried, now)
-    if tried.may_retry and not _looks_alike(tried, now):
+        return _has_same_size_and_time(tried, now)
+    if tried.may_retry and not _has_same_size_and_time(tried, now):
         return False  # staff may have named its columns since it was refused
     return tried.digest == now.digest

@@ -1,4 +1,4 @@
-"""catalog import and catalog export."""
+"""Define the commands `catalog import` and `catalog export`."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -25,10 +25,10 @@ if TYPE_CHECKING:
     from kiosk.catalog.lists.price_list import ImportChanges, PriceList
     from kiosk.selling.product import Product
 
-MAX_NAMED = 20
-
 
 class ScaleLayout(StrEnum):
+    """The other makers' scales for which `catalog export` can write a file."""
+
     DAHUA = "dahua"
     MGV = "mgv"
 
@@ -56,49 +56,50 @@ def import_command(
     as_json: JsonOption = False,
 ) -> None:
     """Add and change products from a price list: all of it, or nothing."""
+    from kiosk.catalog.import_export import compare_price_list, import_price_list, read_price_list
     from kiosk.catalog.lists.price_list import ImportOptions
-    from kiosk.office.price_lists import PriceListDesk
 
-    answers = _answers(column or [], unit or [], per)
+    answers = _parse_answers(column or [], unit or [], per)
     with open_store_to_edit(folder) as store:
-        desk = PriceListDesk(store, lambda: AUTHOR)
-        price_list = desk.read(file, answers, overrides_units=True)
+        price_list = read_price_list(store, file, answers, overrides_units=True)
         branch = find_branch(store, branch, to_edit=not dry_run)
         if branch and replace_all:
             raise UserError("--replace would take products off sale in every branch, so it does not go with --branch.")
-        options = ImportOptions(replace_all, accept_leaps, skip_bad_rows, branch)
+        options = ImportOptions(
+            replace_all=replace_all, accepted_leaps=accept_leaps, skips_bad_rows=skip_bad_rows, branch=branch
+        )
         if dry_run:
-            changes = desk.compare(price_list, options)
+            changes = compare_price_list(store, price_list, options)
             if len(changes.problems) > len(changes.leaps) and not skip_bad_rows:
                 raise price_list.build_refusal(changes)
         else:
-            changes = desk.apply(price_list, options)
+            changes = import_price_list(store, price_list, options, AUTHOR)
         saved = [] if dry_run else changes.added + changes.changed + changes.withdrawn
         catalog = changes.before | {product.code: product for product in saved}
         on_sale = [product for product in catalog.values() if product.on_sale]
-        covered = store_coverage(store, sorted(on_sale, key=lambda product: int(product.code)))
+        coverages = store_coverage(store, sorted(on_sale, key=lambda product: int(product.code)))
 
-    _note_what_was_left(price_list, changes, dry_run)
+    _note_ignored(price_list, changes, dry_run)
     if as_json:
-        print_json(_summary(changes, covered))
+        print_json(_json_summary(changes, coverages))
     elif dry_run:
-        _print_changes(changes, len(changes.before) + changes.good_rows)
+        _print_changes(changes, lists_all=True)
         print("This was a dry run, so nothing was saved.")
     else:
-        _print_changes(changes, MAX_NAMED)
-        _print_coverage(covered)
+        _print_changes(changes, lists_all=False)
+        _print_coverage(coverages)
 
 
-def _answers(columns: list[str], units: list[str], per: str) -> "Answers":
+def _parse_answers(columns: list[str], units: list[str], per: str) -> "Answers":
     from kiosk.catalog.lists.layout import Answers
     from kiosk.settings.schema import PriceListSettings, validate_section
 
-    named = {"columns": _pairs(columns), "units": _pairs(units), "per": per}
-    checked = validate_section(PriceListSettings, named, "The options need mending")
-    return Answers(dict(checked.columns), dict(checked.units), checked.per)
+    named = {"columns": _parse_pairs(columns), "units": _parse_pairs(units), "per": per}
+    checked = validate_section(PriceListSettings, named, "The options have errors")
+    return Answers(columns=dict(checked.columns), units=dict(checked.units), per=checked.per)
 
 
-def _pairs(options: list[str]) -> dict[str, str]:
+def _parse_pairs(options: list[str]) -> dict[str, str]:
     pairs = {}
     for option in options:
         name, equals_sign, meaning = option.rpartition("=")
@@ -108,7 +109,8 @@ def _pairs(options: list[str]) -> dict[str, str]:
     return pairs
 
 
-def _note_what_was_left(price_list: "PriceList", changes: "ImportChanges", dry_run: bool) -> None:
+def _note_ignored(price_list: "PriceList", changes: "ImportChanges", dry_run: bool) -> None:
+    """Say on standard error which columns, sheets and rows were not imported."""
     from kiosk.catalog.lists.price_list import describe_row_problems
 
     if price_list.ignored_columns:
@@ -116,39 +118,59 @@ def _note_what_was_left(price_list: "PriceList", changes: "ImportChanges", dry_r
     if price_list.ignored_sheets:
         note(f"Ignored sheets, which have no prices: {', '.join(price_list.ignored_sheets)}.")
     if changes.not_for_sale:
-        note(f"Passed over {format_count(changes.not_for_sale, 'row')} marked as not for sale.")
-    if skipped := [problem for problem in changes.problems if not (dry_run and problem.leap)]:
+        note(f"Ignored {format_count(changes.not_for_sale, 'row')} marked as not for sale.")
+    # A dry run shows the leaps among its changes.
+    skipped = [problem for problem in changes.problems if not (dry_run and problem.leap)]
+    if skipped:
         note("\n  ".join(["Skipped:", *describe_row_problems(skipped)]))
     if changes.leaps:
         note(f"Held {format_count(len(changes.leaps), 'price')} that would leap. --accept-leaps allows that.")
 
 
-def _counts(changes: "ImportChanges") -> dict[str, int]:
-    return {name: len(getattr(changes, name)) for name in ("added", "changed", "unchanged", "withdrawn")}
+def _count_changes(changes: "ImportChanges") -> dict[str, int]:
+    return {
+        "added": len(changes.added),
+        "changed": len(changes.changed),
+        "unchanged": len(changes.unchanged),
+        "withdrawn": len(changes.withdrawn),
+    }
 
 
-def _summary(changes: "ImportChanges", covered: "list[Coverage]") -> dict[str, object]:
-    need_photos = [found.product.code for found in covered if not found.recognised]
+def _json_summary(changes: "ImportChanges", coverages: "list[Coverage]") -> dict[str, object]:
+    need_photos = [coverage.product.code for coverage in coverages if not coverage.recognised]
     held = [{"code": new.code, "old": changes.before[new.code].price, "new": new.price} for new in changes.leaps]
     skipped = [
         {"sheet": problem.location.sheet, "line": problem.location.line, "code": problem.code, "cause": problem.cause}
         for problem in changes.problems
         if not problem.leap
     ]
-    recognised = len(covered) - len(need_photos)
-    return {**_counts(changes), "recognised": recognised, "need_photos": need_photos, "held": held, "skipped": skipped}
+    recognised = len(coverages) - len(need_photos)
+    return {
+        **_count_changes(changes),
+        "recognised": recognised,
+        "need_photos": need_photos,
+        "held": held,
+        "skipped": skipped,
+    }
 
 
-def _print_changes(changes: "ImportChanges", max_lines: int) -> None:
+def _print_changes(changes: "ImportChanges", lists_all: bool) -> None:
+    """Print a line for each change, with the leaps first, and then the counts."""
+    from kiosk.catalog.cells import MAX_LISTED
+
     lines = [_describe_change(changes.before[new.code], new) for new in changes.leaps + changes.changed]
     lines.sort(key=lambda line: not line.startswith("!"))
     lines += [f"- {product.code} {product.name}" for product in changes.withdrawn]
     lines += [f"+ {new.code} {new.name} {new.price}/{new.piece or new.per}" for new in changes.added]
+    max_lines = len(lines) if lists_all else MAX_LISTED
     for line in lines[:max_lines]:
         print(line)
     if len(lines) > max_lines:
         print(f"and {len(lines) - max_lines} more")
-    counts = _counts(changes) | {"held": len(changes.leaps), "skipped": len(changes.problems) - len(changes.leaps)}
+    counts = _count_changes(changes) | {
+        "held": len(changes.leaps),
+        "skipped": len(changes.problems) - len(changes.leaps),
+    }
     always = ("added", "changed", "unchanged")
     print(", ".join(f"{count} {name}" for name, count in counts.items() if count or name in always) + ".")
 
@@ -162,15 +184,17 @@ def _describe_change(old: "Product", new: "Product") -> str:
     return f"! {line} (a leap)" if is_leap(old, new.price, new.per) else f"~ {line}"
 
 
-def _print_coverage(covered: "list[Coverage]") -> None:
-    unknown = [found.product for found in covered if not found.recognised]
-    print(f"The camera knows {len(covered) - len(unknown)} of the {len(covered)} on sale.")
+def _print_coverage(coverages: "list[Coverage]") -> None:
+    from kiosk.catalog.cells import MAX_LISTED
+
+    unknown = [coverage.product for coverage in coverages if not coverage.recognised]
+    print(f"The camera knows {len(coverages) - len(unknown)} of the {len(coverages)} on sale.")
     if unknown:
         print("These need photos (greengrocer teach) or a kind (greengrocer catalog match):")
-    for product in unknown[:MAX_NAMED]:
+    for product in unknown[:MAX_LISTED]:
         print(f"  {product.code}  {product.name}")
-    if len(unknown) > MAX_NAMED:
-        print(f"  and {len(unknown) - MAX_NAMED} more: greengrocer catalog list")
+    if len(unknown) > MAX_LISTED:
+        print(f"  and {len(unknown) - MAX_LISTED} more: greengrocer catalog list")
 
 
 def export_command(
@@ -182,13 +206,15 @@ def export_command(
     as_json: JsonOption = False,
 ) -> None:
     """Save what is on sale, at its usual prices, as a price list or for another maker's scale."""
-    from kiosk.office.price_lists import PriceListDesk
+    from kiosk.catalog.import_export import export_price_list
 
     with open_store(folder) as store:
-        saved = PriceListDesk(store, lambda: AUTHOR).export(file, layout)
+        saved = export_price_list(store, file, layout)
     for product, cause in saved.left_out:
         note(f"Left out {product.code} {product.name}: {cause}.")
     if as_json:
-        print_json({"products": saved.count, "file": file, "left_out": [product.code for product, _ in saved.left_out]})
+        print_json(
+            {"products": saved.count, "file": file, "left_out": [product.code for product, _cause in saved.left_out]}
+        )
     else:
         print(f"Saved {format_count(saved.count, 'product')} in {file}.")

@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING, Any
 
-from kiosk.office.price_lists import PriceListDesk
 from kiosk.office.products import ProductDesk
 from kiosk.setup.installer import Installer
 from kiosk.staff.session import KioskHandle, StaffSession
@@ -19,7 +18,6 @@ class Office(StaffSession):
     def __init__(self, store: Store, counter: Counter | None = None, chain: "HubMonitor | None" = None) -> None:
         super().__init__(store, counter, chain)
         self.products = ProductDesk(store, lambda: self.author)
-        self.price_lists = PriceListDesk(store, lambda: self.author)
         self.installer = Installer(store, lambda: None)
         self.alerts = self.read_alerts
 

@@ -1,6 +1,7 @@
-"""The shipped kinds of produce, and which of them a shop's product name means."""
+"""This package holds the shipped kinds of produce, and finds the kind that a shop's product name means.
 
-from kiosk.catalog.kinds.matching import appearance_key, match_kind
-from kiosk.catalog.kinds.table import Kind, all_kinds
+Other packages use `table.Kind`, `table.all_kinds`, `matching.match_kind` and `matching.appearance_key`.
 
-__all__ = ["Kind", "all_kinds", "appearance_key", "match_kind"]
+`matching` reads a name in each language: `lexicon` says what its words mean, and `grammar` finds the head noun among
+them. All names and words are in the TOML files of `data/`.
+"""

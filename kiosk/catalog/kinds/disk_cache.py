@@ -1,4 +1,4 @@
-"""Keeps on disk what is slow to work out from the table of kinds, as every command would do it again."""
+"""Cache on disk what is slow to compute from the table of kinds, since every command would compute it again."""
 
 import hashlib
 import json
@@ -11,26 +11,28 @@ from typing import Any
 
 from models.cache import cache_folder, read_cached, write_cached
 
-KEPT = 40  # files, half of which are checksums
+MAX_FILES = 40  # half of them are checksums
 
 
 @cache
 def kinds_checksum() -> int:
-    """An upgrade may match names differently."""
-    files = sorted(each for pattern in ("*.py", "data/*.toml") for each in Path(__file__).parent.glob(pattern))
+    """Return a checksum of this package's code and data, which changes if an upgrade may match names differently."""
+    package = Path(__file__).parent
+    files = sorted([*package.glob("*.py"), *package.glob("data/*.toml")])
     return zlib.crc32(b"".join(file.read_bytes() for file in files))
 
 
-def load_or_compute(question: str, work_out: Callable[[], Any]) -> Any:
-    """The answer is JSON. Without a cache that can be used, it is only slower."""
-    name = hashlib.sha256(f"{kinds_checksum()} {question}".encode(errors="replace")).hexdigest()
+def load_or_compute(key: str, compute: Callable[[], Any]) -> Any:
+    """Return the JSON value that is cached under a key, or compute and cache it. An unusable cache only costs time."""
+    name = hashlib.sha256(f"{kinds_checksum()} {key}".encode(errors="replace")).hexdigest()
     with suppress(OSError):
         if cached := read_cached(cache_folder() / "kinds" / name):
             return json.loads(cached)
-    answer = work_out()
+    value = compute()
     with suppress(OSError):
         folder = cache_folder() / "kinds"
-        write_cached(folder / name, json.dumps(answer).encode())
-        for old in sorted(folder.glob("[!.]*"), key=lambda each: each.stat().st_mtime)[:-KEPT]:
-            old.unlink()
-    return answer
+        write_cached(folder / name, json.dumps(value).encode())
+        oldest_first = sorted(folder.glob("[!.]*"), key=lambda file: file.stat().st_mtime)
+        for file in oldest_first[:-MAX_FILES]:
+            file.unlink()
+    return value

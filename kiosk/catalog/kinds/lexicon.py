@@ -1,4 +1,8 @@
-"""Folds away the ways in which one word can be written: case, width, accents, script and plural."""
+"""Say what each word and phrase of a language means in a product name.
+
+Words are looked up by key. A key has lost all the ways in which one word can be written: case, width, accents,
+traditional characters, inflection and blanks.
+"""
 
 import re
 import unicodedata
@@ -36,25 +40,25 @@ LINK_WORDS = {"fr": ("de", "du", "des", "d", "la", "l"), "es": ("de", "del", "la
 
 
 def normalize_name(text: str) -> str:
-    """Gives Möhren, MOEHREN and Mohren one spelling, and 蘋果 and 苹果 another."""
+    """Return text in one spelling, which is the same for Möhren, MOEHREN and Mohren, or for 蘋果 and 苹果."""
     if not text.isascii():
         text = _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold())
         if HAS_HAN.search(text):
-            text = text.translate(_simplified())
+            text = text.translate(_simplified_characters())
     text = _POSSESSIVE.sub("", text.lower())
     for spelled_out, letter in _SPELLED_OUT:
         text = text.replace(spelled_out, letter)
     return text
 
 
-def stem(folded: str, language: str) -> str:
-    """Takes the inflection off every word."""
+def stem(normalized: str, language: str) -> str:
+    """Return normalised text without the inflection of its words."""
     if language in _ENDINGS:
-        folded = _ENDINGS[language].sub("", folded)
+        normalized = _ENDINGS[language].sub("", normalized)
     if language in _LAST_LETTERS:
         letter, replacement = _LAST_LETTERS[language]
-        folded = letter.sub(replacement, folded)
-    return folded
+        normalized = letter.sub(replacement, normalized)
+    return normalized
 
 
 def is_plural(word: str, language: str) -> bool:
@@ -62,7 +66,7 @@ def is_plural(word: str, language: str) -> bool:
 
 
 def phrase_keys(phrases: Iterable[str], language: str) -> list[str]:
-    """Stems run together, so that "lemon grass" and "lemongrass" have one key."""
+    """Return the key of each phrase. Its stems run together, so "lemon grass" and "lemongrass" have one key."""
     text = normalize_name(",".join(phrases))
     if language in LINK_WORDS:
         links = "|".join(LINK_WORDS[language])
@@ -71,16 +75,13 @@ def phrase_keys(phrases: Iterable[str], language: str) -> list[str]:
 
 
 @cache
-def _simplified() -> dict[int, str]:
-    return {ord(pair[0]): pair[1] for pair in word_lists()["characters"]["simplified"].split()}
-
-
-# JOINED from kiosk/catalog/kinds/lexicon.py:
-# What each word and phrase of one language means, indexed by its key.
+def _simplified_characters() -> dict[int, str]:
+    """Return the table that translates traditional Chinese characters."""
+    return {ord(traditional): simple for traditional, simple in word_lists()["characters"]["simplified"].split()}
 
 
 class WordRole(IntEnum):
-    """Besides these first four, the roles are the word lists that data/words.toml explains."""
+    """What a word does in a name. After the first four, each role is a list that `data/words.toml` explains."""
 
     NAME = auto()
     CULTIVAR = auto()
@@ -137,46 +138,40 @@ _ROLES_OF_LISTS = {
 
 
 class Lexicon:
+    """The names of kinds and the words around them in one language, indexed by key."""
+
     def __init__(self, language: str) -> None:
         self.language = language
-        self.names = dict(self._index(lambda entry: entry.kind.names[language]))
-        self.cultivars = dict(self._index(lambda entry: entry.cultivars))
-        self.marks = {
-            (key, family): entry
-            for key, entry in self._index(lambda entry: entry.marks + entry.cultivars)
-            for family in (entry.kind.family, *all_entries()[entry.kind.family].loosely)
-        }
-        self.mark_keys = frozenset(key for key, _ in self.marks)
-        self.colours = {
-            key: colour
-            for colour, words in word_lists()[language]["colours"].items()
-            for key in phrase_keys([words], language)
-        }
-        self.coloured = {
-            (key, entry.kind.family): entry
-            for entry in all_entries().values()
-            if entry.colours
-            for key, colour in self.colours.items()
-            if colour in entry.colours
-        }
+        self.names = dict(self._index_entries(lambda entry: entry.kind.names[language]))
+        self.cultivars = dict(self._index_entries(lambda entry: entry.cultivars))
+        self.marks = self._index_marks()
+        self.mark_keys = frozenset(key for key, _family in self.marks)
+        self.colours: dict[str, str] = {}  # by key, the colour's English name
+        for colour, words in word_lists()[language]["colours"].items():
+            self.colours |= dict.fromkeys(phrase_keys([words], language), colour)
+        self.coloured = self._index_coloured_varieties()
+
         # Orange and Chile name a kind only when no other word does.
-        self.descriptions = frozenset([*self.colours, *phrase_keys(listed_words(language, "fillers"), language)])
+        self.descriptions = self._listed_keys("fillers").union(self.colours)
+        # These show that a name is in this language, as they are not shared with the others.
         own_words = (word_lists()[language][list_name] for list_name in ("fillers", "offers", "dry"))
         self.own_words = frozenset([*self.colours, *phrase_keys(own_words, language)])
-        self.doubtful = frozenset(phrase_keys(listed_words(language, "doubtful"), language))
-        self.borrowed = frozenset(phrase_keys(listed_words(language, "borrowed"), language))
-        self.varieties = frozenset(phrase_keys(listed_words(language, "varieties"), language))
-        self.claims = frozenset(map(normalize_name, listed_words(language, "claims")))
+        self.doubtful = self._listed_keys("doubtful")
+        self.borrowed = self._listed_keys("borrowed")
+        self.varieties = self._listed_keys("varieties")
+        self.claimed_words = frozenset(map(normalize_name, listed_words(language, "claims")))
         self.abbreviations = dict(normalize_name(pair).split("=") for pair in listed_words(language, "abbreviations"))
-        self.roles = self._roles()
-        named = self.names.keys() | self.cultivars.keys()
-        unfinished_names = _beginnings(named)
-        self.name_beginnings = unfinished_names | named
-        self.beginnings = unfinished_names | _beginnings(self.roles.keys() - named)
+        self.roles = self._index_roles()
+
+        name_keys = self.names.keys() | self.cultivars.keys()
+        unfinished_names = _prefixes(name_keys)
+        self.name_prefixes = unfinished_names | name_keys
+        self.prefixes = unfinished_names | _prefixes(self.roles.keys() - name_keys)  # keys that a next word may extend
 
     @cached_property
-    def goods_beginnings(self) -> set[str]:
-        return _beginnings({key for key, role in self.roles.items() if role in NOUNS_OF_GOODS})
+    def goods_prefixes(self) -> set[str]:
+        """The prefixes of the words for processed goods, to which a till may cut them short."""
+        return _prefixes({key for key, role in self.roles.items() if role in NOUNS_OF_GOODS})
 
     @cached_property
     def linked_names(self) -> list[str]:
@@ -185,19 +180,43 @@ class Lexicon:
         names = (name for entry in all_entries().values() for name in entry.kind.names[self.language])
         return phrase_keys([name for name in names if not links.isdisjoint(name.split())], self.language)
 
-    def _index(self, phrases_of: Callable[[KindEntry], tuple[str, ...]]) -> Iterator[tuple[str, KindEntry]]:
+    def _index_entries(self, phrases_of: Callable[[KindEntry], tuple[str, ...]]) -> Iterator[tuple[str, KindEntry]]:
+        """Yield the key of each phrase that `phrases_of` picks from an entry, with that entry."""
         pairs = [(phrase, entry) for entry in all_entries().values() for phrase in phrases_of(entry)]
-        keys = phrase_keys([phrase for phrase, _ in pairs], self.language)
-        return zip(keys, [entry for _, entry in pairs], strict=True)
+        keys = phrase_keys([phrase for phrase, _entry in pairs], self.language)
+        return zip(keys, [entry for _phrase, entry in pairs], strict=True)
 
-    def _roles(self) -> dict[str, WordRole]:
+    def _listed_keys(self, list_name: str) -> frozenset[str]:
+        return frozenset(phrase_keys(listed_words(self.language, list_name), self.language))
+
+    def _index_marks(self) -> dict[tuple[str, str], KindEntry]:
+        """Return the variety that a word picks beside the name of a family, by the word's key and that family."""
+        marks = {}
+        for key, entry in self._index_entries(lambda entry: entry.marks + entry.cultivars):
+            for family in (entry.kind.family, *all_entries()[entry.kind.family].loosely):
+                marks[key, family] = entry
+        return marks
+
+    def _index_coloured_varieties(self) -> dict[tuple[str, str], KindEntry]:
+        """Return the variety that a colour picks, by the colour's key and the family."""
+        varieties = {}
+        for entry in all_entries().values():
+            if not entry.colours:
+                continue
+            for key, colour in self.colours.items():
+                if colour in entry.colours:
+                    varieties[key, entry.kind.family] = entry
+        return varieties
+
+    def _index_roles(self) -> dict[str, WordRole]:
         roles = dict.fromkeys([*self.colours, *self.mark_keys], WordRole.FILLER)
         for list_name, role in _ROLES_OF_LISTS.items():
             roles |= dict.fromkeys(phrase_keys(listed_words(self.language, list_name), self.language), role)
         return roles | dict.fromkeys(self.cultivars, WordRole.CULTIVAR) | dict.fromkeys(self.names, WordRole.NAME)
 
 
-def _beginnings(keys: set[str]) -> set[str]:
+def _prefixes(keys: set[str]) -> set[str]:
+    """Return every proper prefix of the keys."""
     return {key[:end] for key in keys for end in range(1, len(key))}
 
 
@@ -207,5 +226,6 @@ def load_lexicon(language: str) -> Lexicon:
 
 
 def listed_words(language: str, list_name: str) -> tuple[str, ...]:
+    """Return one list of `data/words.toml` for a language, with the words that all Latin scripts share."""
     shared = "" if language == "zh" else word_lists()["any"].get(list_name, "")
     return split_list(word_lists()[language].get(list_name, "")) + split_list(shared)

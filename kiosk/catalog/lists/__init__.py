@@ -1,11 +1,14 @@
-"""Price lists: reading a till's export as its author meant it, or refusing it; and writing one.
+"""This package reads a till's price list as its author meant it, or refuses it. It also writes price lists.
 
-A file passes through these in order:
+Other packages use `price_list.PriceList`, `layout.Answers`, `layout.ColumnQuestion` and `export.export_products`.
 
-- `sheets`: bytes become rows of text.
-- `tables`: rows become tables, each with its header, and are tidied where `tills.toml` knows the layout.
-- `columns` and `price_columns`: each field gets its column, from the titles (`headers`) and the `notes`.
-  The result is a `layout`, or a question for staff, as from one of the `checks`.
-- `rows` and `row_prices`: each row becomes a product.
-- `price_list`: the products are compared with the catalog.
+A file passes through these modules in order:
+
+- `sheets` turns bytes into rows of text. It runs `workbook` as a process for xlsx, xls and ods.
+- `tables` finds each header with its rows and notes, and tidies the layouts that `tills.toml` knows.
+- `columns` and `price_columns` give each field its column. The result is a `layout`, or a question for staff.
+- `rows` turns each row into a product.
+- `price_list` compares the products with the catalog.
+
+`vocabulary` says what a title, a unit or a cell means, from the word lists in `words.toml`.
 """

@@ -1,11 +1,13 @@
-"""Decides which column of a table holds which field, or asks.
+"""Decide which column of a table holds which field, or ask staff.
 
 Staff's answers come first, then what is known of the till, then the titles. A column that is empty throughout, or whose
-cells cannot be what its title says, is no candidate.
+cells cannot be what its title says, is no candidate. Last, the columns that are not imported are checked for anything
+that could change what the others mean.
 """
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from kiosk.catalog import cells
 from kiosk.catalog.cells import fold
@@ -18,10 +20,11 @@ from kiosk.catalog.lists.layout import (
     answered_columns,
     find_named_columns,
 )
-from kiosk.catalog.lists.price_columns import price_candidates, settle_prices
+from kiosk.catalog.lists.price_columns import choose_prices, find_price_candidates
 from kiosk.catalog.lists.tables import ListTable
 from kiosk.catalog.lists.vocabulary import (
     FieldTitle,
+    Tag,
     is_currency_name,
     meaning_of,
     read_price_title,
@@ -35,19 +38,24 @@ from kiosk.catalog.lists.vocabulary import (
 from kiosk.errors import UserError
 from kiosk.messages import _
 
-_TEXTS = ("name", "second_name", "category", "origin", "note", "recipe")
+_TEXT_FIELDS = ("name", "second_name", "category", "origin", "note", "recipe")
 _MEASURES = {"tare": "units", "shelf_life": "hours"}  # the words that their remark may be
 _NEVER_EMPTY = ("code", "name", "per", "by_weight")  # of another field, an empty column clears the stored value
-_CELLS_SHOWN = 9
+_MAX_CELLS_SHOWN = 9
 
-Candidate = tuple[FieldTitle, int]  # with its column
+
+class _Candidate(NamedTuple):
+    """A column whose title may name a field."""
+
+    title: FieldTitle
+    column: int
 
 
 def is_header(row: list[str], answers: Sequence[Answers], currency: str) -> bool:
-    """Whether a row names a code and another field."""
+    """Return whether a row names a code and another field."""
     if row[0].strip().isdecimal():
         return False
-    answered = {fold(key): name for some in answers for key, name in some.columns.items() if not key.isdecimal()}
+    answered = {fold(key): name for source in answers for key, name in source.columns.items() if not key.isdecimal()}
     named = []
     for cell in filter(str.strip, row):
         if fold(cell) in answered:
@@ -61,140 +69,150 @@ def is_header(row: list[str], answers: Sequence[Answers], currency: str) -> bool
 
 
 def find_layout(table: ListTable, saved: Answers, given: Answers, currency: str) -> TableLayout:
-    """Raise a Question if the table cannot be read with certainty."""
+    """Return what each column means. Raise a ColumnQuestion if the table cannot be read with certainty."""
     layout = TableLayout(table, answered=answered_columns(table, saved, given))
     known = find_named_columns(table, table.till.columns, by_position=False)
-    named = {at: name for at, name in known.items() if name == IGNORE or name not in layout.answered.values()}
+    named = {index: name for index, name in known.items() if name == IGNORE or name not in layout.answered.values()}
     named |= layout.answered
-    for at, name in named.items():
+    for index, name in named.items():
         if name == IGNORE:
-            layout.ignored.add(at)
+            layout.ignored.add(index)
         else:
-            layout.fields.setdefault(name, []).append(at)
-    for name, places in layout.fields.items():
-        if len(places) > 1 and name not in REPEATABLE_FIELDS:
+            layout.fields.setdefault(name, []).append(index)
+    for name, indexes in layout.fields.items():
+        if len(indexes) > 1 and name not in REPEATABLE_FIELDS:
             cause = _("Two columns were both named as the {name}.", name=COLUMN_NAMES[name])
-            raise ColumnQuestion(cause, table, name, places)
+            raise ColumnQuestion(cause, table, name, indexes)
 
-    free = [at for at, title in enumerate(table.header) if at not in named and title.strip()]
-    check_table(table, free, currency)
-    prices = price_candidates(table, free, currency)
-    priced = {price.at for price in prices}
-    _find_fields(layout, [at for at in free if at not in priced])
-    _find_by_cells(layout, currency)
-    settle_prices(layout, prices, saved, given, currency)
-    check_layout(layout, currency)
+    free = [index for index, title in enumerate(table.header) if index not in named and title.strip()]
+    _check_table(table, free, currency)
+    prices = find_price_candidates(table, free, currency)
+    priced = {price.index for price in prices}
+    _find_fields(layout, [index for index in free if index not in priced])
+    _find_fields_by_cells(layout, currency)
+    choose_prices(layout, prices, saved, given, currency)
+    _check_layout(layout, currency)
     _apply_number_formats(layout, currency)
     return layout
 
 
 def _apply_number_formats(layout: TableLayout, currency: str) -> None:
-    """Read prices and measures with the currency or unit that their cells' formats show. A code's format is decor."""
-    places = [price.at for price in layout.prices]
+    """Read prices and measures with the currency or unit that their cells' formats show. A code's does not count."""
+    indexes = [price.index for price in layout.prices]
     for name in (*_MEASURES, "content"):
-        places += layout.fields.get(name, [])
-    for at in places:
-        layout.table.append_format_labels(at, currency)
+        indexes += layout.fields.get(name, [])
+    for index in indexes:
+        layout.table.append_format_labels(index, currency)
 
 
 def _find_fields(layout: TableLayout, free: list[int]) -> None:
+    """Give each field other than the price its column, among the `free` ones, by their titles."""
     table = layout.table
-    candidates: dict[str, list[Candidate]] = {}
-    for at in free:
-        general, _ = table.till.branch_of(table.header[at])
+    candidates: dict[str, list[_Candidate]] = {}
+    for index in free:
+        general, _branch = table.till.split_branch(table.header[index])
         for title in read_title(general):
-            candidates.setdefault(title.field, []).append((title, at))
+            candidates.setdefault(title.field, []).append(_Candidate(title, index))
 
     # The code comes first, as "Article" may be a code or a name.
     if "code" not in layout.fields:
-        code = _choose(table, "code", candidates.get("code", []))
+        code = _choose_column(table, "code", candidates.get("code", []))
         layout.fields["code"] = [_code_among_barcodes(layout, candidates) if code is None else code]
+    # Then the name, and last the fields that take every column which is left.
     for name in sorted(candidates, key=lambda name: (name != "name", name in REPEATABLE_FIELDS)):
-        unused = [(title, at) for title, at in candidates[name] if not layout.meaning(at)]
+        unused = [candidate for candidate in candidates[name] if not layout.meaning(candidate.column)]
         if name in REPEATABLE_FIELDS:
-            for title, at in unused:
-                if _can_be_one_of_several(table, at, title):
-                    layout.fields.setdefault(name, []).append(at)
-        elif name not in layout.fields and (chosen := _choose(table, name, unused)) is not None:
-            layout.fields[name] = [chosen]
+            for title, index in unused:
+                if _can_be_one_of_several(table, index, title):
+                    layout.fields.setdefault(name, []).append(index)
+        elif name not in layout.fields:
+            chosen = _choose_column(table, name, unused)
+            if chosen is not None:
+                layout.fields[name] = [chosen]
     for name in _MEASURES.keys() & layout.fields.keys():
-        layout.measures[name] = _measure(table, name, layout.fields[name][0])
+        layout.measures[name] = _read_measure(table, name, layout.fields[name][0])
 
 
-def _can_be_one_of_several(table: ListTable, at: int, title: FieldTitle) -> bool:
+def _can_be_one_of_several(table: ListTable, index: int, title: FieldTitle) -> bool:
+    """Return whether a column counts for a field that may have several, such as the status."""
     if title.field not in ("status", "off_sale"):
         return not title.remark
-    # A remark on a status may name a branch, which `price_columns` sees to. "Available (kg)" is the stock.
+    # A remark on a status may name a branch, which `price_columns` handles. "Available (kg)" is the stock.
     has_unit = any(meaning_of("units", word) for word in title.remark)
-    has_counts = any(cells.is_amount(cell) and cell not in ("0", "1") for cell in table.sample(at))
-    return not has_unit and not (has_counts and "available" in split_words(table.header[at]))
+    has_counts = any(cells.is_amount(cell) and cell not in ("0", "1") for cell in table.sample(index))
+    return not has_unit and not (has_counts and "available" in split_words(table.header[index]))
 
 
-def _find_by_cells(layout: TableLayout, currency: str) -> None:
-    """Know a status or a currency by its cells, whatever its title."""
+def _find_fields_by_cells(layout: TableLayout, currency: str) -> None:
+    """Recognise a status or a currency by its cells, whatever its title."""
     table = layout.table
-    for at in layout.unexplained_columns():
-        if "cost" in read_price_title(table.header[at], currency).tags:  # such as "Supplier status"
+    for index in layout.unexplained_columns():
+        if Tag.COST in read_price_title(table.header[index], currency).tags:  # such as "Supplier status"
             continue
-        is_status = table.is_mostly(at, lambda cell: meaning_of("cells", cell) in ("on_sale", "off_sale"))
-        if all(map(is_currency_name, table.sample(at))):
-            layout.fields.setdefault("currency", [at])
-        elif is_status and any(meaning_of("cells", cell) == "off_sale" for cell in set(table.column(at))):
-            layout.fields.setdefault("status", []).append(at)
+        is_status = table.is_mostly(index, lambda cell: meaning_of("cells", cell) in ("on_sale", "off_sale"))
+        if all(map(is_currency_name, table.sample(index))):
+            layout.fields.setdefault("currency", [index])
+        elif is_status and any(meaning_of("cells", cell) == "off_sale" for cell in set(table.column(index))):
+            layout.fields.setdefault("status", []).append(index)
 
 
-def _choose(table: ListTable, name: str, candidates: list[Candidate]) -> int | None:
+def _choose_column(table: ListTable, name: str, candidates: list[_Candidate]) -> int | None:
     """Return the column that suits a field best. Ask if there are two, or if the only one is in doubt."""
-    usable = [(title, at) for title, at in candidates if not title.remark or _may_have_remark(table, name, title, at)]
-    filled = [(title, at) for title, at in usable if table.sample(at)]
-    fitting = [(title, at) for title, at in filled if table.can_hold(at, name)]
+    usable = [candidate for candidate in candidates if _is_remark_harmless(table, candidate)]
+    filled = [candidate for candidate in usable if table.sample(candidate.column)]
+    fitting = [candidate for candidate in filled if table.can_hold(candidate.column, name)]
     if not fitting:
-        _ask_if_doubtful(table, name, [at for _, at in filled or candidates if table.sample(at)])
+        doubtful = [candidate.column for candidate in filled or candidates if table.sample(candidate.column)]
+        _ask_if_doubtful(table, name, doubtful)
         is_empty_column = usable and not filled
-        return usable[0][1] if is_empty_column and name not in _NEVER_EMPTY else None
+        return usable[0].column if is_empty_column and name not in _NEVER_EMPTY else None
 
-    best = min(title.order for title, _ in fitting)
-    places = [at for title, at in fitting if title.order == best]
-    if any(table.column(at) != table.column(places[0]) for at in places[1:]):
-        cause = _("These columns mean the same, but differ: {columns}.", columns=table.quote_columns(places))
-        raise ColumnQuestion(cause, table, name if name in COLUMN_NAMES else IGNORE, places)
-    return places[0]
+    best = min(candidate.title.order for candidate in fitting)
+    indexes = [index for title, index in fitting if title.order == best]
+    if any(table.column(index) != table.column(indexes[0]) for index in indexes[1:]):
+        cause = _("These columns mean the same, but differ: {columns}.", columns=table.quote_columns(indexes))
+        raise ColumnQuestion(cause, table, name if name in COLUMN_NAMES else IGNORE, indexes)
+    return indexes[0]
 
 
-def _ask_if_doubtful(table: ListTable, name: str, places: list[int]) -> None:
+def _ask_if_doubtful(table: ListTable, name: str, indexes: list[int]) -> None:
     """Ask about a name that holds only numbers, or a unit such as "Unit (purchase)"."""
     if name == "per":
-        places = [at for at in places if table.has_brackets(at)]
-    if places and name in ("name", "per"):
+        indexes = [index for index in indexes if table.has_brackets(index)]
+    if indexes and name in ("name", "per"):
         cause = _(
             "It is not clear that {columns} holds the {name}.",
-            columns=table.quote_columns(places),
+            columns=table.quote_columns(indexes),
             name=COLUMN_NAMES[name],
         )
-        raise ColumnQuestion(cause, table, name, places)
+        raise ColumnQuestion(cause, table, name, indexes)
 
 
-def _may_have_remark(table: ListTable, name: str, title: FieldTitle, at: int) -> bool:
-    """A remark such as "(supplier)" may make a code or a unit someone else's. It cannot spoil a text."""
+def _is_remark_harmless(table: ListTable, candidate: _Candidate) -> bool:
+    """Return whether the title has no remark that matters. "(supplier)" may make a code or a unit someone else's."""
+    title, index = candidate
+    name = title.field
+    if not title.remark:
+        return True
     if name == "tare":
-        return table.has_brackets(at) or word_key(title.remark[0]) in word_meanings("units")
-    return name == "shelf_life" or (name in _TEXTS and table.has_brackets(at))
+        return table.has_brackets(index) or word_key(title.remark[0]) in word_meanings("units")
+    return name == "shelf_life" or (name in _TEXT_FIELDS and table.has_brackets(index))
 
 
-def _code_among_barcodes(layout: TableLayout, candidates: dict[str, list[Candidate]]) -> int:
+def _code_among_barcodes(layout: TableLayout, candidates: dict[str, list[_Candidate]]) -> int:
     """Take the barcode for the code, as tills do that have no other number. Else ask for the code."""
     table = layout.table
-    numbers = [at for at in layout.unexplained_columns() if table.can_hold(at, "code")]
-    for _rank, at in candidates.get("ean", []):
-        if at in numbers:
-            return at
+    numbers = [index for index in layout.unexplained_columns() if table.can_hold(index, "code")]
+    for _title, index in candidates.get("ean", []):
+        if index in numbers:
+            return index
     if not any(table.header):
-        first_row = table.rows[0][1][:_CELLS_SHOWN]
+        first_row = table.rows[0][1][:_MAX_CELLS_SHOWN]
         cause = _(
             "The file has no header row. Say by their position which columns are the code, name and price: {cells}.",
             cells=", ".join(f'{position} "{cells.shorten(cell)}"' for position, cell in enumerate(first_row, 1)),
         )
-    elif titled := [at for _, at in candidates.get("code", []) if table.sample(at)]:
+    elif titled := [index for _title, index in candidates.get("code", []) if table.sample(index)]:
         cause = _("Codes must be digits, and those under {columns} are not.", columns=table.quote_columns(titled))
     else:
         cause = _(
@@ -204,29 +222,30 @@ def _code_among_barcodes(layout: TableLayout, candidates: dict[str, list[Candida
     raise ColumnQuestion(cause, table, "code", numbers or range(len(table.header)))
 
 
-def _measure(table: ListTable, name: str, at: int) -> str:
+def _read_measure(table: ListTable, name: str, index: int) -> str:
     """Return the unit that the title of a tare or a shelf life names."""
     known = word_meanings(_MEASURES[name])
-    if titles := [title for title in read_title(table.header[at]) if title.field == name]:
+    if titles := [title for title in read_title(table.header[index]) if title.field == name]:
         remark = list(titles[0].remark)
     else:  # staff have named the column
-        remark = [word for word in split_words(table.header[at]) if word_key(word) in known]
-    if not remark or not table.sample(at):
+        remark = [word for word in split_words(table.header[index]) if word_key(word) in known]
+    if not remark or not table.sample(index):
         return ""
     measure = known.get(word_key(remark[0])) if len(remark) == 1 else None
     if measure is None or (name == "tare" and measure not in ("g", "kg", "lb", "oz")):
         cause = _(
-            '"{remark}" in the column "{title}" is not understood.', remark=" ".join(remark), title=table.column_key(at)
+            '"{remark}" in the column "{title}" is not understood.',
+            remark=" ".join(remark),
+            title=table.column_key(index),
         )
-        raise ColumnQuestion(cause, table, IGNORE, [at])
+        raise ColumnQuestion(cause, table, IGNORE, [index])
     return measure
 
 
-# JOINED from kiosk/catalog/lists/checks.py:
-# Asks about what could make a table mean something else than its titles say.
+# Checks for what could make a table mean something else than its titles say
 
 
-def check_table(table: ListTable, free: list[int], currency: str) -> None:
+def _check_table(table: ListTable, free: list[int], currency: str) -> None:
     """Refuse a table that is no single price list. `free` are the columns that staff have not named."""
     repeated = [title for title in table.header if title.strip() and table.header.count(title) > 1]
     has_codes = any(found.field == "code" for title in repeated for found in read_title(title))
@@ -235,31 +254,31 @@ def check_table(table: ListTable, free: list[int], currency: str) -> None:
     _refuse_sales(table, free)
 
 
-def check_layout(layout: TableLayout, currency: str) -> None:
-    """Raise a Question if a column that is not imported may matter."""
+def _check_layout(layout: TableLayout, currency: str) -> None:
+    """Raise a ColumnQuestion if a column that is not imported may matter."""
     _ask_about_code(layout)
     _ask_about_quantity(layout)
     _ask_about_validity(layout)
     _ask_about_on_sale(layout)
     _ask_about_units(layout, currency)
-    _ask_about_rest(layout)
+    _ask_about_missing_fields(layout)
 
 
 def _refuse_sales(table: ListTable, free: list[int]) -> None:
     """Refuse a list of sales. It has codes and prices too, but they are old, and may be marked down."""
     found: dict[str, int] = {}
-    for at in free:
-        title = re.split(r"[(（\[]", table.header[at])[0]
+    for index in free:
+        title = re.split(r"[(（\[]", table.header[index])[0]
         if kind := meaning_of("sales", title):
-            found[kind] = at
+            found[kind] = index
     if "takings" in found or {"when", "amount"} <= found.keys():
-        at = found["takings"] if "takings" in found else found["when"]
+        index = found["takings"] if "takings" in found else found["when"]
         cause = _(
             'This looks like a list of sales, as it has {columns}. If it is a price list, have "{title}" ignored.',
             columns=table.quote_columns(found.values()),
-            title=table.column_key(at),
+            title=table.column_key(index),
         )
-        raise ColumnQuestion(cause, table, IGNORE, [at])
+        raise ColumnQuestion(cause, table, IGNORE, [index])
 
 
 def _ask_about_code(layout: TableLayout) -> None:
@@ -268,52 +287,56 @@ def _ask_about_code(layout: TableLayout) -> None:
     (code,) = layout.fields["code"]
     if code in layout.answered or fold(table.header[code]) not in word_list("codes", "weak"):
         return
-    for at in layout.unexplained_columns():
-        has_hint = any(hint in fold(table.header[at]) for hint in word_list("codes", "hints"))
-        if has_hint and table.can_hold(at, "code") and table.column(at) != table.column(code):
+    for index in layout.unexplained_columns():
+        has_hint = any(hint in fold(table.header[index]) for hint in word_list("codes", "hints"))
+        if has_hint and table.can_hold(index, "code") and table.column(index) != table.column(code):
             cause = _(
-                "Which of these is the number that the till knows: {columns}?", columns=table.quote_columns([code, at])
+                "Which of these is the number that the till knows: {columns}?",
+                columns=table.quote_columns([code, index]),
             )
-            raise ColumnQuestion(cause, table, "code", [code, at])
+            raise ColumnQuestion(cause, table, "code", [code, index])
 
 
 def _ask_about_quantity(layout: TableLayout) -> None:
     """Ask about "Potatoes, 2.5, kg, 3.99" under "Name, Qty, Unit, Price", which may be the price of a bag."""
     table = layout.table
     amounts = layout.fields.get("quantity", []) + layout.fields.get("content", [])
-    before_unit = [at for at in amounts if layout.fields.get("per") == [at + 1]]
-    after_unit = [at for at in amounts if layout.fields.get("per") == [at - 1] and layout.meaning(at + 1) == "price"]
-    for at in before_unit + after_unit + layout.fields.get("price_quantity", []):
-        figures = (cell for cell in table.column(at) if re.fullmatch(r"[\d.,]+", cell))
+    beside_unit = []
+    for index in amounts:
+        neighbours = (layout.meaning(index - 1), layout.meaning(index + 1))
+        if neighbours == ("per", "price") or layout.meaning(index + 1) == "per":
+            beside_unit.append(index)
+    for index in beside_unit + layout.fields.get("price_quantity", []):
+        figures = (cell for cell in table.column(index) if re.fullmatch(r"[\d.,]+", cell))
         if layout.prices and any(not re.fullmatch(r"[01]([.,]0*)?", cell) for cell in figures):
             cause = _(
                 'The prices may be for the amounts under "{title}". If each is for one unit, have that column ignored.',
-                title=table.column_key(at),
+                title=table.column_key(index),
             )
-            raise ColumnQuestion(cause, table, IGNORE, [at])
+            raise ColumnQuestion(cause, table, IGNORE, [index])
 
 
 def _ask_about_validity(layout: TableLayout) -> None:
-    for at in layout.fields.get("validity", []):
-        if layout.prices and layout.table.sample(at):
+    for index in layout.fields.get("validity", []):
+        if layout.prices and layout.table.sample(index):
             cause = _(
                 'An import holds at once, whatever the dates under "{title}" say. If that is right, have them ignored.',
-                title=layout.table.column_key(at),
+                title=layout.table.column_key(index),
             )
-            raise ColumnQuestion(cause, layout.table, IGNORE, [at])
+            raise ColumnQuestion(cause, layout.table, IGNORE, [index])
 
 
 def _ask_about_on_sale(layout: TableLayout) -> None:
     """Ask about a column "On sale" that says no, which may mean either "not sold" or "not reduced"."""
     table = layout.table
-    for at in layout.fields.get("status_or_offer", []):
-        meanings = {meaning_of("cells", cell) if cell else "blank" for cell in table.column(at)}
+    for index in layout.fields.get("status_or_offer", []):
+        meanings = {meaning_of("cells", cell) if cell else "blank" for cell in table.column(index)}
         if meanings & {"no", "off_sale"} or meanings == {"yes", "blank"}:
             cause = _(
                 'Does "{title}" say which products are sold? If it only marks offers, have it ignored.',
-                title=table.column_key(at),
+                title=table.column_key(index),
             )
-            raise ColumnQuestion(cause, table, "status", [at])
+            raise ColumnQuestion(cause, table, "status", [index])
 
 
 def _ask_about_units(layout: TableLayout, currency: str) -> None:
@@ -321,29 +344,29 @@ def _ask_about_units(layout: TableLayout, currency: str) -> None:
     if not layout.prices or "per" in layout.fields or any(price.unit for price in layout.prices):
         return
     table = layout.table
-    for at in layout.unexplained_columns():
-        is_shipping = any(meaning_of("other_units", word) for word in split_words(table.header[at]))
-        is_purchase = "cost" in read_price_title(table.header[at], currency).tags
-        if not (is_shipping or is_purchase) and table.is_mostly(at, lambda cell: unit_or_none(cell, currency)):
+    for index in layout.unexplained_columns():
+        is_shipping = any(meaning_of("other_units", word) for word in split_words(table.header[index]))
+        is_purchase = Tag.COST in read_price_title(table.header[index], currency).tags
+        if not (is_shipping or is_purchase) and table.is_mostly(index, lambda cell: unit_or_none(cell, currency)):
             cause = _(
                 "It is not clear that {columns} holds the {name}.",
-                columns=table.quote_columns([at]),
+                columns=table.quote_columns([index]),
                 name=COLUMN_NAMES["per"],
             )
-            raise ColumnQuestion(cause, table, "per", [at])
+            raise ColumnQuestion(cause, table, "per", [index])
 
 
-def _ask_about_rest(layout: TableLayout) -> None:
+def _ask_about_missing_fields(layout: TableLayout) -> None:
     """Ask if the table has no price or no name, while a column that could be it is unexplained."""
     table = layout.table
-    figures = [at for at in layout.unexplained_columns() if table.is_mostly(at, cells.is_amount)]
+    figures = layout.unexplained_figures()
     if figures and not layout.prices:
         cause = _(
             "No column is known as the price. Is it one of these: {columns}? If not, have them ignored.",
             columns=table.quote_columns(figures),
         )
         raise ColumnQuestion(cause, table, "price", figures)
-    texts = [at for at in layout.unexplained_columns() if at not in figures and table.can_hold(at, "name")]
+    texts = [index for index in layout.unexplained_columns() if index not in figures and table.can_hold(index, "name")]
     if texts and not table.is_recognised and "name" not in layout.fields:
         cause = _(
             "No column is known as the name. Is it one of these: {columns}? If not, have them ignored.",

@@ -1,12 +1,12 @@
-"""Where a table has each field; and the questions and answers by which staff settle what is unclear."""
+"""Record which column of a table holds which field, and the questions and answers that settle what is unclear."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from kiosk.catalog.cells import fold
+from kiosk.catalog.cells import fold, is_amount
 from kiosk.catalog.fields import IGNORE
 from kiosk.catalog.lists.tables import ListTable
-from kiosk.catalog.lists.vocabulary import PriceTitle, PriceUnit, names_cost, unit_or_none
+from kiosk.catalog.lists.vocabulary import PriceTitle, PriceUnit, Tag, names_cost, unit_or_none
 from kiosk.errors import UserError
 from kiosk.messages import _, join_messages
 
@@ -33,7 +33,7 @@ class Answers:
 
 
 class ColumnQuestion(UserError):
-    """A refusal that staff can answer, by saying which of the `candidates` is the `wanted` field."""
+    """A refusal that staff can answer, by saying which of the `candidates` holds the field `field_name`."""
 
     def __init__(self, cause: str, table: ListTable, wanted: str, candidates: Sequence[int]) -> None:
         self.cause = join_messages(" ", [_('On the sheet "{sheet}":', sheet=table.sheet) if table.sheet else "", cause])
@@ -41,7 +41,9 @@ class ColumnQuestion(UserError):
         self.field_name = wanted
         self.candidates = candidates
         # These must not be suggested as the price, though staff may insist.
-        self.cost_columns = frozenset(at for at in candidates if wanted == "price" and names_cost(table.header[at]))
+        self.cost_columns = frozenset(
+            index for index in candidates if wanted == "price" and names_cost(table.header[index])
+        )
         placeholder = "HEADER" if any(table.header) else "POSITION"
         key = table.column_key(candidates[0]) if len(candidates) == 1 and not self.cost_columns else placeholder
         advice = _(
@@ -70,7 +72,9 @@ def column_error(cause: str, title: str) -> RowError:
 
 @dataclass(frozen=True)
 class PriceColumn:
-    at: int
+    """A column whose title names a price."""
+
+    index: int
     title: PriceTitle
     branch: str = ""  # where `tills.toml` says that the title names one
 
@@ -80,11 +84,13 @@ class PriceColumn:
 
     @property
     def is_in_cents(self) -> bool:
-        return "cents" in self.title.tags
+        return Tag.CENTS in self.title.tags
 
 
 @dataclass
 class TableLayout:
+    """What each column of a table means, as indexes by field."""
+
     table: ListTable
     fields: dict[str, list[int]] = field(default_factory=dict)
     prices: list[PriceColumn] = field(default_factory=list)  # several only if each row fills one of them
@@ -94,18 +100,27 @@ class TableLayout:
     answered: dict[int, str] = field(default_factory=dict)
     ignored: set[int] = field(default_factory=set)  # by staff's answer, or by what is known of the till
 
-    def meaning(self, at: int) -> str | None:
-        if any(price.at == at for price in self.prices):
+    def meaning(self, index: int) -> str | None:
+        """Return the field that a column holds, IGNORE if it is to be ignored, or None if it is not known."""
+        if any(price.index == index for price in self.prices):
             return "price"
-        return next(
-            (name for name, places in self.fields.items() if at in places), IGNORE if at in self.ignored else None
-        )
+        for name, indexes in self.fields.items():
+            if index in indexes:
+                return name
+        return IGNORE if index in self.ignored else None
 
     def unexplained_columns(self) -> list[int]:
         """Return the columns that hold something, and have no meaning."""
-        return [at for at in range(len(self.table.header)) if self.meaning(at) is None and self.table.sample(at)]
+        return [
+            index for index in range(len(self.table.header)) if self.meaning(index) is None and self.table.sample(index)
+        ]
+
+    def unexplained_figures(self) -> list[int]:
+        """Return those of them that mostly hold figures, and so could be a price."""
+        return [index for index in self.unexplained_columns() if self.table.is_mostly(index, is_amount)]
 
     def cell(self, row: list[str], name: str) -> str:
+        """Return a row's cell for a field, or "" if the table lacks that field."""
         return row[self.fields[name][0]] if name in self.fields else ""
 
 
@@ -115,20 +130,20 @@ def answered_columns(table: ListTable, saved: Answers, given: Answers) -> dict[i
     earlier = find_named_columns(table, saved.columns, by_position=not any(table.header))
     now = find_named_columns(table, given.columns, by_position=True)
     replaced = set(now.values()) - {IGNORE, *REPEATABLE_FIELDS}
-    return {at: name for at, name in earlier.items() if name not in replaced} | now
+    return {index: name for index, name in earlier.items() if name not in replaced} | now
 
 
 def find_named_columns(table: ListTable, columns: Mapping[str, str], by_position: bool) -> dict[int, str]:
     """Find the columns that are named by their title or, counting from 1, their position."""
-    places: dict[int, str] = {}
+    indexes: dict[int, str] = {}
     for key, name in columns.items():
         if key.isdecimal():
             continue
         # "Price (€)" and "Price ($)" fold alike, so an exact title comes first.
-        exact = [at for at, title in enumerate(table.header) if title.split() == key.split()]
-        alike = [at for at, title in enumerate(table.header) if fold(key) and fold(title) == fold(key)]
-        places |= dict.fromkeys(exact or alike, name)
+        exact = [index for index, title in enumerate(table.header) if title.split() == key.split()]
+        alike = [index for index, title in enumerate(table.header) if fold(key) and fold(title) == fold(key)]
+        indexes |= dict.fromkeys(exact or alike, name)
     if by_position:
         numbered = ((int(key) - 1, name) for key, name in columns.items() if key.isdecimal())
-        places |= {at: name for at, name in numbered if 0 <= at < len(table.header)}
-    return places
+        indexes |= {index: name for index, name in numbered if 0 <= index < len(table.header)}
+    return indexes

@@ -1,4 +1,4 @@
-"""Works out what a price list changes, and which of its rows are bad or must be held."""
+"""Read a price list, and work out what it changes and which of its rows are bad or must be held. Nothing is saved."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
@@ -6,10 +6,10 @@ from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 
+from kiosk.catalog.cells import MAX_LISTED
 from kiosk.catalog.lists.columns import find_layout, is_header
 from kiosk.catalog.lists.layout import Answers, RowError, TableLayout, find_named_columns
-from kiosk.catalog.lists.row_prices import MissingUnit, PriceReader, UnknownUnit
-from kiosk.catalog.lists.rows import RowReader
+from kiosk.catalog.lists.rows import MissingUnit, PriceReader, RowReader, UnknownUnit
 from kiosk.catalog.lists.sheets import MAX_ROWS, read_sheet_bytes, read_sheets, too_many_rows_error
 from kiosk.catalog.lists.tables import find_tables, read_fixed_width
 from kiosk.catalog.sellable import describe_leap, describe_till_conflict, find_till_conflicts, is_leap
@@ -20,12 +20,13 @@ from kiosk.selling.product import Product
 from kiosk.settings.schema import Settings
 
 MAX_TABLES = 200  # sheets, and headers within them
-MAX_PROBLEMS_SHOWN = 30
 FEW_PROBLEMS = 4  # more than this, and more than there are good rows, put the whole file in doubt
 
 
 @dataclass(frozen=True, order=True)
 class RowLocation:
+    """Where a row stands in its file."""
+
     table: int
     line: int
     sheet: str = field(compare=False)
@@ -38,7 +39,7 @@ class RowLocation:
 
 @dataclass(frozen=True)
 class RowProblem:
-    """A row that changes nothing."""
+    """A row that is not imported, with the cause."""
 
     location: RowLocation
     cause: str
@@ -56,14 +57,18 @@ class RowProblem:
 
 @dataclass(frozen=True)
 class ImportOptions:
+    """How a price list is applied to the catalog."""
+
     replace_all: bool = False  # take absent products off sale
     accepted_leaps: Collection[Product] | bool = False  # those whose price may leap, or True for all
     skips_bad_rows: bool = False
-    branch: str | None = None
+    branch: str | None = None  # whose prices these are, if not the whole chain's
 
 
 @dataclass
 class ImportChanges:
+    """What a price list would do to the catalog."""
+
     added: list[Product] = field(default_factory=list)
     changed: list[Product] = field(default_factory=list)
     unchanged: list[Product] = field(default_factory=list)
@@ -72,8 +77,8 @@ class ImportChanges:
     problems: list[RowProblem] = field(default_factory=list)
     before: dict[str, Product] = field(default_factory=dict)  # by code
     mentioned: set[int] = field(default_factory=set)  # the code of every row
-    unknown_units: list[str] = field(default_factory=list)
-    lacks_unit: bool = False
+    unknown_units: list[str] = field(default_factory=list)  # words that staff can explain
+    lacks_unit: bool = False  # staff can give one for the whole file
 
     @property
     def good_rows(self) -> int:
@@ -96,7 +101,7 @@ class ImportChanges:
 
 
 @dataclass
-class _Rows:
+class _ParsedRows:
     """What the rows say, by the number of their code."""
 
     listed: dict[int, tuple[RowLocation, Product]] = field(default_factory=dict)
@@ -105,6 +110,8 @@ class _Rows:
 
 
 class PriceList:
+    """A file that has been split into tables. `compare` reads its rows against the catalog."""
+
     def __init__(
         self,
         file: Path,
@@ -125,10 +132,10 @@ class PriceList:
         self._settings = settings
         self._overrides_units = overrides_units
 
-        recognises = partial(is_header, answers=(self.saved, self.given), currency=settings.store.currency)
+        is_header_row = partial(is_header, answers=(self.saved, self.given), currency=settings.store.currency)
         data = read_sheet_bytes(file) if data is None else data
-        sheets = read_sheets(self.path, data, code_page, recognises, read_fixed_width)
-        tables = list(islice(find_tables(sheets, recognises, settings.scale.unit), MAX_TABLES + 1))
+        sheets = read_sheets(self.path, data, code_page, is_header_row, read_fixed_width)
+        tables = list(islice(find_tables(sheets, is_header_row, settings.scale.unit), MAX_TABLES + 1))
         if len(tables) > MAX_TABLES:
             raise UserError(
                 _("{path} has over {most} tables, the limit for a price list.", path=self.path, most=MAX_TABLES)
@@ -148,7 +155,7 @@ class PriceList:
 
     @cached_property
     def layouts(self) -> list[TableLayout]:
-        """The tables that are imported. Raises a Question while one of them is unclear."""
+        """The layouts of the tables that are imported. It raises a ColumnQuestion while one is unclear."""
         if not self.tables:
             raise UserError(_("{path} has a header but no products.", path=self.path))
         currency = self._settings.store.currency
@@ -163,22 +170,24 @@ class PriceList:
 
     @property
     def ignored_columns(self) -> list[str]:
+        """The keys of the columns that hold something and are not understood."""
         titled = (layout for layout in self.layouts if not layout.table.till.widths)
         return list(
-            dict.fromkeys(layout.table.column_key(at) for layout in titled for at in layout.unexplained_columns())
+            dict.fromkeys(layout.table.column_key(index) for layout in titled for index in layout.unexplained_columns())
         )
 
     @property
     def ignored_sheets(self) -> list[str]:
+        """The names of the sheets that are not imported, as they have no prices."""
         used = {layout.table.sheet for layout in self.layouts}
         return list(dict.fromkeys(table.sheet for table in self.tables if table.sheet not in used))
 
     def compare(self, present: list[Product], options: ImportOptions) -> ImportChanges:
-        """Compare the list with the catalog."""
+        """Return what the list would change among the `present` products, which include those off sale."""
         # The barcode cannot tell 101 from 00101, and spreadsheets drop the zeros, so they are one product.
         known = {int(product.code): product for product in present}
         changes = ImportChanges(before={product.code: product for product in present})
-        rows = self._read(known, changes)
+        rows = self._parse_rows(known, changes)
         listed = rows.listed
         if options.accepted_leaps is not True:
             _hold_leaps(known, listed, options.accepted_leaps or (), changes)
@@ -191,9 +200,9 @@ class PriceList:
         withdrawn = {int(product.code): product for product in changes.withdrawn}
         changes.not_for_sale = len(rows.off_sale - staying - withdrawn.keys())
         changes.mentioned = staying | rows.off_sale
-        self._hold_mistaken(known | withdrawn, listed, changes)
+        self._hold_till_conflicts(known | withdrawn, listed, changes)
 
-        for number, (_line, new) in listed.items():
+        for number, (_location, new) in listed.items():
             if number not in known:
                 changes.added.append(new)
             elif new == known[number]:
@@ -208,7 +217,7 @@ class PriceList:
         lines = [_("Nothing was changed, because of these lines in {path}:", path=self.path)]
         lines += [join_messages("", ["  ", line]) for line in describe_row_problems(changes.problems)]
         if len(changes.leaps) < len(changes.problems) and self.ignored_columns:
-            columns = ", ".join(self.ignored_columns[:MAX_PROBLEMS_SHOWN])
+            columns = ", ".join(self.ignored_columns[:MAX_LISTED])
             lines.append(_("Columns that are not used: {columns}. --column says what one is.", columns=columns))
         if changes.leaps:
             lines.append(_("If those prices are meant, add --accept-leaps, or import the list on the staff screens."))
@@ -216,7 +225,7 @@ class PriceList:
             lines.append(_("--skip-bad-rows imports the other rows."))
         return UserError(join_messages("\n", lines))
 
-    def _rows(self) -> Iterator[tuple[RowReader, RowLocation, list[str]]]:
+    def _product_rows(self) -> Iterator[tuple[RowReader, RowLocation, list[str]]]:
         for number, layout in enumerate(self.layouts):
             prices = PriceReader(layout, self._settings, self.saved, self.given, self._overrides_units)
             reader = RowReader(layout, self._settings, prices)
@@ -224,56 +233,58 @@ class PriceList:
                 if not reader.is_blank(row):
                     yield reader, RowLocation(number, line, layout.table.sheet), row
 
-    def _read(self, known: dict[int, Product], changes: ImportChanges) -> _Rows:
+    def _parse_rows(self, known: dict[int, Product], changes: ImportChanges) -> _ParsedRows:
         """Read every row, and note the bad ones in `changes`."""
-        rows = _Rows()
-        first_places: dict[int, RowLocation] = {}
-        for reader, place, row in self._rows():
-            code = reader.code(row, known)
+        rows = _ParsedRows()
+        first_locations: dict[int, RowLocation] = {}
+        for reader, location, row in self._product_rows():
+            code = reader.read_code(row, known)
             try:
                 if not reader.is_on_sale(row):  # whatever else is wrong with such a row does no harm
-                    rows.off_sale |= {int(code)} if code else set()
+                    if code:
+                        rows.off_sale.add(int(code))
                     continue
                 if not code:
                     reader.require_code(row)
                 number = int(code)
-                first_place = first_places.setdefault(number, place)
-                new = reader.product(place.line, row, code, known.get(number))
-                if first_place is place:
-                    rows.listed[number] = place, new
-                elif number not in rows.listed or not _is_repeated(rows.listed[number], place, new):
-                    raise ValueError(_("the code {code} is also on {place}", code=code, place=str(first_place)))
+                first_location = first_locations.setdefault(number, location)
+                new = reader.read_product(location.line, row, code, known.get(number))
+                if first_location is location:
+                    rows.listed[number] = location, new
+                elif number not in rows.listed or not _is_repeated(rows.listed[number], location, new):
+                    raise ValueError(_("the code {code} is also on {place}", code=code, place=str(first_location)))
             except ValueError as error:
                 screen_cause = error.screen_message if isinstance(error, RowError) else ""
-                changes.problems.append(RowProblem(place, str(error), code, screen_cause=screen_cause))
+                changes.problems.append(RowProblem(location, str(error), code, screen_cause=screen_cause))
                 changes.lacks_unit |= isinstance(error, MissingUnit)
-                if isinstance(error, UnknownUnit) and error.word not in changes.unknown_units[:MAX_PROBLEMS_SHOWN]:
+                if isinstance(error, UnknownUnit) and error.word not in changes.unknown_units[:MAX_LISTED]:
                     changes.unknown_units.append(error.word)
                 if code:
                     rows.listed.pop(int(code), None)  # of two rows that disagree, neither is believed
                 else:
                     rows.names_without_code.add(" ".join(reader.layout.cell(row, "name").split()))
-        del changes.unknown_units[MAX_PROBLEMS_SHOWN:]
+        del changes.unknown_units[MAX_LISTED:]
         return rows
 
-    def _hold_mistaken(
+    def _hold_till_conflicts(
         self, known: dict[int, Product], listed: dict[int, tuple[RowLocation, Product]], changes: ImportChanges
     ) -> None:
         """Hold the rows that the till would take for a product with another price, until no such row is left."""
         while True:
-            catalog = known | {number: product for number, (_, product) in listed.items()}
-            mistaken = find_till_conflicts(self._settings, catalog.values())
-            if not (codes := [code for code in mistaken if int(code) in listed]):
+            catalog = known | {number: product for number, (_location, product) in listed.items()}
+            conflicts = find_till_conflicts(self._settings, catalog.values())
+            codes = [code for code in conflicts if int(code) in listed]
+            if not codes:
                 return
             for code in codes:
-                place, _ = listed.pop(int(code))
-                changes.problems.append(RowProblem(place, describe_till_conflict(mistaken[code]), code))
+                location, _product = listed.pop(int(code))
+                changes.problems.append(RowProblem(location, describe_till_conflict(conflicts[code]), code))
 
 
-def _is_repeated(first: tuple[RowLocation, Product], place: RowLocation, new: Product) -> bool:
-    """Whether a row only says again what an earlier one said. Another sheet may have fewer columns."""
-    first_place, product = first
-    if first_place.table == place.table:
+def _is_repeated(first: tuple[RowLocation, Product], location: RowLocation, new: Product) -> bool:
+    """Return whether a row only says again what an earlier one said. Another sheet may have fewer columns."""
+    first_location, product = first
+    if first_location.table == location.table:
         return new == product
     return (new.name, new.price, new.per) == (product.name, product.price, product.per)
 
@@ -284,11 +295,12 @@ def _hold_leaps(
     accepted: Collection[Product],
     changes: ImportChanges,
 ) -> None:
+    """Move the rows whose price leaps from `listed` to the problems, unless staff have accepted that very price."""
     accepted_prices = {(product.code, product.price, product.per) for product in accepted}
-    for number, (place, new) in list(listed.items()):
+    for number, (location, new) in list(listed.items()):
         old = known.get(number)
         if old and is_leap(old, new.price, new.per) and (new.code, new.price, new.per) not in accepted_prices:
-            changes.problems.append(RowProblem(place, describe_leap(old, new), new.code, new))
+            changes.problems.append(RowProblem(location, describe_leap(old, new), new.code, leap=new))
             del listed[number]
 
 
@@ -300,25 +312,25 @@ def describe_row_problems(problems: list[RowProblem], for_screen: bool = False) 
     lines: list[str] = []
     described = 0
     for problem in problems:
-        if len(lines) == MAX_PROBLEMS_SHOWN:
+        if len(lines) == MAX_LISTED:
             lines.append(_("and {count} more", count=len(problems) - described))
             break
-        first, *alike = by_cause[problem.cause][: FEW_PROBLEMS + 1]
+        alike = by_cause[problem.cause]
         cause = problem.explain(for_screen)
-        if len(alike) < FEW_PROBLEMS:
+        if len(alike) <= FEW_PROBLEMS:
             lines.append(_("{place}: {cause}", place=str(problem.location), cause=cause))
             described += 1
-        elif problem is first:
-            count = len(by_cause[problem.cause])
+        elif problem is alike[0]:
+            count = len(alike)
             lines.append(
-                _("{place} and {count} more: {cause}", place=str(first.location), count=count - 1, cause=cause)
+                _("{place} and {count} more: {cause}", place=str(problem.location), count=count - 1, cause=cause)
             )
             described += count
     return lines
 
 
 def is_price_list(path: Path, settings: Settings) -> bool:
-    """Whether the file is one that an import understands, and that has prices or no rows."""
+    """Return whether an import understands the file, and it has prices or no rows."""
     try:
         price_list = PriceList(path, settings)
         return not price_list.tables or any(layout.prices for layout in price_list.layouts)

@@ -1,4 +1,4 @@
-"""Turns a text file or a workbook into numbered rows of text."""
+"""Turn a text file or a workbook into numbered rows of text, within limits of size and time."""
 
 import csv
 import io
@@ -23,10 +23,14 @@ MAX_UNPACKED_BYTES = 100_000_000
 MAX_ROWS = 50_000
 MAX_COLUMNS = 200
 MAX_TITLE_ROWS = 30  # how far down the header may stand
-WORKBOOK_TIMEOUT = 60
+WORKBOOK_TIMEOUT = 60  # seconds
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
 _SEPARATORS = "\t;,|，"
-_ZIP_END = b"PK\x05\x06"  # begins the last record of a zip file, which has 22 bytes
+_XLS_START = b"\xd0\xcf\x11\xe0"
+_ZIP_START = b"PK\x03\x04"
+_ZIP_END = b"PK\x05\x06"  # begins the last record of a zip file
+_ZIP_END_SIZE = 22
+_ZIP_END_COUNT_OFFSET = 10
 _COUNT_IS_IN_ZIP64 = 0xFFFF
 _CYRILLIC_WORD = re.compile("«?(?:[А-ЯЁ]?[а-яё]+|[А-ЯЁ]+)»?|[№–—€]")
 _MIN_CYRILLIC_LETTERS = 3  # two are one Chinese character
@@ -40,7 +44,9 @@ class UnreadableSheet(UserError):
 
 
 @dataclass(frozen=True)
-class Sheet:
+class RawSheet:
+    """The cells of a text file, or of one sheet of a workbook."""
+
     rows: list[Row]  # those that are not blank
     name: str = ""  # in a workbook
     separator: str = ""  # in a text file
@@ -48,7 +54,7 @@ class Sheet:
 
 
 def has_sheet_suffix(path: Path) -> bool:
-    """Judge by the name. A spreadsheet's own file beside an open one is none."""
+    """Return whether a file is named like a price list. A spreadsheet's lock file beside an open one is not."""
     return path.suffix.lower() in SUFFIXES and not path.name.startswith((".", "~"))
 
 
@@ -62,21 +68,18 @@ def read_sheets(
     data: bytes,
     code_page: str,
     is_header: Callable[[list[str]], bool],
-    read_fixed_width: Callable[[str], Sheet | None] = lambda text: None,
-) -> list[Sheet]:
-    """Return a workbook's visible sheets, or a text file as one. `path` is only for messages.
-
-    The separator of a text file is the one that shows a header; or else the one that parts the most lines.
-    """
+    read_fixed_width: Callable[[str], RawSheet | None] = lambda text: None,
+) -> list[RawSheet]:
+    """Return a workbook's visible sheets, or a text file as one. `path` is only for messages."""
     if len(data) > MAX_BYTES:
         raise UnreadableSheet(
             _("{path} is over {most_bytes} MB, the limit for a price list.", path=path, most_bytes=MAX_BYTES // 10**6)
         )
     # By either end, as one of them may be damaged.
-    is_zip = data.startswith(b"PK\x03\x04") or data[-22:].startswith(_ZIP_END)
+    is_zip = data.startswith(_ZIP_START) or data[-_ZIP_END_SIZE:].startswith(_ZIP_END)
     if is_zip:
         _check_zip(path, data)
-    if is_zip or data.startswith(b"\xd0\xcf\x11\xe0"):
+    if is_zip or data.startswith(_XLS_START):
         sheets = _read_workbook(path, data)
     else:
         text = _decode(path, data, code_page)
@@ -93,13 +96,15 @@ def too_many_rows_error(path: Path) -> UnreadableSheet:
 
 
 def _decode(path: Path, data: bytes, code_page: str) -> str:
+    """Return the text of a file that is in Unicode or in the store's code page."""
     from bs4 import UnicodeDammit
 
     logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # the rows that lost characters are named instead
     decoded = UnicodeDammit(data, user_encodings=["utf-8", code_page])
     text = decoded.unicode_markup or ""
     is_double_byte = decoded.original_encoding == code_page.lower() and len(text) < len(data)
-    if is_double_byte and (word := _find_cyrillic_word(data)):
+    word = _find_cyrillic_word(data) if is_double_byte else ""
+    if word:
         raise UnreadableSheet(
             _(
                 '{path} is not in {code_page}: it seems to hold Cyrillic, such as "{word}". Save it as UTF-8.',
@@ -125,16 +130,17 @@ def _find_cyrillic_word(data: bytes) -> str:
     return next((word for word in words if len(word) >= _MIN_CYRILLIC_LETTERS), "")
 
 
-def _read_text(path: Path, text: str, is_header: Callable[[list[str]], bool]) -> Sheet:
+def _read_text(path: Path, text: str, is_header: Callable[[list[str]], bool]) -> RawSheet:
+    """Split text into rows, by the separator that shows a header, or else by the one that splits the most lines."""
     first_rows = {}
     for separator in _SEPARATORS:
         first_rows[separator] = list(islice(_split(text, separator), MAX_TITLE_ROWS)) if separator in text else []
-        if any(is_header(cells) for _, cells in first_rows[separator]):
+        if any(is_header(cells) for _line, cells in first_rows[separator]):
             break
     else:
-        separator = max(first_rows, key=lambda tried: sum(len(cells) > 1 for _, cells in first_rows[tried]))
+        separator = max(first_rows, key=lambda tried: sum(len(cells) > 1 for _line, cells in first_rows[tried]))
     rows = list(islice(_split(text, separator, path), MAX_ROWS + MAX_TITLE_ROWS + 1))
-    return Sheet(rows, separator=separator)
+    return RawSheet(rows, separator=separator)
 
 
 def _split(text: str, separator: str, path: Path | None = None) -> Iterator[Row]:
@@ -157,21 +163,26 @@ def _split(text: str, separator: str, path: Path | None = None) -> Iterator[Row]
 
 def _has_swallowed_rows(cells: list[str], separator: str) -> bool:
     """Tell an unclosed quote from a description of several lines: the rows that it takes in have cells of figures."""
-    later_lines = (line for cell in cells for line in cell.split("\n")[1:] if separator in line)
-    return any(part.strip(' "').isdecimal() for line in later_lines for part in line.split(separator))
+    for cell in cells:
+        _first_line, *later_lines = cell.split("\n")
+        for line in later_lines:
+            if separator in line and any(part.strip(' "').isdecimal() for part in line.split(separator)):
+                return True
+    return False
 
 
-def _read_workbook(path: Path, data: bytes) -> list[Sheet]:
-    limits = MAX_ROWS + MAX_TITLE_ROWS + 1, MAX_COLUMNS
-    command = [sys.executable, "-P", str(Path(__file__).with_name("workbook.py")), *map(str, limits)]
+def _read_workbook(path: Path, data: bytes) -> list[RawSheet]:
+    """Read a workbook in a process of its own, which may run out of memory without harm."""
+    max_rows = MAX_ROWS + MAX_TITLE_ROWS + 1  # one more shows that there are too many
+    command = [sys.executable, "-P", str(Path(__file__).with_name("workbook.py")), str(max_rows), str(MAX_COLUMNS)]
     try:
-        done = subprocess.run(command, input=data, capture_output=True, timeout=WORKBOOK_TIMEOUT, check=True)
+        process = subprocess.run(command, input=data, capture_output=True, timeout=WORKBOOK_TIMEOUT, check=True)
     except subprocess.SubprocessError as error:
         raise _unreadable(path) from error
     sheets = []
-    for name, rows, labels in json.loads(done.stdout):
+    for name, rows, labels in json.loads(process.stdout):
         format_labels = {(line, column): label for line, column, label in labels}
-        sheets.append(Sheet([(line, cells) for line, cells in rows], name, format_labels=format_labels))
+        sheets.append(RawSheet([(line, cells) for line, cells in rows], name, format_labels=format_labels))
     return sheets
 
 
@@ -182,7 +193,7 @@ def _check_zip(path: Path, data: bytes) -> None:
             members = archive.infolist()
             is_too_large = sum(member.file_size for member in members) > MAX_UNPACKED_BYTES
             # A damaged entry of the zip's directory can hide those after it. Its end record says how many there are.
-            (stated_count,) = struct.unpack_from("<H", data, data.rindex(_ZIP_END) + 10)
+            (stated_count,) = struct.unpack_from("<H", data, data.rindex(_ZIP_END) + _ZIP_END_COUNT_OFFSET)
             if not is_too_large and (stated_count not in (len(members), _COUNT_IS_IN_ZIP64) or archive.testzip()):
                 raise zipfile.BadZipFile
     except Exception as error:  # zipfile raises errors of almost any type for bad bytes

@@ -1,4 +1,8 @@
-"""Applies what `tills.toml` says about particular tills."""
+"""Find the tables in a file's sheets: each header, with the rows below it and the notes around it.
+
+A table whose header is that of a till in `tills.toml` has that till's notations rewritten, so that all later steps
+need only the general rules.
+"""
 
 import re
 import tomllib
@@ -10,13 +14,16 @@ from itertools import accumulate, islice, pairwise, zip_longest
 
 from kiosk.catalog import cells
 from kiosk.catalog.cells import fold
-from kiosk.catalog.lists.sheets import MAX_COLUMNS, MAX_TITLE_ROWS, Row, Sheet
+from kiosk.catalog.lists.sheets import MAX_COLUMNS, MAX_TITLE_ROWS, RawSheet, Row
 from kiosk.catalog.lists.vocabulary import read_title
+
+SAMPLE_SIZE = 200  # cells of a column, by which its kind is judged
+_FIGURES = re.compile(r"\W*\d[\d.,' ]*\W*")
 
 
 @dataclass(frozen=True)
 class TillProfile:
-    """One till's layout. `tills.toml` explains the fields."""
+    """What is particular to one till's exports. `tills.toml` explains the fields."""
 
     name: str = ""
     signature: list[str] = field(default_factory=list)
@@ -29,30 +36,39 @@ class TillProfile:
     cells: dict[str, dict[str, str]] = field(default_factory=dict)
     replace: dict[str, list[str]] = field(default_factory=dict)
 
-    def branch_of(self, title: str) -> tuple[str, str]:
-        """Part "Price [North]" into the title proper and the branch. Other titles have no branch."""
+    def split_branch(self, title: str) -> tuple[str, str]:
+        """Split "Price [North]" into the title proper and the branch. Other titles have no branch."""
         for general in self.branches:
             if title.casefold().startswith(f"{general.casefold()} "):
                 return general, title[len(general) :].strip(" []")
         return title, ""
 
-    def tidy(self, header: list[str], rows: list[Row], weight_unit: str) -> None:
+    def normalize_rows(self, header: list[str], rows: list[Row], weight_unit: str) -> None:
         """Rewrite the till's own notations in place, so that the general rules can read them."""
-        places = {fold(title): at for at, title in enumerate(header)}
+        indexes = {fold(title): index for index, title in enumerate(header)}
+        contents = [row for _line, row in rows]
         for title, (pattern, replacement) in self.replace.items():
-            if (at := places.get(fold(title))) is not None:
-                for _, row in rows:
-                    row[at] = re.sub(pattern, replacement.replace("WEIGHT", weight_unit), row[at])
+            index = indexes.get(fold(title))
+            if index is not None:
+                for row in contents:
+                    row[index] = re.sub(pattern, replacement.replace("WEIGHT", weight_unit), row[index])
         for title, meanings in self.cells.items():
-            if (at := places.get(fold(title))) is not None:
-                for _, row in rows:
-                    row[at] = meanings.get(row[at].strip().lower(), row[at]).replace("WEIGHT", weight_unit)
-        if self.group and (group := places.get(fold(self.group))) is not None:
-            inherited = [places[fold(title)] for title in self.inherited if fold(title) in places]
-            for (_, above), (_, row) in pairwise(rows):
-                if row[group] == above[group]:
-                    for at in inherited:
-                        row[at] = row[at] or above[at]
+            index = indexes.get(fold(title))
+            if index is not None:
+                for row in contents:
+                    meaning = meanings.get(row[index].strip().lower(), row[index])
+                    row[index] = meaning.replace("WEIGHT", weight_unit)
+        if self.group and fold(self.group) in indexes:
+            inherited = [indexes[fold(title)] for title in self.inherited if fold(title) in indexes]
+            _inherit_within_groups(contents, indexes[fold(self.group)], inherited)
+
+
+def _inherit_within_groups(rows: list[list[str]], group_index: int, inherited: list[int]) -> None:
+    """Fill the empty cells of some columns from the row above, if that belongs to the same product."""
+    for above, row in pairwise(rows):
+        if row[group_index] == above[group_index]:
+            for index in inherited:
+                row[index] = row[index] or above[index]
 
 
 @cache
@@ -64,35 +80,32 @@ def load_tills() -> list[TillProfile]:
 def identify_till(header: list[str]) -> TillProfile:
     """Return the till that wrote this header, or one with no peculiarities."""
     titles = set(map(fold, header))
-    return next(
-        (till for till in load_tills() if titles >= set(map(fold, till.signature or till.widths))), TillProfile()
-    )
+    for till in load_tills():
+        signature = till.signature or till.widths
+        if titles.issuperset(map(fold, signature)):
+            return till
+    return TillProfile()
 
 
-def read_fixed_width(text: str) -> Sheet | None:
+def read_fixed_width(text: str) -> RawSheet | None:
     """Read a file of a till that writes fixed-width lines, and give it a header."""
     for till in load_tills():
         if not (till.line and re.match(till.line, text)):
             continue
         lines = [(number, line) for number, line in enumerate(text.splitlines(), 1) if line.strip("\x1a ")]
-        if all(re.match(till.line, line) for _, line in lines):
+        if all(re.match(till.line, line) for _number, line in lines):
             spans = list(pairwise(accumulate(till.widths.values(), initial=0)))
-            rows = [(number, [line[start:end] for start, end in spans]) for number, line in lines]
-            return Sheet([(0, list(till.widths)), *rows])
+            rows = [(0, list(till.widths))]
+            for number, line in lines:
+                rows.append((number, [line[start:end] for start, end in spans]))
+            return RawSheet(rows)
     return None
-
-
-# JOINED from kiosk/catalog/lists/tables.py:
-# Finds the tables in a file's sheets: each header, with the rows below it and the notes around it.
-
-
-SAMPLE_SIZE = 200  # cells of a column, by which its kind is judged
-MAX_QUOTED = 30
-_FIGURES = re.compile(r"\W*\d[\d.,' ]*\W*")
 
 
 @dataclass
 class ListTable:
+    """One header of a price list with its rows. A column is named by its index, counted from 0."""
+
     header: list[str]  # empty titles, if it has none
     rows: list[Row]  # each at least as long as the header
     sheet: str = ""  # its name, if the file has several
@@ -101,104 +114,110 @@ class ListTable:
     upper: list[str] = field(default_factory=list)  # the row above the header, which may be part of it
     is_recognised: bool = True  # its header names a code and another field
     written_width: dict[int, int] = field(default_factory=dict)  # by line, before short rows were filled up
-    format_labels: dict[tuple[int, int], str] = field(default_factory=dict)  # see Sheet
+    format_labels: dict[tuple[int, int], str] = field(default_factory=dict)  # see RawSheet
     till: TillProfile = field(default_factory=TillProfile)
     _samples: dict[int, list[str]] = field(default_factory=dict)
 
-    def column(self, at: int) -> list[str]:
-        return [row[at].strip() for _, row in self.rows]
+    def column(self, index: int) -> list[str]:
+        return [row[index].strip() for _line, row in self.rows]
 
-    def sample(self, at: int) -> list[str]:
+    def sample(self, index: int) -> list[str]:
         """Return a column's first cells that are not empty."""
-        if at not in self._samples:
-            self._samples[at] = list(islice(filter(None, (row[at].strip() for _, row in self.rows)), SAMPLE_SIZE))
-        return self._samples[at]
+        if index not in self._samples:
+            self._samples[index] = list(
+                islice(filter(None, (row[index].strip() for _line, row in self.rows)), SAMPLE_SIZE)
+            )
+        return self._samples[index]
 
-    def fill_from(self, at: int, other: int) -> None:
+    def fill_blanks_from(self, index: int, other: int) -> None:
         """Fill a column's empty cells from another column."""
         for line, row in self.rows:
-            if not row[at].strip():
-                row[at] = row[other]
-                self.format_labels[line, at] = self.format_labels.get((line, other), "")
-        self._samples.pop(at, None)
+            if not row[index].strip():
+                row[index] = row[other]
+                self.format_labels[line, index] = self.format_labels.get((line, other), "")
+        self._samples.pop(index, None)
 
-    def append_format_labels(self, at: int, currency: str) -> None:
+    def append_format_labels(self, index: int, currency: str) -> None:
         """Write after each figure of a column what its number format shows, other than the store's currency."""
         if not self.format_labels:
             return
         for line, row in self.rows:
-            if label := self.format_label(line, at, currency):
-                row[at] = f"{row[at]} {label}"
-        self._samples.pop(at, None)
+            if label := self.format_label(line, index, currency):
+                row[index] = f"{row[index]} {label}"
+        self._samples.pop(index, None)
 
-    def format_label(self, line: int, at: int, currency: str) -> str:
+    def format_label(self, line: int, index: int, currency: str) -> str:
         """Return what a cell's number format shows beside its figure, unless that is only the store's currency."""
-        label = self.format_labels.get((line, at), "")
+        label = self.format_labels.get((line, index), "")
         return label if label and cells.strip_currency(label, currency).strip(" ()[]/") else ""
 
-    def is_mostly(self, at: int, test: Callable[[str], object]) -> bool:
-        sample = self.sample(at)
-        return 2 * sum(bool(test(cell)) for cell in sample) >= len(sample)
+    def is_mostly(self, index: int, test: Callable[[str], object]) -> bool:
+        """Return whether at least half of a column's sample passes a test."""
+        sample = self.sample(index)
+        return sum(bool(test(cell)) for cell in sample) >= len(sample) / 2
 
-    def can_hold(self, at: int, name: str) -> bool:
-        """Whether a column's cells can be those of a field."""
+    def can_hold(self, index: int, name: str) -> bool:
+        """Return whether a column's cells can be those of a field."""
         if name == "code":
-            return self.is_mostly(at, cells.is_code)
+            return self.is_mostly(index, cells.is_code)
         if name in ("name", "per"):
-            return self.is_mostly(at, lambda cell: any(map(str.isalpha, cell)))
+            return self.is_mostly(index, lambda cell: any(map(str.isalpha, cell)))
         return True
 
-    def has_brackets(self, at: int) -> bool:
-        """Whether a column's title has a remark that is set apart from it."""
-        return bool(re.search(r"[(（\[/]", self.header[at]))
+    def has_brackets(self, index: int) -> bool:
+        """Return whether a column's title has a remark that is set apart from it."""
+        return bool(re.search(r"[(（\[/]", self.header[index]))
 
-    def upper_title(self, at: int) -> str:
+    def upper_title(self, index: int) -> str:
         """Return the cell above a column's title. One that is merged across columns has its text in the first."""
-        return next((cell for cell in reversed(self.upper[1 : at + 1]) if cell.strip()), "")
+        return next((cell for cell in reversed(self.upper[1 : index + 1]) if cell.strip()), "")
 
-    def quote_columns(self, places: Iterable[int]) -> str:
-        return ", ".join(f'"{self.column_key(at)}"' for at in islice(places, MAX_QUOTED))
+    def quote_columns(self, indexes: Iterable[int]) -> str:
+        """Return the columns' keys as a list for a message."""
+        return ", ".join(f'"{self.column_key(index)}"' for index in islice(indexes, cells.MAX_LISTED))
 
-    def column_key(self, at: int) -> str:
+    def column_key(self, index: int) -> str:
         """Return what an answer calls a column: its title, or its position if the title is missing or repeated."""
-        title = " ".join(self.header[at].split())
-        is_usable = title and not title.isdecimal() and self.header.count(self.header[at]) == 1
-        return title if is_usable else str(at + 1)
+        title = " ".join(self.header[index].split())
+        is_usable = title and not title.isdecimal() and self.header.count(self.header[index]) == 1
+        return title if is_usable else str(index + 1)
 
 
-def find_tables(sheets: list[Sheet], is_header: Callable[[list[str]], bool], weight_unit: str) -> Iterator[ListTable]:
+def find_tables(
+    sheets: list[RawSheet], is_header: Callable[[list[str]], bool], weight_unit: str
+) -> Iterator[ListTable]:
     """Yield the tables of all sheets. A sheet of notes has none."""
     for sheet in sheets:
-        for table in _tables_of(sheet, is_header):
-            table.sheet = sheet.name if sheets[1:] else ""
+        for table in _split_tables(sheet, is_header):
+            table.sheet = sheet.name if len(sheets) > 1 else ""
             table.separator = sheet.separator
             table.format_labels = sheet.format_labels
             table.notes = [(0, sheet.name), *table.notes]
             table.header = table.header[:MAX_COLUMNS]
             table.written_width = {line: len(row) for line, row in table.rows}
-            for _, row in table.rows:
+            for _line, row in table.rows:
                 row += [""] * (len(table.header) - len(row))
             table.till = identify_till(table.header)
-            table.till.tidy(table.header, table.rows, weight_unit)
+            table.till.normalize_rows(table.header, table.rows, weight_unit)
             yield table
 
 
-def _tables_of(sheet: Sheet, is_header: Callable[[list[str]], bool]) -> list[ListTable]:
-    """A second header, as above another category, starts a second table: its columns may be in another order."""
+def _split_tables(sheet: RawSheet, is_header: Callable[[list[str]], bool]) -> list[ListTable]:
+    """Return a sheet's tables. A second header starts a second table, as its columns may be in another order."""
     rows = sheet.rows
-    start = next((at for at, (_, row) in enumerate(rows[:MAX_TITLE_ROWS]) if is_header(row)), None)
+    start = next((index for index, (_line, row) in enumerate(rows[:MAX_TITLE_ROWS]) if is_header(row)), None)
     if start is None:
         return _unrecognised_table(rows)
     notes = [(line, cell) for line, row in rows[:start] for cell in row if cell.strip()]
     header = rows[start][1]
     body = rows[start + 1 :]
     if body and _continues_header(body[0][1], header):
-        _, remarks = body.pop(0)
+        _line, remarks = body.pop(0)
         pairs = zip_longest(header, remarks, fillvalue="")
-        header = [_with_remark(title, remark.strip(" -")) for title, remark in pairs]
+        header = [_append_remark(title, remark.strip(" -")) for title, remark in pairs]
     tables = [ListTable(header, [], notes=notes, upper=rows[start - 1][1] if start else [])]
     for line, row in body:
-        if heading := _heading(row):
+        if heading := _heading_text(row):
             notes.append((line, heading))
         elif any(cell.strip().isdecimal() for cell in row) or not is_header(row):
             tables[-1].rows.append((line, row))
@@ -210,14 +229,14 @@ def _tables_of(sheet: Sheet, is_header: Callable[[list[str]], bool]) -> list[Lis
 
 def _unrecognised_table(rows: list[Row]) -> list[ListTable]:
     """Take rows that look like products, under unknown titles or none, so that staff can name the columns."""
-    start = next((at for at, (_, row) in enumerate(rows[: MAX_TITLE_ROWS + 1]) if _may_be_product(row)), None)
+    start = next((index for index, (_line, row) in enumerate(rows[: MAX_TITLE_ROWS + 1]) if _may_be_product(row)), None)
     if start is None:
         return []
-    body = [(line, row) for line, row in rows[start:] if not _heading(row)]
+    body = [(line, row) for line, row in rows[start:] if not _heading_text(row)]
     above = rows[start - 1][1] if start else []
     header = above if sum(bool(cell.strip()) for cell in above) > 1 else [""] * len(body[0][1])
     notes = [(line, cell) for line, row in rows[:start] if row is not header for cell in row if cell.strip()]
-    notes += [(line, heading) for line, row in rows[start:] if (heading := _heading(row))]
+    notes += [(line, _heading_text(row)) for line, row in rows[start:] if _heading_text(row)]
     return [ListTable(header, body, notes=notes, is_recognised=False)]
 
 
@@ -227,7 +246,7 @@ def _may_be_product(row: list[str]) -> bool:
 
 
 def _continues_header(row: list[str], header: list[str]) -> bool:
-    """Whether the row has only remarks on the titles, such as "€/kg", and nothing under a code or a name."""
+    """Return whether a row has only remarks on the titles, such as "€/kg", and nothing under a code or a name."""
     for title, cell in zip(header, row, strict=False):
         is_identity = any(found.field in ("code", "name") for found in read_title(title))
         if cell.strip(" -") and (is_identity or _FIGURES.fullmatch(cell)):
@@ -235,11 +254,11 @@ def _continues_header(row: list[str], header: list[str]) -> bool:
     return not row[0].strip(" -")
 
 
-def _with_remark(title: str, remark: str) -> str:
+def _append_remark(title: str, remark: str) -> str:
     return f"{title} ({remark})" if remark and f"({remark})" not in title else title
 
 
-def _heading(row: list[str]) -> str:
+def _heading_text(row: list[str]) -> str:
     """Return the text of a row that is only a heading such as "Fruit", or a comment; else ""."""
     filled = list(islice(filter(None, map(str.strip, row)), 2))
     if len(filled) != 1 or filled[0][0].isdecimal():

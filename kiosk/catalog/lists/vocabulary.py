@@ -1,4 +1,11 @@
-"""Loads `words.toml`, with every word folded."""
+"""Say what the words of a price list mean: a cell's word, a unit, or the title of a column.
+
+All words are in `words.toml`, which has sections of named lists. A word's meaning is the name of the list that it
+stands in.
+
+Most titles are a known phrase and perhaps a remark, as in "Tare (g)". The title of a price is read word by word, since
+any of its words may change what the figures mean. A word that is not known is kept, and makes the column doubtful.
+"""
 
 import re
 import tomllib
@@ -6,6 +13,7 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from enum import StrEnum, auto
 from functools import cache, lru_cache
 from importlib.resources import files
 
@@ -14,49 +22,16 @@ from kiosk.catalog.cells import HAN, HAS_HAN, fold
 from kiosk.messages import _
 from kiosk.selling.units import GRAMS_PER_UNIT, Per
 
-
-def word_key(text: str) -> str:
-    """Fold a word. A sign such as "/" has no letters, and stays as it is."""
-    return fold(text) or text.strip()
-
-
-@cache
-def _sections() -> dict[str, dict[str, str]]:
-    return tomllib.loads(files(__package__).joinpath("words.toml").read_text("utf-8"))
-
-
-@cache
-def word_list(section: str, name: str) -> tuple[str, ...]:
-    return tuple(map(word_key, _sections()[section][name].split(",")))
-
-
-@cache
-def word_meanings(section: str) -> dict[str, str]:
-    """Return the name of the list that each word of a section stands in."""
-    return {word: name for name in _sections()[section] for word in word_list(section, name)}
-
-
-@lru_cache(maxsize=1024)
-def meaning_of(section: str, word: str) -> str | None:
-    return word_meanings(section).get(word_key(word))
-
-
-@cache
-def tax_rates() -> list[Decimal]:
-    """Return the usual rates of VAT, as fractions."""
-    return [Decimal(percent) / 100 for percent in _sections()["tax"]["rates"].split()]
-
-
-def list_names(section: str) -> list[str]:
-    return list(_sections()[section])
-
-
-# JOINED from kiosk/catalog/lists/units.py:
-# Units as shops write them, and exact conversion of their prices to the units that are stored.
-
-
-_GRAMS = GRAMS_PER_UNIT | {"100g": Decimal(100), "jin": Decimal(500), "liang": Decimal(50)}
-_OTHER_JIN = ("HKD", "MOP", "TWD", "MYR", "SGD")  # there a 斤 is 600 g or more
+MAX_TITLE_LENGTH = 200  # characters; a longer cell is text, not a title
+MAX_PHRASE_WORDS = 5
+_EAST_ASIAN = "\u3040-\u30ff\u3400-\u9fff"
+_TOKEN = re.compile(rf"[{_EAST_ASIAN}]+|[^\W\d_{_EAST_ASIAN}]+|\d+(?:[.,/]\d+)*|[/%¢$€£¥₹₽₺₩]")
+_OTHER_CURRENCY = re.compile(r"[$€£¥₹₽₺₩]|eur|euros?|usd|dollars?|gbp|chf|cny|rmb|元|円|jpy|pln|zł|sek|nok|dkk|czk|kr")
+_HALF = "半"
+_MAX_ENDING_LENGTH = 40
+_TWO_LETTER_PARTS = ("ek", "vk")  # other short words would split compounds by chance
+_UNIT_GRAMS = GRAMS_PER_UNIT | {"100g": Decimal(100), "jin": Decimal(500), "liang": Decimal(50)}
+_OTHER_JIN_CURRENCIES = ("HKD", "MOP", "TWD", "MYR", "SGD")  # there a 斤 is 600 g or more
 _UNIT = re.compile(r"(?:(?P<count>\d+(?:[.,]\d+)?|\d/\d|半) *)?(?P<word>\D+)")
 _SIZE = re.compile(rf"(\d[\d.,/]*)[ -]?([^\W\d{HAN}]+|[{HAN}]+)")
 _PER = re.compile(r"^[\s/(\[]*(?:(?:per|pro|je|le|la|les|au|al|el|par|por|a|à la|for)\b|l'|每)?\s*")
@@ -64,9 +39,53 @@ _PER = re.compile(r"^[\s/(\[]*(?:(?:per|pro|je|le|la|les|au|al|el|par|por|a|à l
 _ENDING = re.compile(r"(?:(?<!\d )(?:\b(?:per|pro|je) |每|[元€$£]/)(?P<unit>\d* ?[^\W\d]+)|(?:^|[(,] ?)each)[)）]?\s*$")
 
 
+# Word lists
+
+
+def word_key(text: str) -> str:
+    """Return the key by which a word is looked up. A sign such as "/" has no letters, and is its own key."""
+    return fold(text) or text.strip()
+
+
+@cache
+def _load_sections() -> dict[str, dict[str, str]]:
+    return tomllib.loads(files(__package__).joinpath("words.toml").read_text("utf-8"))
+
+
+@cache
+def word_list(section: str, name: str) -> tuple[str, ...]:
+    """Return the keys of the words in one list."""
+    return tuple(map(word_key, _load_sections()[section][name].split(",")))
+
+
+@cache
+def word_meanings(section: str) -> dict[str, str]:
+    """Return the name of the list that each word of a section stands in."""
+    return {word: name for name in _load_sections()[section] for word in word_list(section, name)}
+
+
+@lru_cache(maxsize=1024)
+def meaning_of(section: str, word: str) -> str | None:
+    """Return the name of the list of a section that has this word, or None."""
+    return word_meanings(section).get(word_key(word))
+
+
+@cache
+def tax_rates() -> list[Decimal]:
+    """Return the usual rates of VAT, as fractions."""
+    return [Decimal(percent) / 100 for percent in _load_sections()["tax"]["rates"].split()]
+
+
+def _list_names(section: str) -> list[str]:
+    return list(_load_sections()[section])
+
+
+# Units
+
+
 @dataclass(frozen=True)
 class PriceUnit:
-    """What a listed price is for."""
+    """What a listed price is for, such as 250 g or a bunch, in terms of a unit that can be stored."""
 
     per: Per | None  # None for "by weight", with no unit named
     factor: Decimal = Decimal(1)  # how many of `per` the price is for
@@ -82,7 +101,7 @@ class PriceUnit:
 
     @property
     def amount(self) -> tuple[str | None, Decimal | None]:
-        """The same for two units exactly if they are the same amount."""
+        """A value that is equal for two units exactly if they are the same amount."""
         return (self.per.unit, self.per.size * self.factor) if self.per else (None, None)
 
     def spelled_as_in(self, cell: str) -> "PriceUnit":
@@ -102,7 +121,7 @@ EACH = PriceUnit(Per.EACH)
 
 @lru_cache(maxsize=256)
 def parse_unit(cell: str, currency: str) -> PriceUnit:
-    """Read a unit such as "kg", "元/斤", "per 250 g" or "Bund". Raise ValueError if it is not one."""
+    """Return the unit that a text such as "kg", "元/斤", "per 250 g" or "Bund" names, or raise ValueError."""
     text = _PER.sub("", cells.normalize_without_currency(cell, currency)).rstrip(" )].")
     found = _UNIT.fullmatch(text)
     # A sign that is left over is another currency's.
@@ -110,19 +129,20 @@ def parse_unit(cell: str, currency: str) -> PriceUnit:
     unknown = ValueError(_('the unit "{cell}" is not known', cell=cells.clean_text(cell)))
     if not (found and name):
         raise unknown
-    count = _count(found["count"] or "1")
+    count = _parse_count(found["count"] or "1")
     if name in ("each", "piece", "by_weight"):
         if count != 1:
             raise unknown
-        if name == "by_weight":
-            return BY_WEIGHT
-        return PriceUnit(Per.EACH, word=found["word"].strip()).spelled_as_in(cell) if name == "piece" else EACH
+        if name == "piece":
+            return PriceUnit(Per.EACH, word=found["word"].strip()).spelled_as_in(cell)
+        return BY_WEIGHT if name == "by_weight" else EACH
     # Beside a lone "g" the amount is mostly in another column, as for a packet.
-    if not count or (name == "g" and not found["count"] and not re.search(r"/|每|per|pro|je", cell.lower())):
+    is_lone_gram = name == "g" and not found["count"] and not re.search(r"/|每|per|pro|je", cell.lower())
+    if not count or is_lone_gram:
         raise unknown
-    if name in ("jin", "liang") and currency in _OTHER_JIN:
+    if name in ("jin", "liang") and currency in _OTHER_JIN_CURRENCIES:
         raise ValueError(_('"{cell}" is not 500 g or 50 g in this country', cell=cells.clean_text(cell)))
-    grams = count * _GRAMS[name]
+    grams = count * _UNIT_GRAMS[name]
     per = _stored_unit(name, grams)
     return PriceUnit(per, grams / GRAMS_PER_UNIT[per.unit or "kg"] / per.size)
 
@@ -136,7 +156,7 @@ def unit_or_none(cell: str, currency: str) -> PriceUnit | None:
 
 def find_trailing_unit(text: str, currency: str) -> PriceUnit | None:
     """Return the unit with which a name, a remark or a heading ends, as in "Dill, per bunch" or "Mango (each)"."""
-    found = _ENDING.search(text[-40:].lower())
+    found = _ENDING.search(text[-_MAX_ENDING_LENGTH:].lower())
     unit = unit_or_none(found["unit"] or "each", currency) if found else None
     return unit.spelled_as_in(text) if unit and unit.per else None
 
@@ -153,17 +173,20 @@ def find_weight(text: str, currency: str) -> PriceUnit | None:
     return None
 
 
-def _count(text: str) -> Decimal | None:
-    if text == "半":
+def _parse_count(text: str) -> Decimal | None:
+    """Return the figure before a unit, or None if it is ambiguous or has no exact decimal value."""
+    if text == _HALF:
         return Decimal("0.5")
     if "/" in text:
-        return Decimal(text[0]) / int(text[2]) if text[2] in "248" else None
+        numerator, denominator = text.split("/")
+        return Decimal(numerator) / int(denominator) if denominator in ("2", "4", "8") else None
     if re.fullmatch(r"[1-9]\d*[.,]\d{3}", text):
         return None  # 1.000 g may be one gram, or a thousand
     return Decimal(text.replace(",", "."))
 
 
 def _stored_unit(name: str, grams: Decimal) -> Per:
+    """Return the unit in which the price of such a weight is stored."""
     if name in ("lb", "oz"):
         return Per.LB
     if grams == 500 or (name in ("jin", "liang") and grams != 1000):
@@ -171,19 +194,7 @@ def _stored_unit(name: str, grams: Decimal) -> Per:
     return Per.HECTOGRAM if grams <= 100 else Per.KG
 
 
-# JOINED from kiosk/catalog/lists/headers.py:
-# What the title of one column says.
-#
-# Most titles are a known phrase and perhaps a remark, as in "Tare (g)". The title of a price is read word by word, since
-# any of its words may change what the figures mean. A word that is not known is kept, and makes the column doubtful.
-
-
-MAX_TITLE = 200  # characters; a longer cell is text, not a title
-MAX_PHRASE = 5  # words
-_EAST_ASIAN = "\u3040-\u30ff\u3400-\u9fff"
-_TOKEN = re.compile(rf"[{_EAST_ASIAN}]+|[^\W\d_{_EAST_ASIAN}]+|\d+(?:[.,/]\d+)*|[/%¢$€£¥₹₽₺₩]")
-_OTHER_CURRENCY = re.compile(r"[$€£¥₹₽₺₩]|eur|euros?|usd|dollars?|gbp|chf|cny|rmb|元|円|jpy|pln|zł|sek|nok|dkk|czk|kr")
-_TWO_LETTER_PARTS = ("ek", "vk")  # other short words would split compounds by chance
+# Titles
 
 
 @dataclass(frozen=True)
@@ -196,30 +207,51 @@ class FieldTitle:
 
     @property
     def order(self) -> tuple[bool, int]:
-        """Of several titles for one field, the lowest is used."""
+        """The sort key of the titles for one field. The lowest is used."""
         return bool(self.remark), self.rank
+
+
+class Tag(StrEnum):
+    """What a word in the title of a price says. Each is a list in the section `price` of `words.toml`."""
+
+    PRICE = auto()
+    VAGUE_PRICE = auto()  # "rate"
+    SELLING_PRICE = auto()  # "retail", which needs no word for price beside it
+    SELLING = auto()
+    RIVAL = auto()  # "regular" or "new": another column may be the one that holds today
+    WEAK = auto()  # "list": it gives way to a selling or current price
+    CURRENT = auto()
+    OTHER = auto()  # an old, member's or offer price
+    COST = auto()
+    COST_PRICE = auto()  # "cost" itself, which needs no word for price beside it
+    MARGIN = auto()
+    GROSS = auto()
+    NET = auto()
+    CENTS = auto()
+    FILLER = auto()
 
 
 @dataclass(frozen=True)
 class PriceTitle:
     """A title, read as that of a price."""
 
-    tags: frozenset[str]  # the lists of `words.toml` that its words stand in
+    tags: frozenset[Tag]
     units: tuple[PriceUnit, ...]
-    other_currency: str
-    unknown: tuple[str, ...]
+    other_currency: str  # the sign or name of one that is not the store's
+    unknown: tuple[str, ...]  # the words that are in no list
 
     @property
     def names_price(self) -> bool:
-        return bool(self.tags & {"price", "selling_price"}) or ("vague_price" in self.tags and not self.unknown)
+        """Whether the title is that of any kind of price."""
+        return bool(self.tags & {Tag.PRICE, Tag.SELLING_PRICE}) or (Tag.VAGUE_PRICE in self.tags and not self.unknown)
 
     @property
     def is_selling(self) -> bool:
-        return bool(self.tags & {"selling", "selling_price"})
+        return bool(self.tags & {Tag.SELLING, Tag.SELLING_PRICE})
 
     @property
     def names_cost(self) -> bool:
-        return "cost_price" in self.tags or ("cost" in self.tags and self.names_price)
+        return Tag.COST_PRICE in self.tags or (Tag.COST in self.tags and self.names_price)
 
 
 def is_currency_name(word: str) -> bool:
@@ -227,7 +259,8 @@ def is_currency_name(word: str) -> bool:
 
 
 def split_words(title: str) -> list[str]:
-    text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", title[:MAX_TITLE]))
+    """Return a title's words, figures and signs in lower case. A capital within a word starts a new one."""
+    text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", title[:MAX_TITLE_LENGTH]))
     return _TOKEN.findall(text.lower())
 
 
@@ -235,17 +268,18 @@ def split_words(title: str) -> list[str]:
 def read_title(title: str) -> tuple[FieldTitle, ...]:
     """Return the fields that the longest known beginning of the title names. "Article" may be a code or a name."""
     tokens = split_words(title)
-    for length in range(min(len(tokens), MAX_PHRASE + 2), 0, -1):
-        if found := _titles().get(word_key("".join(tokens[:length]))):
-            remark = tuple(word for word, meaning in _phrases(tokens[length:], "remarks") if not meaning)
+    for length in range(min(len(tokens), MAX_PHRASE_WORDS + 2), 0, -1):
+        if found := _index_titles().get(word_key("".join(tokens[:length]))):
+            remark = tuple(word for word, meaning in _split_phrases(tokens[length:], "remarks") if not meaning)
             return tuple(FieldTitle(field, rank, remark) for field, rank in found)
     return ()
 
 
 @cache
-def _titles() -> dict[str, list[tuple[str, int]]]:
+def _index_titles() -> dict[str, list[tuple[str, int]]]:
+    """Return, by the key of each known title, the fields that it may name and its rank for each."""
     titles: dict[str, list[tuple[str, int]]] = {}
-    for field in list_names("titles"):
+    for field in _list_names("titles"):
         for rank, word in enumerate(word_list("titles", field)):
             titles.setdefault(word, []).append((field, rank))
     return titles
@@ -253,63 +287,74 @@ def _titles() -> dict[str, list[tuple[str, int]]]:
 
 @lru_cache(maxsize=1024)
 def read_price_title(title: str, currency: str) -> PriceTitle:
-    tags: set[str] = set()
+    """Sort every word of a title, or of a note, by what it says about a price."""
+    tags: set[Tag] = set()
     units = []
     unknown = []
     other_currency = ""
     count = ""  # a figure that waits for its unit, as in "250 g"
-    tokens = split_words(cells.strip_currency(_spaced(title), currency))
-    for word, meaning in _phrases(tokens, "price"):
-        if word[0].isdecimal() or word == "半":
-            unknown += [count] if count else []
+    tokens = split_words(cells.strip_currency(_separate_words(title), currency))
+    for word, meaning in _split_phrases(tokens, "price"):
+        if word[0].isdecimal() or word == _HALF:
+            if count:
+                unknown.append(count)
             count = word
             continue
         unit = None if meaning else unit_or_none(f"/{count}{word}", currency)
         if unit and unit.per:
             units.append(unit)
         elif meaning:
-            tags |= {meaning, "cost"} if meaning == "cost_price" else {meaning}
+            tags.add(Tag(meaning))
+            if meaning == Tag.COST_PRICE:
+                tags.add(Tag.COST)
         elif is_currency_name(word):
             other_currency = word
         else:
             unknown.append(word)
             if any(len(noun) > 3 and noun in word_key(word) for noun in word_list("price", "price")):
-                tags.add("price")  # a compound with a part that is not known
+                tags.add(Tag.PRICE)  # a compound with a part that is not known
         if count and not unit:
             unknown.append(count)
         count = ""
-    unknown += [count] if count else []
-    return PriceTitle(frozenset(tags), tuple(dict.fromkeys(units)), other_currency, tuple(unknown))
+    if count:
+        unknown.append(count)
+    return PriceTitle(
+        tags=frozenset(tags), units=tuple(dict.fromkeys(units)), other_currency=other_currency, unknown=tuple(unknown)
+    )
 
 
 def names_cost(title: str) -> bool:
-    """Whether a title has a word for what the shop pays, as "Cost" and "Einkaufspreis" do."""
-    return any(meaning in ("cost", "cost_price") for _, meaning in _phrases(split_words(_spaced(title)), "price"))
+    """Return whether a title has a word for what the shop pays, as "Cost" and "Einkaufspreis" do."""
+    return any(
+        meaning in (Tag.COST, Tag.COST_PRICE)
+        for _word, meaning in _split_phrases(split_words(_separate_words(title)), Tag.PRICE)
+    )
 
 
-def _spaced(title: str) -> str:
+def _separate_words(title: str) -> str:
     """Part the words of "unitPrice" and "price_eur", before the title loses its capitals."""
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", title[:MAX_TITLE]).replace("+", " plus ")
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", title[:MAX_TITLE_LENGTH]).replace("+", " plus ")
 
 
-def _phrases(tokens: list[str], section: str) -> Iterator[tuple[str, str | None]]:
+def _split_phrases(tokens: list[str], section: str) -> Iterator[tuple[str, str | None]]:
     """Yield each phrase, word or part of a compound with its meaning, the longest first."""
     known = word_meanings(section)
-    at = 0
-    while at < len(tokens):
-        for end in range(min(len(tokens), at + MAX_PHRASE), at, -1):
-            phrase = tokens[at:end]
-            is_plain = end == at + 1 or all(token.isalpha() for token in phrase)
-            if is_plain and (meaning := known.get(word_key("".join(phrase)))):
+    index = 0
+    while index < len(tokens):
+        for end in range(min(len(tokens), index + MAX_PHRASE_WORDS), index, -1):
+            phrase = tokens[index:end]
+            is_plain = end == index + 1 or all(token.isalpha() for token in phrase)
+            meaning = known.get(word_key("".join(phrase))) if is_plain else None
+            if meaning:
                 yield " ".join(phrase), meaning
-                at = end
+                index = end
                 break
         else:
-            yield from ((part, known.get(word_key(part))) for part in _parts(tokens[at], known))
-            at += 1
+            yield from ((part, known.get(word_key(part))) for part in _split_compound(tokens[index], known))
+            index += 1
 
 
-def _parts(word: str, known: dict[str, str]) -> list[str]:
+def _split_compound(word: str, known: dict[str, str]) -> list[str]:
     """Split a compound, or Chinese text, into known words and units. Return it whole if that cannot be done."""
     units = word_meanings("units")
     if word_key(word) in units:
@@ -321,11 +366,13 @@ def _parts(word: str, known: dict[str, str]) -> list[str]:
         for start, parts in best.items():
             part = word[start:end]
             is_long_enough = is_east_asian or len(part) > 2 or part in _TWO_LETTER_PARTS
-            if is_long_enough and (word_key(part) in known or word_key(part) in units or part == "半"):
+            if is_long_enough and (word_key(part) in known or word_key(part) in units or part == _HALF):
                 options.append([*parts, part])
         if options:
             best[end] = min(options, key=len)
     if len(word) in best:
         return best[len(word)]
     # "一号店售价" is still a price, though not one that is understood.
-    return [word[:-1], word[-1]] if is_east_asian and word[1:] and known.get(word[-1]) == "price" else [word]
+    if is_east_asian and len(word) > 1 and known.get(word[-1]) == Tag.PRICE:
+        return [word[:-1], word[-1]]
+    return [word]

@@ -1,11 +1,11 @@
-"""Reads a workbook on standard input, and writes its sheets to standard output as JSON.
+"""Read a workbook on standard input, and write its sheets to standard output as JSON.
 
-It runs as a process of its own, with limited memory. calamine allocates a whole sheet up to its farthest cell and
+This runs as a process of its own, with limited memory. calamine allocates a whole sheet up to its farthest cell and
 ends the process if it cannot, so one stray cell or damaged byte could otherwise end a kiosk. For a quick start, it
 imports nothing from `kiosk`.
 
 calamine gives the values. What it leaves out is read here from the file itself: the text that a number format shows
-beside a figure, the merged cells of an ods, and whether the records of an xls fit together.
+beside a figure (its "label"), the merged cells of an ods, and whether the records of an xls fit together.
 """
 
 import json

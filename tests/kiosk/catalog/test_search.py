@@ -1,9 +1,11 @@
+"""Shoppers find products by name, pinyin and typo, with look-alikes together."""
+
 import tomllib
 
 import pytest
 
-from kiosk.catalog.pinyin_input import PinyinInput
-from kiosk.catalog.shopper_catalog import ShopperCatalog, distinguishing_words
+from kiosk.catalog.cells import HAS_HAN
+from kiosk.catalog.search import ShopperCatalog, distinguishing_words
 from kiosk.settings.file import new_settings_text
 from kiosk.settings.schema import Settings
 from testkit.products import product
@@ -15,10 +17,16 @@ NAMES = [
 ]
 
 
+def name_of(code):
+    return NAMES[int(code) - 4000]
+
+
 @pytest.fixture(scope="module")
-def showcase():
+def catalog():
     settings = Settings.model_validate(tomllib.loads(new_settings_text("cn", "Shop")))
-    return ShopperCatalog([product(str(4000 + at), name, "1.00") for at, name in enumerate(NAMES)], settings.store)
+    return ShopperCatalog(
+        [product(str(4000 + index), name, "1.00") for index, name in enumerate(NAMES)], settings.store
+    )
 
 
 @pytest.mark.parametrize(
@@ -49,17 +57,18 @@ def showcase():
         ("bo", "Bok choy"),
     ],
 )
-def test_search(showcase, typed, first):
-    assert NAMES[int(showcase.search.find(typed, pinyin_first=first > "z")[0]) - 4000] == first
+def test_the_product_that_is_meant_comes_first(catalog, typed, first):
+    codes = catalog.search.find(typed, pinyin_first=bool(HAS_HAN.match(first)))
+    assert name_of(codes[0]) == first
 
 
 @pytest.mark.parametrize("typed", ["", "  ", "qqqq", "([*", "9"])
-def test_nothing_is_found_for_nothing(showcase, typed):
-    assert showcase.search.find(typed) == []
+def test_empty_or_unknown_text_finds_nothing(catalog, typed):
+    assert catalog.search.find(typed) == []
 
 
-def test_look_alikes_are_listed_together(showcase):
-    listed = [NAMES[int(code) - 4000] for code in showcase.list_codes(False, None)]
+def test_look_alikes_are_listed_together(catalog):
+    listed = [name_of(code) for code in catalog.list_codes(by_second_name=False, category=None)]
     assert listed[:5] == ["Bananas", "Organic Bananas", "Bok choy", "Broccoli", "Cauliflower"]
 
 
@@ -78,14 +87,6 @@ def test_what_tells_look_alikes_apart(name, other, expected):
 
 
 @pytest.mark.parametrize(
-    ("letters", "word", "used"),
-    [("jiaobai", "茭白", 7), ("jc", "韭菜", 2), ("xiaowang", "小", 4), ("wang", "王", 4), ("tsb", "特色包", 3)],
-)
-def test_pinyin_candidates(letters, word, used):
-    assert (word, used) in PinyinInput(["特色包"]).candidates(letters)[:8]
-
-
-@pytest.mark.parametrize(
     ("typed", "expected"),
     [
         ("pflaumen", ["Pflaumentomaten", "Zwetschgen"]),
@@ -95,7 +96,7 @@ def test_pinyin_candidates(letters, word, used):
         ("apfel", ["Äpfel Elstar", "Bio Äpfel Elstar", "Äpfel Jonagold"]),
     ],
 )
-def test_everyday_words(typed, expected):
+def test_everyday_german_words_find_their_products(typed, expected):
     names = "Zwetschgen, Pflaumentomaten, Tafeltrauben hell, Butternut, Hokkaidokürbis"
     names += ", Äpfel Jonagold, Äpfel Elstar, Bio Äpfel Elstar"
     products = [product(str(code), name, "1.00") for code, name in enumerate(names.split(", "))]

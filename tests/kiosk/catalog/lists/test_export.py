@@ -1,3 +1,5 @@
+"""An export opens right in a spreadsheet or another scale, and imports without a change."""
+
 import csv
 from dataclasses import replace
 from decimal import Decimal
@@ -5,9 +7,13 @@ from decimal import Decimal
 import openpyxl
 import pytest
 
+from kiosk.catalog.import_export import (
+    export_price_list,
+    import_price_list,
+    read_price_list,
+)
 from kiosk.catalog.lists.price_list import ImportOptions
 from kiosk.errors import UserError
-from kiosk.office.price_lists import PriceListDesk
 from kiosk.storage.catalog import read_products
 from testkit.price_lists import brief, read_list
 from testkit.products import product, with_settings
@@ -24,29 +30,27 @@ AWKWARD = [
 @pytest.mark.parametrize("name", ["list.csv", "list.tsv", "list.xlsx"])
 def test_an_export_round_trips(make_store, tmp_path, name, locale):
     edit = with_settings(store={"locale": locale})
-    full, empty = (
-        make_store(products=[*AWKWARD, replace(AWKWARD[0], code="9", on_sale=False)], edit=edit),
-        make_store(products=[], edit=edit),
-    )
-    assert PriceListDesk(full, str).export(tmp_path / name).count == 4
-    desk = PriceListDesk(empty, str)
-    assert desk.read(tmp_path / name).ignored_columns == []
-    desk.apply(desk.read(tmp_path / name), ImportOptions())
+    full = make_store(products=[*AWKWARD, replace(AWKWARD[0], code="9", on_sale=False)], edit=edit)
+    empty = make_store(products=[], edit=edit)
+    assert export_price_list(full, tmp_path / name).count == 4
+    price_list = read_price_list(empty, tmp_path / name)
+    assert price_list.ignored_columns == []
+    import_price_list(empty, price_list, ImportOptions(), "Kim")
     assert sorted(read_products(empty), key=str) == sorted(AWKWARD, key=str)
 
 
 def test_a_spreadsheet_finds_readable_text_and_no_formula(make_store, tmp_path):
-    desk = PriceListDesk(make_store(products=AWKWARD), str)
-    desk.export(tmp_path / "a.csv")
-    desk.export(tmp_path / "a.xlsx")
+    store = make_store(products=AWKWARD)
+    export_price_list(store, tmp_path / "a.csv")
+    export_price_list(store, tmp_path / "a.xlsx")
     assert (tmp_path / "a.csv").read_bytes().startswith(b"\xef\xbb\xbfcode,name,price,per,")
     cells = [cell for row in csv.reader((tmp_path / "a.csv").read_text().splitlines()) for cell in row]
     assert {"苹果 €", "'=1+1"} <= set(cells)
     assert not [cell for cell in cells if cell.startswith(tuple("=+-@"))]
     sheet = {cell.value: cell.data_type for row in openpyxl.load_workbook(tmp_path / "a.xlsx").active for cell in row}
-    assert [sheet[each] for each in ("=1+1", "00101", "0012345678905", "苹果 €", 4.3)] == list("ssssn")
+    assert [sheet[value] for value in ("=1+1", "00101", "0012345678905", "苹果 €", 4.3)] == list("ssssn")
     with pytest.raises(UserError, match="must end in"):
-        desk.export(tmp_path / "a.pdf")
+        export_price_list(store, tmp_path / "a.pdf")
 
 
 FOR_SCALES = [
@@ -57,8 +61,8 @@ FOR_SCALES = [
 ]
 
 
-def test_a_dahua_scale_gets_prices_per_kg_under_the_till_s_codes(make_store, tmp_path):
-    export = PriceListDesk(make_store("cn", FOR_SCALES), str).export(tmp_path / "dahua.csv", "dahua")
+def test_a_dahua_scale_gets_prices_per_kg_under_till_codes(make_store, tmp_path):
+    export = export_price_list(make_store("cn", FOR_SCALES), tmp_path / "dahua.csv", "dahua")
     assert (tmp_path / "dahua.csv").read_bytes().decode("gb18030").split("\r\n") == [
         "PLU NO,Name,Code,Price,Mode,Shelflife,Tare,Label NO,RemarkA,Shop NO",
         '7,"\'=菠菜, 本地",0000007,11.60,weight,3,0,0,,23',
@@ -76,9 +80,9 @@ def test_a_dahua_scale_gets_prices_per_kg_under_the_till_s_codes(make_store, tmp
 
 
 def test_mgv_gets_lines_of_one_width(make_store, tmp_path):
-    desk = PriceListDesk(make_store("cn", FOR_SCALES), str)
+    store = make_store("cn", FOR_SCALES)
     for _ in range(2):  # tomorrow's replaces today's
-        export = desk.export(tmp_path / "ITENSMGV.TXT", "mgv")
+        export = export_price_list(store, tmp_path / "ITENSMGV.TXT", "mgv")
     lines = (tmp_path / "ITENSMGV.TXT").read_bytes().splitlines()
     assert [(line[:18], len(line)) for line in lines] == [(b"010000007001160003", 68), (b"011000210001458000", 68)]
     assert [left.code for left, _ in export.left_out] == ["9", "10"]

@@ -1,3 +1,5 @@
+"""Price lists are read as people save them, and each bad row is named with its cause."""
+
 from decimal import Decimal
 
 import pytest
@@ -45,7 +47,7 @@ def test_chinese_list_in_gbk():
         ("0.890", "0.89"),
     ],
 )
-def test_prices(typed, amount):
+def test_a_price_is_read_with_any_separators(typed, amount):
     assert str(read_list(f"code;name;price;per\n1;A;{typed};kg").added[0].price) == amount
 
 
@@ -93,7 +95,7 @@ def test_a_price_that_spills_into_the_next_column_is_refused(region, rows):
         read_list(f"code,name,per,price,category\n{rows}", region)
 
 
-def test_but_a_whole_price_may_stand_before_a_number():
+def test_a_whole_price_may_stand_before_a_number():
     plums = read_list("code,name,per,price,shelf life\n3,Plums,kg,2,14\n4,Figs,kg,1.50,7").added[0]
     assert (plums.price, plums.shelf_life_days) == (2, 14)
 
@@ -137,7 +139,7 @@ def test_a_tare_is_never_guessed():
     ],
     ids=range(9),
 )
-def test_files_that_are_no_price_list(content, cause):
+def test_a_file_that_is_not_a_price_list_is_refused(content, cause):
     with pytest.raises(UserError, match=cause):
         read_list(content)
 
@@ -152,8 +154,8 @@ def test_files_that_are_no_price_list(content, cause):
 )
 def test_sample_lists(shared, file, region, expected):
     added = read_list((shared / "catalogs" / file).read_bytes(), region).added
-    assert [f"{each.price}/{each.per}" for each in added] == expected.split()
-    assert {"广东菜心（特价）", 'Champignons "braun"; lose', "Jalapeño Peppers"} & {each.name for each in added}
+    assert [f"{new.price}/{new.per}" for new in added] == expected.split()
+    assert {"广东菜心（特价）", 'Champignons "braun"; lose', "Jalapeño Peppers"} & {new.name for new in added}
 
 
 def test_one_message_lists_every_bad_line(shared):
@@ -191,7 +193,7 @@ def test_what_would_go_wrong_on_a_label_or_at_the_till_is_reported(column, row, 
         read_list(f"code,name,price,per,{column}\n{row}")
 
 
-def test_a_till_s_short_codes_are_no_eans():
+def test_short_codes_of_a_till_are_not_eans():
     assert read_list("编码,品名,售价,单位,条码\n1,莲藕,6.8,斤,2300001", "cn").added[0].ean == ""
 
 

@@ -269,12 +269,13 @@ def test_organic_grower_and_offer_make_no_new_appearance(one, other):
         ("Яблоки", "Груши"),
     ],
 )
-def test_other_differences_do(one, other):
+def test_other_differences_make_a_new_appearance(one, other):
     assert appearance_key(one) != appearance_key(other)
 
 
 def kinds_of(names, language=None):
-    return {name: kind.id if (kind := match_kind(name, language)) else None for name in names}
+    kinds = {name: match_kind(name, language) for name in names}
+    return {name: kind.id if kind else None for name, kind in kinds.items()}
 
 
 def test_the_head_noun_wins_wherever_the_till_puts_it():

@@ -4,13 +4,13 @@ import re
 import subprocess
 import sys
 from collections import defaultdict
-from pathlib import Path
 
 import pytest
 
 from kiosk.catalog.kinds.lexicon import PARTS, WordRole, listed_words, load_lexicon, phrase_keys
 from kiosk.catalog.kinds.matching import match_kind
 from kiosk.catalog.kinds.table import LANGUAGES, SECTIONS, all_entries, all_kinds, read_data, word_lists
+from testkit.paths import ROOT
 
 
 def written_entries():
@@ -39,18 +39,23 @@ def test_references_lead_to_kinds_and_varieties_are_one_level_deep():
 
 
 def test_only_a_top_level_kind_without_classes_has_look_alikes():
-    assert [k.id for k in all_kinds().values() if k.look_alike_rows and (k.rows or k.parent)] == []
+    assert [
+        kind.id
+        for kind in all_kinds().values()
+        if kind.look_alike_class_indices and (kind.class_indices or kind.parent)
+    ] == []
 
 
 def test_no_class_belongs_to_two_kinds():
-    rows = [row for kind in all_kinds().values() for row in kind.rows]
+    rows = [row for kind in all_kinds().values() for row in kind.class_indices]
     assert len(rows) == len(set(rows))
 
 
 def test_two_bamboo_shoots_share_one_prior():
-    winter, lei = all_kinds()["winter-bamboo-shoot"], all_kinds()["lei-bamboo-shoot"]
+    winter = all_kinds()["winter-bamboo-shoot"]
+    lei = all_kinds()["lei-bamboo-shoot"]
     assert winter.family == lei.family == "bamboo-shoot"
-    assert all_kinds()["bamboo-shoot"].rows
+    assert all_kinds()["bamboo-shoot"].class_indices
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
@@ -70,7 +75,9 @@ def test_no_name_is_claimed_by_two_kinds(language):
 
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_every_name_finds_its_own_kind(language):
-    names = [(name, e.kind) for e in all_entries().values() for name in e.kind.names[language] + e.cultivars]
+    names = [
+        (name, entry.kind) for entry in all_entries().values() for name in entry.kind.names[language] + entry.cultivars
+    ]
     assert [name for name, kind in names if match_kind(name, language) is not kind] == []
 
 
@@ -105,8 +112,8 @@ def test_no_word_for_goods_has_the_stem_of_a_harmless_word(language):
 
 
 def test_importing_reads_no_data():
-    check = "import kiosk.catalog.kinds as k; assert k.table.all_entries.cache_info().currsize == 0"
-    subprocess.run([sys.executable, "-c", check], check=True, cwd=Path(__file__).parents[3])
+    check = "from kiosk.catalog.kinds import matching, table; assert table.all_entries.cache_info().currsize == 0"
+    subprocess.run([sys.executable, "-c", check], check=True, cwd=ROOT)
 
 
 @pytest.mark.torch

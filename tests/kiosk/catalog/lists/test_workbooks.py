@@ -1,3 +1,5 @@
+"""Workbooks in xlsx, xls and ods are read with their sheets, merged cells and formats, or refused if damaged."""
+
 import io
 import random
 import struct
@@ -22,6 +24,12 @@ SHEETS = {
 }
 
 
+def to_bytes(book):
+    file = io.BytesIO()
+    book.save(file)
+    return file.getvalue()
+
+
 def xlsx(sheets):
     book = openpyxl.Workbook()
     book.remove(book.active)
@@ -30,8 +38,7 @@ def xlsx(sheets):
         sheet.sheet_state = "hidden" if name == "Hidden" else "visible"
         for row in rows:
             sheet.append(row)
-    book.save(packed := io.BytesIO())
-    return packed.getvalue()
+    return to_bytes(book)
 
 
 def xls(sheets):
@@ -41,22 +48,23 @@ def xls(sheets):
         for line, row in enumerate(rows):
             for column, value in enumerate(row):
                 sheet.write(line, column, value)
-    book.save(packed := io.BytesIO())
-    return packed.getvalue()
+    return to_bytes(book)
 
 
 def ods(sheets):
     book = opendocument.OpenDocumentSpreadsheet()
     for name, rows in sheets.items():
-        book.spreadsheet.addElement(sheet := table.Table(name=name))
+        sheet = table.Table(name=name)
+        book.spreadsheet.addElement(sheet)
         for row in rows:
-            sheet.addElement(line := table.TableRow())
+            line = table.TableRow()
+            sheet.addElement(line)
             for value in row or [""]:
                 typed = {"valuetype": "string"} if isinstance(value, str) else {"valuetype": "float", "value": value}
-                line.addElement(cell := table.TableCell(**typed))
+                cell = table.TableCell(**typed)
+                line.addElement(cell)
                 cell.addElement(text.P(text=str(value)))
-    book.save(packed := io.BytesIO())
-    return packed.getvalue()
+    return to_bytes(book)
 
 
 @pytest.mark.parametrize("workbook", [xlsx, xls, ods])
@@ -77,8 +85,7 @@ def test_a_unit_that_is_merged_over_two_rows_holds_for_both():
     for row in [], [None, *HEADER], [None, 1, "Kiwi", 1, "each"], [None, 2, "Lime", 2]:
         book.active.append(row)
     book.active.merge_cells("E3:E4")
-    book.save(packed := io.BytesIO())
-    assert brief(read_list(packed.getvalue()).added) == ["1 Kiwi 1.00/each", "2 Lime 2.00/each"]
+    assert brief(read_list(to_bytes(book)).added) == ["1 Kiwi 1.00/each", "2 Lime 2.00/each"]
 
 
 def test_a_price_and_a_unit_that_are_merged_in_an_ods_hold_for_all_their_rows():
@@ -89,8 +96,7 @@ def test_a_price_and_a_unit_that_are_merged_in_an_ods_hold_for_all_their_rows():
     for cell in kiwi.childNodes[2:]:
         cell.setAttribute("numberrowsspanned", 2)
     lime.addElement(table.CoveredTableCell(numbercolumnsrepeated=2))
-    book.save(packed := io.BytesIO())
-    assert brief(read_list(packed.getvalue()).added) == ["1 Kiwi 1.50/each", "2 Lime 1.50/each", "3 Fig 9.00/kg"]
+    assert brief(read_list(to_bytes(book)).added) == ["1 Kiwi 1.50/each", "2 Lime 1.50/each", "3 Fig 9.00/kg"]
 
 
 def formatted_xlsx(number_format, _shown):
@@ -99,8 +105,7 @@ def formatted_xlsx(number_format, _shown):
     book.active.append([None, 1, "Leek", 0.89])
     book.active["B2"].number_format = '"No. "0'
     book.active["D2"].number_format = number_format
-    book.save(packed := io.BytesIO())
-    return packed.getvalue()
+    return to_bytes(book)
 
 
 def formatted_xls(number_format, _shown):
@@ -109,15 +114,13 @@ def formatted_xls(number_format, _shown):
     for column, (title, value) in enumerate({"code": 1, "name": "Leek", "price": 0.89}.items(), 1):
         sheet.write(0, column, title)
         sheet.write(1, column, value, xlwt.easyxf(num_format_str=number_format))
-    book.save(packed := io.BytesIO())
-    return packed.getvalue()
+    return to_bytes(book)
 
 
 def formatted_ods(_number_format, shown):
     book = opendocument.load(io.BytesIO(ods({"A": [["", "code", "name", "price"], ["", 1, "Leek", 0.89]]})))
     book.getElementsByType(text.P)[-1].firstChild.data = shown
-    book.save(packed := io.BytesIO())
-    return packed.getvalue()
+    return to_bytes(book)
 
 
 @pytest.mark.parametrize("workbook", [formatted_xlsx, formatted_xls, formatted_ods])
@@ -156,7 +159,7 @@ def test_damage_to_the_structure_of_an_xls_is_refused(record, offset, byte):
         read_list(bytes(data))
 
 
-def test_a_sheet_s_name_counts():
+def test_the_name_of_a_sheet_counts():
     sheets = {"Fruit": [HEADER, [1, "Kiwi", 2, "kg"]], "Discontinued": [HEADER, [2, "Lime", 3, "kg"]]}
     assert brief(read_list(xlsx(sheets)).added) == ["1 Kiwi 2.00/kg"]
     with pytest.raises(UserError, match='The file says "Wholesale"'):
@@ -168,7 +171,7 @@ def test_a_hidden_sheet_is_not_read():
     assert brief(read_list(xlsx(sheets)).added) == ["1 Leek 2.00/kg"]
 
 
-def test_a_formula_s_error_is_no_name():
+def test_a_formula_error_is_not_a_name():
     with pytest.raises(UserError, match='line 2: "#N/A" is the error of a formula'):
         read_list(xlsx({"A": [HEADER, [1, "#N/A", 2, "kg"], [2, "Kale", 1, "kg"]]}))
 
@@ -176,10 +179,10 @@ def test_a_formula_s_error_is_no_name():
 @pytest.mark.parametrize("workbook", [xlsx, ods])
 def test_a_changed_byte_or_a_cut_is_refused_or_does_no_harm(workbook):
     whole = workbook(SHEETS)
-    chance = random.Random(0)
+    rng = random.Random(0)
     directory = range(whole.index(b"PK\x01\x02"), len(whole))  # the zip's own records have no checksum
-    places = chance.sample(directory, 25) + chance.sample(range(len(whole)), 25)
-    damaged = [whole[:at] + bytes([whole[at] ^ chance.randrange(1, 256)]) + whole[at + 1 :] for at in places]
+    places = rng.sample(directory, 25) + rng.sample(range(len(whole)), 25)
+    damaged = [whole[:index] + bytes([whole[index] ^ rng.randrange(1, 256)]) + whole[index + 1 :] for index in places]
     cut = [whole[:length] for length in range(0, len(whole), 97)]
     outcomes = set()
     for data in damaged + cut:

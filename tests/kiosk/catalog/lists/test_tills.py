@@ -1,4 +1,4 @@
-"""Tills' own layouts. The staff screen's route is in tests/kiosk/screens/staff/test_price_import.py."""
+"""Each till's own export is imported, on the command line and through the watched folder."""
 
 import shutil
 from decimal import Decimal
@@ -6,10 +6,12 @@ from decimal import Decimal
 import pytest
 from typer.testing import CliRunner
 
+from kiosk.catalog.import_export import (
+    save_price_list_settings,
+)
 from kiosk.catalog.watched_folder import WatchedFolder
 from kiosk.cli.main import app
 from kiosk.errors import UserError
-from kiosk.office.price_lists import PriceListDesk
 from kiosk.selling.pricing import Load, price
 from kiosk.storage.alerts import read_open_alerts
 from testkit.price_lists import brief, read_list, settings_of
@@ -34,9 +36,9 @@ def test_a_sample_on_the_command_line(sample, shared, make_store):
 @pytest.mark.parametrize("sample", SAMPLES, ids=NAMES)
 def test_a_sample_in_the_watched_folder(sample, shared, make_store, tmp_path):
     store = sample.store(make_store)
-    (folder := tmp_path / "till").mkdir()
-    desk = PriceListDesk(store, str)
-    desk.choose(folder=str(folder))
+    folder = tmp_path / "till"
+    folder.mkdir()
+    save_price_list_settings(store, folder=str(folder))
     watcher = WatchedFolder(store)
 
     def arrive():
@@ -47,12 +49,12 @@ def test_a_sample_in_the_watched_folder(sample, shared, make_store, tmp_path):
     arrive()
     if sample.asks:
         assert (on_sale(store), [alert.kind for alert in read_open_alerts(store)]) == ([], ["import_refused"])
-        desk.choose(columns=sample.columns, per=sample.per)
+        save_price_list_settings(store, columns=sample.columns, per=sample.per)
         arrive()
     assert (on_sale(store), read_open_alerts(store)) == (sample.on_sale, [])
 
 
-def test_square_s_branches_variations_and_units():
+def test_square_has_branches_variations_and_units():
     content = (
         "Token,Item Name,Variation Name,Unit and Precision,SKU,Price,Archived,Enabled Mill St,Price Mill St\n"
         "T1,Pears,Bosc,lb (.00),4413,2.29,N,Y,\n"
@@ -67,7 +69,7 @@ def test_square_s_branches_variations_and_units():
     ]
 
 
-def test_shopify_s_variants_take_their_product_s_title_and_status():
+def test_shopify_variants_inherit_title_and_status():
     content = (
         "Handle,Title,Option1 Name,Option1 Value,Variant SKU,Variant Grams,Variant Price,Variant Compare At Price,"
         "Variant Weight Unit,Cost per item,Status,Image Src\n"
@@ -79,7 +81,7 @@ def test_shopify_s_variants_take_their_product_s_title_and_status():
     assert brief(read_list(content, per="kg").added) == ["21 Onions Red 1.79/kg", "22 Onions White 1.39/kg"]
 
 
-def test_loyverse_s_other_branch_has_its_own_price_and_goods():
+def test_each_loyverse_branch_has_its_own_prices_and_goods():
     content = (
         "Handle,SKU,Name,Sold by weight,Cost,Available for sale [Quay],Price [Quay],"
         "Available for sale [Hill],Price [Hill]\n"

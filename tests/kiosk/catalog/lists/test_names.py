@@ -1,0 +1,42 @@
+"""A name that is a number, an error or text in another code page is refused, and unusual real names pass."""
+
+import pytest
+
+from kiosk.errors import UserError
+from testkit.price_lists import read_list
+
+
+@pytest.mark.parametrize(
+    ("region", "name", "cause"),
+    [
+        ("eu", b"#N/A", "error of a formula"),
+        ("eu", b"#REF!", "error of a formula"),
+        ("eu", b"1300001", "only a number"),
+        ("eu", "菠菜".encode("gbk"), "garbled"),
+        ("eu", "梨".encode("gbk"), "garbled"),
+        ("eu", "Яблоки".encode("cp1251"), "garbled"),
+        ("eu", "Möhren".encode().decode("cp1252").encode(), "garbled"),
+        ("cn", "Möhren".encode("cp1252"), "garbled"),
+    ],
+)
+def test_a_cell_that_is_not_a_name_is_refused(region, name, cause):
+    with pytest.raises(UserError, match=f"line 2: .*{cause}"):
+        read_list(b"code,name,price,per\n1," + name + b",1.00,kg\n2,Leek,1.00,kg", region)
+
+
+@pytest.mark.parametrize(
+    "name", ["Größe ½", "Açaí", "Pääryna", "«Pêche» à l'eau", "Œuf", "鳳梨 Gold", "Fuji蘋果", "7up", "#1 Yams"]
+)
+def test_unusual_names_are_accepted(name):
+    assert read_list(f"code;name;price;per\n1;{name};1;kg").added[0].name == name
+
+
+def test_a_noncharacter_is_dropped():
+    assert read_list("code,name,price,per\n1,Le\ufffeek\uffff,1.00,kg").added[0].name == "Leek"
+
+
+@pytest.mark.parametrize("names", [["Яблоки"], ["Груши", "Репа"], ["ЯБЛОКИ"], ["репа «Белая»"]])
+def test_cyrillic_is_not_read_as_chinese(names):
+    rows = "".join(f"{code},{name},5.80,kg\n" for code, name in enumerate(names, 1))
+    with pytest.raises(UserError, match="UTF-8"):
+        read_list(f"code,name,price,per\n{rows}".encode("cp1251"), "cn")
