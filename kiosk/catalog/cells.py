@@ -5,7 +5,7 @@ import unicodedata
 from decimal import Decimal
 from functools import cache, lru_cache
 
-from kiosk.messages import _
+from kiosk.messages import _, ngettext
 from kiosk.selling.barcodes import ends_in_check_digit
 from kiosk.selling.units import parse_grams
 
@@ -55,9 +55,7 @@ def clean_text(cell: str) -> str:
     """Return a cell as one line of visible text. Raise ValueError if it is too long, damaged or a formula's error."""
     line = _one_line(cell)
     if len(line) > MAX_TEXT_LENGTH:
-        raise ValueError(
-            _('"{line}…" is longer than {longest_text} characters', line=line[:20], longest_text=MAX_TEXT_LENGTH)
-        )
+        raise ValueError(_('"{line}…" is longer than {limit} characters', line=line[:20], limit=MAX_TEXT_LENGTH))
     if "\ufffd" in line:
         raise ValueError(_('"{line}" has characters that were lost in saving; save the file as UTF-8', line=line))
     if line.startswith("'"):
@@ -98,7 +96,11 @@ def parse_piece_word(cell: str) -> str:
     word = clean_text(cell)
     if len(word) > MAX_PIECE_WORD or any(map(str.isdecimal, word)):
         raise ValueError(
-            _('"{word}" is not a word for one piece, of at most {most} letters', word=word, most=MAX_PIECE_WORD)
+            _(
+                '"{word}" must be a word for one piece, such as bunch, of at most {limit} letters',
+                word=word,
+                limit=MAX_PIECE_WORD,
+            )
         )
     return word
 
@@ -168,7 +170,12 @@ def _check_article_number(digits: str) -> str:
     number = digits.zfill(12) if len(digits) in (10, 11) else digits  # a spreadsheet drops a UPC's zeros
     if len(number) not in (8, 12, 13, 14):
         raise ValueError(
-            _("the barcode {number} has {count} digits, not 8, 12, 13 or 14", number=number, count=len(number))
+            ngettext(
+                "the barcode {number} has {count} digit, not 8, 12, 13 or 14",
+                "the barcode {number} has {count} digits, not 8, 12, 13 or 14",
+                len(number),
+                number=number,
+            )
         )
     if not ends_in_check_digit(number):
         if len(number) == 8 and number[0] == "0":

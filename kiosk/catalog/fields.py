@@ -1,7 +1,7 @@
 """Name a product's fields, and convert them from and to text, the same way in a price list and in the staff's form.
 
 To add a field that may be empty, name it in `FIELD_NAMES` and `OPTIONAL_ATTRIBUTES`, give it a parser in `_PARSERS`
-unless it is plain text, and list its column titles in `lists/words.toml`.
+unless it is plain text, and list its column titles in `words.toml`.
 """
 
 import re
@@ -10,7 +10,7 @@ from contextlib import suppress
 from decimal import Decimal
 
 from kiosk.catalog import cells
-from kiosk.catalog.lists.vocabulary import meaning_of
+from kiosk.catalog.vocabulary import meaning_of
 from kiosk.messages import _
 from kiosk.selling.product import Product
 from kiosk.selling.units import GRAMS_PER_UNIT, parse_grams

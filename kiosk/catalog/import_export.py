@@ -16,7 +16,7 @@ from kiosk.catalog.lists.layout import Answers, ColumnQuestion, answered_columns
 from kiosk.catalog.lists.price_list import ImportChanges, ImportOptions, PriceList, describe_row_problems, is_price_list
 from kiosk.catalog.lists.tables import ListTable
 from kiosk.errors import UserError
-from kiosk.files import is_sales_sheet, readable_path, save_user_file
+from kiosk.files import is_sales_sheet, readable_path
 from kiosk.selling.product import Product
 from kiosk.settings.file import edit_settings_file, load_settings, write_settings
 from kiosk.settings.schema import PriceListSettings, Settings
@@ -25,6 +25,7 @@ from kiosk.storage.catalog import edit_products, read_products
 from kiosk.storage.database import StorageError
 from kiosk.storage.imports import mark_exported, path_key
 from kiosk.storage.store import Store
+from kiosk.storage.user_files import save_user_file
 
 
 @dataclass(frozen=True)

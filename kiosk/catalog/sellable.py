@@ -43,12 +43,10 @@ def is_leap(old: Product, new_price: Decimal, per: Per) -> bool:
 
 
 def describe_leap(old: Product, new: Product) -> str:
-    return _(
-        "the price of {name} would leap from {old} to {new}",
-        name=f"{new.code} {new.name}",
-        old=f"{old.price}/{old.per}",
-        new=f"{new.price}/{new.per}",
-    )
+    name = f"{new.code} {new.name}"
+    old_price = f"{old.price}/{old.per}"
+    new_price = f"{new.price}/{new.per}"
+    return _("the price of {name} would leap from {old} to {new}", name=name, old=old_price, new=new_price)
 
 
 def find_label_problem(settings: Settings, product: Product) -> str | None:

@@ -114,7 +114,7 @@ def _note_ignored(price_list: "PriceList", changes: "ImportChanges", dry_run: bo
     from kiosk.catalog.lists.price_list import describe_row_problems
 
     if price_list.ignored_columns:
-        note(f"Ignored columns: {', '.join(price_list.ignored_columns)}. --column says what one is.")
+        note(f"Ignored columns: {', '.join(price_list.ignored_columns)}. Use --column to say what one holds.")
     if price_list.ignored_sheets:
         note(f"Ignored sheets, which have no prices: {', '.join(price_list.ignored_sheets)}.")
     if changes.not_for_sale:

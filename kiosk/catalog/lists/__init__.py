@@ -10,5 +10,5 @@ A file passes through these modules in order:
 - `rows` turns each row into a product.
 - `price_list` compares the products with the catalog.
 
-`vocabulary` says what a title, a unit or a cell means, from the word lists in `words.toml`.
+`kiosk.catalog.vocabulary` says what a title, a unit or a cell means.
 """

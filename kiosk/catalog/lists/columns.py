@@ -22,7 +22,7 @@ from kiosk.catalog.lists.layout import (
 )
 from kiosk.catalog.lists.price_columns import choose_prices, find_price_candidates
 from kiosk.catalog.lists.tables import ListTable
-from kiosk.catalog.lists.vocabulary import (
+from kiosk.catalog.vocabulary import (
     FieldTitle,
     Tag,
     is_currency_name,
@@ -274,7 +274,7 @@ def _refuse_sales(table: ListTable, free: list[int]) -> None:
     if "takings" in found or {"when", "amount"} <= found.keys():
         index = found["takings"] if "takings" in found else found["when"]
         cause = _(
-            'This looks like a list of sales, as it has {columns}. If it is a price list, have "{title}" ignored.',
+            'This looks like a list of sales, as it has {columns}. If it is a price list, ignore "{title}".',
             columns=table.quote_columns(found.values()),
             title=table.column_key(index),
         )
@@ -310,7 +310,7 @@ def _ask_about_quantity(layout: TableLayout) -> None:
         figures = (cell for cell in table.column(index) if re.fullmatch(r"[\d.,]+", cell))
         if layout.prices and any(not re.fullmatch(r"[01]([.,]0*)?", cell) for cell in figures):
             cause = _(
-                'The prices may be for the amounts under "{title}". If each is for one unit, have that column ignored.',
+                'The prices may be for the amounts under "{title}". If each is for one unit, ignore that column.',
                 title=table.column_key(index),
             )
             raise ColumnQuestion(cause, table, IGNORE, [index])
@@ -320,7 +320,7 @@ def _ask_about_validity(layout: TableLayout) -> None:
     for index in layout.fields.get("validity", []):
         if layout.prices and layout.table.sample(index):
             cause = _(
-                'An import holds at once, whatever the dates under "{title}" say. If that is right, have them ignored.',
+                'Imported prices apply at once, whatever the dates under "{title}". To go ahead, ignore that column.',
                 title=layout.table.column_key(index),
             )
             raise ColumnQuestion(cause, layout.table, IGNORE, [index])
@@ -333,7 +333,7 @@ def _ask_about_on_sale(layout: TableLayout) -> None:
         meanings = {meaning_of("cells", cell) if cell else "blank" for cell in table.column(index)}
         if meanings & {"no", "off_sale"} or meanings == {"yes", "blank"}:
             cause = _(
-                'Does "{title}" say which products are sold? If it only marks offers, have it ignored.',
+                'Does "{title}" say which products are sold? If it only marks offers, ignore it.',
                 title=table.column_key(index),
             )
             raise ColumnQuestion(cause, table, "status", [index])
@@ -362,14 +362,14 @@ def _ask_about_missing_fields(layout: TableLayout) -> None:
     figures = layout.unexplained_figures()
     if figures and not layout.prices:
         cause = _(
-            "No column is known as the price. Is it one of these: {columns}? If not, have them ignored.",
+            "No column is known as the price. Is it one of these: {columns}? If not, ignore them.",
             columns=table.quote_columns(figures),
         )
         raise ColumnQuestion(cause, table, "price", figures)
     texts = [index for index in layout.unexplained_columns() if index not in figures and table.can_hold(index, "name")]
     if texts and not table.is_recognised and "name" not in layout.fields:
         cause = _(
-            "No column is known as the name. Is it one of these: {columns}? If not, have them ignored.",
+            "No column is known as the name. Is it one of these: {columns}? If not, ignore them.",
             columns=table.quote_columns(texts),
         )
         raise ColumnQuestion(cause, table, "name", texts)

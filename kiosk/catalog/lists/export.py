@@ -129,7 +129,7 @@ def export_mgv(products: Sequence[Product], settings: Settings) -> ExportFile:
     """Return the fixed-width ITENSMGV.TXT for Toledo's MGV."""
     if settings.rules.currency_decimals != 2:
         raise UserError(
-            _("That layout has prices in cents, which {currency} has not.", currency=settings.store.currency)
+            _("That layout stores prices in cents, and {currency} has no cents.", currency=settings.store.currency)
         )
     export = ExportFile()
     code_page = settings.store.code_page

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from kiosk.catalog.cells import fold, is_amount
 from kiosk.catalog.fields import IGNORE
 from kiosk.catalog.lists.tables import ListTable
-from kiosk.catalog.lists.vocabulary import PriceTitle, PriceUnit, Tag, names_cost, unit_or_none
+from kiosk.catalog.vocabulary import PriceTitle, PriceUnit, Tag, names_cost, unit_or_none
 from kiosk.errors import UserError
 from kiosk.messages import _, join_messages
 
@@ -49,7 +49,7 @@ class ColumnQuestion(UserError):
         advice = _(
             'Answer with --column "{key}={field}", or under Price lists on the staff screens.', key=key, field=wanted
         )
-        hint = _("A sheet that is hidden is not read.") if table.sheet else ""
+        hint = _("To leave a whole sheet out, hide it.") if table.sheet else ""
         super().__init__(join_messages(" ", [self.cause, advice, hint]))
 
 
@@ -66,7 +66,7 @@ def column_error(cause: str, title: str) -> RowError:
     return RowError(
         cause,
         _('to do without that column, add --column "{title}=ignore"', title=title),
-        _('to do without that column, have "{title}" ignored under Columns', title=title),
+        _('to do without that column, ignore "{title}" under Columns', title=title),
     )
 
 

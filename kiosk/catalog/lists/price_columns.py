@@ -15,7 +15,8 @@ from kiosk.catalog.cells import fold
 from kiosk.catalog.fields import IGNORE
 from kiosk.catalog.lists.layout import Answers, ColumnQuestion, PriceColumn, TableLayout, find_named_columns
 from kiosk.catalog.lists.tables import ListTable
-from kiosk.catalog.lists.vocabulary import (
+from kiosk.catalog.sellable import LEAP_FACTOR
+from kiosk.catalog.vocabulary import (
     PriceTitle,
     PriceUnit,
     Tag,
@@ -28,7 +29,6 @@ from kiosk.catalog.lists.vocabulary import (
     word_key,
     word_list,
 )
-from kiosk.catalog.sellable import LEAP_FACTOR
 from kiosk.errors import UserError
 from kiosk.messages import _
 

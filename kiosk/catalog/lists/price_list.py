@@ -138,7 +138,7 @@ class PriceList:
         tables = list(islice(find_tables(sheets, is_header_row, settings.scale.unit), MAX_TABLES + 1))
         if len(tables) > MAX_TABLES:
             raise UserError(
-                _("{path} has over {most} tables, the limit for a price list.", path=self.path, most=MAX_TABLES)
+                _("{path} has over {limit} tables, the limit for a price list.", path=self.path, limit=MAX_TABLES)
             )
         if sum(len(table.rows) for table in tables) > MAX_ROWS:
             raise too_many_rows_error(self.path)
@@ -218,9 +218,11 @@ class PriceList:
         lines += [join_messages("", ["  ", line]) for line in describe_row_problems(changes.problems)]
         if len(changes.leaps) < len(changes.problems) and self.ignored_columns:
             columns = ", ".join(self.ignored_columns[:MAX_LISTED])
-            lines.append(_("Columns that are not used: {columns}. --column says what one is.", columns=columns))
+            lines.append(
+                _("Columns that are not used: {columns}. Use --column to say what one holds.", columns=columns)
+            )
         if changes.leaps:
-            lines.append(_("If those prices are meant, add --accept-leaps, or import the list on the staff screens."))
+            lines.append(_("If those prices are right, add --accept-leaps, or import the list on the staff screens."))
         if changes.good_rows and not changes.is_mostly_bad:
             lines.append(_("--skip-bad-rows imports the other rows."))
         return UserError(join_messages("\n", lines))

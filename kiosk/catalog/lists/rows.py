@@ -19,7 +19,8 @@ from kiosk.catalog.cells import fold
 from kiosk.catalog.fields import COLUMN_NAMES, OPTIONAL_ATTRIBUTES, parse_optional_field
 from kiosk.catalog.lists.layout import Answers, PriceColumn, RowError, TableLayout, column_error
 from kiosk.catalog.lists.price_columns import NET_PRICE_CURRENCIES, NOT_FOR_SHOPPERS
-from kiosk.catalog.lists.vocabulary import (
+from kiosk.catalog.sellable import find_sale_problem
+from kiosk.catalog.vocabulary import (
     BY_WEIGHT,
     EACH,
     PriceUnit,
@@ -32,7 +33,6 @@ from kiosk.catalog.lists.vocabulary import (
     read_title,
     word_list,
 )
-from kiosk.catalog.sellable import find_sale_problem
 from kiosk.errors import UserError
 from kiosk.messages import _, join_messages
 from kiosk.selling.product import Product

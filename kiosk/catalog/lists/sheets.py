@@ -73,7 +73,7 @@ def read_sheets(
     """Return a workbook's visible sheets, or a text file as one. `path` is only for messages."""
     if len(data) > MAX_BYTES:
         raise UnreadableSheet(
-            _("{path} is over {most_bytes} MB, the limit for a price list.", path=path, most_bytes=MAX_BYTES // 10**6)
+            _("{path} is over {limit} MB, the limit for a price list.", path=path, limit=MAX_BYTES // 10**6)
         )
     # By either end, as one of them may be damaged.
     is_zip = data.startswith(_ZIP_START) or data[-_ZIP_END_SIZE:].startswith(_ZIP_END)
@@ -90,9 +90,7 @@ def read_sheets(
 
 
 def too_many_rows_error(path: Path) -> UnreadableSheet:
-    return UnreadableSheet(
-        _("{path} has over {most_rows:,} rows, the limit for a price list.", path=path, most_rows=MAX_ROWS)
-    )
+    return UnreadableSheet(_("{path} has over {limit:,} rows, the limit for a price list.", path=path, limit=MAX_ROWS))
 
 
 def _decode(path: Path, data: bytes, code_page: str) -> str:
@@ -201,9 +199,9 @@ def _check_zip(path: Path, data: bytes) -> None:
     if is_too_large:
         raise UnreadableSheet(
             _(
-                "{path} unpacks to over {most_unpacked_bytes} MB, the limit for a price list.",
+                "{path} unpacks to over {limit} MB, the limit for a price list.",
                 path=path,
-                most_unpacked_bytes=MAX_UNPACKED_BYTES // 10**6,
+                limit=MAX_UNPACKED_BYTES // 10**6,
             )
         )
 

@@ -15,7 +15,7 @@ from itertools import accumulate, islice, pairwise, zip_longest
 from kiosk.catalog import cells
 from kiosk.catalog.cells import fold
 from kiosk.catalog.lists.sheets import MAX_COLUMNS, MAX_TITLE_ROWS, RawSheet, Row
-from kiosk.catalog.lists.vocabulary import read_title
+from kiosk.catalog.vocabulary import read_title
 
 SAMPLE_SIZE = 200  # cells of a column, by which its kind is judged
 _FIGURES = re.compile(r"\W*\d[\d.,' ]*\W*")

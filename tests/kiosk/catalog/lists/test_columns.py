@@ -44,7 +44,7 @@ def test_the_selling_price_is_taken_in_either_order(other, selling):
         ("Price;Price", "2,00;1,50", "Which of these do shoppers pay"),
         ("Base price;List price", "1,00;2,00", "Which of these do shoppers pay"),
         ("Preis;Brutto", "2,00;2,14", "Which of these do shoppers pay"),
-        ("Price;Valid from", "2,00;2040-01-01", "holds at once"),
+        ("Price;Valid from", "2,00;2040-01-01", "apply at once"),
         ("Price (net)", "2,00", "a net price is not what shoppers pay"),
         ("Einkaufspreis", "2,00", "not the usual selling price"),
         ("Cost", "2,00", "No column is known as the price"),
