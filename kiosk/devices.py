@@ -1,4 +1,7 @@
-"""Builds the drivers that a store's settings name. No device is opened until its driver is used."""
+"""Builds the drivers that a store's settings name, and lists the devices that settings could name.
+
+No device is opened until its driver is used.
+"""
 
 from functools import partial
 from pathlib import Path
@@ -14,6 +17,9 @@ from kiosk.settings.schema import CameraSettings, PrinterSettings, ScaleSettings
 
 if TYPE_CHECKING:
     from hardware.cameras.camera import Camera
+    from hardware.scales.detection import DetectedScale
+
+DEVICE_FOLDER = Path("/dev")
 
 
 def make_scale(settings: ScaleSettings) -> ScaleDriver:
@@ -60,3 +66,48 @@ def make_camera(settings: CameraSettings) -> "Camera | None":
     from hardware.cameras.opencv_source import open_source
 
     return Camera(partial(open_source, settings.source), settings.platter, settings.lock_exposure)
+
+
+def suggest_scale_settings(scale: "DetectedScale") -> dict[str, object]:
+    """Return the values for the [scale] section, but for the port, with which a detected scale can be read."""
+    display = scale.display
+    unit = scale.reading.unit or display.unit
+    settings: dict[str, object] = {
+        "protocol": scale.protocol.name,
+        "baud": scale.line.baud,
+        "framing": scale.line.framing,
+        "unit": "lb" if unit == "lb" else "kg",
+    }
+    if display.unit != "g" and display.decimals != DISPLAY_DECIMALS[display.unit]:
+        settings["decimals"] = display.decimals
+    if display.omits_point:
+        settings["omits_point"] = True
+    return settings
+
+
+def list_serial_ports() -> list[str]:
+    """Return the serial ports. Those with a name that survives replugging come first, under that name."""
+    from serial.tools.list_ports import comports
+
+    persistent = _glob_first("greengrocer/serial-*", "serial/by-id/*")
+    targets = {Path(name).resolve() for name in persistent}
+    others = [port.device for port in comports() if Path(port.device) not in targets]
+    return persistent + others
+
+
+def list_usb_printers() -> list[str]:
+    """Return the USB printers' device files."""
+    return _glob_first("greengrocer/printer-*", "usb/lp*")
+
+
+def list_cameras() -> list[str]:
+    """Return the USB cameras' device files, by names that survive replugging if there are any."""
+    return _glob_first("greengrocer/camera-*", "v4l/by-id/*index0", "video*")
+
+
+def _glob_first(*patterns: str) -> list[str]:
+    """Return the devices that match the first pattern which matches any."""
+    for pattern in patterns:
+        if names := sorted(str(path) for path in DEVICE_FOLDER.glob(pattern)):
+            return names
+    return []

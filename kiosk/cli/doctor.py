@@ -16,11 +16,11 @@ def doctor(
 ) -> None:
     """Check the settings, each device, the model, the database, the disk, the clock, backups, the hub and alerts."""
     from kiosk.settings.file import store_folder
-    from kiosk.setup.doctor import examine
-    from kiosk.setup.finding import Verdict
+    from kiosk.setup.doctor import run_checks
+    from kiosk.setup.findings import Verdict
 
     failures = []
-    for name, finding in examine(store_folder(folder), test_label):
+    for name, finding in run_checks(store_folder(folder), test_label):
         if finding.verdict is Verdict.FAILED:
             failures.append(name)
         if as_json:

@@ -64,7 +64,7 @@ def watch(
     """Show the readings as the kiosk gets them."""
     from hardware.scales.driver import Silence
     from kiosk.runtime.supervisor import LogOnce
-    from kiosk.setup.ports import explain_port_errors
+    from kiosk.setup.findings import explain_port_errors
 
     scale = _make_driver(
         folder,
@@ -110,7 +110,8 @@ def detect(
 ) -> None:
     """Find the protocol and line settings of the scale on a port. Leave its platter empty meanwhile."""
     from hardware.scales.detection import detect_scale
-    from kiosk.setup.ports import explain_port_errors, suggest_scale_settings
+    from kiosk.devices import suggest_scale_settings
+    from kiosk.setup.findings import explain_port_errors
 
     port = _make_driver(folder, port=device or port).port
     with explain_port_errors(port):
@@ -230,7 +231,7 @@ def _preset_tare(scale: "ScaleDriver", weight: str) -> "Reading":
 def _run_command(folder: Path | None, as_json: bool, command: "Callable[[ScaleDriver], Reading]") -> None:
     """Zero or tare the store's scale, and print the reading that follows."""
     from hardware.scales.driver import CommandFailure, ScaleCommandError
-    from kiosk.setup.ports import explain_port_errors
+    from kiosk.setup.findings import explain_port_errors
 
     scale = _make_driver(folder)
     try:
@@ -263,7 +264,7 @@ def _make_driver(folder: Path | None, **options: object) -> "ScaleDriver":
     """Return a driver for the store's scale, as changed by the options. With a port named, no store is needed."""
     from kiosk.devices import make_scale
     from kiosk.settings.schema import ScaleSettings, validate_section
-    from kiosk.setup.ports import describe_serial_ports
+    from kiosk.setup.findings import describe_serial_ports
 
     stored = _load_scale_settings(folder) or ScaleSettings(unit="kg")
     given = {name: value for name, value in options.items() if value}

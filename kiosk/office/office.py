@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING, Any
 
 from kiosk.office.products import ProductDesk
-from kiosk.setup.installer import Installer
 from kiosk.staff.session import KioskHandle, StaffSession
 from kiosk.storage.pins import read_people
 from kiosk.storage.store import Store
@@ -18,7 +17,6 @@ class Office(StaffSession):
     def __init__(self, store: Store, counter: Counter | None = None, chain: "HubMonitor | None" = None) -> None:
         super().__init__(store, counter, chain)
         self.products = ProductDesk(store, lambda: self.author)
-        self.installer = Installer(store, lambda: None)
         self.alerts = self.read_alerts
 
     def people(self) -> Any:

@@ -13,7 +13,7 @@ from kiosk.storage.store import Store
 log = logging.getLogger(__name__)
 
 MIN_YEAR = 2025  # a clock without a battery starts in 1970, or when its board was made
-LAST_YEAR = 2099
+MAX_YEAR = 2099
 FAR_AHEAD = timedelta(days=1)
 
 
@@ -23,7 +23,8 @@ def pc_time(store: Store) -> datetime:
 
 
 def check_year(time: datetime) -> None:
-    if not MIN_YEAR <= time.year <= LAST_YEAR:
+    """Raise UserError if the year is one that the kiosk cannot be running in."""
+    if not MIN_YEAR <= time.year <= MAX_YEAR:
         raise UserError(_("The year {year} cannot be right.", year=time.year))
 
 

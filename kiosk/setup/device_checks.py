@@ -17,7 +17,7 @@ from hardware.printers.printer import Printer, PrinterStatus, PrintResult
 from hardware.scales.detection import detect_scale
 from hardware.scales.driver import PROTOCOLS, ScaleDriver, Silence
 from hardware.scales.reading import Flag, Reading
-from kiosk.devices import make_camera, make_printer, make_scale
+from kiosk.devices import list_cameras, list_usb_printers, make_camera, make_printer, make_scale, suggest_scale_settings
 from kiosk.i18n import Localizer
 from kiosk.labels.layout import draw_label
 from kiosk.labels.sample import sample_quote
@@ -26,14 +26,11 @@ from kiosk.selling.product import Product
 from kiosk.selling.state import EMPTY_GRAMS
 from kiosk.selling.units import GRAMS_PER_UNIT, Per
 from kiosk.settings.schema import PrinterSettings
-from kiosk.setup.finding import Finding
-from kiosk.setup.ports import (
+from kiosk.setup.findings import (
+    Finding,
     describe_devices,
     describe_serial_ports,
     diagnose_open_error,
-    list_cameras,
-    list_usb_printers,
-    suggest_scale_settings,
 )
 from kiosk.storage.store import Store
 

@@ -1,196 +1,216 @@
-"""Finds and tries a shop's devices, and writes what worked into its settings."""
+"""What the set-up wizard does: it finds and tries a shop's devices, and saves the settings that worked.
+
+Most of these functions wait for a device, so the wizard runs them on the worker thread. Each reports a failure as a
+UserError that can be translated.
+"""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from decimal import Decimal
+from itertools import islice
 
 from tzlocal import get_localzone_name
 
-from hardware.cameras.source import Pixels
+from hardware.cameras.source import CameraError, Pixels
 from hardware.printers.printer import PrinterStatus, PrintResult
 from hardware.scales.detection import detect_scale
-from hardware.scales.reading import Reading
+from hardware.scales.driver import Silence
+from kiosk.catalog.fields import format_weight
 from kiosk.catalog.sellable import describe_problems, find_label_problem
-from kiosk.devices import make_camera, make_printer, make_scale
+from kiosk.devices import make_camera, make_printer, make_scale, suggest_scale_settings
 from kiosk.errors import UserError
 from kiosk.i18n import Localizer, staff_localizer
 from kiosk.labels.layout import draw_label
-from kiosk.messages import _, join_messages
+from kiosk.messages import _
 from kiosk.selling.barcodes import BarcodePattern, Barcodes
 from kiosk.selling.pricing import Load, Quote, price
 from kiosk.selling.product import Product
 from kiosk.selling.units import Per, to_display_weight
-from kiosk.settings.file import SETTINGS_FILE, edit_settings_file, write_settings
+from kiosk.settings.file import edit_settings_file, write_settings
 from kiosk.settings.regions import Region
 from kiosk.settings.schema import CameraSettings, Settings
-from kiosk.setup.device_checks import check_printer
-from kiosk.setup.finding import Verdict
-from kiosk.setup.ports import (
-    explain_port_errors,
-    list_cameras,
-    list_serial_ports,
-    list_usb_printers,
-    suggest_scale_settings,
-)
+from kiosk.setup.device_checks import check_printer, diagnose_camera_fault
+from kiosk.setup.findings import Verdict, explain_port_errors
 from kiosk.storage.catalog import read_products
 from kiosk.storage.pins import has_manager_pin
 from kiosk.storage.store import Store
 
-PATIENCE = 4.0
-SETTLING_FRAMES = 5
-Values = Mapping[str, object]
+# New values by section and name. None removes a setting.
+SettingsChanges = Mapping[str, Mapping[str, object]]
+
+LOAD_TIMEOUT = 4.0
+WARM_UP_FRAMES = 5  # that a camera gets to adjust its exposure
+
+# The figures of a barcode's test label. They tell a pattern from similar ones, in which they would read differently.
+TEST_WEIGHTS = {"kg": Decimal("1.200"), "lb": Decimal("1.20")}
+TEST_COUNT = 3
+TEST_PRICES = (Decimal("41.15"), Decimal(15), Decimal(1500))  # the first whose total fits the pattern is used
 
 
 def find_blockers(store: Store) -> list[str]:
-    """Why this store may not sell yet."""
-    settings, file = store.settings, store.folder / SETTINGS_FILE
-    needs = {
-        _("Set a manager's PIN with `greengrocer pin`."): has_manager_pin(store),
-        _("Set the scale's port in {file}.", file=file): settings.scale.port,
-        _("Set the printer's address, device or port in {file}.", file=file): settings.printer.destinations,
-    }
-    missing: list[str] = [advice for advice, met in needs.items() if not met]
+    """Return the reasons why a store may not sell yet, which are none if it may."""
+    settings = store.settings
     if settings.hub.office:
         return [_("This is an office of the hub, and not a scale.")]
-    if settings.hub.url:
-        return missing  # another scale's edit must not keep this one closed: such products are withheld
-    # Imports refuse these, but the label's settings may have changed since.
-    if problems := describe_problems(
-        settings, [each for each in read_products(store) if each.on_sale], find_label_problem
-    ):
-        missing.append(_("With these settings, labels would be wrong. {problems}", problems=problems))
-    return missing
+    blockers: list[str] = []
+    if not has_manager_pin(store):
+        blockers.append(_("Set a manager's PIN with `greengrocer pin`."))
+    if not settings.scale.port:
+        blockers.append(_("Set the scale's port in {file}.", file=store.paths.settings))
+    if not settings.printer.destinations:
+        blockers.append(_("Set the printer's address, device or port in {file}.", file=store.paths.settings))
+    # Imports refuse products whose label would be wrong, but the label's settings may have changed since.
+    # With a hub such products are only withheld, since another scale's edit must not keep this one closed.
+    if not settings.hub.url:
+        on_sale = [product for product in read_products(store) if product.on_sale]
+        if problems := describe_problems(settings, on_sale, find_label_problem):
+            blockers.append(_("With these settings, labels would be wrong. {problems}", problems=problems))
+    return blockers
 
 
-class Installer:
-    def __init__(self, store: Store, require_manager: Callable[[], None]) -> None:
-        self._store, self._require_manager = store, require_manager
-        self._file = store.folder / SETTINGS_FILE
+def require_free_devices(store: Store) -> None:
+    """Raise UserError if a running kiosk holds the store's devices."""
+    try:
+        with store.lock_kiosk():
+            return
+    except UserError:
+        raise UserError(_("The kiosk is using the devices. Choose Set-up on the kiosk itself.")) from None
 
-    def obstacles(self) -> list[str]:
-        return find_blockers(self._store)
 
-    def require_devices(self) -> None:
-        try:
-            with self._store.lock_kiosk():
-                return
-        except UserError:
-            raise UserError(_("The kiosk is using the devices. Choose Set-up on the kiosk itself.")) from None
+def preview_settings(store: Store, changes: SettingsChanges) -> Settings:
+    """Return the settings as they would be after the changes, or raise UserError if they would be invalid."""
+    settings, _text = edit_settings_file(store.paths.settings, changes)
+    return settings
 
-    def with_changes(self, **sections: Values) -> Settings:
-        return edit_settings_file(self._file, sections)[0]
 
-    def set(self, **sections: Values) -> None:
-        self._require_manager()
-        old, (new, text) = self._store.settings, edit_settings_file(self._file, sections)
-        if (old.store.currency, old.scale.unit) != (new.store.currency, new.scale.unit) and read_products(self._store):
-            raise UserError(
-                _(
-                    "There are prices in {currency} and {unit} already.",
-                    currency=old.store.currency,
-                    unit=old.scale.unit,
-                )
+def save_settings(store: Store, changes: SettingsChanges) -> None:
+    """Change the store's settings. The currency and the unit cannot change once there are prices in them."""
+    old = store.settings
+    new, text = edit_settings_file(store.paths.settings, changes)
+    changes_prices = new.store.currency != old.store.currency or new.scale.unit != old.scale.unit
+    if changes_prices and read_products(store):
+        raise UserError(
+            _("There are prices in {currency} and {unit} already.", currency=old.store.currency, unit=old.scale.unit)
+        )
+    write_settings(store.paths.settings, text)
+    store.settings = new
+
+
+def apply_region(store: Store, region: Region) -> None:
+    """Save a country's usual settings."""
+    changes = {"store": region.store_settings | {"time_zone": _choose_time_zone(region)}}
+    # What was found at the scale and the till is better than a guess from the country.
+    if not store.settings.scale.port and not read_products(store):
+        changes["scale"] = region.scale_settings
+        changes["label"] = {"barcode": region.barcode}
+    save_settings(store, changes)
+
+
+def _choose_time_zone(region: Region) -> str:
+    """Return the PC's own time zone if the country may well use it, and otherwise the country's usual one."""
+    pc_zone = get_localzone_name() or ""
+    area = time_zone_area(region.time_zone)
+    # Each European country in the table has one main zone. Elsewhere, the PC knows which of several is right.
+    if area != "Europe" and time_zone_area(pc_zone) == area:
+        return pc_zone
+    return region.time_zone
+
+
+def time_zone_area(name: str) -> str:
+    """Return the first part of a time zone's name, such as Europe."""
+    return name.split("/")[0]
+
+
+def find_scale(port: str) -> dict[str, object]:
+    """Search a port for a scale, and return its values for the [scale] section. Nothing is saved."""
+    with explain_port_errors(port):
+        detected = detect_scale(port)
+    if detected is None:
+        raise UserError(_("No scale answers there. Check its cable, its till protocol, and that it is not set to 斤."))
+    # None removes what was set for an earlier scale.
+    return {"port": port, "decimals": None, "omits_point": None} | suggest_scale_settings(detected)
+
+
+def weigh_test_load(store: Store, scale_changes: Mapping[str, object]) -> Decimal:
+    """Return a load's weight as the kiosk would read it after these changes to the [scale] section.
+
+    It waits for a load, since an empty platter reads the same in any unit.
+    """
+    settings = preview_settings(store, {"scale": scale_changes})
+    with explain_port_errors(settings.scale.port):
+        weight = _wait_for_load(settings)
+    interval = settings.scale.interval
+    if interval and settings.rules.grams(weight) % interval:
+        raise UserError(
+            _(
+                "{weight} is not a multiple of {interval}. Check the interval on the scale's plate.",
+                weight=f"{weight} {settings.scale.unit}",
+                interval=format_weight(interval),
             )
-        write_settings(self._file, text)
-        self._store.settings = new
-
-    def set_country(self, country: Region) -> None:
-        here = get_localzone_name() or ""
-        zone = here if here.split("/")[0] == country.time_zone.split("/")[0] != "Europe" else country.time_zone
-        store = country.store_settings | {"time_zone": zone}
-        scale = country.scale_settings
-        # What was found at the scale and the till is better than the country's guess.
-        if self._store.settings.scale.port or read_products(self._store):
-            self.set(store=store)
-        else:
-            self.set(store=store, scale=scale, label={"barcode": country.barcode})
-
-    def serial_ports(self) -> list[str]:
-        return list_serial_ports()
-
-    def usb_printers(self) -> list[str]:
-        return list_usb_printers()
-
-    def cameras(self) -> list[str]:
-        return list_cameras()
-
-    def find_scale(self, port: str) -> dict[str, object]:
-        """Its settings, which are not saved until its weight has been confirmed."""
-        with explain_port_errors(port):
-            found = detect_scale(port)
-        if found is None:
-            raise UserError(
-                _("No scale answers there. Check its cable, its till protocol, and that it is not set to 斤.")
-            )
-        return {"port": port, "decimals": None, "omits_point": None} | suggest_scale_settings(found)
-
-    def weigh(self, scale: Values) -> Decimal:
-        """As the kiosk would with these settings. It takes a load, since nothing looks the same in any unit."""
-        settings, end = self.with_changes(scale=scale), time.monotonic() + PATIENCE
-        with explain_port_errors(settings.scale.port):
-            for heard in make_scale(settings.scale).listen(lambda: time.monotonic() > end):
-                if isinstance(heard, Reading) and heard.stable and heard.weight and heard.unit:
-                    weight = to_display_weight(heard.weight, heard.unit, settings.scale.unit)
-                    if weight and (grams := settings.rules.grams(weight)) >= settings.scale.minimum:
-                        if settings.scale.interval and grams % settings.scale.interval:
-                            raise UserError(_("The scale shows {weight}, so its interval is another.", weight=weight))
-                        return weight
-        raise UserError(_("No steady weight came. Put something on the scale, and try again."))
-
-    def try_printer(self) -> None:
-        finding = check_printer(self._store, test_label=True)
-        if finding.verdict is Verdict.FAILED:
-            raise UserError(join_messages(" ", [finding.detail, finding.advice]))
-
-    def try_barcode(self, pattern: BarcodePattern, item: str, for_pieces: bool) -> str:
-        """Prints a label whose figures tell this layout from its neighbours. Returns what the till should show."""
-        settings = self._store.settings
-        rules, localizer = (
-            replace(settings.rules, barcodes=Barcodes((pattern,), (pattern,))),
-            Localizer(settings, settings.store.language),
         )
-        weight, count = (
-            Decimal("1.20") + (Decimal("0.000") if rules.unit == "kg" else 0),
-            3 if pattern.has_field("N") else 1,
-        )
-        for amount in "41.15", "15", "1500":  # the first that it holds exactly
-            each = rules.as_money(Decimal(amount))
-            product = Product(item, "TEST", each, Per.EACH if for_pieces else Per(rules.unit))
-            if isinstance(quote := price(rules, product, Load(weight), count), Quote):
-                break
-        else:
-            raise UserError(_("No layout gives this barcode for that item and amount. Please check all three."))
-        shown = (
-            localizer.money(quote.total)
-            if pattern.has_field("P")
-            else f"× {count}"
-            if for_pieces
-            else localizer.weight(weight)
-        )
-        expected = _("The till should show item {item}: {amount}", item=item, amount=shown)
-        staff = staff_localizer(settings)
-        label = draw_label(localizer, replace(product, name=staff.translate(expected)), quote, self._store.today())
-        printer = (
-            make_printer(settings.printer, settings.label.dpi, self._store.folder)
-            if settings.printer.destinations
-            else None
-        )
-        if (
-            not printer
-            or printer.status() is not PrinterStatus.READY
-            or printer.print(label, "test") is PrintResult.FAILED
-        ):
-            raise UserError(_("The test label did not print. Set up the printer first."))
-        return expected
+    return weight
 
-    def look(self, source: str) -> Pixels:
-        """The camera's whole picture. It is shown, and never stored."""
-        camera = make_camera(CameraSettings(source=source, platter=(0, 0, 1, 1), lock_exposure=False))
-        try:
-            frames = camera.frames() if camera else iter(())
-            return [frame.pixels for _, frame in zip(range(SETTLING_FRAMES), frames, strict=False)][-1]
-        except (OSError, IndexError):
-            raise UserError(
-                _("That camera gives no picture. Check its cable, its lens cover or its address.")
-            ) from None
+
+def _wait_for_load(settings: Settings) -> Decimal:
+    deadline = time.monotonic() + LOAD_TIMEOUT
+    for event in make_scale(settings.scale).listen(lambda: time.monotonic() > deadline):
+        if isinstance(event, Silence) or not (event.stable and event.weight and event.unit):
+            continue
+        weight = to_display_weight(event.weight, event.unit, settings.scale.unit)
+        if weight and settings.rules.grams(weight) >= settings.scale.minimum:
+            return weight
+    raise UserError(_("No steady weight came. Put something on the scale, and try again."))
+
+
+def print_test_label(store: Store) -> None:
+    """Print the doctor's test label, or raise UserError with the cause and the remedy."""
+    finding = check_printer(store, test_label=True)
+    if finding.verdict is Verdict.FAILED:
+        raise finding.as_error()
+
+
+def print_barcode_test(store: Store, pattern: BarcodePattern, item: str, for_pieces: bool) -> str:
+    """Print a label in a pattern for the till to scan. Return a sentence that says what the till should then show."""
+    settings = store.settings
+    localizer = Localizer(settings, settings.store.language)
+    product, quote = _price_test_sale(settings, pattern, item, for_pieces)
+    if pattern.has_field("P"):
+        amount = localizer.money(quote.total)
+    elif quote.net is None:
+        amount = f"× {quote.count}"
+    else:
+        amount = localizer.weight(quote.net)
+    expected = _("The till should show item {item}: {amount}", item=item, amount=amount)
+    product = replace(product, name=staff_localizer(settings).translate(expected))
+    label = draw_label(localizer, product, quote, store.today())
+
+    if settings.printer.destinations:
+        printer = make_printer(settings.printer, settings.label.dpi, store.folder)
+        if printer.status() is PrinterStatus.READY and printer.print(label, "test") is not PrintResult.FAILED:
+            return expected
+    raise UserError(_("The test label did not print. Set up the printer first."))
+
+
+def _price_test_sale(settings: Settings, pattern: BarcodePattern, item: str, for_pieces: bool) -> tuple[Product, Quote]:
+    rules = replace(settings.rules, barcodes=Barcodes(weighed=(pattern,), pieces=(pattern,)))
+    per = Per.EACH if for_pieces else Per(rules.unit)
+    count = TEST_COUNT if pattern.has_field("N") else 1
+    for unit_price in TEST_PRICES:
+        product = Product(item, "TEST", rules.as_money(unit_price), per)
+        quote = price(rules, product, Load(TEST_WEIGHTS[rules.unit]), count)
+        if isinstance(quote, Quote):
+            return product, quote
+    raise UserError(_("No layout gives this barcode for that item and amount. Please check all three."))
+
+
+def capture_preview(source: str) -> Pixels:
+    """Return a camera's whole picture, on which the platter is to be marked. It must be shown only, never stored."""
+    camera = make_camera(CameraSettings(source=source, platter=(0, 0, 1, 1), lock_exposure=False))
+    if camera is None:
+        raise UserError(_("The camera cannot be opened."))
+    try:
+        frames = list(islice(camera.frames(), WARM_UP_FRAMES))
+    except CameraError as error:
+        raise diagnose_camera_fault(source, error.fault).as_error() from None
+    return frames[-1].pixels

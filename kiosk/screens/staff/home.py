@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, cast
 
 from kiosk.screens.application import ExitAction, exit_event_loop
 from kiosk.screens.staff.change_log import open_change_log
@@ -21,7 +20,7 @@ from kiosk.screens.staff.products import PricesPage
 from kiosk.screens.staff.setup.wizard import WizardPage
 from kiosk.screens.staff.teaching import TeachMenuPage
 from kiosk.screens.staff.training import open_training
-from kiosk.setup.installer import Installer
+from kiosk.setup.installer import require_free_devices
 from kiosk.staff.permissions import Permission
 
 
@@ -176,7 +175,7 @@ class HomePage(ListPage):
             self.navigator.run(Permission.SET_UP, self._check_devices_are_free, lambda _result: self._open_wizard())
 
     def _check_devices_are_free(self) -> None:
-        Installer(self.session.store, lambda: None).require_devices()
+        require_free_devices(self.session.store)
 
     def _open_wizard(self) -> None:
-        self.navigator.open(WizardPage(cast(Any, self.navigator)))
+        self.navigator.open(WizardPage(self.navigator, self._sets_up))

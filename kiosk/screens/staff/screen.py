@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 from PySide6.QtCore import QRect, Qt, QTimer, Signal
 from PySide6.QtGui import QGuiApplication, QInputMethodEvent, QKeyEvent, QKeySequence
@@ -126,7 +126,7 @@ class StaffScreen(Screen, _Temporary):  # type: ignore[misc]
         navigator.close_all()
         navigator.open(HomePage(navigator, self._sets_up))
         if self._sets_up and self.session.is_allowed(Permission.SET_UP):
-            navigator.open(WizardPage(cast(Any, navigator)))
+            navigator.open(WizardPage(navigator, starts_selling=True))
 
     def _leave_page(self) -> None:
         if len(self.navigator.pages) > 1:

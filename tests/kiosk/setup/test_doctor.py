@@ -18,7 +18,7 @@ from kiosk.app import open_devices
 from kiosk.errors import UserError
 from kiosk.setup import device_checks, doctor
 from kiosk.setup.device_checks import check_printer
-from kiosk.setup.ports import diagnose_open_error
+from kiosk.setup.findings import diagnose_open_error
 from kiosk.storage.ledger.entries import record_sale
 from kiosk.storage.pins import set_pin
 from kiosk.storage.store import Store

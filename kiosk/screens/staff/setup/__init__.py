@@ -1,1 +1,4 @@
-"""The set-up of a store and its devices, step by step. It stands in the staff screens' frame."""
+"""The set-up wizard: staff pages that lead from an empty store to one that can sell.
+
+`wizard.WizardPage` is the way in. The pages only ask and show; `kiosk.setup.installer` does the work.
+"""

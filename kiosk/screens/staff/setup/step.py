@@ -1,47 +1,66 @@
-"""One step of the set-up: a list of settings, each saved as it is changed."""
+"""The base class of the wizard's steps."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TypeVar
 
 from kiosk.screens.staff.common_pages import ChoicePage, ListItem, ListPage
-from kiosk.screens.staff.navigator import Action
+from kiosk.screens.staff.navigator import Action, Navigator
 from kiosk.screens.widgets.buttons import ButtonStyle
+from kiosk.setup.installer import SettingsChanges, preview_settings, save_settings
+from kiosk.staff.permissions import Permission
 
-if TYPE_CHECKING:
-    from kiosk.screens.staff.screen import StaffScreen
+Result = TypeVar("Result")
 
-PATIENCE = 600.0  # cables take a while
-Changes = dict[str, dict[str, object]]
+SETUP_IDLE_TIMEOUT = 600.0  # longer than on other pages, as connecting a device takes a while
 
 
-class Step(ListPage):
-    idle_timeout = PATIENCE
+class WizardStep(ListPage):
+    """One step of the set-up: a list of settings, each of which is saved as it is changed."""
 
-    def __init__(self, shell: "StaffScreen", next_step: Callable[[], None]) -> None:
-        super().__init__(shell)
-        self.installer, self._next_step = self.office.installer, next_step
+    idle_timeout = SETUP_IDLE_TIMEOUT
 
-    def onwards(self, is_done: bool = True) -> Action:
-        tr, tapped = self.localizer.tr, partial(self.shell.close_then, self._next_step)
-        return Action(tr("Next"), tapped, ButtonStyle.PRIMARY, "next") if is_done else Action(tr("Skip"), tapped)
+    def __init__(self, navigator: Navigator, on_next: Callable[[], None]) -> None:
+        super().__init__(navigator)
+        self.store = self.session.store
+        self._on_next = on_next
 
-    def save(self, changes: Changes) -> None:
-        self.shell.work(partial(self.installer.set, **changes))
+    def run(self, job: Callable[[], Result], on_done: Callable[[Result], object] | None = None) -> None:
+        """Run a job on the worker thread, if the person may set up the store."""
+        self.navigator.run(Permission.SET_UP, job, on_done)
 
-    def checked(self, section: str, name: str, read: Callable[[str], object] = str) -> Callable[[str], Changes]:
-        """For an editor: it keeps what was typed until the settings would take it."""
+    def save(self, changes: SettingsChanges, then: Callable[[], object] = lambda: None) -> None:
+        """Save changes to the settings, and call `then` if that worked."""
+        self.run(partial(save_settings, self.store, changes), lambda _result: then())
 
-        def check(typed: str) -> Changes:
-            self.installer.with_changes(**(changes := {section: {name: read(typed)}}))
+    def next_action(self, is_done: bool = True) -> Action:
+        """Return the button that leads on, which says "Skip" until the step is done."""
+        tr = self.localizer.tr
+        go_on = partial(self.navigator.close_then, self._on_next)
+        if is_done:
+            return Action(tr("Next"), go_on, ButtonStyle.PRIMARY, icon="next")
+        return Action(tr("Skip"), go_on)
+
+    def setting_parser(
+        self, section: str, name: str, parse: Callable[[str], object] = str
+    ) -> Callable[[str], SettingsChanges]:
+        """Return an editor's parser for one setting. It refuses any value that the settings would refuse."""
+
+        def parse_setting(typed: str) -> SettingsChanges:
+            changes = {section: {name: parse(typed)}}
+            preview_settings(self.store, changes)
             return changes
 
-        return check
+        return parse_setting
 
-    def choice(self, title: str, section: str, name: str, options: Mapping[str, object]) -> ListItem:
-        value = str(getattr(getattr(self.office.settings, section), name))
-        entries = [
-            ListItem(words, on_tap=partial(self.save, {section: {name: each}})) for words, each in options.items()
+    def choice_item(self, title: str, section: str, name: str, options: Mapping[str, object]) -> ListItem:
+        """Return a row that shows a setting, and offers its `options`, which map captions to values."""
+        current = str(getattr(getattr(self.session.settings, section), name))
+        captions = {str(value): caption for caption, value in options.items()}
+        items = [
+            ListItem(caption, on_tap=partial(self.save, {section: {name: value}})) for caption, value in options.items()
         ]
-        shown = next((words for words, each in options.items() if str(each) == value), value)
-        return ListItem(title, shown, lambda: self.shell.open(ChoicePage(self.shell, title, entries)))
+        return ListItem(title, captions.get(current, current), on_tap=partial(self.open_choice, title, items))
+
+    def open_choice(self, title: str, options: list[ListItem], note: str = "") -> None:
+        self.navigator.open(ChoicePage(self.navigator, title, options, note))

@@ -1,45 +1,61 @@
-"""Lists the machine's ports and devices, and explains why one cannot be opened."""
+"""The result of a check, and the findings that explain why a port or device cannot be opened.
+
+The `scale` commands use this module without a store, so it imports nothing that is slow to load.
+"""
 
 import errno
 import getpass
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
+from typing import Self
 
 from serial import SerialException
-from serial.tools.list_ports import comports
 
-from hardware.scales.detection import DetectedScale
-from kiosk.messages import _
-from kiosk.selling.units import DISPLAY_DECIMALS
-from kiosk.setup.finding import Finding
-
-DEVICE_FOLDER = Path("/dev")
+from kiosk.devices import list_serial_ports
+from kiosk.errors import UserError
+from kiosk.messages import _, join_messages
 
 
-def list_serial_ports() -> list[str]:
-    """Return the serial ports. Those with a name that survives replugging come first, under that name."""
-    persistent = _glob_first("greengrocer/serial-*", "serial/by-id/*")
-    targets = {Path(name).resolve() for name in persistent}
-    others = [port.device for port in comports() if Path(port.device) not in targets]
-    return persistent + others
+class Verdict(StrEnum):
+    """How a check ended. Only FAILED makes `doctor` exit with an error."""
+
+    OK = "ok"
+    WARNING = "warning"
+    FAILED = "failed"
+    SKIPPED = "skipped"
 
 
-def list_usb_printers() -> list[str]:
-    return _glob_first("greengrocer/printer-*", "usb/lp*")
+@dataclass(frozen=True)
+class Finding:
+    """What a check found, and what to do about it. `doctor --json` prints these fields."""
 
+    verdict: Verdict
+    detail: str
+    advice: str = ""
 
-def list_cameras() -> list[str]:
-    return _glob_first("greengrocer/camera-*", "v4l/by-id/*index0", "video*")
+    @classmethod
+    def ok(cls, detail: str) -> Self:
+        return cls(Verdict.OK, detail)
 
+    @classmethod
+    def warning(cls, detail: str, advice: str) -> Self:
+        return cls(Verdict.WARNING, detail, advice)
 
-def _glob_first(*patterns: str) -> list[str]:
-    """Return the devices that match the first pattern which matches any."""
-    for pattern in patterns:
-        if names := sorted(str(path) for path in DEVICE_FOLDER.glob(pattern)):
-            return names
-    return []
+    @classmethod
+    def failed(cls, detail: str, advice: str) -> Self:
+        return cls(Verdict.FAILED, detail, advice)
+
+    @classmethod
+    def skipped(cls, detail: str) -> Self:
+        return cls(Verdict.SKIPPED, detail)
+
+    def as_error(self) -> UserError:
+        """Return the detail and the advice as one error, in which both stay translatable."""
+        return UserError(join_messages(" ", [self.detail, self.advice]))
 
 
 def describe_serial_ports() -> str:
@@ -116,20 +132,3 @@ def explain_port_errors(port: str) -> Iterator[None]:
         yield
     except (SerialException, TimeoutError) as error:
         raise diagnose_open_error(port, error).as_error() from None
-
-
-def suggest_scale_settings(scale: DetectedScale) -> dict[str, object]:
-    """Return the values for the [scale] section, but for the port, with which a detected scale can be read."""
-    display = scale.display
-    unit = scale.reading.unit or display.unit
-    settings: dict[str, object] = {
-        "protocol": scale.protocol.name,
-        "baud": scale.line.baud,
-        "framing": scale.line.framing,
-        "unit": "lb" if unit == "lb" else "kg",
-    }
-    if display.unit != "g" and display.decimals != DISPLAY_DECIMALS[display.unit]:
-        settings["decimals"] = display.decimals
-    if display.omits_point:
-        settings["omits_point"] = True
-    return settings

@@ -1,5 +1,0 @@
-"""Moved to printer.py."""
-
-from hardware.printers.printer import Paper
-
-__all__ = ["Paper"]

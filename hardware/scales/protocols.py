@@ -1,5 +1,0 @@
-"""Moved to driver.py."""
-
-from hardware.scales.driver import PROTOCOLS
-
-__all__ = ["PROTOCOLS"]
