@@ -29,7 +29,7 @@ RELATED_WEIGHT = 0.25
 SIBLING_WEIGHT = 0.1
 
 MAX_NAMES_WITHOUT_DISK_CACHE = 100
-MAX_SHOWN_WITH = 8
+MAX_SHOWN_WITH = 8  # look-alikes in one product's coverage
 DRAWINGS = Path(__file__).with_name("drawings")  # an SVG file for each kind that has one, named by its id
 
 # A variety of another colour is better off with no drawing than with its parent's.

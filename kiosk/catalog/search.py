@@ -31,11 +31,11 @@ MIN_LETTERS_FOR_TWO_TYPOS = 7
 MAX_READINGS = 6
 MAX_PINYIN_CHARACTERS = 24
 MAX_SYNONYMS = 6  # of a kind, in each language; later ones are regional or mere varieties
+MAX_RESULTS = 300  # one more letter is quicker than thirty pages
+MAX_SORTED_CHARACTERS = 8  # of a Chinese name
 _PLURAL = re.compile("(?<=...)(?:e?[ns]|e|x)$")
 _WORD = re.compile(f"[{HAN}]+|[^\\W_{HAN}]+")
 _LAST_CHARACTER = "\U0010ffff"
-MAX_RESULTS = 300  # one more letter is quicker than thirty pages
-MAX_SORTED_CHARACTERS = 8  # of a Chinese name
 _WORD_OR_CHARACTER = re.compile(f"[{HAN}]|[^\\W_{HAN}]+")
 _DISPLAY_FIELDS = attrgetter(
     "code", "name", "second_name", "category", "kind", "looks_like", "on_sale", "picture", "recipe"

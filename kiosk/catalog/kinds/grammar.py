@@ -23,11 +23,6 @@ from kiosk.catalog.kinds.lexicon import (
 )
 from kiosk.catalog.kinds.table import KindEntry, all_entries
 
-_HEAD_COMES_FIRST = ("fr", "es")
-_HARMLESS = {WordRole.NAME, WordRole.CULTIVAR, WordRole.FILLER, WordRole.BREAK}
-# A stem has lost what joins it to the next word in a compound: Pflaum-en-tomate, Kaktu-s-feige.
-_GERMAN_JOINTS = ("", "en", "n", "e", "s")
-
 
 class Term(NamedTuple):
     """A word or phrase of a product name, with its role in one language."""
@@ -50,6 +45,11 @@ _MAX_CHINESE_TERM_LENGTH = 7
 _MAX_COMPOUND_LENGTH = 40
 _MIN_HEAD_LENGTH = 4
 _MIN_MODIFIER_LENGTH = 3
+_HEAD_COMES_FIRST = ("fr", "es")
+# A name that has only these is plain produce.
+_NEUTRAL_ROLES = {WordRole.NAME, WordRole.CULTIVAR, WordRole.FILLER, WordRole.BREAK}
+# A stem has lost what joins it to the next word in a compound: Pflaum-en-tomate, Kaktu-s-feige.
+_GERMAN_JOINTS = ("", "en", "n", "e", "s")
 
 
 # Cutting a name into terms
@@ -287,7 +287,7 @@ def find_named_kind(terms: Sequence[Term], lexicon: Lexicon) -> KindEntry | None
     entry = _narrow_to_variety(head, terms, lexicon)
     if entry is head and _is_doubtful(terms, head_index, entry, lexicon):
         return None
-    if {term.role for term in terms} <= _HARMLESS:
+    if {term.role for term in terms} <= _NEUTRAL_ROLES:
         return entry
     # "Chocolate" is a sweet, except beside "Persimmon".
     terms = [term._replace(role=WordRole.FILLER) if _describes(term, entry, lexicon) else term for term in terms]
@@ -396,7 +396,9 @@ def _narrows(other: KindEntry, entry: KindEntry) -> bool:
 def _describes(term: Term, entry: KindEntry, lexicon: Lexicon) -> bool:
     """Return whether a word that elsewhere means other goods is a mark of this family."""
     return (
-        term.role not in _HARMLESS and term.role is not WordRole.DRY and (term.key, entry.kind.family) in lexicon.marks
+        term.role not in _NEUTRAL_ROLES
+        and term.role is not WordRole.DRY
+        and (term.key, entry.kind.family) in lexicon.marks
     )
 
 
@@ -496,7 +498,7 @@ def _is_mixture(terms: Sequence[Term], name_indexes: list[int], lexicon: Lexicon
         return False
     link = terms[name_indexes[0] - 1]
     other_noun = terms[name_indexes[0] - 2]
-    return link.role is WordRole.AND and other_noun.role not in _HARMLESS
+    return link.role is WordRole.AND and other_noun.role not in _NEUTRAL_ROLES
 
 
 def _dried_entry(entry: KindEntry) -> KindEntry | None:

@@ -122,11 +122,11 @@ class PriceList:
     ) -> None:
         """Read a file, or its `data` if that is at hand. `given` are answers beside those in the settings."""
         code_page = settings.store.code_page
-        choices = settings.price_list
+        saved = settings.price_list
         self.file = file
         self.path = readable_path(file, code_page)  # for messages and the change log
         self.given = given or Answers()
-        self.saved = Answers(dict(choices.columns), dict(choices.units), choices.per)
+        self.saved = Answers(columns=dict(saved.columns), units=dict(saved.units), per=saved.per)
         self.given.check_units("--unit, --per")
         self.saved.check_units("settings.toml, [price_list]")
         self._settings = settings
@@ -159,22 +159,26 @@ class PriceList:
         if not self.tables:
             raise UserError(_("{path} has a header but no products.", path=self.path))
         currency = self._settings.store.currency
-        for key, name in self.given.columns.items():
-            if name == "price" and not any(
-                find_named_columns(table, {key: name}, by_position=True) for table in self.tables
-            ):
-                raise UserError(_('{path} has no column "{title}".', path=self.path, title=key))
+        self._check_given_price_exists()
         layouts = [find_layout(table, self.saved, self.given, currency) for table in self.tables]
         # Beside a sheet with prices, one without is a list of suppliers or the like, whose numbers are no codes.
         return [layout for layout in layouts if layout.prices] or layouts
 
+    def _check_given_price_exists(self) -> None:
+        """Refuse a mistyped answer about the price, as another column would be taken in its place."""
+        for key, name in self.given.columns.items():
+            is_found = any(find_named_columns(table, {key: name}, by_position=True) for table in self.tables)
+            if name == "price" and not is_found:
+                raise UserError(_('{path} has no column "{title}".', path=self.path, title=key))
+
     @property
     def ignored_columns(self) -> list[str]:
         """The keys of the columns that hold something and are not understood."""
-        titled = (layout for layout in self.layouts if not layout.table.till.widths)
-        return list(
-            dict.fromkeys(layout.table.column_key(index) for layout in titled for index in layout.unexplained_columns())
-        )
+        keys: list[str] = []
+        for layout in self.layouts:
+            if not layout.table.till.widths:  # a fixed-width file has no titles of its own
+                keys += map(layout.table.column_key, layout.unexplained_columns())
+        return list(dict.fromkeys(keys))
 
     @property
     def ignored_sheets(self) -> list[str]:
@@ -192,6 +196,7 @@ class PriceList:
         if options.accepted_leaps is not True:
             _hold_leaps(known, listed, options.accepted_leaps or (), changes)
 
+        # A product whose row is bad stays as it is, even if absent ones go off sale.
         staying = listed.keys() | {int(problem.code) for problem in changes.problems if problem.code}
         for number, product in known.items():
             is_absent = options.replace_all and product.name not in rows.names_without_code
@@ -238,6 +243,7 @@ class PriceList:
     def _parse_rows(self, known: dict[int, Product], changes: ImportChanges) -> _ParsedRows:
         """Read every row, and note the bad ones in `changes`."""
         rows = _ParsedRows()
+        unknown_units = []
         first_locations: dict[int, RowLocation] = {}
         for reader, location, row in self._product_rows():
             code = reader.read_code(row, known)
@@ -258,14 +264,15 @@ class PriceList:
             except ValueError as error:
                 screen_cause = error.screen_message if isinstance(error, RowError) else ""
                 changes.problems.append(RowProblem(location, str(error), code, screen_cause=screen_cause))
-                changes.lacks_unit |= isinstance(error, MissingUnit)
-                if isinstance(error, UnknownUnit) and error.word not in changes.unknown_units[:MAX_LISTED]:
-                    changes.unknown_units.append(error.word)
+                if isinstance(error, MissingUnit):
+                    changes.lacks_unit = True
+                elif isinstance(error, UnknownUnit):
+                    unknown_units.append(error.word)
                 if code:
-                    rows.listed.pop(int(code), None)  # of two rows that disagree, neither is believed
+                    rows.listed.pop(int(code), None)  # of two rows that disagree, neither is imported
                 else:
                     rows.names_without_code.add(" ".join(reader.layout.cell(row, "name").split()))
-        del changes.unknown_units[MAX_LISTED:]
+        changes.unknown_units = list(dict.fromkeys(unknown_units))[:MAX_LISTED]
         return rows
 
     def _hold_till_conflicts(
