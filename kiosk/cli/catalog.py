@@ -1,4 +1,4 @@
-"""catalog price, pictures, list and match. `price_lists` has import and export."""
+"""The commands `catalog price`, `pictures`, `list` and `match`. Import and export are in `price_lists`."""
 
 from contextlib import closing
 from dataclasses import replace
@@ -27,7 +27,8 @@ if TYPE_CHECKING:
     from kiosk.selling.product import Product
     from kiosk.storage.store import Store
 
-_UNLISTED = ("on_sale", "looks_like", "usual_price")
+_FIELDS_NOT_IN_JSON = ("on_sale", "looks_like", "usual_price")
+_CHAIN_PRICE = "chain"  # typed in place of an amount
 
 commands = command_group("The price list.")
 
@@ -48,50 +49,65 @@ def price(
 ) -> None:
     """Change one price."""
     from kiosk.catalog.lookup import ProductIndex
-    from kiosk.catalog.sellable import describe_leap, is_leap
-    from kiosk.staff.parsing import parse_price
-    from kiosk.staff.products import set_price
-    from kiosk.storage.catalog import branches_with_own_price, drop_own_price, read_products
+    from kiosk.storage.catalog import branches_with_own_price, read_products
 
     with open_store_to_edit(folder) as store:
         branch = find_branch(store, branch, to_edit=True)
         old = ProductIndex(read_products(store, branch=branch)).find(product)
-        if amount == "chain":
-            if (branch or store.id) not in branches_with_own_price(store, old.code):
-                raise UserError(f"{old.name} has no price of its own there, and follows the chain already.")
-            drop_own_price(store, old.code, branch or store.id, AUTHOR)
+        if amount == _CHAIN_PRICE:
+            _end_branch_price(store, old, branch or store.id)
         else:
-            try:
-                typed = parse_price(amount, store.settings)
-            except ValueError as error:
-                raise UserError(f"The price: {error}") from None
-            if is_leap(old, typed, old.per) and not accept_leaps:
-                leap = describe_leap(old, replace(old, price=typed))
-                raise UserError(f"Nothing was changed, as {leap}. If that is meant, add --accept-leaps.")
-            set_price(store, old.code, typed, AUTHOR, branch)
+            _set_typed_price(store, old, amount, branch, accept_leaps)
         new = ProductIndex(read_products(store, branch=branch)).find(old.code)
-        own = branches_with_own_price(store, old.code)
-        branch = branch or (store.id if store.id in own else None)
+        pricing_branches = branches_with_own_price(store, old.code)
+        if not branch and store.id in pricing_branches:
+            branch = store.id
+    change = f"{new.code} {new.name}: {old.price} -> {new.price}/{new.per}"
     if as_json:
         print_json({"code": new.code, "name": new.name, "price": new.price, "per": new.per})
+    elif branch:
+        print(f"{change} in {branch}")
     else:
-        print(f"{new.code} {new.name}: {old.price} -> {new.price}/{new.per}" + (f" in {branch}" if branch else ""))
-        if own and not branch:
-            print(f"These keep a price of their own: {', '.join(own)}.")
+        print(change)
+        if pricing_branches:
+            print(f"These keep a price of their own: {', '.join(pricing_branches)}.")
+
+
+def _set_typed_price(store: "Store", product: "Product", typed: str, branch: str | None, accept_leaps: bool) -> None:
+    from kiosk.catalog.sellable import describe_leap, is_leap
+    from kiosk.staff.parsing import parse_price
+    from kiosk.staff.products import set_price
+
+    try:
+        amount = parse_price(typed, store.settings)
+    except ValueError as error:
+        raise UserError(f"The price: {error}") from None
+    if is_leap(product, amount, product.per) and not accept_leaps:
+        leap = describe_leap(product, replace(product, price=amount))
+        raise UserError(f"Nothing was changed, as {leap}. If that is meant, add --accept-leaps.")
+    set_price(store, product.code, amount, AUTHOR, branch)
+
+
+def _end_branch_price(store: "Store", product: "Product", branch: str) -> None:
+    from kiosk.storage.catalog import branches_with_own_price, drop_own_price
+
+    if branch not in branches_with_own_price(store, product.code):
+        raise UserError(f"{product.name} has no price of its own there, and follows the chain already.")
+    drop_own_price(store, product.code, branch, AUTHOR)
 
 
 def find_branch(store: "Store", name: str | None, to_edit: bool = False) -> str | None:
-    """Another branch's name is looked up at the hub, so that a slip of the finger makes no new one."""
+    """Return the branch that `--branch` names. Another's name is checked at the hub, so that a typo makes no new one."""
     if name is None or (store.settings.hub.url and name == store.id):
         return name
     from kiosk.hub import join
     from kiosk.hub.monitor import HubMonitor
 
     with closing(open_hub(store)) as hub:
-        chain = HubMonitor(store, hub)
-        branch = join.find_branch(chain.refresh(), name)
+        monitor = HubMonitor(store, hub)
+        branch = join.find_branch(monitor.refresh(), name)
     if to_edit:
-        chain.check_may_set_prices(branch)
+        monitor.check_may_set_prices(branch)
     return branch
 
 
@@ -108,9 +124,9 @@ def pictures(
         raise UserError(f"{source} is not a folder.")
     with open_store_to_edit(folder) as store:
         count, skipped = set_pictures(store, source, AUTHOR)
-    named = report_skipped(skipped)
+    skipped_files = report_skipped(skipped)
     if as_json:
-        print_json({"pictures": count, "skipped": named})
+        print_json({"pictures": count, "skipped": skipped_files})
     else:
         print(f"Set {format_count(count, 'picture')}.")
 
@@ -119,7 +135,7 @@ def pictures(
 def list_(branch: Branch = None, folder: StoreOption = None, as_json: JsonOption = False) -> None:
     """Show what is on sale, and what the camera knows of it."""
     with open_store(folder) as store:
-        _show(store_coverage(store, branch=find_branch(store, branch)), as_json)
+        _print_coverage(store_coverage(store, branch=find_branch(store, branch)), as_json)
 
 
 @commands.command()
@@ -144,30 +160,32 @@ def match(
     with open_store_to_edit(folder) as store:
         language = store.settings.store.language
 
-        def edit(present: "list[Product]") -> "list[Product]":
-            index = ProductIndex(present)
+        def edit(catalog: "list[Product]") -> "list[Product]":
+            index = ProductIndex(catalog)
             edited = index.find(product)
             if kind is not None:
                 edited = with_kind(edited, kind, language)
-            return [edited if looks_like is None else with_look_alike(edited, looks_like, index)]
+            if looks_like is not None:
+                edited = with_look_alike(edited, looks_like, index)
+            return [edited]
 
         edit_products(store, edit, AUTHOR)
         products = read_products(store)
         chosen = ProductIndex(products).find(product)
-        _show([each for each in store_coverage(store, products) if each.product == chosen], as_json)
+        _print_coverage([found for found in store_coverage(store, products) if found.product == chosen], as_json)
 
 
 def store_coverage(
     store: "Store", products: "list[Product] | None" = None, branch: str | None = None
 ) -> "list[Coverage]":
-    """Of the products given, else of those on sale."""
+    """Return what the camera knows of each of these products, or by default of each that is on sale."""
     from kiosk.catalog.appearances import compute_coverage
     from kiosk.storage.catalog import read_products
     from kiosk.storage.model_choices import read_model_choices
     from kiosk.storage.photos import count_photos
 
     photos = count_photos(store)
-    if read_model_choices(store):  # else numpy need not be imported
+    if read_model_choices(store):  # a trained model may know more photos; without one, numpy is not imported
         from kiosk.recognition.live_model import count_known_photos
 
         photos = count_known_photos(store)
@@ -175,19 +193,31 @@ def store_coverage(
     return compute_coverage(products, store.settings.store.language, photos)
 
 
-def _show(covered: "list[Coverage]", as_json: bool) -> None:
+def _print_coverage(coverages: "list[Coverage]", as_json: bool) -> None:
     if as_json:
-        for each in covered:
-            fields = {key: value for key, value in vars(each.product).items() if key not in _UNLISTED}
-            print_json(fields | {key: value for key, value in vars(each).items() if key != "product"})
-        return
-    rows = []
-    for each in covered:
-        product = each.product
-        name = " / ".join(filter(None, (product.name, product.second_name)))
-        per = product.piece if product.piece and product.per == "each" else product.per
-        remark = (
-            "needs photos" if not each.recognised else f"with {', '.join(each.shown_with)}" if each.shown_with else ""
-        )
-        rows.append((product.code, name, product.price, per, each.kind or "-", each.photos, remark))
-    print_table(("Code", "Name", "Price", "Per", "Kind", "Photos", ""), rows)
+        for coverage in coverages:
+            print_json(_coverage_json(coverage))
+    else:
+        rows = [_coverage_row(coverage) for coverage in coverages]
+        print_table(("Code", "Name", "Price", "Per", "Kind", "Photos", ""), rows)
+
+
+def _coverage_json(coverage: "Coverage") -> dict[str, object]:
+    product_fields = {key: value for key, value in vars(coverage.product).items() if key not in _FIELDS_NOT_IN_JSON}
+    coverage_fields = {key: value for key, value in vars(coverage).items() if key != "product"}
+    return product_fields | coverage_fields
+
+
+def _coverage_row(coverage: "Coverage") -> tuple[object, ...]:
+    from kiosk.selling.units import Per
+
+    product = coverage.product
+    name = " / ".join(filter(None, (product.name, product.second_name)))
+    per = product.piece if product.piece and product.per is Per.EACH else product.per
+    if not coverage.recognised:
+        remark = "needs photos"
+    elif coverage.shown_with:
+        remark = f"with {', '.join(coverage.shown_with)}"
+    else:
+        remark = ""
+    return product.code, name, product.price, per, coverage.kind or "-", coverage.photos, remark

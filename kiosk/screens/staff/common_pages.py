@@ -11,14 +11,13 @@ from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QWidget
 
 from kiosk.screens.shopper.tile import TileContent, draw_tile_picture
-from kiosk.screens.staff.navigator import Action as Action
-from kiosk.screens.staff.navigator import Navigator
+from kiosk.screens.staff.navigator import Action, Navigator
 from kiosk.screens.staff.navigator import StaffPage as StaffPage
 from kiosk.screens.widgets import theme
 from kiosk.screens.widgets.boxes import centred, inset, split_columns, split_rows
 from kiosk.screens.widgets.buttons import ButtonStyle, Touchable
 from kiosk.screens.widgets.display import Text, draw_box
-from kiosk.screens.widgets.icons import draw_icon
+from kiosk.screens.widgets.images import draw_icon
 from kiosk.screens.widgets.scroller import Scroller
 from kiosk.screens.widgets.text import draw_text, text_width
 

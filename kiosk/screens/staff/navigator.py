@@ -1,20 +1,22 @@
-"""The base class of staff pages, and the navigator that keeps them in a stack.
+"""The base class of staff pages, and the navigator that stacks them and runs their jobs.
 
 A page draws itself in `refresh`, from the session's snapshot and its own fields. To change anything, or to read
 anything slow, it hands a job and the permission that it needs to `Navigator.run`.
 """
 
+import logging
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-from PySide6.QtCore import QObject, QRect, Signal
+from PySide6.QtCore import QObject, QRect, Qt, Signal
 from PySide6.QtWidgets import QWidget
 
+from kiosk.errors import UserError, describe_error
 from kiosk.i18n import Localizer
-from kiosk.screens.staff.jobs import JobRunner
 from kiosk.screens.widgets import theme
 from kiosk.screens.widgets.boxes import centred, place, split_columns, split_rows
 from kiosk.screens.widgets.buttons import Button, ButtonStyle, Touchable
@@ -23,9 +25,12 @@ from kiosk.staff.permissions import Permission
 from kiosk.staff.session import StaffSession
 from kiosk.storage.alerts import Alert
 
+log = logging.getLogger(__name__)
+
 Result = TypeVar("Result")
 
 MAX_ACTIONS = 4
+JOB_WAIT_TIMEOUT = 3.0  # seconds
 
 
 @dataclass(frozen=True)
@@ -109,6 +114,48 @@ class StaffPage(Panel):
 
     def _trigger_action(self, slot: int) -> None:
         self._actions[slot].on_tap()
+
+
+class JobRunner(QObject):
+    """Runs one job at a time on a worker thread, and calls back on the screen's thread."""
+
+    _finished = Signal(object)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.pending = 0
+        self._lock = threading.Lock()
+        self._finished.connect(self._call_back, Qt.ConnectionType.QueuedConnection)
+
+    def start(
+        self, job: Callable[[], object], on_done: Callable[[Any], object], on_error: Callable[[str], object]
+    ) -> None:
+        """Run `job`. Then call `on_done` with its result, or `on_error` with the message of its exception."""
+
+        def run() -> None:
+            with self._lock:
+                try:
+                    callback = partial(on_done, job())
+                except Exception as error:
+                    if not isinstance(error, UserError | ValueError | OSError):
+                        log.exception("A job of the staff screens failed")
+                    callback = partial(on_error, describe_error(error))
+                self._finished.emit(callback)
+
+        self.pending += 1
+        threading.Thread(target=run, name="Staff", daemon=True).start()
+
+    def wait(self) -> None:
+        """Wait a few seconds for the running job.
+
+        A search of the ports or a long teaching is not waited for, as what they have written is valid at any moment.
+        """
+        if self._lock.acquire(timeout=JOB_WAIT_TIMEOUT):
+            self._lock.release()
+
+    def _call_back(self, callback: Callable[[], object]) -> None:
+        self.pending -= 1
+        callback()
 
 
 class Navigator(QObject):

@@ -11,6 +11,7 @@ from PySide6.QtCore import QRect, QTimer
 
 from hardware.printers.printer import PrintResult
 from kiosk.catalog.fields import format_weight
+from kiosk.messages import ngettext
 from kiosk.screens.staff.common_pages import ListItem, ListPage
 from kiosk.screens.staff.editors import NumberEditor
 from kiosk.screens.staff.navigator import Action, Navigator
@@ -127,7 +128,8 @@ class PackingPage(ListPage):
             self.note = tr("A pack keeps its date and its tray's weight.")
         else:
             tray = tr("Tray {weight}", weight=format_weight(packing.tray_grams))
-            self.note = tray + " · " + tr("Labels: {count}", count=len(self._packs))
+            labels = localizer.translate(ngettext("{count} label printed", "{count} labels printed", len(self._packs)))
+            self.note = f"{tray} · {labels}"
         if view := self._view:
             self.weight.set("– – –" if view.weight is None else localizer.weight(view.weight))
             self.status.set(*self._status(view))

@@ -8,6 +8,7 @@ from PySide6.QtCore import QRect
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QWidget
 
+from kiosk.messages import ngettext
 from kiosk.recognition.photo_search import SimilarGroup, SimilarPhoto
 from kiosk.recognition.teaching import accept_examples
 from kiosk.screens.staff.common_pages import HALF_WIDTH, ChoicePage, ListItem, ListPage, confirm, photo_box, split
@@ -28,7 +29,7 @@ OnDone = Callable[[object], object] | None
 
 
 def open_similar_photos(navigator: Navigator, photo: Path) -> None:
-    """Search the store's photos for this one's likes. If it shows several things, staff first choose one."""
+    """Search the store for photos like this one. If it shows several things, staff first choose one."""
     tr = navigator.localizer.tr
 
     def open_group(group: SimilarGroup) -> None:
@@ -71,7 +72,8 @@ def _delete(navigator: Navigator, examples: list[Example], on_done: OnDone = Non
 
 def _confirm_delete(navigator: Navigator, title: str, examples: list[Example], on_done: OnDone = None) -> None:
     tr = navigator.localizer.tr
-    question = tr("Delete {count} photos permanently?", count=len(examples))
+    message = ngettext("Delete {count} photo permanently?", "Delete {count} photos permanently?", len(examples))
+    question = navigator.localizer.translate(message)
     delete = partial(_delete, navigator, examples, on_done)
     confirm(navigator, title, question, delete, style=ButtonStyle.ALARM, caption=tr("Delete"))
 
@@ -113,7 +115,10 @@ class PhotosPage(StaffPage):
         self._selected &= set(examples)
         self.title = self.session.snapshot.products[self._code].name
         if examples:
-            self.note = tr("{count} photos. Tap those that are wrong.", count=len(examples))
+            note = ngettext(
+                "{count} photo. Tap it if it is wrong.", "{count} photos. Tap those that are wrong.", len(examples)
+            )
+            self.note = self.localizer.translate(note)
         else:
             self.note = tr("It has no photos yet.")
         self.grid.show_items(self.localizer, len(examples), lambda cell, index: self._bind(cell, examples[index]))

@@ -15,6 +15,7 @@ from kiosk.catalog.lists.layout import ColumnQuestion as ColumnQuestion
 from kiosk.catalog.lists.price_list import ImportChanges, ImportOptions, RowProblem
 from kiosk.catalog.sellable import is_leap
 from kiosk.files import readable_path
+from kiosk.messages import ngettext
 from kiosk.screens.staff.common_pages import ChoicePage, ListItem, ListPage, confirm
 from kiosk.screens.staff.navigator import Action, Navigator
 from kiosk.screens.staff.products import choose_unit
@@ -100,7 +101,8 @@ class ImportPage(ListPage):
             withdrawn=len(changes.withdrawn),
         )
         if changes.problems:
-            return tr("{count} rows held back", count=len(changes.problems)) + " · " + summary
+            held = ngettext("{count} row held back", "{count} rows held back", len(changes.problems))
+            return f"{self.localizer.translate(held)} · {summary}"
         return summary
 
     def _candidate_columns(self, question: ColumnQuestion) -> list[ListItem]:
@@ -133,7 +135,10 @@ class ImportPage(ListPage):
                 ask = partial(self._ask_column, column)
                 items.append(ListItem(title, on_tap=ask, remark=_format_sample(column.cells)))
         if len(changes.leaps) > 1:
-            title = tr("Accept all {count} large price changes", count=len(changes.leaps))
+            message = ngettext(
+                "Accept {count} large price change", "Accept all {count} large price changes", len(changes.leaps)
+            )
+            title = self.localizer.translate(message)
             items.append(ListItem(title, on_tap=partial(self._confirm_leaps, changes.leaps), icon="warning"))
         return items
 
@@ -252,15 +257,13 @@ class ImportPage(ListPage):
             self._accepted_leaps += leaps
             self._reload(self._answers)
 
-        tr = self.localizer.tr
-        first = f"{leaps[0].name}: {self._price_change(leaps[0])}"
-        if len(leaps) == 1:
-            question = tr("{change}. Is that right?", change=first)
-        else:
-            question = tr(
-                "{count} prices change a lot, such as {change}. Is that right?", count=len(leaps), change=first
-            )
-        confirm(self.navigator, self.title, question, accept)
+        question = ngettext(
+            "{count} price changes a lot: {change}. Is that right?",
+            "{count} prices change a lot, such as {change}. Is that right?",
+            len(leaps),
+            change=f"{leaps[0].name}: {self._price_change(leaps[0])}",
+        )
+        confirm(self.navigator, self.title, self.localizer.translate(question), accept)
 
     def _toggle_replace_all(self) -> None:
         self._replace_all = not self._replace_all
@@ -278,8 +281,14 @@ class ImportPage(ListPage):
         self.navigator.run(Permission.MANAGE_PRICE_LISTS, read, show)
 
     def _confirm_rest(self, held_count: int) -> None:
-        question = self.localizer.tr("Import without the {count} rows that are held back?", count=held_count)
-        confirm(self.navigator, self.title, question, partial(self._import, skips_bad_rows=True))
+        question = ngettext(
+            "Import without the {count} row that is held back?",
+            "Import without the {count} rows that are held back?",
+            held_count,
+        )
+        confirm(
+            self.navigator, self.title, self.localizer.translate(question), partial(self._import, skips_bad_rows=True)
+        )
 
     def _import(self, skips_bad_rows: bool = False) -> None:
         price_list = self._preview.price_list

@@ -8,6 +8,7 @@ from PySide6.QtCore import QRect
 from PySide6.QtGui import QImage
 
 from kiosk.i18n import Localizer
+from kiosk.messages import ngettext
 from kiosk.retraining import status, versions
 from kiosk.retraining.export_dataset import export_photos
 from kiosk.retraining.summary import ConfusedPair, TrainingSummary, summarise_training
@@ -216,12 +217,14 @@ class ReportPage(ListPage):
         items = []
         for name, product in self._findings.products:
             if score := product.score:
-                remark = tr(
+                figures = ngettext(
+                    "Precision {precision}, recall {recall}, on {count} photo",
                     "Precision {precision}, recall {recall}, on {count} photos",
+                    score.held_out,
                     precision=f"{score.precision:.0%}",
                     recall=f"{score.recall:.0%}",
-                    count=score.held_out,
                 )
+                remark = self.localizer.translate(figures)
             else:
                 remark = tr("Not scored")
             items.append(ListItem(name, remark=remark))
@@ -232,7 +235,7 @@ class ReportPage(ListPage):
             self.navigator.open(ConfusedPairPage(self.navigator, pair))
 
         return ListItem(
-            " ".join([pair.name, self.localizer.tr("taken for"), pair.taken_for]),
+            self.localizer.tr("{name} mistaken for {other}", name=pair.name, other=pair.taken_for),
             value=f"× {pair.times}",
             on_tap=open_pair if pair.photos else None,
             picture=pair.photos[0] if pair.photos else None,
@@ -275,7 +278,7 @@ class ReportSectionPage(ListPage):
         self._items = items
 
     def refresh(self) -> None:
-        self.show_list(self._items, empty=self.localizer.tr("There is nothing to report."))
+        self.show_list(self._items, empty=self.localizer.tr("Nothing needs attention."))
 
 
 class CurvesPage(StaffPage):
@@ -293,7 +296,7 @@ class CurvesPage(StaffPage):
 
 
 class ConfusedPairPage(StaffPage):
-    """Shows photos of a product, above photos of the one that it was taken for."""
+    """Shows photos of a product, above photos of the one that it was mistaken for."""
 
     def __init__(self, navigator: Navigator, pair: ConfusedPair) -> None:
         super().__init__(navigator)
@@ -307,7 +310,7 @@ class ConfusedPairPage(StaffPage):
         tr = self.localizer.tr
         self.title = tr("Most confused")
         self._caption.set(self._pair.name)
-        self._other_caption.set(tr("taken for") + " " + self._pair.taken_for)
+        self._other_caption.set(tr("mistaken for {other}", other=self._pair.taken_for))
 
     def lay_out(self, box: QRect) -> None:
         upper, lower = split_rows(box, 1.0, 1.0, gap=self.px(10))

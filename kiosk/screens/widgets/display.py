@@ -1,4 +1,4 @@
-"""Widgets that only show."""
+"""The widgets that show something and cannot be tapped: panels, text, pictures and the camera's view."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,8 +14,7 @@ from hardware.cameras.camera import Frame
 from hardware.cameras.source import Pixels
 from kiosk.screens.widgets import theme
 from kiosk.screens.widgets.boxes import centred, inset
-from kiosk.screens.widgets.icons import draw_icon
-from kiosk.screens.widgets.images import draw_picture, draw_rounded, to_image
+from kiosk.screens.widgets.images import draw_icon, draw_picture, draw_rounded, to_image
 from kiosk.screens.widgets.text import Align, draw_text
 
 PREVIEW_MILLISECONDS = 100
@@ -23,6 +22,7 @@ PREVIEW_MILLISECONDS = 100
 
 @contextmanager
 def painting(widget: QWidget) -> Iterator[QPainter]:
+    """Open a painter on a widget, with smooth edges."""
     with QPainter(widget) as painter:
         painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
         yield painter
@@ -31,6 +31,7 @@ def painting(widget: QWidget) -> Iterator[QPainter]:
 def draw_box(
     painter: QPainter, box: QRect, radius: int, fill: str | None, line: str | None = None, line_width: int = 2
 ) -> None:
+    """Draw a rounded box with a fill colour, an outline colour, or both."""
     edge = line_width / 2 if line else 0
     painter.setPen(QPen(QColor(line), line_width) if line else Qt.PenStyle.NoPen)
     painter.setBrush(QColor(fill) if fill else Qt.BrushStyle.NoBrush)
@@ -38,12 +39,12 @@ def draw_box(
 
 
 class Panel(QWidget):
-    """Places its children itself, whenever its size changes."""
+    """A container that places its children itself. It has a rounded background if `fill` is a colour."""
 
     fill: str | None = None
 
     def arrange(self, box: QRect) -> None:
-        pass
+        """Place the children. This is called whenever the size changes."""
 
     def px(self, size: float) -> int:
         return theme.px(self, size)
@@ -58,6 +59,8 @@ class Panel(QWidget):
 
 
 class Text(QWidget):
+    """Plain text that shrinks to fit, on a rounded background if `fill` is a colour."""
+
     def __init__(
         self,
         parent: QWidget,
@@ -68,12 +71,18 @@ class Text(QWidget):
         fill: str | None = None,
     ) -> None:
         super().__init__(parent)
-        self.text, self.colour = "", colour
-        self._size, self._bold, self._align, self._fill = size, bold, align, fill
+        self.text = ""
+        self.colour = colour
+        self._size = size
+        self._bold = bold
+        self._align = align
+        self._fill = fill
 
     def set(self, text: str, colour: str | None = None) -> None:
-        if (text, colour or self.colour) != (self.text, self.colour):
-            self.text, self.colour = text, colour or self.colour
+        colour = colour or self.colour
+        if text != self.text or colour != self.colour:
+            self.text = text
+            self.colour = colour
             self.setAccessibleName(text)
             self.update()
 
@@ -87,19 +96,20 @@ class Text(QWidget):
 
 
 class Picture(QWidget):
-    """A file, or an image shown whole."""
+    """Shows a picture file, cropped to fill the widget, or an image from memory, whole."""
 
-    def __init__(self, parent: QWidget | None = None, shown: Path | QImage | None = None) -> None:
+    def __init__(self, parent: QWidget | None = None, source: Path | QImage | None = None) -> None:
         super().__init__(parent)
-        self.source = shown
+        self.source = source
 
-    def set(self, shown: Path | QImage | None) -> None:
-        if shown is not self.source:
-            self.source = shown
+    def set(self, source: Path | QImage | None) -> None:
+        if source is not self.source:
+            self.source = source
             self.update()
 
     @property
     def image_box(self) -> QRect:
+        """The part of the widget that the picture covers."""
         size = self.source.size() if isinstance(self.source, QImage) else self.size()
         return centred(self.rect(), *size.scaled(self.size(), Qt.AspectRatioMode.KeepAspectRatio).toTuple())
 
@@ -112,6 +122,8 @@ class Picture(QWidget):
 
 
 class LiveView(Picture):
+    """Shows the camera's newest frame while it is visible."""
+
     def __init__(self, parent: QWidget, newest_frame: Callable[[], Frame | None]) -> None:
         super().__init__(parent)
         self._newest_frame = newest_frame
@@ -122,34 +134,39 @@ class LiveView(Picture):
 
     def show_newest_frame(self) -> None:
         frame = self._newest_frame() if self.isVisible() else None
-        if (pixels := frame.pixels if frame else None) is not self._pixels:
+        pixels = frame.pixels if frame else None
+        if pixels is not self._pixels:
             self._pixels = pixels
-            self.set(None if pixels is None else to_image(self._reduced(pixels)))
+            self.set(None if pixels is None else to_image(self._shrink_to_fit(pixels)))
 
-    def _reduced(self, pixels: Pixels) -> Pixels:
+    def _shrink_to_fit(self, pixels: Pixels) -> Pixels:
         height, width = pixels.shape[:2]
         zoom = min(1, self.width() / width, self.height() / height)
-        size = max(1, round(width * zoom)), max(1, round(height * zoom))
-        return cast(
-            Pixels, cv2.resize(cv2.resize(pixels, (2 * size[0], 2 * size[1])), size)
-        )  # in two steps, to be smooth
+        new_width = max(1, round(width * zoom))
+        new_height = max(1, round(height * zoom))
+        twice_the_size = cv2.resize(pixels, (2 * new_width, 2 * new_height))  # two steps give a smoother picture
+        return cast(Pixels, cv2.resize(twice_the_size, (new_width, new_height)))
 
 
 class IconBadge(QWidget):
-    """An icon on a disc."""
+    """Shows an icon on a coloured disc."""
 
     def __init__(self, parent: QWidget, icon: str = "") -> None:
         super().__init__(parent)
-        self._look = icon, theme.GREEN, theme.TINT
+        self._icon = icon
+        self._ink = theme.GREEN
+        self._fill = theme.TINT
 
     def set(self, icon: str, ink: str, fill: str) -> None:
-        if (icon, ink, fill) != self._look:
-            self._look = icon, ink, fill
+        if (icon, ink, fill) != (self._icon, self._ink, self._fill):
+            self._icon = icon
+            self._ink = ink
+            self._fill = fill
             self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        icon, ink, fill = self._look
         side = min(self.width(), self.height())
+        disc = centred(self.rect(), side, side)
         with painting(self) as painter:
-            draw_box(painter, disc := centred(self.rect(), side, side), side // 2, fill)
-            draw_icon(painter, inset(disc, side // 5), icon, ink)
+            draw_box(painter, disc, side // 2, self._fill)
+            draw_icon(painter, inset(disc, side // 5), self._icon, self._ink)

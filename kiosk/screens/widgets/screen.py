@@ -1,4 +1,4 @@
-"""A whole screen: it sets the zoom, and lets the keys reach all that a finger can."""
+"""The base class of the shopper's screen and the staff's."""
 
 from PySide6.QtCore import QEvent, QPoint, QRect, Qt
 from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPaintEvent, QResizeEvent
@@ -10,10 +10,19 @@ from kiosk.screens.widgets.display import Panel
 from kiosk.screens.widgets.scroller import Scroller
 
 Key = Qt.Key
-_ARROWS = {Key.Key_Left: (-1, 0), Key.Key_Right: (1, 0), Key.Key_Up: (0, -1), Key.Key_Down: (0, 1)}
+
+_ARROW_DIRECTIONS = {
+    Key.Key_Left: QPoint(-1, 0),
+    Key.Key_Right: QPoint(1, 0),
+    Key.Key_Up: QPoint(0, -1),
+    Key.Key_Down: QPoint(0, 1),
+}
+SIDEWAYS_PENALTY = 5  # an arrow prefers a widget in line with it to a nearer one at the side
 
 
 class Screen(Panel):
+    """A whole screen. It sets the zoom for its widgets, and lets a keyboard reach all that a finger can."""
+
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
@@ -21,24 +30,30 @@ class Screen(Panel):
 
     @property
     def page(self) -> QWidget:
+        """The page that is shown now."""
         raise NotImplementedError
 
     def on_character(self, character: str) -> None:
+        """Handle a printable character, or `ERASE`."""
         raise NotImplementedError
 
     def on_enter(self) -> bool:
-        """Enter, with nothing in focus. False if the page has no main button."""
+        """Handle Enter while no widget has the focus. Return False if the page has no main button."""
         raise NotImplementedError
 
     def go_back(self) -> None:
+        """Handle Escape."""
         raise NotImplementedError
 
     def touchables(self) -> list[Touchable]:
-        """Those that can be tapped now: the page's first, in reading order."""
-        usable = (each for each in self.findChildren(Touchable) if each.isVisible() and each.isEnabled())
-        whole = (each for each in usable if (parent := each.parentWidget()) and parent.rect().contains(each.geometry()))
+        """Return the widgets that can be tapped now, in reading order, but with those above the page last."""
         page_top = self.page.y()
-        return sorted(whole, key=lambda each: ((spot := self._corner(each)).y() < page_top, spot.y(), spot.x()))
+
+        def order(widget: Touchable) -> tuple[bool, int, int]:
+            box = self._box_of(widget)
+            return box.y() < page_top, box.y(), box.x()
+
+        return sorted(filter(_can_be_tapped, self.findChildren(Touchable)), key=order)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         theme.set_zoom(self)
@@ -49,19 +64,20 @@ class Screen(Panel):
             painter.fillRect(event.rect(), QColor(theme.PAPER))
 
     def focusNextPrevChild(self, forwards: bool) -> bool:
-        """Never out of the screen; and never by itself, when the button in focus goes away."""
+        """Keep Qt from moving the focus out of the screen, or to another button when the focused one goes away."""
         self.setFocus()
         return True
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QKeyEvent) and event.type() is QKeyEvent.Type.KeyPress:
-            self.keyPressEvent(event)  # Tab too
+            self.keyPressEvent(event)  # Qt would not pass Tab on
             return event.isAccepted()
         return super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        key, text = Key(event.key()), event.text()
-        focused = next((each for each in self.findChildren(Touchable) if each.hasFocus()), None)
+        key = Key(event.key())
+        text = event.text()
+        focused = next((widget for widget in self.findChildren(Touchable) if widget.hasFocus()), None)
         if key in (Key.Key_Return, Key.Key_Enter) or (key is Key.Key_Space and focused):
             if event.isAutoRepeat():
                 return
@@ -69,7 +85,7 @@ class Screen(Panel):
                 focused.click()
             elif not self.on_enter():
                 self._move_focus(None, Key.Key_Tab)
-        elif key in _ARROWS or key in (Key.Key_Tab, Key.Key_Backtab):
+        elif key in _ARROW_DIRECTIONS or key in (Key.Key_Tab, Key.Key_Backtab):
             self._move_focus(focused, key)
         elif key in (Key.Key_PageUp, Key.Key_PageDown):
             for scroller in self.page.findChildren(Scroller):
@@ -83,27 +99,40 @@ class Screen(Panel):
             event.ignore()
 
     def _move_focus(self, focused: Touchable | None, key: Key) -> None:
-        if not (targets := self.touchables()):
+        targets = self.touchables()
+        if not targets:
             return
-        if focused not in targets or focused is None:
+        if focused is None or focused not in targets:
             target = targets[0]
-        elif key in _ARROWS:
-            target = self._nearest(focused, targets, *_ARROWS[key])
+        elif key in _ARROW_DIRECTIONS:
+            target = self._find_nearest(focused, targets, _ARROW_DIRECTIONS[key])
         else:
-            target = targets[(targets.index(focused) + (1 if key is Key.Key_Tab else -1)) % len(targets)]
+            step = 1 if key is Key.Key_Tab else -1
+            target = targets[(targets.index(focused) + step) % len(targets)]
         target.setFocus(Qt.FocusReason.TabFocusReason)
 
-    def _nearest(self, start: Touchable, targets: list[Touchable], right: int, lower: int) -> Touchable:
-        origin, distances = QRect(self._corner(start), start.size()), {start: float("inf")}
-        for each in targets:
-            box = QRect(self._corner(each), each.size())
-            beside = max(0, box.left() - origin.right(), origin.left() - box.right())
-            apart = max(0, box.top() - origin.bottom(), origin.top() - box.bottom())
-            way = box.center() - origin.center()
-            if (beside if right else apart) and way.x() * right + way.y() * lower > 0:
-                along, aside = (beside, apart) if right else (apart, beside)
-                distances[each] = along + 5 * aside + way.manhattanLength() / 100
-        return min(distances, key=lambda each: distances[each])
+    def _find_nearest(self, start: Touchable, targets: list[Touchable], direction: QPoint) -> Touchable:
+        """Return the nearest target in an arrow's direction, or `start` if there is none."""
+        origin = self._box_of(start)
+        distances = {start: float("inf")}
+        for target in targets:
+            box = self._box_of(target)
+            gap_x = max(0, box.left() - origin.right(), origin.left() - box.right())
+            gap_y = max(0, box.top() - origin.bottom(), origin.top() - box.bottom())
+            gap_ahead = gap_x if direction.x() else gap_y
+            gap_sideways = gap_y if direction.x() else gap_x
+            offset = box.center() - origin.center()
+            if gap_ahead and QPoint.dotProduct(offset, direction) > 0:
+                tie_breaker = offset.manhattanLength() / 100
+                distances[target] = gap_ahead + SIDEWAYS_PENALTY * gap_sideways + tie_breaker
+        return min(distances, key=lambda target: distances[target])
 
-    def _corner(self, widget: QWidget) -> QPoint:
-        return widget.mapTo(self, QPoint())
+    def _box_of(self, widget: QWidget) -> QRect:
+        return QRect(widget.mapTo(self, QPoint()), widget.size())
+
+
+def _can_be_tapped(widget: Touchable) -> bool:
+    """Return whether a widget is enabled and wholly in sight."""
+    parent = widget.parentWidget()
+    is_usable = widget.isVisible() and widget.isEnabled()
+    return is_usable and parent is not None and parent.rect().contains(widget.geometry())

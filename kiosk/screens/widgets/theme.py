@@ -3,8 +3,10 @@
 from PySide6.QtGui import QFont
 from PySide6.QtWidgets import QWidget
 
-DESIGN_WIDTH, DESIGN_HEIGHT = 1280, 800
-MIN_TOUCH_SIZE = 64  # the least side of anything that is tapped, on any screen
+DESIGN_WIDTH = 1280
+DESIGN_HEIGHT = 800
+MIN_ZOOM = 0.5
+MIN_TOUCH_SIZE = 64  # the shortest side of anything that is tapped, on any screen
 FONTS = ["Noto Sans CJK SC", "Noto Sans", "Microsoft YaHei", "PingFang SC", "DejaVu Sans"]
 
 PAPER = "#f3f1ea"
@@ -26,7 +28,7 @@ FOCUS = "#0b57d0"
 
 
 def set_zoom(screen: QWidget) -> None:
-    """Its children inherit the zoom with the font."""
+    """Fit a screen's zoom to its size. The zoom is kept as the font's size in percent, so children inherit it."""
     short, long = sorted((screen.width(), screen.height()))
     font = QFont(FONTS)
     font.setPixelSize(max(1, round(100 * min(long / DESIGN_WIDTH, short / DESIGN_HEIGHT))))
@@ -34,12 +36,14 @@ def set_zoom(screen: QWidget) -> None:
 
 
 def zoom_of(widget: QWidget) -> float:
-    return max(0.5, widget.font().pixelSize() / 100)
+    return max(MIN_ZOOM, widget.font().pixelSize() / 100)
 
 
 def px(widget: QWidget, size: float) -> int:
+    """Convert a size on the 1280×800 design to pixels on the widget's screen."""
     return round(size * zoom_of(widget))
 
 
 def touch_size(widget: QWidget, size: float = 72) -> int:
+    """Convert a size as `px` does, but keep it large enough to tap."""
     return max(MIN_TOUCH_SIZE, px(widget, size))

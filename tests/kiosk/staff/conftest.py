@@ -1,10 +1,11 @@
 import pytest
 
-from kiosk.office.office import Office
+from kiosk.staff.session import StaffSession
 
 
 @pytest.fixture
-def office(store):
-    office = Office(store)
-    office.set_first_pin("1234")
-    return office
+def session(store):
+    """A staff session in which the store's first manager, whose PIN is 1234, is logged in."""
+    session = StaffSession(store)
+    session.set_first_pin("1234")
+    return session

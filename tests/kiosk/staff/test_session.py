@@ -1,3 +1,5 @@
+"""Logging in, and what each role may do."""
+
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
@@ -10,24 +12,6 @@ from kiosk.storage.pins import LoginRefusal, Person, Role, log_in, remove_person
 from kiosk.storage.store import Store
 
 NOW = datetime.now(UTC)
-
-
-def test_five_wrong_tries_lock_even_the_right_pin_out_across_a_restart(office, store):
-    assert [log_in(store, "manager", "0000", NOW).locked_for for _ in range(5)] == [None] * 4 + [timedelta(minutes=1)]
-    with closing(Store(store.folder)) as restarted:
-        assert log_in(restarted, "manager", "1234", NOW + timedelta(seconds=50)) == LoginRefusal(timedelta(seconds=10))
-        assert log_in(restarted, "manager", "0000", NOW + timedelta(minutes=1)) == LoginRefusal(timedelta(minutes=2))
-        assert isinstance(log_in(restarted, "manager", "1234", NOW + timedelta(minutes=3)), Person)
-        assert log_in(restarted, "manager", "0000", NOW + timedelta(minutes=3)) == LoginRefusal()
-
-
-def test_a_new_pin_from_the_shell_lifts_the_lock(office, store):
-    for _ in range(5):
-        log_in(store, "manager", "0000")
-    set_pin(store, "9999")
-    assert isinstance(log_in(store, "manager", "9999"), Person)
-
-
 FOR_MANAGERS_ONLY = {
     Permission.VIEW_SALES,
     Permission.MANAGE_SCALES,
@@ -37,6 +21,23 @@ FOR_MANAGERS_ONLY = {
     Permission.SET_UP,
     Permission.QUIT,
 }
+
+
+def test_five_wrong_tries_lock_even_the_right_pin_out_across_a_restart(session, store):
+    locks = [log_in(store, "manager", "0000", NOW).locked_for for _try in range(5)]
+    assert locks == [None, None, None, None, timedelta(minutes=1)]
+    with closing(Store(store.folder)) as restarted:
+        assert log_in(restarted, "manager", "1234", NOW + timedelta(seconds=50)) == LoginRefusal(timedelta(seconds=10))
+        assert log_in(restarted, "manager", "0000", NOW + timedelta(minutes=1)) == LoginRefusal(timedelta(minutes=2))
+        assert isinstance(log_in(restarted, "manager", "1234", NOW + timedelta(minutes=3)), Person)
+        assert log_in(restarted, "manager", "0000", NOW + timedelta(minutes=3)) == LoginRefusal()
+
+
+def test_a_new_pin_from_the_command_line_lifts_the_lock(session, store):
+    for _ in range(5):
+        log_in(store, "manager", "0000")
+    set_pin(store, "9999")
+    assert isinstance(log_in(store, "manager", "9999"), Person)
 
 
 def refusals(session):
@@ -66,23 +67,24 @@ def test_each_role_has_the_permissions_that_the_manual_gives_it(store, role, exp
     assert refusals(session) == expected
 
 
-def test_a_permission_without_a_rule_is_refused_even_to_a_manager(office, monkeypatch):
+def test_a_permission_without_a_rule_is_refused_even_to_a_manager(session, monkeypatch):
     monkeypatch.delitem(ALLOWED_ROLES, Permission.EDIT_PRODUCTS)
-    assert list(refusals(office)) == [Permission.EDIT_PRODUCTS]
+    assert list(refusals(session)) == [Permission.EDIT_PRODUCTS]
 
 
-def test_logging_out_ends_every_permission(office):
-    office.log_out()
-    assert list(refusals(office)) == list(Permission)
+def test_logging_out_ends_every_permission(session):
+    session.log_out()
+    assert list(refusals(session)) == list(Permission)
 
 
-def test_the_last_manager_cannot_be_removed(office, store):
+def test_the_last_manager_cannot_be_removed(session, store):
     set_pin(store, "5678", Person("Clerk", Role.STAFF))
     with pytest.raises(UserError, match="at least one manager"):
         remove_person(store, "manager")
 
 
-def test_only_a_person_s_own_pin_logs_them_in(office, store):
+def test_only_a_person_s_own_pin_logs_them_in(store):
+    set_pin(store, "1234")
     set_pin(store, "5678", Person("Clerk", Role.STAFF))
     session = StaffSession(store)
     session.log_in_to_demo()

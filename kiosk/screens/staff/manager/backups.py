@@ -7,6 +7,7 @@ from pathlib import Path
 from kiosk.backup.audit import AuditResult, describe_break
 from kiosk.backup.nightly import BackupOverview, NightlyBackups
 from kiosk.hub.audit import audit
+from kiosk.messages import ngettext
 from kiosk.screens.application import ExitAction, exit_event_loop
 from kiosk.screens.staff.common_pages import ChoicePage, ListItem, ListPage, confirm
 from kiosk.screens.staff.file_picker import choose_folder
@@ -98,7 +99,12 @@ class BackupsPage(ListPage):
         tr = self.localizer.tr
         question = tr("Does this store replace the original? The original must never sell again.")
         if count := self._overview.trial_edits:
-            question += "\n" + tr("The {count} edits made in this copy will go to every scale.", count=count)
+            edits = ngettext(
+                "The {count} edit made in this copy will go to every scale.",
+                "The {count} edits made in this copy will go to every scale.",
+                count,
+            )
+            question += "\n" + self.localizer.translate(edits)
         title = tr("This store is a copy")
         confirm(self.navigator, title, question, self._take_over, style=ButtonStyle.PRIMARY, caption=tr("Take over"))
 
@@ -121,7 +127,12 @@ class BackupsPage(ListPage):
     def _show_audit(self, result: AuditResult) -> None:
         localizer = self.localizer
         tr = localizer.tr
-        intact = tr("The ledger is intact: all {count} entries are as they were written.", count=result.entries)
+        message = ngettext(
+            "The ledger is intact: its {count} entry is as it was written.",
+            "The ledger is intact: all {count} entries are as they were written.",
+            result.entries,
+        )
+        intact = localizer.translate(message)
         notes = [ListItem(localizer.translate(note)) for note in result.notes]
         problems = [
             ListItem(localizer.translate(describe_break(found)), icon="warning", is_warning=True)

@@ -1,4 +1,4 @@
-"""A clerk's day, through the real widgets. Each page is also measured as it is passed."""
+"""The staff's pages, through the real widgets. Each page that is passed is also checked for legibility."""
 
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
@@ -26,7 +26,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("measured")]
 
 
 def product_of(store, code):
-    return next(each for each in read_products(store) if each.code == code)
+    return next(product for product in read_products(store) if product.code == code)
 
 
 def test_the_pin_guards_the_staff_screens_and_a_forgotten_login_ends(open_shop, monkeypatch):
@@ -34,7 +34,9 @@ def test_the_pin_guards_the_staff_screens_and_a_forgotten_login_ends(open_shop, 
     clerk = shop.clerk
     shop.tap(shop.screen.header.staff)
     clerk.enter("9999")
-    assert (clerk.message, clerk.find("Teach"), shop.screen.isVisible()) == ("That PIN is wrong.", None, False)
+    assert clerk.message == "That PIN is wrong."
+    assert not clerk.find("Teach")
+    assert not shop.screen.isVisible()
     clerk.enter("1234")
     clerk.press("People", "Add a person")
     clerk.enter("Kim")
@@ -46,11 +48,10 @@ def test_the_pin_guards_the_staff_screens_and_a_forgotten_login_ends(open_shop, 
     assert shop.screen.isVisible()
 
     clerk.log_in("5678", "Kim")
-    assert [bool(clerk.find(each)) for each in ("Teach", "People", "Set-up", "Leave to the desktop")] == [
-        True,
-        *[False] * 3,
-    ]
-    monkeypatch.setattr(StaffPage, "patience", 0.1)
+    assert clerk.find("Teach")
+    for caption in ("People", "Set-up", "Leave to the desktop"):
+        assert not clerk.find(caption)
+    monkeypatch.setattr(StaffPage, "idle_timeout", 0.1)
     shop.until(shop.screen.isVisible)
     assert clerk.screen.session.person is None
 
@@ -64,53 +65,53 @@ def test_the_full_screen_does_not_close_without_the_pin(open_shop):
 
 def test_a_call_shows_at_the_kiosk_and_in_the_office_until_it_is_answered(open_shop, open_office):
     shop = open_shop()
-    desk = open_office(shop.store)
+    office = open_office(shop.store)
     shop.printer.fault = "paper_out"
     shop.wait_for_words("out of labels")
     shop.tap(shop.screen.message.call)
     shop.wait_for_words("Staff have been called")
-    desk.until(lambda: "A shopper is calling" in desk.texts)
-    desk.log_in()
-    desk.press("A shopper is calling")
-    assert "out of labels" in desk.page.rows.cells[0].entry.remark
-    desk.tap(desk.page.rows.cells[0])
-    desk.press("Resolved")
+    office.until(lambda: "A shopper is calling" in office.texts)
+    office.log_in()
+    office.press("A shopper is calling")
+    assert "out of labels" in office.items[0].remark
+    office.tap(office.page.rows.cells[0])
+    office.press("Resolved")
     shop.wait(lambda view: not view.calling)
     for calling in True, False:
         shop.go(BarKey.CALL)
-        desk.until(lambda calling=calling: desk.screen.alert.isVisible() is calling)
+        office.until(lambda calling=calling: office.screen.alert.isVisible() is calling)
 
 
 def test_morning_prices_reach_the_kiosk_and_are_logged(open_shop, open_office):
     shop = open_shop()
-    desk = open_office(shop.store)
-    desk.log_in()
-    desk.press("Prices and products", "€3.99/kg")
-    desk.enter("0")
-    assert desk.message == "the price is zero"
-    desk.enter("429")
-    desk.press("No", "€3.99/kg")
-    desk.enter("4.29")
-    desk.tap(desk.page.rows.cells[1].switch)
+    office = open_office(shop.store)
+    office.log_in()
+    office.press("Prices and products", "€3.99/kg")
+    office.enter("0")
+    assert office.message == "the price is zero"
+    office.enter("429")
+    office.press("No", "€3.99/kg")
+    office.enter("4.29")
+    office.tap(office.page.rows.cells[1].switch)
     shop.wait(lambda view: view.products[APPLE.code].price == Decimal("4.29") and BANANA.code not in view.products)
-    desk.press("Undo")
+    office.press("Undo")
     shop.wait(lambda view: BANANA.code in view.products)
 
-    desk.press("Starts: now")
-    desk.enter(f"{shop.store.local(datetime.now(UTC) + timedelta(hours=2)):%H:%M}")
-    desk.press("€0.99/kg")
-    desk.enter("1.09")
+    office.press("Starts: now")
+    office.enter(f"{shop.store.local(datetime.now(UTC) + timedelta(hours=2)):%H:%M}")
+    office.press("€0.99/kg")
+    office.enter("1.09")
     assert product_of(shop.store, CARROT.code) == CARROT
     assert read_products(shop.store, datetime.now(UTC) + timedelta(hours=3))[3].price == Decimal("1.09")
-    desk.press("Back", "Change log")
-    entries = [row.entry for row in desk.page.rows.cells[:4]]
-    assert [each.title for each in entries] == [
+    office.press("Back", "Change log")
+    latest = office.items[:4]
+    assert [item.title for item in latest] == [
         "Carrots: €1.09/kg, scheduled",
         "Bananas: in stock",
         "Bananas: sold out",
         "Apples: €4.29/kg",
     ]
-    assert all(each.remark.endswith("· manager") for each in entries)
+    assert all(item.remark.endswith("· manager") for item in latest)
 
 
 def test_every_field_of_a_product_by_touch(clerk, store):
@@ -177,21 +178,21 @@ def test_teaching_from_a_stick_and_the_queue_of_doubtful_sales(clerk, store, hom
     save_scenes(home / "stick/4011", "banana", [1, 2])
     (home / "stick/4011/broken.jpg").write_bytes(b"no")
     clerk.press("Teach", "Teach many from a folder", "Home folder", "stick", "Take this folder")
-    assert [row.entry.value or row.entry.title for row in clerk.page.rows.cells] == ["2", "0", "broken.jpg"]
+    assert [item.value or item.title for item in clerk.items] == ["2", "0", "broken.jpg"]
     for pixels in scene("apple", 1), empty_platter():
         sell(store, CARROT, pixels)
     learn_from_sales(Fitter(store, backbone))
     clerk.until(lambda: len(clerk.screen.session.snapshot.index.doubtful) == 2)
     clerk.home()
     clerk.press("Doubtful sales", "It is something else", "Apples", "Discard the photo")
-    assert [(each.product, each.source) for each in read_examples(store) if each.product != "4011"] == [
-        (APPLE.code, "accepted")
-    ]
+    from_sales = [example for example in read_examples(store) if example.product != BANANA.code]
+    assert [(example.product, example.source) for example in from_sales] == [(APPLE.code, "accepted")]
 
 
 def test_a_markdown_in_steps_shows_at_the_kiosk_and_is_ended(open_shop):
-    shop = open_shop(products=[replace(each, category="Fruit") for each in PRODUCTS[:2]])
-    clerk, now = shop.clerk, shop.store.local(datetime.now(UTC))
+    shop = open_shop(products=[replace(product, category="Fruit") for product in (APPLE, BANANA)])
+    clerk = shop.clerk
+    now = shop.store.local(datetime.now(UTC))
     clerk.log_in()
     clerk.press("Markdowns", "A category", "Fruit")
     clerk.enter("7折")
@@ -200,7 +201,7 @@ def test_a_markdown_in_steps_shows_at_the_kiosk_and_is_ended(open_shop):
     clerk.press("Until")
     clerk.enter(f"{now + timedelta(hours=2):%H%M}")
     clerk.press("Repeat", "Save")
-    rows = {row.entry.value: row for row in clerk.page.rows.cells}
+    rows = {row.item.value: row for row in clerk.page.rows.cells}
     assert rows.keys() == {"−30%", "−50%"}
     shop.wait(lambda view: view.products[APPLE.code].price == Decimal("2.79"))
     clerk.tap(rows["−30%"])
@@ -209,13 +210,18 @@ def test_a_markdown_in_steps_shows_at_the_kiosk_and_is_ended(open_shop):
 
 
 def test_pre_packing_and_relabelling(open_shop, monkeypatch):
-    written, write = [], LabelCanvas.text
-    monkeypatch.setattr(
-        LabelCanvas, "text", lambda sheet, text, *a, **k: written.append(text) or write(sheet, text, *a, **k)
-    )
+    written = []
+    draw_text = LabelCanvas.text
+
+    def record_text(canvas, text, *args, **kwargs):
+        written.append(text)
+        return draw_text(canvas, text, *args, **kwargs)
+
+    monkeypatch.setattr(LabelCanvas, "text", record_text)
     shop = open_shop()
-    clerk, yesterday = shop.clerk, date(2026, 12, 31)
-    old = record_sale(shop.store, replace(make_sale(TOMATO, "1.120"), pack=Pack(packed=yesterday)), datetime.now(UTC))
+    clerk = shop.clerk
+    packed_on = date(2026, 12, 31)
+    old = record_sale(shop.store, replace(make_sale(TOMATO, "1.120"), pack=Pack(packed=packed_on)), datetime.now(UTC))
     clerk.log_in()
     clerk.press("Pre-packing", "Product", "Tomatoes")
     shop.put("0.012")
@@ -227,7 +233,7 @@ def test_pre_packing_and_relabelling(open_shop, monkeypatch):
     shop.put("0.000")
     clerk.press("Done", "Relabel")
     shop.put("1.118")
-    clerk.until(lambda: clerk.page.rows.cells[0].entry.title == "1.000 kg")
+    clerk.until(lambda: clerk.items[0].title == "1.000 kg")
     shop.pause(0.1)
     clerk.tap(clerk.page.rows.cells[0])
     shop.wait_for_label()
@@ -240,10 +246,10 @@ def test_pre_packing_and_relabelling(open_shop, monkeypatch):
     assert (summary.counted.labels, summary.prepacks.counted.labels) == (0, 3)
     assert summary.prepacks.counted.total == Decimal("5.18")
     assert [(row.sale, row.outcome) for row in ledger_rows(shop.store) if row.kind == "void"] == [(old, "relabelled")]
-    assert [each for each in written if each.startswith("Packed")][-1] == "Packed 31/12/2026"
+    assert [text for text in written if text.startswith("Packed")][-1] == "Packed 31/12/2026"
 
 
-def test_an_import_shows_its_changes_and_learns_the_till_s_words(clerk, store, home):
+def test_an_import_asks_about_the_till_s_words_and_shows_its_changes(clerk, store, home):
     (home / "till.csv").write_bytes(
         "Intern;Nom;VK brutto;Unité\n4011;Pêche;2,49;kg\n7;Radis;1,00;Bte\n".encode("cp1252")
     )
@@ -252,19 +258,22 @@ def test_an_import_shows_its_changes_and_learns_the_till_s_words(clerk, store, h
     clerk.press("Intern")
     clerk.tap(clerk.page.rows.cells[0])  # asks what "Bte" is
     clerk.press("Price a piece")
-    assert [row.entry.title for row in clerk.page.rows.cells] == ["4011 Pêche", "7 Radis"]
-    assert "5.32 → 2.49" in clerk.page.rows.cells[0].entry.remark
+    assert [item.title for item in clerk.items] == ["4011 Pêche", "7 Radis"]
+    assert "5.32 → 2.49" in clerk.items[0].remark
     assert read_products(store) == list(PRODUCTS)
     clerk.press("Import")
     assert (product_of(store, "4011").price, product_of(store, "7").per) == (Decimal("2.49"), "each")
 
-    save_scenes(home, "apple", [1])[0].rename(home / "3001.jpg")
-    clerk.press("Pictures from a folder", "Home folder", "Take this folder", "Back")
+
+def test_pictures_the_export_and_the_watched_folder_take_a_chosen_folder(clerk, store, home):
+    (photo,) = save_scenes(home, "apple", [1])
+    photo.rename(home / "3001.jpg")
+    clerk.press("Price lists", "Pictures from a folder", "Home folder", "Take this folder", "Back")
     assert product_of(store, APPLE.code).picture
     clerk.press("Export the price list", "Home folder", "Take this folder")
     assert len(list(home.glob("prices-*.xlsx"))) == 1
     clerk.press("Watched folder", "Choose a folder", "Home folder", "Take this folder")
-    assert f'folder = "{home}"' in (store.folder / "settings.toml").read_text()
+    assert f'folder = "{home}"' in store.paths.settings.read_text()
 
 
 def test_a_refused_list_says_why_in_the_clerk_s_language(clerk, store, home):
@@ -274,7 +283,5 @@ def test_a_refused_list_says_why_in_the_clerk_s_language(clerk, store, home):
     clerk.tap(clerk.screen.alert)
     clerk.tap(clerk.page.rows.cells[0])
     clerk.press("Show why")
-    assert (
-        clerk.page.rows.cells[0].entry.title
-        == {"en": "line 2: the price is zero", "zh": "第 2 行：价格为零"}[clerk.screen.navigator.language]
-    )
+    expected = {"en": "line 2: the price is zero", "zh": "第 2 行：价格为零"}
+    assert clerk.items[0].title == expected[clerk.screen.navigator.language]
