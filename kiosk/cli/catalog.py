@@ -97,7 +97,7 @@ def _end_branch_price(store: "Store", product: "Product", branch: str) -> None:
 
 
 def find_branch(store: "Store", name: str | None, to_edit: bool = False) -> str | None:
-    """Return the branch that `--branch` names. Another's name is checked at the hub, so that a typo makes no new one."""
+    """Return the branch that `--branch` names. It is checked at the hub, so that a typo makes no new branch."""
     if name is None or (store.settings.hub.url and name == store.id):
         return name
     from kiosk.hub import join

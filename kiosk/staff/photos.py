@@ -24,7 +24,7 @@ from kiosk.storage.store import Store
 from models.backbone import Backbone
 from models.errors import PhotoError
 from models.heads.hashing import PhotoHasher
-from models.images import decode_photo, encode_photo, read_photo_file
+from models.images import encode_photo, load_photo
 from models.recogniser import Recogniser
 
 MAX_SIMILAR_PHOTOS = 24  # in each group
@@ -106,7 +106,7 @@ class PhotoService:
         recogniser = self._fitter().build_recogniser()
         if not recogniser.ingredient_detector:
             raise UserError(_("To check trays, first give two or more products a recipe, teach them, and train."))
-        pixels = _load_photo(photo) if isinstance(photo, Path) else photo
+        pixels = _load_chosen_photo(photo) if isinstance(photo, Path) else photo
         tray = recogniser.ingredient_detector.predict(recogniser.backbone.embed(pixels).grid)
         maps = draw_heatmaps(pixels, tray_heatmaps(tray, attention_caption), self._store.settings.label.font)
         return TrayCheck(np.asarray(maps), known=tray.probabilities.keys(), seen=tray.detected_ingredients)
@@ -122,9 +122,9 @@ class PhotoService:
         return Fitter(self._store, self._backbone)
 
 
-def _load_photo(file: Path) -> Pixels:
+def _load_chosen_photo(file: Path) -> Pixels:
     try:
-        return decode_photo(read_photo_file(file))
+        return load_photo(file)
     except PhotoError as error:
         raise _unreadable(file, error) from None
 

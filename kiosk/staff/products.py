@@ -18,7 +18,7 @@ from kiosk.storage.catalog import cancel_scheduled_price, edit_products, product
 from kiosk.storage.photos import discard_new_pictures_on_error, save_picture
 from kiosk.storage.store import Store
 from models.errors import PhotoError
-from models.images import decode_photo, encode_photo, read_photo_file
+from models.images import encode_photo, load_photo
 
 # Hiding a product from shoppers must work whatever else is wrong with it.
 _UNCHECKED_EDITS = ({"sold_out": True}, {"on_sale": False})
@@ -150,8 +150,7 @@ def set_pictures(store: Store, folder: Path, author: str) -> tuple[int, list[tup
 
 def _import_picture(store: Store, file: Path) -> str:
     """Copy a photo into the store's pictures, and return its name there."""
-    pixels = decode_photo(read_photo_file(file))
-    return save_picture(store, encode_photo(pixels))
+    return save_picture(store, encode_photo(load_photo(file)))
 
 
 def _write_fields(

@@ -5,14 +5,12 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from kiosk.catalog.lists import sheets
 from kiosk.files import readable_path
 from kiosk.screens.staff.common_pages import HALF_WIDTH, ListItem, ListPage
 from kiosk.screens.staff.navigator import Action, Navigator
 from kiosk.screens.widgets.buttons import ButtonStyle
 from kiosk.staff.permissions import Permission
 
-SHEETS = sheets.SUFFIXES  # TEMPORARY
 _MOUNT_PATTERNS = ("media/*/*", "media/*", "run/media/*/*", "mnt/*", "srv/*")
 
 

@@ -27,10 +27,10 @@ from kiosk.staff.permissions import Permission
 class HomePage(ListPage):
     """Lists what the person who is logged in may do on this machine."""
 
-    def __init__(self, navigator: Navigator, sets_up: bool) -> None:
-        """`sets_up` says that the program was started for the set-up, so that no kiosk holds the devices."""
+    def __init__(self, navigator: Navigator, start_setup: bool) -> None:
+        """`start_setup` says that the program was started for the set-up, so that no kiosk holds the devices."""
         super().__init__(navigator, HALF_WIDTH, row_height=76)
-        self._sets_up = sets_up
+        self._start_setup = start_setup
 
     def refresh(self) -> None:
         self.title = self.session.settings.store.name
@@ -169,13 +169,11 @@ class HomePage(ListPage):
     def _set_up(self) -> None:
         if self.session.kiosk:
             exit_event_loop(ExitAction.SET_UP)  # the kiosk must release its devices first
-        elif self._sets_up:
+        elif self._start_setup:
             self._open_wizard()
         else:
-            self.navigator.run(Permission.SET_UP, self._check_devices_are_free, lambda _result: self._open_wizard())
-
-    def _check_devices_are_free(self) -> None:
-        require_free_devices(self.session.store)
+            check = partial(require_free_devices, self.session.store)
+            self.navigator.run(Permission.SET_UP, check, lambda _result: self._open_wizard())
 
     def _open_wizard(self) -> None:
-        self.navigator.open(WizardPage(self.navigator, self._sets_up))
+        self.navigator.open(WizardPage(self.navigator, self._start_setup))

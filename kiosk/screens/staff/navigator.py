@@ -53,8 +53,6 @@ class StaffPage(Panel):
         super().__init__(navigator.container)
         self.navigator = navigator
         self.session = navigator.session
-        self.shell: Any = navigator  # TEMPORARY
-        self.office: Any = navigator.session  # TEMPORARY
         self.title = ""
         self.note = ""  # shown under the title while there is no message
         self.unsaved_warning = ""  # if set, staff must confirm before they leave the page
@@ -316,20 +314,3 @@ class Navigator(QObject):
             self.message = ""
         self.keep_awake()
         self.busy_changed.emit()
-
-    # TEMPORARY: the old names, until the set-up's pages have switched.
-
-    sets_up = False
-
-    @property
-    def office(self) -> Any:
-        return self.session
-
-    def go_back(self) -> None:
-        self.close_page()
-
-    def work(self, job: Any, done: Any = None) -> None:
-        self.run(Permission.SET_UP, job, done)
-
-    def tell(self, message: object, is_trouble: bool = False) -> None:
-        self._set_message(message, is_trouble)

@@ -173,8 +173,13 @@ class PhotoReviewPage(StaffPage):
         tr = self.localizer.tr
         self.title = tr("Doubtful sales")
         if queue := self.session.snapshot.index.doubtful:
-            time = self.localizer.date_and_time(queue[0].time)
-            self.note = tr("{count} photos to review. This one was taken {time}.", count=len(queue), time=time)
+            note = ngettext(
+                "{count} photo to review. It was taken {time}.",
+                "{count} photos to review. This one was taken {time}.",
+                len(queue),
+                time=self.localizer.date_and_time(queue[0].time),
+            )
+            self.note = self.localizer.translate(note)
             self._show_photo(queue[0])
         else:
             self.note = tr("A sale may take 15 minutes to show here.")

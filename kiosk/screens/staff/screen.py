@@ -31,23 +31,19 @@ POLL_MILLISECONDS = 1000
 BUSY_NOTICE_DELAY_MILLISECONDS = 400
 
 
-_Temporary: Any = object
-
-
-class StaffScreen(Screen, _Temporary):  # type: ignore[misc]
+class StaffScreen(Screen):
     """Draws the bar above the navigator's page, polls the store for changes, and logs out staff who have gone."""
 
     left = Signal()  # staff have logged out, or have gone back from the first page
     alerted = Signal()  # a new alert has come
 
     def __init__(self, session: StaffSession, language: str | None = None, start_setup: bool = False) -> None:
-        """With `sets_up`, a manager who logs in is led to the set-up."""
+        """With `start_setup`, a manager who logs in is led to the set-up."""
         super().__init__()
         self.session = session
         self.office: Any = session  # TEMPORARY
-        self._sets_up = start_setup
+        self._start_setup = start_setup
         self.navigator = Navigator(self, session, staff_localizer(session.settings, language).language)
-        self.navigator.sets_up = start_setup  # TEMPORARY
         self.navigator.page_changed.connect(lambda: self.arrange(self.rect()))
         self.navigator.redrawn.connect(self._redraw_frame)
         self.navigator.busy_changed.connect(self._on_busy_changed)
@@ -124,8 +120,8 @@ class StaffScreen(Screen, _Temporary):  # type: ignore[misc]
     def _open_home(self) -> None:
         navigator = self.navigator
         navigator.close_all()
-        navigator.open(HomePage(navigator, self._sets_up))
-        if self._sets_up and self.session.is_allowed(Permission.SET_UP):
+        navigator.open(HomePage(navigator, self._start_setup))
+        if self._start_setup and self.session.is_allowed(Permission.SET_UP):
             navigator.open(WizardPage(navigator, starts_selling=True))
 
     def _leave_page(self) -> None:
