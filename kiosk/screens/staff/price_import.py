@@ -3,6 +3,7 @@
 Each answer reads the file again. Nothing is saved, not even the answers, until staff tap "Import".
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -115,10 +116,19 @@ class ImportPage(ListPage):
         items = []
         for index in question.candidates:
             key = question.table.column_key(index)
+            title = self._column_title(key)
             answer = partial(self._answer_column, key, question.field_name)
             sample = _format_sample(question.table.sample(index))
-            items.append(ListItem(self._column_title(key), value, on_tap=answer, remark=sample))
+            if index in question.cost_columns:
+                ask = partial(self._confirm_cost_column, title, answer)
+                items.append(ListItem(title, tr("Looks like a cost price"), ask, remark=sample, is_warning=True))
+            else:
+                items.append(ListItem(title, value, on_tap=answer, remark=sample))
         return items
+
+    def _confirm_cost_column(self, title: str, on_yes: Callable[[], None]) -> None:
+        question = self.localizer.tr('"{title}" looks like what the shop pays. Sell at these prices?', title=title)
+        confirm(self.navigator, self.title, question, on_yes, style=ButtonStyle.ALARM)
 
     def _open_points(self, changes: ImportChanges) -> list[ListItem]:
         """Return an item for each thing that staff could still clear up."""
