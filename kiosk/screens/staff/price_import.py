@@ -163,7 +163,7 @@ class ImportPage(ListPage):
             f"{line.leap.code} {line.leap.name}",
             value=self._price_change(line.leap),
             on_tap=partial(self._confirm_leaps, [line.leap]),
-            remark=self.localizer.tr("A large change, so the old price stays. Tap to accept it."),
+            remark=self.localizer.tr("Large change: held back. Tap to accept."),
             is_warning=True,
         )
 
