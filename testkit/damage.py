@@ -5,12 +5,14 @@ import random
 
 
 def overwrite(path, data, offset=None):
+    """Write `data` over the file at `offset`, or in its middle."""
     with path.open("r+b") as file:
         file.seek(path.stat().st_size // 2 if offset is None else offset)
         file.write(data)
 
 
 def flip_bit(path, offset=None):
+    """Flip one bit of the byte at `offset`, or in the file's middle."""
     offset = path.stat().st_size // 2 if offset is None else offset
     with path.open("rb") as file:
         file.seek(offset)

@@ -71,9 +71,9 @@ def recognize(
     as_json: JsonOption = False,
 ) -> None:
     """Show what the kiosk would offer for each photo."""
-    from kiosk.files import refuse_store_path
     from kiosk.recognition.evaluation import recognise_files
     from kiosk.recognition.folders import find_photos
+    from kiosk.storage.user_files import refuse_store_path
     from models.errors import PhotoError
 
     paths = []
@@ -141,8 +141,9 @@ def _print_prediction(photo: Path, prediction: "Prediction", names: Mapping[str,
 
 
 def _save_heatmaps(photo: Path, prediction: "Prediction", names: Mapping[str, str], font: str, folder: Path) -> None:
-    from kiosk.files import is_png, save_user_file
+    from kiosk.files import is_png
     from kiosk.recognition.heatmaps import draw_heatmaps, tray_heatmaps
+    from kiosk.storage.user_files import save_user_file
     from models.images import load_photo
 
     if prediction.tray:

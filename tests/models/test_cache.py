@@ -1,3 +1,5 @@
+"""Every file in the shared cache is checked, and is made again if it is damaged."""
+
 import shutil
 
 import numpy as np
@@ -11,12 +13,13 @@ from models.cache import is_intact, read_cached, write_cached
 from models.heads.mixed import WindowDetector, class_weights_path
 from models.pretrained import pretrained_version
 from models.versions import GRAPH_FILE, MANIFEST_FILE, PROBE_FILE
-from testkit.damage import DAMAGE, flip_bit
+from testkit.damage import DAMAGE, flip_bit, overwrite
 from testkit.photos import scene
 
 
 @pytest.fixture
-def scratch(backbone, monkeypatch, tmp_path):
+def empty_cache(backbone, monkeypatch, tmp_path):
+    """An empty cache folder, which takes the place of the real one once the backbone is loaded."""
     monkeypatch.setenv("GREENGROCER_CACHE", str(tmp_path / "cache"))
     (tmp_path / "cache").mkdir()
     return tmp_path / "cache"
@@ -33,32 +36,36 @@ def test_a_damaged_file_counts_as_missing(tmp_path, name, damage):
     assert not is_intact(tmp_path / "file")
 
 
-def test_one_wrong_letter_in_the_cache_of_kinds_is_not_believed(scratch):
+def test_one_wrong_letter_in_the_cache_of_kinds_is_not_believed(empty_cache):
     load_or_compute("what is it?", lambda: "a banana")
     assert load_or_compute("what is it?", pytest.fail) == "a banana"
-    flip_bit(min(scratch.glob("kinds/*")))
+    flip_bit(min(empty_cache.glob("kinds/*")))
     assert load_or_compute("what is it?", lambda: "a banana") == "a banana"
 
 
-def test_damaged_classes_are_made_again_and_do_not_reach_a_running_recogniser(backbone, store, scratch):
+def test_damaged_class_weights_change_no_detection(backbone, store, empty_cache):
     classifier = Fitter(store, backbone).update_classifier()
-    seen = backbone.embed(scene("apple", 0, 2, "carrot"))
+    embedding = backbone.embed(scene("apple", pieces=2, other="carrot"))
 
-    def parts(regions):
-        return [(part.appearances, part.probability) for part in regions.detect(seen.grid, seen.logits)]
+    def detect(detector):
+        detections = detector.detect(embedding.grid, embedding.logits)
+        return [(detection.appearances, detection.probability) for detection in detections]
 
-    before = parts(WindowDetector(backbone.version, classifier))
     running = WindowDetector(backbone.version, classifier)
-    file = class_weights_path(backbone.version)
-    with file.open("r+b") as opened:
-        opened.seek(4096)
-        opened.write(b"\xff" * (file.stat().st_size - 4096))
+    before = detect(running)
     assert len(before) == 2
-    assert parts(running) == parts(WindowDetector(backbone.version, classifier)) == before
+    file = class_weights_path(backbone.version)
+    overwrite(file, b"\xff" * (file.stat().st_size - 4096), offset=4096)
+    assert detect(running) == before
+
+    restarted = WindowDetector(backbone.version, classifier)
+    assert detect(restarted) == before
+    DAMAGE["cut"](file)
+    assert detect(restarted) == before
 
 
 @pytest.mark.slow
-def test_the_built_model_is_built_again(backbone, monkeypatch, tmp_path):
+def test_a_damaged_pretrained_model_is_built_again(backbone, monkeypatch, tmp_path):
     version = backbone.version
     shutil.copytree(version.folder, tmp_path / pretrained.PRETRAINED_NAME)
     for file in int8_graph_path(version).parent.glob(f"{int8_graph_path(version).name}*"):
@@ -67,19 +74,19 @@ def test_the_built_model_is_built_again(backbone, monkeypatch, tmp_path):
     flip_bit(int8_graph_path(version))
     for name in GRAPH_FILE, PROBE_FILE:
         flip_bit(tmp_path / pretrained.PRETRAINED_NAME / name)
-    again = Backbone(pretrained_version(), threads=1, use_cuda=False)
-    assert again.runs_on == "CPU (int8)"
-    assert np.array_equal(again.embed(scene("apple")).logits, backbone.embed(scene("apple")).logits)
+    rebuilt = Backbone(pretrained_version(), threads=1, use_cuda=False)
+    assert rebuilt.runs_on == "CPU (int8)"
+    assert np.array_equal(rebuilt.embed(scene("apple")).logits, backbone.embed(scene("apple")).logits)
 
     manifest = tmp_path / pretrained.PRETRAINED_NAME / MANIFEST_FILE
     flip_bit(manifest, manifest.read_bytes().index(b"convnext"))
     assert pretrained_version().name == pretrained.PRETRAINED_NAME
 
 
-def test_a_model_built_by_an_earlier_release_needs_no_weights(backbone, scratch, monkeypatch):
-    (scratch / pretrained.PRETRAINED_NAME).mkdir()
-    shutil.copy(backbone.version.folder / MANIFEST_FILE, scratch / pretrained.PRETRAINED_NAME)
+def test_a_model_built_by_an_earlier_release_needs_no_weights(backbone, empty_cache, monkeypatch):
+    (empty_cache / pretrained.PRETRAINED_NAME).mkdir()
+    shutil.copy(backbone.version.folder / MANIFEST_FILE, empty_cache / pretrained.PRETRAINED_NAME)
     for name in GRAPH_FILE, PROBE_FILE:
-        (scratch / pretrained.PRETRAINED_NAME / name).symlink_to(backbone.version.folder / name)
-    monkeypatch.setenv("GREENGROCER_BACKBONE", str(scratch / "nowhere"))
+        (empty_cache / pretrained.PRETRAINED_NAME / name).symlink_to(backbone.version.folder / name)
+    monkeypatch.setenv("GREENGROCER_BACKBONE", str(empty_cache / "nowhere"))
     assert pretrained_version().cache_key == backbone.version.cache_key

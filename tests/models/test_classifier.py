@@ -1,55 +1,60 @@
+"""The classifier's running sums and its LDA, on made-up descriptors."""
+
 import numpy as np
 
 from models.backbone import Embedding
-from models.classifier.classifier import MIN_SHRINKAGE, HALF_SHRINKAGE_VIEWS, Appearance, fit_classifier
-from models.classifier.descriptors import VIEWS_PER_PHOTO, Moments, make_descriptor
+from models.classifier.classifier import HALF_SHRINKAGE_VIEWS, MIN_SHRINKAGE, Appearance, fit_classifier
+from models.classifier.descriptors import DESCRIPTOR_LENGTH, VIEWS_PER_PHOTO, Moments, make_descriptor
 
-RANDOM = np.random.default_rng(0)
-
-
-def embedding(look):
-    feature, texture = (look + RANDOM.normal(size=(2, 768))).astype(np.float32)
-    return Embedding(feature, texture, np.zeros(21_841, np.float32))
+RNG = np.random.default_rng(0)
+MEANS = {code: RNG.normal(size=(2, 768)) for code in "abc"}  # of each product's feature and mid features
 
 
-LOOKS = {code: RANDOM.normal(size=(2, 768)) for code in "abc"}
-PHOTOS = [
-    (
-        code,
-        np.stack(
-            [make_descriptor(each.feature, each.mid_features) for each in map(embedding, [look] * VIEWS_PER_PHOTO)]
-        ),
-    )
-    for code, look in LOOKS.items()
-    for _ in range(100)
-]
+def random_embedding(code):
+    feature, mid_features = (MEANS[code] + RNG.normal(size=(2, 768))).astype(np.float32)
+    return Embedding(feature, mid_features, logits=np.zeros(21_841, np.float32))
+
+
+def descriptor_of(embedding):
+    return make_descriptor(embedding.feature, embedding.mid_features)
+
+
+def random_views(code):
+    return np.stack([descriptor_of(random_embedding(code)) for _ in range(VIEWS_PER_PHOTO)])
+
+
+PHOTOS = [(code, random_views(code)) for code in np.repeat(list(MEANS), 100).tolist()]
 
 
 def test_sums_are_exact_in_any_order_and_at_the_extremes():
-    loudest = [("a", np.full((VIEWS_PER_PHOTO, 1536), 127, np.int8))] * 600
-    direct, roundabout = Moments(), Moments()
+    extreme_photos = [("a", np.full((VIEWS_PER_PHOTO, DESCRIPTOR_LENGTH), 127, np.int8))] * 600
+    direct = Moments()
     direct.add(PHOTOS)
-    roundabout.add(loudest + PHOTOS[::-1])
-    roundabout.add(loudest, -1)
-    assert np.array_equal(direct.scatter, roundabout.scatter)
-    assert direct.photos == roundabout.photos
-    assert all(np.array_equal(direct.sums[code], roundabout.sums[code]) for code in LOOKS)
+    indirect = Moments()
+    indirect.add(extreme_photos + PHOTOS[::-1])
+    indirect.remove(extreme_photos)
+    assert np.array_equal(direct.scatter, indirect.scatter)
+    assert direct.photos == indirect.photos
+    assert all(np.array_equal(direct.sums[code], indirect.sums[code]) for code in MEANS)
 
 
 def test_similarity_is_the_cosine_under_the_shrunk_covariance():
     moments = Moments()
     moments.add(PHOTOS)
-    classifier = fit_classifier([Appearance((code,), {}) for code in LOOKS], [], moments)
+    classifier = fit_classifier([Appearance((code,), {}) for code in MEANS], [], moments)
+    embedding = random_embedding("b")
 
-    views = np.array([each for _, each in PHOTOS], float).reshape(len(LOOKS), -1, 1536)
-    means = views.mean(1)
-    residuals = (views - means[:, None]).reshape(-1, 1536)
-    covariance = residuals.T @ residuals
-    sphere = MIN_SHRINKAGE + (1 - MIN_SHRINKAGE) * HALF_SHRINKAGE_VIEWS / (HALF_SHRINKAGE_VIEWS + len(residuals))
-    covariance = (1 - sphere) * covariance / covariance.diagonal().mean() + sphere * np.eye(1536)
-    seen = embedding(LOOKS["b"])
-    points = np.vstack([make_descriptor(seen.feature, seen.mid_features), means]) - classifier.centre
-    products = points @ np.linalg.solve(covariance, points.T)
-    expected = products[0, 1:] / np.sqrt(products[0, 0] * products.diagonal()[1:])
-    np.testing.assert_allclose(classifier.evidence(seen).similarity, expected, atol=1e-3)
+    # The same again from the textbook formulas, in double precision.
+    views_by_class = np.array([views for _, views in PHOTOS], float).reshape(len(MEANS), -1, DESCRIPTOR_LENGTH)
+    means = views_by_class.mean(1)
+    residuals = (views_by_class - means[:, None]).reshape(-1, DESCRIPTOR_LENGTH)
+    within = residuals.T @ residuals
+    shrinkage = MIN_SHRINKAGE + (1 - MIN_SHRINKAGE) * HALF_SHRINKAGE_VIEWS / (HALF_SHRINKAGE_VIEWS + len(residuals))
+    covariance = (1 - shrinkage) * within / within.diagonal().mean() + shrinkage * np.eye(DESCRIPTOR_LENGTH)
+    points = np.vstack([descriptor_of(embedding), means]) - classifier.centre  # the picture first
+    inner_products = points @ np.linalg.solve(covariance, points.T)
+    lengths = np.sqrt(inner_products.diagonal())
+    expected = inner_products[0, 1:] / (lengths[0] * lengths[1:])
+
+    np.testing.assert_allclose(classifier.evidence(embedding).similarity, expected, atol=1e-3)
     assert expected.argmax() == 1

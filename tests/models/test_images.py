@@ -1,3 +1,5 @@
+"""Decoding photos of every format and size, and refusing those that are damaged or too large."""
+
 import io
 import struct
 import subprocess
@@ -7,7 +9,7 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
 from PySide6.QtCore import QSize
 
 from kiosk.screens.widgets.images import load_image
@@ -22,49 +24,56 @@ from testkit.photos import scene
 UPRIGHT = Image.fromarray(scene("carrot"))
 
 
-def saved(image, kind, **options):
-    image.save(file := io.BytesIO(), kind, **options)
+def encode(image, image_format, **options):
+    file = io.BytesIO()
+    image.save(file, image_format, **options)
     return file.getvalue()
 
 
 def difference(data, expected=UPRIGHT):
+    """Return by how much a decoded photo's pixels differ, on average, from those of an image."""
     return np.abs(network_input(decode_photo(data)).astype(int) - network_input(np.asarray(expected))).mean()
 
 
 @pytest.mark.parametrize(
-    ("mode", "kind"),
+    ("mode", "image_format"),
     [("RGB", "JPEG"), ("CMYK", "JPEG"), ("RGBA", "PNG"), ("RGB", "WEBP"), ("RGB", "BMP"), ("RGB", "AVIF")],
 )
-def test_formats(mode, kind):
-    assert difference(saved(UPRIGHT.convert(mode), kind)) < 2
+def test_common_formats_are_decoded(mode, image_format):
+    assert difference(encode(UPRIGHT.convert(mode), image_format)) < 2
 
 
-def test_heic():
+def test_heic_is_decoded():
     assert difference((ROOT / "tests/models/carrot.heic").read_bytes()) < 3
 
 
-def test_sixteen_bit_grey():
+def test_sixteen_bit_grey_is_decoded():
     grey = UPRIGHT.convert("L")
-    assert difference(saved(Image.fromarray(np.asarray(grey).astype(np.uint16) * 257), "PNG"), grey.convert("RGB")) < 1
+    sixteen_bit = Image.fromarray(np.asarray(grey).astype(np.uint16) * 257)
+    assert difference(encode(sixteen_bit, "PNG"), grey.convert("RGB")) < 1
 
 
 def test_a_phone_photo_is_turned_upright_and_loses_its_metadata():
     exif = Image.Exif()
-    exif[0x0112], exif[0x010F] = 6, "PhoneMaker"
-    data = saved(UPRIGHT.resize((8000, 6000), Image.Resampling.NEAREST).rotate(90, expand=True), "JPEG", exif=exif)
+    exif[ExifTags.Base.Orientation] = 6  # to be turned a quarter clockwise
+    exif[ExifTags.Base.Make] = "PhoneMaker"
+    data = encode(UPRIGHT.resize((8000, 6000), Image.Resampling.NEAREST).rotate(90, expand=True), "JPEG", exif=exif)
     assert difference(data) < 2
     assert decode_photo(data).shape == (STORED_SIZE, 597, 3)
     assert b"PhoneMaker" not in encode_photo(decode_photo(data))
 
 
 def test_what_is_transparent_is_white():
-    assert decode_photo(saved(Image.new("RGBA", (9, 9), (255, 0, 0, 0)), "PNG")).min() == 255
+    assert decode_photo(encode(Image.new("RGBA", (9, 9), (255, 0, 0, 0)), "PNG")).min() == 255
 
 
-def claiming_size(side):
-    png = bytearray(saved(Image.new("L", (1, 1)), "PNG"))
-    png[16:24] = struct.pack(">II", side, side)
-    png[29:33] = struct.pack(">I", zlib.crc32(png[12:29]))
+def png_claiming_size(side):
+    """Return a PNG of one pixel whose header claims this width and height."""
+    png = bytearray(encode(Image.new("L", (1, 1)), "PNG"))
+    start = png.index(b"IHDR")
+    end = start + 17  # the chunk's type and data, which its CRC follows
+    struct.pack_into(">II", png, start + 4, side, side)
+    struct.pack_into(">I", png, end, zlib.crc32(png[start:end]))
     return bytes(png)
 
 
@@ -74,22 +83,22 @@ def claiming_size(side):
         (b"", "not a picture"),
         (b"%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 1 1\n", "not a picture"),
         (b"\0\0\0\x18ftypheic" + bytes(40), "not a picture|damaged"),
-        (saved(UPRIGHT, "JPEG")[:3000], "damaged"),
-        (claiming_size(10_900), "over 65 megapixels"),
-        (claiming_size(12_000), "megapixels"),
-        (claiming_size(90_000), "megapixels"),
+        (encode(UPRIGHT, "JPEG")[:3000], "damaged"),
+        (png_claiming_size(10_900), "over 65 megapixels"),
+        (png_claiming_size(12_000), "megapixels"),
+        (png_claiming_size(90_000), "megapixels"),
     ],
-    ids=range(7),
+    ids=["empty", "PostScript", "HEIC header", "cut JPEG", "119 MP", "144 MP", "8100 MP"],
 )
 @pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
-def test_bad_files(data, cause):
+def test_a_bad_file_is_refused_with_the_cause(data, cause):
     with pytest.raises(PhotoError, match=cause):
         decode_photo(data)
 
 
 @pytest.mark.parametrize("size", [(1, 1), (3, 5000), (900, 2), (560, 480)])
 def test_any_shape_has_the_same_views_every_time(size):
-    photo = decode_photo(saved(UPRIGHT.resize(size), "PNG"))
+    photo = decode_photo(encode(UPRIGHT.resize(size), "PNG"))
     assert np.array(make_views(photo)).shape == (VIEWS_PER_PHOTO, 224, 224, 3)
     assert np.array_equal(make_views(photo), make_views(photo.copy()))
 
@@ -97,9 +106,9 @@ def test_any_shape_has_the_same_views_every_time(size):
 @pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 def test_a_200_megapixel_phone_photo_is_read_unless_it_is_progressive():
     def claiming_200_megapixels(**options):
-        jpeg = bytearray(saved(Image.new("RGB", (16, 16), "red"), "JPEG", **options))
+        jpeg = bytearray(encode(Image.new("RGB", (16, 16), "red"), "JPEG", **options))
         frame = jpeg.index(b"\xff\xc2" if options else b"\xff\xc0")
-        jpeg[frame + 5 : frame + 9] = struct.pack(">HH", 12_240, 16_320)
+        struct.pack_into(">HH", jpeg, frame + 5, 12_240, 16_320)  # its height and width
         return bytes(jpeg)
 
     assert decode_photo(claiming_200_megapixels()).shape == (STORED_SIZE, 597, 3)
@@ -113,11 +122,11 @@ def test_large_pictures_in_the_pool_take_the_memory_of_one(tmp_path):
     picture.save(tmp_path / "large.png", transparency=0)
     script = """
 import pathlib, re, sys
-from models.backbone.preprocess import decode_photo
-from models.backbone.session import in_parallel
+from models.backbone import parallel_map
+from models.images import decode_photo
 def peak(): return int(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])
 before = peak()
-list(in_parallel(decode_photo, [pathlib.Path(sys.argv[1]).read_bytes()] * 2))
+list(parallel_map(decode_photo, [pathlib.Path(sys.argv[1]).read_bytes()] * 2))
 print((peak() - before) // 1000)
 """
     megabytes = subprocess.check_output([sys.executable, "-c", script, tmp_path / "large.png"], cwd=ROOT)
@@ -132,7 +141,7 @@ def test_decoding_in_threads_leaves_warnings_on():
         decode_photo(data)
         during.append(warnings.filters == before)
 
-    list(parallel_map(decode, [saved(UPRIGHT, "PNG")] * 40))
+    list(parallel_map(decode, [encode(UPRIGHT, "PNG")] * 40))
     assert all(during)
     assert warnings.filters == before
 

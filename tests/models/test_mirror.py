@@ -1,3 +1,5 @@
+"""Fetching the models from a mirror of Hugging Face, which a local server stands in for."""
+
 import hashlib
 import http.server
 import os
@@ -10,18 +12,18 @@ from testkit.paths import ROOT
 
 CONTENT = b"weights" * 1000
 DIGEST = hashlib.sha256(CONTENT).hexdigest()
-FETCH = f"""
+FETCH_SCRIPT = f"""
 import pathlib, sys
 import models.pretrained
-models.pretrained.SHA256 = {DIGEST!r}
+models.pretrained.WEIGHTS_SHA256 = {DIGEST!r}
 from deploy.fetch_models import fetch
 fetch(pathlib.Path(sys.argv[1]), for_training=True)
 """
 
 
 @contextmanager
-def serving(headers):
-    """Give the address of a server that answers every path with CONTENT, and the list of its requests."""
+def mock_server(headers):
+    """Run a server that answers every path with CONTENT. Yield its address and the list of its requests."""
     requests = []
 
     class Handler(http.server.BaseHTTPRequestHandler):
@@ -48,7 +50,7 @@ def serving(headers):
 
 
 def test_the_mirror_alone_is_used_and_damaged_weights_are_fetched_again(tmp_path):
-    with serving({}) as (xet, xet_requests):
+    with mock_server({}) as (xet, xet_requests):
         headers = {
             "ETag": f'"{DIGEST}"',
             "X-Repo-Commit": "a" * 40,
@@ -56,18 +58,18 @@ def test_the_mirror_alone_is_used_and_damaged_weights_are_fetched_again(tmp_path
             "X-Xet-Refresh-Route": f"{xet}/token",
             "Link": f'<{xet}/token>; rel="xet-auth"',
         }
-        with serving(headers) as (mirror, _):
+        with mock_server(headers) as (mirror, _):
             environment = {name: value for name, value in os.environ.items() if not name.startswith(("HF_", "GREENG"))}
             environment |= {"HF_ENDPOINT": mirror, "HF_HOME": str(tmp_path / "hf")}
 
-            def fetch():
-                command = [sys.executable, "-c", FETCH, tmp_path / "models"]
+            def fetch_and_check():
+                command = [sys.executable, "-c", FETCH_SCRIPT, tmp_path / "models"]
                 subprocess.run(command, env=environment, cwd=ROOT, timeout=60)
                 assert xet_requests == []
                 assert [file.read_bytes() for file in tmp_path.glob("models/*/model.safetensors")] == [CONTENT] * 2
 
-            fetch()
+            fetch_and_check()
             (cached,) = tmp_path.glob("hf/hub/*/snapshots/*/model.safetensors")
             for file in cached, tmp_path / "models/backbone/model.safetensors":
                 file.write_bytes(CONTENT[::-1])
-            fetch()
+            fetch_and_check()

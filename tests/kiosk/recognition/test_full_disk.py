@@ -1,3 +1,5 @@
+"""Teaching, recognising and searching on a real disk that is full."""
+
 import json
 import os
 import shutil
@@ -17,26 +19,27 @@ from testkit.photos import save_scenes
 from testkit.products import APPLE, PRODUCTS, add_products, product
 
 
-def on_the_disk(folder):
-    """Run in a process that has a small disk of its own at `folder`/disk."""
+def use_store_on_full_disk(folder):
+    """Copy the store to `folder`/disk, fill that disk, and print what the commands find. It runs as a subprocess."""
     greengrocer = Command(Path(folder))
     store = Path(shutil.copytree(Path(folder, "store0"), Path(folder, "disk/store")))
     greengrocer.environment["GREENGROCER_STORE"] = str(store)
-    rubbish = store.with_name("rubbish")
-    with rubbish.open("wb", buffering=0) as file, suppress(OSError):
+    filler = store.with_name("filler")
+    with filler.open("wb", buffering=0) as file, suppress(OSError):
         while True:
             file.write(bytes(2**16))
-    os.truncate(rubbish, rubbish.stat().st_size - 150_000)
+    os.truncate(filler, filler.stat().st_size - 150_000)
 
-    def files():
-        return {file: file.stat().st_size for name in ("photos", "cache") for file in (store / name).rglob("*.*")}
+    def file_sizes():
+        paths = [*store.glob("photos/**/*.*"), *store.glob("cache/**/*.*")]
+        return {path: path.stat().st_size for path in paths}
 
-    before = files()
+    before = file_sizes()
     assert "nothing was taught" in greengrocer.refusal("teach", "new")
-    (seen,) = greengrocer.json("recognize", "new/Apples")
+    (prediction,) = greengrocer.json("recognize", "new/Apples")
     matches = greengrocer.json("similar", "new/Apples/apple-5.jpg")
-    assert files() == before
-    print(json.dumps([seen["suggestions"][0]["code"], [match["code"] for match in matches]]))
+    assert file_sizes() == before
+    print(json.dumps([prediction["suggestions"][0]["code"], [match["code"] for match in matches]]))
 
 
 @pytest.mark.slow
@@ -51,7 +54,7 @@ def test_on_a_full_disk_nothing_is_taught_and_photos_are_still_recognised(store,
     teach(Fitter(store, backbone), label_photos(tmp_path / "taught", PRODUCTS), "test")
     add_products(store, product("9", "Leeks", "1.00"))  # so that the classifier must be fitted again
     store.close()
-    script = f"from tests.learning.test_full_disk import on_the_disk; on_the_disk({str(tmp_path)!r})"
-    done = subprocess.run([*own_disk, sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout) == [APPLE.code, [APPLE.code]]
+    script = f"import runpy; runpy.run_path({__file__!r})['use_store_on_full_disk']({str(tmp_path)!r})"
+    result = subprocess.run([*own_disk, sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert json.loads(result.stdout) == [APPLE.code, [APPLE.code]]
