@@ -41,8 +41,8 @@ _ACCENTED = {
 class NumberEditor(StaffPage):
     """A keypad under a display.
 
-    On "Done", `read` parses the text. If it raises ValueError or UserError, the page stays and shows why. Otherwise the
-    page closes, and `done` is called with the value.
+    On "Done", `parse` reads the text. If it raises ValueError or UserError, the page stays and shows why. Otherwise the
+    page closes, and `on_done` is called with the value.
     """
 
     def __init__(

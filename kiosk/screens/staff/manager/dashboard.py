@@ -68,7 +68,7 @@ class Dashboard(StaffPage):
         super().__init__(navigator)
         self.review = review
         self._loaded_at = time.monotonic()
-        self._loaded_wording = self.localizer
+        self._loaded_localizer = self.localizer
         self.earlier = Button(self, partial(self._step_period, -1), "back", size=0)
         self.period = Button(self, lambda: choose_period(navigator, self.review.selection, self._select), size=24)
         self.later = Button(self, partial(self._step_period, 1), "next", size=0)
@@ -127,7 +127,7 @@ class Dashboard(StaffPage):
 
     def poll(self) -> bool:
         old_review = self.review
-        if time.monotonic() - self._loaded_at > FIGURES_TTL or self._loaded_wording != self.localizer:
+        if time.monotonic() - self._loaded_at > FIGURES_TTL or self._loaded_localizer != self.localizer:
             with suppress(UserError):  # the old figures stay, and the next tap shows the error
                 self.session.authorize(Permission.VIEW_SALES)
                 self._load(old_review.selection)
@@ -143,7 +143,7 @@ class Dashboard(StaffPage):
 
     def _mark_loaded(self) -> None:
         self._loaded_at = time.monotonic()
-        self._loaded_wording = self.localizer
+        self._loaded_localizer = self.localizer
 
     def _step_period(self, periods: int) -> None:
         if selection := self.review.selection.shift(periods):
