@@ -48,7 +48,7 @@ for command in (
 ):
     app.command()(command)
 catalog.commands.command("import")(price_lists.import_command)
-catalog.commands.command()(price_lists.export_command)
+catalog.commands.command("export")(price_lists.export_command)
 app.add_typer(catalog.commands, name="catalog")
 app.add_typer(recognition.doubtful, name="doubtful")
 app.add_typer(model.commands, name="model")
