@@ -19,7 +19,6 @@ from kiosk.devices import make_camera, make_printer, make_scale
 from kiosk.errors import UserError
 from kiosk.labels.fonts import load_font
 from kiosk.messages import _, join_messages
-from kiosk.office.office import Counter, Office
 from kiosk.runtime.catalog_watcher import CatalogWatcher
 from kiosk.runtime.checkout import Checkout
 from kiosk.runtime.housekeeping import configure_malloc, start_backups, start_disk_cleanup, start_garbage_collection
@@ -46,6 +45,7 @@ from kiosk.selling.events import (
 )
 from kiosk.selling.state import Platter, State
 from kiosk.setup.installer import find_blockers
+from kiosk.staff.session import KioskHandle, StaffSession
 from kiosk.storage.pins import Person
 from kiosk.storage.store import Store
 
@@ -98,7 +98,7 @@ def running_kiosk(store: Store, devices: Devices, language: str | None = None) -
     camera = devices.camera
     newest_frame = camera.newest if camera else None
     loop = SellingLoop(State(store.settings.rules, ScaleCommand.ZERO in scale.protocol.commands))
-    lookout = InferenceWorker(camera, loop.post)
+    inference = InferenceWorker(camera, loop.post)
     checkout = Checkout(store, devices.printer, loop.post)
     catalog = CatalogWatcher(store, loop.post)
     catalog.refresh()
@@ -106,15 +106,17 @@ def running_kiosk(store: Store, devices: Devices, language: str | None = None) -
     screen = ShopperScreen(store.settings, loop.post, catalog, newest_frame, language)
     calls = StaffCalls(store, loop.post, screen.staff_alert_changed.emit)
     speaker = Speaker()
-    counter = Counter(lambda: screen.view, loop.post, newest_frame, lambda: lookout.recogniser)
-    chain = _chain_of(store)
-    window = KioskWindow(screen, StaffScreen(Office(store, counter, chain), language))
+    handle = KioskHandle(
+        view=lambda: screen.view, post=loop.post, newest_frame=newest_frame, recogniser=lambda: inference.recogniser
+    )
+    hub_monitor = _open_hub_monitor(store)
+    window = KioskWindow(screen, StaffScreen(StaffSession(store, handle, hub_monitor), language))
 
     def perform(effect: Effect) -> None:
         """Hand an effect of the state machine to the worker that carries it out."""
         match effect:
             case Recognise():
-                lookout.requests.put(effect)
+                inference.requests.put(effect)
             case Sell() | Void() | PrintSticker():
                 checkout.orders.put(effect)
             case ZeroScale() | ClearTare():
@@ -162,7 +164,7 @@ def running_kiosk(store: Store, devices: Devices, language: str | None = None) -
             supervisor.run(Job("Scale"), partial(_read_scale, scale, loop))
             catalog.start(supervisor)
             calls.start(supervisor)
-            lookout.start(supervisor)
+            inference.start(supervisor)
             start_clock_monitor(supervisor, store)
             start_device_monitor(supervisor, store, faults)
             _watch_folder(supervisor, store)
@@ -171,11 +173,11 @@ def running_kiosk(store: Store, devices: Devices, language: str | None = None) -
             DamagedFileMonitor(store).start(supervisor)
             if not store.is_demo:
                 start_backups(supervisor, store)
-            _start_syncing(supervisor, store, chain, faults)
+            _start_syncing(supervisor, store, hub_monitor, faults)
             if camera:
                 supervisor.run(Job("Camera"), partial(drive_camera, camera))
-                ModelUpdater(store, lookout, shopper_present).start(supervisor)
-            yield Kiosk(window, screen, lookout, loop.is_alive)
+                ModelUpdater(store, inference, shopper_present).start(supervisor)
+            yield Kiosk(window, screen, inference, loop.is_alive)
         finally:
             window.staff.stop()
             supervisor.stop()
@@ -185,10 +187,10 @@ def running_kiosk(store: Store, devices: Devices, language: str | None = None) -
 def running_office(store: Store, start_setup: bool = False, person: Person | None = None) -> Iterator[KioskWindow]:
     """Run the staff screens without selling. With `start_setup`, a manager is led to the set-up wizard."""
     start_qt()
-    chain = _chain_of(store)
-    office = Office(store, chain=chain)
-    office.person = person
-    window = KioskWindow(None, StaffScreen(office, start_setup=start_setup))
+    hub_monitor = _open_hub_monitor(store)
+    session = StaffSession(store, hub_monitor=hub_monitor)
+    session.person = person
+    window = KioskWindow(None, StaffScreen(session, start_setup=start_setup))
     if start_setup:  # so that a manager who walks away does not leave the scale closed
         window.staff.left.connect(lambda: None if find_blockers(store) else exit_event_loop(ExitAction.SELL))
     if store.settings.screen.sound:
@@ -197,8 +199,8 @@ def running_office(store: Store, start_setup: bool = False, person: Person | Non
     try:
         start_clock_monitor(supervisor, store)
         _watch_folder(supervisor, store)
-        start_garbage_collection(supervisor, lambda: office.person is None)
-        _start_syncing(supervisor, store, chain, lambda: None)
+        start_garbage_collection(supervisor, lambda: session.person is None)
+        _start_syncing(supervisor, store, hub_monitor, lambda: None)
         yield window
     finally:
         window.staff.stop()
@@ -211,7 +213,7 @@ def _watch_folder(supervisor: Supervisor, store: Store) -> None:
     supervisor.poll(job, watched_folder.WatchedFolder(store).poll_unless_locked, interval, delay=interval)
 
 
-def _chain_of(store: Store) -> "HubMonitor | None":
+def _open_hub_monitor(store: Store) -> "HubMonitor | None":
     """Return the store's hub, if it has one. The import is late, since PostgreSQL's driver is slow to load."""
     if not store.hub_url:
         return None
@@ -222,13 +224,13 @@ def _chain_of(store: Store) -> "HubMonitor | None":
 
 
 def _start_syncing(
-    supervisor: Supervisor, store: Store, chain: "HubMonitor | None", faults: Callable[[], list[str] | None]
+    supervisor: Supervisor, store: Store, hub_monitor: "HubMonitor | None", faults: Callable[[], list[str] | None]
 ) -> None:
-    if chain:
+    if hub_monitor:
         from kiosk.runtime.hub_sync import start_hub_sync
 
-        start_hub_sync(supervisor, store, chain, faults)
-        supervisor.on_stop(chain.hub.close)
+        start_hub_sync(supervisor, store, hub_monitor, faults)
+        supervisor.on_stop(hub_monitor.hub.close)
 
 
 def _read_scale(scale: ScaleDriver, loop: SellingLoop, worked: Callable[[], None], stop: threading.Event) -> None:
