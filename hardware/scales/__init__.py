@@ -1,4 +1,4 @@
-"""Serial scales: one file a wire protocol, with one driver and one simulator for all of them.
+"""Serial scales: one file a wire protocol, with one driver for all of them.
 
     port -> driver -> session -> protocol.FrameParser -> a protocol's `decode` -> Reading
 
@@ -6,7 +6,6 @@
 - `driver`: `ScaleDriver`, and `PROTOCOLS` by the names that settings use.
 - `detection`: `detect_scale`, which finds an unknown scale's protocol and line settings.
 - `protocol`: `ScaleProtocol`, which each protocol's file fills in, `ScaleCommand` and `FrameParser`.
-- `simulator`: `SimulatedScale`.
 
 Only `driver` and `detection` do I/O.
 """

@@ -1,4 +1,4 @@
-"""demo."""
+"""The `demo` command."""
 
 from contextlib import closing
 from datetime import timedelta
@@ -13,7 +13,7 @@ from kiosk.cli.common import JsonOption, StoreOption, format_count, note, print_
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from kiosk.demo.shoppers import Visit
+    from kiosk.demo.shoppers import Purchase
     from kiosk.i18n import Localizer
 
 SHOPPERS_WITHOUT_DISPLAY = 5
@@ -35,7 +35,7 @@ def demo(
     from kiosk.demo.sample_sales import add_sample_sales
     from kiosk.demo.shoppers import play_shoppers
     from kiosk.demo.simulation import Simulation
-    from kiosk.demo.store import open_demo_store, photographed_goods, teach_drawings
+    from kiosk.demo.store import open_demo_store, stock_photographed_goods, teach_drawings
     from kiosk.demo.window import DemoWindow
     from kiosk.i18n import Localizer
     from kiosk.recognition.fitting import Fitter
@@ -43,52 +43,62 @@ def demo(
     from kiosk.screens.application import has_display, run_until_closed
     from kiosk.settings.file import store_folder
 
-    has_samples = shoppers is None
+    wants_sample_sales = shoppers is None
     if shoppers is None and not has_display():
         note("There is no display, so a few shoppers are played offscreen.")
         shoppers = SHOPPERS_WITHOUT_DISPLAY
     with closing(open_demo_store(store_folder(folder, "demo"))) as store:
         note(f"The demo store is in {store.folder}")
-        stock = photographed_goods(store, photos) if photos else load_drawn_goods()
-        if has_samples:
+        stock = stock_photographed_goods(store, photos) if photos else load_drawn_goods()
+        if wants_sample_sales:
             add_sample_sales(store)
         fitter = Fitter.for_live_model(store, threads=1)
         teach_drawings(fitter, show_progress)
         fitter.update_classifier(show_progress)
         with (
-            closing(Simulation(store, fast=shoppers is not None)) as bench,
-            running_kiosk(store, bench.devices, "en") as kiosk,
+            closing(Simulation(store, fast=shoppers is not None)) as simulation,
+            running_kiosk(store, simulation.devices, language="en") as kiosk,
         ):
-            window = DemoWindow(kiosk.window, bench, stock if photos else [*stock, MIXED_GOODS])
+            window = DemoWindow(kiosk.window, simulation, stock if photos else [*stock, MIXED_GOODS])
             if has_display():
                 window.fit_display()
             window.show()
             if shoppers is None:
                 run_until_closed()
                 return
-            pictures = store.folder / "screenshots"
-            visits = play_shoppers(kiosk, bench, stock, shoppers, pictures)
-            _report_visits(visits, Localizer(store.settings, "en"), pictures, as_json)
+            picture_folder = store.folder / "screenshots"
+            purchases = play_shoppers(kiosk, simulation, stock, shoppers, picture_folder)
+            _report_purchases(purchases, Localizer(store.settings, "en"), picture_folder, as_json)
         if store.settings.camera.learn_from_sales:
             learn_from_sales(fitter, wait=timedelta(0))  # with the kiosk closed, no void can follow
 
 
-def _report_visits(visits: "Iterator[Visit]", localizer: "Localizer", pictures: Path, as_json: bool) -> None:
-    sales = []
+def _report_purchases(
+    purchases: "Iterator[Purchase]", localizer: "Localizer", picture_folder: Path, as_json: bool
+) -> None:
+    """Print each purchase as it is made, and then the total. JSON is one object, printed at the end."""
+    rows = []
     total = localizer.settings.rules.as_money(Decimal(0))
-    for number, visit in enumerate(visits, 1):
-        product, quote = visit.sale.product, visit.sale.quote
+    for number, purchase in enumerate(purchases, 1):
+        product = purchase.sale.product
+        quote = purchase.sale.quote
         total += quote.total
-        offered = [each.code for each in visit.offered]
-        sales.append({"goods": visit.goods, "offered": offered, "code": product.code, **vars(quote)})
+        offered = [suggestion.code for suggestion in purchase.offered]
+        rows.append({"goods": purchase.goods_name, "offered": offered, "code": product.code, **vars(quote)})
         if not as_json:
-            print(f"Shopper {number} put down {visit.goods}")
-            print(f"  offered: {', '.join(localizer.names(each)[0] for each in visit.offered)}")
-            working = f"{localizer.calculation(product, quote)} = {localizer.money(quote.total)}"
-            print(f"  charged: {localizer.names(product)[0]}, {working}")
+            _print_purchase(number, purchase, localizer)
     if as_json:
-        print_json({"labels": len(sales), "total": total, "screenshots": pictures, "shoppers": sales})
+        print_json({"labels": len(rows), "total": total, "screenshots": picture_folder, "shoppers": rows})
     else:
-        print(
-            f"{format_count(len(sales), 'label')} for {localizer.money(total)}. Screenshots and labels are in {pictures}"
-        )
+        labels = format_count(len(rows), "label")
+        print(f"{labels} for {localizer.money(total)}. Screenshots and labels are in {picture_folder}")
+
+
+def _print_purchase(number: int, purchase: "Purchase", localizer: "Localizer") -> None:
+    product = purchase.sale.product
+    quote = purchase.sale.quote
+    offered = [localizer.names(suggestion)[0] for suggestion in purchase.offered]
+    name, _second_name = localizer.names(product)
+    print(f"Shopper {number} put down {purchase.goods_name}")
+    print(f"  offered: {', '.join(offered)}")
+    print(f"  charged: {name}, {localizer.calculation(product, quote)} = {localizer.money(quote.total)}")

@@ -1,22 +1,30 @@
-"""init and pin."""
+"""The commands that get a store ready to sell: `init`, `pin` and `doctor`."""
 
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from enum import StrEnum
 from typing import Annotated
 
 import typer
 
-from kiosk.cli.common import JsonOption, StoreOption, open_store, print_json
+from kiosk.cli.common import JsonOption, StoreOption, format_count, open_store, print_json
+from kiosk.errors import UserError
+
+VERDICT_WIDTH = 9
+CHECK_NAME_WIDTH = 10
 
 
 class RegionChoice(StrEnum):
+    """The values of --region, which are the keys of `regions.INIT_REGIONS`."""
+
     CN = "cn"
     EU = "eu"
     US = "us"
 
 
 class RoleChoice(StrEnum):
+    """The values of --role. They repeat `pins.Role`, whose module is too slow to import for --help."""
+
     STAFF = "staff"
     MANAGER = "manager"
 
@@ -30,24 +38,30 @@ def init(
     as_json: JsonOption = False,
 ) -> None:
     """Make a store with an empty catalog."""
-    from kiosk.files import refuse_store_path
-    from kiosk.settings.file import SETTINGS_FILE, new_settings_text, store_folder
+    from kiosk.settings.file import new_settings_text, store_folder
     from kiosk.storage.store import Store
+    from kiosk.storage.user_files import refuse_store_path
 
     refuse_store_path(store_folder(folder))
-    while region is None:
-        asking = sys.stdin.isatty() and not as_json
-        answer = typer.prompt("Region (cn, eu or us)", "eu", err=True) if asking else "eu"
-        region = RegionChoice.__members__.get(answer.strip().upper())
+    if region is None:
+        region = _ask_region() if sys.stdin.isatty() and not as_json else RegionChoice.EU
     with closing(Store.create(store_folder(folder), new_settings_text(region, name))) as store:
         if as_json:
             print_json({"store": store.folder, "region": region, "currency": store.settings.store.currency})
             return
         print(f"Made a store in {store.folder}, with prices in {store.settings.store.currency}.")
         print("`greengrocer run` sets it up on the screen. Or, by hand:")
-        print(f"  1. Name the scale, printer and camera in {store.folder / SETTINGS_FILE}")
-        for number, command in enumerate(("catalog import FILE", "pin", "doctor", "run"), 2):
-            print(f"  {number}. greengrocer {command}" + (f" --store {folder}" if folder else ""))
+        print(f"  1. Name the scale, printer and camera in {store.paths.settings}")
+        store_option = f" --store {folder}" if folder else ""
+        for number, command in enumerate(("catalog import FILE", "pin", "doctor", "run"), start=2):
+            print(f"  {number}. greengrocer {command}{store_option}")
+
+
+def _ask_region() -> RegionChoice:
+    while True:
+        answer = typer.prompt("Region (cn, eu or us)", "eu", err=True)
+        with suppress(ValueError):
+            return RegionChoice(answer.strip().lower())
 
 
 def pin(
@@ -63,14 +77,42 @@ def pin(
     from kiosk.storage import pins
 
     with open_store(folder) as store:
-        roles = {pins.FIRST_MANAGER: pins.Role.MANAGER} | {each.name: each.role for each in pins.read_people(store)}
-        person = pins.Person(name.strip() or pins.FIRST_MANAGER, pins.Role(role or roles.get(name, "staff")))
+        roles = {pins.FIRST_MANAGER: pins.Role.MANAGER} | {known.name: known.role for known in pins.read_people(store)}
+        new_role = pins.Role(role) if role else roles.get(name, pins.Role.STAFF)
+        person = pins.Person(name.strip() or pins.FIRST_MANAGER, new_role)
         if sys.stdin.isatty():
             typed = typer.prompt("New PIN (4 to 12 digits)", hide_input=True, confirmation_prompt=True, err=True)
         else:
             typed = sys.stdin.readline()
         pins.set_pin(store, parse_pin(typed), person)
     if as_json:
-        print_json({"pin_set": True, **vars(person)})
+        print_json({"pin_set": True, "name": person.name, "role": person.role})
     else:
         print(f"The PIN of {person.name} is set.")
+
+
+def doctor(
+    test_label: Annotated[bool, typer.Option("--test-label", help="Also print a label. No sale is recorded.")] = False,
+    folder: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Check the settings, each device, the model, the database, the disk, the clock, backups, the hub and alerts."""
+    from kiosk.settings.file import store_folder
+    from kiosk.setup.doctor import run_checks
+    from kiosk.setup.findings import Verdict
+
+    failures = []
+    for name, finding in run_checks(store_folder(folder), test_label):
+        has_failed = finding.verdict is Verdict.FAILED
+        if has_failed:
+            failures.append(name)
+        if as_json:
+            print_json({"check": name, "ok": not has_failed, **vars(finding)})
+        else:
+            verdict = finding.verdict.upper() if has_failed else finding.verdict
+            text = "\n".join(filter(None, (finding.detail, finding.advice)))
+            indented = text.replace("\n", "\n" + " " * (VERDICT_WIDTH + CHECK_NAME_WIDTH))
+            print(f"{verdict:{VERDICT_WIDTH}}{name:{CHECK_NAME_WIDTH}}{indented}")
+        sys.stdout.flush()
+    if failures:
+        raise UserError(f"{format_count(len(failures), 'check')} failed: {', '.join(failures)}.")

@@ -5,85 +5,117 @@ import random
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import cycle
+from itertools import cycle, islice
 from pathlib import Path
+
+from PIL import Image
 
 from kiosk.app import Kiosk
 from kiosk.demo.goods import DemoGoods
 from kiosk.demo.simulation import Simulation
 from kiosk.errors import UserError
-from kiosk.files import is_png, refuse_store_path, save_user_file
+from kiosk.files import is_png
 from kiosk.screens.robot import ShopperRobot
 from kiosk.selling.events import Sale
 from kiosk.selling.product import Product
-from kiosk.selling.view import Stage
+from kiosk.selling.view import Stage, View
+from kiosk.storage.user_files import refuse_store_path, save_user_file
 
 log = logging.getLogger(__name__)
 
-PICTURED = 10  # shoppers whose screens and labels are saved
-PICTURE_NAME = re.compile(r"\d+-(suggestions|done|label)\.png")
+MAX_PICTURED_SHOPPERS = 10  # whose screens and labels are saved
+MODEL_LOAD_TIMEOUT = 60
+EXTRA_TRIES = 10  # goods with several photos may be readable at a second try
+_SAVED_PICTURE = re.compile(r"\d+-(suggestions|done|label)\.png")
 
 
 @dataclass(frozen=True)
-class Visit:
-    goods: str
+class Purchase:
+    """What one shopper put down, was offered, and was charged for."""
+
+    goods_name: str
     offered: list[Product]
     sale: Sale
 
 
 def play_shoppers(
-    kiosk: Kiosk, bench: Simulation, stock: list[DemoGoods], count: int, pictures: Path
-) -> Iterator[Visit]:
-    robot, window = ShopperRobot(kiosk.screen), kiosk.screen.window()
-    robot.wait(lambda _: kiosk.inference.recogniser, seconds=60)
-    refuse_store_path(pictures)
-    pictures.mkdir(exist_ok=True)
-    for old in pictures.iterdir():
-        if PICTURE_NAME.fullmatch(old.name) and is_png(old):
-            old.unlink()
-
-    def screenshot(file: Path) -> None:
-        robot.wait_for_paint()
-        with save_user_file(file, is_png) as draft:
-            if not window.grab().save(str(draft), "PNG"):
-                raise UserError(f"{file} could not be written. The disk may be full.")
-
-    queue = cycle([stock[0], *random.Random(2).sample(stock[1:], len(stock) - 1)])
+    kiosk: Kiosk, simulation: Simulation, stock: list[DemoGoods], count: int, picture_folder: Path
+) -> Iterator[Purchase]:
+    """Let `count` shoppers buy goods from the stock, and yield each purchase. The first few are saved as pictures."""
+    robot = ShopperRobot(kiosk.screen)
+    robot.until(lambda: kiosk.inference.recogniser, seconds=MODEL_LOAD_TIMEOUT)
+    _prepare_folder(picture_folder)
+    first, *others = stock
+    queue = cycle([first, *random.Random(2).sample(others, len(others))])
 
     for number in range(1, count + 1):
+        is_pictured = number <= MAX_PICTURED_SHOPPERS
         robot.wait(lambda view: view.steady and view.weight == 0 and view.stage is not Stage.STOPPED)
-        goods = _put_next(bench, queue, len(stock))
-        view = robot.wait(
-            lambda view: view.stage in (Stage.CHOOSING, Stage.MIXED) and view.steady and view.recognised_at_rest
-        )
-        if view.stage is Stage.MIXED:
-            robot.tap(robot.screen.mixed.go_on)
-            view = robot.wait(lambda view: view.stage is Stage.CHOOSING)
+        goods = _put_first_readable(simulation, islice(queue, len(stock) + EXTRA_TRIES))
+        view = _wait_for_suggestions(robot)
         offered = [offer.product for offer in view.suggestions]
-        if number <= PICTURED:
-            screenshot(pictures / f"{number}-suggestions.png")
+        if is_pictured:
+            _save_screenshot(robot, picture_folder / f"{number}-suggestions.png")
 
-        robot.choose(goods.code or (offered or list(view.products.values()))[0].code, goods.pieces)
-        view = robot.wait(lambda view: view.receipt or view.notice or view.question)
-        if view.question:
-            robot.tap(kiosk.screen.question.chosen)
-            view = robot.wait(lambda view: view.receipt or view.notice)
+        choices = offered or list(view.products.values())  # a shopper with unknown goods takes the first
+        robot.choose(goods.code or choices[0].code, goods.pieces)
+        view = _wait_for_outcome(robot)
         if view.receipt is None:
             raise UserError(f'Shopper {number} got no label for {goods.name}: "{kiosk.screen.header.heading.text}"')
-        if number <= PICTURED and bench.label:
-            screenshot(pictures / f"{number}-done.png")
-            with save_user_file(pictures / f"{number}-label.png", is_png) as draft:
-                bench.label.save(draft, "PNG")
-        bench.clear()
-        yield Visit(goods.name, offered, view.receipt.sale)
+        if is_pictured and simulation.label:
+            _save_screenshot(robot, picture_folder / f"{number}-done.png")
+            _save_label(simulation.label, picture_folder / f"{number}-label.png")
+        simulation.clear()
+        yield Purchase(goods.name, offered, view.receipt.sale)
 
 
-def _put_next(bench: Simulation, queue: Iterator[DemoGoods], tries: int) -> DemoGoods:
-    for _, goods in zip(range(tries + 10), queue, strict=False):
+def _put_first_readable(simulation: Simulation, candidates: Iterator[DemoGoods]) -> DemoGoods:
+    for goods in candidates:
         try:
-            bench.put(goods)
+            simulation.put(goods)
         except UserError as error:
             log.warning("%s", error)
         else:
             return goods
     raise UserError("None of the photos can be read.")
+
+
+def _wait_for_suggestions(robot: ShopperRobot) -> View:
+    """Wait until the goods are recognised at rest, and dismiss any warning that they are mixed."""
+    view = robot.wait(
+        lambda view: view.stage in (Stage.CHOOSING, Stage.MIXED) and view.steady and view.recognised_at_rest
+    )
+    if view.stage is Stage.MIXED:
+        robot.tap(robot.screen.mixed.go_on)
+        view = robot.wait(lambda view: view.stage is Stage.CHOOSING)
+    return view
+
+
+def _wait_for_outcome(robot: ShopperRobot) -> View:
+    """Wait for the receipt or a refusal, and keep the choice if the kiosk questions it."""
+    view = robot.wait(lambda view: view.receipt or view.notice or view.question)
+    if view.question:
+        robot.tap(robot.screen.question.chosen)
+        view = robot.wait(lambda view: view.receipt or view.notice)
+    return view
+
+
+def _prepare_folder(folder: Path) -> None:
+    """Make the folder, and delete only those files in it that an earlier run saved."""
+    refuse_store_path(folder)
+    folder.mkdir(exist_ok=True)
+    for file in folder.iterdir():
+        if _SAVED_PICTURE.fullmatch(file.name) and is_png(file):
+            file.unlink()
+
+
+def _save_screenshot(robot: ShopperRobot, file: Path) -> None:
+    robot.wait_for_paint()
+    with save_user_file(file, is_png) as temporary:
+        if not robot.screen.window().grab().save(str(temporary), "PNG"):
+            raise UserError(f"{file} could not be written. The disk may be full.")
+
+
+def _save_label(label: Image.Image, file: Path) -> None:
+    with save_user_file(file, is_png) as temporary:
+        label.save(temporary, "PNG")

@@ -3,18 +3,14 @@
 import random
 import time
 from functools import partial
-from pathlib import Path
 
 from PIL import Image
 
 from hardware.cameras.camera import WHOLE_PICTURE, Camera
 from hardware.cameras.opencv_source import open_source
-from hardware.cameras.simulator import SimulatedCamera
-from hardware.loopback import Loopback
 from hardware.printers.driver import LANGUAGES
-from hardware.printers.simulator import SimulatedPrinter
 from hardware.scales.driver import PROTOCOLS
-from hardware.scales.simulator import INTERVAL_GRAMS, SimulatedScale
+from hardware.simulators import INTERVAL_GRAMS, Loopback, SimulatedCamera, SimulatedPrinter, SimulatedScale
 from kiosk.app import Devices
 from kiosk.demo.goods import DemoGoods, empty_platter
 from kiosk.devices import make_printer, make_scale
@@ -61,10 +57,6 @@ class Simulation:
         except PhotoError as error:
             raise UserError(f"{goods.name}: {error}.") from None
         self.weigh(self._vary_weight(goods.grams))
-
-    def put_photo(self, path: Path) -> None:
-        """Put the goods in a photo on the platter."""
-        self.put(DemoGoods(name=path.name, code=None, pictures=(path,)))
 
     def weigh(self, grams: int) -> None:
         """Change the weight on the platter, but not what the camera sees."""

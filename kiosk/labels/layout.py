@@ -343,10 +343,6 @@ def _digit_height(size: int) -> int:
     return size * 3 // 4
 
 
-# JOINED from kiosk/labels/sticker.py:
-# Draws the tare sticker.
-
-
 def draw_sticker(localizer: Localizer, grams: Decimal) -> Image.Image:
     """Return the tare sticker for a shopper's container. It has no barcode, so that no till takes it for a price."""
     settings = localizer.settings

@@ -10,8 +10,7 @@ import cv2
 import numpy as np
 import pytest
 
-from hardware.cameras.camera import WHOLE_PICTURE, Camera, FrameMonitor
-from hardware.cameras.exposure import ExposureLock
+from hardware.cameras.camera import WHOLE_PICTURE, Camera, ExposureLock, FrameMonitor
 from hardware.cameras.opencv_source import UsbCamera, open_source
 from hardware.cameras.source import CameraError, CameraFault
 from testkit.mocks.cables import TcpCable

@@ -13,7 +13,7 @@ from hardware.link import DeviceFileLink, LineSettings, SerialLink, TcpLink
 from hardware.printers import driver
 from hardware.printers.driver import LANGUAGES, PngFolderPrinter, PrinterDriver
 from hardware.printers.printer import PrinterStatus, PrintResult
-from hardware.printers.simulator import SimulatedPrinter
+from hardware.simulators import SimulatedPrinter
 from testkit.mocks.cables import PtyCable, TcpCable
 from testkit.mocks.printers import MOCK_PRINTERS
 

@@ -6,7 +6,7 @@ from PIL import Image
 
 from hardware.printers.driver import LANGUAGES
 from hardware.printers.printer import PrinterStatus, PrintOptions
-from hardware.printers.simulator import SimulatedPrinter
+from hardware.simulators import SimulatedPrinter
 from testkit.mocks.printers import printed
 
 READY = PrinterStatus.READY

@@ -1,3 +1,5 @@
+"""What a session sends to a scale, and which of its weights count as stable. There is no I/O."""
+
 from decimal import Decimal
 from itertools import pairwise
 
@@ -9,17 +11,22 @@ from hardware.scales.reading import DisplayFormat, Flag
 from hardware.scales.session import ScaleSession
 from testkit.mocks.scales import MockScale, cas_frame
 
-QUIET, MOVING = b"\x02?\x00\r", b"\x02?\x01\r"
+# Status replies of a toledo8217 scale.
+NO_FLAGS = b"\x02?\x00\r"
+MOVING = b"\x02?\x01\r"
 
 
-def talk(protocol):
+def new_session(protocol):
     return ScaleSession(PROTOCOLS[protocol], DisplayFormat("kg", 3))
 
 
 def stable_weights(protocol, *frames):
-    session = talk(protocol)
-    readings = [each for turn, frame in enumerate([*frames, b""]) for each in session.receive_data(frame, turn * 0.2)]
-    return [str(each.weight) if each.stable and each.weight is not None else None for each in readings]
+    """Receive the frames 0.2 s apart, and return each reading's weight, or None where it is not a stable one."""
+    session = new_session(protocol)
+    readings = []
+    for index, frame in enumerate([*frames, b""]):
+        readings += session.receive_data(frame, now=index * 0.2)
+    return [str(reading.weight) if reading.stable and reading.weight is not None else None for reading in readings]
 
 
 @pytest.mark.parametrize("protocol", ["st-gs", "toledo8217", "nci", "mt-sics", "digi"])
@@ -41,18 +48,20 @@ def test_a_scale_that_never_says_stable_must_stand_still():
 
 def test_a_weight_sent_once_holds_only_over_an_unbroken_run():
     once = b"\x0200.500\r"
-    assert stable_weights("toledo8217", once, QUIET, QUIET) == [None, "0.500", "0.500"]
-    assert not any(stable_weights("toledo8217", once, MOVING, QUIET, QUIET))
-    assert not any(stable_weights("toledo8217", once, b"\x020#.700\r", QUIET, QUIET))
+    assert stable_weights("toledo8217", once, NO_FLAGS, NO_FLAGS) == [None, "0.500", "0.500"]
+    assert not any(stable_weights("toledo8217", once, MOVING, NO_FLAGS, NO_FLAGS))
+    assert not any(stable_weights("toledo8217", once, b"\x020#.700\r", NO_FLAGS, NO_FLAGS))
 
 
-def test_centre_of_zero_is_a_weight_of_nothing():
+def test_centre_of_zero_is_a_weight_of_zero():
     assert stable_weights("toledo8217", *[b"\x02?\x10\r"] * 2) == [None, "0.000"]
 
 
 @pytest.mark.parametrize("protocol", ["toledo8217", "nci", "digi"])
 def test_commands_are_200_ms_apart_however_fast_the_scale(protocol):
-    session, scale, sent_at = talk(protocol), MockScale(protocol), []
+    session = new_session(protocol)
+    scale = MockScale(protocol)
+    sent_at = []
     session.commands.append(b"Z")
     for millisecond in range(5000):
         if command := session.data_to_send(millisecond / 1000):
@@ -71,20 +80,23 @@ def test_commands_are_200_ms_apart_however_fast_the_scale(protocol):
         ("st-gs", [(b"", b"ST,GS,+  1.236kg\r\n"), (b"", b"")]),
     ],
 )
-def test_transcripts(protocol, transcript):
-    session = talk(protocol)
-    for turn, (sent, reply) in enumerate(transcript):
-        assert session.data_to_send(turn / 2) == sent
-        session.receive_data(reply, turn / 2)
+def test_each_reply_leads_to_the_right_next_request(protocol, transcript):
+    session = new_session(protocol)
+    for step, (sent, reply) in enumerate(transcript):
+        assert session.data_to_send(step / 2) == sent
+        session.receive_data(reply, step / 2)
 
 
 def test_mt_sics_weights_are_net_while_it_holds_a_tare():
-    session, line = talk("mt-sics"), b"S S      0.500 kg\r\n"
+    session = new_session("mt-sics")
+    line = b"S S      0.500 kg\r\n"
     tared, cleared = session.receive_data(b"TA A      0.123 kg\r\n" + line + b"TA A      0.000 kg\r\n" + line, 0)
-    assert (tared.weight, tared.flags, cleared.flags) == (Decimal("0.500"), {Flag.NET}, set())
+    assert tared.weight == Decimal("0.500")
+    assert tared.flags == {Flag.NET}
+    assert cleared.flags == set()
 
 
-def test_preset_tares():
+def test_a_preset_tare_is_encoded_exactly_or_refused():
     assert PROTOCOLS["toledo8217"].encode_preset_tare(Decimal("0.120"), "kg") == b"T00120\r"
     assert PROTOCOLS["toledo8217"].encode_preset_tare(Decimal("0.25"), "lb") == b"T00025\r"
     assert PROTOCOLS["mt-sics"].encode_preset_tare(Decimal("0.120"), "kg") == b"TA 0.120 kg\r\n"

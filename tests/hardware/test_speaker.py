@@ -1,3 +1,5 @@
+"""The chime, through the real aplay into a file."""
+
 import threading
 
 import numpy as np
@@ -6,6 +8,7 @@ from hardware.speaker import DONE_CHIME, SAMPLE_RATE, Speaker
 
 
 def play():
+    """Play a chime, and wait until it is over."""
     Speaker().play(DONE_CHIME)
     for thread in threading.enumerate():
         if thread.name == "Speaker":
@@ -18,8 +21,10 @@ def test_the_chime_reaches_alsa(tmp_path, monkeypatch):
     )
     monkeypatch.setenv("ALSA_CONFIG_PATH", str(tmp_path / "alsa.conf"))
     play()
-    heard = np.fromfile(tmp_path / "out", "<i2")[: SAMPLE_RATE // 10]
-    assert abs(np.abs(np.fft.rfft(heard)).argmax() * 10 - DONE_CHIME[0]) < 15
+    first_note = np.fromfile(tmp_path / "out", "<i2", count=SAMPLE_RATE // 10)
+    spectrum = np.abs(np.fft.rfft(first_note))
+    frequency = spectrum.argmax() * 10  # a tenth of a second gives steps of 10 Hz
+    assert abs(frequency - DONE_CHIME[0]) < 15
 
 
 def test_a_missing_player_is_only_logged(tmp_path, monkeypatch, caplog):

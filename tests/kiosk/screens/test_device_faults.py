@@ -12,7 +12,8 @@ from testkit.products import APPLE, BANANA
 from testkit.sales import ledger_rows, review_sales
 
 
-def entries(shop):
+def ledger_outcomes(shop):
+    """Return what the ledger holds: "sale" for each sale, and then the result of its print."""
     return [row.outcome or row.kind for row in ledger_rows(shop.store)]
 
 
@@ -26,7 +27,7 @@ def test_every_scale_sells_over_a_pseudo_terminal(open_shop, protocol):
 
 
 @pytest.mark.parametrize("protocol", ["st-gs", "toledo8217"])
-def test_a_dead_scale_says_so_and_recovers(open_shop, protocol):
+def test_a_silent_scale_says_so_and_recovers(open_shop, protocol):
     shop = open_shop(protocol=protocol)
     shop.put("0.100")
     shop.scale.kilograms = None
@@ -37,7 +38,7 @@ def test_a_dead_scale_says_so_and_recovers(open_shop, protocol):
     assert shop.put("0.000").stage is Stage.IDLE
 
 
-def test_paper_out_three_taps_new_roll(open_shop):
+def test_taps_without_paper_record_nothing_and_a_new_roll_sells(open_shop):
     shop = open_shop()
     shop.put("0.500")
     tile = shop.tile_of(APPLE.code)
@@ -47,7 +48,8 @@ def test_paper_out_three_taps_new_roll(open_shop):
         shop.wait_for_words("out of labels")
     shop.printer.fault = None
     shop.wait(lambda view: view.stage is Stage.CHOOSING)
-    assert (entries(shop), shop.totals) == ([], [])
+    assert ledger_outcomes(shop) == []
+    assert shop.totals == []
     shop.choose(APPLE.code)
     shop.wait_for_label()
     assert shop.totals == [Decimal("2.00")]
@@ -66,19 +68,24 @@ def test_a_fault_that_stops_the_label_fails_the_sale_and_frees_the_load(open_sho
     shop.wait(lambda view: view.stage is Stage.CHOOSING)
     shop.choose(APPLE.code)
     shop.wait_for_label()
-    assert entries(shop) == ["sale", "failed", "sale", "printed"]
+    assert ledger_outcomes(shop) == ["sale", "failed", "sale", "printed"]
     assert shop.totals == [review_sales(shop.store).counted.total] == [Decimal("2.00")]
 
 
-@pytest.mark.parametrize("trouble", ["silence", "cut"])
+@pytest.mark.parametrize(
+    ("fault", "cut_after", "totals"),
+    [("silence", None, ["2.00", "3.99"]), (None, 900, ["3.99"])],
+    ids=["silence", "cut"],
+)
 @pytest.mark.slow
-def test_a_label_that_may_have_come_out_counts_and_is_never_sent_again(open_shop, trouble, monkeypatch):
+def test_a_label_that_may_have_come_out_counts_and_is_never_sent_again(
+    open_shop, fault, cut_after, totals, monkeypatch
+):
     monkeypatch.setattr(driver, "REPLY_TIMEOUT", 0.3)
     shop = open_shop(printer="tspl")
     shop.put("0.500")
-    shop.printer.fault_at_next_job, shop.printer_cable.cut_after = (
-        ("silence", None) if trouble == "silence" else (None, 900)
-    )
+    shop.printer.fault_at_next_job = fault
+    shop.printer_cable.cut_after = cut_after
     shop.choose(APPLE.code)
     shop.wait_for_words("If no label came out")
     shop.printer_cable.close()
@@ -89,8 +96,8 @@ def test_a_label_that_may_have_come_out_counts_and_is_never_sent_again(open_shop
     shop.wait(lambda view: view.stage is Stage.CHOOSING)
     shop.choose(APPLE.code)
     shop.wait_for_label()
-    assert entries(shop) == ["sale", "sale", "printed"]
-    assert shop.totals == [Decimal("2.00")] * (trouble == "silence") + [Decimal("3.99")]
+    assert ledger_outcomes(shop) == ["sale", "sale", "printed"]
+    assert shop.totals == [Decimal(total) for total in totals]
 
 
 def test_a_printer_that_cannot_report_sells_without_worrying_the_shopper(open_shop):
@@ -100,4 +107,5 @@ def test_a_printer_that_cannot_report_sells_without_worrying_the_shopper(open_sh
     shop.choose(APPLE.code)
     shop.wait_for_words("Take your label")
     assert not any("If no label" in text for text in shop.texts)
-    assert (entries(shop), review_sales(shop.store).counted.total) == (["sale"], Decimal("2.00"))
+    assert ledger_outcomes(shop) == ["sale"]
+    assert review_sales(shop.store).counted.total == Decimal("2.00")
