@@ -1,1 +1,1 @@
-"""TODO: say what this package is for."""
+"""Mock scales, printers, cameras, cables and a network. They share no code with the product."""

@@ -123,7 +123,8 @@ def test_doctor_explains_a_black_picture(make_store, tmp_path, monkeypatch):
     monkeypatch.setattr("hardware.cameras.camera.BLACK_TIMEOUT", 0.05)
     video = str(tmp_path / "night.avi")
     writer = cv2.VideoWriter(video, cv2.VideoWriter.fourcc(*"MJPG"), 30, (64, 48))
-    writer.write(np.zeros((48, 64, 3), np.uint8))
+    for _ in range(3):
+        writer.write(np.zeros((48, 64, 3), np.uint8))
     writer.release()
     finding = check_camera(make_store(edit=with_settings(camera={"source": video, "platter": [0, 0, 1, 1]})))
     assert finding.detail == "The camera's picture is black."
