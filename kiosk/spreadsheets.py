@@ -32,11 +32,15 @@ def has_decimal_comma(locale: str) -> bool:
 
 
 def csv_writer(file: TextIO, locale: str) -> "Writer":
+    """Return a CSV writer with the delimiter that spreadsheets expect in this locale."""
     return csv.writer(file, delimiter=";" if has_decimal_comma(locale) else ",")
 
 
 def escape_formula(text: str) -> str:
-    """Never a formula. An apostrophe that is there already gets another, so that an import can tell them apart."""
+    """Put an apostrophe before a text that a spreadsheet would run as a formula.
+
+    One that has such an apostrophe already gets another, so that an import can tell them apart.
+    """
     return f"'{text}" if text.lstrip("'").startswith(_STARTS_FORMULA) else text
 
 

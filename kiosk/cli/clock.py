@@ -29,7 +29,7 @@ def clock(
 
     with open_store(folder) as store:
         if time is not None:
-            _set(store, time, force)
+            _set_time(store, time, force)
         state = store.clock.read()
         local = store.local(state.time)
         pc = pc_time(store)
@@ -43,7 +43,8 @@ def clock(
         print("Correct that clock, or say what the time is with --set.")
 
 
-def _set(store: "Store", typed: str, force: bool) -> None:
+def _set_time(store: "Store", typed: str, force: bool) -> None:
+    """Set the time that was typed. Without `force`, refuse one that is probably a mistake."""
     from kiosk.setup.clock import check_year, find_later_sale, is_far_ahead, pc_time, set_time
 
     time = None
@@ -58,9 +59,10 @@ def _set(store: "Store", typed: str, force: bool) -> None:
         raise UserError(
             f"{typed} is over a day ahead of both the store's time and the PC's clock. If it is right, add --force."
         )
-    if not force and (last := find_later_sale(store, wanted)):
+    last_sale = find_later_sale(store, wanted)
+    if not force and last_sale:
         raise UserError(
-            f"The last sale is dated {store.local(last):%Y-%m-%d %H:%M}, which is later. "
+            f"The last sale is dated {store.local(last_sale):%Y-%m-%d %H:%M}, which is later. "
             "If that date is wrong, add --force."
         )
     set_time(store, time, AUTHOR)

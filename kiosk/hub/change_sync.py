@@ -1,4 +1,8 @@
-"""Splits a long write to the store into short transactions, so that no sale waits for the write lock."""
+"""Exchanges the change log with the hub. How far that has come is kept in the log itself, as merge.py explains.
+
+A change that either side refuses is set aside: it stays in the log under the subject `REFUSED`, its row is rebuilt
+without it, and staff get an alert. So it holds up no later change, and this store shows what the others do.
+"""
 
 import json
 import time
@@ -6,116 +10,118 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Any
 
 import sqlalchemy as sa
 from filelock import FileLock, Timeout
 from sqlalchemy.dialects import sqlite
 
-from kiosk.hub.checks import RULES, problem_with
-from kiosk.hub.connection import HubError, add_new_rows, as_stored, readable_time
+from kiosk.hub.checks import RULES, find_change_problem
+from kiosk.hub.connection import HubError, clamp_time, insert_new_rows, raw_columns
 from kiosk.hub.members import Heartbeat
 from kiosk.hub.merge import (
-    SHARED,
-    STAYS_HERE,
+    IS_SHARED,
+    LOCAL_ONLY,
     UNCONFIRMED,
-    Change,
-    Duplicate,
+    ChangeRow,
+    DuplicateProduct,
+    RowId,
     Values,
-    check_changes,
-    histories,
     merge,
+    read_histories,
     signal_refresh,
+    verify_changes,
 )
 from kiosk.i18n import staff_localizer
-from kiosk.messages import _, join_messages
+from kiosk.messages import _, join_messages, ngettext
 from kiosk.storage.alerts import AlertKind, raise_alert
 from kiosk.storage.catalog import parse_price_key
 from kiosk.storage.database import to_json
-from kiosk.storage.photos import SHARED_SOURCES, example_photo
+from kiosk.storage.photos import SHARED_SOURCES
 from kiosk.storage.schema import changes, examples, markdowns, metadata, prices, products
 from kiosk.storage.store import Store
 
-TARGET_TIME = 0.04  # seconds that a transaction should take
-PAUSE = 0.03  # a writer that has just begun to wait tries again at least every 25 ms
-FIRST_SIZE = 20
-MAX_SIZE = 400
+SEND_BATCH_SIZE = 1000
+SYNC_LOCK_TIMEOUT = 10.0  # seconds; the lock is held for one batch at a time
+REFUSED = "refused"  # as the subject of a change
+MAX_ALERT_SENTENCES = 3
+
+_MICROSECOND = timedelta(microseconds=1)
 
 
-class Batches:
-    """`size` is how many rows the next transaction should handle. It follows how long the last one took."""
+class BatchedWriter:
+    """Splits a long write to the store into short transactions, so that no sale waits for the write lock.
+
+    `size` is how many rows the next transaction should handle. It follows how long the last one took.
+    """
+
+    TARGET_TIME = 0.04  # seconds that a transaction should take
+    MIN_PAUSE = 0.03  # a writer that has just begun to wait tries again at least every 25 ms
+    FIRST_SIZE = 20
+    MAX_SIZE = 400
 
     def __init__(self, store: Store, pauses: bool = True) -> None:
-        self.size = FIRST_SIZE
-        self._pauses = pauses
+        self.size = self.FIRST_SIZE
         self._store = store
+        self._pauses = pauses
         self._next_write = 0.0
 
     def pause(self) -> None:
-        """Wait until other writers have had their turn."""
+        """Wait until other writers have had a chance to take the lock."""
         if self._pauses:
             time.sleep(max(0, self._next_write - time.monotonic()))
 
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
+        """Open the next transaction."""
         self.pause()
         with self._store.database.write() as connection:
-            began = time.monotonic()
+            started = time.monotonic()
             yield connection
-            taken = time.monotonic() - began  # without the commit, whose time does not depend on the size
-        self._next_write = time.monotonic() + max(PAUSE, taken)
-        if taken > TARGET_TIME:
-            self.size = max(1, int(self.size * TARGET_TIME / taken))
+            elapsed = time.monotonic() - started  # without the commit, whose time does not depend on the size
+        self._next_write = time.monotonic() + max(self.MIN_PAUSE, elapsed)
+        if elapsed > self.TARGET_TIME:
+            self.size = max(1, int(self.size * self.TARGET_TIME / elapsed))
         else:
-            self.size = min(MAX_SIZE, self.size + self.size // 2 + 1)
-
-
-# JOINED from kiosk/storage/hub/change_log.py:
-# Carries the log of changes to the hub and back. How far it has come is kept in the log itself.
-#
-# A change that either side refuses is set aside: it stays in the log under the subject `REFUSED`, its row is rebuilt
-# without it, and staff get an alert. So it holds up no later change, and this store shows what the others do.
-
-
-SENT_AT_ONCE = 1000
-SYNC_LOCK_TIMEOUT = 10.0  # seconds; the lock is held for one batch at a time
-REFUSED = "refused"  # as a subject
-MAX_NAMED = 3  # in one alert
-_TICK = timedelta(microseconds=1)
+            self.size = min(self.MAX_SIZE, self.size + self.size // 2 + 1)
 
 
 @dataclass
-class Findings:
-    """What staff must be told of an exchange."""
+class SyncProblems:
+    """What staff must be told of an exchange of changes."""
 
-    refused: list[str] = field(default_factory=list)  # changes made here
-    skipped: list[str] = field(default_factory=list)  # changes from the hub
-    duplicates: set[Duplicate] = field(default_factory=set)
+    refused: list[str] = field(default_factory=list)  # a sentence for each change made here that was undone
+    skipped: list[str] = field(default_factory=list)  # and for each malformed change from the hub
+    duplicates: set[DuplicateProduct] = field(default_factory=set)
 
     def warnings(self) -> list[str]:
-        return [text for text in (summarise(self.skipped), self._describe_duplicates()) if text]
+        """Return the messages about skipped changes and duplicates, which do not make a sync fail."""
+        messages = summarise(self.skipped), self._describe_duplicates()
+        return [message for message in messages if message]
 
     def raise_alerts(self, store: Store) -> None:
-        for subject, lines in ("sent", self.refused), ("received", self.skipped):
-            if lines:
-                raise_translated_alert(store, AlertKind.CHANGE_REFUSED, summarise(lines), subject)
+        if self.refused:
+            raise_translated_alert(store, AlertKind.CHANGE_REFUSED, summarise(self.refused), subject="sent")
+        if self.skipped:
+            raise_translated_alert(store, AlertKind.CHANGE_REFUSED, summarise(self.skipped), subject="received")
         if self.duplicates:
-            first_code = min(found.code for found in self.duplicates)
-            raise_translated_alert(store, AlertKind.DUPLICATE_CODE, self._describe_duplicates(), first_code)
+            first_code = min(duplicate.code for duplicate in self.duplicates)
+            raise_translated_alert(store, AlertKind.DUPLICATE_CODE, self._describe_duplicates(), subject=first_code)
 
     def _describe_duplicates(self) -> str:
-        lines = [
-            _("{old} was replaced by {new}.", old=f"{old.code} {old.name}", new=f"{old.kept_code} {old.kept_name}")
-            for old in self.duplicates
-        ]
-        return summarise(sorted(lines))
+        sentences = []
+        for duplicate in self.duplicates:
+            old = f"{duplicate.code} {duplicate.name}"
+            new = f"{duplicate.kept_code} {duplicate.kept_name}"
+            sentences.append(_("{old} was replaced by {new}.", old=old, new=new))
+        return summarise(sorted(sentences))
 
 
-def summarise(lines: Sequence[str]) -> str:
-    sentences = list(lines[:MAX_NAMED])
-    if len(lines) > MAX_NAMED:
-        sentences.append(_("There are {count} more.", count=f"{len(lines) - MAX_NAMED:,}"))
-    return join_messages(" ", sentences)
+def summarise(sentences: Sequence[str]) -> str:
+    """Join the first few sentences, and say how many more there are."""
+    shown = list(sentences[:MAX_ALERT_SENTENCES])
+    if len(sentences) > len(shown):
+        shown.append(ngettext("There is {count:,} more.", "There are {count:,} more.", len(sentences) - len(shown)))
+    return join_messages(" ", shown)
 
 
 def raise_translated_alert(store: Store, kind: AlertKind, detail: str, subject: str) -> None:
@@ -124,292 +130,351 @@ def raise_translated_alert(store: Store, kind: AlertKind, detail: str, subject: 
 
 
 class ChangeSync:
-    """One exchange, in batches. Other programs on the store may do batches of their own in between."""
+    """One exchange of changes with the hub.
 
-    def __init__(self, hub: sa.Connection, store: Store, visit: Heartbeat, pauses: bool = True) -> None:
+    It works in batches, between which other programs on the store may run batches of their own. Each method that
+    `run` repeats does one batch, and returns whether there may be more.
+    """
+
+    def __init__(self, hub: sa.Connection, store: Store, heartbeat: Heartbeat, pauses: bool = True) -> None:
         self.sent = 0  # changes that were new to the hub
         self.received = 0  # and to this store
-        self.findings = Findings()
+        self.problems = SyncProblems()
         self._hub = hub
         self._store = store
-        self._visit = visit
-        self._batches = Batches(store, pauses)
-        self._lock = FileLock(store.folder / "sync.lock")
-        self._began = time.monotonic()
-        self._last_dated = 0
-        self._last_sent = 0
-        self._shifted: set[tuple[str, str]] = set()
+        self._heartbeat = heartbeat
+        self._writer = BatchedWriter(store, pauses)
+        self._lock = FileLock(store.paths.sync_lock)
+        self._started = time.monotonic()
+        self._last_dated_id = 0
+        self._last_sent_id = 0
+        self._shifted_prices: set[tuple[str, str]] = set()  # by key and original start
 
     def run(self) -> None:
         try:
-            self._repeat(self._agree_on_times)  # first, as an edit was made without sight of what now comes in
-            if self._visit.corrects_clock:
-                self._store.clock.set(self._visit.now + timedelta(seconds=time.monotonic() - self._began))
-            self._repeat(self._unconfirm_if_put_back)
+            # Dating comes first, so that an edit made here does not outrank changes that its author never saw.
+            self._repeat(self._date_new_changes)
+            if self._heartbeat.is_store_time_wrong:
+                elapsed = timedelta(seconds=time.monotonic() - self._started)
+                self._store.clock.set(self._heartbeat.now + elapsed)
+            self._repeat(self._unconfirm_if_hub_restored)
             self._repeat(self._receive)
             self._repeat(self._send)
-            if self._last_sent:
-                self._repeat(self._receive)
+            if self._last_sent_id:
+                self._repeat(self._receive)  # what was sent comes back with its place
         finally:
-            self.findings.raise_alerts(self._store)
+            self.problems.raise_alerts(self._store)
 
     def _repeat(self, do_batch: Callable[[], bool]) -> None:
         has_more = True
         while has_more:
-            self._batches.pause()
-            with self._locked():
+            self._writer.pause()
+            try:
+                lock = self._lock.acquire(SYNC_LOCK_TIMEOUT, poll_interval=0.005)
+            except Timeout:
+                raise HubError(_("Another program hangs while it syncs this store. Restart the kiosk.")) from None
+            with lock:
                 has_more = do_batch()
 
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        try:
-            lock = self._lock.acquire(SYNC_LOCK_TIMEOUT, poll_interval=0.005)
-        except Timeout:
-            raise HubError(_("Another program hangs while it syncs this store. Restart the kiosk.")) from None
-        with lock:
-            yield
-
-    def _agree_on_times(self) -> bool:
-        """Date new changes by the hub's clock, and after every change that this store had seen."""
-        is_new = changes.c.place.is_(None), changes.c.agreed.is_(None), changes.c.id > self._last_dated
-        query = sa.select(changes).where(*is_new).order_by(changes.c.id).limit(self._batches.size)
+    def _date_new_changes(self) -> bool:
+        """Check the changes made here, and date them by the hub's clock, after every change that this store had seen."""
+        query = sa.select(changes).where(
+            changes.c.place.is_(None), changes.c.agreed.is_(None), changes.c.id > self._last_dated_id
+        )
         with self._store.database.read() as connection:
-            new = connection.execute(query).all()
-            check_changes(connection, [change.id for change in new])
-        if not new:
+            new_changes = connection.execute(query.order_by(changes.c.id).limit(self._writer.size)).all()
+            verify_changes(connection, [change.id for change in new_changes])
+        if not new_changes:
             return False
 
         currency = self._store.settings.store.currency
-        problems = {}
-        for change in new:
-            if cause := problem_with(change.subject, change.key, change.before, change.after, currency):
-                problems[change.uuid] = cause
-        if problems:
-            with self._batches.write() as connection:
-                self._undo(connection, problems)
+        causes = {}
+        for change in new_changes:
+            if cause := find_change_problem(change.subject, change.key, change.before, change.after, currency):
+                causes[change.uuid] = cause
+        if causes:
+            self._undo(causes)
             return True
 
-        with self._batches.write() as connection:
-            latest = connection.scalar(sa.select(sa.func.max(changes.c.agreed)))
-            settled = []
-            for change in new:
-                row = {"this": change.id, "agreed": None, "branch": None, "place": STAYS_HERE}
-                if _is_for_hub(change):
-                    guess = min(change.time + self._visit.lag, self._visit.now)
-                    latest = max(guess, latest + _TICK) if latest else guess
-                    row |= {"agreed": latest, "branch": self._store.id or None, "place": None}
-                settled.append(row)
-                if self._visit.corrects_clock and change.subject == prices.name:
-                    self._shift_start(connection, change)
-            connection.execute(changes.update().where(changes.c.id == sa.bindparam("this")), settled)
-        self._last_dated = new[-1].id
+        with self._writer.write() as connection:
+            self._write_hub_times(connection, new_changes)
+        self._last_dated_id = new_changes[-1].id
         return True
 
-    def _shift_start(self, connection: sa.Connection, change: Change) -> None:
-        """Move a dated price, which was typed by the wrong clock, so that it begins as soon as staff meant."""
-        side = "after" if change.after else "before"
+    def _write_hub_times(self, connection: sa.Connection, new_changes: Sequence[ChangeRow]) -> None:
+        latest = connection.scalar(sa.select(sa.func.max(changes.c.agreed)))
+        updates: list[Values] = []
+        for change in new_changes:
+            if not _is_for_hub(change):
+                updates.append({"change_id": change.id, "agreed": None, "branch": None, "place": LOCAL_ONLY})
+                continue
+            agreed = min(change.time + self._heartbeat.lag, self._heartbeat.now)
+            if latest:
+                agreed = max(agreed, latest + _MICROSECOND)
+            latest = agreed
+            updates.append({"change_id": change.id, "agreed": agreed, "branch": self._store.id or None, "place": None})
+            if self._heartbeat.is_store_time_wrong and change.subject == prices.name:
+                self._shift_price_start(connection, change)
+        connection.execute(changes.update().where(changes.c.id == sa.bindparam("change_id")), updates)
+
+    def _shift_price_start(self, connection: sa.Connection, change: ChangeRow) -> None:
+        """Move a scheduled price, which was typed by the wrong clock, so that it begins as soon as staff meant."""
         price = change.after or change.before
         if not price or not price.get("starts"):
             return
+        price_id = change.key, price["starts"]
         if change.after:
-            self._shifted.add((change.key, price["starts"]))
-        if (change.key, price["starts"]) in self._shifted:  # a cancellation moves only with its price
-            starts = datetime.fromisoformat(price["starts"]) + self._visit.lag
-            connection.execute(changes.update().where(changes.c.id == change.id), {side: price | {"starts": starts}})
+            self._shifted_prices.add(price_id)
+        elif price_id not in self._shifted_prices:
+            return  # a cancellation moves only with its price
+        shifted = price | {"starts": datetime.fromisoformat(price["starts"]) + self._heartbeat.lag}
+        column = "after" if change.after else "before"
+        connection.execute(changes.update().where(changes.c.id == change.id), {column: shifted})
 
-    def _unconfirm_if_put_back(self) -> bool:
-        """If the hub was put back to an earlier day, forget the places, so that its log is read from the start."""
+    def _unconfirm_if_hub_restored(self) -> bool:
+        """If the hub was restored from an earlier dump, forget the places, so that its log is read from the start."""
         with self._store.database.read() as connection:
-            last = _last_place(connection)
-            uuid = connection.scalar(sa.select(changes.c.uuid).where(changes.c.place == last).limit(1))
-        if not last or uuid == self._hub.scalar(sa.select(changes.c.uuid).where(changes.c.id == last)):
+            last_place = _read_last_place(connection)
+            uuid_here = connection.scalar(sa.select(changes.c.uuid).where(changes.c.place == last_place).limit(1))
+        if not last_place:
             return False
-        # The last place goes last, so that an interrupted run finds the same again.
-        first = sa.select(changes.c.id).where(changes.c.place > STAYS_HERE).order_by(changes.c.place)
-        with self._batches.write() as connection:
-            batch = changes.c.id.in_(first.limit(10 * self._batches.size))
-            connection.execute(changes.update().where(batch), {"place": UNCONFIRMED})
+        if uuid_here == self._hub.scalar(sa.select(changes.c.uuid).where(changes.c.id == last_place)):
+            return False
+        # The last place goes last, so that an interrupted run finds the same mismatch again.
+        confirmed = sa.select(changes.c.id).where(changes.c.place > LOCAL_ONLY).order_by(changes.c.place)
+        batch = confirmed.limit(10 * self._writer.size)  # these updates are much quicker than a merge
+        with self._writer.write() as connection:
+            connection.execute(changes.update().where(changes.c.id.in_(batch)), {"place": UNCONFIRMED})
         return True
 
     def _receive(self) -> bool:
+        """Log and merge the hub's next changes, and delete the photos of examples that they remove."""
         store = self._store
         with store.database.read() as connection:
-            last = _last_place(connection)
-        rows = changes_after(self._hub, last, self._batches.size)
+            last_place = _read_last_place(connection)
+        rows = read_hub_changes(self._hub, after_place=last_place, limit=self._writer.size)
         if not rows:
             return False
 
-        with self._batches.write() as connection:
-            taken = log_changes(connection, store, rows, self.findings)
-            duplicates = merge(connection, store, taken.touched)
-            _rebuild(connection, store, taken.withdrawn)
-            keys = {row.key for row in rows if row.subject == examples.name}
-            forgotten = [key for key, history in histories(connection, examples, keys) if not history[-1].after]
-        self.received += taken.new
-        self.findings.duplicates |= {found for found in duplicates if {found.code, found.kept_code} & taken.added_codes}
-        for key in forgotten:
-            example_photo(store, key).unlink(missing_ok=True)
+        with self._writer.write() as connection:
+            batch = log_hub_changes(connection, store, rows, self.problems)
+            duplicates = merge(connection, store, batch.changed)
+            _rebuild_rows(connection, store, batch.withdrawn)
+            example_ids = {row.key for row in rows if row.subject == examples.name}
+            histories = read_histories(connection, examples, example_ids)
+            removed_examples = [example_id for example_id, history in histories if not history[-1].after]
+        self.received += batch.new_count
+        for duplicate in duplicates:
+            if {duplicate.code, duplicate.kept_code} & batch.added_codes:  # staff know of the others
+                self.problems.duplicates.add(duplicate)
+        for example_id in removed_examples:
+            store.paths.example_photo(example_id).unlink(missing_ok=True)
         return True
 
     def _send(self) -> bool:
         """Send the changes that were made here, and those that the hub has lost."""
         is_waiting = sa.or_(changes.c.place.is_(None), changes.c.place == UNCONFIRMED)
-        waiting = sa.select(changes.c.id).where(is_waiting, changes.c.id > self._last_sent)
-        columns = as_stored(changes, "time")
-        query = sa.select(*columns).where(changes.c.id.in_(waiting), changes.c.agreed.is_not(None))
+        waiting_ids = sa.select(changes.c.id).where(is_waiting, changes.c.id > self._last_sent_id)
+        query = sa.select(*raw_columns(changes)).where(changes.c.id.in_(waiting_ids), changes.c.agreed.is_not(None))
         with self._store.database.read() as connection:
-            rows = [row._asdict() for row in connection.execute(query.order_by(changes.c.id).limit(SENT_AT_ONCE))]
-            check_changes(connection, [row["id"] for row in rows])
-        if not rows:
+            waiting = connection.execute(query.order_by(changes.c.id).limit(SEND_BATCH_SIZE)).all()
+            verify_changes(connection, [change.id for change in waiting])
+        if not waiting:
             return False
 
-        self._last_sent = rows[-1]["id"]
-        rows = [row for row in rows if row["place"] is None or self._may_send_again(row)]
-        for row in rows:
-            row["time"] = row.pop("agreed")
-            del row["id"], row["place"]
-        added = add_new_rows(self._hub, changes, rows)
-        self.sent += added.count
-        refused = list(added.refused.items())
+        self._last_sent_id = waiting[-1].id
+        rows = [_to_hub_row(change) for change in waiting if change.place is None or self._may_resend(change)]
+        result = insert_new_rows(self._hub, changes, rows)
+        self.sent += result.inserted
+        refused = list(result.refused.items())
         while refused:
-            batch = refused[: self._batches.size]
-            del refused[: len(batch)]
-            with self._batches.write() as connection:
-                self._undo(connection, dict(batch))
+            size = self._writer.size
+            self._undo(dict(refused[:size]))
+            del refused[:size]
         return True
 
-    def _may_send_again(self, row: Values) -> bool:
-        """Whether this login may speak for a change that the hub has lost. If not, its own machine will send it."""
+    def _may_resend(self, change: ChangeRow) -> bool:
+        """Return whether this login may send a change that the hub has lost. If not, its own branch will send it."""
         store = self._store
-        if row["subject"] == REFUSED:
+        if change.subject == REFUSED:
             return False
         if store.settings.hub.office:
             return True
-        if row["subject"] == prices.name:
-            return parse_price_key(row["key"])[1] in (None, store.id)
-        is_for_branch = row["subject"] == markdowns.name
-        if row["subject"] == products.name and row["before"] and row["after"]:
-            is_for_branch = json.loads(row["before"]).get("sold_out") != json.loads(row["after"]).get("sold_out")
-        return not is_for_branch or row["branch"] == store.id
+        if change.subject == prices.name:
+            _code, branch = parse_price_key(change.key)
+            return branch in (None, store.id)
+        if change.subject == markdowns.name or _switches_sold_out(change):
+            return bool(change.branch == store.id)
+        return True
 
-    def _undo(self, connection: sa.Connection, causes: dict[str, str]) -> None:
-        touched = set()
-        for change in connection.execute(sa.select(changes).where(changes.c.uuid.in_(causes))).all():
-            cause = causes[change.uuid]
-            set_aside = _set_aside(change.subject, change.key, to_json(change.before), to_json(change.after), cause)
-            connection.execute(changes.update().where(changes.c.id == change.id), set_aside | {"place": STAYS_HERE})
-            touched.add((change.subject, change.key))
-            self.findings.refused.append(
-                _(
-                    "The hub refused a change of {row}, so it was undone: {cause}.",
-                    row=f"{change.subject} {change.key}",
-                    cause=cause,
+    def _undo(self, causes: dict[str, str]) -> None:
+        """Set aside changes that were made here, and rebuild their rows. `causes` is by the change's UUID."""
+        with self._writer.write() as connection:
+            row_ids = set()
+            for change in connection.execute(sa.select(changes).where(changes.c.uuid.in_(causes))).all():
+                cause = causes[change.uuid]
+                values = _as_refused(change.subject, change.key, to_json(change.before), to_json(change.after), cause)
+                connection.execute(changes.update().where(changes.c.id == change.id), values | {"place": LOCAL_ONLY})
+                row_ids.add((change.subject, change.key))
+                row = f"{change.subject} {change.key}"
+                self.problems.refused.append(
+                    _("The hub refused a change of {row}, so it was undone: {cause}.", row=row, cause=cause)
                 )
-            )
-        _rebuild(connection, self._store, touched)
+            _rebuild_rows(connection, self._store, row_ids)
 
 
-def changes_after(hub: sa.Connection, place: int, limit: int | None = None) -> Sequence[Change]:
-    """Read the hub's changes unparsed, so that none can make the reading fail."""
-    texts = (sa.cast(changes.c[name], sa.Text).label(name) for name in ("before", "after"))
-    query = sa.select(
-        *changes.c["id", "uuid", "author", "subject", "key", "branch"], readable_time(changes.c.time), *texts
-    )
-    return hub.execute(query.where(changes.c.id > place).order_by(changes.c.id).limit(limit)).all()
-
-
-@dataclass
-class Taken:
-    """What a batch of the hub's changes means for this store. Rows are given as a table's name and a key."""
-
-    new: int = 0  # changes that the log did not have
-    touched: set[tuple[str, str]] = field(default_factory=set)
-    withdrawn: set[tuple[str, str]] = field(default_factory=set)  # rows with a bad change, taken by an earlier release
-    added_codes: set[str] = field(default_factory=set)
-
-
-def log_changes(connection: sa.Connection, store: Store, rows: Sequence[Change], findings: Findings) -> Taken:
-    """Check the hub's changes, and add them to this store's log. Their rows are yet to be merged."""
-    of_these = changes.c.uuid.in_([row.uuid for row in rows])
-    logged = sa.select(*changes.c["uuid", "subject", "agreed", "branch", "place"]).where(of_these)
-    had = {row.uuid: row for row in connection.execute(logged)}
-    checked = [_checked(store, row) for row in rows]
-    needed = {_product_of(change) for change in checked} - {None}
-    with_history = sa.select(changes.c.key).where(changes.c.subject == products.name, changes.c.key.in_(needed), SHARED)
-    known = set(connection.scalars(with_history))
-
-    taken = Taken(new=len(rows) - len(had))
-    for row, change in zip(rows, checked, strict=True):
-        if (code := _product_of(change)) and code not in known:
-            change |= _set_aside(
-                row.subject, row.key, row.before, row.after, _("there is no product {code}", code=code)
-            )
-        old = had.get(row.uuid)
-        if change["subject"] != REFUSED:
-            if row.subject == products.name:
-                known.add(row.key)
-            if row.subject == products.name and change["before"] is None:
-                taken.added_codes.add(row.key)
-            elif old and (old.place, old.agreed, old.branch) == (UNCONFIRMED, row.time, row.branch):
-                continue  # it was merged before, and merging a long log again would take hours
-            taken.touched.add((row.subject, row.key))
-        elif not old or old.subject != REFUSED:
-            findings.skipped.append(
-                _(
-                    "A change of {row} by {author} was skipped: {cause}.",
-                    row=f"{row.subject[:20]} {row.key[:70]}",
-                    author=row.author[:70],
-                    cause=change["after"]["cause"],
-                )
-            )
-            if old and old.place != STAYS_HERE:
-                taken.withdrawn.add((row.subject, row.key))
-
-    adding = sqlite.insert(changes)
-    as_at_hub = {
-        name: adding.excluded[name] for name in ("place", "agreed", "branch", "subject", "key", "before", "after")
-    }
-    connection.execute(adding.on_conflict_do_update(["uuid"], set_=as_at_hub), checked)
-    return taken
-
-
-def _checked(store: Store, row: Change) -> Values:
-    """Turn a hub's change into a row of this store's log, set aside if it is malformed."""
-    change = row._asdict() | {"id": None, "place": row.id, "agreed": row.time}
-    try:
-        before = json.loads(row.before or "null")
-        after = json.loads(row.after or "null")
-        json.dumps([before, after], ensure_ascii=False, allow_nan=False, default=str).encode()
-    except (ValueError, RecursionError):
-        return change | _set_aside(row.subject, row.key, row.before, row.after, _("it cannot be read"))
-    if cause := problem_with(row.subject, row.key, before, after, store.settings.store.currency):
-        return change | _set_aside(row.subject, row.key, row.before, row.after, cause)
-    return change | {"before": before, "after": after}
-
-
-def _product_of(change: Values) -> Any:
-    """Return the product that a price, a markdown or an example needs."""
-    return (change["after"] or {}).get("product") if change["subject"] != products.name else None
-
-
-def _set_aside(subject: str, key: str, before: str | None, after: str | None, cause: str) -> Values:
-    record = {"subject": subject, "key": key, "before": before, "after": after, "cause": cause}
-    return {"subject": REFUSED, "key": "", "before": None, "after": record, "agreed": None}
-
-
-def _rebuild(connection: sa.Connection, store: Store, touched: set[tuple[str, str]]) -> None:
-    """Merge rows that have lost a change."""
-    if touched:
-        merge(connection, store, touched)
-    for subject in {subject for subject, _key in touched} & RULES.keys():
-        signal_refresh(connection, store, metadata.tables[subject])
-
-
-def _is_for_hub(change: Change) -> bool:
+def _is_for_hub(change: ChangeRow) -> bool:
+    """Return False for an example that the scale learned from a sale by itself."""
     if change.subject != examples.name:
         return True
     return any(row.get("source") in SHARED_SOURCES for row in (change.before, change.after) if row)
 
 
-def _last_place(connection: sa.Connection) -> int:
-    return max(connection.scalar(sa.select(sa.func.max(changes.c.place))) or 0, 0)
+def _switches_sold_out(change: ChangeRow) -> bool:
+    """Return whether a change, with its JSON still unparsed, edits a product's "sold out"."""
+    if change.subject != products.name or not change.before or not change.after:
+        return False
+    return bool(json.loads(change.before).get("sold_out") != json.loads(change.after).get("sold_out"))
+
+
+def _to_hub_row(change: ChangeRow) -> Values:
+    return {
+        "uuid": change.uuid,
+        "time": change.agreed,
+        "author": change.author,
+        "subject": change.subject,
+        "key": change.key,
+        "before": change.before,
+        "after": change.after,
+        "branch": change.branch,
+    }
+
+
+def _read_last_place(connection: sa.Connection) -> int:
+    """Return the id of the last change that was read from the hub, or 0."""
+    last_place = connection.scalar(sa.select(sa.func.max(changes.c.place))) or 0
+    return max(last_place, 0)
+
+
+def _rebuild_rows(connection: sa.Connection, store: Store, row_ids: set[RowId]) -> None:
+    """Merge rows that have lost a change."""
+    if not row_ids:
+        return
+    merge(connection, store, row_ids)
+    subjects = {subject for subject, _key in row_ids}
+    for subject in subjects & RULES.keys():
+        signal_refresh(connection, store, metadata.tables[subject])
+
+
+# Taking in the hub's changes, at a sync or a join
+
+
+def read_hub_changes(hub: sa.Connection, after_place: int = 0, limit: int | None = None) -> Sequence[ChangeRow]:
+    """Read the hub's log with its JSON unparsed, so that no change can make the reading fail."""
+    query = sa.select(
+        *changes.c["id", "uuid", "author", "subject", "key", "branch"],
+        clamp_time(changes.c.time),
+        sa.cast(changes.c.before, sa.Text).label("before"),
+        sa.cast(changes.c.after, sa.Text).label("after"),
+    )
+    return hub.execute(query.where(changes.c.id > after_place).order_by(changes.c.id).limit(limit)).all()
+
+
+@dataclass
+class ReceivedBatch:
+    """What a batch of the hub's changes means for this store."""
+
+    new_count: int = 0  # changes that the log did not have
+    changed: set[RowId] = field(default_factory=set)
+    withdrawn: set[RowId] = field(default_factory=set)  # rows with a bad change that release 0.4.0 had merged
+    added_codes: set[str] = field(default_factory=set)  # of new products
+
+
+def log_hub_changes(
+    connection: sa.Connection, store: Store, rows: Sequence[ChangeRow], problems: SyncProblems
+) -> ReceivedBatch:
+    """Check the hub's changes, and add them to this store's log. Their rows are yet to be merged."""
+    query = sa.select(*changes.c["uuid", "subject", "agreed", "branch", "place"])
+    query = query.where(changes.c.uuid.in_([row.uuid for row in rows]))
+    already_logged = {change.uuid: change for change in connection.execute(query)}
+    log_rows = [_to_log_row(row, store.settings.store.currency) for row in rows]
+    _refuse_unknown_products(connection, rows, log_rows)
+
+    batch = ReceivedBatch(new_count=len(rows) - len(already_logged))
+    for row, log_row in zip(rows, log_rows, strict=True):
+        logged = already_logged.get(row.uuid)
+        row_id = row.subject, row.key
+        if log_row["subject"] == REFUSED:
+            if logged and logged.subject == REFUSED:
+                continue  # staff know of it
+            problems.skipped.append(_describe_skipped(row, log_row["after"]["cause"]))
+            if logged and logged.place != LOCAL_ONLY:
+                batch.withdrawn.add(row_id)
+        elif row.subject == products.name and log_row["before"] is None:
+            batch.added_codes.add(row.key)
+            batch.changed.add(row_id)
+        elif not _was_merged(logged, row):  # merging a long log again would take hours
+            batch.changed.add(row_id)
+
+    insert = sqlite.insert(changes)
+    decided_by_hub = "place", "agreed", "branch", "subject", "key", "before", "after"
+    overwritten = {name: insert.excluded[name] for name in decided_by_hub}
+    connection.execute(insert.on_conflict_do_update(["uuid"], set_=overwritten), log_rows)
+    return batch
+
+
+def _was_merged(logged: ChangeRow | None, row: ChangeRow) -> bool:
+    """Return whether the hub only confirms a change that was merged here with the same time and branch."""
+    if logged is None or logged.place != UNCONFIRMED:
+        return False
+    return bool(logged.agreed == row.time and logged.branch == row.branch)
+
+
+def _to_log_row(row: ChangeRow, currency: str) -> Values:
+    """Turn a hub's change into a row of this store's log, set aside if it is malformed."""
+    log_row = row._asdict() | {"id": None, "place": row.id, "agreed": row.time}
+    try:
+        before = json.loads(row.before or "null")
+        after = json.loads(row.after or "null")
+        # NaN and half a surrogate pair can be parsed, but not stored.
+        json.dumps([before, after], ensure_ascii=False, allow_nan=False, default=str).encode()
+    except (ValueError, RecursionError):
+        return log_row | _as_refused(row.subject, row.key, row.before, row.after, _("it cannot be read"))
+    if cause := find_change_problem(row.subject, row.key, before, after, currency):
+        return log_row | _as_refused(row.subject, row.key, row.before, row.after, cause)
+    return log_row | {"before": before, "after": after}
+
+
+def _refuse_unknown_products(connection: sa.Connection, rows: Sequence[ChangeRow], log_rows: list[Values]) -> None:
+    """Set aside, in `log_rows`, each change about a product that no earlier change has added."""
+    needed = {_needed_product(log_row) for log_row in log_rows} - {None}
+    query = sa.select(changes.c.key).where(changes.c.subject == products.name, changes.c.key.in_(needed), IS_SHARED)
+    known = set(connection.scalars(query))
+    for row, log_row in zip(rows, log_rows, strict=True):
+        code = _needed_product(log_row)
+        if code and code not in known:
+            cause = _("there is no product {code}", code=code)
+            log_row.update(_as_refused(row.subject, row.key, row.before, row.after, cause))
+        elif log_row["subject"] == products.name:
+            known.add(row.key)
+
+
+def _needed_product(log_row: Values) -> str | None:
+    """Return the code of the product that a new price, markdown or example is about."""
+    if log_row["subject"] == products.name or not log_row["after"]:
+        return None
+    code: str | None = log_row["after"].get("product")
+    return code
+
+
+def _as_refused(subject: str, key: str, before: str | None, after: str | None, cause: str) -> Values:
+    """Return the values that set a change aside. They keep a record of it, with its JSON as text."""
+    record = {"subject": subject, "key": key, "before": before, "after": after, "cause": cause}
+    return {"subject": REFUSED, "key": "", "before": None, "after": record, "agreed": None}
+
+
+def _describe_skipped(row: ChangeRow, cause: str) -> str:
+    # A malformed change's texts may have any length.
+    about = f"{row.subject:.20} {row.key:.70}"
+    author = f"{row.author:.70}"
+    return _("A change of {row} by {author} was skipped: {cause}.", row=about, author=author, cause=cause)

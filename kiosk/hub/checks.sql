@@ -18,7 +18,7 @@ CREATE OR REPLACE FUNCTION is_plausible(moment timestamp) RETURNS boolean LANGUA
 RETURN moment BETWEEN timestamp '1900-01-01' AND timestamp '3000-01-01';
 
 
--- Changes. This function matches change_rules.problem_with, and change_rules() gives that file's RULES.
+-- Changes. This function matches find_change_problem in checks.py, and change_rules() gives that file's RULES.
 CREATE OR REPLACE FUNCTION problem_with_change(subject text, key text, before jsonb, after jsonb, currency text)
 RETURNS text LANGUAGE plpgsql IMMUTABLE AS $$
 DECLARE

@@ -1,8 +1,11 @@
-"""Makes a row of the catalog from all the changes to it, wherever they were made.
+"""Builds each row of the catalog from all the changes to it, wherever they were made.
 
 The later edit wins, by the hub's clock; in a product, field by field. A row depends on its changes alone and not on
-when they came, so every scale ends with the same. Markdowns and "sold out" hold only in the branch that set them.
+when they arrived, so every scale ends with the same. Markdowns and "sold out" hold only in the branch that set them.
 Of two products whose codes differ only in leading zeros, the one that was added later replaces the other.
+
+Two columns of the change log serve the hub. `agreed` is a change's time by the hub's clock. `place` is its id in the
+hub's log, or null while it waits to be sent, or one of the two constants below.
 """
 
 from collections import defaultdict
@@ -10,8 +13,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
-from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
@@ -19,8 +21,6 @@ from sqlalchemy.dialects import sqlite
 from kiosk.storage.catalog import parse_price_key
 from kiosk.storage.changes import Edit, log_edits
 from kiosk.storage.database import to_json
-from kiosk.storage.model_choices import models_folder
-from kiosk.storage.photos import example_photo
 from kiosk.storage.schema import (
     Day,
     ExactDecimal,
@@ -35,20 +35,27 @@ from kiosk.storage.schema import (
     products,
 )
 from kiosk.storage.store import Store
-from models.pretrained import PRETRAINED_NAME as PRETRAINED
+from models.pretrained import PRETRAINED_NAME
 
-Change = sa.Row[*tuple[Any, ...]]
+ChangeRow = sa.Row[*tuple[Any, ...]]
 Values = dict[str, Any]
+RowId = tuple[str, str]  # a table's name and a key in it, as in the columns `subject` and `key` of a change
 
-# Places of a change, besides its id at the hub.
-STAYS_HERE = 0
-UNCONFIRMED = -1  # it holds here, but the hub may have lost it
+LOCAL_ONLY = 0  # as a place: the change is neither sent nor merged
+UNCONFIRMED = -1  # as a place: the change holds here, but the hub may have lost it
 
-SHARED = changes.c.place.is_distinct_from(STAYS_HERE)
-IN_ORDER = changes.c.agreed.nulls_last(), sa.case((changes.c.agreed.is_not(None), changes.c.uuid)), changes.c.id
-KEYS_A_QUERY = 500
+IS_SHARED = changes.c.place.is_distinct_from(LOCAL_ONLY)
+KEYS_PER_QUERY = 500
 
-_READERS: dict[type, Callable[[str], object]] = {
+# By the hub's time, with ties broken alike on every scale. Changes that are not dated yet come last, as they were made.
+_MERGE_ORDER = (
+    changes.c.agreed.nulls_last(),
+    sa.case((changes.c.agreed.is_not(None), changes.c.uuid)),
+    changes.c.id,
+)
+
+# How a value of each column type is read from a change's JSON.
+_PARSERS: dict[type, Callable[[str], object]] = {
     ExactDecimal: Decimal,
     UtcTime: datetime.fromisoformat,
     Day: date.fromisoformat,
@@ -57,8 +64,8 @@ _READERS: dict[type, Callable[[str], object]] = {
 
 
 @dataclass(frozen=True)
-class Duplicate:
-    """A product that has given way to another with the same number."""
+class DuplicateProduct:
+    """A product that was replaced by another whose code differs only in leading zeros."""
 
     code: str
     name: str
@@ -66,73 +73,234 @@ class Duplicate:
     kept_name: str
 
 
-def merge(connection: sa.Connection, store: Store, touched: Collection[tuple[str, str]]) -> list[Duplicate]:
-    """Rebuild rows, each given as a table's name and a key. Return the duplicates among their products.
-
-    An example or a model counts once its files are here.
-    """
-
-    def keys_of(table: sa.Table) -> set[str]:
-        return {key for subject, key in touched if subject == table.name}
-
-    def holds_here(change: Change) -> bool:
-        return change.branch in (None, store.id)
-
-    product_rows: dict[str, Values | None] = dict.fromkeys(keys_of(products))
-    for code, history in histories(connection, products, keys_of(products)):
-        product_rows[code] = _product(history, holds_here)
-    _delete_rows_about(connection, store, [code for code, row in product_rows.items() if row is None])
-    _put(connection, products, product_rows)
-
+def merge(connection: sa.Connection, store: Store, row_ids: Collection[RowId]) -> list[DuplicateProduct]:
+    """Rebuild these rows from their changes, and return the duplicates among the products that they concern."""
+    keys: dict[str, set[str]] = defaultdict(set)
+    for subject, key in row_ids:
+        keys[subject].add(key)
     now = store.now()
-    _merge_prices(connection, keys_of(prices), now)
 
-    markdown_rows: dict[str, Values | None] = dict.fromkeys(keys_of(markdowns))
-    for key, history in histories(connection, markdowns, keys_of(markdowns)):
-        markdown_rows[key] = next((change.after for change in reversed(history) if holds_here(change)), None)
-    _put(connection, markdowns, markdown_rows)
+    _merge_products(connection, store, keys[products.name])
+    _merge_prices(connection, keys[prices.name], now)
+    markdown_rows = _merge_markdowns(connection, store, keys[markdowns.name])
+    example_rows = _merge_examples(connection, store, keys[examples.name])
+    if keys[model_choices.name]:
+        _merge_model_choices(connection, store)
 
-    example_rows: dict[str, Values | None] = dict.fromkeys(keys_of(examples))
-    for key, history in histories(connection, examples, keys_of(examples)):
-        if example_photo(store, key).exists():
-            example_rows[key] = history[-1].after
-    _put(connection, examples, example_rows)
-
-    if keys_of(model_choices):
-        connection.execute(model_choices.delete())
-        for version in chosen_versions(connection):
-            if version == PRETRAINED or (models_folder(store) / version).is_dir():
-                connection.execute(model_choices.insert(), {"version": version})
-
-    codes = {*product_rows, *(parse_price_key(key)[0] for key in keys_of(prices))}
-    codes |= {row["product"] for row in (*markdown_rows.values(), *example_rows.values()) if row and row.get("product")}
+    codes = set(keys[products.name])
+    codes.update(parse_price_key(key)[0] for key in keys[prices.name])
+    codes.update(row["product"] for row in (*markdown_rows, *example_rows) if row.get("product"))
     duplicates = _find_duplicates(connection, codes)
     for duplicate in duplicates:
-        _retire(connection, store, duplicate)
-        if duplicate.code in product_rows:  # until this change came, it may have been the one that was kept
-            _merge_prices(connection, _price_keys(connection, duplicate.kept_code), now)
+        _retire_duplicate(connection, store, duplicate)
+        if duplicate.code in keys[products.name]:
+            # Before this change arrived, the other product may have been the one retired, and lost its prices.
+            _merge_prices(connection, _read_price_keys(connection, duplicate.kept_code), now)
     return duplicates
 
 
 def signal_refresh(connection: sa.Connection, store: Store, table: sa.Table) -> None:
-    """Tell running programs that a merge has changed a table, where no new change does so."""
-    log_edits(store, connection, table, [Edit("", None, None)], "", place=STAYS_HERE)
+    """Log an empty change, so that running programs reload a table that a merge has altered without a new change."""
+    log_edits(store, connection, table, [Edit("", None, None)], "", place=LOCAL_ONLY)
 
 
-def histories(connection: sa.Connection, table: sa.Table, keys: Collection[str]) -> Iterator[tuple[str, list[Change]]]:
+# The conflict rules
+
+
+def _holds_in(branch: str, change: ChangeRow) -> bool:
+    """Return whether a change was made in this branch or by the head office."""
+    return change.branch in (None, branch)
+
+
+def _fold_product(history: Sequence[ChangeRow], branch: str) -> Values:
+    """Return the product that results from its changes, oldest first."""
+    product: Values = {"sold_out": False}
+    for change in history:
+        # A change carries the whole row, but a field that it did not edit only fills a gap.
+        for name, value in change.after.items():
+            product.setdefault(name, value)
+
+        edited = _edited_fields(change)
+        if not _holds_in(branch, change):
+            edited.pop("sold_out", None)
+        product.update(edited)
+    return product
+
+
+def _edited_fields(change: ChangeRow) -> Values:
+    before = change.before or {}
+    return {name: value for name, value in change.after.items() if name not in before or value != before[name]}
+
+
+class _TimedPrice(NamedTuple):
+    takes_effect: datetime  # when it was set, or its start if that is later
+    row: Values
+
+
+def _fold_prices(history: Sequence[ChangeRow], now: datetime) -> list[Values]:
+    """Return the prices that result from the changes to one price key, in the order in which they take effect.
+
+    That is the last one which was set with no start, and the scheduled ones after it.
+    """
+    timed: list[_TimedPrice] = []
+    changed_at = datetime.min.replace(tzinfo=UTC)
+    for change in history:
+        changed_at = change.agreed or max(changed_at, now)
+        if change.after:
+            starts = _parse_start(change.after) or changed_at
+            timed.append(_TimedPrice(max(changed_at, starts), change.after))
+        elif cancelled_start := _parse_start(change.before):
+            _cancel_scheduled_price(timed, cancelled_start)
+        else:
+            timed.clear()  # the branch's own price was ended
+
+    rows: list[Values] = []
+    for price in sorted(timed, key=lambda price: price.takes_effect):
+        if not price.row.get("starts"):
+            rows.clear()  # it replaces all that took effect before it
+        rows.append(price.row)
+    return rows
+
+
+def _cancel_scheduled_price(timed: list[_TimedPrice], starts: datetime) -> None:
+    """Remove the price that was last scheduled for this time, if there is one."""
+    matching = [price for price in timed if _parse_start(price.row) == starts]
+    if matching:
+        timed.remove(matching[-1])
+
+
+def _parse_start(price: Values) -> datetime | None:
+    return datetime.fromisoformat(price["starts"]) if price.get("starts") else None
+
+
+# Each table
+
+
+def _merge_products(connection: sa.Connection, store: Store, codes: set[str]) -> None:
+    rows = {code: _fold_product(history, store.id) for code, history in read_histories(connection, products, codes)}
+    _delete_dependent_rows(connection, store, codes - rows.keys())  # the change that added these was refused
+    _replace_rows(connection, products, codes, rows)
+
+
+def _merge_prices(connection: sa.Connection, keys: Collection[str], now: datetime) -> None:
+    if not keys:
+        return
+    rows = []
+    for _key, history in read_histories(connection, prices, keys):
+        rows += _fold_prices(history, now)
+
+    delete = prices.delete().where(
+        prices.c.product == sa.bindparam("code"),
+        prices.c.store.is_not_distinct_from(sa.bindparam("branch")),
+    )
+    connection.execute(delete, [{"code": code, "branch": branch} for code, branch in map(parse_price_key, keys)])
+    new_rows = [_parse_row(prices, row) | {"id": None} for row in _drop_orphans(connection, rows)]
+    if new_rows:
+        connection.execute(prices.insert(), new_rows)
+
+
+def _merge_markdowns(connection: sa.Connection, store: Store, keys: set[str]) -> Collection[Values]:
+    """Rebuild markdowns from the last change that holds in this branch. Return those that exist."""
+    rows = {}
+    for key, history in read_histories(connection, markdowns, keys):
+        applicable = [change for change in history if _holds_in(store.id, change)]
+        if applicable and applicable[-1].after:
+            rows[key] = applicable[-1].after
+    _replace_rows(connection, markdowns, keys, rows)
+    return rows.values()
+
+
+def _merge_examples(connection: sa.Connection, store: Store, keys: set[str]) -> Collection[Values]:
+    """Rebuild examples from their last change, if their photo has arrived. Return those that exist."""
+    rows = {}
+    for key, history in read_histories(connection, examples, keys):
+        if history[-1].after and store.paths.example_photo(key).exists():
+            rows[key] = history[-1].after
+    _replace_rows(connection, examples, keys, rows)
+    return rows.values()
+
+
+def _merge_model_choices(connection: sa.Connection, store: Store) -> None:
+    """Rebuild the list of chosen models from those whose files have arrived."""
+    connection.execute(model_choices.delete())
+    for version in read_chosen_versions(connection):
+        if version == PRETRAINED_NAME or store.paths.model_version(version).is_dir():
+            connection.execute(model_choices.insert(), {"version": version})
+
+
+# Duplicate codes
+
+
+def _find_duplicates(connection: sa.Connection, codes: Collection[str]) -> list[DuplicateProduct]:
+    if not codes:
+        return []
+    has_same_number = sa.func.ltrim(products.c.code, "0").in_(_inline_list(code.lstrip("0") for code in codes))
+    names_by_number: dict[str, dict[str, str]] = defaultdict(dict)
+    for code, name in connection.execute(sa.select(products.c.code, products.c.name).where(has_same_number)):
+        names_by_number[code.lstrip("0")][code] = name
+
+    duplicates = []
+    for names in names_by_number.values():
+        if len(names) == 1:
+            continue
+        winner = _find_last_added(connection, sorted(names))
+        for code, name in names.items():
+            if code != winner:
+                duplicates.append(DuplicateProduct(code, name, kept_code=winner, kept_name=names[winner]))
+    return duplicates
+
+
+def _find_last_added(connection: sa.Connection, codes: list[str]) -> str:
+    """Return the code that was added last. Later edits do not count, so they cannot bring a replaced product back."""
+    query = sa.select(changes.c.key).where(changes.c.subject == products.name, changes.c.key.in_(codes), IS_SHARED)
+    by_first_change = list(dict.fromkeys(connection.scalars(query.order_by(*_MERGE_ORDER))))
+    return (by_first_change or codes)[-1]
+
+
+def _retire_duplicate(connection: sa.Connection, store: Store, duplicate: DuplicateProduct) -> None:
+    """Take a duplicate out of the catalog. Its row stays, without a price, to name its sales."""
+    if duplicate.name.casefold() == duplicate.kept_name.casefold():
+        move_examples = examples.update().where(examples.c.product == duplicate.code)
+        if connection.execute(move_examples, {"product": duplicate.kept_code}).rowcount:
+            signal_refresh(connection, store, examples)
+    _delete_dependent_rows(connection, store, [duplicate.code])
+
+
+# Reading the log
+
+
+def read_histories(
+    connection: sa.Connection, table: sa.Table, keys: Collection[str]
+) -> Iterator[tuple[str, list[ChangeRow]]]:
+    """Yield each key that has shared changes, with those changes in the order in which they are merged."""
     query = sa.select(*changes.c["key", "before", "after", "agreed", "branch"])
-    query, left = query.where(changes.c.subject == table.name, SHARED).order_by(*IN_ORDER), iter(keys)
-    while some := list(islice(left, KEYS_A_QUERY)):
-        _check_histories(connection, table, some)
-        found = defaultdict(list)
-        for change in connection.execute(query.where(changes.c.key.in_(some))):
-            found[change.key].append(change)
-        yield from found.items()
+    query = query.where(changes.c.subject == table.name, IS_SHARED).order_by(*_MERGE_ORDER)
+    all_keys = list(keys)
+    for start in range(0, len(all_keys), KEYS_PER_QUERY):
+        batch = all_keys[start : start + KEYS_PER_QUERY]
+        _verify_histories(connection, table, batch)
+        histories = defaultdict(list)
+        for change in connection.execute(query.where(changes.c.key.in_(batch))):
+            histories[change.key].append(change)
+        yield from histories.items()
 
 
-def check_changes(connection: sa.Connection, ids: Collection[int]) -> None:
-    """Raise UnreadableValue if one of these changes differs from its copy, as `double_read` does for prices."""
-    is_same = " AND ".join(f"copy.{name} IS logged.{name}" for name in changes.columns.keys())  # noqa: SIM118
+def read_chosen_versions(connection: sa.Connection) -> list[str]:
+    """Return every choice of the live model, the latest last."""
+    query = sa.select(changes.c.key).where(changes.c.subject == model_choices.name, IS_SHARED)
+    return list(connection.scalars(query.order_by(*_MERGE_ORDER)))
+
+
+def _read_price_keys(connection: sa.Connection, code: str) -> set[str]:
+    """Return a product's price keys: the chain's, and CODE@BRANCH for each branch that has had its own."""
+    is_branch_key = changes.c.key.between(f"{code}@", f"{code}A")  # "A" follows "@"; a range can use the index
+    query = sa.select(changes.c.key).where(changes.c.subject == prices.name, is_branch_key)
+    return {code, *connection.scalars(query)}
+
+
+def verify_changes(connection: sa.Connection, ids: Collection[int]) -> None:
+    """Raise UnreadableValueError if one of these changes differs from its copy. See storage/double_read.py."""
+    is_same = " AND ".join(f"copy.{column.name} IS logged.{column.name}" for column in changes.columns)
     query = f"""
         SELECT id FROM changes AS logged NOT INDEXED WHERE id IN (SELECT value FROM json_each(?))
         AND NOT EXISTS (SELECT 1 FROM changes AS copy INDEXED BY ix_changes_copy WHERE {is_same})
@@ -141,10 +309,10 @@ def check_changes(connection: sa.Connection, ids: Collection[int]) -> None:
         raise UnreadableValueError("a change differs from its copy")
 
 
-def _check_histories(connection: sa.Connection, table: sa.Table, keys: Sequence[str]) -> None:
-    """Raise UnreadableValue unless the log and its copy hold the same changes of these rows."""
+def _verify_histories(connection: sa.Connection, table: sa.Table, keys: Sequence[str]) -> None:
+    """Raise UnreadableValueError unless the log and its copy hold the same changes of these rows."""
 
-    def read_through(index: str) -> Sequence[Change]:
+    def read_through(index: str) -> Sequence[ChangeRow]:
         query = f"""
             SELECT * FROM changes INDEXED BY {index}
             WHERE subject = ? AND key IN (SELECT value FROM json_each(?)) ORDER BY key, id
@@ -155,55 +323,23 @@ def _check_histories(connection: sa.Connection, table: sa.Table, keys: Sequence[
         raise UnreadableValueError("a change differs from its copy")
 
 
-def chosen_versions(connection: sa.Connection) -> list[str]:
-    """The latest last."""
-    query = sa.select(changes.c.key).where(changes.c.subject == model_choices.name, SHARED).order_by(*IN_ORDER)
-    return list(connection.scalars(query))
+# Writing rows
 
 
-def _merge_prices(connection: sa.Connection, keys: Collection[str], now: datetime) -> None:
-    rows: dict[str, list[Values]] = {key: [] for key in keys}
-    for key, history in histories(connection, prices, keys):
-        rows[key] = _prices(history, now)
-    _put_prices(connection, rows)
+def _replace_rows(connection: sa.Connection, table: sa.Table, keys: set[str], rows: dict[str, Values]) -> None:
+    """Write the rows, and delete those of the keys that have none."""
+    (primary_key,) = table.primary_key
+    removed = [{"removed": key} for key in keys - rows.keys()]
+    if removed:
+        connection.execute(table.delete().where(primary_key == sa.bindparam("removed")), removed)
+    new_rows = [_parse_row(table, row) for row in _drop_orphans(connection, rows.values())]
+    if new_rows:
+        insert = sqlite.insert(table)
+        connection.execute(insert.on_conflict_do_update([primary_key], set_=dict(insert.excluded.items())), new_rows)
 
 
-def _price_keys(connection: sa.Connection, code: str) -> set[str]:
-    of_branches = changes.c.key.between(f"{code}@", f"{code}A")  # "A" follows "@"
-    return {code, *connection.scalars(sa.select(changes.c.key).where(changes.c.subject == prices.name, of_branches))}
-
-
-def _find_duplicates(connection: sa.Connection, codes: Collection[str]) -> list[Duplicate]:
-    if not codes:
-        return []
-    has_same_number = sa.func.ltrim(products.c.code, "0").in_(_listed(code.lstrip("0") for code in codes))
-    by_number = defaultdict(list)
-    for code in connection.scalars(sa.select(products.c.code).where(has_same_number)):
-        by_number[code.lstrip("0")].append(code)
-
-    duplicates = []
-    for same in by_number.values():
-        if len(same) == 1:
-            continue
-        # Only a code's first change counts, so that a later edit of the replaced product does not bring it back.
-        logged = sa.select(changes.c.key).where(changes.c.subject == products.name, changes.c.key.in_(same), SHARED)
-        in_order_added = list(dict.fromkeys(connection.scalars(logged.order_by(*IN_ORDER))))
-        kept = (in_order_added or same)[-1]
-        names = {row.code: row.name for row in connection.execute(sa.select(products).where(products.c.code.in_(same)))}
-        duplicates += [Duplicate(code, names[code], kept, names[kept]) for code in same if code != kept]
-    return duplicates
-
-
-def _retire(connection: sa.Connection, store: Store, duplicate: Duplicate) -> None:
-    """Take a duplicate out of the catalog. Its row stays, without a price, to name its sales."""
-    if duplicate.name.casefold() == duplicate.kept_name.casefold():
-        its_examples = examples.update().where(examples.c.product == duplicate.code)
-        if connection.execute(its_examples, {"product": duplicate.kept_code}).rowcount:
-            signal_refresh(connection, store, examples)
-    _delete_rows_about(connection, store, [duplicate.code])
-
-
-def _delete_rows_about(connection: sa.Connection, store: Store, codes: Collection[str]) -> None:
+def _delete_dependent_rows(connection: sa.Connection, store: Store, codes: Collection[str]) -> None:
+    """Delete the prices, markdowns and examples of these products."""
     if not codes:
         return
     for table in prices, markdowns, examples:
@@ -211,74 +347,29 @@ def _delete_rows_about(connection: sa.Connection, store: Store, codes: Collectio
             signal_refresh(connection, store, table)
 
 
-def _listed(texts: Iterable[str]) -> sa.BindParameter[Any]:
+def _drop_orphans(connection: sa.Connection, rows: Collection[Values]) -> list[Values]:
+    """Return the rows, less those about a product that does not exist because it was refused."""
+    codes = _inline_list(row["product"] for row in rows if row.get("product"))
+    existing = set(connection.scalars(sa.select(products.c.code).where(products.c.code.in_(codes))))
+    return [row for row in rows if not row.get("product") or row["product"] in existing]
+
+
+def _inline_list(texts: Iterable[str]) -> sa.BindParameter[Any]:
     """Write a list into the statement, as it may be longer than SQLite's limit on parameters."""
     return sa.bindparam(None, list(texts), sa.Text, literal_execute=True)
 
 
-def _product(history: Sequence[Change], holds_here: Callable[[Change], bool]) -> Values:
-    row: Values = {"sold_out": False}
-    for change in history:
-        edited = {name: value for name, value in change.after.items() if value != (change.before or {}).get(name, ...)}
-        row = change.after | row | edited | ({} if holds_here(change) else {"sold_out": row["sold_out"]})
-    return row
-
-
-def _prices(history: Sequence[Change], now: datetime) -> list[Values]:
-    """Of one product in one branch or in all: the one that holds, and those to come, in the order that they count."""
-    rows: list[tuple[datetime, Values]] = []
-    moment = datetime.min.replace(tzinfo=UTC)
-    for change in history:
-        moment = change.agreed or max(moment, now)
-        if change.after:
-            rows.append((max(moment, _starts(change.after) or moment), change.after))
-        elif cancelled := _starts(change.before):
-            for each in [each for each in rows if _starts(each[1]) == cancelled][-1:]:
-                rows.remove(each)
-        else:
-            rows.clear()  # the branch follows the chain again
-    in_order = [row for _, row in sorted(rows, key=lambda each: each[0])]
-    return in_order[max((at for at, row in enumerate(in_order) if not row.get("starts")), default=0) :]
-
-
-def _starts(price: Values) -> datetime | None:
-    return datetime.fromisoformat(price["starts"]) if price.get("starts") else None
-
-
-def _put(connection: sa.Connection, table: sa.Table, rows: dict[str, Values | None]) -> None:
-    (primary_key,) = table.primary_key
-    if gone := [{"gone": key} for key, row in rows.items() if row is None]:
-        connection.execute(table.delete().where(primary_key == sa.bindparam("gone")), gone)
-    if present := [_typed(table, row) for row in _of_known_products(connection, filter(None, rows.values()))]:
-        putting = sqlite.insert(table)
-        connection.execute(putting.on_conflict_do_update([primary_key], set_=dict(putting.excluded.items())), present)
-
-
-def _put_prices(connection: sa.Connection, rows: dict[str, list[Values]]) -> None:
-    same = prices.c.product == sa.bindparam("code"), prices.c.store.is_not_distinct_from(sa.bindparam("branch"))
-    if scopes := [dict(zip(("code", "branch"), parse_price_key(key), strict=True)) for key in rows]:
-        connection.execute(prices.delete().where(*same), scopes)
-    if present := _of_known_products(connection, chain.from_iterable(rows.values())):
-        connection.execute(prices.insert(), [_typed(prices, row) | {"id": None} for row in present])
-
-
-def _of_known_products(connection: sa.Connection, rows: Iterable[Values]) -> list[Values]:
-    """Leave out the rows about a product that was refused."""
-    rows = list(rows)
-    codes = _listed(row["product"] for row in rows if row.get("product"))
-    known = set(connection.scalars(sa.select(products.c.code).where(products.c.code.in_(codes))))
-    return [row for row in rows if not row.get("product") or row["product"] in known]
-
-
-def _typed(table: sa.Table, row: Values) -> Values:
-    values = {column.name: row.get(column.name, _default(column)) for column in table.columns}
-    for name, value in values.items():
-        if value is not None and (read := _READERS.get(type(table.c[name].type))):
-            values[name] = read(value)
+def _parse_row(table: sa.Table, row: Values) -> Values:
+    """Convert a change's JSON into the values of a table's columns."""
+    values = {}
+    for column in table.columns:
+        value = row[column.name] if column.name in row else _default_value(column)
+        parse = _PARSERS.get(type(column.type))
+        values[column.name] = parse(value) if parse and value is not None else value
     return values
 
 
-def _default(column: sa.Column[Any]) -> object:
+def _default_value(column: sa.Column[Any]) -> Any:
     """Return the value for a change that was logged before the column was added."""
     if not isinstance(column.server_default, sa.DefaultClause):
         return None

@@ -1,37 +1,34 @@
-"""Words for what is wrong with a scale: its alerts, and what the hub knows of it."""
+"""The titles under which staff see alerts and device faults."""
 
-from typing import TYPE_CHECKING
+from kiosk.messages import _
+from kiosk.storage.alerts import Alert, AlertKind
 
-from kiosk.messages import _, join_messages
-
-if TYPE_CHECKING:
-    from kiosk.hub.members import Member
-    from kiosk.storage.alerts import Alert
-
-ALERTS = {
-    "call": _("A shopper is calling"),
-    "import_refused": _("A price list was refused"),
-    "rows_held": _("Some prices were not imported"),
-    "folder_lost": _("The watched folder is gone"),
-    "backup_failed": _("The backup failed"),
-    "disk_full": _("The disk is nearly full"),
-    "hub_lost": _("The hub is out of reach"),
-    "twin": _("Two scales have one name"),
-    "withheld": _("Some products cannot be sold here"),
-    "job_stopped": _("Something has stopped working"),
-    "device_fault": _("A device has a fault"),
-    "wrong_clock": _("The clock is wrong"),
-    "markdown_unusable": _("A markdown no longer applies"),
-    "store_is_copy": _("This store is a copy"),
-    "change_refused": _("A change was refused"),
-    "duplicate_code": _("Two products had one number"),
-    "file_damaged": _("A file is damaged"),
+ALERT_TITLES = {
+    AlertKind.CALL: _("A shopper is calling"),
+    AlertKind.IMPORT_REFUSED: _("A price list was refused"),
+    AlertKind.ROWS_HELD: _("Some prices were not imported"),
+    AlertKind.FOLDER_LOST: _("The watched folder is gone"),
+    AlertKind.BACKUP_FAILED: _("The backup failed"),
+    AlertKind.DISK_FULL: _("The disk is nearly full"),
+    AlertKind.HUB_LOST: _("The hub cannot be reached"),
+    AlertKind.DUPLICATE_ID: _("Two scales have the same ID"),
+    AlertKind.WITHHELD: _("Some products cannot be sold here"),
+    AlertKind.JOB_STOPPED: _("Something has stopped working"),
+    AlertKind.DEVICE_FAULT: _("A device has a fault"),
+    AlertKind.WRONG_CLOCK: _("The clock is wrong"),
+    AlertKind.MARKDOWN_UNUSABLE: _("A markdown no longer applies"),
+    AlertKind.STORE_IS_COPY: _("This store is a copy"),
+    AlertKind.CHANGE_REFUSED: _("A change could not be synced"),
+    AlertKind.DUPLICATE_CODE: _("Two products had the same code"),
+    AlertKind.FILE_DAMAGED: _("A file is damaged"),
 }
+
+# By the name of the supervisor's job.
 STOPPED_JOBS = {
     "Selling": _("Selling has stopped"),
     "Checkout": _("Sales cannot be saved"),
-    "Scale": _("Reading the scale has stopped"),
-    "Camera": _("Reading the camera has stopped"),
+    "Scale": _("The scale cannot be read"),
+    "Camera": _("The camera cannot be read"),
     "Catalog": _("New prices do not reach the screen"),
     "Pictures": _("New photos do not reach the tiles"),
     "Calls": _("Shoppers cannot call staff"),
@@ -45,7 +42,9 @@ STOPPED_JOBS = {
     "Hub photos": _("Syncing photos has stopped"),
     "Hub models": _("Syncing models has stopped"),
 }
-_FAULTS = {
+
+# By the name that a fault has as an alert's subject and in a member's heartbeat.
+_FAULT_TITLES = {
     "SCALE_UNAVAILABLE": _("The scale does not answer"),
     "BELOW_ZERO": _("The scale needs zeroing"),
     "WRONG_UNIT": _("The scale is set to the wrong unit"),
@@ -56,21 +55,22 @@ _FAULTS = {
 }
 
 
-def alert_title(alert: "Alert") -> str:
-    by_subject = {"job_stopped": STOPPED_JOBS, "device_fault": _FAULTS}.get(alert.kind, {})
-    return by_subject.get(alert.subject, ALERTS[alert.kind])
+def alert_title(alert: Alert) -> str:
+    """Return an alert's title: that of its job or fault if there is one, or else that of its kind."""
+    general_title = ALERT_TITLES[alert.kind]
+    if alert.kind is AlertKind.JOB_STOPPED:
+        return STOPPED_JOBS.get(alert.subject, general_title)
+    if alert.kind is AlertKind.DEVICE_FAULT:
+        return _FAULT_TITLES.get(alert.subject, general_title)
+    return general_title
 
 
-def describe_member(member: "Member", in_detail: bool = False) -> list[str]:
-    troubles: list[str] = []
-    if member.is_silent and not member.is_office:  # an office is closed most of the time
-        troubles.append(_("Not in touch with the hub"))
-    troubles += [
-        join_messages(": ", [alert_title(each), each.detail if in_detail and each.kind != "call" else ""])
-        for each in member.alerts
-        if each.kind != "device_fault"  # `faults` has these
-    ]
-    troubles += [_FAULTS.get(each, each) for each in member.faults or ()]
-    if member.has_wrong_clock:
-        troubles.append(_("Its clock is off by {minutes} min", minutes=f"{abs(member.clock_ahead or 0) // 60:,}"))
-    return troubles
+def fault_title(fault: str) -> str:
+    """Return the title of a device's fault, or its bare name if this version does not know it."""
+    return _FAULT_TITLES.get(fault, fault)
+
+
+def describe_member(member: object, in_detail: bool = False) -> list[str]:  # TODO: moved to kiosk.hub.members
+    from kiosk.hub import members
+
+    return members.describe_member(member, in_detail)  # type: ignore[arg-type]

@@ -1,4 +1,4 @@
-"""How sales are worded: the same on the screen, on paper and on the command line."""
+"""Puts sales figures into words, the same on the screen, on paper and on the command line."""
 
 from datetime import date
 from decimal import Decimal
@@ -8,16 +8,19 @@ from babel import Locale
 from babel.numbers import NumberPattern, parse_pattern
 
 from kiosk.i18n import Localizer
-from kiosk.messages import _
-from kiosk.reports.figures import Figures, SalesReport, units_of
+from kiosk.messages import _, ngettext
+from kiosk.reports.figures import PIECES, Figures, SalesReport, units_of
 from kiosk.storage.ledger.selection import SaleFilter, SaleStatus, Selection
 
-Cell = str | int | Decimal | float | date | None  # a float is a share; a Decimal has the places to be shown
+TableCell = str | int | Decimal | float | date | None  # a float is a share; a Decimal has the places to be shown
 
-NO_PAYMENT = _("A printed label is not a payment. Takings are what the labels came to.")
-TAKINGS, LABELS, AT_STAKE = _("Takings"), _("Labels"), _("At stake")
-TOP1, TOP4, SECONDS = _("First tile right"), _("Among the four tiles"), _("Seconds a weighing")
-UNIT_NAMES = {"kg": "kg", "lb": "lb", "each": _("Pieces")}
+TAKINGS = _("Takings")
+LABELS = _("Labels")
+AT_STAKE = _("At stake")
+TOP1 = _("First tile right")
+TOP4 = _("Among the four tiles")
+SECONDS = _("Seconds per weighing")
+UNIT_NAMES = {"kg": "kg", "lb": "lb", PIECES: _("Pieces")}
 STATUS_TITLES: dict[str, str] = {
     SaleStatus.PRINTED: _("Printed"),
     SaleStatus.UNKNOWN: _("Print unknown"),
@@ -25,7 +28,7 @@ STATUS_TITLES: dict[str, str] = {
     SaleStatus.VOIDED: _("Voided"),
 }
 LIST_TITLES: dict[str, str] = {SaleFilter.FLAGGED: _("Flagged"), **STATUS_TITLES, SaleFilter.PREPACKS: _("Pre-packed")}
-FLAG_TITLES = {
+FLAG_TITLES = {  # by the reason that the ledger holds
     "cheaper_choice": _("A cheaper product was chosen"),
     "mixed_platter": _("Two kinds were weighed as one"),
     "produce_as_container": _("Produce was tared as a container"),
@@ -33,68 +36,98 @@ FLAG_TITLES = {
     "wrong_item": _("Voided, but the label still scans"),
 }
 
+_parse_locale = cache(Locale.parse)
+
 
 class Captions:
+    """Formats the parts of a sales report, in one language and the store's locale."""
+
     def __init__(self, localizer: Localizer) -> None:
-        self.localizer, self.translate = localizer, localizer.translate
+        self.localizer = localizer
+        self.translate = localizer.translate
 
     def period(self, selection: Selection) -> str:
-        first, last = (each and self.localizer.date(each) for each in (selection.first, selection.last))
+        first = self.localizer.date(selection.first) if selection.first else None
+        last = self.localizer.date(selection.last) if selection.last else None
         if first and last:
             return first if first == last else f"{first} – {last}"
-        if first or last:
-            return self.translate(_("From {day}", day=first) if first else _("Until {day}", day=last))
+        if first:
+            return self.translate(_("From {day}", day=first))
+        if last:
+            return self.translate(_("Until {day}", day=last))
         return self.translate(_("All days"))
 
-    def heading(self, review: SalesReport) -> str:
-        return " · ".join([self.period(review.selection), *review.scope])
+    def heading(self, report: SalesReport) -> str:
+        """Return the report's period, and what it is narrowed to."""
+        return " · ".join([self.period(report.selection), *report.scope])
 
-    def note(self, review: SalesReport) -> str:
-        samples = _("{count} of these labels are made-up samples.", count=self.cell(review.samples.labels))
-        return " ".join(map(self.translate, [NO_PAYMENT, *[samples] * bool(review.samples.labels)]))
+    def title(self, report: SalesReport) -> str:
+        """Return the heading with the shop's name before it, for a report that is read elsewhere."""
+        return f"{self.localizer.settings.store.name}: {self.heading(report)}"
 
-    def cell(self, value: Cell) -> str:
+    def note(self, report: SalesReport) -> str:
+        """Return the caveats that go with every report."""
+        sentences = [_("A printed label is not a payment. Takings are the sum of the labels.")]
+        if count := report.samples.labels:
+            samples = ngettext(
+                "{number} of these labels is a made-up sample.",
+                "{number} of these labels are made-up samples.",
+                count,
+                number=self.cell(count),
+            )
+            sentences.append(samples)
+        return " ".join(map(self.translate, sentences))
+
+    def cell(self, value: TableCell) -> str:
+        """Format a value by its type."""
+        if value is None:
+            return "–"
         if isinstance(value, date):
             return self.localizer.date(value)
         if isinstance(value, float):
-            return f"{self.localizer.number(round(Decimal(100 * value), 1))}%"
+            percent = round(Decimal(100 * value), 1)
+            return f"{self.localizer.number(percent)}%"
         if isinstance(value, int | Decimal):
             places = max(0, -int(Decimal(value).as_tuple().exponent))
-            return str(_pattern(places).apply(value, _locale(self.localizer.settings.store.locale)))
-        return "–" if value is None else self.translate(value)
+            return str(_number_pattern(places).apply(value, _parse_locale(self.localizer.settings.store.locale)))
+        return self.translate(value)
 
     def quantity(self, amount: Decimal, unit: str) -> str:
-        return (
-            self.translate(_("{count} pcs", count=self.cell(amount)))
-            if unit == "each"
-            else f"{self.cell(amount)} {unit}"
-        )
+        number = self.cell(amount)
+        if unit == PIECES:
+            return self.translate(ngettext("{number} pc", "{number} pcs", int(amount), number=number))
+        return f"{number} {unit}"
 
     def quantities(self, figures: Figures) -> str:
         return " · ".join(self.quantity(figures.quantities[unit], unit) for unit in units_of([figures]))
 
     def labels(self, figures: Figures) -> str:
-        return self.translate(
-            _("1 label") if figures.labels == 1 else _("{count} labels", count=self.cell(figures.labels))
-        )
+        number = self.cell(figures.labels)
+        return self.translate(ngettext("{number} label", "{number} labels", figures.labels, number=number))
 
     def camera(self, figures: Figures) -> str:
-        rates = {"top1": self.cell(figures.top1), "top4": self.cell(figures.top4)}
-        seconds = self.cell(figures.seconds_per_weighing)
-        return self.translate(_("First tile {top1} · four tiles {top4} · {seconds} s", seconds=seconds, **rates))
+        """Return how often the camera was right, and how long a weighing took."""
+        text = _(
+            "First tile {top1} · four tiles {top4} · {seconds} s",
+            top1=self.cell(figures.top1),
+            top4=self.cell(figures.top4),
+            seconds=self.cell(figures.seconds_per_weighing),
+        )
+        return self.translate(text)
 
     def change(self, now: Decimal | int, before: Decimal | int) -> str:
-        share = change_of(now, before)
-        return "" if share is None else ("+" if share >= 0 else "−") + self.cell(abs(share))
+        """Return the change from the period before as a signed percentage, or nothing if that had none."""
+        share = relative_change(now, before)
+        if share is None:
+            return ""
+        sign = "+" if share >= 0 else "−"
+        return sign + self.cell(abs(share))
 
 
-def change_of(now: Decimal | int, before: Decimal | int) -> float | None:
+def relative_change(now: Decimal | int, before: Decimal | int) -> float | None:
     return float(now / before - 1) if before else None
 
 
 @cache
-def _pattern(places: int) -> NumberPattern:
+def _number_pattern(places: int) -> NumberPattern:
     return parse_pattern(f"#,##{0:.{places}f}")
-
-
-_locale = cache(Locale.parse)

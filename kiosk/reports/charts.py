@@ -1,99 +1,131 @@
-"""A review's bar charts, as shares of their height, for the screen and the page to draw."""
+"""Lays out a sales report's bar charts, for the screen and the HTML page to draw. Heights run from 0 to 1."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 from math import ceil
+from typing import NamedTuple
 
 from kiosk.messages import _
 from kiosk.reports.captions import Captions
 from kiosk.reports.figures import Figures, SalesReport
-from kiosk.storage.ledger.selection import month_start
+from kiosk.storage.ledger.selection import count_months, month_start
 
-MOST_DAYS, MOST_MONTHS = 93, 48
-OPENING_HOURS = range(8, 21)  # the least that is shown
+MAX_DAY_BARS = 93
+MAX_MONTH_BARS = 48
+MAX_GRID_STEPS = 4
+ALWAYS_SHOWN_HOURS = range(8, 21)
 
 
 @dataclass(frozen=True)
 class Bar:
-    label: str
+    """One bar of a chart."""
+
+    label: str  # under it
     height: float
-    pale_height: float  # a paler bar
-    caption: str
+    pale_height: float  # of a paler bar behind it
+    caption: str  # shown when it is touched
 
 
 @dataclass(frozen=True)
 class Chart:
+    """A bar chart that is ready to draw."""
+
     title: str
     bars: Sequence[Bar]
-    gridlines: Sequence[tuple[float, str]]  # each one's height, and its figure
+    gridlines: Sequence[tuple[float, str]]  # the height and the label of each
 
-    def labelled_bars(self, most: int) -> range:
-        """The bars whose labels there is room for."""
-        return range(0, len(self.bars), max(1, ceil(len(self.bars) / max(1, most))))
-
-
-def takings_by_day(review: SalesReport, captions: Captions) -> Chart:
-    title, steps = _over_time(review, captions)
-    return _takings(title, steps, review, captions)
+    def labelled_bars(self, max_labels: int) -> range:
+        """Return the indexes of the bars to label, if there is room for only so many labels."""
+        stride = ceil(len(self.bars) / max(1, max_labels))
+        return range(0, len(self.bars), max(1, stride))
 
 
-def takings_by_hour(review: SalesReport, captions: Captions) -> Chart:
-    shown = [*review.hours, *OPENING_HOURS]
-    steps = [
-        (str(hour), f"{hour:02}:00", review.hours.get(hour, Figures())) for hour in range(min(shown), max(shown) + 1)
+class _Bucket(NamedTuple):
+    """The hour, day, month or year that one bar stands for."""
+
+    label: str
+    name: str
+    figures: Figures
+
+
+def takings_by_day(report: SalesReport, captions: Captions) -> Chart:
+    """Chart the takings by day or, over a long period, by month or year."""
+    title, buckets = _split_period(report, captions)
+    return _takings_chart(title, buckets, report, captions)
+
+
+def takings_by_hour(report: SalesReport, captions: Captions) -> Chart:
+    hours = [*report.hours, *ALWAYS_SHOWN_HOURS]
+    buckets = [
+        _Bucket(str(hour), f"{hour:02}:00", report.hours.get(hour, Figures()))
+        for hour in range(min(hours), max(hours) + 1)
     ]
-    return _takings(_("By hour"), steps, review, captions)
+    return _takings_chart(_("By hour"), buckets, report, captions)
 
 
-def camera_by_day(review: SalesReport, captions: Captions) -> Chart:
-    bars = [
-        Bar(label, each.top1 or 0, each.top4 or 0, f"{name}: {captions.camera(each)}")
-        for label, name, each in _over_time(review, captions)[1]
-    ]
+def camera_by_day(report: SalesReport, captions: Captions) -> Chart:
+    """Chart how often the camera's first tile, and any of its four, was chosen."""
+    _title, buckets = _split_period(report, captions)
+    bars = []
+    for label, name, figures in buckets:
+        caption = f"{name}: {captions.camera(figures)}"
+        bars.append(Bar(label, height=figures.top1 or 0, pale_height=figures.top4 or 0, caption=caption))
     title = _("First tile right (dark), and among the four (pale)")
-    return Chart(captions.translate(title), bars, [(share / 100, f"{share}%") for share in range(0, 101, 25)])
+    gridlines = [(percent / 100, f"{percent}%") for percent in range(0, 101, 25)]
+    return Chart(captions.translate(title), bars, gridlines)
 
 
-def _takings(title: str, steps: Sequence[tuple[str, str, Figures]], review: SalesReport, captions: Captions) -> Chart:
-    most = max([Decimal(1), *(each.total for _, _, each in steps)])
-    rounds = (Decimal(lead).scaleb(most.adjusted() - 1) for lead in (2, 5, 10, 20, 50))
-    step = next(each for each in rounds if most <= 4 * each)
-    top = step * (count := ceil(most / step))
-    bars = [
-        Bar(
-            label,
-            float(each.total / top),
-            0,
-            f"{name}: {captions.localizer.money(each.total)}, {captions.labels(each)}",
-        )
-        for label, name, each in steps
-    ]
-    lines = [(at / count, captions.cell((at * step).normalize())) for at in range(count + 1)]
-    return Chart(f"{captions.translate(title)}, {review.currency}", bars, lines)
+def _takings_chart(title: str, buckets: Sequence[_Bucket], report: SalesReport, captions: Captions) -> Chart:
+    highest = max([Decimal(1), *(bucket.figures.total for bucket in buckets)])
+    step = _grid_step(highest)
+    step_count = ceil(highest / step)
+    top = step * step_count
+
+    bars = []
+    for label, name, figures in buckets:
+        caption = f"{name}: {captions.localizer.money(figures.total)}, {captions.labels(figures)}"
+        bars.append(Bar(label, height=float(figures.total / top), pale_height=0, caption=caption))
+    gridlines = [(index / step_count, captions.cell((index * step).normalize())) for index in range(step_count + 1)]
+    return Chart(f"{captions.translate(title)}, {report.currency}", bars, gridlines)
 
 
-def _over_time(review: SalesReport, captions: Captions) -> tuple[str, list[tuple[str, str, Figures]]]:
-    """A title, and each step's short label, full name and figures. A long period goes by months or by years."""
-    ends = [*review.days, *filter(None, (review.selection.first, review.selection.last))]
-    if not ends:
+def _grid_step(highest: Decimal) -> Decimal:
+    """Return the smallest round step, of 1, 2 or 5 times a power of ten, that needs few enough gridlines."""
+    round_steps = [Decimal(digits).scaleb(highest.adjusted() - 1) for digits in (2, 5, 10, 20, 50)]
+    return next(step for step in round_steps if highest <= MAX_GRID_STEPS * step)
+
+
+def _split_period(report: SalesReport, captions: Captions) -> tuple[str, list[_Bucket]]:
+    """Split a report into days, months or years, by its length. Return a title that says which, and the buckets."""
+    known_days = [day for day in (*report.days, report.selection.first, report.selection.last) if day]
+    if not known_days:
         return _("By day"), []
-    first, last = min(ends), max(ends)
-    months = 12 * (last.year - first.year) + last.month - first.month + 1
-    if (days := (last - first).days + 1) <= MOST_DAYS:
-        every = map(date.fromordinal, range(first.toordinal(), first.toordinal() + days))
-        return _("By day"), [(str(day.day), captions.cell(day), review.days.get(day, Figures())) for day in every]
-    if months <= MOST_MONTHS:
-        names = [f"{month_start(first, later):%Y-%m}" for later in range(months)]
-        return _("By month"), _gathered(review, names, lambda day: f"{day:%Y-%m}")
-    years = range(min(review.days, default=first).year, max(review.days, default=first).year + 1)
-    return _("By year"), _gathered(review, list(map(str, years)), lambda day: str(day.year))
+    first = min(known_days)
+    last = max(known_days)
+
+    day_count = (last - first).days + 1
+    if day_count <= MAX_DAY_BARS:
+        days = [first + timedelta(days=offset) for offset in range(day_count)]
+        return _("By day"), [_Bucket(str(day.day), captions.cell(day), report.days.get(day, Figures())) for day in days]
+
+    month_count = count_months(first, last)
+    if month_count <= MAX_MONTH_BARS:
+        months = [month_start(first, offset) for offset in range(month_count)]
+        return _("By month"), _group_days(report, months, lambda day: f"{day:%Y-%m}")
+
+    # Only the years with sales, as a period may be given as all of history.
+    first_year = min(report.days, default=first).year
+    last_year = max(report.days, default=first).year
+    years = [date(year, 1, 1) for year in range(first_year, last_year + 1)]
+    return _("By year"), _group_days(report, years, lambda day: str(day.year))
 
 
-def _gathered(review: SalesReport, names: list[str], name_of: Callable[[date], str]) -> list[tuple[str, str, Figures]]:
-    steps: dict[str, Figures] = defaultdict(Figures)
-    for day, figures in review.days.items():
-        steps[name_of(day)].add(figures)
-    return [(name, name, steps[name]) for name in names]
+def _group_days(report: SalesReport, starts: list[date], name_of: Callable[[date], str]) -> list[_Bucket]:
+    """Return a bucket for each start, with the figures of all days that have its name."""
+    sums: dict[str, Figures] = defaultdict(Figures)
+    for day, figures in report.days.items():
+        sums[name_of(day)].add(figures)
+    return [_Bucket(name, name, sums[name]) for name in map(name_of, starts)]

@@ -1,32 +1,112 @@
-"""The figures of a selection of sales. Every view shows these, and adds up nothing of its own."""
+"""Adds up the figures of a selection of sales, from the ledger's tallies.
+
+Every view of sales shows a `SalesReport`, and adds up nothing of its own.
+"""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
-from typing import Any, TypeVar
+from operator import attrgetter
+from typing import Any, NamedTuple
 
+from kiosk.errors import UserError
 from kiosk.i18n import Localizer
-from kiosk.reports.source import SalesSource, ScaleInfo, scale_info
 from kiosk.selling.units import DISPLAY_DECIMALS
-from kiosk.storage.ledger.queries import Tallies, TallyRow
+from kiosk.storage.catalog import read_product_names, read_products
+from kiosk.storage.database import ReadableDatabase
+from kiosk.storage.ledger.queries import Tallies, TallyRow, read_tally_values
 from kiosk.storage.ledger.selection import COUNTED, Purpose, SaleStatus, Selection
+from kiosk.storage.store import Store
 
-UNITS = ("kg", "lb", "each")
-_ZEROS = {unit: Decimal(0).scaleb(-places) for unit, places in (*DISPLAY_DECIMALS.items(), ("each", 0))}
+PIECES = "each"  # as the ledger's unit
+UNITS = ("kg", "lb", PIECES)
+_ZERO_QUANTITIES = {unit: Decimal(0).scaleb(-places) for unit, places in (*DISPLAY_DECIMALS.items(), (PIECES, 0))}
+_SHORT_ID_LENGTH = 8
+
+
+class ScaleInfo(NamedTuple):
+    """A scale's name and branch, as reports show them."""
+
+    name: str
+    branch: str
+
+
+def scale_info(scales: dict[str, ScaleInfo], scale_id: str) -> ScaleInfo:
+    """Look a scale up. An unknown one is named by its id: a clone's ledger begins with another scale's sales."""
+    return scales.get(scale_id) or ScaleInfo(scale_id[:_SHORT_ID_LENGTH], "")
+
+
+class SalesSource:
+    """The sales that a report is about: here a store's own. An office uses the subclass in hub/sales_source.py."""
+
+    is_chain_wide = False
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.database: ReadableDatabase = store.database  # the one that holds the sales
+
+    def read_scales(self) -> dict[str, ScaleInfo]:
+        """Return the scales whose sales these are, by their id."""
+        store = self.store
+        if store.scale_name:  # it has joined a hub
+            return {store.scale_id: ScaleInfo(store.scale_name, branch=store.id)}
+        shop_name = store.settings.store.name
+        return {store.scale_id: ScaleInfo(shop_name, branch=shop_name)}
+
+    def product_names(self) -> dict[str, tuple[str, str]]:
+        """Return each product's name and second name, by its code."""
+        return read_product_names(self.store)
+
+    def categories(self) -> list[str]:
+        """Return the categories in which something was sold."""
+        return read_tally_values(self.database, "category")
+
+    def find_product_code(self, wanted: str) -> str:
+        """Return the code of the product with this code or name."""
+        from kiosk.catalog.lookup import ProductIndex
+
+        if wanted in self.product_names():
+            return wanted
+        return ProductIndex(read_products(self.store)).find(wanted).code
+
+    def find_scales(self, wanted: str) -> tuple[str, ...]:
+        """Return the id of the scale with this name or id, or the ids of all scales of this branch."""
+        found = []
+        names = set()
+        for scale_id, scale in self.read_scales().items():
+            names.update(scale)
+            if wanted.casefold() in (scale_id.casefold(), scale.name.casefold(), scale.branch.casefold()):
+                found.append(scale_id)
+        if not found:
+            raise UserError(f'There is no scale or branch "{wanted}". There is: {", ".join(sorted(names))}.')
+        return tuple(found)
+
+    def find_category(self, wanted: str) -> str:
+        """Return the category with this name, in any case."""
+        categories = self.categories()
+        if wanted in categories:
+            return wanted
+        for category in categories:
+            if category.casefold() == wanted.casefold():
+                return category
+        names = ", ".join(filter(None, categories)) or "none"
+        raise UserError(f'Nothing was sold in a category "{wanted}". There is: {names}.')
 
 
 @dataclass
 class Figures:
+    """The sums over some labels."""
+
     labels: int = 0
     total: Decimal = Decimal(0)
-    at_stake: Decimal = Decimal(0)
+    at_stake: Decimal = Decimal(0)  # what the shop may have lost on flagged sales
     seen: int = 0  # labels whose goods the camera saw
-    top1_hits: int = 0  # of those, with its first tile chosen
-    top4_hits: int = 0  # or any of its four
-    timed: int = 0
-    seconds: Decimal = Decimal(0)
+    top1_hits: int = 0  # those of them for which the first tile was chosen
+    top4_hits: int = 0  # or any of the four
+    timed: int = 0  # labels whose weighing was timed
+    seconds: Decimal = Decimal(0)  # that those took in all
     quantities: dict[str, Decimal] = field(default_factory=dict)  # by unit, as they cannot be added together
 
     def add(self, other: "Figures") -> None:
@@ -56,13 +136,17 @@ class Figures:
 
 @dataclass(frozen=True)
 class ReportLine:
-    key: str
+    """The figures of one product, category or scale."""
+
+    key: str  # its code, name or id
     name: str
     figures: Figures
 
 
 @dataclass(frozen=True)
 class SalesSummary:
+    """The figures of some sales by what became of their labels, and by product."""
+
     counted: Figures  # printed, or not known to have failed; less voids
     unknown: Figures  # part of those counted
     failed: Figures
@@ -72,8 +156,10 @@ class SalesSummary:
 
 @dataclass(frozen=True)
 class SalesReport(SalesSummary):
+    """All figures of a selection. The inherited ones are those of shoppers' sales."""
+
     selection: Selection
-    scope: list[str]  # the names of what it is narrowed to
+    scope: list[str]  # the names of the scales, category and product that it is narrowed to
     currency: str
     before: Figures | None  # of the period before, where the period has both ends
     flagged: Figures
@@ -87,112 +173,142 @@ class SalesReport(SalesSummary):
 
 
 def display_quantity(quantity: Decimal, unit: str) -> Decimal:
-    """With the scale's usual decimals, or more where it has more."""
-    return quantity.normalize() + _ZEROS[unit]
+    """Return a quantity with the scale's usual decimals, or more where it has more."""
+    return quantity.normalize() + _ZERO_QUANTITIES[unit]
 
 
-def units_of(figures: Iterable[Figures | None]) -> list[str]:
-    used = {unit for each in figures if each for unit in each.quantities}
+def units_of(all_figures: Iterable[Figures]) -> list[str]:
+    """Return the units that occur in any of these figures, in the order of `UNITS`."""
+    used: set[str] = set()
+    for figures in all_figures:
+        used.update(figures.quantities)
     return [unit for unit in UNITS if unit in used]
 
 
-# JOINED from kiosk/reports/review.py:
-# Adds a selection's figures up from the tallies.
-
-
-Key = TypeVar("Key", bound=Hashable)
-Part = tuple[TallyRow, Figures]
-
-
-def build_report(books: SalesSource, selection: Selection, localizer: Localizer | None = None) -> SalesReport:
-    """`wording` chooses between products' two names."""
-    places = books.read_scales()
-    with books.database.read() as connection:
-        return build_report_from(Tallies(connection), books, places, selection, localizer)
+def build_report(source: SalesSource, selection: Selection, localizer: Localizer | None = None) -> SalesReport:
+    """Add up a selection of sales. `localizer` chooses between each product's two names."""
+    scales = source.read_scales()
+    with source.database.read() as connection:
+        return build_report_from(Tallies(connection), source, scales, selection, localizer)
 
 
 def build_report_from(
     tallies: Tallies,
-    books: SalesSource,
-    places: dict[str, ScaleInfo],
+    source: SalesSource,
+    scales: dict[str, ScaleInfo],
     selection: Selection,
     localizer: Localizer | None,
 ) -> SalesReport:
-    by_product = tallies.sum_all(selection, "product", "category", "unit", "purpose", "status", "flag")
-    by_day = tallies.sum_counted(selection, "day", "scale", "unit")
-    by_hour = tallies.sum_counted(selection, "hour")
-    before = tallies.sum_counted(earlier, "unit") if (earlier := selection.shift(-1)) else None
-    is_second = localizer and localizer.prefers_second_name
-    names = {code: (is_second and second) or name for code, (name, second) in books.product_names().items()}
+    """Do as `build_report`, within a snapshot that the caller holds."""
+    names = _display_names(source, localizer)
+    as_money = source.store.settings.rules.as_money
 
-    adder = _Adder(books.store.settings.rules.as_money, names)
-    everything, days = adder.parts(by_product), adder.parts(by_day)
-    sold = [part for part in everything if part[0].purpose != Purpose.PREPACK]
-    counted = [part for part in sold if part[0].status in COUNTED]
-    flagged = [part for part in sold if part[0].flag]
+    def to_parts(rows: Iterable[TallyRow]) -> list[_Part]:
+        return [_Part(row, _to_figures(row, as_money)) for row in rows]
+
+    all_sales = to_parts(tallies.sum_all(selection, "product", "category", "unit", "purpose", "status", "flag"))
+    prepacks = [part for part in all_sales if part.row.purpose == Purpose.PREPACK]
+    sold = [part for part in all_sales if part.row.purpose != Purpose.PREPACK]
+    counted = [part for part in sold if part.row.status in COUNTED]
+    flagged = [part for part in sold if part.row.flag]
+    samples = [part for part in counted if part.row.purpose == Purpose.SAMPLE]
+    by_day = to_parts(tallies.sum_counted(selection, "day", "scale", "unit"))
+    by_hour = sorted(tallies.sum_counted(selection, "hour"))
+
+    zero = as_money(Decimal(0))
+    before = None
+    if earlier := selection.shift(-1):
+        before = _sum(to_parts(tallies.sum_counted(earlier, "unit")), zero)
+    category_lines = [ReportLine(name, name, figures) for name, figures in _group(counted, "category").items()]
+    scale_lines = [
+        ReportLine(scale_id, scale_info(scales, scale_id).name, figures)
+        for scale_id, figures in _group(by_day, "scale").items()
+    ]
     return SalesReport(
-        **vars(adder.summary(sold)),
+        **vars(_summarise(sold, names, zero)),
         selection=selection,
-        scope=_scope(selection, places, names),
-        currency=books.store.settings.store.currency,
-        before=None if before is None else adder.total(adder.parts(before)),
-        flagged=adder.total(flagged),
-        flags=adder.grouped(flagged, lambda row: row.flag),
-        samples=adder.total(part for part in counted if part[0].purpose == Purpose.SAMPLE),
-        prepacks=adder.summary([part for part in everything if part[0].purpose == Purpose.PREPACK]),
-        categories=_ranked(
-            ReportLine(key, key, each) for key, each in adder.grouped(counted, lambda r: r.category).items()
-        ),
-        scales=_ranked(
-            ReportLine(key, scale_info(places, key).name, each)
-            for key, each in adder.grouped(days, lambda r: r.scale).items()
-        ),
-        days=adder.grouped(days, lambda row: row.day),
-        hours={row.hour: Figures(row.labels, adder.as_money(row.total)) for row in sorted(by_hour)},
+        scope=_describe_scope(selection, scales, names),
+        currency=source.store.settings.store.currency,
+        before=before,
+        flagged=_sum(flagged, zero),
+        flags=_group(flagged, "flag"),
+        samples=_sum(samples, zero),
+        prepacks=_summarise(prepacks, names, zero),
+        categories=_sort_by_takings(category_lines),
+        scales=_sort_by_takings(scale_lines),
+        days=_group(by_day, "day"),
+        hours={row.hour: Figures(row.labels, as_money(row.total)) for row in by_hour},
     )
 
 
-class _Adder:
-    def __init__(self, as_money: Callable[[Decimal], Decimal], names: dict[str, str]) -> None:
-        self.as_money, self._names = as_money, names
+class _Part(NamedTuple):
+    """A row of the tallies, with its sums as figures."""
 
-    def parts(self, rows: Iterable[TallyRow]) -> list[Part]:
-        def figures(row: TallyRow) -> Figures:
-            money = self.as_money(row.total), self.as_money(row.at_stake)
-            quantities = {row.unit: display_quantity(row.quantity, row.unit)}
-            return Figures(row.labels, *money, row.looked, row.first, row.among, row.timed, row.seconds, quantities)
-
-        return [(row, figures(row)) for row in rows]
-
-    def total(self, parts: Iterable[Part]) -> Figures:
-        total = Figures(0, self.as_money(Decimal(0)), self.as_money(Decimal(0)))
-        for _, figures in parts:
-            total.add(figures)
-        return total
-
-    def grouped(self, parts: Iterable[Part], key_of: Callable[[TallyRow], Key]) -> dict[Key, Figures]:
-        groups: dict[Any, Figures] = defaultdict(Figures)
-        for row, figures in parts:
-            groups[key_of(row)].add(figures)
-        return dict(sorted(groups.items()))
-
-    def summary(self, parts: list[Part]) -> SalesSummary:
-        counted = [part for part in parts if part[0].status in COUNTED]
-        products = self.grouped(counted, lambda row: (row.product, row.unit))
-        unknown, failed, voided = (
-            self.total(part for part in parts if part[0].status == status)
-            for status in (SaleStatus.UNKNOWN, SaleStatus.FAILED, SaleStatus.VOIDED)
-        )
-        lines = _ranked(ReportLine(code, self._names.get(code, code), each) for (code, _), each in products.items())
-        return SalesSummary(self.total(counted), unknown, failed, voided, lines)
+    row: TallyRow
+    figures: Figures
 
 
-def _ranked(lines: Iterable[ReportLine]) -> list[ReportLine]:
+def _to_figures(row: TallyRow, as_money: Callable[[Decimal], Decimal]) -> Figures:
+    return Figures(
+        labels=row.labels,
+        total=as_money(row.total),
+        at_stake=as_money(row.at_stake),
+        seen=row.looked,
+        top1_hits=row.first,
+        top4_hits=row.among,
+        timed=row.timed,
+        seconds=row.seconds,
+        quantities={row.unit: display_quantity(row.quantity, row.unit)},
+    )
+
+
+def _sum(parts: Iterable[_Part], zero: Decimal) -> Figures:
+    """Add figures up. `zero` has the currency's decimals, which an empty sum must show too."""
+    total = Figures(total=zero, at_stake=zero)
+    for part in parts:
+        total.add(part.figures)
+    return total
+
+
+def _group(parts: Iterable[_Part], *columns: str) -> dict[Any, Figures]:
+    """Add figures up by the value of one column, or by a tuple of several. The keys are sorted."""
+    key_of = attrgetter(*columns)
+    groups: dict[Any, Figures] = defaultdict(Figures)
+    for part in parts:
+        groups[key_of(part.row)].add(part.figures)
+    return dict(sorted(groups.items()))
+
+
+def _summarise(parts: list[_Part], names: dict[str, str], zero: Decimal) -> SalesSummary:
+    def sum_status(status: SaleStatus) -> Figures:
+        return _sum((part for part in parts if part.row.status == status), zero)
+
+    counted = [part for part in parts if part.row.status in COUNTED]
+    by_product = _group(counted, "product", "unit")
+    lines = [ReportLine(code, names.get(code, code), figures) for (code, _unit), figures in by_product.items()]
+    return SalesSummary(
+        counted=_sum(counted, zero),
+        unknown=sum_status(SaleStatus.UNKNOWN),
+        failed=sum_status(SaleStatus.FAILED),
+        voided=sum_status(SaleStatus.VOIDED),
+        products=_sort_by_takings(lines),
+    )
+
+
+def _sort_by_takings(lines: Iterable[ReportLine]) -> list[ReportLine]:
     return sorted(lines, key=lambda line: -line.figures.total)
 
 
-def _scope(selection: Selection, places: dict[str, ScaleInfo], names: dict[str, str]) -> list[str]:
-    chosen = [scale_info(places, each) for each in selection.scales or ()]
-    where = sorted({each.branch if len(chosen) > 1 else each.name for each in chosen})
-    product = selection.product and names.get(selection.product, selection.product)
-    return list(filter(None, (*where, selection.category, product)))
+def _display_names(source: SalesSource, localizer: Localizer | None) -> dict[str, str]:
+    prefers_second = localizer is not None and localizer.prefers_second_name
+    return {code: second if prefers_second and second else name for code, (name, second) in source.product_names().items()}
+
+
+def _describe_scope(selection: Selection, scales: dict[str, ScaleInfo], names: dict[str, str]) -> list[str]:
+    chosen = [scale_info(scales, scale_id) for scale_id in selection.scales or ()]
+    scope = [chosen[0].name] if len(chosen) == 1 else sorted({scale.branch for scale in chosen})
+    if selection.category:
+        scope.append(selection.category)
+    if selection.product:
+        scope.append(names.get(selection.product, selection.product))
+    return [name for name in scope if name]

@@ -1,20 +1,31 @@
-"""One row a sale, for a spreadsheet. Summing a column of it gives the report's figure."""
+"""Saves a selection of sales as CSV (a row for each sale), HTML (the report) or xlsx (both).
+
+Summing a column of the rows gives the report's figure.
+"""
 
 import csv
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from datetime import date, time
 from decimal import Decimal
+from enum import Enum, auto
 from pathlib import Path
+from typing import NamedTuple
 
 from kiosk.errors import UserError
-from kiosk.files import is_sales_page, is_sales_sheet, save_user_file
+from kiosk.files import is_sales_page, is_sales_sheet
 from kiosk.i18n import Localizer
-from kiosk.messages import _
+from kiosk.messages import _, ngettext
 from kiosk.reports import tables
 from kiosk.reports.captions import Captions
-from kiosk.reports.figures import SalesReport, build_report_from, display_quantity
-from kiosk.reports.source import SalesSource, ScaleInfo, scale_info
+from kiosk.reports.figures import (
+    PIECES,
+    SalesReport,
+    SalesSource,
+    ScaleInfo,
+    build_report_from,
+    display_quantity,
+    scale_info,
+)
 from kiosk.settings.schema import Settings
 from kiosk.spreadsheets import (
     MAX_SHEET_ROWS,
@@ -29,182 +40,247 @@ from kiosk.spreadsheets import (
 from kiosk.storage.ledger.hash_chain import select_head
 from kiosk.storage.ledger.queries import ListedSale, Tallies, read_sales
 from kiosk.storage.ledger.selection import SaleFilter, Selection
+from kiosk.storage.user_files import save_user_file
 
-Value = str | int | float | Decimal | date | time | None
+SUFFIXES = (".xlsx", ".csv", ".html", ".htm")
 
-# Each column's name in a CSV file, its type, and its title and width in a workbook.
-COLUMNS: tuple[tuple[str, type, str, int], ...] = (
-    ("day", date, _("Day"), 11),
-    ("time", time, _("Time"), 9),
-    ("scale", str, _("Scale"), 16),
-    ("branch", str, _("Branch"), 16),
-    ("code", str, _("Code"), 8),
-    ("name", str, _("Product"), 28),
-    ("category", str, _("Category"), 14),
-    ("status", str, _("Label"), 9),
-    ("purpose", str, _("Purpose"), 9),
-    ("total", Decimal, _("Takings"), 10),
-    ("currency", str, _("Currency"), 9),
-    ("kg", Decimal, "kg", 9),
-    ("lb", Decimal, "lb", 7),
-    ("pieces", Decimal, _("Pieces"), 8),
-    ("not_counted", Decimal, _("Not counted"), 12),
-    ("on_label", str, _("On the label"), 12),
-    ("price", Decimal, _("Price"), 9),
-    ("per", str, _("Per"), 6),
-    ("usual_price", Decimal, _("Usual price"), 11),
-    ("tare", Decimal, _("Tare"), 8),
-    ("barcode", str, _("Barcode"), 16),
-    ("flag", str, _("Flagged"), 15),
-    ("at_stake", Decimal, _("At stake"), 9),
-    ("offered", str, _("The camera offered"), 26),
-    ("seconds", float, _("Seconds"), 9),
-    ("utc_offset", str, "UTC", 11),
-    ("id", str, "ID", 38),
+# Widths in a workbook, in characters.
+_OVERVIEW_WIDTHS = (48, 24, 24, 24)
+_CODE_WIDTH = 11
+_NAME_WIDTH = 30
+_FIGURE_WIDTH = 16
+_SHARE_FORMAT = "0.0%"
+
+_SaleRow = tuple[CellValue, ...]
+
+
+class _CsvType(Enum):
+    """How a column is adapted for a spreadsheet that opens the CSV file."""
+
+    TEXT = auto()  # must not be taken for a number or a formula
+    NUMBER = auto()  # gets the locale's decimal mark
+    AS_IS = auto()
+
+
+class _Column(NamedTuple):
+    csv_name: str
+    csv_type: _CsvType
+    title: str  # in a workbook
+    width: int
+
+
+# `files.is_sales_sheet` recognises an export by the first six names and the last two titles.
+_COLUMNS = (
+    _Column("day", _CsvType.AS_IS, _("Day"), 11),
+    _Column("time", _CsvType.AS_IS, _("Time"), 9),
+    _Column("scale", _CsvType.TEXT, _("Scale"), 16),
+    _Column("branch", _CsvType.TEXT, _("Branch"), 16),
+    _Column("code", _CsvType.TEXT, _("Code"), 8),
+    _Column("name", _CsvType.TEXT, _("Product"), 28),
+    _Column("category", _CsvType.TEXT, _("Category"), 14),
+    _Column("status", _CsvType.TEXT, _("Label"), 9),
+    _Column("purpose", _CsvType.TEXT, _("Purpose"), 9),
+    _Column("total", _CsvType.NUMBER, _("Takings"), 10),
+    _Column("currency", _CsvType.TEXT, _("Currency"), 9),
+    _Column("kg", _CsvType.NUMBER, "kg", 9),
+    _Column("lb", _CsvType.NUMBER, "lb", 7),
+    _Column("pieces", _CsvType.NUMBER, _("Pieces"), 8),
+    _Column("not_counted", _CsvType.NUMBER, _("Not counted"), 12),
+    _Column("on_label", _CsvType.AS_IS, _("On the label"), 12),
+    _Column("price", _CsvType.NUMBER, _("Price"), 9),
+    _Column("per", _CsvType.AS_IS, _("Per"), 6),
+    _Column("usual_price", _CsvType.NUMBER, _("Usual price"), 11),
+    _Column("tare", _CsvType.NUMBER, _("Tare"), 8),
+    _Column("barcode", _CsvType.TEXT, _("Barcode"), 16),
+    _Column("flag", _CsvType.TEXT, _("Flagged"), 15),
+    _Column("at_stake", _CsvType.NUMBER, _("At stake"), 9),
+    _Column("offered", _CsvType.TEXT, _("The camera offered"), 26),
+    _Column("seconds", _CsvType.NUMBER, _("Seconds"), 9),
+    _Column("utc_offset", _CsvType.TEXT, "UTC", 11),
+    _Column("id", _CsvType.AS_IS, "ID", 38),
 )
 
 
-def sale_rows(
-    sales: Iterable[ListedSale], settings: Settings, places: dict[str, ScaleInfo]
-) -> Iterator[tuple[Value, ...]]:
-    coin, currency = settings.rules.as_money(Decimal(0)), settings.store.currency
+def export_sales(
+    source: SalesSource, selection: Selection, localizer: Localizer, file: Path, is_plain: bool = False
+) -> SalesReport:
+    """Save sales in the format that the file's name asks for, and return their report.
+
+    A CSV file that `is_plain` is for programs, and has every value as it is.
+    """
+    suffix = file.suffix.lower()
+    if suffix not in SUFFIXES:
+        raise UserError(_("{path} must end in .csv, .xlsx or .html.", path=file))
+    scales = source.read_scales()
+    captions = Captions(localizer)
+    settings = source.store.settings
+
+    # One snapshot, so that figures and rows agree while selling goes on.
+    with source.database.read() as connection, closing(read_sales(connection, selection)) as sales:
+        report = build_report_from(Tallies(connection), source, scales, selection, localizer)
+        rows = _to_rows(_check_total(sales, report), settings, scales)
+        if suffix == ".csv":
+            with save_user_file(file, is_sales_sheet) as draft:
+                _write_csv(draft, rows, locale=None if is_plain else settings.store.locale)
+        elif suffix == ".xlsx":
+            _check_fits_on_sheet(report)
+            with save_user_file(file, is_sales_sheet) as draft:
+                draft.write_bytes(render_xlsx(_to_sheets(report, captions, rows)))
+        else:
+            from kiosk.reports.html_report import render_sales_page  # late, as Jinja is slow to import
+
+            head = None if source.is_chain_wide else select_head(connection)
+            with closing(read_sales(connection, selection, SaleFilter.FLAGGED, newest_first=True)) as flagged:
+                page = render_sales_page(report, captions, flagged, scales, head)
+            with save_user_file(file, is_sales_page) as draft:
+                draft.write_text(page, "utf-8")
+    return report
+
+
+def _check_total(sales: Iterable[ListedSale], report: SalesReport) -> Iterator[ListedSale]:
+    """Pass the sales through, and raise UserError at the end unless they add up to the report's takings."""
+    total = Decimal(0)
     for sale in sales:
-        details, unit, counts = sale.details, sale.unit, sale.counts
-        total, quantity = sale.total.quantize(coin), display_quantity(sale.quantity, unit)
-        usual, tare = details.get("usual_price"), details["tare"]
+        if sale.counts:
+            total += sale.total
+        yield sale
+    if total != report.counted.total:
+        raise UserError(_("The sales do not add up to their totals. Check the ledger, as with `sales verify`."))
+
+
+def _to_rows(sales: Iterable[ListedSale], settings: Settings, scales: dict[str, ScaleInfo]) -> Iterator[_SaleRow]:
+    """Yield each sale's values, in the order of `_COLUMNS`."""
+    zero = settings.rules.as_money(Decimal(0))  # it has the currency's decimals
+    for sale in sales:
+        details = sale.details
+        scale = scale_info(scales, sale.scale)
+        total = sale.total.quantize(zero)
+        quantity = display_quantity(sale.quantity, sale.unit)
+        is_counted = sale.counts
+        counted_unit = sale.unit if is_counted else None
         yield (
             sale.day,
             sale.time.time().replace(microsecond=0),
-            *scale_info(places, sale.scale),
+            scale.name,
+            scale.branch,
             sale.product,
             details["name"],
             details.get("category"),
             sale.status,
             sale.purpose,
-            total if counts else None,
-            currency,
-            quantity if counts and unit == "kg" else None,
-            quantity if counts and unit == "lb" else None,
-            quantity if counts and unit == "each" else None,
-            None if counts else total,
-            f"{quantity} {unit}",
+            total if is_counted else None,
+            settings.store.currency,
+            quantity if counted_unit == "kg" else None,
+            quantity if counted_unit == "lb" else None,
+            quantity if counted_unit == PIECES else None,
+            None if is_counted else total,
+            f"{quantity} {sale.unit}",
             Decimal(details["price"]),
             details["per"],
-            usual and Decimal(usual),
-            tare and Decimal(tare),
+            _optional_decimal(details.get("usual_price")),
+            _optional_decimal(details["tare"]),
             details["barcode"],
             sale.flag,
-            sale.at_stake.quantize(coin) if sale.flag else None,
-            " ".join([code for code, _ in details["offered"]]),
+            sale.at_stake.quantize(zero) if sale.flag else None,
+            " ".join([code for code, _probability in details["offered"]]),
             details["seconds"],
             sale.time.tzname(),
             sale.id,
         )
 
 
-# JOINED from kiosk/reports/sales_csv.py:
-# Sales as CSV, row by row.
+def _optional_decimal(text: str | None) -> Decimal | None:
+    return Decimal(text) if text else None
 
 
-_TEXTS = [at for at, (name, kind, _, _) in enumerate(COLUMNS) if kind is str and name not in ("id", "on_label", "per")]
-_NUMBERS = [at for at, (_, kind, _, _) in enumerate(COLUMNS) if kind in (Decimal, float)]
+# CSV
 
 
-def write_csv(file: Path, rows: Iterable[tuple[Value, ...]], locale: str | None) -> None:
-    """For the spreadsheet of a shop in that locale; without one, for programs, with every value as it is."""
+def _write_csv(file: Path, rows: Iterable[_SaleRow], locale: str | None) -> None:
+    """Write rows for the spreadsheet of a shop in that locale or, without one, for programs."""
     with file.open("w", encoding="utf-8-sig" if locale else "utf-8", newline="") as text:
         writer = csv_writer(text, locale) if locale else csv.writer(text)
-        writer.writerow(name for name, *_ in COLUMNS)
-        writer.writerows(_for_spreadsheet(rows, has_decimal_comma(locale)) if locale else rows)
+        writer.writerow(column.csv_name for column in _COLUMNS)
+        writer.writerows(_adapt_for_spreadsheet(rows, locale) if locale else rows)
 
 
-def _for_spreadsheet(rows: Iterable[tuple[Value, ...]], decimal_comma: bool) -> Iterator[list[Value]]:
+def _adapt_for_spreadsheet(rows: Iterable[_SaleRow], locale: str) -> Iterator[list[CellValue]]:
+    text_indexes = _column_indexes(_CsvType.TEXT)
+    comma_indexes = _column_indexes(_CsvType.NUMBER) if has_decimal_comma(locale) else []
     for row in map(list, rows):
-        for at in _TEXTS:
-            if text := row[at]:
+        for index in text_indexes:
+            text = row[index]
+            if text and isinstance(text, str):
                 # Without the tab, which it does not show, a spreadsheet makes 101 of 00101, and 2.3E+12 of a barcode.
-                row[at] = f"\t{text}" if text[0].isdigit() else escape_formula(text)  # type: ignore[index, arg-type]
-        for at in _NUMBERS if decimal_comma else ():
-            if row[at] is not None:
-                row[at] = str(row[at]).replace(".", ",")
+                row[index] = f"\t{text}" if text[0].isdigit() else escape_formula(text)
+        for index in comma_indexes:
+            if row[index] is not None:
+                row[index] = str(row[index]).replace(".", ",")
         yield row
 
 
-# JOINED from kiosk/reports/sales_workbook.py:
-# A review and its sales as an xlsx workbook.
+def _column_indexes(csv_type: _CsvType) -> list[int]:
+    return [index for index, column in enumerate(_COLUMNS) if column.csv_type is csv_type]
 
 
-MOST_ROWS = MAX_SHEET_ROWS
+# xlsx
 
 
-def write_workbook(file: Path, review: SalesReport, captions: Captions, rows: Iterable[tuple[Value, ...]]) -> None:
-    said = captions.translate
-    sheets = [Sheet(said(_("Sales")), _overview_rows(review, captions), (48, 24, 24, 24), float_format="0.0%")]
-    for table in tables.breakdowns(review):
-        widths = [11 if title == "Code" else 30 if at < table.names else 16 for at, title in enumerate(table.header)]
-        header = [said(title) for title in table.header]
-        sheets.append(Sheet(said(table.title), _translate_rows(table, captions), widths, header, "0.0%"))
-    header = [said(column[2]) for column in COLUMNS]
-    sheets.append(Sheet(said(_("Each sale")), rows, [column[3] for column in COLUMNS], header))
-    file.write_bytes(render_xlsx(sheets))
+def _check_fits_on_sheet(report: SalesReport) -> None:
+    count = 0
+    for summary in report, report.prepacks:
+        count += summary.counted.labels + summary.failed.labels + summary.voided.labels
+    if count > MAX_SHEET_ROWS:
+        raise UserError(
+            ngettext(
+                "{count:,} sale does not fit on a sheet. Choose fewer days, or CSV.",
+                "{count:,} sales do not fit on a sheet. Choose fewer days, or CSV.",
+                count,
+            )
+        )
 
 
-def _overview_rows(review: SalesReport, captions: Captions) -> Iterator[Sequence[CellValue] | Heading]:
-    yield Heading([f"{captions.localizer.settings.store.name}: {captions.heading(review)}"])
-    yield [captions.note(review)]
-    for table in tables.overview(review, captions), tables.apart(review):
+def _to_sheets(report: SalesReport, captions: Captions, rows: Iterable[_SaleRow]) -> Iterator[Sheet]:
+    """Yield the overview, a sheet for each breakdown, and last the list of sales."""
+    translate = captions.translate
+    yield Sheet(translate(_("Sales")), _overview_rows(report, captions), _OVERVIEW_WIDTHS, float_format=_SHARE_FORMAT)
+    for table in tables.breakdowns(report):
+        yield Sheet(
+            name=translate(table.title),
+            rows=_translate_rows(table, captions),
+            widths=_column_widths(table),
+            header=[translate(title) for title in table.header],
+            float_format=_SHARE_FORMAT,
+        )
+    yield Sheet(
+        name=translate(_("Each sale")),
+        rows=rows,
+        widths=[column.width for column in _COLUMNS],
+        header=[translate(column.title) for column in _COLUMNS],
+    )
+
+
+def _overview_rows(report: SalesReport, captions: Captions) -> Iterator[Sequence[CellValue] | Heading]:
+    yield Heading([captions.title(report)])
+    yield [captions.note(report)]
+    for table in tables.overview(report, captions), tables.special_cases(report):
         yield []
         yield Heading([captions.translate(title) for title in table.header])
         yield from _translate_rows(table, captions)
 
 
-def _translate_rows(table: tables.Table, captions: Captions) -> Iterator[list[CellValue]]:
+def _translate_rows(table: tables.ReportTable, captions: Captions) -> Iterator[list[CellValue]]:
     for row in table.rows:
         yield [captions.translate(value) if isinstance(value, str) else value for value in row]
 
 
-# JOINED from kiosk/reports/export.py:
-# Saves a selection of sales in the format that a file's name asks for.
-
-
-FORMATS = (".xlsx", ".csv", ".html", ".htm")
-
-
-def export_sales(
-    books: SalesSource, selection: Selection, localizer: Localizer, file: Path, is_plain: bool = False
-) -> SalesReport:
-    """Figures and rows are of one moment, so they agree while selling goes on."""
-    if (suffix := file.suffix.lower()) not in FORMATS:
-        raise UserError(_("{path} must end in .csv, .xlsx or .html.", path=file))
-    places, captions, settings = books.read_scales(), Captions(localizer), books.store.settings
-    with books.database.read() as connection, closing(read_sales(connection, selection)) as sales:
-        figures = build_report_from(Tallies(connection), books, places, selection, localizer)
-        rows = sale_rows(_agreeing(sales, figures), settings, places)
-        if suffix == ".csv":
-            with save_user_file(file, is_sales_sheet) as draft:
-                write_csv(draft, rows, None if is_plain else settings.store.locale)
-        elif suffix == ".xlsx":
-            parts = (part for each in (figures, figures.prepacks) for part in (each.counted, each.failed, each.voided))
-            if (count := sum(each.labels for each in parts)) > MOST_ROWS:
-                raise UserError(_("{count} sales do not fit on a sheet. Take fewer days, or CSV.", count=f"{count:,}"))
-            with save_user_file(file, is_sales_sheet) as draft:
-                write_workbook(draft, figures, captions, rows)
+def _column_widths(table: tables.ReportTable) -> list[int]:
+    widths = []
+    for index, title in enumerate(table.header):
+        if title == tables.CODE:
+            widths.append(_CODE_WIDTH)
+        elif index < table.name_columns:
+            widths.append(_NAME_WIDTH)
         else:
-            from kiosk.reports.html_report import sales_page
-
-            with closing(read_sales(connection, selection, SaleFilter.FLAGGED, newest_first=True)) as flagged:
-                head = None if books.hub else select_head(connection)
-                page = sales_page(figures, captions, flagged, places, head)
-            with save_user_file(file, is_sales_page) as draft:
-                draft.write_text(page, "utf-8")
-    return figures
-
-
-def _agreeing(sales: Iterable[ListedSale], figures: SalesReport) -> Iterator[ListedSale]:
-    total = Decimal(0)
-    for sale in sales:
-        if sale.counts:
-            total += sale.total
-        yield sale
-    if total != figures.counted.total:
-        raise UserError(_("The sales do not add up to their totals. Check the ledger, as with `sales verify`."))
+            widths.append(_FIGURE_WIDTH)
+    return widths

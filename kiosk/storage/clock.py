@@ -25,11 +25,12 @@ from enum import StrEnum
 from functools import cache
 from pathlib import Path
 
+from kiosk.storage.paths import StorePaths
 from models.files import atomic_write
 
 log = logging.getLogger(__name__)
 
-CLOCK_FILE = "clock.state"
+CLOCK_FILE = "clock.state"  # TODO: goes
 TOLERANCE = timedelta(minutes=2)  # for a step back by less, the store's time stands still until the PC catches up
 MAX_STEP = timedelta(minutes=5)  # forward, under a running process; enough to correct a drift
 MAX_GAP = timedelta(days=180)  # longer than a shop's holidays, and shorter than a wrong year
@@ -154,7 +155,7 @@ class Clock:
         last_edit: Callable[[datetime], datetime | None],
     ) -> None:
         """`last_entry` gives the number and time of the ledger's last entry; `last_edit` the last edit up to a time."""
-        self._file = folder / CLOCK_FILE
+        self._file = StorePaths(folder).clock_state
         self._last_entry = last_entry
         self._last_edit = last_edit
         self._lock = threading.Lock()
@@ -269,7 +270,7 @@ class Clock:
 
     def _take_saved_state(self, saved: ClockState, known_entry: int) -> None:
         if self._state and _has_newer_gap(saved, self._state):
-            self._saved = None  # a new process has taken for a gap what this one can measure, so this one saves anew
+            self._saved = None  # a new process has taken for a gap what this one can measure, so this one saves its own
             return
         self._state = saved
         self._known_entry = known_entry
