@@ -56,7 +56,9 @@ def _parse_day(text: str) -> date:
 
 
 FromOption = Annotated[date | None, typer.Option("--from", parser=_parse_day, metavar="DAY", help="The first day.")]
-ToOption = Annotated[date | None, typer.Option("--to", parser=_parse_day, metavar="DAY", help="The last day, included.")]
+ToOption = Annotated[
+    date | None, typer.Option("--to", parser=_parse_day, metavar="DAY", help="The last day, included.")
+]
 ScaleOption = Annotated[str | None, typer.Option(metavar="NAME", help="Only this scale, or this branch.")]
 ProductOption = Annotated[str | None, typer.Option(metavar="CODE", help="Only this product, by its code or name.")]
 CategoryOption = Annotated[str | None, typer.Option(metavar="NAME", help="Only this category.")]

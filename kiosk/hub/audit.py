@@ -58,7 +58,9 @@ def _add_hub_findings(result: AuditResult, store: Store, hub: "Hub") -> None:
         with hub.read() as connection:
             comparison = _compare_ledgers(connection, store)
     except HubError as error:
-        note = _("It was not compared with the hub, so entries cut from its end may not show. {cause}", cause=str(error))
+        note = _(
+            "It was not compared with the hub, so entries cut from its end may not show. {cause}", cause=str(error)
+        )
         result.notes.append(note)
         return
 

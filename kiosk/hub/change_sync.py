@@ -177,7 +177,7 @@ class ChangeSync:
                 has_more = do_batch()
 
     def _date_new_changes(self) -> bool:
-        """Check the changes made here, and date them by the hub's clock, after every change that this store had seen."""
+        """Check the changes made here, and date them by the hub's clock, after all that this store had seen."""
         query = sa.select(changes).where(
             changes.c.place.is_(None), changes.c.agreed.is_(None), changes.c.id > self._last_dated_id
         )

@@ -144,7 +144,9 @@ class PhotoSync:
 
     def _changed_keys(self, connection: sa.Connection, table: sa.Table) -> set[str]:
         is_new = changes.c.id > self._last_change_id
-        return set(connection.scalars(sa.select(changes.c.key).where(changes.c.subject == table.name, is_new, IS_SHARED)))
+        return set(
+            connection.scalars(sa.select(changes.c.key).where(changes.c.subject == table.name, is_new, IS_SHARED))
+        )
 
     def _transfer(self) -> bool:
         """Move pending files, the newest first. Return whether the time ran out."""

@@ -15,7 +15,6 @@ import sqlalchemy as sa
 
 from kiosk.catalog.cells import clean_text
 from kiosk.errors import UserError
-from kiosk.storage.user_files import refuse_store_path
 from kiosk.hub.admin import create_login, revoke_login
 from kiosk.hub.audit import clear_baseline
 from kiosk.hub.change_sync import SyncProblems, log_hub_changes, read_hub_changes
@@ -37,6 +36,7 @@ from kiosk.storage.ledger.queries import read_tally_values
 from kiosk.storage.photos import SHARED_SOURCES
 from kiosk.storage.schema import changes, examples, identity, markdowns, model_choices, prices, products
 from kiosk.storage.store import Store
+from kiosk.storage.user_files import refuse_store_path
 
 AUTHOR = "joining"  # in the change log
 LOG_BATCH_SIZE = 1000
@@ -307,7 +307,9 @@ def _keep_own_prices(
     connection: sa.Connection, store: Store, before: dict[int, Product], after: dict[int, Product]
 ) -> None:
     """Save the store's earlier prices as its branch's own."""
-    repriced = [replace(after[number], price=own.price, per=own.per) for number, own in before.items() if number in after]
+    repriced = [
+        replace(after[number], price=own.price, per=own.per) for number, own in before.items() if number in after
+    ]
     save_products(store, connection, lambda _catalog: repriced, AUTHOR, branch=store.id)
 
 

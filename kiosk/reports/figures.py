@@ -74,7 +74,7 @@ class SalesSource:
     def find_scales(self, wanted: str) -> tuple[str, ...]:
         """Return the id of the scale with this name or id, or the ids of all scales of this branch."""
         found = []
-        names = set()
+        names: set[str] = set()
         for scale_id, scale in self.read_scales().items():
             names.update(scale)
             if wanted.casefold() in (scale_id.casefold(), scale.name.casefold(), scale.branch.casefold()):
@@ -177,10 +177,10 @@ def display_quantity(quantity: Decimal, unit: str) -> Decimal:
     return quantity.normalize() + _ZERO_QUANTITIES[unit]
 
 
-def units_of(all_figures: Iterable[Figures]) -> list[str]:
+def units_of(all_figures: Iterable[Figures | None]) -> list[str]:
     """Return the units that occur in any of these figures, in the order of `UNITS`."""
     used: set[str] = set()
-    for figures in all_figures:
+    for figures in filter(None, all_figures):
         used.update(figures.quantities)
     return [unit for unit in UNITS if unit in used]
 
@@ -301,7 +301,9 @@ def _sort_by_takings(lines: Iterable[ReportLine]) -> list[ReportLine]:
 
 def _display_names(source: SalesSource, localizer: Localizer | None) -> dict[str, str]:
     prefers_second = localizer is not None and localizer.prefers_second_name
-    return {code: second if prefers_second and second else name for code, (name, second) in source.product_names().items()}
+    return {
+        code: second if prefers_second and second else name for code, (name, second) in source.product_names().items()
+    }
 
 
 def _describe_scope(selection: Selection, scales: dict[str, ScaleInfo], names: dict[str, str]) -> list[str]:
