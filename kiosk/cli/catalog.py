@@ -101,7 +101,7 @@ def find_branch(store: "Store", name: str | None, to_edit: bool = False) -> str 
     if name is None or (store.settings.hub.url and name == store.id):
         return name
     from kiosk.hub import join
-    from kiosk.hub.monitor import HubMonitor
+    from kiosk.hub.members import HubMonitor
 
     with closing(open_hub(store)) as hub:
         monitor = HubMonitor(store, hub)

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from hardware.cameras.camera import Frame
 from kiosk.errors import UserError
+from kiosk.hub.sales_source import sales_source
 from kiosk.messages import _
-from kiosk.reports.source import SalesSource
 from kiosk.selling.events import Event
 from kiosk.selling.view import View
 from kiosk.settings.file import load_settings
@@ -28,7 +28,7 @@ from kiosk.storage.store import Store
 from models.recogniser import Recogniser
 
 if TYPE_CHECKING:  # a store without a hub does not load the hub's driver
-    from kiosk.hub.monitor import HubMonitor
+    from kiosk.hub.members import HubMonitor
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class StaffSession:
         self.person: Person | None = None
         self.photos = PhotoService(store, kiosk.recogniser if kiosk else lambda: None)
         self.training = TrainingService(store)
-        self.sales_source = SalesSource(store, hub_monitor.hub if hub_monitor else None)
+        self.sales_source = sales_source(store, hub_monitor.hub if hub_monitor else None)
         self._snapshot: CatalogSnapshot | None = None
         self._undo_steps: list[UndoStep] = []
 
@@ -133,11 +133,6 @@ class StaffSession:
     @property
     def settings(self) -> Settings:
         return self.store.settings
-
-    @property
-    def sees_chain_sales(self) -> bool:
-        """Whether this is an office, which shows the sales of the whole chain."""
-        return self.sales_source.hub is not None
 
     @property
     def snapshot(self) -> CatalogSnapshot:

@@ -10,7 +10,6 @@ from kiosk.screens.staff.common_pages import HALF_WIDTH, ListItem, ListPage
 from kiosk.screens.staff.login import PeoplePage
 from kiosk.screens.staff.manager.backups import open_backups
 from kiosk.screens.staff.manager.dashboard import open_dashboard
-from kiosk.screens.staff.manager.scales import ScalesPage
 from kiosk.screens.staff.markdowns import MarkdownsPage
 from kiosk.screens.staff.navigator import Navigator, StaffPage
 from kiosk.screens.staff.packing import PackingSetupPage
@@ -121,6 +120,8 @@ class HomePage(ListPage):
             on_tap=partial(open_dashboard, navigator),
         )
         if session.hub_monitor:
+            from kiosk.screens.staff.manager.scales import ScalesPage  # late, as it loads the hub's driver
+
             add(
                 Permission.MANAGE_SCALES,
                 tr("Scales"),

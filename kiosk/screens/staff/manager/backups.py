@@ -6,7 +6,7 @@ from pathlib import Path
 
 from kiosk.backup.audit import AuditResult, describe_break
 from kiosk.backup.nightly import BackupOverview, NightlyBackups
-from kiosk.hub.audit import audit
+from kiosk.hub.audit import audit_ledger
 from kiosk.messages import ngettext
 from kiosk.screens.application import ExitAction, exit_event_loop
 from kiosk.screens.staff.common_pages import ChoicePage, ListItem, ListPage, confirm
@@ -122,7 +122,9 @@ class BackupsPage(ListPage):
             self.navigator.show_message(tr("Restart the kiosk and this window to connect to the hub."))
 
     def _check_ledger(self) -> None:
-        self.navigator.run(Permission.MANAGE_BACKUPS, partial(audit, self.session.sales_source), self._show_audit)
+        monitor = self.session.hub_monitor
+        check = partial(audit_ledger, self.session.store, monitor.hub if monitor else None)
+        self.navigator.run(Permission.MANAGE_BACKUPS, check, self._show_audit)
 
     def _show_audit(self, result: AuditResult) -> None:
         localizer = self.localizer

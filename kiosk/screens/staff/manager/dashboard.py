@@ -87,7 +87,7 @@ class Dashboard(StaffPage):
         review = self.review
         earlier = review.selection.shift(-1)
         later = review.selection.shift(1)
-        self.title = tr("Sales of the chain") if self.session.sees_chain_sales else tr("Sales")
+        self.title = tr("Sales of the chain") if self.session.sales_source.is_chain_wide else tr("Sales")
         compared = tr("Compared with {period}.", period=captions.period(earlier)) if earlier else ""
         self.note = f"{captions.note(review)} {compared}"
         self.earlier.set(tr("Earlier"))

@@ -17,8 +17,7 @@ from PySide6.QtCore import QRect
 
 from kiosk.reports import charts
 from kiosk.reports.captions import Captions
-from kiosk.reports.figures import Figures, ReportLine, SalesReport
-from kiosk.reports.source import ScaleInfo
+from kiosk.reports.figures import Figures, ReportLine, SalesReport, ScaleInfo
 from kiosk.screens.staff.common_pages import ChoicePage, ListItem, ListPage
 from kiosk.screens.staff.manager.figures import ChartView
 from kiosk.screens.staff.navigator import Action, Navigator, StaffPage
@@ -108,7 +107,7 @@ def choose_scope(navigator: Navigator, selection: Selection, on_chosen: OnChosen
         ListItem(tr("A product"), on_tap=list_products, icon="tag"),
         ListItem(tr("A category"), on_tap=read_categories, icon="grid"),
     ]
-    if navigator.session.sees_chain_sales:
+    if navigator.session.sales_source.is_chain_wide:
         options.append(ListItem(tr("A scale or a branch"), on_tap=read_places, icon="scale"))
     navigator.open(ChoicePage(navigator, tr("Show sales of"), options))
 

@@ -69,7 +69,7 @@ class SaleListPage(ListPage):
     def _remarks(self, sale: ListedSale) -> list[str]:
         captions = Captions(self.localizer)
         remarks = [_format_time(sale, captions)]
-        if self.session.sees_chain_sales:
+        if self.session.sales_source.is_chain_wide:
             remarks.append(self._listing.scale_name(sale))
         remarks.append(_format_quantity(sale, captions))
         remarks += _status_marks(sale, captions)
@@ -114,7 +114,7 @@ class SalePage(ListPage):
         sale = self._sale
         self.title = _printed_name(sale, captions)
         self.note = " · ".join([_format_time(sale, captions), self._scale_name, *_status_marks(sale, captions)])
-        if self.session.sees_chain_sales:
+        if self.session.sales_source.is_chain_wide:
             self.no_photo.set(tr("Photos stay on the scale."))
         else:
             self.no_photo.set(tr("No photo was taken, or it has expired."))

@@ -2,9 +2,8 @@
 
 from decimal import Decimal
 from functools import partial
-from typing import TYPE_CHECKING
 
-from kiosk.reports.alert_text import describe_member
+from kiosk.hub.members import HubMonitor, Member, describe_member
 from kiosk.screens.staff.common_pages import ChoicePage, ListItem, ListPage
 from kiosk.screens.staff.editors import NumberEditor
 from kiosk.screens.staff.manager.dashboard import open_dashboard
@@ -21,17 +20,13 @@ from kiosk.staff.snapshot import CatalogSnapshot
 from kiosk.storage.catalog import drop_own_price
 from kiosk.storage.ledger.selection import Selection
 
-if TYPE_CHECKING:  # a store without a hub does not load the hub's driver
-    from kiosk.hub.members import Member
-    from kiosk.hub.monitor import HubMonitor
-
 
 class ScalesPage(ListPage):
     """Lists the hub's members, each with its last sync, its faults and its shoppers' calls."""
 
     idle_timeout = 600.0
 
-    def __init__(self, navigator: Navigator, monitor: "HubMonitor") -> None:
+    def __init__(self, navigator: Navigator, monitor: HubMonitor) -> None:
         super().__init__(navigator, row_height=84)
         self._monitor = monitor
         self._shown_members: list[Member] = []
@@ -48,7 +43,7 @@ class ScalesPage(ListPage):
     def poll(self) -> bool:
         return self._shown_members != self._monitor.members or self._shown_error != self._monitor.error
 
-    def _member_item(self, member: "Member") -> ListItem:
+    def _member_item(self, member: Member) -> ListItem:
         tr = self.localizer.tr
         problems = [self.localizer.translate(problem) for problem in describe_member(member)]
         health = " · ".join(problems) or tr("All is well")
@@ -62,13 +57,13 @@ class ScalesPage(ListPage):
             is_warning=bool(problems),
         )
 
-    def _show_member(self, member: "Member") -> None:
+    def _show_member(self, member: Member) -> None:
         navigator = self.navigator
         store = self.session.store
         tr = self.localizer.tr
-        problems = describe_member(member, True)
+        problems = describe_member(member, in_detail=True)
         options = [ListItem(self.localizer.translate(problem), icon="warning", is_warning=True) for problem in problems]
-        has_its_sales = self.session.sees_chain_sales or member.id == store.scale_id
+        has_its_sales = self.session.sales_source.is_chain_wide or member.id == store.scale_id
         if has_its_sales and not member.is_office:
             today = Selection(store.today(), store.today(), scales=(member.id,))
             options.append(ListItem(tr("Sales"), on_tap=partial(open_dashboard, navigator, today), icon="chart"))
@@ -84,7 +79,7 @@ class ScalesPage(ListPage):
 class BranchPricesPage(ListPage):
     """Lists the products for which a branch has a price of its own."""
 
-    def __init__(self, navigator: Navigator, monitor: "HubMonitor", branch: str) -> None:
+    def __init__(self, navigator: Navigator, monitor: HubMonitor, branch: str) -> None:
         super().__init__(navigator)
         self._monitor = monitor
         self._branch = branch
@@ -117,7 +112,7 @@ class BranchPricesPage(ListPage):
 class BranchPriceEditor(NumberEditor):
     """Asks for a branch's price of one product. It saves nothing if the product's unit changes meanwhile."""
 
-    def __init__(self, navigator: Navigator, monitor: "HubMonitor", branch: str, code: str) -> None:
+    def __init__(self, navigator: Navigator, monitor: HubMonitor, branch: str, code: str) -> None:
         super().__init__(navigator, title="", parse=self._parse_price, on_done=self._save)
         self._monitor = monitor
         self._branch = branch
