@@ -25,11 +25,11 @@ from hardware.printers.printer import PrinterLanguage
 from hardware.scales.protocol import ScaleCommand, ScaleProtocol
 from hardware.scales.reading import Flag, Reading, status_only
 
-INTERVAL_GRAMS = 2
+INTERVAL_GRAMS = 2  # the step of the scale's display
 MAX_SHOWN_GRAMS = 15_000 + 9 * INTERVAL_GRAMS  # a trade scale shows up to nine intervals over its capacity
 ZERO_RANGE_GRAMS = 300
 
-# In seconds.
+# For the cable, in seconds.
 EXCHANGE_INTERVAL = 0.01
 ACCEPT_INTERVAL = 0.1
 

@@ -33,7 +33,7 @@ PROTOCOLS = {
 READING_TIMEOUT = 1.0
 NETWORK_TIMEOUT = 3.0  # without a byte, after which a port on the network is opened anew
 COMMAND_TIMEOUT = 4.0
-COMMAND_DELAY = 0.6  # that a command gets to take effect
+COMMAND_DELAY = 0.6  # for a command to take effect
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,7 @@ class ScaleDriver:
         text = f"no {self.protocol.name} reading for {READING_TIMEOUT:g} s at {self.line}"
         return f"bytes come, but {text}" if silence.garbled else text
 
-    # These four open the port themselves. Each returns the reading that shows success, or raises ScaleCommandError.
+    # The next four open the port themselves. Each returns the reading that shows success, or raises ScaleCommandError.
 
     def zero(self) -> Reading:
         """Set the empty platter to zero."""

@@ -15,7 +15,7 @@ from hardware.scales.reading import Ack, DisplayFormat, Flag, Reading, status_on
 REPLY_TIMEOUT = 0.45  # short enough that one lost reply does not make a reading expire
 TARE_QUERY_INTERVAL = 0.5
 TARE_QUERY_BACKOFF = 30.0  # after a query that got no reply
-MIN_STILL_TIME = 0.5  # that a weight must stay the same, where the scale has no stability flag
+MIN_STILL_TIME = 0.5  # without a change, for a weight to be stable where the scale has no stability flag
 
 
 class ScaleSession:

@@ -49,7 +49,7 @@ class _Metrics:
     margin: int
     header_height: int
     header_size: int
-    name_height: int  # that the lower part leaves for the name, if it can
+    name_height: int  # reserved for the name before the lower part may grow
     small_print_size: int  # the largest
 
 

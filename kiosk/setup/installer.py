@@ -40,9 +40,9 @@ from kiosk.storage.store import Store
 SettingsChanges = Mapping[str, Mapping[str, object]]
 
 LOAD_TIMEOUT = 4.0
-WARM_UP_FRAMES = 5  # that a camera gets to adjust its exposure
+WARM_UP_FRAMES = 5  # for a camera to adjust its exposure
 
-# The figures of a barcode's test label. They tell a pattern from similar ones, in which they would read differently.
+# The figures of a barcode's test label. A till that expects a slightly different pattern reads other figures.
 TEST_WEIGHTS = {"kg": Decimal("1.200"), "lb": Decimal("1.20")}
 TEST_COUNT = 3
 TEST_PRICES = (Decimal("41.15"), Decimal(15), Decimal(1500))  # the first whose total fits the pattern is used

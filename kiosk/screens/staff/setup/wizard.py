@@ -160,7 +160,7 @@ class BarcodeStep(WizardStep):
     """Works out the till's barcode pattern from a label that the till accepts.
 
     Staff type that label's digits, its item number and its amount. A test label is then printed in each pattern that
-    fits them, until the till reads one rightly.
+    fits them, until the till reads one correctly.
     """
 
     def __init__(self, navigator: Navigator, on_next: Callable[[], None]) -> None:
@@ -238,7 +238,11 @@ class BarcodeStep(WizardStep):
 
     def _confirm_scan(self, pattern: BarcodePattern, remaining: list[BarcodePattern], expected: str) -> None:
         tr = self.localizer.tr
-        lines = [tr("Scan the test label at the till."), self.localizer.translate(expected), tr("Does it?")]
+        lines = [
+            tr("Scan the test label at the till."),
+            self.localizer.translate(expected),
+            tr("Is that what it shows?"),
+        ]
         no = Action(tr("No"), partial(self._test_next, remaining))
         yes = Action(tr("Yes"), partial(self.save, {"label": {self._setting.value: pattern.text}}), ButtonStyle.PRIMARY)
         page = QuestionPage(self.navigator, pattern.text, "\n".join(lines), no, yes)

@@ -1,5 +1,0 @@
-"""Moved."""
-
-from hardware.simulators import Loopback
-
-__all__ = ["Loopback"]

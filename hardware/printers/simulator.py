@@ -1,5 +1,0 @@
-"""Moved."""
-
-from hardware.simulators import SimulatedPrinter
-
-__all__ = ["SimulatedPrinter"]

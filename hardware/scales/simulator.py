@@ -1,5 +1,0 @@
-"""Moved."""
-
-from hardware.simulators import SimulatedScale
-
-__all__ = ["SimulatedScale"]
