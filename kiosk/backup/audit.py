@@ -11,27 +11,36 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from decimal import Decimal
 from enum import StrEnum
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from kiosk.backup.nightly import NightlyBackups
+from kiosk.backup.nightly import NightlyBackups, survey_folder
 from kiosk.messages import LazyString, _, join_messages
-from kiosk.storage.ledger.hash_chain import HASHED_COLUMNS, LedgerHead, entry_hash, is_in_ledger, read_head
+from kiosk.storage.ledger.hash_chain import (
+    HASHED_COLUMNS,
+    LedgerHead,
+    entry_hash,
+    find_entry_number,
+    is_in_ledger,
+    read_head,
+)
 from kiosk.storage.ledger.tallies import first_miscounted_day
-from kiosk.storage.schema import ledger
+from kiosk.storage.paths import StorePaths
+from kiosk.storage.schema import EXACT_DECIMAL_PLACES, ledger
 from kiosk.storage.store import Store
 
 MAX_BREAKS = 20
 ROWS_PER_FETCH = 2000
 HUB_ANCHOR = "the hub"  # the name of the hub's copy as an anchor
-HEAD_ANCHOR = "ledger.head"
+HEAD_ANCHOR = StorePaths(Path()).ledger_head.name
 
 # Entries are read as text and parsed here, so that a value of the wrong type is an altered entry and not a crash.
 _PARSERS: dict[str, Callable[[str], object]] = {
     "time": lambda text: datetime.fromisoformat(text).replace(tzinfo=UTC),
-    "total": lambda text: Decimal(text).scaleb(-6),
-    "quantity": lambda text: Decimal(text).scaleb(-6),
+    "total": lambda text: Decimal(text).scaleb(-EXACT_DECIMAL_PLACES),
+    "quantity": lambda text: Decimal(text).scaleb(-EXACT_DECIMAL_PLACES),
     "details": json.loads,
 }
 
@@ -99,8 +108,7 @@ def audit_store(store: Store) -> AuditResult:
     noted_head = read_head(store.folder)  # before the ledger, which may grow meanwhile
     anchors = {HEAD_ANCHOR: noted_head} if noted_head else {}
 
-    backups = NightlyBackups(store)
-    survey = backups.survey(backups.folder)
+    survey = survey_folder(store, NightlyBackups(store).folder)
     # A backup with this store's signature and another ledger may be all that shows a change.
     signed = {file: manifest for file, manifest in survey.foreign.items() if manifest.may_be_from(store)}
     for file, manifest in (survey.own | signed).items():
@@ -124,7 +132,7 @@ def audit_hub_ledger(connection: sa.Connection) -> AuditResult:
         continues_chain = entry.previous_hash == "" or entry.previous_hash in chain_ends
         chain_ends.discard(entry.previous_hash)
         chain_ends.add(entry.hash)
-        if continues_chain or not entry.is_valid or _has_hash(connection, entry.previous_hash):
+        if continues_chain or not entry.is_valid or find_entry_number(connection, entry.previous_hash):
             return None
         return entry.as_break(BreakKind.REMOVED)
 
@@ -243,7 +251,3 @@ def _is_valid(texts: dict[str, Any]) -> bool:
     # The column `utc_offset` is not hashed, but its copy in the details is. Sales of release 0.4.0 have no copy.
     hashed_offset = (entry["details"] or {}).get("utc_offset")
     return hashed_offset is None or str(hashed_offset) == entry["utc_offset"]
-
-
-def _has_hash(connection: sa.Connection, wanted_hash: str) -> bool:
-    return connection.scalar(sa.select(ledger.c.id).where(ledger.c.hash == wanted_hash).limit(1)) is not None

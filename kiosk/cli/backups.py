@@ -1,4 +1,4 @@
-"""backup, restore and take-over."""
+"""The commands `backup`, `restore` and `take-over`."""
 
 import sys
 from contextlib import closing
@@ -9,15 +9,17 @@ import typer
 
 from kiosk.cli.common import JsonOption, StoreOption, note, open_store, print_json
 
-TAKE_OVER_ADVICE = "If it replaces the original, run `greengrocer take-over` on it."
-_TAKEN_OVER = "It takes the original's place, with its backup folder and its hub. Do not sell with both."
+_TAKE_OVER_ADVICE = "If it replaces the original, run `greengrocer take-over` on it."
+_TAKE_OVER_DONE = "It takes the original's place, with its backup folder and its hub. Do not sell with both."
 
 
 def backup(
     file: Annotated[
         Path | None, typer.Argument(help="A zip file, or a folder for it. Without it, the nightly backup is made now.")
     ] = None,
-    sale_photos: Annotated[bool, typer.Option(help="Put them in FILE, where they will not expire.")] = False,
+    sale_photos: Annotated[
+        bool, typer.Option(help="Include photos of sales in FILE, where they will not expire.")
+    ] = False,
     folder: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -26,13 +28,13 @@ def backup(
     from kiosk.backup.nightly import NightlyBackups
 
     with open_store(folder) as store:
-        desk = NightlyBackups(store)
+        backups = NightlyBackups(store)
         if file is None:
-            file = desk.back_up(force=True)
-            if notice := desk.copy_notice():
-                note(f"{notice} {TAKE_OVER_ADVICE}")
+            file = backups.back_up(force=True)
+            if notice := backups.copy_notice():
+                note(f"{notice} {_TAKE_OVER_ADVICE}")
         else:
-            file = desk.save_as(file, sale_photos)
+            file = backups.save_as(file, sale_photos)
     size = file.stat().st_size
     if as_json:
         print_json({"file": file, "bytes": size, "entries": read_manifest(file).head.entry})
@@ -41,10 +43,10 @@ def backup(
 
 
 def restore(
-    file: Annotated[Path, typer.Argument(help="From `backup`, or one of the nightly ones.")],
-    replace: Annotated[bool, typer.Option("--replace", help="Put a store that is there aside.")] = False,
+    file: Annotated[Path, typer.Argument(help="A file from `backup`, or a nightly backup.")],
+    replace: Annotated[bool, typer.Option("--replace", help="Put aside the store that is in the folder.")] = False,
     takes_over: Annotated[
-        bool, typer.Option("--take-over", help="It replaces the original, and uses its backup folder and hub.")
+        bool, typer.Option("--take-over", help="Replace the original: use its backup folder and its hub.")
     ] = False,
     folder: StoreOption = None,
     as_json: JsonOption = False,
@@ -60,28 +62,28 @@ def restore(
 
     folder = store_folder(folder)
     manifest = read_manifest(file)
-    about = f'"{manifest.store}" as it was at {manifest.time.astimezone():%Y-%m-%d %H:%M}'
+    description = f'"{manifest.store}" as it was at {manifest.time.astimezone():%Y-%m-%d %H:%M}'
     if holds_store(folder) and not (replace or as_json) and sys.stdin.isatty():
-        replace = typer.confirm(f"{folder} holds a store. Put it aside, and restore {about}?", err=True)
-    put_aside = restore_backup(file, folder, replace, takes_over)
+        replace = typer.confirm(f"{folder} holds a store. Put it aside, and restore {description}?", err=True)
+    put_aside = restore_backup(file, folder, replace=replace, take_over=takes_over)
     with closing(Store(folder)) as store:
-        sums = build_report(SalesSource(store), Selection()).counted
+        takings = build_report(SalesSource(store), Selection()).counted
     if store.is_copy:
-        note(f"This is a copy, which uses neither the original's backup folder nor its hub. {TAKE_OVER_ADVICE}")
+        note(f"This is a copy, which uses neither the original's backup folder nor its hub. {_TAKE_OVER_ADVICE}")
     if as_json:
         print_json(
             {
                 "store": folder,
                 "time": manifest.time.isoformat(),
-                "labels": sums.labels,
-                "total": sums.total,
+                "labels": takings.labels,
+                "total": takings.total,
                 "put_aside": put_aside,
             }
         )
         return
-    print(f"Restored {about} into {folder}. `doctor --store {folder}` checks its devices.")
+    print(f"Restored {description} into {folder}. `doctor --store {folder}` checks its devices.")
     if not store.is_copy:
-        print(_TAKEN_OVER)
+        print(_TAKE_OVER_DONE)
     if put_aside:
         print(f"The store that was there is in {put_aside}, with any later sales.")
 
@@ -99,9 +101,9 @@ def take_over(
     with open_store(folder) as store:
         was_copy = store.is_copy
         if was_copy:
-            with store.lock_kiosk():  # a running one would not start to sync
+            with store.lock_kiosk():  # a running kiosk would not start to sync
                 NightlyBackups(store).take_over(send_edits)
     if as_json:
         print_json({"store": store.folder, "was_copy": was_copy})
     else:
-        print(_TAKEN_OVER if was_copy else "This store is the original already.")
+        print(_TAKE_OVER_DONE if was_copy else "This store is the original already.")

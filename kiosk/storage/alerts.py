@@ -1,4 +1,7 @@
-"""Alerts for staff: a shopper's call, or something that has stopped working."""
+"""Alerts for staff: a shopper's call, or something that has stopped working.
+
+At most one alert of each kind and subject is open. Closed alerts stay in the table.
+"""
 
 import uuid
 from dataclasses import dataclass
@@ -14,15 +17,17 @@ CALL_TTL = timedelta(minutes=15)  # by then the shopper has gone
 
 
 class AlertKind(StrEnum):
+    """What an alert is about. The values are stored, and sent to the hub."""
+
     CALL = "call"
     IMPORT_REFUSED = "import_refused"
-    ROWS_HELD = "rows_held"  # see office/import_alerts.py
-    FOLDER_LOST = "folder_lost"
+    ROWS_HELD = "rows_held"  # rows of a price list that were not imported
+    FOLDER_LOST = "folder_lost"  # the watched folder
     BACKUP_FAILED = "backup_failed"
     DISK_FULL = "disk_full"
     HUB_LOST = "hub_lost"
-    DUPLICATE_ID = "twin"  # another machine syncs under this one's name
-    WITHHELD = "withheld"  # products from the hub that this scale cannot label rightly
+    DUPLICATE_ID = "twin"  # another store with this scale's id uses its hub or its backup folder
+    WITHHELD = "withheld"  # products from the hub that this scale cannot label correctly
     JOB_STOPPED = "job_stopped"  # its subject is the job's name
     DEVICE_FAULT = "device_fault"  # its subject is the fault's name
     WRONG_CLOCK = "wrong_clock"
@@ -35,68 +40,88 @@ class AlertKind(StrEnum):
 
 @dataclass(frozen=True)
 class Alert:
+    """An open alert of this scale, or of another one at the same hub."""
+
     time: datetime
     kind: AlertKind
     detail: str
-    scale: str = ""  # the name of another scale, where it came through the hub
+    scale: str = ""  # the other scale's name
     id: str = ""
     subject: str = ""  # tells alerts of one kind apart
 
 
 class LatchedAlert:
-    """The alert of a fault that lasts. Once staff have closed it, it comes again only if the fault changes."""
+    """The alert of a fault that lasts. Once staff have closed it, it is raised again only if its detail changes."""
 
     def __init__(self, store: Store, kind: AlertKind, subject: str = "") -> None:
         self._store = store
         self._kind = kind
         self._subject = subject
         self._detail: str | None = None
-        self._is_known = False  # an earlier run may have left it open
+        self._has_been_set = False  # until then, an earlier run may have left it open
 
     def set(self, detail: str | None) -> bool:
-        """Raise the alert, or close it if `detail` is None. Return whether that is news."""
-        if self._is_known and detail == self._detail:
+        """Raise the alert, or close it if `detail` is None. Return False if the last call said the same."""
+        if self._has_been_set and detail == self._detail:
             return False
         if detail is not None:
             raise_alert(self._store, self._kind, detail, self._subject)
-        elif any((each.kind, each.subject) == (self._kind, self._subject) for each in read_open_alerts(self._store)):
-            close_alerts(self._store, self._kind, "", self._subject)
+        elif self._is_open():
+            close_alerts(self._store, self._kind, author="", subject=self._subject)
         self._detail = detail
-        self._is_known = True
+        self._has_been_set = True
         return True
+
+    def _is_open(self) -> bool:
+        return any(
+            alert.kind == self._kind and alert.subject == self._subject for alert in read_open_alerts(self._store)
+        )
 
 
 def raise_alert(store: Store, kind: AlertKind, detail: str, subject: str = "") -> None:
     """Open an alert, in place of an earlier one of its kind and subject."""
     now = store.now()
-    row = {"id": str(uuid.uuid4()), "scale": store.scale_id, "time": now, "kind": kind}
-    # A file's name may hold bytes that are not text, and PostgreSQL takes no NUL.
-    for name, text in ("detail", detail), ("subject", subject):
-        row[name] = text.encode(errors="backslashreplace").decode().replace("\0", "")
+    subject = _storable_text(subject)
+    row = {
+        "id": str(uuid.uuid4()),
+        "scale": store.scale_id,
+        "time": now,
+        "kind": kind,
+        "detail": _storable_text(detail),
+        "subject": subject,
+    }
     with store.database.write() as connection:
-        connection.execute(_still_open(kind, str(row["subject"])), {"closed": now, "closed_by": ""})
+        connection.execute(_update_open_alerts(kind, subject), {"closed": now, "closed_by": ""})
         connection.execute(alerts.insert(), row)
 
 
 def close_alerts(store: Store, kind: AlertKind, author: str, subject: str | None = None) -> None:
     """Close the alerts of one subject, or all of the kind."""
-    closing = {"closed": store.now(), "closed_by": author}
+    now = store.now()
     with store.database.write() as connection:
-        connection.execute(_still_open(kind, subject), closing)
+        connection.execute(_update_open_alerts(kind, subject), {"closed": now, "closed_by": author})
 
 
 def read_open_alerts(store: Store) -> list[Alert]:
+    """Return this store's open alerts, leaving out calls that have expired."""
     now = store.now()
     is_current = sa.or_(alerts.c.kind != AlertKind.CALL, alerts.c.time.between(now - CALL_TTL, now + CALL_TTL))
     query = sa.select(alerts).where(alerts.c.closed.is_(None), is_current).order_by(alerts.c.kind, alerts.c.subject)
+    open_alerts = []
     with store.database.read() as connection:
-        rows = connection.execute(query).all()
-        for row in rows:
-            if row.kind not in list(AlertKind) or not (isinstance(row.detail, str) and isinstance(row.subject, str)):
+        for row in connection.execute(query).all():
+            has_texts = isinstance(row.detail, str) and isinstance(row.subject, str)
+            if row.kind not in list(AlertKind) or not has_texts:
                 raise UnreadableValueError(row)
-        return [Alert(row.time, AlertKind(row.kind), row.detail, subject=row.subject) for row in rows]
+            open_alerts.append(Alert(row.time, AlertKind(row.kind), row.detail, subject=row.subject))
+    return open_alerts
 
 
-def _still_open(kind: AlertKind, subject: str | None) -> sa.Update:
+def _update_open_alerts(kind: AlertKind, subject: str | None) -> sa.Update:
     update = alerts.update().where(alerts.c.closed.is_(None), alerts.c.kind == kind)
     return update if subject is None else update.where(alerts.c.subject == subject)
+
+
+def _storable_text(text: str) -> str:
+    """Escape the bytes of a file's name that are not text, and drop NUL, which PostgreSQL refuses."""
+    return text.encode(errors="backslashreplace").decode().replace("\0", "")

@@ -1,82 +1,69 @@
-"""The markdowns that staff have set."""
+"""Read and edit a store's products, prices and markdowns.
+
+A price is a row that is either for every branch or for one, and may start at a later moment. Of a product's rows that
+hold at a moment, the branch's own come before those for all, and then the last one written counts. Markdowns are rules
+that are applied on top, in `read_selling_products`.
+
+In the table `prices`, the column `store` names the branch. It is `Store.id` for this store's own prices.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
+from functools import partial
 from operator import attrgetter
 from typing import Any
 
 import sqlalchemy as sa
 
 from kiosk.errors import UserError
+from kiosk.messages import _
 from kiosk.selling.markdowns import Markdown, apply_markdowns, can_mark_down
 from kiosk.selling.product import Product
 from kiosk.selling.units import Per
 from kiosk.storage.alerts import AlertKind, raise_alert
 from kiosk.storage.changes import Edit, Row, apply_edits, changes_fingerprint, log_edits
-from kiosk.storage.double_read import TableSource, read_table, read_twice
+from kiosk.storage.double_read import AnySelect, TableSource, read_table, read_twice
 from kiosk.storage.edit_queue import (
-    Batch,
+    EditBatch,
     ProductEdit,
     apply_batch,
-    catalog_version,
     read_between_edits,
+    read_catalog_version,
     save_unless_outdated,
 )
 from kiosk.storage.schema import markdowns, prices, products
 from kiosk.storage.store import Store
 
+# Takes the present products, and returns those to add or change.
+ProductEditor = Callable[[list[Product]], Sequence[Product]]
 
-def read_markdowns(store: Store, now: datetime | None = None) -> list[Markdown]:
-    """Those that hold, or will."""
-    local = store.local(now or store.now())
-    with store.database.read() as connection:
-        found = [Markdown(**row._asdict()) for row in read_table(connection, markdowns)]
-    found.sort(key=lambda markdown: (markdown.day or date.min, markdown.starts))
-    return [markdown for markdown in found if not markdown.is_over(local)]
+# Each column of the table is a field of Product with the same name.
+_PRODUCT_COLUMNS = products.columns.keys()
+_get_column_values = attrgetter(*_PRODUCT_COLUMNS)
 
 
-def read_active_markdowns(store: Store, now: datetime) -> list[Markdown]:
-    """Return those that hold now. While the hour is unknown, only one that is for all day and every day does."""
-    holding = [markdown for markdown in read_markdowns(store, now) if markdown.is_active(store.local(now))]
-    if holding and store.clock.read().is_hour_unknown:
-        return [markdown for markdown in holding if markdown.day is None and markdown.starts == markdown.ends]
-    return holding
+@dataclass(frozen=True)
+class ScheduledPrice:
+    """A price that has not begun yet."""
+
+    starts: datetime
+    amount: Decimal
+    per: Per
 
 
-def edit_markdowns(store: Store, author: str, added: Sequence[Markdown] = (), ended: Sequence[Markdown] = ()) -> None:
-    edits = [Edit(each.id, None, vars(each)) for each in added] + [Edit(each.id, vars(each), None) for each in ended]
-    with store.database.write() as connection:
-        apply_edits(store, connection, markdowns, edits, author)
-
-
-# JOINED from kiosk/storage/catalog.py:
-# Products and their prices.
-
-
-Editor = Callable[[list[Product]], Sequence[Product]]
-
-_COLUMNS = products.columns.keys()
-_stored = attrgetter(*_COLUMNS)
+# Reading products
 
 
 def read_products(store: Store, now: datetime | None = None, branch: str | None = None) -> list[Product]:
-    """Every product, on sale or not, in the order of their codes. The prices are this store's, or that branch's."""
+    """Return every product, on sale or not, in the order of their codes, with this store's or that branch's prices."""
     with read_between_edits(store) as connection:
         return select_products(store, connection, now or store.now(), branch)
 
 
-def read_product_names(store: Store) -> dict[str, tuple[str, str]]:
-    with store.database.read() as connection:
-        return {
-            code: (name, second)
-            for code, name, second in connection.execute(sa.select(*products.c["code", "name", "second_name"]))
-        }
-
-
 def read_selling_products(store: Store, now: datetime | None = None) -> list[Product]:
-    """As shoppers get them, with markdowns."""
+    """Return the products as shoppers get them, with markdowns applied."""
     now = now or store.now()
     return apply_markdowns(store.settings.rules, read_products(store, now), read_active_markdowns(store, now))
 
@@ -84,95 +71,189 @@ def read_selling_products(store: Store, now: datetime | None = None) -> list[Pro
 def read_selling_product(store: Store, code: str, now: datetime) -> Product | None:
     """Return one product as shoppers get it. This never waits for a large edit to be finished."""
     with store.database.read() as connection:
-        found = select_products(store, connection, now, code=code)
-    return next(iter(apply_markdowns(store.settings.rules, found, read_active_markdowns(store, now))), None)
+        matches = select_products(store, connection, now, code=code)
+    matches = apply_markdowns(store.settings.rules, matches, read_active_markdowns(store, now))
+    return matches[0] if matches else None
+
+
+def read_product_names(store: Store) -> dict[str, tuple[str, str]]:
+    """Return each product's name and second name, by its code."""
+    query = sa.select(products.c.code, products.c.name, products.c.second_name)
+    with store.database.read() as connection:
+        return {code: (name, second_name) for code, name, second_name in connection.execute(query)}
 
 
 def catalog_fingerprint(store: Store) -> str:
-    """Differs after an edit, and when a price's or a markdown's period begins or ends."""
+    """Return a text that differs after an edit, and when a price or a markdown begins or ends."""
     now = store.now()
     with store.database.read() as connection:
-        passed = [sa.select(sa.func.count()).where(edge <= now) for edge in (prices.c.starts, prices.c.ends)]
-        boundaries = [connection.scalar(query) for query in passed]
-    return f"{changes_fingerprint(store, products.name, prices.name)} {boundaries} {read_active_markdowns(store, now)}"
+        started = connection.scalar(sa.select(sa.func.count()).where(prices.c.starts <= now))
+        ended = connection.scalar(sa.select(sa.func.count()).where(prices.c.ends <= now))
+    edits = changes_fingerprint(store, products.name, prices.name)
+    return f"{edits} {started} {ended} {read_active_markdowns(store, now)}"
+
+
+def select_products(
+    store: Store, connection: sa.Connection, now: datetime, branch: str | None = None, code: str | None = None
+) -> list[Product]:
+    """Return the products, or the one with this code, as `read_products` does, in the caller's transaction."""
+    make_query = partial(_products_query, now=now, branch=store.id if branch is None else branch, code=code)
+    as_money = store.settings.rules.as_money
+    store_currency = store.settings.store.currency
+    selected = []
+    for *values, amount, per, currency in read_twice(connection, make_query):
+        if currency != store_currency:
+            raise _wrong_currency_error(currency, store_currency)
+        fields = dict(zip(_PRODUCT_COLUMNS, values, strict=True))
+        fields["tare_grams"] = Decimal(fields["tare_grams"])
+        selected.append(Product(price=as_money(amount), per=Per(per), **fields))
+    return sorted(selected, key=lambda product: int(product.code))
+
+
+def _products_query(source: TableSource, now: datetime, branch: str, code: str | None) -> AnySelect:
+    """Select each product's columns, and then the amount, unit and currency of its price."""
+    product = source(products)
+    price = source(prices)
+
+    def select_from_last_price(column: str, scope: object) -> sa.ScalarSelect[Any]:
+        """Select from the product's last price that holds now, for one branch or, if `scope` is null, for all."""
+        candidate = source(prices)
+        return (
+            sa.select(candidate.c[column])
+            .where(
+                candidate.c.product == product.c.code,
+                candidate.c.store.is_not_distinct_from(scope),
+                sa.or_(candidate.c.starts.is_(None), candidate.c.starts <= now),
+                sa.or_(candidate.c.ends.is_(None), candidate.c.ends > now),
+            )
+            .order_by(candidate.c.id.desc())
+            .limit(1)
+            .correlate(product)
+            .scalar_subquery()
+        )
+
+    scope = select_from_last_price("store", branch)  # the branch if it has a price of its own, and otherwise null
+    # With product and branch, either index finds the row without passing over the old prices.
+    is_current = sa.and_(
+        price.c.product == product.c.code,
+        price.c.store.is_not_distinct_from(scope),
+        price.c.id == select_from_last_price("id", scope),
+    )
+    query = sa.select(product, price.c.amount, price.c.per, price.c.currency).order_by(product.c.code)
+    if code is not None:
+        query = query.where(product.c.code == code)
+    return query.join_from(product, price, is_current)
+
+
+def _wrong_currency_error(stored: str, configured: str) -> UserError:
+    return UserError(
+        _(
+            "This store's prices are in {stored}, but its settings say {configured}. "
+            "Set the currency back, or make a new store.",
+            stored=stored,
+            configured=configured,
+        )
+    )
+
+
+# Editing products
 
 
 def edit_products(
-    store: Store, edit: Editor, author: str, starts: datetime | None = None, branch: str | None = None
+    store: Store, edit: ProductEditor, author: str, starts: datetime | None = None, branch: str | None = None
 ) -> None:
     """Save what `edit` returns for the present products: all of it, or nothing.
 
     `edit` runs outside the write lock, so that no sale waits for it. It is called again if the catalog was edited
     meanwhile. With `starts`, it is given the prices of that moment, and its prices hold from then. With `branch`, they
-    are that branch's own. Else they are for every store, unless this one has a price of its own or sets its own prices.
+    are that branch's own. Otherwise they are for every branch, unless this one has a price of its own for the product
+    or sets all its own prices.
     """
-    while True:
+    is_saved = False
+    while not is_saved:
         with read_between_edits(store) as connection:
-            stamp = catalog_version(connection)
-            batch = _plan(store, connection, edit, author, starts, branch)
-        if save_unless_outdated(store, batch, stamp):
-            break
+            version = read_catalog_version(connection)
+            batch = _plan_edits(store, connection, edit, author, starts=starts, branch=branch)
+        is_saved = save_unless_outdated(store, batch, version)
     end_unusable_markdowns(store)
 
 
-def save_products(store: Store, connection: sa.Connection, edit: Editor, author: str, branch: str | None) -> None:
-    """Do as `edit_products`, within a transaction that the caller holds."""
-    apply_batch(store, connection, _plan(store, connection, edit, author, None, branch))
+def save_products(
+    store: Store, connection: sa.Connection, edit: ProductEditor, author: str, branch: str | None
+) -> None:
+    """Save what `edit` returns, as `edit_products` does, in the caller's transaction."""
+    apply_batch(store, connection, _plan_edits(store, connection, edit, author, starts=None, branch=branch))
 
 
-def end_unusable_markdowns(store: Store) -> None:
-    """End each markdown that its product can no longer take, and tell staff, since its sign may still stand."""
-    rules, now = store.settings.rules, store.now()
-    for markdown in read_markdowns(store, now):
-        if markdown.product is None:
-            continue
-        with store.database.read() as connection:
-            found = select_products(store, connection, now, code=markdown.product)
-        for product in found:
-            # An office prints no labels, and its barcode may not be that of the scales.
-            if not markdown.fits(product) or not (store.settings.hub.office or can_mark_down(rules, product)):
-                raise_alert(store, AlertKind.MARKDOWN_UNUSABLE, f"{product.code} {product.name}", product.code)
-                edit_markdowns(store, "the product changed", ended=[markdown])
-
-
-def _plan(
-    store: Store, connection: sa.Connection, edit: Editor, author: str, starts: datetime | None, branch: str | None
-) -> Batch:
-    currency = store.settings.store.currency
+def _plan_edits(
+    store: Store,
+    connection: sa.Connection,
+    edit: ProductEditor,
+    author: str,
+    starts: datetime | None,
+    branch: str | None,
+) -> EditBatch:
+    """Call `edit`, and return the rows that must change for its products to be the stored ones."""
     moment = starts or store.now()
     if branch is None and store.settings.hub.own_prices:
         branch = store.id
     present = select_products(store, connection, moment, branch)
-    own = _with_own_price(store, connection, moment)
-    by_code = {product.code: product for product in present}
+    present_by_code = {product.code: product for product in present}
+    own_price_codes = _select_own_price_codes(store, connection, moment)
+
+    def make_price_edit(product: Product, scope: str | None) -> Edit:
+        row = {
+            "product": product.code,
+            "amount": product.price,
+            "per": product.per.value,
+            "currency": store.settings.store.currency,
+            "starts": starts,
+            "store": scope,
+        }
+        return Edit(price_key(product.code, scope), before=None, after=row)
+
     edits = []
     for new in edit(present):
-        old = by_code.get(new.code)
-        product_edit = price_edit = None
-        if old is None or _stored(old) != _stored(new):
-            product_edit = Edit(new.code, _row(old) if old else None, _row(new))
-        if old is None or (old.price, old.per) != (new.price, new.per):
-            # A new product's price is for all, as every store needs one.
-            where = None if old is None else branch or (store.id if new.code in own else None)
-            row = {"product": new.code, "amount": new.price, "per": new.per.value, "currency": currency}
-            price_edit = Edit(price_key(new.code, where), None, row | {"starts": starts, "store": where})
+        old = present_by_code.get(new.code)
+        if old is None:
+            # A new product's price is for all, as every branch needs one.
+            addition = Edit(new.code, before=None, after=_product_row(new))
+            edits.append(ProductEdit(addition, make_price_edit(new, scope=None)))
+            continue
+        product_edit = None
+        price_edit = None
+        if _get_column_values(old) != _get_column_values(new):
+            product_edit = Edit(new.code, before=_product_row(old), after=_product_row(new))
+        if old.price != new.price or old.per != new.per:
+            default_scope = store.id if new.code in own_price_codes else None
+            price_edit = make_price_edit(new, scope=branch or default_scope)
         if product_edit or price_edit:
             edits.append(ProductEdit(product_edit, price_edit))
-    return Batch(author, moment, edits)
+    return EditBatch(author, moment, edits)
+
+
+def _product_row(product: Product) -> Row:
+    row = dict(zip(_PRODUCT_COLUMNS, _get_column_values(product), strict=True))
+    row["tare_grams"] = f"{product.tare_grams.normalize():f}"
+    return row
+
+
+# A branch's own prices
 
 
 def price_key(code: str, branch: str | None) -> str:
-    """In the log of changes."""
+    """Return the key under which the change log holds a product's price for one branch, or for all."""
     return f"{code}@{branch}" if branch else code
 
 
 def parse_price_key(key: str) -> tuple[str, str | None]:
-    code, _, branch = key.partition("@")
+    """Return the product code and the branch of a `price_key`."""
+    code, _separator, branch = key.partition("@")
     return code, branch or None
 
 
 def products_with_own_price(store: Store, branch: str) -> set[str]:
-    """The products for which a branch does not follow the chain."""
+    """Return the codes of the products for which a branch has a price of its own."""
     with store.database.read() as connection:
         return set(connection.scalars(sa.select(prices.c.product).where(prices.c.store == branch)))
 
@@ -184,113 +265,101 @@ def branches_with_own_price(store: Store, code: str) -> list[str]:
 
 
 def drop_own_price(store: Store, code: str, branch: str, author: str) -> None:
+    """Delete a branch's own prices of a product, so that the price for all branches holds there again."""
+    edit = Edit(price_key(code, branch), before={"product": code, "store": branch}, after=None)
     with store.database.write() as connection:
-        if connection.execute(prices.delete().where(prices.c.product == code, prices.c.store == branch)).rowcount:
-            log_edits(
-                store,
-                connection,
-                prices,
-                [Edit(price_key(code, branch), {"product": code, "store": branch}, None)],
-                author,
-            )
+        deletion = connection.execute(prices.delete().where(prices.c.product == code, prices.c.store == branch))
+        if deletion.rowcount:
+            log_edits(store, connection, prices, [edit], author)
 
 
-@dataclass(frozen=True)
-class ScheduledPrice:
-    starts: datetime
-    amount: Decimal
-    per: Per
+def _select_own_price_codes(store: Store, connection: sa.Connection, moment: datetime) -> set[str]:
+    """Return the codes of the products whose price of this store's own has begun by `moment`."""
+    has_begun = sa.or_(prices.c.starts.is_(None), prices.c.starts <= moment)
+    return set(connection.scalars(sa.select(prices.c.product).where(prices.c.store == store.id, has_begun)))
+
+
+# Scheduled prices
 
 
 def read_scheduled_prices(store: Store) -> dict[str, ScheduledPrice]:
-    """Each product's next one."""
+    """Return the next price of each product that has one scheduled in this store, by its code."""
     now = store.now()
 
-    def make_query(source: TableSource) -> sa.Select[*tuple[Any, ...]]:
+    def make_query(source: TableSource) -> AnySelect:
         price = source(prices)
         return sa.select(price).where(price.c.starts > now).order_by(price.c.starts.desc(), price.c.id)
 
     with store.database.read() as connection:
         rows = read_twice(connection, make_query)
-        own = _with_own_price(store, connection, now)
-    return {
-        row.product: ScheduledPrice(row.starts, store.settings.rules.as_money(row.amount), Per(row.per))
-        for row in rows
-        if row.store == store.id or (row.store is None and row.product not in own)
-    }
+        own_price_codes = _select_own_price_codes(store, connection, now)
+    scheduled = {}
+    for row in rows:  # the soonest comes last, and replaces the others
+        if row.store == store.id or (row.store is None and row.product not in own_price_codes):
+            amount = store.settings.rules.as_money(row.amount)
+            scheduled[row.product] = ScheduledPrice(row.starts, amount, Per(row.per))
+    return scheduled
 
 
 def cancel_scheduled_price(store: Store, code: str, starts: datetime, author: str) -> None:
-    """The last that was set for this moment."""
-    query = sa.select(prices).where(prices.c.product == code, prices.c.starts == starts, _is_for(prices, store.id))
+    """Delete the price that would begin here at `starts`: this store's own if it has one, and the last one set."""
+    is_for_all = prices.c.store.is_(None)
+    query = (
+        sa.select(prices)
+        .where(prices.c.product == code, prices.c.starts == starts, sa.or_(is_for_all, prices.c.store == store.id))
+        .order_by(is_for_all, prices.c.id.desc())
+    )
     with store.database.write() as connection:
-        if row := connection.execute(query.order_by(prices.c.store.is_(None), prices.c.id.desc())).first():
+        if row := connection.execute(query).first():
             connection.execute(prices.delete().where(prices.c.id == row.id))
-            log_edits(store, connection, prices, [Edit(price_key(code, row.store), row._asdict(), None)], author)
+            edit = Edit(price_key(code, row.store), before=row._asdict(), after=None)
+            log_edits(store, connection, prices, [edit], author)
 
 
-def _is_for(rows: sa.FromClause, branch: str) -> sa.ColumnElement[bool]:
-    return sa.or_(rows.c.store.is_(None), rows.c.store == branch)
+# Markdowns
 
 
-def _with_own_price(store: Store, connection: sa.Connection, moment: datetime) -> set[str]:
-    has_begun = sa.or_(prices.c.starts.is_(None), prices.c.starts <= moment)
-    return set(connection.scalars(sa.select(prices.c.product).where(prices.c.store == store.id, has_begun)))
+def read_markdowns(store: Store, now: datetime | None = None) -> list[Markdown]:
+    """Return the markdowns that are active or will be, in the order of their start."""
+    local_time = store.local(now or store.now())
+    with store.database.read() as connection:
+        stored = [Markdown(**row._asdict()) for row in read_table(connection, markdowns)]
+    stored.sort(key=lambda markdown: (markdown.day or date.min, markdown.starts))
+    return [markdown for markdown in stored if not markdown.is_over(local_time)]
 
 
-def _row(product: Product) -> Row:
-    row = dict(zip(_COLUMNS, _stored(product), strict=True))
-    row["tare_grams"] = f"{product.tare_grams.normalize():f}"
-    return row
+def read_active_markdowns(store: Store, now: datetime) -> list[Markdown]:
+    """Return the markdowns that apply now. While the hour is unknown, only those for all day and every day do."""
+    active = [markdown for markdown in read_markdowns(store, now) if markdown.is_active(store.local(now))]
+    if active and store.clock.read().is_hour_unknown:
+        return [markdown for markdown in active if markdown.day is None and markdown.starts == markdown.ends]
+    return active
 
 
-def select_products(
-    store: Store, connection: sa.Connection, now: datetime, branch: str | None = None, code: str | None = None
-) -> list[Product]:
-    def make_query(source: TableSource) -> sa.Select[*tuple[Any, ...]]:
-        product = source(products)
-        price = source(prices)
+def edit_markdowns(store: Store, author: str, added: Sequence[Markdown] = (), ended: Sequence[Markdown] = ()) -> None:
+    """Add and end markdowns in one transaction."""
+    edits = [Edit(markdown.id, before=None, after=vars(markdown)) for markdown in added]
+    edits += [Edit(markdown.id, before=vars(markdown), after=None) for markdown in ended]
+    with store.database.write() as connection:
+        apply_edits(store, connection, markdowns, edits, author)
 
-        def latest(column: str, scope: object) -> sa.ScalarSelect[Any]:
-            """Select from the product's last price that holds now, for one store or, if `scope` is null, for all."""
-            holding = source(prices)
-            return (
-                sa.select(holding.c[column])
-                .where(
-                    holding.c.product == product.c.code,
-                    holding.c.store.is_not_distinct_from(scope),
-                    sa.or_(holding.c.starts.is_(None), holding.c.starts <= now),
-                    sa.or_(holding.c.ends.is_(None), holding.c.ends > now),
-                )
-                .order_by(holding.c.id.desc())
-                .limit(1)
-                .correlate(product)
-                .scalar_subquery()
-            )
 
-        scope = latest("store", store.id if branch is None else branch)  # null without a price of the store's own
-        # With product and store, either index finds the row without passing over the old prices.
-        is_current = sa.and_(
-            price.c.product == product.c.code,
-            price.c.store.is_not_distinct_from(scope),
-            price.c.id == latest("id", scope),
-        )
-        query = sa.select(product, price.c.amount, price.c.per, price.c.currency).order_by(product.c.code)
-        if code is not None:
-            query = query.where(product.c.code == code)
-        return query.join_from(product, price, is_current)
+def end_unusable_markdowns(store: Store) -> None:
+    """End each markdown that its product can no longer take, and tell staff, since its sign may still stand."""
+    now = store.now()
+    for markdown in read_markdowns(store, now):
+        if markdown.product is None:
+            continue
+        with store.database.read() as connection:
+            matches = select_products(store, connection, now, code=markdown.product)
+        for product in matches:
+            if not _can_take_markdown(store, product, markdown):
+                raise_alert(store, AlertKind.MARKDOWN_UNUSABLE, f"{product.code} {product.name}", product.code)
+                edit_markdowns(store, "the product changed", ended=[markdown])
 
-    rows = read_twice(connection, make_query)
-    currency = store.settings.store.currency
-    if other := next((row.currency for row in rows if row.currency != currency), None):
-        raise UserError(
-            f"This store's prices are in {other}, but its settings say {currency}. "
-            "Set the currency back, or make a new store."
-        )
-    as_money = store.settings.rules.as_money
-    found = []
-    for *values, amount, per, _ in rows:
-        fields = dict(zip(_COLUMNS, values, strict=True))
-        fields["tare_grams"] = Decimal(fields["tare_grams"])
-        found.append(Product(price=as_money(amount), per=Per(per), **fields))
-    return sorted(found, key=lambda product: int(product.code))
+
+def _can_take_markdown(store: Store, product: Product, markdown: Markdown) -> bool:
+    if not markdown.fits(product):
+        return False
+    # An office prints no labels, and its barcode may not be that of the scales.
+    return store.settings.hub.office or can_mark_down(store.settings.rules, product)

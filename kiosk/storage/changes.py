@@ -1,4 +1,8 @@
-"""The one way to edit catalog and examples. Its table is the audit log, the signal to refresh and the outbox."""
+"""The change log, through which every edit of the catalog, the examples and the live model goes.
+
+The table `changes` has three uses. Staff read it as an audit log, other processes poll it to learn that they must
+refresh, and a hub is sent the rows that it lacks.
+"""
 
 import uuid
 from collections.abc import Mapping, Sequence
@@ -8,14 +12,15 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from kiosk.storage.database import to_json
-from kiosk.storage.schema import changes
+from kiosk.storage.schema import changes, examples
 from kiosk.storage.store import Store
 
 Row = Mapping[str, object]
 
+_COUNTER_DIGITS = 8  # at the end of a change's UUID
 
 # One statement that unpacks a JSON list takes half the time of one with parameters for each row.
-_LOG = sa.text(
+_INSERT_CHANGES = sa.text(
     """
     INSERT INTO changes (uuid, key, before, after, time, author, subject, place)
     SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[2]'),
@@ -27,23 +32,36 @@ _LOG = sa.text(
 
 @dataclass(frozen=True)
 class Edit:
-    """No `before` adds a row, no `after` removes it."""
+    """A change to one row of a table. Without `before` it adds the row, and without `after` it removes it."""
 
     key: str
     before: Row | None
     after: Row | None
 
 
+@dataclass(frozen=True)
+class LoggedEdit(Edit):
+    """An edit as the change log holds it."""
+
+    time: datetime
+    author: str
+    subject: str  # the table's name
+
+
 def apply_edits(store: Store, connection: sa.Connection, table: sa.Table, edits: Sequence[Edit], author: str) -> None:
+    """Make the edits and log them, in the caller's transaction."""
+    removed = [{"_key": edit.key} for edit in edits if not edit.after]
+    updated = [{"_key": edit.key, **edit.after} for edit in edits if edit.after and edit.before]
+    added = [dict(edit.after) for edit in edits if edit.after and not edit.before]
+
     (primary_key,) = table.primary_key
-    keyed = primary_key == sa.bindparam("_key")
-    for statement, rows in (
-        (table.delete().where(keyed), [{"_key": edit.key} for edit in edits if not edit.after]),
-        (table.update().where(keyed), [{"_key": e.key, **e.after} for e in edits if e.after and e.before]),
-        (table.insert(), [dict(edit.after) for edit in edits if edit.after and not edit.before]),
-    ):
-        if rows:
-            connection.execute(statement, rows)
+    has_key = primary_key == sa.bindparam("_key")
+    if removed:
+        connection.execute(table.delete().where(has_key), removed)
+    if updated:
+        connection.execute(table.update().where(has_key), updated)
+    if added:
+        connection.execute(table.insert(), added)
     log_edits(store, connection, table, edits, author)
 
 
@@ -55,37 +73,33 @@ def log_edits(
     author: str,
     place: int | None = None,
 ) -> None:
+    """Log edits that the caller makes itself. They are sent to the hub unless they are given a `place`."""
     if not edits:
         return
     # Ids that ascend are much quicker to index than random ones. 90 random bits remain.
-    prefix = str(uuid.uuid4())[:-8]
-    rows = [(f"{prefix}{number:08x}", edit.key, edit.before, edit.after) for number, edit in enumerate(edits)]
-    common = {"time": store.now(), "author": author, "subject": table.name, "place": place}
-    connection.execute(_LOG, {"rows": to_json(rows), **common})
+    prefix = str(uuid.uuid4())[:-_COUNTER_DIGITS]
+    rows = [
+        (f"{prefix}{number:0{_COUNTER_DIGITS}x}", edit.key, edit.before, edit.after)
+        for number, edit in enumerate(edits)
+    ]
+    values = {"rows": to_json(rows), "time": store.now(), "author": author, "subject": table.name, "place": place}
+    connection.execute(_INSERT_CHANGES, values)
 
 
-def changes_fingerprint(store: Store, *subjects: str) -> str:
-    """A stamp that differs after every edit of these tables, even across a restored copy. Empty before any."""
+def changes_fingerprint(store: Store, *table_names: str) -> str:
+    """Return a text that differs after every edit of these tables, even across a restore. It is empty before any."""
+    newest = sa.select(changes.c.uuid).order_by(changes.c.id.desc()).limit(1)
     with store.database.read() as connection:
-        newest = sa.select(changes.c.uuid).order_by(changes.c.id.desc()).limit(1)
-        return "".join(connection.scalar(newest.where(changes.c.subject == each)) or "" for each in subjects)
-
-
-@dataclass(frozen=True)
-class LoggedEdit(Edit):
-    time: datetime
-    author: str
-    subject: str
+        return "".join(connection.scalar(newest.where(changes.c.subject == name)) or "" for name in table_names)
 
 
 def read_recent_changes(store: Store, limit: int) -> list[LoggedEdit]:
-    """Of all but examples; newest first."""
-    columns = (changes.c[name] for name in ("key", "before", "after", "time", "author", "subject"))
+    """Return the latest edits of everything but examples, newest first."""
     query = (
-        sa.select(*columns)
-        .where(changes.c.subject != "examples", changes.c.key != "")
+        sa.select(*changes.c["key", "before", "after", "time", "author", "subject"])
+        .where(changes.c.subject != examples.name, changes.c.key != "")
         .order_by(changes.c.id.desc())
         .limit(limit)
     )
     with store.database.read() as connection:
-        return [LoggedEdit(*row) for row in connection.execute(query)]
+        return [LoggedEdit(**row._asdict()) for row in connection.execute(query)]

@@ -1,4 +1,4 @@
-"""Tells a thread that polls whether it need look, for a fiftieth of the cost of looking."""
+"""Tell a polling thread whether the database may have changed, for a fiftieth of the cost of querying it."""
 
 import sqlite3
 import time
@@ -7,19 +7,22 @@ from contextlib import closing, contextmanager
 
 from kiosk.storage.store import Store
 
-AT_LEAST_EVERY = 5  # seconds, on the wall clock's round figures, where prices begin and end
+# Prices and markdowns begin and end with no write, at round times. So this is counted on the wall clock.
+MAX_QUIET_SECONDS = 5
 
 
 @contextmanager
 def watch_database(store: Store) -> Iterator[Callable[[], bool]]:
-    """Gives a test that is true at first, after anyone has written to the database, and every few seconds."""
-    with closing(sqlite3.connect(store.database.path)) as connection:
-        seen = None
+    """Yield a function that returns True at its first call, after any write to the database, and every few seconds."""
+    with closing(sqlite3.connect(store.paths.database)) as connection:
+        last_state = None
 
-        def has_news() -> bool:
-            nonlocal seen
-            (version,) = connection.execute("PRAGMA data_version").fetchone()
-            before, seen = seen, (version, time.time() // AT_LEAST_EVERY)
-            return seen != before
+        def may_have_changed() -> bool:
+            nonlocal last_state
+            (data_version,) = connection.execute("PRAGMA data_version").fetchone()
+            state = (data_version, time.time() // MAX_QUIET_SECONDS)
+            has_changed = state != last_state
+            last_state = state
+            return has_changed
 
-        yield has_news
+        yield may_have_changed

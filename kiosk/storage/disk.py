@@ -1,4 +1,4 @@
-"""Keeps room on the disk for the ledger. Sale photos are what goes, the oldest first."""
+"""Keep room on the disk for the ledger, by deleting the oldest sale photos."""
 
 import os
 import shutil
@@ -6,40 +6,46 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-RESERVE = 200 * 10**6  # bytes; on a small disk, a twentieth of it
-REPLACED = "replaced-"
+from kiosk.storage.paths import StorePaths
+
+RESERVE_BYTES = 200 * 10**6
+MAX_RESERVE_SHARE = 0.05  # of a small disk
 
 
 def replaced_stores(folder: Path) -> list[Path]:
-    """Return the stores that `restore --replace` has put aside in a store's folder."""
-    return sorted(folder.glob(f"{REPLACED}[0-9]*"))
-
-
-def find_all_sale_photo_days(folder: Path) -> list[Path]:
-    """Return the folders of sale photos, also of stores that were put aside, the oldest first."""
-    days = [day for store in (*replaced_stores(folder), folder) for day in store.glob("photos/sales/????-??-??")]
-    return sorted(days, key=lambda day: day.name)
+    return StorePaths(folder).find_replaced_stores()
 
 
 def spare_bytes(folder: Path) -> int:
-    """Beyond the reserve. Negative if the disk is nearly full."""
+    """Return the free space beyond the reserve on a folder's disk. It is negative if the disk is nearly full."""
     disk = shutil.disk_usage(folder)
-    return disk.free - min(RESERVE, disk.total // 20)
+    return disk.free - min(RESERVE_BYTES, int(disk.total * MAX_RESERVE_SHARE))
 
 
 def make_room(folder: Path) -> bool:
-    """Whether a photo had to go."""
-    return delete_oldest_sale_photos(folder, lambda _: spare_bytes(folder) >= 0)
+    """Delete a store's sale photos until the reserve is free. Return whether any were deleted."""
+    return delete_oldest_sale_photos(folder, lambda _freed: spare_bytes(folder) >= 0)
 
 
 def delete_oldest_sale_photos(folder: Path, is_enough: Callable[[int], bool]) -> bool:
-    """`is_enough` is asked with the bytes deleted so far. Returns whether any were."""
-    if is_enough(freed := 0):
+    """Delete sale photos until `is_enough` accepts the bytes freed so far. Return whether any were deleted."""
+    freed = 0
+    if is_enough(freed):
         return False
     for day in find_all_sale_photo_days(folder):
-        with suppress(FileNotFoundError), os.scandir(day) as photos:  # another process may be at it too
-            for photo in sorted(photos, key=lambda each: each.stat().st_mtime):
+        with suppress(FileNotFoundError), os.scandir(day) as photos:  # another process may be deleting too
+            for photo in sorted(photos, key=lambda entry: entry.stat().st_mtime):
+                size = photo.stat().st_size
                 Path(photo).unlink()
-                if is_enough(freed := freed + photo.stat().st_size):
+                freed += size
+                if is_enough(freed):
                     return True
     return freed > 0
+
+
+def find_all_sale_photo_days(folder: Path) -> list[Path]:
+    """Return the folders of sale photos of a store and of the stores that it replaced, oldest first."""
+    days = []
+    for store_folder in (*StorePaths(folder).find_replaced_stores(), folder):
+        days += StorePaths(store_folder).find_sale_photo_days()
+    return sorted(days, key=lambda day: day.name)

@@ -11,7 +11,7 @@ from pathlib import Path
 RESTORE_DRAFT_PREFIX = ".restoring-"
 REPLACED_STORE_PREFIX = "replaced-"
 # The names in a store's folder that are reserved for the store, with all that is inside them. Each path below must
-# match one, so that a user's export cannot overwrite it. Only `backups/` is left open, as reports are saved there.
+# match one, so that a user's export cannot overwrite it. Only `backups` and `screenshots` are left open.
 _RESERVED_NAMES = (
     "store*.sqlite*",
     "settings.toml",
@@ -190,7 +190,7 @@ class StorePaths:
         """The folder of the nightly backups until a manager chooses another."""
         return self.folder / "backups"
 
-    def backup_draft_list(self, instance: str) -> Path:
+    def backup_temp_list(self, instance: str) -> Path:
         """Return the file that lists the temporary files of the latest backup by this instance of the store."""
         return self.folder / f".backup-{instance}"
 
@@ -207,6 +207,13 @@ class StorePaths:
 
     def find_replaced_stores(self) -> list[Path]:
         return sorted(self.folder.glob(f"{REPLACED_STORE_PREFIX}[0-9]*"))
+
+    # The demo
+
+    @property
+    def screenshots(self) -> Path:
+        """The folder into which the demo saves pictures of its screen."""
+        return self.folder / "screenshots"
 
     # Locks, each of which lets one process at a time do its job
 

@@ -3,6 +3,7 @@
 import sqlalchemy as sa
 
 from kiosk.errors import UserError
+from kiosk.storage.ledger.tallies import recount_tallies
 from kiosk.storage.schema import BASELINE_REVISION
 
 
@@ -25,8 +26,6 @@ def refuse_unsupported_revision(revision: str, source: object) -> None:
 
 def upgrade_schema(connection: sa.Connection) -> None:
     """Create or upgrade the tables, and count the tallies again."""
-    from kiosk.storage.ledger.tallies import recount_tallies
-
     if revision := read_revision(connection):
         refuse_unsupported_revision(revision, "The database")
     run_migrations(connection, "head")
@@ -34,6 +33,7 @@ def upgrade_schema(connection: sa.Connection) -> None:
 
 
 def run_migrations(connection: sa.Connection, target_revision: str) -> None:
+    """Run Alembic up to a revision, or to "head", in the caller's transaction."""
     from alembic import command
     from alembic.config import Config
 

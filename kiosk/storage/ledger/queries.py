@@ -1,4 +1,7 @@
-"""Questions to the tallies, of a scale or a hub."""
+"""Read sales from the ledger: their sums and their list for reports, and single sales for the kiosk's own jobs.
+
+What takes a connection runs on a store's database and on a hub's alike.
+"""
 
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
@@ -15,46 +18,58 @@ from kiosk.errors import UserError
 from kiosk.messages import _
 from kiosk.storage.database import ReadableDatabase
 from kiosk.storage.ledger.selection import COUNTED, Purpose, SaleFilter, SaleStatus, Selection
-from kiosk.storage.ledger.tallies import flag_of, stake_of, status_of
-from kiosk.storage.schema import ExactDecimal, bookmarks, day_tallies, hour_tallies, ledger
+from kiosk.storage.ledger.tallies import sale_at_stake, sale_flag, sale_status, sum_columns
+from kiosk.storage.schema import EntryKind, ExactDecimal, bookmarks, day_tallies, hour_tallies, ledger
 from kiosk.storage.store import Store
 
-TallyRow = sa.Row[Any]  # with the columns that were asked for, and the sums of `day_tallies` or `hour_tallies`
+ROWS_PER_FETCH = 500
+
+# It has the columns that were grouped by, and the sums of `day_tallies` or `hour_tallies`.
+TallyRow = sa.Row[Any]
+
+
+# Sums
 
 
 class Tallies:
-    """Of one moment, so that the answers agree while selling goes on."""
+    """The tallies as one transaction sees them, so that several sums agree while selling goes on."""
 
     def __init__(self, connection: sa.Connection) -> None:
         self._connection = connection
 
-    def sum_all(self, selection: Selection, *by: str) -> list[TallyRow]:
-        return self._add_up(day_tallies, by, narrowed(day_tallies.c, selection))
+    def sum_all(self, selection: Selection, *group_by: str) -> list[TallyRow]:
+        """Sum the selected labels, whatever their purpose and status, by the named columns."""
+        return self._sum(day_tallies, group_by, _make_conditions(day_tallies.c, selection))
 
-    def sum_counted(self, selection: Selection, *by: str) -> list[TallyRow]:
-        """Shoppers' labels that printed, or may have."""
-        table = hour_tallies if "hour" in by else day_tallies
-        conditions = [*narrowed(table.c, selection), table.c.purpose != Purpose.PREPACK.value]
+    def sum_counted(self, selection: Selection, *group_by: str) -> list[TallyRow]:
+        """Sum the shoppers' labels that printed, or may have, by the named columns."""
+        table = hour_tallies if "hour" in group_by else day_tallies
+        conditions = [*_make_conditions(table.c, selection), table.c.purpose != Purpose.PREPACK.value]
         if "status" in table.c:
-            conditions.append(table.c.status.in_([each.value for each in COUNTED]))
-        return self._add_up(table, by, conditions)
+            conditions.append(table.c.status.in_([status.value for status in COUNTED]))
+        return self._sum(table, group_by, conditions)
 
-    def _add_up(
-        self, table: sa.Table, by: Iterable[str], conditions: Iterable[sa.ColumnElement[bool]]
+    def _sum(
+        self, table: sa.Table, group_by: Iterable[str], conditions: Iterable[sa.ColumnElement[bool]]
     ) -> list[TallyRow]:
-        keys = [table.c[name] for name in by]
-        sums = (
-            sa.cast(sa.func.sum(each), ExactDecimal if isinstance(each.type, ExactDecimal) else sa.BigInteger).label(
-                each.name
-            )
-            for each in table.columns
-            if not each.primary_key
-        )
+        keys = [table.c[name] for name in group_by]
+        sums = []
+        for column in sum_columns(table):
+            sum_type = ExactDecimal if isinstance(column.type, ExactDecimal) else sa.BigInteger
+            sums.append(sa.cast(sa.func.sum(column), sum_type).label(column.name))
         return list(self._connection.execute(sa.select(*keys, *sums).where(*conditions).group_by(*keys)))
 
 
-def narrowed(columns: Any, selection: Selection, only: SaleFilter | None = None) -> Iterator[sa.ColumnElement[bool]]:
-    """Conditions on anything that has the tallies' column names."""
+def read_tally_values(database: ReadableDatabase, column: str) -> list[str]:
+    """Return the distinct values of a column of the tallies, such as the scales or categories that have sales."""
+    with database.read() as connection:
+        return sorted(connection.scalars(sa.select(day_tallies.c[column]).distinct()))
+
+
+def _make_conditions(
+    columns: Any, selection: Selection, only: SaleFilter | None = None
+) -> Iterator[sa.ColumnElement[bool]]:
+    """Yield the SQL conditions of a selection. `columns` has attributes named like the tallies' columns."""
     if selection.first:
         yield columns.day >= selection.first
     if selection.last:
@@ -65,30 +80,23 @@ def narrowed(columns: Any, selection: Selection, only: SaleFilter | None = None)
         yield columns.product == selection.product
     if selection.category is not None:
         yield columns.category == selection.category
-    if only:
-        yield (
-            (columns.purpose == Purpose.PREPACK.value) if only is SaleFilter.PREPACKS else columns.purpose != "prepack"
-        )
+
+    if only is SaleFilter.PREPACKS:
+        yield columns.purpose == Purpose.PREPACK.value
+    elif only:
+        yield columns.purpose != Purpose.PREPACK.value
     if only is SaleFilter.FLAGGED:
         yield columns.flag != ""
     elif only in (SaleFilter.VOIDED, SaleFilter.FAILED, SaleFilter.UNKNOWN):
-        yield columns.status == str(only)
+        yield columns.status == SaleStatus(only).value
 
 
-def read_tally_values(database: ReadableDatabase, column: str) -> list[str]:
-    """The scales or categories that have sold anything."""
-    with database.read() as connection:
-        return sorted(connection.scalars(sa.select(day_tallies.c[column]).distinct()))
-
-
-# JOINED from kiosk/storage/ledger/sale_list.py:
-# Each sale of a selection, from a scale's or a hub's ledger, in constant memory.
-
-
-ROWS_A_FETCH = 500
+# The list of sales
 
 
 class ListedSale(NamedTuple):
+    """A sale as a list or an export shows it, with what has become of it."""
+
     id: str
     day: date
     time: datetime  # on the clock of the store that sold it
@@ -105,67 +113,99 @@ class ListedSale(NamedTuple):
 
     @property
     def counts(self) -> bool:
+        """Whether it is part of the takings."""
         return self.status in COUNTED and self.purpose != Purpose.PREPACK
 
 
-_FACTS = SimpleNamespace(
+# The tallies' key, as SQL about a row of the ledger.
+_SALE = SimpleNamespace(
     day=ledger.c.day,
     scale=ledger.c.scale,
     product=ledger.c.product,
     category=sa.func.coalesce(ledger.c.details["category"].as_string(), ""),
     purpose=sa.func.coalesce(ledger.c.outcome, ""),
-    status=status_of(),
-    flag=flag_of(),
+    status=sale_status(),
+    flag=sale_flag(),
 )
-_SALES = sa.select(
-    *(ledger.c.uuid, ledger.c.time, ledger.c.utc_offset, sa.cast(ledger.c.details, sa.Text)),
-    *(_FACTS.scale, _FACTS.product, _FACTS.purpose, _FACTS.status, _FACTS.flag, stake_of()),
-    *(ledger.c.total, ledger.c.quantity, ledger.c.unit),
-).where(ledger.c.day == sa.bindparam("that_day"))
+_SALES_OF_DAY = sa.select(
+    ledger.c.uuid,
+    ledger.c.time,
+    ledger.c.utc_offset,
+    sa.cast(ledger.c.details, sa.Text),  # pydantic parses it faster than `json` does
+    # The rest are ListedSale's fields from `scale` to `unit`, in their order.
+    _SALE.scale,
+    _SALE.product,
+    _SALE.purpose,
+    _SALE.status,
+    _SALE.flag,
+    sale_at_stake(),
+    ledger.c.total,
+    ledger.c.quantity,
+    ledger.c.unit,
+).where(ledger.c.day == sa.bindparam("listed_day"))
 
 
 def read_sales(
     connection: sa.Connection, selection: Selection, only: SaleFilter | None = None, newest_first: bool = False
 ) -> Generator[ListedSale, None, None]:
-    """Day by day. The tallies say which days and products to look at, so a rare thing is found at once."""
-    in_tallies = list(narrowed(day_tallies.c, selection, only))
-    days = sorted(connection.scalars(sa.select(day_tallies.c.day).where(*in_tallies).distinct()), reverse=newest_first)
-    query = _SALES.where(*narrowed(_FACTS, Selection(None, None, selection.scales, None, selection.category), only))
+    """Yield the selected sales in the order of their time, in constant memory.
+
+    The tallies say which days and products to look at, so a rare sort of sale is found at once.
+    """
+    tally_conditions = list(_make_conditions(day_tallies.c, selection, only))
+    days = connection.scalars(sa.select(day_tallies.c.day).where(*tally_conditions).distinct()).all()
+
+    query = _SALES_OF_DAY.where(
+        *_make_conditions(_SALE, Selection(scales=selection.scales, category=selection.category), only)
+    )
     if only or selection.product is not None or selection.category is not None:
-        products = sa.select(day_tallies.c.product).where(day_tallies.c.day == sa.bindparam("that_day"), *in_tallies)
-        query = query.where(ledger.c.product.in_(products))
+        is_listed_day = day_tallies.c.day == sa.bindparam("listed_day")
+        matching_products = sa.select(day_tallies.c.product).where(is_listed_day, *tally_conditions)
+        query = query.where(ledger.c.product.in_(matching_products))
     else:
-        query = query.where(ledger.c.kind == "sale")
-    order = ledger.c.time, ledger.c.id
-    query = query.order_by(*(each.desc() if newest_first else each for each in order))
-    for day in days:
-        try:
-            with connection.execute(query, {"that_day": day}, execution_options={"yield_per": ROWS_A_FETCH}) as rows:
-                for sale, time, offset, details, *facts in rows:
-                    yield ListedSale._make((sale, day, time.astimezone(_zone(offset)), *facts, from_json(details)))
-        except (ValueError, TypeError, ArithmeticError):
-            raise UserError(
-                _("A sale of {day} is damaged. Check the ledger, as with `sales verify`.", day=day)
-            ) from None
+        query = query.where(ledger.c.kind == EntryKind.SALE.value)
+    if newest_first:
+        query = query.order_by(ledger.c.time.desc(), ledger.c.id.desc())
+    else:
+        query = query.order_by(ledger.c.time, ledger.c.id)
+
+    for day in sorted(days, reverse=newest_first):
+        yield from _read_sales_of_day(connection, query, day)
 
 
 def read_flags(connection: sa.Connection, sale_id: str) -> list[tuple[str, dict[str, Any]]]:
-    """Each reason, with what the camera saw."""
-    query = sa.select(ledger.c.outcome, ledger.c.details).where(ledger.c.sale == sale_id, ledger.c.kind == "flag")
-    return [(reason, details or {}) for reason, details in connection.execute(query.order_by(ledger.c.outcome))]
+    """Return the reason and the details of each of a sale's flags."""
+    query = (
+        sa.select(ledger.c.outcome, ledger.c.details)
+        .where(ledger.c.sale == sale_id, ledger.c.kind == EntryKind.FLAG.value)
+        .order_by(ledger.c.outcome)
+    )
+    return [(reason, details or {}) for reason, details in connection.execute(query)]
+
+
+def _read_sales_of_day(connection: sa.Connection, query: sa.Executable, day: date) -> Iterator[ListedSale]:
+    try:
+        with connection.execute(query, {"listed_day": day}, execution_options={"yield_per": ROWS_PER_FETCH}) as rows:
+            for sale_id, time, utc_offset, details, *other_fields in rows:
+                local_time = time.astimezone(_fixed_time_zone(utc_offset))
+                # This is quicker than keywords, which matters in an export of a million sales.
+                yield ListedSale._make((sale_id, day, local_time, *other_fields, from_json(details)))
+    except (ValueError, TypeError, ArithmeticError):
+        raise UserError(_("A sale of {day} is damaged. Check the ledger, as with `sales verify`.", day=day)) from None
 
 
 @cache
-def _zone(minutes: int) -> timezone:
-    return timezone(timedelta(minutes=minutes))
+def _fixed_time_zone(offset_minutes: int) -> timezone:
+    return timezone(timedelta(minutes=offset_minutes))
 
 
-# JOINED from kiosk/storage/ledger/sales.py:
-# What the kiosk itself asks of its ledger: earlier packs, and sales to learn from.
+# Sales for the kiosk's own jobs
 
 
 @dataclass(frozen=True)
 class RecordedSale:
+    """What learning and photo search need to know of a sale."""
+
     entry: int
     id: str
     time: datetime
@@ -177,6 +217,8 @@ class RecordedSale:
 
 @dataclass(frozen=True)
 class RecordedPack:
+    """What is needed to label a pre-pack again."""
+
     id: str
     packed: date
     quantity: Decimal
@@ -186,55 +228,70 @@ class RecordedPack:
 
 
 def read_valid_packs(store: Store, code: str, since: date) -> list[RecordedPack]:
-    """A product's pre-packs whose labels count, newest first."""
-    query = sa.select(ledger).where(ledger.c.kind == "sale", ledger.c.day >= since, ledger.c.product == code)
-    query = query.where(ledger.c.outcome == Purpose.PREPACK, status_of().in_(COUNTED))
+    """Return a product's pre-packs whose labels have neither failed nor been voided, newest first."""
+    query = (
+        sa.select(ledger)
+        .where(ledger.c.kind == EntryKind.SALE, ledger.c.day >= since, ledger.c.product == code)
+        .where(ledger.c.outcome == Purpose.PREPACK, sale_status().in_(COUNTED))
+        .order_by(ledger.c.id.desc())
+    )
     with store.database.read() as connection:
         return [
             RecordedPack(
-                row.uuid,
-                date.fromisoformat(row.details["packed"]),
-                Decimal(row.details["net"] or 1),
-                Decimal(row.details["tare"] or 0) - Decimal(row.details.get("residue") or 0),
-                row.total,
-                row.details["barcode"],
+                id=row.uuid,
+                packed=date.fromisoformat(row.details["packed"]),
+                quantity=Decimal(row.details["net"] or 1),
+                tare=Decimal(row.details["tare"] or 0) - Decimal(row.details.get("residue") or 0),
+                total=row.total,
+                barcode=row.details["barcode"],
             )
-            for row in connection.execute(query.order_by(ledger.c.id.desc()))
+            for row in connection.execute(query)
         ]
-
-
-def read_sales_after_bookmark(store: Store, job: str, limit: int) -> list[RecordedSale]:
-    """The oldest sales after the job's bookmark."""
-    bookmark = sa.select(bookmarks.c.entry).where(bookmarks.c.job == job).scalar_subquery()
-    # Not by kind, whose index would have SQLite sort every sale.
-    is_real = ledger.c.outcome.is_distinct_from(Purpose.SAMPLE)
-    return _recorded(store, (ledger.c.id > sa.func.coalesce(bookmark, 0)) & is_real, limit)
 
 
 def find_sale(store: Store, sale_id: str) -> RecordedSale | None:
-    return next(iter(_recorded(store, ledger.c.uuid == sale_id, 1)), None)
+    sales = _read_recorded_sales(store, ledger.c.uuid == sale_id, limit=1)
+    return sales[0] if sales else None
 
 
-def _recorded(store: Store, condition: sa.ColumnElement[bool], most: int) -> list[RecordedSale]:
-    query = sa.select(
-        ledger.c.id, ledger.c.uuid, ledger.c.time, ledger.c.day, ledger.c.product, status_of(), flag_of() != ""
-    )
-    query = query.where(condition, ledger.c.product.is_not(None)).order_by(ledger.c.id).limit(most)
-    with store.database.read() as connection:
-        return [
-            RecordedSale(entry, sale_id, time, day, product, SaleStatus(status), flagged)
-            for entry, sale_id, time, day, product, status, flagged in connection.execute(query)
-        ]
+def read_sales_after_bookmark(store: Store, job: str, limit: int) -> list[RecordedSale]:
+    """Return the oldest sales that a background job has not yet seen, leaving out a demo's samples."""
+    bookmark = sa.select(bookmarks.c.entry).where(bookmarks.c.job == job).scalar_subquery()
+    is_unseen = ledger.c.id > sa.func.coalesce(bookmark, 0)
+    is_real = ledger.c.outcome.is_distinct_from(Purpose.SAMPLE)
+    return _read_recorded_sales(store, sa.and_(is_unseen, is_real), limit)
 
 
 def move_bookmark(store: Store, job: str, sale: RecordedSale) -> None:
+    """Note that a background job has seen every sale up to this one."""
     with store.database.write() as connection:
         connection.execute(bookmarks.delete().where(bookmarks.c.job == job))
         connection.execute(bookmarks.insert(), {"job": job, "entry": sale.entry})
 
 
 def last_sample_time(store: Store) -> datetime | None:
+    """Return the time of a demo store's last made-up sale."""
     query = sa.select(ledger.c.time).where(ledger.c.outcome == Purpose.SAMPLE).order_by(ledger.c.id.desc()).limit(1)
     with store.database.read() as connection:
         time: datetime | None = connection.scalar(query)
     return time
+
+
+def _read_recorded_sales(store: Store, condition: sa.ColumnElement[bool], limit: int) -> list[RecordedSale]:
+    is_sale = ledger.c.product.is_not(None)  # not by `kind`, whose index would have SQLite sort every sale
+    columns = ledger.c["id", "uuid", "time", "day", "product"]
+    query = sa.select(*columns, sale_status().label("status"), sale_flag().label("flag"))
+    query = query.where(condition, is_sale).order_by(ledger.c.id).limit(limit)
+    with store.database.read() as connection:
+        return [
+            RecordedSale(
+                entry=row.id,
+                id=row.uuid,
+                time=row.time,
+                day=row.day,
+                product=row.product,
+                status=SaleStatus(row.status),
+                is_flagged=row.flag != "",
+            )
+            for row in connection.execute(query)
+        ]

@@ -1,4 +1,4 @@
-"""Run by Alembic, on the connection that kiosk.storage.database hands it."""
+"""Run the migrations on the connection that `kiosk.storage.upgrade` gives Alembic."""
 
 from alembic import context
 

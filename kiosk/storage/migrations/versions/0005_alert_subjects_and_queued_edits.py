@@ -1,4 +1,4 @@
-"""Alert subjects, a queue for large edits, a word for a piece, checks of a hub's changes, and copies of tables."""
+"""Add alert subjects, the queue for large edits, a product's word for a piece, and the copy indexes."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -6,7 +6,8 @@ from alembic import op
 revision = "0005"
 down_revision = "0004"
 
-COPIES = {
+# Each index lists every column of its table. See `kiosk/storage/double_read.py`.
+COPY_INDEX_COLUMNS = {
     "identity": "scale store is_demo name",
     "pins": "name hash role failures failed",
     "products": "code name second_name category tare_grams shelf_life_days kind looks_like on_sale "
@@ -26,10 +27,10 @@ def upgrade() -> None:
     )
     op.add_column("products", sa.Column("piece", sa.Text, nullable=False, server_default=""))
     op.create_index("ix_changes_time", "changes", ["time"])
-    # Earlier releases took a hub's changes unchecked. The next sync reads them again.
+    # Release 0.4.0 took a hub's changes unchecked. The next sync reads them again.
     op.execute("UPDATE changes SET place = -1 WHERE place > 0")
     op.drop_index("ix_prices_product", "prices")
     op.create_index("ix_prices_scope", "prices", ["product", "store"])
     if op.get_bind().dialect.name == "sqlite":  # PostgreSQL limits the size of an index's rows
-        for table, columns in COPIES.items():
+        for table, columns in COPY_INDEX_COLUMNS.items():
             op.create_index(f"ix_{table}_copy", table, columns.split())
