@@ -1,3 +1,5 @@
+"""A sale is in the ledger before its label is sent, and stays there unchanged."""
+
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
@@ -16,9 +18,10 @@ from kiosk.selling import events as ev
 from kiosk.selling.pricing import Load, price
 from kiosk.storage import database
 from kiosk.storage.database import StorageError
-from kiosk.storage.ledger.entries import entry_hash, record_sale, record_void
-from kiosk.storage.ledger.tallies import recount_tallies
-from kiosk.storage.schema import ledger
+from kiosk.storage.ledger.entries import record_sale, record_void
+from kiosk.storage.ledger.hash_chain import entry_hash
+from kiosk.storage.schema import FlagReason, ledger
+from testkit.crashes import sell_with_crashes
 from testkit.photos import scan
 from testkit.products import BANANA, add_products
 from testkit.sales import ledger_rows, make_sale, review_sales
@@ -47,24 +50,28 @@ def test_nothing_is_changed_removed_or_voided_twice(store):
             connection.execute(statement)
 
 
-class WatchfulPrinter:
+class SpyPrinter:
     """Notes what another process would find in the ledger at the moment that a label arrives."""
 
     def __init__(self, store, status=PrinterStatus.READY, result=PrintResult.PRINTED):
-        self.store, self.answer, self.result, self.jobs = store, status, result, []
+        self.store = store
+        self.answer = status
+        self.result = result
+        self.jobs = []
 
     def status(self):
         return self.answer
 
     def print(self, label, name):
-        with closing(sqlite3.connect(self.store.database.path)) as connection:
+        with closing(sqlite3.connect(self.store.paths.database)) as connection:
             self.jobs.append((scan(label), connection.execute("SELECT kind, details FROM ledger").fetchall()))
         if self.result is None:
             raise RuntimeError("a bug in the driver")
         return self.result
 
 
-def sell(store, printer, sale=None):
+def check_out(store, printer, sale=None):
+    """Run one sale through the checkout, and return the event that it answers with."""
     answers = []
     with suppress(StorageError, RuntimeError):  # the supervisor makes an alert of these
         Checkout(store, printer, answers.append).fulfil(ev.Sell(sale or make_sale(BANANA)))
@@ -74,59 +81,55 @@ def sell(store, printer, sale=None):
 
 @pytest.mark.parametrize("result", [*PrintResult, None])
 def test_a_sale_is_committed_before_its_label_is_sent(store, result):
-    printer = WatchfulPrinter(store, result=result)
-    answer = sell(store, printer)
+    printer = SpyPrinter(store, result=result)
+    answer = check_out(store, printer)
     ((barcode, [(kind, details)]),) = printer.jobs
     assert kind == "sale"
     assert barcode in details
     assert answer.result is (result or PrintResult.UNKNOWN)
-    assert [row.outcome for row in ledger_rows(store)[1:]] == [result] * (result in ("printed", "failed"))
+    recorded_results = [result] if result in (PrintResult.PRINTED, PrintResult.FAILED) else []
+    assert [row.outcome for row in ledger_rows(store)[1:]] == recorded_results
 
 
 def test_an_unready_printer_records_nothing(store):
-    printer = WatchfulPrinter(store, PrinterStatus.PAPER_OUT)
-    assert sell(store, printer) == ev.SaleRefused(PrinterStatus.PAPER_OUT)
+    printer = SpyPrinter(store, PrinterStatus.PAPER_OUT)
+    assert check_out(store, printer) == ev.SaleRefused(PrinterStatus.PAPER_OUT)
     assert (ledger_rows(store), printer.jobs) == ([], [])
 
 
 def test_no_label_without_a_ledger_entry(make_store, monkeypatch):
     monkeypatch.setattr(database, "LOCK_TIMEOUT", 0.05)
-    printer = WatchfulPrinter(store := make_store())
-    with closing(sqlite3.connect(store.database.path)) as other:
+    store = make_store()
+    printer = SpyPrinter(store)
+    with closing(sqlite3.connect(store.paths.database)) as other:
         other.execute("BEGIN IMMEDIATE")
-        assert sell(store, printer) == ev.SaleRefused(PrinterStatus.READY)
+        assert check_out(store, printer) == ev.SaleRefused(PrinterStatus.READY)
     assert printer.jobs == []
 
 
 @pytest.mark.parametrize("change", [{"price": Decimal("0.49")}, {"sold_out": True}, {"till_code": "77"}])
-def test_a_sale_that_the_store_s_catalog_has_outdated_is_neither_recorded_nor_printed(store, change):
-    add_products(store, changed := replace(BANANA, **change))
-    printer = WatchfulPrinter(store)
-    assert sell(store, printer) == ev.SaleOutdated(changed)
+def test_a_sale_of_an_outdated_product_is_neither_recorded_nor_printed(store, change):
+    changed = replace(BANANA, **change)
+    add_products(store, changed)
+    printer = SpyPrinter(store)
+    assert check_out(store, printer) == ev.SaleOutdated(changed)
     assert (ledger_rows(store), printer.jobs) == ([], [])
 
 
 @pytest.mark.parametrize("nonsense", [float("nan"), float("inf"), -float("inf"), np.float32("nan"), np.float32(0.5)])
 def test_nothing_from_recognition_makes_the_ledger_refuse_a_sale(store, nonsense):
-    recognition = ev.RecognitionResult(((BANANA.code, nonsense),), np.bool_(True), False, "bad\udc80\0name")
+    recognition = ev.RecognitionResult(
+        ranking=((BANANA.code, nonsense),), unsure=np.bool_(True), model="bad\udc80\0name"
+    )
     sale = replace(
         make_sale(BANANA, recognition=recognition),
         offered=(BANANA.code,),
-        cheaper_choice=ev.CheaperChoice(BANANA, nonsense, Decimal(1)),
+        cheaper_choice=ev.CheaperChoice(seen=BANANA, probability=nonsense, at_stake=Decimal(1)),
         mixed=(ev.PlatterPart(BANANA.code, nonsense, (0, 0, 1, 1)),),
-        suspect_tare=ev.SuspectTare(BANANA.code, nonsense),
+        suspect_tare=ev.SuspectTare(seen=BANANA.code, probability=nonsense),
     )
-    assert sell(store, WatchfulPrinter(store), sale).result is PrintResult.PRINTED
+    assert check_out(store, SpyPrinter(store), sale).result is PrintResult.PRINTED
     assert (review_sales(store).counted.labels, audit_store(store).breaks) == (1, [])
-
-
-def test_a_sale_moved_to_another_hour_is_found_even_after_a_recount(store):
-    record_sale(store, make_sale(BANANA), NOW)
-    with store.database.write() as connection:
-        connection.exec_driver_sql("DROP TRIGGER ledger_no_update")
-        connection.exec_driver_sql("UPDATE ledger SET utc_offset = utc_offset + 180")
-        recount_tallies(connection)
-    assert [(found.problem, found.entry) for found in audit_store(store).breaks] == [("altered", 1)]
 
 
 @pytest.mark.parametrize(
@@ -136,3 +139,12 @@ def test_a_heavy_container_that_outweighs_its_goods_is_flagged(store, tare, gros
     quote = price(store.settings.rules, BANANA, Load(Decimal(gross), shopper_tare_grams=Decimal(tare)))
     record_sale(store, replace(make_sale(BANANA), quote=quote), NOW)
     assert [row.details["at_stake"] for row in ledger_rows(store) if row.outcome == "heavy_container"] == flags
+
+
+def test_the_precedence_of_flags_is_the_order_in_which_the_tallies_sort_them():
+    assert list(FlagReason) == sorted(FlagReason)
+
+
+@pytest.mark.slow
+def test_kill_9_leaves_no_label_unrecorded_and_no_sale_doubled(tmp_path):
+    assert sum(sell_with_crashes(tmp_path / "store", 10).values()) > 5

@@ -7,10 +7,13 @@ from pathlib import Path
 
 import psycopg
 import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
 
 from kiosk.errors import UserError
 from kiosk.hub.admin import set_up_hub
 from kiosk.hub.connection import Hub
+from kiosk.storage import schema
 from kiosk.storage.database import Database
 from kiosk.storage.store import Store
 from kiosk.storage.upgrade import run_migrations
@@ -47,6 +50,14 @@ def create_database(postgres):
     with postgres.as_superuser() as server:
         server.execute(f"CREATE DATABASE {name} OWNER owner TEMPLATE template0 ENCODING 'UTF8'")
     return url
+
+
+def test_the_migrations_make_the_schema(store):
+    with store.database.read() as connection:
+        context = MigrationContext.configure(connection)
+        assert context.get_current_revision() == schema.REVISION
+        assert compare_metadata(context, schema.metadata) == []
+        assert connection.exec_driver_sql("PRAGMA synchronous").scalar() == 2  # FULL
 
 
 def test_the_baseline_makes_the_tables_of_a_released_store(tmp_path):

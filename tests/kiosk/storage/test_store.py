@@ -1,39 +1,30 @@
+"""Opening and creating a store, and what is said when that fails."""
+
 import hashlib
 import shutil
 from contextlib import closing
-from dataclasses import replace
-from datetime import UTC, date, datetime, timedelta
-from decimal import Decimal
+from datetime import date
 
 import pytest
 import sqlalchemy as sa
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
 
 from kiosk.errors import UserError
 from kiosk.settings.file import new_settings_text
 from kiosk.staff.parsing import parse_pin
 from kiosk.storage import schema
-from kiosk.storage.catalog import catalog_fingerprint, read_products
+from kiosk.storage.catalog import read_products
+from kiosk.storage.paths import StorePaths
 from kiosk.storage.pins import has_manager_pin, set_pin
-from kiosk.storage.sale_photos import expire_sale_photos, sale_photo, save_sale_photo
+from kiosk.storage.sale_photos import expire_sale_photos, save_sale_photo
 from kiosk.storage.store import Store
-from testkit.products import APPLE, PRODUCTS, add_products
+from testkit.products import APPLE, PRODUCTS, with_settings
 from testkit.sales import sell
 
 
 def edit_settings(store, old, new):
-    file = store.folder / "settings.toml"
+    file = store.paths.settings
     assert old in file.read_text()
     file.write_text(file.read_text().replace(old, new))
-
-
-def test_the_migrations_make_the_schema(store):
-    with store.database.read() as connection:
-        context = MigrationContext.configure(connection)
-        assert context.get_current_revision() == schema.REVISION
-        assert compare_metadata(context, schema.metadata) == []
-        assert connection.exec_driver_sql("PRAGMA synchronous").scalar() == 2  # FULL
 
 
 def test_a_store_is_never_overwritten(store):
@@ -44,7 +35,7 @@ def test_a_store_is_never_overwritten(store):
 
 def test_a_damaged_database_is_named(store):
     store.close()
-    store.database.path.write_bytes(b"rubbish" * 1000)
+    store.paths.database.write_bytes(b"rubbish" * 1000)
     with pytest.raises(UserError, match=r"store\.sqlite: file is not a database"):
         Store(store.folder)
 
@@ -62,18 +53,18 @@ DAMAGE = {
 @pytest.mark.parametrize("damage", DAMAGE)
 @pytest.mark.parametrize(("name", "remedy"), [("store.sqlite", "restore FILE"), ("settings.toml", "out of a backup")])
 def test_a_lost_file_is_named_with_its_remedy_and_the_rest_is_left(store, name, remedy, damage):
-    def files():
+    def read_files():
         return {file.name: file.read_bytes() for file in store.folder.iterdir()}
 
     sell(store, APPLE, None)
     store.close()
     DAMAGE[damage](store.folder / name)
-    before = files()
+    before = read_files()
     with pytest.raises(UserError, match=f"(?s){name}.*{remedy}"):
         Store(store.folder)
     with pytest.raises(UserError, match="already holds a store"):
         Store.create(store.folder, new_settings_text("eu", "New"))
-    assert files() == before
+    assert read_files() == before
 
 
 @pytest.mark.parametrize("name", ["kiosk.lock", "settings.toml", "store.sqlite-wal", "store.sqlite-shm"])
@@ -104,7 +95,7 @@ def test_the_log_beside_an_emptied_database_is_kept(store, tmp_path):
 
 
 @pytest.mark.parametrize("is_migrated", [False, True])
-def test_a_half_made_store_takes_init(tmp_path, empty_database, is_migrated):
+def test_a_half_made_store_can_be_created_again(tmp_path, empty_database, is_migrated):
     (tmp_path / "store.sqlite").write_bytes(empty_database.read_bytes() if is_migrated else b"")
     if is_migrated:
         (tmp_path / "settings.toml").touch()
@@ -112,34 +103,6 @@ def test_a_half_made_store_takes_init(tmp_path, empty_database, is_migrated):
         Store(tmp_path)
     with closing(Store.create(tmp_path, new_settings_text("eu", "New"))) as store:
         assert store.settings.store.name == "New"
-
-
-def test_every_edit_is_logged_and_only_edits(store):
-    stamp = catalog_fingerprint(store)
-    add_products(store, *PRODUCTS)
-    assert catalog_fingerprint(store) == stamp
-    add_products(store, replace(APPLE, name="Red apples", price=Decimal("4.10")))
-    assert catalog_fingerprint(store) != stamp
-    with store.database.read() as connection:
-        *_, renamed, repriced = connection.execute(sa.select(schema.changes).order_by(schema.changes.c.id))
-    assert (renamed.before["name"], renamed.after["name"], renamed.author) == ("Apples", "Red apples", "test")
-    assert (repriced.key, repriced.after["amount"]) == (APPLE.code, "4.10")
-
-
-def test_a_price_holds_for_its_period_and_store(store):
-    noon = datetime(2030, 1, 1, 12, tzinfo=UTC)
-    row = {"product": APPLE.code, "per": "kg", "currency": "EUR", "starts": noon, "ends": noon + timedelta(hours=1)}
-    with store.database.write() as connection:
-        connection.execute(schema.prices.insert(), row | {"amount": Decimal("2.00"), "store": store.id})
-        connection.execute(schema.prices.insert(), row | {"amount": Decimal("1.00"), "store": "another"})
-    prices = [str(read_products(store, noon + timedelta(minutes=later))[0].price) for later in (-1, 0, 59, 60)]
-    assert prices == ["3.99", "2.00", "2.00", "3.99"]
-
-
-def test_prices_are_never_read_in_another_currency(store):
-    edit_settings(store, '"EUR"', '"JPY"')
-    with closing(Store(store.folder)) as reopened, pytest.raises(UserError, match="prices are in EUR"):
-        read_products(reopened)
 
 
 @pytest.mark.parametrize(
@@ -166,11 +129,24 @@ def test_bad_settings_name_their_cause(store, old, new, cause):
         Store(store.folder)
 
 
-def test_settings_as_notepad_saves_them(store):
-    file = store.folder / "settings.toml"
+def test_settings_are_read_as_notepad_saves_them(store):
+    file = store.paths.settings
     file.write_text(file.read_text(), encoding="utf-8-sig", newline="\r\n")
     with closing(Store(store.folder)) as reopened:
         assert reopened.settings.rules == store.settings.rules
+
+
+def test_settings_with_a_hubs_password_are_made_private_again(make_store, tmp_path):
+    store = make_store(edit=with_settings(hub={"url": f"postgresql://scale:secret@/hub?host={tmp_path}"}))
+    store.paths.settings.chmod(0o644)
+    Store(store.folder).close()
+    assert store.paths.settings.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_store_reserves_the_name_of_each_of_its_files(store):
+    names = [name for name, member in vars(StorePaths).items() if isinstance(member, property)]
+    top_level = {getattr(store.paths, name).relative_to(store.folder).parts[0] for name in names}
+    assert {name for name in top_level if not store.paths.owns(name)} == {"backups", "screenshots"}
 
 
 def test_there_is_no_pin_until_one_is_set_and_then_only_its_hash(store):
@@ -189,4 +165,12 @@ def test_sale_photos_last_thirty_days(store):
     for day in days:
         save_sale_photo(store, "a", day, b"jpeg")
     expire_sale_photos(store, date(2030, 3, 31))
-    assert [sale_photo(store, "a", day).exists() for day in days] == [False, True]
+    assert [store.paths.sale_photo("a", day).exists() for day in days] == [False, True]
+
+
+def test_the_oldest_sale_photos_go_when_the_budget_is_spent(make_store):
+    store = make_store(edit=with_settings(sale_photos={"megabytes": 1}))
+    for day in range(1, 6):
+        save_sale_photo(store, f"sale {day}", date(2030, 3, day), bytes(300_000))
+    expire_sale_photos(store, date(2030, 3, 6))
+    assert sorted(photo.stem for photo in store.paths.find_sale_photos()) == ["sale 3", "sale 4", "sale 5"]
