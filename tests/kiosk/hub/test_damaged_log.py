@@ -2,24 +2,18 @@
 
 from contextlib import suppress
 from datetime import timedelta
-from decimal import Decimal
 from unittest.mock import patch
 
 import pytest
 
 from kiosk.hub import change_sync
-from kiosk.office.products import ProductDesk
 from kiosk.storage.database import StorageError
-from testkit.hub import price_of, sync
-from testkit.products import APPLE, PRODUCTS
+from testkit.hub import edit, price_of, sync
+from testkit.products import APPLE
 
 LOGGED_PRICE = b'"7.77'
 
 either_copy = pytest.mark.parametrize("find", [bytes.find, bytes.rfind], ids=["first copy", "last copy"])
-
-
-def set_price(store, amount, starts=None):
-    ProductDesk(store, lambda: "Kim").change(APPLE.code, starts, price=Decimal(amount))
 
 
 def damage_logged_price(store, find):
@@ -36,11 +30,10 @@ def damage_logged_price(store, find):
 
 @either_copy
 @pytest.mark.parametrize("is_dated", [False, True])
-def test_a_damaged_price_is_not_sent(chain, find, is_dated):
-    scale = chain.add("One", products=PRODUCTS)
-    set_price(scale, "7.77")
-    if is_dated:
-        with patch.object(change_sync, "add_new_rows", side_effect=ConnectionError), suppress(ConnectionError):
+def test_a_damaged_price_is_not_sent(chain, scale, find, is_dated):
+    edit(scale, APPLE, price="7.77")
+    if is_dated:  # by a sync that was cut off before it sent anything
+        with patch.object(change_sync, "insert_new_rows", side_effect=ConnectionError), suppress(ConnectionError):
             sync(scale)
     damage_logged_price(scale, find)
     with pytest.raises(StorageError, match="is damaged"):
@@ -49,13 +42,12 @@ def test_a_damaged_price_is_not_sent(chain, find, is_dated):
 
 
 @either_copy
-def test_a_damaged_price_is_not_replayed(chain, find):
-    one = chain.add("One", products=PRODUCTS)
-    two = chain.add("Two")
-    set_price(one, "7.77")
+def test_a_damaged_price_is_not_replayed(pair, find):
+    one, two = pair
+    edit(one, APPLE, price="7.77")
     sync(one, two)
     damage_logged_price(two, find)
-    set_price(one, "8.00", one.now() + timedelta(hours=5))
+    edit(one, APPLE, one.now() + timedelta(hours=5), price="8.00")
     sync(one)
     with pytest.raises(StorageError, match="is damaged"):
         sync(two)

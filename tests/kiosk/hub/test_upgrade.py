@@ -1,4 +1,4 @@
-"""A hub and its machines as release 0.4.0 left them, and a hub whose PostgreSQL was upgraded."""
+"""A hub and its members as release 0.4.0 left them, and a hub whose PostgreSQL was upgraded."""
 
 import gzip
 import re
@@ -11,16 +11,18 @@ import psycopg
 import pytest
 
 from kiosk.hub.admin import set_up_hub
-from kiosk.hub.audit import audit
 from kiosk.hub.connection import HubError
 from kiosk.hub.join import remove_member
-from kiosk.hub.sales_source import open_sales_source
-from kiosk.storage.catalog import read_selling_products
-from kiosk.storage.photos import example_photo, read_examples
+from kiosk.storage.catalog import (
+    read_selling_products,
+)
+from kiosk.storage.photos import (
+    read_examples,
+)
 from kiosk.storage.store import Store
-from testkit.hub import alerts_of, sync
+from testkit.hub import alerts_of, audit_messages, sync
 from testkit.paths import ROOT
-from testkit.postgres import OWNER, programs
+from testkit.postgres import OWNER, find_postgres_programs
 from testkit.sales import review_sales
 
 RELEASE = Path(__file__).parent / "releases" / "0004"
@@ -49,8 +51,10 @@ def old_stores(postgres, tmp_path):
             database.executescript((folder / "store.sql").read_text())
         settings = folder / "settings.toml"
         settings.write_text(settings.read_text().replace(":5432/", f":{postgres.port}/"))
-        stores.append(Store(folder))
-        (photo := example_photo(stores[-1], "a" * 64)).parent.mkdir(parents=True)
+        store = Store(folder)
+        stores.append(store)
+        photo = store.paths.example_photo("a" * 64)
+        photo.parent.mkdir(parents=True)
         photo.write_bytes(b"a" * 1000)
     yield stores
     for store in stores:
@@ -70,10 +74,11 @@ def grant_roles(postgres, database):
 def test_a_hub_of_0_4_0_is_dumped_and_upgraded_and_loses_nothing(old_hub, old_stores, greengrocer):
     one, two, office = old_stores
     before = contents(old_hub)
-    greengrocer.environment["PATH"] = str(programs())
+    greengrocer.environment["PATH"] = str(find_postgres_programs())
     (result,) = greengrocer.json("hub", "init", old_hub)
     dump = Path(result["dump"])
-    assert dump.parent == greengrocer.folder and dump.stat().st_mode & 0o077 == 0
+    assert dump.parent == greengrocer.folder
+    assert dump.stat().st_mode & 0o077 == 0
     assert re.search(r"COPY public.alembic_version .*\n0004\n", gzip.decompress(dump.read_bytes()).decode())
     assert contents(old_hub) == before
     assert set_up_hub(old_hub) is None
@@ -90,8 +95,8 @@ def test_a_hub_of_0_4_0_is_dumped_and_upgraded_and_loses_nothing(old_hub, old_st
     assert review_sales(office).counted.labels == 4
     for store in old_stores:
         assert len(read_examples(store)) == 1
-        with open_sales_source(store) as books:
-            assert audit(books).breaks == []
+        breaks, _notes = audit_messages(store)
+        assert breaks == []
 
 
 def test_a_bad_change_that_0_4_0_took_is_taken_out_again(old_hub, old_stores):

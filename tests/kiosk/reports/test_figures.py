@@ -1,8 +1,9 @@
-"""The figures, against sums that the test makes by itself."""
+"""A sales report's figures, checked against sums that the test makes by itself."""
 
 from collections import Counter
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from typing import NamedTuple
 
 import pytest
 
@@ -12,77 +13,108 @@ from kiosk.reports import charts
 from kiosk.reports.captions import Captions
 from kiosk.storage.ledger.entries import record_print_result, record_sale, record_void
 from kiosk.storage.ledger.queries import read_sales
-from kiosk.storage.ledger.selection import SaleFilter, Selection
+from kiosk.storage.ledger.selection import DAY, SaleFilter, Selection
 from testkit.products import AVOCADO, BANANA, with_settings
 from testkit.sales import make_sale, record_random_sales, review_sales
 
 NOW = datetime.now(UTC)
 
 
-def listed(store, selection, only=None):
+class Sold(NamedTuple):
+    """What the test knows of a sale that it has recorded."""
+
+    sale: object
+    time: datetime
+    status: str
+
+
+def list_sales(store, selection, only=None):
     with store.database.read() as connection:
         return list(read_sales(connection, selection, only))
 
 
+def record(store, sale, result):
+    sale_id = record_sale(store, sale, NOW)
+    record_print_result(store, sale_id, result)
+    return sale_id
+
+
 def test_printed_and_unknown_count_less_voids(store):
     for result in PrintResult.PRINTED, PrintResult.FAILED, PrintResult.UNKNOWN:
-        record_print_result(store, record_sale(store, make_sale(BANANA), NOW), result)
-    record_print_result(store, voided := record_sale(store, make_sale(BANANA, "1.000"), NOW), PrintResult.PRINTED)
-    record_void(store, voided)
-    record_print_result(store, record_sale(store, make_sale(AVOCADO, count=10), NOW), PrintResult.PRINTED)
-    review = review_sales(store)
-    parts = review.counted, review.unknown, review.failed, review.voided
-    assert [f"{each.labels} {each.total}" for each in parts] == ["3 28.06", "1 6.58", "1 6.58", "1 5.32"]
-    assert {unit: str(amount) for unit, amount in review.counted.quantities.items()} == {"each": "10", "kg": "2.472"}
-    assert [line.name for line in review.products] == ["Avocado", "Bananas"]
-    assert review.flags["wrong_item"].at_stake == Decimal("5.32")
+        record(store, make_sale(BANANA), result)
+    record_void(store, record(store, make_sale(BANANA, "1.000"), PrintResult.PRINTED))
+    record(store, make_sale(AVOCADO, count=10), PrintResult.PRINTED)
+    report = review_sales(store)
+    parts = report.counted, report.unknown, report.failed, report.voided
+    assert [f"{part.labels} {part.total}" for part in parts] == ["3 28.06", "1 6.58", "1 6.58", "1 5.32"]
+    assert {unit: str(amount) for unit, amount in report.counted.quantities.items()} == {"each": "10", "kg": "2.472"}
+    assert [line.name for line in report.products] == ["Avocado", "Bananas"]
+    assert report.flags["wrong_item"].at_stake == Decimal("5.32")
 
 
 def test_every_figure_of_every_selection(make_store):
     store = make_store(edit=with_settings(store={"time_zone": "Asia/Kathmandu"}))
-    happened, today = record_random_sales(store, 600, days=6), store.today()
-    days = today - timedelta(days=2), today - timedelta(days=1)
+    history = [Sold(*recorded) for recorded in record_random_sales(store, 600, days=6)]
+    today = store.today()
+    days = today - 2 * DAY, today - DAY
     for selection in Selection(), Selection(*days), Selection(product=BANANA.code), Selection(*days, category="A"):
-        mine = [
-            (sale, time, status)
-            for sale, time, status in happened
-            if (selection.first or date.min) <= time.date() <= (selection.last or date.max)
-            and selection.product in (None, sale.product.code)
-            and selection.category in (None, sale.product.category)
-        ]
-        sold = [each for each in mine if not each[0].pack]
-        counted = [(sale, time) for sale, time, status in sold if status in ("printed", "unknown")]
-        review = review_sales(store, **vars(selection))
-        assert review.counted.total == sum(sale.quote.total for sale, _ in counted) > 0
-        assert review.counted.quantities["kg"] == sum(sale.quote.net or 0 for sale, _ in counted)
-        assert review.counted.quantities.get("each", 0) == sum(sale.quote.count or 0 for sale, _ in counted)
-        assert {day: each.labels for day, each in review.days.items()} == Counter(time.date() for _, time in counted)
-        assert {hour: each.labels for hour, each in review.hours.items()} == Counter(time.hour for _, time in counted)
-        for lines in review.products, review.categories, review.scales:
-            assert sum(line.figures.total for line in lines) == review.counted.total
-        assert sum(each.total for each in review.hours.values()) == review.counted.total
+        selected = [sold for sold in history if is_selected(sold, selection)]
+        by_shoppers = [sold for sold in selected if not sold.sale.pack]
+        counted = [sold for sold in by_shoppers if sold.status in ("printed", "unknown")]
+        report = review_sales(store, **vars(selection))
+        check_takings(report, counted)
+        check_camera(report, [sold.sale for sold in counted])
+        check_special_cases(store, report, by_shoppers)
+        assert [sale.time for sale in list_sales(store, selection)] == sorted(sold.time for sold in selected)
+        assert len(list_sales(store, selection, SaleFilter.PREPACKS)) == len(selected) - len(by_shoppers)
+    assert review_sales(store, *days).before == review_sales(store, today - 4 * DAY, today - 3 * DAY).counted
 
-        seen = [sale for sale, _ in counted if sale.recognition]
-        assert review.counted.top1 == sum(sale.offered[0] == sale.product.code for sale in seen) / len(seen)
-        assert review.counted.top4 == sum(sale.product.code in sale.offered for sale in seen) / len(seen)
-        seconds = [Decimal(sale.seconds) for sale, _ in counted if sale.seconds and sale.seconds < 120]
-        assert review.counted.seconds_per_weighing == round(sum(seconds) / len(seconds), 1)
 
-        stakes = [
-            sale.quote.total if status == "voided" else sale.cheaper_choice.at_stake
-            for sale, _, status in sold
-            if sale.cheaper_choice or status == "voided"
-        ]
-        assert (review.flagged.labels, review.flagged.at_stake) == (len(stakes), sum(stakes))
-        assert sum(each.at_stake for each in listed(store, selection, SaleFilter.FLAGGED)) == sum(stakes)
-        assert [each.time for each in listed(store, selection)] == sorted(time for _, time, _ in mine)
-        for only in SaleFilter.VOIDED, SaleFilter.FAILED, SaleFilter.UNKNOWN:
-            totals = [sale.quote.total for sale, _, status in sold if status == only]
-            assert (
-                getattr(review, only).total == sum(each.total for each in listed(store, selection, only)) == sum(totals)
-            )
-        assert len(listed(store, selection, SaleFilter.PREPACKS)) == len(mine) - len(sold)
-    assert review_sales(store, *days).before == review_sales(store, *(day - timedelta(days=2) for day in days)).counted
+def is_selected(sold, selection):
+    return (
+        (selection.first or date.min) <= sold.time.date() <= (selection.last or date.max)
+        and selection.product in (None, sold.sale.product.code)
+        and selection.category in (None, sold.sale.product.category)
+    )
+
+
+def check_takings(report, counted):
+    quotes = [sold.sale.quote for sold in counted]
+    assert report.counted.total == sum(quote.total for quote in quotes) > 0
+    assert report.counted.quantities["kg"] == sum(quote.net or 0 for quote in quotes)
+    assert report.counted.quantities.get("each", 0) == sum(quote.count or 0 for quote in quotes)
+
+    labels_by_day = {day: figures.labels for day, figures in report.days.items()}
+    labels_by_hour = {hour: figures.labels for hour, figures in report.hours.items()}
+    assert labels_by_day == Counter(sold.time.date() for sold in counted)
+    assert labels_by_hour == Counter(sold.time.hour for sold in counted)
+    for lines in report.products, report.categories, report.scales:
+        assert sum(line.figures.total for line in lines) == report.counted.total
+    assert sum(figures.total for figures in report.hours.values()) == report.counted.total
+
+
+def check_camera(report, sales):
+    seen = [sale for sale in sales if sale.recognition]
+    assert report.counted.top1 == sum(sale.offered[0] == sale.product.code for sale in seen) / len(seen)
+    assert report.counted.top4 == sum(sale.product.code in sale.offered for sale in seen) / len(seen)
+    seconds = [Decimal(sale.seconds) for sale in sales if sale.seconds and sale.seconds < 120]
+    assert report.counted.seconds_per_weighing == round(sum(seconds) / len(seconds), 1)
+
+
+def check_special_cases(store, report, by_shoppers):
+    stakes = []
+    for sold in by_shoppers:
+        if sold.status == "voided":
+            stakes.append(sold.sale.quote.total)
+        elif sold.sale.cheaper_choice:
+            stakes.append(sold.sale.cheaper_choice.at_stake)
+    assert (report.flagged.labels, report.flagged.at_stake) == (len(stakes), sum(stakes))
+    assert sum(sale.at_stake for sale in list_sales(store, report.selection, SaleFilter.FLAGGED)) == sum(stakes)
+
+    for only in SaleFilter.VOIDED, SaleFilter.FAILED, SaleFilter.UNKNOWN:
+        expected = sum(sold.sale.quote.total for sold in by_shoppers if sold.status == only)
+        assert getattr(report, only).total == expected
+        assert sum(sale.total for sale in list_sales(store, report.selection, only)) == expected
 
 
 @pytest.mark.parametrize(
@@ -94,11 +126,12 @@ def test_every_figure_of_every_selection(make_store):
 )
 def test_days_and_hours_follow_daylight_saving(make_store, day, hours):
     store = make_store(edit=with_settings(store={"time_zone": "Europe/Berlin"}))
+    half_past_midnight = datetime(day.year, day.month, day.day, 0, 30, tzinfo=UTC)
     for hour in range(-4, 28):
-        record_sale(store, make_sale(BANANA), datetime(*day.timetuple()[:3], 0, 30, tzinfo=UTC) + timedelta(hours=hour))
-    review = review_sales(store, day, day)
-    assert {hour: each.labels for hour, each in review.hours.items()} == hours
-    assert review.counted.labels == sum(hours.values())
+        record_sale(store, make_sale(BANANA), half_past_midnight + timedelta(hours=hour))
+    report = review_sales(store, day, day)
+    assert {hour: figures.labels for hour, figures in report.hours.items()} == hours
+    assert report.counted.labels == sum(hours.values())
 
 
 @pytest.mark.parametrize(
@@ -110,7 +143,7 @@ def test_days_and_hours_follow_daylight_saving(make_store, day, hours):
         ("0001-01-01 9999-12-31", None),
     ],
 )
-def test_the_period_before(period, before):
+def test_the_period_before_has_as_many_days_or_whole_months(period, before):
     earlier = Selection(*map(date.fromisoformat, period.split())).shift(-1)
     assert (earlier and f"{earlier.first} {earlier.last}") == before
 
@@ -118,7 +151,8 @@ def test_the_period_before(period, before):
 @pytest.mark.parametrize(("first", "bars"), [(date(2030, 12, 1), 31), (date(2030, 1, 1), 12), (date.min, 1)])
 def test_a_chart_has_a_bar_a_day_a_month_or_a_year(store, first, bars):
     record_sale(store, make_sale(BANANA), datetime(2030, 12, 15, 12, tzinfo=UTC))
-    chart = charts.takings_by_day(
-        review_sales(store, first, date(2030, 12, 31)), Captions(staff_localizer(store.settings))
-    )
-    assert (len(chart.bars), chart.gridlines[-1], sum(bar.height for bar in chart.bars)) == (bars, (1, "8"), 6.58 / 8)
+    report = review_sales(store, first, date(2030, 12, 31))
+    chart = charts.takings_by_day(report, Captions(staff_localizer(store.settings)))
+    assert len(chart.bars) == bars
+    assert chart.gridlines[-1] == (1, "8")
+    assert sum(bar.height for bar in chart.bars) == 6.58 / 8

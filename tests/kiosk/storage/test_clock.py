@@ -1,3 +1,5 @@
+"""The store's time, when the PC's clock steps, is wrong after a restart, or is overruled by staff."""
+
 from contextlib import closing
 from datetime import UTC, datetime, time, timedelta
 from decimal import Decimal
@@ -9,10 +11,10 @@ from kiosk.backup.archive import write_backup
 from kiosk.backup.restore import restore_backup
 from kiosk.cli.main import app
 from kiosk.errors import UserError
-from kiosk.office.products import ProductDesk
 from kiosk.selling.markdowns import Markdown
 from kiosk.setup.clock import set_time
 from kiosk.setup.doctor import check_clock
+from kiosk.staff.products import change_product
 from kiosk.storage import clock
 from kiosk.storage.catalog import edit_markdowns, read_selling_product
 from kiosk.storage.clock import is_time_server_synced
@@ -46,23 +48,32 @@ def in_new_process(store):
         return state.time, state.status, str(read_selling_product(other, BANANA.code, state.time).price)
 
 
+def time_and_status(store):
+    moment, status, _price = in_new_process(store)
+    return moment, status
+
+
+def status_of(store):
+    _moment, status = time_and_status(store)
+    return status
+
+
 def test_a_price_that_has_begun_stays_and_one_typed_meanwhile_is_kept(store, pc):
-    desk = ProductDesk(store, lambda: "Kim")
-    desk.change(BANANA.code, START + timedelta(seconds=5), price=Decimal("7.00"))
+    change_product(store, BANANA.code, "Kim", START + timedelta(seconds=5), price=Decimal("7.00"))
     pc.wait(10 * SECOND)
-    began = in_new_process(store)[0]
+    began, _status = time_and_status(store)
     pc.step(-2000 * DAY)
     assert in_new_process(store) == (began, "wrong", "7.00")
     assert check_clock(store).verdict == "failed"
     pc.wait(HOUR)
-    desk.change(BANANA.code, price=Decimal("6.00"))
+    change_product(store, BANANA.code, "Kim", price=Decimal("6.00"))
     assert in_new_process(store) == (began + HOUR, "wrong", "6.00")
     pc.step(2000 * DAY)
     assert in_new_process(store) == (began + HOUR, "ok", "6.00")
 
 
 def test_a_week_with_the_year_one_ahead_begins_no_price_early_and_leaves_no_trace(store, pc):
-    ProductDesk(store, lambda: "Kim").change(BANANA.code, START + 30 * DAY, price=Decimal("7.00"))
+    change_product(store, BANANA.code, "Kim", START + 30 * DAY, price=Decimal("7.00"))
     pc.step(365 * DAY)
     for day in range(7):
         assert in_new_process(store) == (START + day * DAY, "wrong", "5.32")
@@ -73,21 +84,21 @@ def test_a_week_with_the_year_one_ahead_begins_no_price_early_and_leaves_no_trac
 
 def test_holidays_and_a_small_step_back_are_no_fault(store, pc):
     pc.restart(60 * DAY)
-    assert in_new_process(store)[:2] == (START + 60 * DAY, "ok")
+    assert time_and_status(store) == (START + 60 * DAY, "ok")
     pc.step(-30 * SECOND)
-    assert in_new_process(store)[:2] == (START + 60 * DAY, "ok")
+    assert time_and_status(store) == (START + 60 * DAY, "ok")
 
 
 @pytest.mark.parametrize("damage", [None, b"", b"\xff" * 60, "a digit"])
 def test_without_its_file_the_time_is_still_not_before_the_last_sale(store, pc, damage):
     sell(store, BANANA, None, minutes_ago=0)
-    file = store.folder / clock.CLOCK_FILE
+    file = store.paths.clock_state
     if damage is None:
         file.unlink()
     else:
         file.write_bytes(file.read_bytes().replace(b"2031", b"2931") if damage == "a digit" else damage)
     pc.step(-2000 * DAY)
-    assert in_new_process(store)[:2] == (START, "wrong")
+    assert time_and_status(store) == (START, "wrong")
 
 
 def test_the_time_that_staff_set_runs_on_in_every_process_until_the_pc_jumps_again(store, pc):
@@ -96,33 +107,33 @@ def test_the_time_that_staff_set_runs_on_in_every_process_until_the_pc_jumps_aga
         set_time(office, START + DAY, "Kim")
     pc.wait(DAY)
     assert store.now() == START + 2 * DAY
-    assert in_new_process(store)[:2] == (START + 2 * DAY, "set")
+    assert time_and_status(store) == (START + 2 * DAY, "set")
     pc.step(-DAY)
-    assert in_new_process(store)[:2] == (START + 2 * DAY, "wrong")
+    assert time_and_status(store) == (START + 2 * DAY, "wrong")
 
 
 def test_a_clock_that_was_a_day_ahead_is_believed_once_staff_say_so(store, pc):
     pc.wait(DAY)
     sell(store, BANANA, None, minutes_ago=0)
     pc.step(-DAY)
-    assert in_new_process(store)[:2] == (START + DAY, "wrong")
+    assert time_and_status(store) == (START + DAY, "wrong")
     command = ["clock", "--set", "pc", "--store", str(store.folder)]
     assert "--force" in str(CliRunner().invoke(app, command).exception)
     assert CliRunner().invoke(app, [*command, "--force"]).stdout == "The store's time is 2031-03-03 08:00.\n"
-    assert in_new_process(store)[:2] == (START, "ok")
+    assert time_and_status(store) == (START, "ok")
 
 
 def test_a_slow_clock_that_may_have_been_corrected_overnight_is_asked_about(store, pc):
     set_time(store, START + HOUR, "Kim")
     pc.restart(10 * HOUR)
-    assert in_new_process(store)[1] == "wrong"
+    assert status_of(store) == "wrong"
 
 
 @pytest.mark.parametrize("jump", [-DAY, 400 * DAY])
 def test_a_time_server_is_believed(store, pc, jump):
     pc.step(jump)
     pc.is_synced = True
-    assert in_new_process(store)[:2] == (START + jump, "ok")
+    assert time_and_status(store) == (START + jump, "ok")
     with pytest.raises(UserError, match="time server"):
         set_time(store, START, "Kim")
 
@@ -133,17 +144,17 @@ def test_a_time_that_staff_set_is_asked_about_after_a_night_until_they_answer(st
     set_time(store, START - error, "Kim")
     pc.restart(13 * HOUR - error if is_corrected else 13 * HOUR)
     for _ in range(3):
-        assert in_new_process(store)[1] == "wrong"
-        assert in_new_process(store)[1] == "wrong"
+        assert status_of(store) == "wrong"
+        assert status_of(store) == "wrong"
         pc.wait(DAY)
     set_time(store, None, "Kim")
-    assert in_new_process(store)[1] == "ok"
+    assert status_of(store) == "ok"
 
 
 def test_a_time_that_staff_set_holds_while_the_pc_stays_on(store, pc):
     set_time(store, START - 8 * HOUR, "Kim")
     pc.wait(13 * HOUR)
-    assert in_new_process(store)[:2] == (START + 5 * HOUR, "set")
+    assert time_and_status(store) == (START + 5 * HOUR, "set")
 
 
 def test_a_mistyped_year_is_not_taken(store):
@@ -161,7 +172,7 @@ def test_a_mistyped_year_is_not_taken(store):
 
 
 def test_a_jump_of_months_under_a_running_kiosk_begins_no_price(store, pc):
-    ProductDesk(store, lambda: "Kim").change(BANANA.code, START + 30 * DAY, price=Decimal("7.00"))
+    change_product(store, BANANA.code, "Kim", START + 30 * DAY, price=Decimal("7.00"))
     pc.step(87 * DAY)
     assert store.now() == START
     pc.wait(DAY)
@@ -178,9 +189,9 @@ def test_a_backup_on_a_pc_that_is_a_year_ahead_is_asked_about_once(store, pc, tm
     pc.step(365 * DAY)
     restore_backup(tmp_path / "store.zip", tmp_path / "restored")
     with closing(Store(tmp_path / "restored")) as restored:
-        assert in_new_process(restored)[:2] == (START, "wrong")
+        assert time_and_status(restored) == (START, "wrong")
         set_time(restored, None, "Kim")
-        assert in_new_process(restored)[:2] == (START + 365 * DAY, "ok")
+        assert time_and_status(restored) == (START + 365 * DAY, "ok")
 
 
 def test_no_markdown_holds_by_a_count_that_has_missed_the_night(store, pc):
@@ -198,14 +209,14 @@ def test_no_markdown_holds_by_a_count_that_has_missed_the_night(store, pc):
 def test_a_slow_clock_is_not_believed_after_a_pause_as_long_as_its_error(store, pc):
     set_time(store, START + HOUR, "Kim")
     pc.wait(HOUR)
-    assert in_new_process(store)[:2] == (START + 2 * HOUR, "set")
+    assert time_and_status(store) == (START + 2 * HOUR, "set")
     pc.step(HOUR)  # it was corrected
-    assert in_new_process(store)[:2] == (START + 2 * HOUR, "ok")
+    assert time_and_status(store) == (START + 2 * HOUR, "ok")
 
 
 @pytest.mark.parametrize("step", [10 * MINUTE, 8 * HOUR, 40 * DAY])
 def test_a_step_forward_under_a_running_kiosk_is_not_believed_and_can_be_undone(store, pc, step):
-    ProductDesk(store, lambda: "Kim").change(BANANA.code, START + step, price=Decimal("7.00"))
+    change_product(store, BANANA.code, "Kim", START + step, price=Decimal("7.00"))
     pc.wait(MINUTE)
     pc.step(step)
     assert store.now() == START + MINUTE
@@ -224,7 +235,7 @@ def test_a_running_kiosk_overrules_a_command_that_saw_the_step_first(store, pc):
     pc.step(10 * DAY)
     in_new_process(store)
     assert store.now() == START
-    assert in_new_process(store)[:2] == (START, "wrong")
+    assert time_and_status(store) == (START, "wrong")
 
 
 def test_a_running_kiosk_takes_a_step_that_staff_confirm_in_another_process(store, pc):
@@ -256,7 +267,7 @@ def test_the_kernels_error_bound_tells_of_a_time_server(pc, monkeypatch, kernel_
 
 
 def test_a_false_gap_of_weeks_is_given_up_when_the_clock_comes_back_before_any_sale(store, pc):
-    ProductDesk(store, lambda: "Kim").change(BANANA.code, START + 9 * DAY, price=Decimal("7.00"))
+    change_product(store, BANANA.code, "Kim", START + 9 * DAY, price=Decimal("7.00"))
     pc.restart(30 * DAY)
     assert in_new_process(store) == (START + 30 * DAY, "ok", "7.00")
     pc.step(-29 * DAY)
@@ -278,8 +289,8 @@ def test_any_other_step_back_after_a_gap_is_asked_about(store, pc, step, has_sal
 def test_a_fast_clock_that_is_corrected_overnight_never_leaves_the_store_behind_silently(store, pc, night_hours):
     set_time(store, START - 8 * HOUR, "Kim")
     pc.restart((night_hours - 8) * HOUR)
-    time, status, _ = in_new_process(store)
-    assert time == clock.system_time() or status == "wrong"
+    moment, status = time_and_status(store)
+    assert moment == clock.system_time() or status == "wrong"
 
 
 def test_a_restart_is_noticed_even_if_the_pc_seems_to_have_booted_at_the_same_time(store, pc):
@@ -287,4 +298,4 @@ def test_a_restart_is_noticed_even_if_the_pc_seems_to_have_booted_at_the_same_ti
     with closing(Store(store.folder)) as kiosk:
         set_time(kiosk, START - 8 * HOUR, "Kim")
     pc.restart(timedelta())  # eight hours off, and corrected by as much
-    assert in_new_process(store)[1] == "wrong"
+    assert status_of(store) == "wrong"

@@ -11,8 +11,8 @@ from kiosk.backup.nightly import NightlyBackups
 from kiosk.backup.restore import restore_backup
 from kiosk.storage.clock import ClockStatus
 from kiosk.storage.ledger.hash_chain import read_head
-from kiosk.storage.photos import Example, ExampleSource, example_photo, save_example_photo, save_examples
-from kiosk.storage.sale_photos import expire_sale_photos, sale_photo, save_sale_photo
+from kiosk.storage.photos import Example, ExampleSource, save_example_photo, save_examples
+from kiosk.storage.sale_photos import expire_sale_photos, save_sale_photo
 from kiosk.storage.store import Store
 from testkit.pc_clock import simulated_pc_clock
 from testkit.photos import add_example, scene
@@ -36,18 +36,18 @@ def store(clock, make_store):
 
 
 def set_time(store, clock, moment):
-    """As staff do, who also say that the PC's clock is right."""
+    """Set the PC's clock, and tell the store that it is right."""
     clock.step_to(moment)
     store.clock.set(None)
 
 
 def save_photos(store, moment):
-    """A sale's photo and the doubtful example made from it. Returns their files."""
+    """Save a sale's photo and the doubtful example made from it, and return their files."""
     example_id = hashlib.sha256(b"jpeg").hexdigest()
     save_sale_photo(store, "sale", moment.date(), b"jpeg")
     save_example_photo(store, example_id, b"jpeg")
     save_examples(store, [Example(example_id, APPLE.code, ExampleSource.DOUBTFUL, "sale", moment)], "test")
-    return [sale_photo(store, "sale", moment.date()), example_photo(store, example_id)]
+    return [store.paths.sale_photo("sale", moment.date()), store.paths.example_photo(example_id)]
 
 
 def left_after_expiry(store, photos):
@@ -55,34 +55,34 @@ def left_after_expiry(store, photos):
     return sum(photo.exists() for photo in photos)
 
 
-def test_after_a_week_a_year_ahead_the_last_seven_written_are_kept(store, clock):
-    desk = NightlyBackups(store)
+def test_the_last_seven_backups_written_are_kept_even_if_others_are_dated_a_year_ahead(store, clock):
+    backups = NightlyBackups(store)
     written = []
     for day in range(14):
         set_time(store, clock, START + day * DAY + (YEAR if day < 7 else timedelta()))
-        written.append(desk.back_up())
-        assert list(desk.list_backups()) == written[::-1][:7]
-    assert len(list(desk.folder.glob("*.zip"))) == 7
+        written.append(backups.back_up())
+        assert list(backups.list_backups()) == written[::-1][:7]
+    assert len(list(backups.folder.glob("*.zip"))) == 7
 
 
-def test_a_day_ahead_skips_no_night_and_no_report(store, clock):
-    desk = NightlyBackups(store)
+def test_a_clock_that_was_a_day_ahead_skips_no_backup_and_no_report(store, clock):
+    backups = NightlyBackups(store)
     set_time(store, clock, START + DAY)
-    desk.back_up()
+    backups.back_up()
     set_time(store, clock, START)
     sell(store, BANANA, None)
     clock.wait_until(START + DAY)
-    assert read_manifest(desk.back_up()).head == read_head(store.folder)
-    report = next(desk.folder.glob(f"*{START.date()}.html"))
+    assert read_manifest(backups.back_up()).head == read_head(store.folder)
+    report = next(backups.folder.glob(f"*{START.date()}.html"))
     assert "2.66" in report.read_text()
 
     written = report.stat().st_ino
     sell(store, APPLE, None)
-    desk.back_up(force=True)
+    backups.back_up(force=True)
     assert report.stat().st_ino == written
 
 
-def test_a_report_of_half_a_day_is_written_anew(store, clock):
+def test_a_report_of_half_a_day_is_written_again(store, clock):
     sell(store, BANANA, None)
     set_time(store, clock, START + DAY)
     NightlyBackups(store).back_up()
@@ -93,7 +93,7 @@ def test_a_report_of_half_a_day_is_written_anew(store, clock):
     assert "4.66" in next(store.folder.glob(f"backups/*{START.date()}.html")).read_text()
 
 
-def test_a_damaged_report_is_written_anew(store, clock):
+def test_a_damaged_report_is_written_again(store, clock):
     sell(store, BANANA, None)
     clock.wait(DAY)
     NightlyBackups(store).back_up()
@@ -110,7 +110,7 @@ def test_photos_dated_ahead_last_thirty_days_from_now(store, clock):
         assert left_after_expiry(store, photos) == left
 
 
-def test_nothing_goes_early_while_the_clock_is_wrong(store, clock):
+def test_no_photo_expires_early_while_the_clock_is_wrong(store, clock):
     photos = save_photos(store, START)
     set_time(store, clock, START + YEAR)
     clock.step_to(START + DAY)  # the PC is put right, and the store cannot know which time to believe
