@@ -12,10 +12,6 @@ RESERVE_BYTES = 200 * 10**6
 MAX_RESERVE_SHARE = 0.05  # of a small disk
 
 
-def replaced_stores(folder: Path) -> list[Path]:
-    return StorePaths(folder).find_replaced_stores()
-
-
 def spare_bytes(folder: Path) -> int:
     """Return the free space beyond the reserve on a folder's disk. It is negative if the disk is nearly full."""
     disk = shutil.disk_usage(folder)

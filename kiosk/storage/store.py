@@ -26,8 +26,6 @@ from kiosk.storage.paths import StorePaths
 from kiosk.storage.schema import UnreadableValueError, alerts, changes, identity, ledger, pins, products
 from models.files import PRIVATE
 
-DATABASE_FILE = "store.sqlite"
-
 
 class Store:
     """An open store: its paths, settings, database, clock and identity. Threads may share one.
