@@ -1,5 +1,0 @@
-"""Moved."""
-
-from kiosk.cli.setup import doctor
-
-__all__ = ["doctor"]
