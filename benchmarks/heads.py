@@ -1,7 +1,9 @@
 """Prints the table of the three heads' figures, as means of three seeds. Test photos are only scored."""
 
+import math
 import time
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from itertools import chain
@@ -18,126 +20,152 @@ from benchmarks.papers import SEEDS, dishes, format_means, mixed, read_rows
 from kiosk.recognition.cache_database import CacheDatabase
 from kiosk.recognition.fitting import Fitter
 from kiosk.recognition.folders import find_photos, photos_by_subfolder
-from kiosk.recognition.photo_index import CODES_PER_BLOCK, PhotoIndex
+from kiosk.recognition.photo_search import CODES_PER_BLOCK, PhotoIndex
 from kiosk.storage.store import Store
 from models.heads.hashing import PhotoHasher
-from models.images import decode_photo
+from models.images import load_photo
 
-PHOTOS_A_PRODUCT = 12
+CUT_OUTS_PER_LABEL = 12
 STORED_CODES = 1_000_000
-
-
-def cut_outs(data: Path, photos: set[str], folder: Path) -> Path:
-    """Single-product photos of every label, of which `mixed` has few: its boxes, each on a plain ground."""
-    boxes = [row for row in read_rows(data / "mixed/boxes.csv") if row["photo"] in photos]
-    for label in {row["label"] for row in boxes}:
-        own = [row for row in boxes if row["label"] == label]
-        (folder / label).mkdir(parents=True)
-        for number, row in enumerate(own[:: -(-len(own) // PHOTOS_A_PRODUCT)]):
-            photo = Image.open(data / "mixed" / row["photo"])
-            x, y, width, height = np.array([float(row[key]) for key in ("cx", "cy", "w", "h")]) * (photo.size * 2)
-            corners = np.clip([x - width / 2, y - height / 2, x + width / 2, y + height / 2], 0, photo.size * 2)
-            box = photo.crop(tuple(corners))
-            ground = Image.new("RGB", photo.size, tuple(np.median(np.asarray(photo), (0, 1)).astype(int)))
-            ground.paste(box, ((photo.width - box.width) // 2, (photo.height - box.height) // 2))
-            ground.save(folder / label / f"{number}.jpg", quality=95)
-    return folder
+TIMING_ROUNDS = 200
 
 
 def warning(data: Path, scratch: Path) -> Rows:
+    """Measure how often the kiosk warns of mixed and of single goods, for stores trained on different photos."""
     rows = read_rows(data / "mixed/labels.csv")
-    train, test = ([row for row in rows if row["split"] == side] for side in ("train", "test"))
+    train_rows = [row for row in rows if row["split"] == "train"]
+    test_rows = [row for row in rows if row["split"] == "test"]
     names = {name for row in rows for name in row["labels"].split(";")}
-    products = products_named(sorted(names | {each.name for each in photos_by_subfolder(data / "plate/teach")}))
-    loose = {each.name: photos[::8] for each, photos in photos_by_subfolder(data / "bags/train-loose").items()}
-    fruit = data / "plate/teach", link_photos(scratch / "loose", loose)
-    alone = {name: [data / "mixed" / row["photo"] for row in train if row["labels"] == name] for name in names}
-    singles = link_photos(scratch / "singles", {name: photos for name, photos in alone.items() if photos})
-    tested = {
-        "caught": [data / "mixed" / row["photo"] for row in test if ";" in row["labels"]],
-        "single": [data / "mixed" / row["photo"] for row in test if ";" not in row["labels"]],
-        **{each: find_photos(data / each) for each in ("plate/test", "bags/test-loose", "bags/test-bagged")},
+    names |= {folder.name for folder in photos_by_subfolder(data / "plate/teach")}
+    products = products_named(sorted(names))
+
+    test_sets = {
+        "caught": [data / "mixed" / row["photo"] for row in test_rows if ";" in row["labels"]],
+        "single": [data / "mixed" / row["photo"] for row in test_rows if ";" not in row["labels"]],
     }
+    for name in ("plate/test", "bags/test-loose", "bags/test-bagged"):
+        test_sets[name] = find_photos(data / name)
+    yield "Warnings", " / ".join(f"{name} ({len(photos)})" for name, photos in test_sets.items())
 
-    def shares(folders: tuple[Path, ...], seed: int) -> dict[str, float]:
-        shop = CliStore.create(scratch / f"{time.monotonic()}", products)
-        if folders and not shop.run("train", *folders, "--layers=classifier", f"--seed={seed}")[0]["live"]:
-            print("The gate refused a model.")
-        warned = {each["photo"] for each in shop.run("recognize", *chain(*tested.values())) if each["mixed"]}
-        return {name: fmean(str(photo) in warned for photo in photos) for name, photos in tested.items()}
+    def warning_rates(sources: Sequence[Path], seed: int) -> dict[str, float]:
+        store = CliStore.create(scratch / f"{time.monotonic()}", products)
+        if sources:
+            (result,) = store.run("train", *sources, "--layers=classifier", f"--seed={seed}")
+            if not result["live"]:
+                print("The gate refused a model.")
+        warned = {row["photo"] for row in store.run("recognize", *chain(*test_sets.values())) if row["mixed"]}
+        return {name: fmean(str(photo) in warned for photo in photos) for name, photos in test_sets.items()}
 
-    yield "Warnings", " / ".join(f"{name} ({len(photos)})" for name, photos in tested.items())
-    cut = cut_outs(data, {row["photo"] for row in train}, scratch / "cut")
-    stores = {
-        "Trained with the mixed photos": ((data / "mixed/labels.csv", *fruit), SEEDS),
-        "Single-product photos of all 18": ((singles, cut, *fruit), SEEDS),
-        f"Single-product photos of {len(photos_by_subfolder(singles))} of the 18; one seed": (
-            (singles, *fruit),
-            SEEDS[:1],
-        ),
-        "Untrained, by region": ((), SEEDS[:1]),
-    }
-    for title, (folders, seeds) in stores.items():
-        runs = [shares(folders, seed) for seed in seeds]
-        yield title, f"{format_means(runs, tested)} (most single: {max(each['single'] for each in runs):.1%})"
+    def summarise(sources: Sequence[Path], seeds: Sequence[int]) -> str:
+        runs = [warning_rates(sources, seed) for seed in seeds]
+        worst = max(run["single"] for run in runs)
+        return f"{format_means(runs, test_sets)} (most single: {worst:.1%})"
+
+    loose = {folder.name: photos[::8] for folder, photos in photos_by_subfolder(data / "bags/train-loose").items()}
+    fruit = [data / "plate/teach", link_photos(scratch / "loose", loose)]
+    single_photos = defaultdict(list)
+    for row in train_rows:
+        if ";" not in row["labels"]:
+            single_photos[row["labels"]].append(data / "mixed" / row["photo"])
+    singles = link_photos(scratch / "singles", single_photos)
+    cut_outs = save_cut_outs(data, {row["photo"] for row in train_rows}, scratch / "cut-outs")
+
+    yield "Trained with the mixed photos", summarise([data / "mixed/labels.csv", *fruit], SEEDS)
+    yield "Single-product photos of all 18", summarise([singles, cut_outs, *fruit], SEEDS)
+    yield f"Single-product photos of {len(single_photos)} of the 18; one seed", summarise([singles, *fruit], seeds=[0])
+    yield "Untrained, by region", summarise([], seeds=[0])
 
 
-def milliseconds(*jobs: Callable[[], object]) -> list[float]:
-    """Medians, of rounds in which each takes its turn."""
-    times = [[] for _ in jobs]
-    for _ in range(200):
-        for own, job in zip(times, jobs, strict=True):
-            start = time.perf_counter()
-            job()
-            own.append(1000 * (time.perf_counter() - start))
-    return list(map(median, times))
+def save_cut_outs(data: Path, photo_names: set[str], folder: Path) -> Path:
+    """Make single-product photos of every label from the boxes in these photos, since `mixed` has few real ones."""
+    boxes_by_label = defaultdict(list)
+    for box in read_rows(data / "mixed/boxes.csv"):
+        if box["photo"] in photo_names:
+            boxes_by_label[box["label"]].append(box)
+    for label, boxes in boxes_by_label.items():
+        (folder / label).mkdir(parents=True)
+        stride = math.ceil(len(boxes) / CUT_OUTS_PER_LABEL)
+        for number, box in enumerate(boxes[::stride]):
+            photo = Image.open(data / "mixed" / box["photo"])
+            cut_out(photo, box).save(folder / label / f"{number}.jpg", quality=95)
+    return folder
+
+
+def cut_out(photo: Image.Image, box: dict[str, str]) -> Image.Image:
+    """Return one box of a photo, in the middle of a plain background of the photo's median colour."""
+    centre = np.array([float(box["cx"]), float(box["cy"])]) * photo.size
+    size = np.array([float(box["w"]), float(box["h"])]) * photo.size
+    left, top = np.clip(centre - size / 2, 0, photo.size)
+    right, bottom = np.clip(centre + size / 2, 0, photo.size)
+    goods = photo.crop((left, top, right, bottom))
+    background = Image.new("RGB", photo.size, tuple(np.median(np.asarray(photo), (0, 1)).astype(int)))
+    background.paste(goods, ((photo.width - goods.width) // 2, (photo.height - goods.height) // 2))
+    return background
 
 
 def kiosk(data: Path, scratch: Path) -> Rows:
-    """One seed. The produce has no photos, so that the regions are run too."""
-    names = [each.name for each in photos_by_subfolder(data / "dishes/train")]
-    shop = CliStore.create(scratch / "deli", products_named([*names, "apple", "banana", "carrot", "leek"]))
-    shop.run("teach", data / "dishes/train")
-    yield (
-        "`dishes` at the kiosk, top-1 / top-4: only taught",
-        top1_and_top4(*shop.run("evaluate", data / "dishes/test")),
-    )
-    (result,) = shop.run("train", data / "dishes/train", "--layers=classifier")
-    shop.run("model", "use", result["version"], "--force")
-    yield "Ranked together with the ingredient head", top1_and_top4(*shop.run("evaluate", data / "dishes/test"))
+    """Measure, with one seed, what the heads gain and cost in a store that sells dishes."""
+    dish_names = [folder.name for folder in photos_by_subfolder(data / "dishes/train")]
+    # The produce gets no photos, so that the window detector runs too.
+    store = CliStore.create(scratch / "deli", products_named([*dish_names, "apple", "banana", "carrot", "leek"]))
+
+    def accuracy() -> str:
+        return top1_and_top4(*store.run("evaluate", data / "dishes/test"))
+
+    store.run("teach", data / "dishes/train")
+    yield "`dishes` at the kiosk, top-1 / top-4: only taught", accuracy()
+    (result,) = store.run("train", data / "dishes/train", "--layers=classifier")
+    store.run("model", "use", result["version"], "--force")
+    yield "Ranked together with the ingredient head", accuracy()
 
     photo = find_photos(data / "dishes/test")[0]
-    shop.run("similar", photo)
-    yield "`similar`, among its 700 photos", f"{median(shop.measure('similar', photo)[0] for _ in range(3)):.1f} s"
-    with closing(Store(shop.folder)) as store:
-        whole, pixels = Fitter.for_live_model(store).build_recogniser(), decode_photo(photo.read_bytes())
-    bare, coder = (
-        replace(whole, window_detector=None, mixed_detector=None, ingredient_detector=None),
-        PhotoHasher(whole.backbone),
-    )
+    store.run("similar", photo)  # the first search makes the index
+    runs = [store.measure("similar", photo) for _ in range(3)]
+    yield "`similar`, among its 700 photos", f"{median(seconds for seconds, _megabytes in runs):.1f} s"
+    yield "A frame, without and with all heads", time_frame(store.folder, photo)
 
-    def with_every_head() -> None:
-        bare.rank(seen := whole.backbone.embed(pixels))
-        whole.mixed_detector.detect(seen.grid), whole.window_detector.detect(seen.grid, seen.logits)
-        whole.ingredient_detector.predict(seen.grid), coder.compute_codes(seen)
 
-    without, with_heads = milliseconds(lambda: bare.recognise(pixels), with_every_head)
-    yield (
-        "A frame, without and with all heads",
-        f"{without:.1f} ms, {with_heads:.1f} ms: +{with_heads / without - 1:.0%}",
-    )
+def time_frame(store_folder: Path, photo: Path) -> str:
+    """Return the time to recognise a photo without any head, and with every head."""
+    with closing(Store(store_folder)) as store:
+        recogniser = Fitter.for_live_model(store).build_recogniser()
+    headless = replace(recogniser, window_detector=None, mixed_detector=None, ingredient_detector=None)
+    hasher = PhotoHasher(recogniser.backbone)
+    pixels = load_photo(photo)
+
+    def run_every_head() -> None:
+        embedding = recogniser.backbone.embed(pixels)
+        headless.rank(embedding)
+        recogniser.mixed_detector.detect(embedding.grid)
+        recogniser.window_detector.detect(embedding.grid, embedding.logits)
+        recogniser.ingredient_detector.predict(embedding.grid)
+        hasher.compute_codes(embedding)
+
+    without, with_heads = median_milliseconds(lambda: headless.recognise(pixels), run_every_head)
+    return f"{without:.1f} ms, {with_heads:.1f} ms: +{with_heads / without - 1:.0%}"
 
 
 def search(data: Path, scratch: Path) -> Rows:
-    random = np.random.default_rng(0)
+    """Time the Hamming search among a million random codes."""
+    rng = np.random.default_rng(0)
     with closing(CacheDatabase(scratch / "codes.sqlite")) as database:
-        stored = PhotoIndex(database)
+        index = PhotoIndex(database)
         for start in range(0, STORED_CODES, CODES_PER_BLOCK):
-            stored.add(
-                {str(at): {0: random.bytes(8)} for at in range(start, min(start + CODES_PER_BLOCK, STORED_CODES))}
-            )
-        (took,) = milliseconds(lambda: stored.nearest(0, random.bytes(8), 20))
-    yield f"The 20 nearest of {STORED_CODES:,} stored 64-bit codes, read from their file", f"{took:.1f} ms"
+            numbers = range(start, min(start + CODES_PER_BLOCK, STORED_CODES))
+            index.add({str(number): {0: rng.bytes(8)} for number in numbers})
+        (milliseconds,) = median_milliseconds(lambda: index.nearest(0, rng.bytes(8), 20))
+    yield f"The 20 nearest of {STORED_CODES:,} stored 64-bit codes, read from their file", f"{milliseconds:.1f} ms"
+
+
+def median_milliseconds(*functions: Callable[[], object]) -> list[float]:
+    """Return each function's median time. They run in turn, so that the machine's changing speed affects all alike."""
+    timings = [[] for _ in functions]
+    for _ in range(TIMING_ROUNDS):
+        for function, milliseconds in zip(functions, timings, strict=True):
+            start = time.perf_counter()
+            function()
+            milliseconds.append(1000 * (time.perf_counter() - start))
+    return [median(milliseconds) for milliseconds in timings]
 
 
 if __name__ == "__main__":

@@ -19,13 +19,12 @@ from models.pretrained import pretrained_version
 from training.arrays import Arrays
 from training.config import TrainConfig
 from training.data.dataset import PhotoFile
-from training.data.words import word_vectors
 from training.distributed import DistributedEnv
 from training.heads.base import CHANNELS, Head, HeadFactory, f1_scores, run_head, train_head
 from training.heads.hashing import HashingHead, hamming_distances, retrieval_metrics
 from training.heads.ingredients import IngredientHead, Variant, top_k_accuracy
+from training.heads.inputs import PlatterSampler, Sampler, dish_sample, embed_samples, word_vectors
 from training.heads.pipeline import SAMPLES_PER_ITERATION, VIEWS_PER_DISH_PHOTO
-from training.heads.samples import PlatterSampler, Sampler, dish_sample, embed_samples
 from training.heads.ssgrl import SsgrlHead, mean_average_precision
 from training.progress import ProgressMeter
 

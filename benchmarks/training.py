@@ -1,4 +1,4 @@
-"""Prints the table of training figures, through the command line. Test photos are only scored."""
+"""Prints the table of training figures, measured through the command line. Test photos are only scored."""
 
 import random
 from pathlib import Path
@@ -9,69 +9,79 @@ from benchmarks.harness import Rows, percent, run_sections, top1_and_top4
 from benchmarks.recognition import bag_scores
 from kiosk.recognition.folders import photos_by_subfolder
 
-LOOK_ALIKES = "Asparagus", "Leek", "Cucumber", "Zucchini", "Cabbage"
-ARTICLE_PHOTOS = 30
+LOOK_ALIKES = ["Asparagus", "Leek", "Cucumber", "Zucchini", "Cabbage"]
+PHOTOS_PER_LOOK_ALIKE = 30
 
 
-def trained(shop: CliStore, *options: object) -> str:
-    """What it cost, and what came of it."""
-    seconds, megabytes = shop.measure("train", *options)
-    newest = shop.run("model", "list")[-1]
+def measure_training(store: CliStore, *options: object) -> str:
+    """Train, and return the time and memory that it took, and whether its model went live."""
+    seconds, megabytes = store.measure("train", *options)
+    newest = store.run("model", "list")[-1]
     return f"{seconds:.0f} s, {megabytes:.0f} MB, {'live' if newest['live'] else 'REFUSED'}"
 
 
+def photos_by_class(folder: Path) -> dict[str, list[Path]]:
+    return {subfolder.name: photos for subfolder, photos in photos_by_subfolder(folder).items()}
+
+
 def grocery(data: Path, scratch: Path) -> Rows:
+    """Compare teaching alone with three ways of training, on `grocery` and on produce in bags."""
     classes = grocery_classes(data)
     products = products_named([row["name"] for row in classes])
-    produce = [each for each, row in zip(products, classes, strict=True) if row["produce"] == "yes"]
+    produce = [product for product, row in zip(products, classes, strict=True) if row["produce"] == "yes"]
     taught = CliStore.create(scratch / "taught", products)
     taught.run("teach", data / "grocery/train")
-    ways = {
+    options_by_title = {
         "Only taught": None,
         "`train`": [],
         "`train --bags 0 --heads 0`": ["--bags=0", "--heads=0"],
         "`train --layers classifier --heads 0`": ["--layers=classifier", "--heads=0"],
     }
-    for title, options in ways.items():
-        shop = taught.copy(scratch / "shop")
-        cost = "" if options is None else f"; {trained(shop, *options)}"
-        yield f"{title}: `grocery` top-1 / top-4", top1_and_top4(*shop.run("evaluate", data / "grocery/test")) + cost
+    for title, options in options_by_title.items():
+        store = taught.copy(scratch / "store")
+        cost = "" if options is None else f"; {measure_training(store, *options)}"
+        accuracy = top1_and_top4(*store.run("evaluate", data / "grocery/test"))
+        yield f"{title}: `grocery` top-1 / top-4", accuracy + cost
         if (data / "bags").is_dir():
-            shop.run("forget", *(each.code for each in products if each not in produce))
-            shop.run("catalog", "import", "--replace", shop.write_price_list(produce))
-            yield f"{title}: `bags/test-bagged` top-1 / top-4", top1_and_top4(bag_scores(shop, data, "test-bagged"))
+            store.run("forget", *(product.code for product in products if product not in produce))
+            store.run("catalog", "import", "--replace", store.write_price_list(produce))
+            yield f"{title}: `bags/test-bagged` top-1 / top-4", top1_and_top4(bag_scores(store, data, "test-bagged"))
 
 
 def article(data: Path, scratch: Path) -> Rows:
-    train, test = (
-        {folder.name: photos for folder, photos in photos_by_subfolder(data / "grocery" / part).items()}
-        for part in ("train", "test")
-    )
-    few = {name: random.Random(0).sample(train[name], min(ARTICLE_PHOTOS, len(train[name]))) for name in LOOK_ALIKES}
-    shop = CliStore.create(scratch / "article", products_named(list(LOOK_ALIKES)))
-    shop.run("teach", link_photos(scratch / "few", few))
-    tested = link_photos(scratch / "tested", {name: test[name] for name in LOOK_ALIKES})
+    """Train on a few photos of five look-alikes. Then measure what that costs the produce that has no photos."""
+    train_photos = photos_by_class(data / "grocery/train")
+    test_photos = photos_by_class(data / "grocery/test")
+    taught = {}
+    for name in LOOK_ALIKES:
+        count = min(PHOTOS_PER_LOOK_ALIKE, len(train_photos[name]))
+        taught[name] = random.Random(0).sample(train_photos[name], count)
+    store = CliStore.create(scratch / "article", products_named(LOOK_ALIKES))
+    store.run("teach", link_photos(scratch / "taught", taught))
+    test_folder = link_photos(scratch / "test", {name: test_photos[name] for name in LOOK_ALIKES})
 
     def precision_and_recall() -> str:
-        (scores,) = shop.run("evaluate", tested)
+        (scores,) = store.run("evaluate", test_folder)
         return percent(scores["precision"], scores["recall"])
 
-    yield f"Five look-alikes, {sum(map(len, few.values()))} photos, taught: precision / recall", precision_and_recall()
-    cost = trained(shop)
+    photo_count = sum(len(photos) for photos in taught.values())
+    yield f"Five look-alikes, {photo_count} photos, taught: precision / recall", precision_and_recall()
+    cost = measure_training(store)
     yield "The same after `train`", f"{precision_and_recall()}; {cost}"
 
-    others = [row["name"] for row in grocery_classes(data) if row["produce"] == "yes" and row["name"] not in few]
-    shop.run("catalog", "import", shop.write_price_list(products_named([*LOOK_ALIKES, *others])))
-    unseen = link_photos(scratch / "unseen", {name: test[name] for name in others})
-    after = top1_and_top4(*shop.run("evaluate", unseen))
-    shop.run("model", "use", "pretrained")
-    before = top1_and_top4(*shop.run("evaluate", unseen))
+    others = [row["name"] for row in grocery_classes(data) if row["produce"] == "yes" and row["name"] not in taught]
+    store.run("catalog", "import", store.write_price_list(products_named([*LOOK_ALIKES, *others])))
+    others_folder = link_photos(scratch / "others", {name: test_photos[name] for name in others})
+    after = top1_and_top4(*store.run("evaluate", others_folder))
+    store.run("model", "use", "pretrained")
+    before = top1_and_top4(*store.run("evaluate", others_folder))
     yield f"{len(others)} other produce classes by name alone, before and after it", f"{before}, {after}"
 
 
 def five(data: Path, scratch: Path) -> Rows:
-    shop = CliStore.create(scratch / "five", products_named([each.name for each in photos_by_subfolder(data / "five")]))
-    yield "`five`, as a smoke test", trained(shop, data / "five")
+    """Train on the small `five` set, to show that training runs."""
+    store = CliStore.create(scratch / "five", products_named(list(photos_by_class(data / "five"))))
+    yield "`five`, as a smoke test", measure_training(store, data / "five")
 
 
 if __name__ == "__main__":

@@ -1,13 +1,20 @@
-"""Drawn photos of three products, and a training that takes seconds."""
+"""Drawn photos of three products, trainings that take seconds, and copies of a trained store."""
 
+import os
 import random
+import shutil
+from contextlib import closing
+from pathlib import Path
 
 from kiosk.recognition.fitting import Fitter
 from kiosk.recognition.folders import label_photos
 from kiosk.recognition.teaching import teach
+from kiosk.settings.file import new_settings_text
 from kiosk.storage.catalog import read_products
-from testkit.photos import save_scenes
-from testkit.products import APPLE, BANANA, CARROT
+from kiosk.storage.paths import StorePaths
+from kiosk.storage.store import Store
+from testkit.photos import save_scenes, scene
+from testkit.products import APPLE, BANANA, CARROT, PRODUCTS, add_products
 from training.config import Layers, TrainConfig
 
 DRAWN = {APPLE.code: "apple", BANANA.code: "banana", CARROT.code: "carrot"}  # the drawing of each product
@@ -37,3 +44,32 @@ def train(store, *sources, config=SHORT_TRAINING, **callbacks):
     from training.distributed import DistributedEnv
 
     return retrain(store, sources, config, DistributedEnv(), "test", **callbacks)
+
+
+def live_recogniser(store):
+    return Fitter.for_live_model(store, threads=1).build_recogniser()
+
+
+def first_suggestion(recogniser, drawing):
+    """Return the code of the best product for a picture of this drawing that no test has taught."""
+    code, _probability = recogniser.recognise(scene(drawing, seed=99, pieces=3)).ranking[0]
+    return code
+
+
+def create_store(folder, products=PRODUCTS):
+    """Create a store for a fixture that a whole module shares. Use it in a `with` statement."""
+    store = Store.create(folder, new_settings_text("eu", "Test Market"))
+    add_products(store, *products)
+    return closing(store)
+
+
+def clone_store(source, folder):
+    """Copy the folder of a closed store for one test to change, and open it. Use it in a `with` statement."""
+
+    def copy_file(old, new):
+        # The backbone is large, and never changes.
+        return os.link(old, new) if Path(old).name == "backbone.onnx" else shutil.copy2(old, new)
+
+    shutil.copytree(source, folder, copy_function=copy_file)
+    StorePaths(folder).origin_state.unlink(missing_ok=True)  # or it would know itself for a copy
+    return closing(Store(folder))

@@ -33,7 +33,7 @@ class Candidate:
     shifts: Floats  # of the mean of each class that has photos; zero unless the classifier was trained
     descriptors: Descriptors  # of the fixed views of each trained photo
     features: Floats  # of each held-out photo
-    textures: Floats  # of each held-out photo
+    mid_features: Floats  # of each held-out photo
 
     def to_arrays(self) -> Arrays:
         """Return the content of a checkpoint's file. Names that begin with a slash are not weights."""
@@ -41,7 +41,7 @@ class Candidate:
             "/shifts": self.shifts,
             "/views": self.descriptors,
             "/features": self.features,
-            "/textures": self.textures,
+            "/textures": self.mid_features,
             **self.weights,
         }
 
@@ -52,7 +52,7 @@ class Candidate:
             shifts=arrays["/shifts"],
             descriptors=arrays["/views"],
             features=arrays["/features"],
-            textures=arrays["/textures"],
+            mid_features=arrays["/textures"],
         )
 
 
@@ -80,17 +80,17 @@ class Evaluator:
     def pretrained_candidate(self, descriptors: Mapping[str, Descriptors]) -> Candidate:
         """Return the candidate of iteration 0, given the pretrained network's descriptors by photo ID."""
         features = []
-        textures = []
+        mid_features = []
         for view in parallel_map(self._pretrained.cache.one_view, self._split.held_out):
             features.append(view["feature"].copy())  # a copy lets go of the photo's other activations
-            textures.append(view["texture"].copy())
+            mid_features.append(view["texture"].copy())
         trained = np.stack([descriptors[photo.id] for photo in self._split.trained])
         return Candidate(
             weights={},
             shifts=self._zero_shifts(trained),
             descriptors=trained,
             features=np.stack(features),
-            textures=np.stack(textures),
+            mid_features=np.stack(mid_features),
         )
 
     def backbone_candidate(self, weights: Mapping[str, Floats]) -> Candidate:
@@ -112,7 +112,7 @@ class Evaluator:
             shifts=self._zero_shifts(trained["descriptors"]),
             descriptors=trained["descriptors"],
             features=held_out["feature"],
-            textures=held_out["texture"],
+            mid_features=held_out["texture"],
         )
 
     def held_out_descriptors(self, weights: Mapping[str, Floats]) -> Descriptors:
@@ -134,8 +134,8 @@ class Evaluator:
     def score(self, candidate: Candidate, iteration: int, loss: float | None) -> CurvePoint:
         """Return the candidate's point on the training curve."""
         predictions = predict(self._job, self.fit_recogniser(candidate), self._held_out_embeddings(candidate))
-        figures = tally_predictions(self._job, self._split.held_out, predictions).metrics()
-        return CurvePoint(iteration=iteration, loss=loss, **figures.model_dump())
+        metrics = count_hits(self._job, self._split.held_out, predictions).metrics()
+        return CurvePoint(iteration=iteration, loss=loss, **metrics.model_dump())
 
     def _zero_shifts(self, descriptors: Descriptors) -> Floats:
         return np.zeros((len(self.classes), descriptors.shape[-1]), np.float32)
@@ -162,7 +162,7 @@ class Evaluator:
         for start in range(0, len(candidate.features), LOGITS_CHUNK_SIZE):
             chunk = slice(start, start + LOGITS_CHUNK_SIZE)
             logits = candidate.features[chunk] @ weights[FC_WEIGHT].T + weights[FC_BIAS]
-            yield from map(Embedding, candidate.features[chunk], candidate.textures[chunk], logits)
+            yield from map(Embedding, candidate.features[chunk], candidate.mid_features[chunk], logits)
 
 
 def predict(job: TrainJob, recogniser: Recogniser, embeddings: Iterable[Embedding]) -> Predictions:
@@ -174,12 +174,12 @@ def predict(job: TrainJob, recogniser: Recogniser, embeddings: Iterable[Embeddin
     return predictions
 
 
-def tally_predictions(job: TrainJob, photos: Sequence[ProductPhoto], predictions: Predictions) -> MetricCounter:
+def count_hits(job: TrainJob, photos: Sequence[ProductPhoto], predictions: Predictions) -> MetricCounter:
     """Count the hits and misses of each class."""
-    tally = MetricCounter()
+    counter = MetricCounter()
     for photo, predicted in zip(photos, predictions, strict=True):
-        tally.add(job.class_of(photo.product), predicted)
-    return tally
+        counter.add(job.class_of(photo.product), predicted)
+    return counter
 
 
 def best_checkpoint(curve: Sequence[CurvePoint]) -> CurvePoint:

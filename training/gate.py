@@ -13,7 +13,7 @@ import numpy as np
 from models.classifier.descriptors import Descriptors
 from models.training_record import Confusion, GateFailure, GateResult, MetricCounter, ProductResult, ProductScore
 from training.data.dataset import DataSplit, TrainJob, unit_features
-from training.evaluate import Predictions, tally_predictions
+from training.evaluate import Predictions, count_hits
 
 MAX_TOP4_DROP = 0.2  # of any one product
 MIN_PHOTOS_FOR_DROP = 5  # held out; with fewer, a product's drop does not count
@@ -27,7 +27,7 @@ MAX_CONFUSIONS = 8
 EXAMPLES_PER_CONFUSION = 3
 
 
-def judge(
+def run_gate(
     job: TrainJob,
     split: DataSplit,
     *,
@@ -36,9 +36,9 @@ def judge(
     live_name: str,
     descriptors: Mapping[str, Descriptors],
 ) -> GateResult:
-    """Return the gate's verdict. `descriptors` are the pretrained network's, by photo ID."""
-    trained = tally_predictions(job, split.held_out, trained_predictions)
-    live = tally_predictions(job, split.held_out, live_predictions)
+    """Return the gate's result. `descriptors` are the pretrained network's, by photo ID."""
+    trained = count_hits(job, split.held_out, trained_predictions)
+    live = count_hits(job, split.held_out, live_predictions)
 
     failures = {}
     if sources := find_random_label_sources(job, split, descriptors):
@@ -111,7 +111,7 @@ def find_random_label_sources(job: TrainJob, split: DataSplit, descriptors: Mapp
 
 
 def _score(name: str, trained: MetricCounter, live: MetricCounter) -> ProductScore | None:
-    """Return one class's figures, or None if none of its photos was held out."""
+    """Return one class's metrics, or None if none of its photos was held out."""
     if not trained.photos[name]:
         return None
     return ProductScore(

@@ -78,7 +78,7 @@ class LastStages(nn.Module):
         self.load_state_dict({name: torch.tensor(weights[name]) for name in self.state_dict()}, assign=True)
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        """Map inputs (N, H, W, C) to the `feature` and `texture` that the ONNX graph gives, each (N, 768)."""
+        """Map inputs (N, H, W, C) to the feature and the mid-level features, each (N, 768), as the ONNX graph does."""
         x = inputs.float()
         if self.stem:
             x = (x - x.new_tensor(PIXEL_MEAN)) / x.new_tensor(PIXEL_STD)
@@ -90,8 +90,8 @@ class LastStages(nn.Module):
             x = stage.blocks(stage.downsample(x).float())  # the residual sum stays in 32 bits
         first_block = last_stage.blocks[0](last_stage.downsample(x).float())  # N, 768, 7, 7
         feature = self.head(last_stage.blocks[1:](first_block)).float()
-        texture = first_block.mean((2, 3))
-        return feature, texture
+        mid_features = first_block.mean((2, 3))
+        return feature, mid_features
 
 
 class CosineClassifier(nn.Module):
@@ -128,8 +128,8 @@ class BackboneTask:
         return collate(parallel_map(self._load_sample, sample_indices))
 
     def loss(self, outputs: tuple[Tensor, Tensor], batch: Batch) -> Tensor:
-        feature, texture = outputs
-        cosines: Tensor = self._classifier(_descriptor(feature, texture))
+        feature, mid_features = outputs
+        cosines: Tensor = self._classifier(_descriptor(feature, mid_features))
         with_own_class = cosines.gather(1, batch["class"][:, None]).mean()
         with_pretrained = cosine_similarity(feature, batch["feature"]).mean()
         return (
@@ -197,8 +197,7 @@ def create_task(train_set: TrainSet, pretrained: PretrainedContext, env: Distrib
     return ClassifierTask(train_set)
 
 
-def _descriptor(feature: Tensor, texture: Tensor) -> Tensor:
+def _descriptor(feature: Tensor, mid_features: Tensor) -> Tensor:
     """Compute the descriptor of `models.classifier` without rounding it, so that it has a gradient."""
-    return DESCRIPTOR_SCALE * torch.cat(
-        [normalize(feature), normalize(texture.clamp(-MID_FEATURE_LIMIT, MID_FEATURE_LIMIT))], 1
-    )
+    clamped = mid_features.clamp(-MID_FEATURE_LIMIT, MID_FEATURE_LIMIT)
+    return DESCRIPTOR_SCALE * torch.cat([normalize(feature), normalize(clamped)], 1)

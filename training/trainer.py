@@ -39,7 +39,7 @@ from training.distributed import DistributedEnv
 from training.errors import NothingHeldOut, TrainingProblem
 from training.evaluate import Candidate, Evaluator, Predictions, best_checkpoint, predict
 from training.export import export_backbone
-from training.gate import judge
+from training.gate import run_gate
 from training.heads.pipeline import HeadPlan, HeadTrainer
 from training.progress import ProgressCallback, ProgressMeter, TrainPhase
 from training.sgd import Task, copy_weights, train
@@ -112,7 +112,7 @@ class Trainer:
         exported_at = now()
 
         recogniser = self._evaluator.fit_recogniser(candidate, backbone)
-        verdict = self._compare_with_live(recogniser)
+        gate_result = self._compare_with_live(recogniser)
         heads = HeadTrainer(
             plan=self._head_plan,
             job=self._job,
@@ -134,7 +134,7 @@ class Trainer:
             curve=tuple(curve),
             iteration=iteration,
             agreement=agreement,
-            verdict=verdict,
+            verdict=gate_result,
             heads=heads,
         )
 
@@ -239,7 +239,7 @@ class Trainer:
     def _compare_with_live(self, trained: Recogniser) -> GateResult:
         """Put the trained recogniser through the gate. Neither it nor the live one is taught the held-out photos."""
         live = self._job.fit_live_without({photo.id for photo in (*self._split.held_out, *self._surplus_photos)})
-        return judge(
+        return run_gate(
             self._job,
             self._split,
             trained_predictions=self._predict_held_out(trained),

@@ -20,11 +20,10 @@ from kiosk.messages import _
 from kiosk.recognition.fitting import Fitter, build_appearances, no_progress
 from kiosk.recognition.folders import label_photos
 from kiosk.recognition.live_model import live_trained_version, matching_product_codes, model_only_examples
-from kiosk.recognition.teaching import photo_id
 from kiosk.retraining.label_files import LABELS_FILE, LabelledFiles, read_labels
 from kiosk.selling.product import Product
 from kiosk.storage.catalog import read_products
-from kiosk.storage.photos import Example, ExampleSource, read_example_ids_ever_stored, read_examples
+from kiosk.storage.photos import Example, ExampleSource, photo_id, read_example_ids_ever_stored, read_examples
 from kiosk.storage.store import Store
 from models.backbone import Backbone, parallel_map
 from models.classifier.descriptors import Descriptors

@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from kiosk.errors import UserError
-from kiosk.files import disk_full_error, refuse_store_path, report_full_disk
+from kiosk.files import disk_full_error, report_full_disk
 from kiosk.messages import _
 from kiosk.recognition.fitting import PHOTOS_PER_COMMIT, Progress, batched, no_progress
 from kiosk.recognition.live_model import live_trained_version
@@ -21,6 +21,7 @@ from kiosk.storage.catalog import edit_products, read_products
 from kiosk.storage.model_choices import record_model_choice
 from kiosk.storage.photos import Example, save_example_photo, save_examples
 from kiosk.storage.store import Store
+from kiosk.storage.user_files import refuse_store_path
 from models.files import publish_folder, temp_folder
 from models.versions import MANIFEST_FILE
 

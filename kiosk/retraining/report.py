@@ -11,24 +11,79 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.ticker import PercentFormatter
 from PIL import Image
 
-from kiosk.files import is_training_page, save_user_file
+from kiosk.files import is_training_page
 from kiosk.i18n import Localizer, staff_localizer
 from kiosk.labels.fonts import load_font
 from kiosk.messages import _
 from kiosk.reports.html_report import render_template
-from kiosk.retraining.summary import format_percent, summarise_training
+from kiosk.retraining.summary import GOOD_RECALL, format_percent, summarise_training
 from kiosk.storage.store import Store
+from kiosk.storage.user_files import save_user_file
 from models.training_record import TrainingRecord
 
 warnings.filterwarnings("ignore", message="Glyph .* missing from")  # a letter that the font lacks is drawn as a box
+
+TEMPLATE = Path(__file__).with_name("report.html")
+THUMBNAIL_SIDE = 200
 
 # The title, colour and line style of each metric.
 _CHART_LINES = {
     "precision": (_("Precision"), "#1b6e3c", "o-"),
     "recall": (_("Recall"), "#c2571a", "s-"),
-    "top1": (_("First tile right"), "#2a5db0", "^:"),
-    "top4": (_("Among the four tiles"), "#777777", "v:"),
+    "top1": (_("First suggestion right"), "#2a5db0", "^:"),
+    "top4": (_("Among the four suggestions"), "#777777", "v:"),
 }
+
+
+def write_report(store: Store, name: str, record: TrainingRecord, file: Path) -> None:
+    """Save a version's report in a file that a user named."""
+    with save_user_file(file, is_training_page) as temp:
+        temp.write_text(render_report(store, name, record), "utf-8")
+
+
+def render_report(store: Store, name: str, record: TrainingRecord) -> str:
+    """Return the HTML of a version's report, in the staff's language."""
+    localizer = staff_localizer(store.settings)
+    words = {
+        "title": _("Training of {time}", time=localizer.date_and_time(record.time)),
+        "advice": _("What to photograph next"),
+        "no_advice": _("Nothing needs attention."),
+        "confusions": _("Most confused"),
+        "mistaken_for": _("mistaken for"),
+        "curve": _("By iteration"),
+        "products": _("By product"),
+        "product": _("Product"),
+        "photos": _("Photos"),
+        "held_out": _("Held out"),
+        "precision": _("Precision"),
+        "recall": _("Recall"),
+        "top1": _("First suggestion right"),
+        "top4": _("Among the four suggestions"),
+        "new": _("This model"),
+        "old": _("Previous model"),
+        "old_recall": _("Previous recall"),
+        "unscored": _("Not scored"),
+        "terms": _(
+            "Precision: how often the first suggestion was right when it was this product. "
+            "Recall: how often this product was the first suggestion when it lay on the scale."
+        ),
+    }
+    summary = summarise_training(store, record)
+    return render_template(
+        TEMPLATE,
+        {"translate": localizer.translate, "percent": format_percent, "thumbnail": _thumbnail},
+        record=record,
+        good_recall=GOOD_RECALL,
+        sentences=summary.sentences,
+        advice=summary.advice,
+        confusions=summary.confusions,
+        products=summary.products,
+        words={key: localizer.translate(message) for key, message in words.items()},
+        chart=_data_url(draw_training_chart(localizer, record), "png"),
+        language=localizer.language,
+        store=store.settings.store.name,
+        version=name,
+    )
 
 
 def draw_training_chart(localizer: Localizer, record: TrainingRecord) -> bytes:
@@ -63,63 +118,6 @@ def draw_training_chart(localizer: Localizer, record: TrainingRecord) -> bytes:
     png = io.BytesIO()
     figure.savefig(png, format="png")
     return png.getvalue()
-
-
-# JOINED from kiosk/reports/training/page.py:
-# A training's report, as one HTML file that needs no network.
-
-
-THUMBNAIL_SIDE = 200
-
-
-def write_report(store: Store, name: str, record: TrainingRecord, file: Path) -> None:
-    """Save a version's report in a file that a user named."""
-    with save_user_file(file, is_training_page) as draft:
-        draft.write_text(render_report(store, name, record), "utf-8")
-
-
-def render_report(store: Store, name: str, record: TrainingRecord) -> str:
-    """Return the HTML of a version's report, in the staff's language."""
-    localizer = staff_localizer(store.settings)
-    words = {
-        "title": _("Training of {time}", time=localizer.date_and_time(record.time)),
-        "next": _("What to photograph next"),
-        "nothing": _("Nothing needs attention."),
-        "pairs": _("Most confused"),
-        "taken_for": _("mistaken for"),
-        "curves": _("By iteration"),
-        "products": _("By product"),
-        "product": _("Product"),
-        "photos": _("Photos"),
-        "held_out": _("Held out"),
-        "precision": _("Precision"),
-        "recall": _("Recall"),
-        "top1": _("First tile right"),
-        "top4": _("Among the four tiles"),
-        "new": _("This model"),
-        "old": _("Previous model"),
-        "old_recall": _("Previous recall"),
-        "unscored": _("Not scored"),
-        "terms": _(
-            "Precision: when the first tile showed this product, how often that was right. "
-            "Recall: when it was this product, how often the first tile showed it."
-        ),
-    }
-    summary = summarise_training(store, record)
-    return render_template(
-        "training/page.html",
-        {"said": localizer.translate, "percent": format_percent, "thumbnail": _thumbnail},
-        record=record,
-        sentences=summary.sentences,
-        advice=summary.advice,
-        confusions=summary.confusions,
-        products=summary.products,
-        words={key: localizer.translate(message) for key, message in words.items()},
-        chart=_data_url(draw_training_chart(localizer, record), "png"),
-        language=localizer.language,
-        store=store.settings.store.name,
-        version=name,
-    )
 
 
 def _thumbnail(photo: Path) -> str:

@@ -68,12 +68,14 @@ def describe_progress(progress: TrainProgress) -> LazyString:
     phase = _PHASE_TEXTS[progress.step]
     if progress.seconds_left is None:
         return phase
+    minutes = max(1, round(progress.seconds_left / 60))
+    share = f"{progress.share:.0%}"
     return ngettext(
         "{phase}: {share} done, about {count} minute left",
         "{phase}: {share} done, about {count} minutes left",
-        max(1, round(progress.seconds_left / 60)),
+        minutes,
         phase=phase,
-        share=f"{progress.share:.0%}",
+        share=share,
     )
 
 

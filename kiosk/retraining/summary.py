@@ -89,7 +89,7 @@ def _worst_first(product: ProductResult) -> float:
 
 
 def _describe_gate(result: GateResult, names: Mapping[str, str]) -> Iterator[LazyString]:
-    """Yield the gate's decision, each of its failures, and the figures."""
+    """Yield the gate's decision, each of its failures, and the accuracy."""
     failures = result.objections
     yield _("This model was refused.") if failures else _("This model passed its test.")
     if GateFailure.RANDOM_LABELS in failures:

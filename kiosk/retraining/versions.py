@@ -8,7 +8,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from kiosk.errors import UserError
-from kiosk.files import disk_full_error, report_full_disk, save_user_file, zip_members
+from kiosk.files import disk_full_error, report_full_disk, zip_members
 from kiosk.messages import LazyString, _
 from kiosk.recognition.fitting import Fitter, Progress, cache_name, no_progress
 from kiosk.recognition.live_model import (
@@ -23,6 +23,7 @@ from kiosk.storage.disk import spare_bytes
 from kiosk.storage.model_choices import read_model_choices, record_model_choice
 from kiosk.storage.photos import read_examples
 from kiosk.storage.store import Store
+from kiosk.storage.user_files import save_user_file
 from models.backbone import Backbone, int8_graph_path
 from models.cache import delete_cached
 from models.errors import DamagedModelError, ModelError

@@ -32,9 +32,9 @@ def test_the_trained_stages_continue_from_the_split_in_torch_and_in_onnx(layers,
     assert cosine(by_onnx["feature"], pretrained["feature"]) > 0.99
 
     network = LastStages(weights, layers.stages)
-    feature, texture = network(torch.from_numpy(pretrained["inputs"][None]))
+    feature, mid_features = network(torch.from_numpy(pretrained["inputs"][None]))
     assert cosine(feature[0].detach().numpy(), pretrained["feature"]) > 0.97
-    (feature.square().sum() + texture.sum()).backward()
+    (feature.square().sum() + mid_features.sum()).backward()
     assert all(parameter.grad.any() for parameter in network.parameters())
 
 

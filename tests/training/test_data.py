@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from models.images import resize
+from testkit.damage import flip_bit
 from testkit.photos import scene
 from training.arrays import load_arrays, save_arrays
 from training.data.augment import augment
@@ -74,12 +75,10 @@ def test_saved_arrays_with_any_byte_changed_load_unchanged_or_count_as_missing(t
 
 @pytest.mark.torch
 def test_damaged_word_vectors_are_made_again(tmp_path, monkeypatch):
-    from training.data import words
+    from training.heads import inputs
 
     monkeypatch.setenv("GREENGROCER_CACHE", str(tmp_path))
-    monkeypatch.setattr(words, "_embed", lambda names: np.ones((len(names), 384), np.float32))
-    before = words.word_vectors(["leek"])
-    damaged = bytearray((tmp_path / "words").read_bytes())
-    damaged[len(damaged) // 2] ^= 1
-    (tmp_path / "words").write_bytes(damaged)
-    assert np.array_equal(words.word_vectors(["leek"]), before)
+    monkeypatch.setattr(inputs, "_embed_names", lambda names: np.ones((len(names), 384), np.float32))
+    before = inputs.word_vectors(["leek"])
+    flip_bit(tmp_path / "words")
+    assert np.array_equal(inputs.word_vectors(["leek"]), before)

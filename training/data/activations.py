@@ -3,8 +3,9 @@
 The backbone's ONNX graph is split where the trained stages begin. The stages before that run three times faster in
 ONNX Runtime than in torch. A view's *activations* are three arrays:
 
-    feature, texture   the outputs of the whole pretrained network
-    inputs             what enters the first trained stage; absent when only the classifier is trained
+    feature   the pretrained network's pooled output
+    texture   its mid-level features, under the name that the graph gives them
+    inputs    what enters the first trained stage; absent when only the classifier is trained
 """
 
 import shutil

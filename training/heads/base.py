@@ -26,7 +26,6 @@ from training.config import TrainConfig
 from training.distributed import DistributedEnv
 from training.sgd import Batch, shuffled_row, train
 
-GRID_SIDE = 7
 CHANNELS = 768
 BATCH_SIZE = 32
 MAX_INIT_GRIDS = 400  # enough to estimate the input's statistics

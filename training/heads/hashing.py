@@ -19,8 +19,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import max_pool2d
 
+from models.heads.grid import GRID_SIZE
 from training.arrays import Array, Arrays
-from training.heads.base import GRID_SIDE, InputProjection
+from training.heads.base import InputProjection
 from training.sgd import Batch
 
 BITS = 64
@@ -72,13 +73,13 @@ class PyramidPooling(nn.Module):
         self._shapes = sorted({(cell.height, cell.width) for cell in bins})
         windows = []
         for height, width in self._shapes:
-            corners = product(range(GRID_SIDE - height + 1), range(GRID_SIDE - width + 1))
+            corners = product(range(GRID_SIZE - height + 1), range(GRID_SIZE - width + 1))
             windows += [Box(top, left, height, width) for top, left in corners]
         self.register_buffer("picks", torch.tensor([windows.index(cell) for cell in bins]).reshape(len(boxes), -1))
 
     def forward(self, positions: Tensor) -> Tensor:
         """Map positions (N, 49, D) to box features (N, R, bins × D)."""
-        grid = positions.transpose(-1, -2).reshape(len(positions), -1, GRID_SIDE, GRID_SIDE)
+        grid = positions.transpose(-1, -2).reshape(len(positions), -1, GRID_SIZE, GRID_SIZE)
         maxima = [max_pool2d(grid, shape, stride=1).flatten(2).transpose(-1, -2) for shape in self._shapes]
         windows = torch.cat(maxima, 1)  # N, windows, D
         return windows.index_select(1, self.picks.flatten()).reshape(len(positions), len(self.picks), -1)

@@ -21,8 +21,9 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy, conv2d, cross_entropy, dropout, leaky_relu, normalize, one_hot
 
 from models.backbone import Floats
+from models.heads.grid import GRID_SIZE
 from training.arrays import Array, Arrays
-from training.heads.base import CHANNELS, GRID_SIDE, InputProjection, f1_scores, multi_label_loss, standardise_words
+from training.heads.base import CHANNELS, InputProjection, f1_scores, multi_label_loss, standardise_words
 from training.sgd import Batch
 
 BLUR_SIGMA = 0.4
@@ -224,7 +225,7 @@ def occurrence(assignment: Tensor) -> Tensor:
     """
     gaussian = torch.exp(-torch.arange(-1, 2, device=assignment.device).square() / (2 * BLUR_SIGMA**2))
     kernel = torch.outer(gaussian, gaussian) / gaussian.sum() ** 2
-    blurred = conv2d(assignment.reshape(-1, 1, GRID_SIDE, GRID_SIDE), kernel[None, None], padding=1)
+    blurred = conv2d(assignment.reshape(-1, 1, GRID_SIZE, GRID_SIZE), kernel[None, None], padding=1)
     return blurred.reshape(assignment.shape).amax(-1)
 
 

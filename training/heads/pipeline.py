@@ -30,14 +30,21 @@ from models.training_record import (
 from training.arrays import Array, Arrays
 from training.config import TrainConfig
 from training.data.dataset import DataSplit, ProductPhoto, TrainJob
-from training.data.words import word_vectors
 from training.distributed import DistributedEnv
-from training.evaluate import predict, tally_predictions
+from training.evaluate import count_hits, predict
 from training.export import export_head
 from training.heads.base import Head, HeadFactory, run_head, train_head
 from training.heads.hashing import HashingHead
 from training.heads.ingredients import IngredientHead
-from training.heads.samples import PlatterLayout, PlatterSampler, Sampler, dish_sample, embed_samples, jittered_sample
+from training.heads.inputs import (
+    PlatterLayout,
+    PlatterSampler,
+    Sampler,
+    dish_sample,
+    embed_samples,
+    jittered_sample,
+    word_vectors,
+)
 from training.heads.ssgrl import SsgrlHead
 from training.progress import ProgressMeter, TrainPhase
 
@@ -136,14 +143,14 @@ class HeadTrainer:
         second_probabilities = _second_label_probabilities(outputs)
         threshold = np.quantile(second_probabilities[~is_mixed], 1 - FALSE_ALARM_RATE)
         threshold = float(np.clip(threshold, MIN_THRESHOLD, MAX_THRESHOLD))
-        mixed_figures = ssgrl.metrics(outputs, data)
+        mixed_metrics = ssgrl.metrics(outputs, data)
         if is_mixed.any():
-            mixed_figures["caught"] = float((second_probabilities[is_mixed] > threshold).mean())
+            mixed_metrics["caught"] = float((second_probabilities[is_mixed] > threshold).mean())
         return MultiLabelHeadsRecord(
             labels=tuple(plan.label_groups),
             warns_above=threshold,
             mixtures={photo.id: photo.products for photo in self.job.mixed_photos},
-            mixed_figures=mixed_figures,
+            mixed_figures=mixed_metrics,
             search_figures=hashing.metrics(run_head(hashing, data), data),
         )
 
@@ -174,19 +181,19 @@ class HeadTrainer:
         data = self._embed_dishes(held_out, dish_of, count=len(held_out))
         ranking_record = record.model_copy(update={"weight": DISH_RANKING_WEIGHT})
         session = HeadSession(self.output_folder / INGREDIENT_HEAD_FILE)
-        dishes = IngredientDetector(session, ranking_record, self.recogniser.classifier, set(dish_of))
+        detector = IngredientDetector(session, ranking_record, self.recogniser.classifier, set(dish_of))
         embed = self.recogniser.backbone.embed
         embeddings = list(self.meter.map(TrainPhase.HEADS, lambda photo: embed(photo.load()), held_out))
 
         def top1(recogniser: Recogniser) -> float:
-            return tally_predictions(self.job, held_out, predict(self.job, recogniser, embeddings)).metrics().top1
+            return count_hits(self.job, held_out, predict(self.job, recogniser, embeddings)).metrics().top1
 
-        figures = head.metrics(run_head(head, data), data)
-        figures["classifier_top1"] = top1(self.recogniser)
-        figures["joint_top1"] = top1(replace(self.recogniser, ingredient_detector=dishes))
-        if figures["joint_top1"] >= figures["classifier_top1"]:
+        metrics = head.metrics(run_head(head, data), data)
+        metrics["classifier_top1"] = top1(self.recogniser)
+        metrics["joint_top1"] = top1(replace(self.recogniser, ingredient_detector=detector))
+        if metrics["joint_top1"] >= metrics["classifier_top1"]:
             record = ranking_record
-        return record.model_copy(update={"figures": figures})
+        return record.model_copy(update={"figures": metrics})
 
     def _embed_dishes(self, photos: Sequence[ProductPhoto], dish_of: dict[str, int], count: int) -> Arrays:
         """Return so many samples of these photos: the first view of each photo, then the second, and so on."""

@@ -1,4 +1,4 @@
-"""A version with heads that release 0.4.0 trained, with its own code. Weights are too large to keep as a fixture."""
+"""A version with heads, trained by the code of release 0.4.0. Its weights are too large to keep as a fixture."""
 
 import json
 import os
@@ -14,13 +14,11 @@ from typer.testing import CliRunner
 from kiosk.backup.archive import write_backup
 from kiosk.cli.main import app
 from kiosk.errors import UserError
-from kiosk.recognition.fitting import Fitter
 from kiosk.retraining.versions import import_version, list_versions
 from kiosk.storage.store import Store
 from testkit.paths import ROOT
-from testkit.photos import scene
 from testkit.small_disk import on_small_disk
-from testkit.training import DRAWN, draw_photos
+from testkit.training import DRAWN, draw_photos, first_suggestion, live_recogniser
 
 pytestmark = [pytest.mark.torch, pytest.mark.slow]
 
@@ -45,14 +43,16 @@ for command in (
 
 @pytest.fixture(scope="module")
 def released(tmp_path_factory, backbone):
-    packed = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True)
-    if packed.returncode:
+    """Check the release out of git, and have it train a store and export the model and its report."""
+    archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True)
+    if archive.returncode:
         pytest.skip(f"release 0.4.0 (commit {RELEASE}) is not in this clone")
     folder = tmp_path_factory.mktemp("released")
-    (code := folder / "code").mkdir()
-    subprocess.run(["tar", "-x"], input=packed.stdout, cwd=code, check=True)
+    code = folder / "code"
+    code.mkdir()
+    subprocess.run(["tar", "-x"], input=archive.stdout, cwd=code, check=True)
     (folder / "prices.csv").write_text(PRICES)
-    draw_photos(folder / "photos", 4)
+    draw_photos(folder / "photos", per_product=4)
     environment = os.environ | {"PYTHONPATH": str(code)}
     done = subprocess.run([sys.executable, "-c", COMMANDS], cwd=code, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
@@ -63,14 +63,14 @@ def released(tmp_path_factory, backbone):
 
 
 def assert_recognises(store, name):
-    assert [(listed.name, listed.status) for listed in list_versions(store) if listed.is_live] == [(name, "passed")]
-    recogniser = Fitter.for_live_model(store, threads=1).build_recogniser()
+    assert [(info.name, info.status) for info in list_versions(store) if info.is_live] == [(name, "passed")]
+    recogniser = live_recogniser(store)
     assert recogniser.backbone.version.name == name
     assert recogniser.mixed_detector is not None
-    assert [recogniser.recognise(scene(drawing, 99, 3)).ranking[0][0] for drawing in DRAWN.values()] == list(DRAWN)
+    assert [first_suggestion(recogniser, drawing) for drawing in DRAWN.values()] == list(DRAWN)
 
 
-def model(store, *arguments):
+def run_model_command(store, *arguments):
     CliRunner().invoke(app, ["model", *map(str, arguments), "--store", str(store.folder)], catch_exceptions=False)
 
 
@@ -83,8 +83,8 @@ def test_its_exported_file_goes_live_in_a_new_store(released, store):
     assert_recognises(store, released.name)
 
 
-@pytest.mark.parametrize(("command", "earlier"), [("export", "model.zip"), ("report", "report.html")])
-def test_it_is_saved_only_over_a_file_of_its_type(released, store, tmp_path, command, earlier):
+@pytest.mark.parametrize("command", ["export", "report"])
+def test_saving_never_replaces_a_file_of_another_type(released, store, tmp_path, command):
     write_backup(released.store, tmp_path / "backup.zip")
     for file in (
         store.database.path,
@@ -94,23 +94,27 @@ def test_it_is_saved_only_over_a_file_of_its_type(released, store, tmp_path, com
     ):
         before = file.stat()
         with pytest.raises(UserError, match=r"belongs to the store|another type"):
-            model(released.store, command, released.name, file)
+            run_model_command(released.store, command, released.name, file)
         assert (file.stat().st_ino, file.stat().st_size) == (before.st_ino, before.st_size)
+
+
+@pytest.mark.parametrize(("command", "earlier"), [("export", "model.zip"), ("report", "report.html")])
+def test_saving_replaces_an_earlier_file_of_the_same_type(released, store, command, earlier):
     file = shutil.copyfile(released.folder / earlier, store.folder / earlier)
     os.utime(file, (0, 0))
-    model(released.store, command, file)
+    run_model_command(released.store, command, file)
     assert file.stat().st_mtime > 0
 
 
 def test_a_full_disk_gives_one_message_and_leaves_nothing(released, tmp_path):
     disk = tmp_path / "disk"
-    old = ["--store", released.store.folder]
-    new = ["--store", disk / "store"]
+    trained_store = ["--store", released.store.folder]
+    new_store = ["--store", disk / "store"]
     commands = [
-        ["model", "export", disk / "model.zip", *old],
-        ["train", "--export", disk, *old],
-        ["model", "import", released.folder / "model.zip", *new],
+        ["model", "export", disk / "model.zip", *trained_store],
+        ["train", "--export", disk, *trained_store],
+        ["model", "import", released.folder / "model.zip", *new_store],
     ]
-    outcomes = on_small_disk(disk, 8, 4000, commands, [["init", "--region", "eu", *new]])
+    outcomes = on_small_disk(disk, 8, 4000, commands, [["init", "--region", "eu", *new_store]])
     places = disk / "model.zip", disk, disk / "store"
     assert outcomes == [[1, f"Error: {place}: No space left on device\n", []] for place in places]

@@ -1,15 +1,16 @@
-"""The three heads, trained for real, and used through the screens."""
+"""Mixed platters, ingredients and photo search: before any training, and with the three heads trained for real."""
 
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from PIL import Image
 
-from kiosk.recognition.fitting import Fitter
 from kiosk.recognition.live_model import live_version
 from kiosk.recognition.teaching import forget
 from kiosk.retraining.dataset import collect_photos
+from kiosk.retraining.versions import export_version, import_version
 from kiosk.screens.shopper.bars import BarKey
 from kiosk.selling.view import Stage
 from kiosk.storage.catalog import read_products
@@ -19,19 +20,29 @@ from testkit.legibility import find_legibility_faults
 from testkit.photos import save_scenes, scene
 from testkit.products import APPLE, BANANA, CARROT, PRODUCTS, add_products, product
 from testkit.sales import ledger_rows
-from testkit.training import CLASSIFIER_TRAINING, draw_photos, teach_folder, train
+from testkit.training import (
+    CLASSIFIER_TRAINING,
+    clone_store,
+    create_store,
+    draw_photos,
+    live_recogniser,
+    teach_folder,
+    train,
+)
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("measured")]
 
-DISHES = product("501", "Green salad", "9.90"), product("502", "Pan mix", "7.90", recipe="蘑菇、洋葱")
+GREEN_SALAD = product("501", "Green salad", "9.90")
+PAN_MIX = product("502", "Pan mix", "7.90", recipe="蘑菇、洋葱")
 
 
 def test_a_mixed_platter_is_shown_and_going_on_is_flagged(open_shop, monkeypatch):
     shop = open_shop(camera="apple")
     shop.camera.scene = scene("apple", 0, 2, "carrot")
-    parts = {each.product: each.box for each in shop.put("1.200").mixed.parts}
+    parts = {part.product: part.box for part in shop.put("1.200").mixed.parts}
     assert parts[APPLE.code][0] < 0.3 < parts[CARROT.code][0]
-    assert {"Apples", "Carrots"} == {each.text[3:] for each in shop.screen.mixed.names if each.isVisible()}
+    captions = [caption.text for caption in shop.screen.mixed.names if caption.isVisible()]
+    assert {caption.split()[-1] for caption in captions} == {"Apples", "Carrots"}  # each follows a number
     for size in (1024, 768), (768, 1024), (1920, 1080):
         shop.kiosk.window.resize(*size)
         shop.wait_for_paint()
@@ -41,11 +52,12 @@ def test_a_mixed_platter_is_shown_and_going_on_is_flagged(open_shop, monkeypatch
     shop.choose(APPLE.code)
     shop.wait_for_label()
     (flag,) = (row for row in ledger_rows(shop.store) if row.kind == "flag")
-    assert (flag.outcome, {code for code, _ in flag.details["seen"]}) == ("mixed_platter", set(parts))
+    assert flag.outcome == "mixed_platter"
+    assert {code for code, _ in flag.details["seen"]} == set(parts)
 
 
-def test_shoppers_search_by_ingredient_and_no_recipe_is_printed(open_shop):
-    salad = replace(DISHES[0], recipe="lettuce; walnuts; 核桃")
+def test_shoppers_find_a_dish_by_an_ingredient_and_its_label_does_not_show_the_recipe(open_shop):
+    salad = replace(GREEN_SALAD, recipe="lettuce; walnuts; 核桃")
     shop = open_shop(products=[*PRODUCTS, salad])
     for typed in "walnu", "hetao":
         shop.go(BarKey.SEARCH)
@@ -65,66 +77,104 @@ def test_shoppers_search_by_ingredient_and_no_recipe_is_printed(open_shop):
     assert shop.printer.labels[0].tobytes() == shop.printer.labels[1].tobytes()
 
 
-@pytest.mark.torch
-def test_trained_heads_warn_list_ingredients_and_find_photos(make_store, open_office, home, greengrocer, backbone):
-    store = make_store(products=[APPLE, BANANA, CARROT, *DISHES])
-    teach_folder(store, draw_photos(home / "photos", 5))
-    save_scenes(home / "wrong" / CARROT.code, "banana", [30], 3)
-    save_scenes(home / "dishes" / "Green salad", "lettuce", range(5), 3)
-    save_scenes(home / "dishes" / "Pan mix", "mushroom", range(5), 3)
-    (home / "dishes/ingredients.csv").write_text("dish,ingredients\nGreen salad,lettuce;oil\n")
-    for name, seed in ("learned", 0), ("new", 1):
-        Image.fromarray(scene("banana", seed, 2, "apple")).save(home / f"{name}.jpg")
-    (home / "labels.csv").write_text("photo,labels\nlearned.jpg,Bananas;Apples\n")
-    outcome = train(
-        store, home / "dishes", home / "labels.csv", config=replace(CLASSIFIER_TRAINING, head_iterations=60)
-    )
-    assert outcome.is_live and read_products(store)[0].recipe == "lettuce; oil"
-    assert len(collect_photos(store, [], home / ".next").mixed_photos) == 1
-    teach_folder(store, home / "wrong")
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory, backbone):
+    """Train all three heads. Then teach one photo of bananas as carrots, for the photo search to find."""
+    folder = tmp_path_factory.mktemp("heads")
+    save_scenes(folder / "wrong" / CARROT.code, "banana", [30], pieces=3)
+    save_scenes(folder / "dishes" / GREEN_SALAD.name, "lettuce", range(5), pieces=3)
+    save_scenes(folder / "dishes" / PAN_MIX.name, "mushroom", range(5), pieces=3)
+    (folder / "dishes/ingredients.csv").write_text("dish,ingredients\nGreen salad,lettuce;oil\n")
+    Image.fromarray(scene("banana", 0, 2, "apple")).save(folder / "trained.jpg")
+    Image.fromarray(scene("banana", 1, 2, "apple")).save(folder / "unseen.jpg")
+    (folder / "labels.csv").write_text("photo,labels\ntrained.jpg,Bananas;Apples\n")
 
-    recogniser = replace(Fitter.for_live_model(store).build_recogniser(), window_detector=None)
-    assert {each.product for each in recogniser.recognise(scene("apple", 9, 2, "carrot")).mixed} == {"3001", "4562"}
-    assert [recogniser.recognise(scene(each, 9, 3)).mixed for each in ("apple", "carrot", "lettuce")] == [()] * 3
+    with create_store(folder / "store", [APPLE, BANANA, CARROT, GREEN_SALAD, PAN_MIX]) as store:
+        teach_folder(store, draw_photos(folder / "photos", per_product=5))
+        config = replace(CLASSIFIER_TRAINING, head_iterations=60)
+        assert train(store, folder / "dishes", folder / "labels.csv", config=config).is_live
+        teach_folder(store, folder / "wrong")
+        recogniser = live_recogniser(store)
+    yield SimpleNamespace(store_folder=store.folder, recogniser=recogniser, mixed_photo=folder / "unseen.jpg")
+    shutil.rmtree(folder)
 
-    def ingredients_seen():
-        seen = Fitter.for_live_model(store).build_recogniser().recognise(scene("lettuce", 9, 3))
-        return seen.tray and set(seen.tray.detected_ingredients)
 
-    assert ingredients_seen() == {"lettuce", "oil"}
+@pytest.fixture
+def trained_store(trained, tmp_path):
+    with clone_store(trained.store_folder, tmp_path / "trained") as store:
+        yield store
 
-    # They travel with the version.
-    greengrocer.json("model", "export", "model.zip", "--store", store.folder)
-    greengrocer.init_with_products([f"{each.code},{each.name},1.00,kg" for each in read_products(store)])
-    greengrocer.json("model", "import", "model.zip")
-    (tray,) = save_scenes(home / "tray", "mushroom", [9], 3)
-    dish, mixed = greengrocer.json("recognize", tray, home / "new.jpg", "--maps", "maps")
-    assert (dish["suggestions"][0]["code"], set(dish["ingredients"]), dish["mixed"]) == ("502", {"蘑菇", "洋葱"}, None)
-    assert ({each["name"] for each in mixed["mixed"]}, mixed["ingredients"]) == ({"Apples", "Bananas"}, None)
-    assert len(list((greengrocer.folder / "maps").iterdir())) == 2
-    shutil.rmtree(greengrocer.store)
 
-    found = greengrocer.json("similar", home / "new.jpg", "--count=6", "--store", store.folder)
-    groups = {
-        label: [each["name"] for each in found if each["label"] == label and not each["whole"]]
-        for label in ("Apples", "Bananas")
-    }
-    assert groups["Apples"] == ["Apples"] * 5
-    assert [each["name"] for each in found if each["mismatch"]] == ["Carrots"]
-    assert live_version(store).checksums["hashing.onnx"][:16] in next(store.folder.glob("photos/codes-*")).name
-
-    set_pin(store, "1234")
-    clerk = open_office(store)
+@pytest.fixture
+def trained_clerk(trained_store, open_office):
+    set_pin(trained_store, "1234")
+    clerk = open_office(trained_store)
     clerk.log_in()
-    clerk.press(
-        "Teach", "Check a tray against its recipe", "Green salad", "From a file", "Home folder", "tray", tray.name
-    )
-    assert "Not seen: lettuce, oil\nSeen, but not in the recipe: " in clerk.page.verdict.text
-    clerk.home()
-    clerk.press("Teach", "See and delete photos", "Bananas")
-    clerk.tap(next(each for each in clerk.screen.touchables() if each.accessibleName().startswith("Photo of")))
-    clerk.press("Similar photos", "Carrots", "It is something else", "Bananas")
-    assert count_photos(store)[BANANA.code] == 6 and not clerk.find("Carrots")
+    return clerk
 
-    forget(store, ["Green salad"], "test")
-    assert ingredients_seen() is None
+
+@pytest.mark.torch
+def test_a_folders_ingredients_and_mixed_photos_stay_in_the_store(trained_store, tmp_path):
+    recipes = {product.code: product.recipe for product in read_products(trained_store)}
+    assert recipes[GREEN_SALAD.code] == "lettuce; oil"
+    assert len(collect_photos(trained_store, [], tmp_path / "next").mixed_photos) == 1
+
+
+@pytest.mark.torch
+def test_the_trained_head_alone_warns_of_two_products_and_not_of_one(trained):
+    recogniser = replace(trained.recogniser, window_detector=None)
+    parts = recogniser.recognise(scene("apple", 9, 2, "carrot")).mixed
+    assert {part.product for part in parts} == {APPLE.code, CARROT.code}
+    for drawing in ("apple", "carrot", "lettuce"):
+        assert recogniser.recognise(scene(drawing, 9, 3)).mixed == ()
+
+
+@pytest.mark.torch
+def test_a_dishs_ingredients_are_listed_until_it_is_forgotten(trained, trained_store):
+    salad = scene("lettuce", 9, 3)
+    assert set(trained.recogniser.recognise(salad).tray.detected_ingredients) == {"lettuce", "oil"}
+    forget(trained_store, [GREEN_SALAD.name], "test")
+    assert live_recogniser(trained_store).recognise(salad).tray is None
+
+
+@pytest.mark.torch
+def test_the_heads_travel_with_an_exported_version(trained, make_store, tmp_path, greengrocer):
+    other = make_store(products=[APPLE, BANANA, CARROT, GREEN_SALAD, replace(PAN_MIX, recipe="")])
+    import_version(other, export_version(trained.recogniser.backbone.version, tmp_path), "test")
+    (tray,) = save_scenes(tmp_path / "tray", "mushroom", [9], pieces=3)
+    dish, mixed = greengrocer.json("recognize", tray, trained.mixed_photo, "--maps", "maps", "--store", other.folder)
+
+    assert dish["suggestions"][0]["code"] == PAN_MIX.code
+    assert set(dish["ingredients"]) == {"蘑菇", "洋葱"}
+    assert dish["mixed"] is None
+    assert {part["name"] for part in mixed["mixed"]} == {"Apples", "Bananas"}
+    assert mixed["ingredients"] is None
+    assert len(list((greengrocer.folder / "maps").iterdir())) == 2
+
+
+@pytest.mark.torch
+def test_the_photo_search_groups_by_label_and_marks_a_wrong_one(trained, trained_store, greengrocer):
+    found = greengrocer.json("similar", trained.mixed_photo, "--count=6", "--store", trained_store.folder)
+    assert [row["name"] for row in found if row["label"] == "Apples" and not row["whole"]] == ["Apples"] * 5
+    assert [row["name"] for row in found if row["mismatch"]] == ["Carrots"]
+    index_file = next(trained_store.paths.photos.glob("codes-*"))
+    assert live_version(trained_store).checksums["hashing.onnx"][:16] in index_file.name
+
+
+@pytest.mark.torch
+def test_staff_check_a_tray_against_a_recipe(trained_clerk, home):
+    clerk = trained_clerk
+    (tray,) = save_scenes(home / "tray", "mushroom", [9], pieces=3)
+    clerk.press("Teach", "Check a tray against its recipe", "Green salad")
+    clerk.press("From a file", "Home folder", "tray", tray.name)
+    assert "Not seen: lettuce, oil\nSeen, but not in the recipe: " in clerk.page.verdict.text
+
+
+@pytest.mark.torch
+def test_staff_relabel_a_wrongly_taught_photo_that_the_search_finds(trained_clerk, trained_store):
+    clerk = trained_clerk
+    clerk.press("Teach", "See and delete photos", "Bananas")
+    clerk.tap(next(widget for widget in clerk.screen.touchables() if widget.accessibleName().startswith("Photo of")))
+    clerk.press("Similar photos", "Carrots", "It is something else", "Bananas")
+    assert count_photos(trained_store)[BANANA.code] == 6
+    assert not clerk.find("Carrots")

@@ -1,18 +1,33 @@
-"""The labelled pictures that the heads learn from, and their grids."""
+"""What the heads learn from: labelled pictures, their grids, and the word vectors of the labels' names."""
 
+import hashlib
+import logging
+import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import torch
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
 
-from models.backbone import Backbone
+from models.backbone import Backbone, Floats
+from models.cache import cache_folder, read_cached, write_cached
+from models.errors import ModelError
+from models.heads.grid import GRID_SIZE
 from models.images import Pixels
+from models.pretrained import TEXT_REPOSITORY
 from training.arrays import Arrays
 from training.data.augment import augment, compose_platter, jitter
 from training.data.dataset import PhotoFile
-from training.heads.base import CHANNELS, GRID_SIDE
+from training.errors import TrainingProblem
+from training.heads.base import CHANNELS
 from training.progress import ProgressMeter, TrainPhase
+
+log = logging.getLogger(__name__)
+
+MAX_NAME_TOKENS = 32
 
 
 class Sample(NamedTuple):
@@ -98,7 +113,7 @@ def embed_samples(
     backbone: Backbone, samplers: Sequence[Sampler], label_count: int, seed: int, meter: ProgressMeter
 ) -> Arrays:
     """Draw one picture from each sampler, and return their grids and labels as a head's data."""
-    grids = np.empty((len(samplers), GRID_SIDE, GRID_SIDE, CHANNELS), np.float16)
+    grids = np.empty((len(samplers), GRID_SIZE, GRID_SIZE, CHANNELS), np.float16)
     labels = np.zeros((len(samplers), label_count), bool)
 
     def fill(row: int) -> None:
@@ -110,3 +125,40 @@ def embed_samples(
     for _ in meter.map(TrainPhase.HEADS, fill, range(len(samplers))):
         pass
     return {"inputs": grids, "labels": labels}
+
+
+def word_vectors(names: Sequence[str]) -> Floats:
+    """Return a unit vector for each name, by a small multilingual text model.
+
+    The vectors are cached, so that model is loaded only for new names.
+    """
+    cache_file = cache_folder() / "words"
+    cached = read_cached(cache_file)
+    vectors = load(cached) if cached else {}
+    keys = [hashlib.sha256(name.casefold().encode()).hexdigest() for name in names]
+    missing = {key: name.casefold() for key, name in zip(keys, names, strict=True) if key not in vectors}
+    if missing:
+        vectors |= zip(missing, _embed_names(list(missing.values())), strict=True)
+        write_cached(cache_file, save(vectors))
+    return np.stack([vectors[key] for key in keys])
+
+
+def _embed_names(names: list[str]) -> Floats:
+    """Run the text model, and pool each name's tokens."""
+    from transformers import AutoModel, AutoTokenizer
+    from transformers.utils.logging import disable_progress_bar
+
+    source = os.environ.get("GREENGROCER_TEXT_MODEL") or TEXT_REPOSITORY
+    log.info("Reading the names with %s", source)
+    disable_progress_bar()  # type: ignore[no-untyped-call]
+    try:
+        tokeniser = AutoTokenizer.from_pretrained(source)
+        model = AutoModel.from_pretrained(source, use_safetensors=True)
+    except (OSError, ValueError, SafetensorError) as error:
+        first_line, _, _ = str(error).strip().partition("\n")
+        url = f"https://huggingface.co/{TEXT_REPOSITORY}"
+        raise ModelError(TrainingProblem.NO_TEXT_MODEL, cause=first_line, url=url) from None
+    tokens = tokeniser(names, padding=True, truncation=True, max_length=MAX_NAME_TOKENS, return_tensors="pt")
+    with torch.no_grad():
+        summed = (model(**tokens).last_hidden_state * tokens["attention_mask"][..., None]).sum(1)
+    return torch.nn.functional.normalize(summed).numpy()

@@ -1,1 +1,0 @@
-"""What came of a training, for the staff screens and as a page."""
