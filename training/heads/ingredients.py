@@ -21,6 +21,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy, conv2d, cross_entropy, dropout, leaky_relu, normalize, one_hot
 
 from models.backbone import Floats
+from models.classifier.classifier import lda_whitening
 from models.heads.grid import GRID_SIZE
 from training.arrays import Array, Arrays
 from training.heads.base import CHANNELS, InputProjection, f1_scores, multi_label_loss, standardise_words
@@ -208,9 +209,9 @@ def fit_linear_classifier(rows: Tensor, classes: Tensor) -> tuple[Tensor, Tensor
     """Return weights and biases by shrinkage LDA, scaled so that the classifier is only fairly sure."""
     members = one_hot(classes).float()
     means = members.T @ rows / members.sum(0)[:, None]
-    within = torch.cov((rows - means[classes]).T)
-    within = (1 - LDA_SHRINKAGE) * within / (within.diagonal().mean() + 1e-6) + LDA_SHRINKAGE * torch.eye(len(within))
-    weights = torch.linalg.solve(within, means.T).T
+    residuals = rows - means[classes]
+    whitening = torch.from_numpy(lda_whitening((residuals.T @ residuals).numpy(), LDA_SHRINKAGE))
+    weights = means @ whitening.T @ whitening
     biases = -(weights * means).sum(1) / 2
     scores = rows @ weights.T + biases
     margin = ((scores * members).sum(1) - scores.mean(1)).mean()
