@@ -5,6 +5,7 @@ import random
 import shutil
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import patch
 
 from kiosk.recognition.fitting import Fitter
 from kiosk.recognition.folders import label_photos
@@ -41,9 +42,13 @@ def teach_folder(store, folder):
 def train(store, *sources, config=SHORT_TRAINING, **callbacks):
     """Train in this process. The imports are late, so that tests without torch can use this module."""
     from kiosk.retraining.run import retrain
+    from training import trainer
     from training.distributed import DistributedEnv
 
-    return retrain(store, sources, config, DistributedEnv(), "test", **callbacks)
+    # Where the backbone stays as it was, its export is checked on fewer photos, which saves seconds.
+    check_photos = trainer.EXPORT_CHECK_PHOTOS if config.layers.stages else 3
+    with patch.object(trainer, "EXPORT_CHECK_PHOTOS", check_photos):
+        return retrain(store, sources, config, DistributedEnv(), "test", **callbacks)
 
 
 def live_recogniser(store):
