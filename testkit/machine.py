@@ -1,3 +1,5 @@
+"""Drives the selling state machine by hand, with no threads and a clock of its own."""
+
 from decimal import Decimal
 
 from hardware.printers.printer import PrintResult
@@ -8,57 +10,18 @@ from kiosk.selling.state import State
 from kiosk.selling.view import view_of
 from testkit.products import PRODUCTS, RULES
 
+EVENT_SECONDS = 0.01  # that pass with each event
+READINGS_PER_SECOND = 10
+
 
 class MachineDriver:
-    """The machine, with a clock, and a scale that goes on repeating itself."""
+    """Plays the scale, the camera, the shopper and the checkout. `effects` collects all that the machine asks for."""
 
     def __init__(self, can_zero=False, rules=RULES, products=PRODUCTS):
-        self.state, self.now, self.effects = State(rules, can_zero), 0.0, []
+        self.state = State(rules, can_zero=can_zero)
+        self.now = 0.0
+        self.effects = []
         self.send(ev.CatalogChanged(products))
-
-    def send(self, event):
-        self.now += 0.01
-        self.state, effects = step(self.state, event, self.now)
-        self.effects += effects
-        return effects
-
-    def weigh(self, grams, stable=True, *flags, unit="kg"):
-        weight = None if grams is None else Decimal(grams).scaleb(-3)
-        return self.send(ev.Weighed(Reading(weight, unit, stable, frozenset(flags))))
-
-    def wait(self, seconds, silent=False):
-        for _ in range(round(seconds * 10)):
-            self.now += 0.09
-            self.send(ev.Tick() if silent else ev.Weighed(self.state.reading))
-
-    def change(self, product):
-        products = self.state.products | {product.code: product}
-        self.send(ev.CatalogChanged(tuple(products.values()), self.state.kinds))
-
-    def tap(self, product, count=None):
-        return self.send(ev.Tapped(self.view.offer(product.code, count), "en"))
-
-    def buy(self, product, count=None, result=PrintResult.PRINTED):
-        if not self.tap(product, count):
-            return None
-        self.send(ev.SaleFinished(f"sale{len(self.sales)}", result))
-        return self.sales[-1]
-
-    def see(self, *products, settled=True, unsure=False, load=None):
-        recognition = ev.RecognitionResult(tuple((each.code, 0.2) for each in products), unsure, False, "test")
-        self.send(ev.Recognised(self.state.load_seq if load is None else load, settled, recognition))
-
-    def be_sure_of(self, seen, probability=0.97, known=PRODUCTS):
-        ranking = tuple((each.code, probability / len(seen)) for each in seen)
-        recognition = ev.RecognitionResult(ranking, False, False, "test", None, ranking, {each.code for each in known})
-        self.send(ev.Recognised(self.state.load_seq, True, recognition))
-
-    def void(self):
-        self.wait(1.2)
-        if self.send(ev.VoidRequested(self.view.receipt.sale_id)):
-            self.send(ev.VoidFinished(True))
-            return True
-        return False
 
     @property
     def view(self):
@@ -66,8 +29,64 @@ class MachineDriver:
 
     @property
     def sales(self):
+        """Every sale that the machine has begun."""
         return [effect.sale for effect in self.effects if isinstance(effect, ev.Sell)]
 
     @property
     def tiles(self):
+        """The products that are suggested now."""
         return [offer.product for offer in self.view.suggestions]
+
+    def send(self, event):
+        """Step the machine, and return this event's effects."""
+        self.now += EVENT_SECONDS
+        self.state, effects = step(self.state, event, self.now)
+        self.effects += effects
+        return effects
+
+    def weigh(self, grams, stable=True, *flags, unit="kg"):
+        """Send one reading, and return its effects. Its figure is a thousandth of `grams`, whatever the unit."""
+        weight = None if grams is None else Decimal(grams).scaleb(-3)
+        return self.send(ev.Weighed(Reading(weight, unit, stable, frozenset(flags))))
+
+    def wait(self, seconds, silent=False):
+        """Let time pass while the scale repeats its last reading, or says nothing."""
+        for _ in range(round(seconds * READINGS_PER_SECOND)):
+            self.now += 1 / READINGS_PER_SECOND - EVENT_SECONDS
+            self.send(ev.Tick() if silent else ev.Weighed(self.state.reading))
+
+    def change_product(self, product):
+        """Put a product into the catalog, in place of any with its code."""
+        products = self.state.products | {product.code: product}
+        self.send(ev.CatalogChanged(tuple(products.values()), self.state.kinds))
+
+    def see(self, *products, settled=True, unsure=False, load_seq=None):
+        """Answer for the camera with these products, best first. None of them is likely enough to be asked about."""
+        ranking = tuple((product.code, 0.2) for product in products)
+        load_seq = self.state.load_seq if load_seq is None else load_seq
+        self.send(ev.Recognised(load_seq, settled, ev.RecognitionResult(ranking, unsure=unsure)))
+
+    def see_for_sure(self, seen, probability=0.97, known=PRODUCTS):
+        """Answer for the camera with these products, which share the probability equally."""
+        ranking = tuple((product.code, probability / len(seen)) for product in seen)
+        result = ev.RecognitionResult(ranking, visual_ranking=ranking, known={product.code for product in known})
+        self.send(ev.Recognised(self.state.load_seq, settled=True, recognition=result))
+
+    def tap(self, product, count=None):
+        """Tap a product's tile as it shows now, and return the effects."""
+        return self.send(ev.Tapped(self.view.offer(product.code, count), "en"))
+
+    def buy(self, product, count=None, result=PrintResult.PRINTED):
+        """Tap a product and answer for the checkout. Return the sale, or None if the tap began none."""
+        if not self.tap(product, count):
+            return None
+        self.send(ev.SaleFinished(f"sale{len(self.sales)}", result))
+        return self.sales[-1]
+
+    def void(self):
+        """Tap *Wrong item* once it has had time to appear, and return whether the label was voided."""
+        self.wait(1.2)
+        if not self.send(ev.VoidRequested(self.view.receipt.sale_id)):
+            return False
+        self.send(ev.VoidFinished(recorded=True))
+        return True

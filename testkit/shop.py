@@ -1,4 +1,4 @@
-"""A real store and kiosk, on mock devices behind real cables."""
+"""A real store and a running kiosk, whose drivers talk to mock devices over a pseudo-terminal and a socket."""
 
 import time
 from contextlib import ExitStack
@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from hardware.cameras.camera import Camera
-from hardware.cameras.simulator import SimulatedCamera
+from hardware.simulators import SimulatedCamera
 from kiosk.app import open_devices, running_kiosk
 from kiosk.screens.robot import ShopperRobot
 from kiosk.selling.view import Stage
@@ -21,9 +21,14 @@ from testkit.mocks.scales import MockScale
 from testkit.photos import scan, scene
 from testkit.products import PRODUCTS, with_settings
 
+PRICE_DIGITS = slice(7, 12)  # of the test stores' barcode, 23IIIIIPPPPPC
+
 
 def write_camera_video(path, drawing):
-    """A shopper, in magenta, stands beside the platter."""
+    """Write a video of a drawing on the platter, and return the camera's settings for it.
+
+    Magenta stands for a shopper beside the platter, who must be in no stored photo.
+    """
     frame = np.full((720, 1280, 3), (255, 0, 255), np.uint8)
     frame[:, 192:1088] = cv2.resize(scene(drawing), (896, 720))[..., ::-1]
     video = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), 15, (1280, 720))
@@ -34,6 +39,8 @@ def write_camera_video(path, drawing):
 
 
 class MockShop(ShopperRobot):
+    """A shopper at a running kiosk. `scale`, `printer` and `camera` are its devices, and `clerk` is its staff."""
+
     def __init__(
         self,
         stack,
@@ -48,27 +55,33 @@ class MockShop(ShopperRobot):
         before_start=lambda store: None,
         **sections,
     ):
-        """`camera` names the drawing that it sees."""
-        self.scale, self.printer = MockScale(protocol), MOCK_PRINTERS[printer]()
+        """Start the kiosk, which `stack` stops again.
+
+        `camera` names the drawing that the camera sees; with `filmed`, it comes from a video file through OpenCV.
+        Further keywords are sections of the settings, such as `printer_settings={...}`.
+        """
+        self.scale = MockScale(protocol)
+        self.printer = MOCK_PRINTERS[printer]()
         self.scale_cable = PtyCable(self.scale.exchange, folder / "ttyScale")
         self.printer_cable = TcpCable(self.printer.exchange)
         stack.callback(self.scale_cable.close)
         stack.callback(self.printer_cable.close)
-        wired = with_settings(
+        connect_devices = with_settings(
             store={"second_language": "zh"},
             scale={"port": str(self.scale_cable.path), "protocol": protocol},
             printer={"address": f"127.0.0.1:{self.printer_cable.port}", "language": printer},
             camera=write_camera_video(folder / "camera.avi", camera) if filmed else {},
             screen={"sound": False},
         )
-        chosen = with_settings(**{name.removesuffix("_settings"): values for name, values in sections.items()})
-        self.store = make_store(products=products, edit=lambda text: chosen(wired(text)))
+        apply_sections = with_settings(**{name.removesuffix("_settings"): values for name, values in sections.items()})
+        self.store = make_store(products=products, edit=lambda text: apply_sections(connect_devices(text)))
         set_pin(self.store, "1234")
         before_start(self.store)
         devices = open_devices(self.store)
         if camera and not filmed:
             self.camera = SimulatedCamera(scene(camera), rate=30)
             devices = replace(devices, camera=Camera(lambda: self.camera, (0, 0, 1, 1)))
+
         running = stack.enter_context(ExitStack())
         self.stop_kiosk = running.close  # the devices stay
         self.kiosk = running.enter_context(running_kiosk(self.store, devices))
@@ -82,6 +95,7 @@ class MockShop(ShopperRobot):
             self.wait(lambda _: self.kiosk.inference.recogniser, seconds=120)
 
     def put(self, kilograms):
+        """Put a weight such as "1.236" on the scale. Return the view once it is steady and the camera has answered."""
         self.scale.kilograms = kilograms
         return self.wait(
             lambda view: view.steady and str(view.weight) == kilograms and (view.recognised_at_rest or not view.weight)
@@ -91,6 +105,7 @@ class MockShop(ShopperRobot):
         self.until(lambda: any(words in text for text in self.texts))
 
     def pause(self, seconds):
+        """Let time pass while the screen keeps running."""
         end = time.monotonic() + seconds
         self.until(lambda: time.monotonic() > end)
 
@@ -99,4 +114,5 @@ class MockShop(ShopperRobot):
 
     @property
     def totals(self):
-        return [Decimal(scan(label)[7:12]) / 100 for label in self.printer.labels]
+        """The total in the barcode of each label that has come out."""
+        return [Decimal(scan(label)[PRICE_DIGITS]) / 100 for label in self.printer.labels]

@@ -1,4 +1,4 @@
-"""run, office and label."""
+"""The commands `run`, `office` and `label`."""
 
 import os
 from collections.abc import Callable
@@ -11,6 +11,7 @@ from kiosk.cli.common import JsonOption, StoreOption, note, open_store, print_js
 from kiosk.errors import UserError, describe_error
 
 if TYPE_CHECKING:
+    from kiosk.screens.application import ExitAction
     from kiosk.screens.window import KioskWindow
     from kiosk.storage.pins import Person
     from kiosk.storage.store import Store
@@ -22,52 +23,69 @@ def run(
 ) -> None:
     """Start the kiosk on the store's own devices. A store that cannot sell yet starts with its set-up."""
     try:
-        _run(windowed, folder)
+        _run_kiosk(folder, windowed)
     except (UserError, OSError) as error:
         from kiosk.screens.application import has_display
-        from kiosk.screens.failure import show_failure
 
         if os.environ.get("NOTIFY_SOCKET") and has_display():  # under systemd, nobody sees standard error
+            from kiosk.screens.window import show_failure
+
             show_failure(describe_error(error))
         raise
 
 
-def _run(windowed: bool, folder: Path | None) -> None:
-    from kiosk.app import open_devices, running_kiosk, running_office
-    from kiosk.screens.application import ExitAction, has_display, run_until_closed
+def _run_kiosk(folder: Path | None, windowed: bool) -> None:
+    """Go back and forth between selling and the set-up until the program is told to quit.
+
+    Each has a function of its own, so that nothing of one window is still referred to while the next is shown.
+    """
+    from kiosk.screens.application import ExitAction, has_display
     from kiosk.setup.installer import find_blockers
 
-    def show(window: "KioskWindow", is_alive: Callable[[], bool] = lambda: True) -> ExitAction:
-        if windowed:
-            window.show()
-        else:
-            window.show_locked_full_screen()
-        ending = run_until_closed(is_alive)
-        window.hide()
-        window.deleteLater()
-        return ending
-
-    # These are functions, so that nothing of one window is still referred to while the next is shown.
-    def set_up(store: "Store", manager: "Person | None") -> ExitAction:
-        with store.lock_kiosk(), running_office(store, True, manager) as window:
-            return show(window)
-
-    def sell(store: "Store") -> "tuple[ExitAction, Person | None]":
-        devices = open_devices(store)
-        _require_display()
-        if devices.camera is None:
-            note("No camera is set, so shoppers will choose from the list.")
-        with running_kiosk(store, devices) as kiosk:
-            return show(kiosk.window, kiosk.is_alive), kiosk.window.staff.office.person
-
     with open_store(folder) as store:
+        needs_setup = has_display() and not store.is_demo and find_blockers(store)
+        action = ExitAction.SET_UP if needs_setup else ExitAction.SELL
         manager = None
-        wanted = ExitAction.SET_UP if has_display() and not store.is_demo and find_blockers(store) else ExitAction.SELL
-        while wanted is not ExitAction.QUIT:
-            if wanted is ExitAction.SET_UP:
-                wanted = set_up(store, manager)
+        while action is not ExitAction.QUIT:
+            if action is ExitAction.SET_UP:
+                action = _run_setup(store, manager, windowed)
             else:
-                wanted, manager = sell(store)
+                action, manager = _run_selling(store, windowed)
+
+
+def _run_setup(store: "Store", manager: "Person | None", windowed: bool) -> "ExitAction":
+    from kiosk.app import running_office
+
+    with store.lock_kiosk(), running_office(store, start_setup=True, person=manager) as window:
+        return _show_until_closed(window, windowed)
+
+
+def _run_selling(store: "Store", windowed: bool) -> "tuple[ExitAction, Person | None]":
+    """Sell until the window is left. Also return who was logged in then, so that the set-up needs no second PIN."""
+    from kiosk.app import open_devices, running_kiosk
+
+    devices = open_devices(store)
+    _require_display()
+    if devices.camera is None:
+        note("No camera is set, so shoppers will choose from the list.")
+    with running_kiosk(store, devices) as kiosk:
+        action = _show_until_closed(kiosk.window, windowed, kiosk.is_alive)
+        return action, kiosk.window.staff.session.person
+
+
+def _show_until_closed(
+    window: "KioskWindow", windowed: bool, is_alive: Callable[[], bool] = lambda: True
+) -> "ExitAction":
+    from kiosk.screens.application import run_until_closed
+
+    if windowed:
+        window.show()
+    else:
+        window.show_locked_full_screen()
+    action = run_until_closed(is_alive)
+    window.hide()
+    window.deleteLater()
+    return action
 
 
 def office(folder: StoreOption = None) -> None:
@@ -106,11 +124,12 @@ def label(
     """Draw a sample label. No sale is recorded."""
     from kiosk.catalog.lookup import ProductIndex
     from kiosk.catalog.sellable import find_label_problem
-    from kiosk.files import is_png, save_user_file
+    from kiosk.files import is_png
     from kiosk.i18n import Localizer
     from kiosk.labels.layout import draw_label
     from kiosk.labels.sample import sample_quote
     from kiosk.storage.catalog import read_products
+    from kiosk.storage.user_files import save_user_file
 
     with open_store(folder) as store:
         chosen = ProductIndex(read_products(store)).find(product)
@@ -122,11 +141,11 @@ def label(
     if problem := find_label_problem(settings, chosen):
         raise UserError(f"With these settings, {problem}.")
     localizer = Localizer(settings, settings.store.language)
-    with save_user_file(out, is_png) as draft:
-        draw_label(localizer, chosen, quote, today).save(draft, "PNG", dpi=(settings.label.dpi,) * 2)
+    with save_user_file(out, is_png) as temp_file:
+        image = draw_label(localizer, chosen, quote, today)
+        image.save(temp_file, "PNG", dpi=(settings.label.dpi, settings.label.dpi))
     if as_json:
         print_json({"code": chosen.code, **vars(quote), "file": out})
     else:
-        print(
-            f"{localizer.calculation(chosen, quote)} = {localizer.money(quote.total)}, barcode {quote.barcode}, in {out}"
-        )
+        calculation = localizer.calculation(chosen, quote)
+        print(f"{calculation} = {localizer.money(quote.total)}, barcode {quote.barcode}, in {out}")

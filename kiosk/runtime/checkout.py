@@ -30,13 +30,13 @@ from kiosk.storage.sale_photos import save_sale_photo
 from kiosk.storage.store import Store
 from models.images import encode_photo
 
-STATUS_INTERVAL = 1.0
+STATUS_INTERVAL = 1.0  # seconds between status queries to an idle printer
 
 Order = Sell | Void | PrintSticker
 
 
 class Checkout:
-    """Fulfils the loop's orders. Each gets exactly one answer, whatever fails, or the screen would wait for ever."""
+    """Carries out the loop's orders. Each gets exactly one answer, whatever fails, or the screen would hang."""
 
     def __init__(self, store: Store, printer: Printer, post: Callable[[Event], None]) -> None:
         self.orders: queue.SimpleQueue[Order] = queue.SimpleQueue()
@@ -45,18 +45,16 @@ class Checkout:
         self._printer = printer
         self._post = post
         self._printer_log = LogOnce("Printer")
-        self._next_status = 0.0
+        self._next_status_at = 0.0
 
     def start(self, supervisor: Supervisor) -> None:
-        supervisor.consume(Job("Checkout", retry_after=0, max_failures=1), self.orders, self.fulfil, self._poll_printer)
+        """Start the thread that owns the printer, and one that saves photos, so that no label waits for them."""
+        job = Job("Checkout", retry_after=0, max_failures=1)
+        supervisor.consume(job, self.orders, self.fulfil, on_idle=self._poll_printer)
         supervisor.consume(Job("Sale photos", retry_after=0), self._photos, self._save_photo)
 
-    def _poll_printer(self) -> None:
-        if time.monotonic() >= self._next_status:
-            self._post(PrinterReported(self._status()))
-            self._next_status = time.monotonic() + STATUS_INTERVAL
-
     def fulfil(self, order: Order) -> None:
+        """Carry out one order and post its answer. Any error is raised after that, for the supervisor."""
         match order:
             case Sell(sale):
                 self._sell(sale)
@@ -65,27 +63,10 @@ class Checkout:
             case PrintSticker():
                 self._print_sticker(order)
 
-    def _print_sticker(self, order: PrintSticker) -> None:
-        result = PrintResult.FAILED
-        try:
-            self._post(PrinterReported(status := self._status()))
-            if status is PrinterStatus.READY:
-                sticker = draw_sticker(Localizer(self._store.settings, order.language), order.grams)
-                result = self._printer.print(sticker, f"{self._store.now():%Y%m%d-%H%M%S}-tare")
-        finally:
-            self._post(StickerFinished(result))
-
-    def _void(self, sale_id: str) -> None:
-        is_recorded = False
-        try:
-            record_void(self._store, sale_id)
-            is_recorded = True
-        finally:
-            self._post(VoidFinished(is_recorded))
-
     def _sell(self, sale: Sale) -> None:
         store = self._store
-        if (status := self._status()) is not PrinterStatus.READY:
+        status = self._query_printer()
+        if status is not PrinterStatus.READY:
             self._post(SaleRefused(status))
             return
         try:
@@ -97,8 +78,8 @@ class Checkout:
                 return
             day = local_day(store, moment)
             localizer = Localizer(store.settings, sale.language or store.settings.store.language)
-            packed = sale.pack and sale.pack.packed
-            label = draw_label(localizer, sale.product, sale.quote, packed or day, is_pack=bool(sale.pack))
+            packed_on = sale.pack.packed if sale.pack else None
+            label = draw_label(localizer, sale.product, sale.quote, packed_on or day, is_pack=bool(sale.pack))
             sale_id = record_sale(store, sale, moment)
         except Exception:
             self._post(SaleRefused(status))
@@ -115,11 +96,36 @@ class Checkout:
         if sale.recognition and sale.recognition.photo is not None and result is not PrintResult.FAILED:
             self._photos.put((sale_id, day, sale.recognition.photo))
 
-    def _save_photo(self, taken: tuple[str, date, Pixels]) -> None:
-        sale_id, day, pixels = taken
+    def _void(self, sale_id: str) -> None:
+        is_recorded = False
+        try:
+            record_void(self._store, sale_id)
+            is_recorded = True
+        finally:
+            self._post(VoidFinished(is_recorded))
+
+    def _print_sticker(self, order: PrintSticker) -> None:
+        result = PrintResult.FAILED
+        try:
+            status = self._query_printer()
+            self._post(PrinterReported(status))
+            if status is PrinterStatus.READY:
+                sticker = draw_sticker(Localizer(self._store.settings, order.language), order.grams)
+                result = self._printer.print(sticker, f"{self._store.now():%Y%m%d-%H%M%S}-tare")
+        finally:
+            self._post(StickerFinished(result))
+
+    def _save_photo(self, photo: tuple[str, date, Pixels]) -> None:
+        sale_id, day, pixels = photo
         save_sale_photo(self._store, sale_id, day, encode_photo(pixels))
 
-    def _status(self) -> PrinterStatus:
+    def _poll_printer(self) -> None:
+        if time.monotonic() >= self._next_status_at:
+            self._post(PrinterReported(self._query_printer()))
+            self._next_status_at = time.monotonic() + STATUS_INTERVAL
+
+    def _query_printer(self) -> PrinterStatus:
+        """Return the printer's status, and log a change in it. An error of the driver counts as a fault."""
         try:
             status = self._printer.status()
         except Exception as error:
@@ -133,6 +139,7 @@ class Checkout:
 
 
 def _is_still_offered(sale: Sale, product: Product | None) -> bool:
+    """Return whether the product, as the database has it now, gives the same label as the one that was sold."""
     if product is None or not product.is_offered:
         return False
     if sale.pack:

@@ -1,4 +1,4 @@
-"""Backs the store up each night, or when it is next switched on."""
+"""The jobs that let a kiosk run for months unattended: nightly backups, and keeping disk and memory from filling."""
 
 import ctypes
 import gc
@@ -16,23 +16,38 @@ from kiosk.storage.store import Store
 
 log = logging.getLogger(__name__)
 
-BACKUP_INTERVAL, BACKUP_RETRY = 60.0, 600.0
+# Times are in seconds.
+BACKUP_INTERVAL = 60.0  # between checks whether a backup is due
+BACKUP_RETRY = 600.0
+DISK_INTERVAL = 10.0
+EXPIRY_INTERVAL = 600.0
+GC_INTERVAL = 120.0
+
+MIN_SPARE_BYTES = 10**7  # with fewer, sale photos are being deleted early, or soon will be
+
+# The parameters of glibc's mallopt.
+M_TRIM_THRESHOLD = -1
+M_MMAP_THRESHOLD = -3
+M_ARENA_MAX = -8
+MMAP_BYTES = 8 * 2**20  # more than a camera's frame
 
 
 def start_backups(supervisor: Supervisor, store: Store) -> None:
-    desk = NightlyBackups(store)
-    copy_alarm = LatchedAlert(store, AlertKind.STORE_IS_COPY)
-    done = None
+    """Back the store up each night, or when it is next switched on. A copy of a store also gets an alert saying so."""
+    backups = NightlyBackups(store)
+    copy_alert = LatchedAlert(store, AlertKind.STORE_IS_COPY)
+    last_done = None
 
     def check_copy() -> None:
-        copy_alarm.set(desk.copy_notice())
+        copy_alert.set(backups.copy_notice())
 
-    def back_up() -> None:
-        nonlocal done
-        due = (desk.night, desk.folder)  # the folder changes when a copy takes over
-        if due != done:
-            log.info("Backed up to %s", desk.back_up())
-            done = due
+    def back_up_if_due() -> None:
+        nonlocal last_done
+        due = (backups.night, backups.folder)  # the folder changes when a copy takes over
+        if due != last_done:
+            file = backups.back_up()
+            log.info("Backed up to %s", file)
+            last_done = due
 
     job = Job(
         "Backup",
@@ -45,53 +60,40 @@ def start_backups(supervisor: Supervisor, store: Store) -> None:
     )
     if store.is_copy:
         supervisor.poll(Job("Copy check", retry_after=BACKUP_INTERVAL), check_copy, BACKUP_INTERVAL)
-    supervisor.poll(job, back_up, BACKUP_INTERVAL, delay=BACKUP_INTERVAL)
-
-
-# JOINED from kiosk/runtime/expiry.py:
-# Deletes photos of sales when their time or their room is up, with or without a camera or a model.
-
-
-DISK_INTERVAL, EXPIRY_INTERVAL = 10, 600
-TIGHT = 10**7  # spare bytes; with fewer, sale photos are going early, or soon will
+    supervisor.poll(job, back_up_if_due, BACKUP_INTERVAL, delay=BACKUP_INTERVAL)
 
 
 def start_disk_cleanup(supervisor: Supervisor, store: Store) -> None:
-    full = LatchedAlert(store, AlertKind.DISK_FULL)
+    """Delete sale photos when they expire or the disk fills up. This runs even without a camera or a model."""
+    disk_alert = LatchedAlert(store, AlertKind.DISK_FULL)
 
     def check_disk() -> None:
         make_room(store.folder)
-        full.set(str(store.folder) if spare_bytes(store.folder) < TIGHT else None)
+        is_full = spare_bytes(store.folder) < MIN_SPARE_BYTES
+        disk_alert.set(str(store.folder) if is_full else None)
 
-    def expire() -> None:
+    def delete_expired() -> None:
         expire_sale_photos(store, store.today())
         remove_abandoned_restores(store.folder)
 
     supervisor.poll(Job("Disk", retry_after=DISK_INTERVAL), check_disk, DISK_INTERVAL)
-    supervisor.poll(Job("Photo expiry", retry_after=60, timeout=600), expire, EXPIRY_INTERVAL)
-
-
-# JOINED from kiosk/runtime/tidying.py:
-# Keeps the memory of a kiosk that runs for months from creeping up.
-
-
-GC_INTERVAL = 120.0
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8  # of glibc's mallopt
-LARGE = 8 * 2**20  # bytes; more than a camera's frame
+    supervisor.poll(Job("Photo expiry", retry_after=60, timeout=600), delete_expired, EXPIRY_INTERVAL)
 
 
 def configure_malloc() -> None:
-    """Otherwise glibc gives each thread a heap, which stays as large as it ever was."""
+    """Make all threads share one heap. Otherwise glibc gives each its own, which stays as large as it ever was."""
     if sys.platform == "linux":
-        for setting in (M_ARENA_MAX, 1), (M_MMAP_THRESHOLD, LARGE), (M_TRIM_THRESHOLD, 2 * LARGE):
-            ctypes.CDLL(None).mallopt(*setting)
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_ARENA_MAX, 1)
+        libc.mallopt(M_MMAP_THRESHOLD, MMAP_BYTES)
+        libc.mallopt(M_TRIM_THRESHOLD, 2 * MMAP_BYTES)
 
 
 def start_garbage_collection(supervisor: Supervisor, is_idle: Callable[[], bool]) -> None:
-    """Collect in full only while nobody is at the screen, as it would be felt."""
+    """Run full garbage collections, but only while nobody is at the screen, who would feel the pause."""
 
-    def collect() -> None:
+    def collect_if_idle() -> None:
         if is_idle():
             gc.collect()
 
-    supervisor.poll(Job("Garbage collection"), collect, GC_INTERVAL, delay=GC_INTERVAL)
+    supervisor.poll(Job("Garbage collection"), collect_if_idle, GC_INTERVAL, delay=GC_INTERVAL)

@@ -1,7 +1,7 @@
-"""The jobs that keep a store in step with its hub. Prices never wait for photos, nor photos for a model.
+"""The jobs that sync a store with its hub: one for changes and sales, one for photos and one for models.
 
-While the hub is out of reach, the three jobs wait for it and a fourth one fails. So an outage gives one alert, and any
-other failure gives the alert of its own job.
+They are separate so that prices never wait for photos, nor photos for a model. While the hub is out of reach, the three
+wait for it and a fourth job fails. So an outage gives one alert, and any other failure gives the alert of its own job.
 """
 
 import threading
@@ -16,23 +16,27 @@ from kiosk.runtime.supervisor import IDLE_INTERVAL, Job, Supervisor
 from kiosk.storage.alerts import AlertKind
 from kiosk.storage.store import Store
 
+# Times are in seconds.
 INTERVAL = 3.0
 MODEL_RETRY = 300.0
-MAX_OUTAGE = 600.0  # seconds without the hub before staff are told
+MAX_OUTAGE = 600.0  # without the hub, before staff are told
 
 
 def start_hub_sync(
-    supervisor: Supervisor, store: Store, chain: HubMonitor, faults: Callable[[], Sequence[str] | None]
+    supervisor: Supervisor, store: Store, monitor: HubMonitor, faults: Callable[[], Sequence[str] | None]
 ) -> None:
-    sync = HubSync(store, chain.hub, faults)
+    """Start the four jobs. `faults` gives the present device faults to report to the hub, or None in an office."""
+    hub_sync = HubSync(store, monitor.hub, faults)
+    photo_sync = PhotoSync(store, monitor.hub, supervisor.raise_if_stopping)
+    model_sync = ModelSync(store, monitor.hub, supervisor.raise_if_stopping)
     has_tried = threading.Event()
-    outage = ""
+    outage = ""  # why the hub could not be reached at the last try
 
-    def exchange() -> bool:
+    def sync_rows() -> bool:
         nonlocal outage
         cause = ""
         try:
-            return sync.step()
+            return hub_sync.step()
         except HubUnreachable as error:
             cause = str(error)
             raise
@@ -40,29 +44,34 @@ def start_hub_sync(
             outage = cause
             has_tried.set()
             if cause:
-                chain.error = cause
+                monitor.error = cause
             else:
-                chain.refresh()  # an office hears calls even while its catalog cannot sync
+                monitor.refresh()  # an office hears calls even while its catalog cannot sync
 
-    def watch_connection() -> None:
+    def check_connection() -> None:
         while not has_tried.wait(IDLE_INTERVAL):  # an alert from before a restart must not close untested
             supervisor.raise_if_stopping()
         if outage:
             raise HubUnreachable(outage)
 
-    for name, step, retry_after in (
-        ("Hub", exchange, INTERVAL),
-        ("Hub photos", PhotoSync(store, chain.hub, supervisor.raise_if_stopping).step, INTERVAL),
-        ("Hub models", ModelSync(store, chain.hub, supervisor.raise_if_stopping).step, MODEL_RETRY),
-    ):
-        job = Job(name, retry_after, timeout=None, low_priority=True, wait_on_stop=False)
-        supervisor.poll(job, partial(_when_reachable, supervisor, step), INTERVAL)
-    max_failures = round(MAX_OUTAGE / INTERVAL)
-    job = Job("Hub connection", INTERVAL, max_failures, timeout=None, alert=AlertKind.HUB_LOST)
-    supervisor.poll(job, watch_connection, INTERVAL)
+    def start_sync_job(name: str, step: Callable[[], bool], retry_after: float) -> None:
+        job = Job(name, retry_after=retry_after, timeout=None, low_priority=True, wait_on_stop=False)
+        supervisor.poll(job, partial(_retry_until_reachable, supervisor, step), INTERVAL)
+
+    start_sync_job("Hub", sync_rows, retry_after=INTERVAL)
+    start_sync_job("Hub photos", photo_sync.step, retry_after=INTERVAL)
+    start_sync_job("Hub models", model_sync.step, retry_after=MODEL_RETRY)
+    connection_job = Job(
+        "Hub connection",
+        retry_after=INTERVAL,
+        max_failures=round(MAX_OUTAGE / INTERVAL),
+        timeout=None,
+        alert=AlertKind.HUB_LOST,
+    )
+    supervisor.poll(connection_job, check_connection, INTERVAL)
 
 
-def _when_reachable(supervisor: Supervisor, step: Callable[[], bool]) -> bool:
+def _retry_until_reachable(supervisor: Supervisor, step: Callable[[], bool]) -> bool:
     while True:
         try:
             return step()

@@ -1,10 +1,11 @@
-"""Looks at the platter when the loop asks, and only then."""
+"""Recognition in a running kiosk: one thread answers the loop's requests, and another keeps its recogniser fresh."""
 
 import logging
 import queue
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import cv2
@@ -19,134 +20,184 @@ from kiosk.recognition.photo_search import index_photos
 from kiosk.runtime.supervisor import Job, Supervisor
 from kiosk.selling.events import Event, PlatterPart, Recognise, Recognised, RecognitionResult
 from kiosk.storage.store import Store
-from models.backbone import Embedding
+from models.backbone import Backbone, Embedding
 from models.heads.grid import bounding_box
 from models.heads.hashing import PhotoHasher
 from models.images import network_input, resize
 from models.recogniser import Recogniser
 
-THUMBNAIL = 28
-NOISE = 6  # grey levels by which a spot of an unchanged picture may differ
+log = logging.getLogger(__name__)
+
+THUMBNAIL_SIZE = 28  # pixels; frames are compared at this size
+MAX_STILL_DIFFERENCE = 6  # grey levels by which a spot of an unchanged picture may differ
+
+# Times are in seconds.
+UPDATE_INTERVAL = 0.2
+SHOPPER_POLL_INTERVAL = 0.05
+LEARN_FROM_SALES_INTERVAL = 600.0  # each round rewrites some 30 MB
+INDEX_BATCH_SIZE = 4  # photos that are added to the photo index in one step
+
+
+@dataclass(frozen=True)
+class _EmbeddedFrame:
+    """The last frame that went through the network."""
+
+    backbone: Backbone
+    thumbnail: Pixels
+    embedding: Embedding
+
+    def matches(self, backbone: Backbone, thumbnail: Pixels) -> bool:
+        return backbone is self.backbone and bool(cv2.absdiff(thumbnail, self.thumbnail).max() <= MAX_STILL_DIFFERENCE)
 
 
 class InferenceWorker:
+    """Recognises a camera frame when the loop asks, and only then."""
+
     def __init__(self, camera: Camera | None, post: Callable[[Event], None]) -> None:
         self.requests: queue.SimpleQueue[Recognise] = queue.SimpleQueue()
-        self.recogniser: Recogniser | None = None
-        self._camera = camera
+        self.recogniser: Recogniser | None = None  # `ModelUpdater` swaps it by reference
+        self.camera = camera
         self._post = post
-        self._last: tuple[object, Pixels, Embedding] | None = None
+        self._last_frame: _EmbeddedFrame | None = None
 
     def start(self, supervisor: Supervisor) -> None:
         supervisor.consume(Job("Recognition", retry_after=0, low_priority=True), self.requests, self._answer)
 
     def _answer(self, request: Recognise) -> None:
-        if not self.requests.empty():  # it is already out of date
+        if not self.requests.empty():  # a newer request makes this one out of date
             return
-        recognition = None
+        result = None
         try:
-            recognition = self._look(request.after)
+            result = self._recognise(request.after)
         finally:
-            self._post(Recognised(request.load_seq, request.settled, recognition))
+            self._post(Recognised(request.load_seq, request.settled, result))
 
-    def _look(self, after: float) -> RecognitionResult | None:
+    def _recognise(self, after: float) -> RecognitionResult | None:
+        """Recognise the first frame taken after that moment. Return None without a model, a camera or a frame."""
         recogniser = self.recogniser
-        if not (recogniser and self._camera and (frame := self._camera.first_after(after))):
+        if recogniser is None or self.camera is None:
             return None
-        before = self._last
-        seen = recogniser.rank(self._embed(recogniser, network_input(frame.pixels)))
-        model, known = recogniser.backbone.version.name, recogniser.classifier.known_products
-        is_still, parts = (
-            self._last is before,
-            tuple(PlatterPart(p.product, p.probability, bounding_box(p.heatmap)) for p in seen.mixed),
-        )
+        frame = self.camera.first_after(after)
+        if frame is None:
+            return None
+        embedding, is_still = self._embed(recogniser.backbone, network_input(frame.pixels))
+        seen = recogniser.rank(embedding)
         return RecognitionResult(
-            seen.ranking, seen.unsure, seen.in_bag, model, frame.pixels, seen.visual_ranking, known, is_still, parts
+            ranking=seen.ranking,
+            visual_ranking=seen.visual_ranking,
+            unsure=seen.unsure,
+            bag=seen.in_bag,
+            parts=tuple(PlatterPart(part.product, part.probability, bounding_box(part.heatmap)) for part in seen.mixed),
+            is_still=is_still,
+            photo=frame.pixels,
+            model=recogniser.backbone.version.name,
+            known=recogniser.classifier.known_products,
         )
 
-    def _embed(self, recogniser: Recogniser, pixels: Pixels) -> Embedding:
-        """Goods usually lie still before the weight does, and the network need not run again."""
-        backbone, thumbnail = recogniser.backbone, resize(pixels, THUMBNAIL, THUMBNAIL)
-        if not self._last or self._last[0] is not backbone or cv2.absdiff(thumbnail, self._last[1]).max() > NOISE:
-            self._last = backbone, thumbnail, backbone.embed(pixels)
-        return self._last[2]
+    def _embed(self, backbone: Backbone, pixels: Pixels) -> tuple[Embedding, bool]:
+        """Return a frame's embedding, and whether the frame looks like the last.
 
-
-# JOINED from kiosk/runtime/learner.py:
-# Loads the model, and hands the lookout a new recogniser whenever the store has learned something.
-
-
-log = logging.getLogger(__name__)
-
-UPDATE_INTERVAL = 0.2
-SALES_INTERVAL = 600.0  # each round rewrites some 30 MB
-PHOTOS_A_TURN = 4  # that get their codes for photo search
+        Goods usually lie still before the weight does, and then the network need not run again.
+        """
+        thumbnail = resize(pixels, THUMBNAIL_SIZE, THUMBNAIL_SIZE)
+        if self._last_frame and self._last_frame.matches(backbone, thumbnail):
+            return self._last_frame.embedding, True
+        self._last_frame = _EmbeddedFrame(backbone, thumbnail, backbone.embed(pixels))
+        return self._last_frame.embedding, False
 
 
 class ModelUpdater:
-    def __init__(self, store: Store, lookout: InferenceWorker, shopper_present: Callable[[], bool]) -> None:
+    """Loads the model, and gives the `InferenceWorker` a new recogniser whenever the store has learned something.
+
+    With time to spare, it also learns from the photos of sales, and adds photos to the index for photo search.
+    """
+
+    def __init__(self, store: Store, worker: InferenceWorker, is_shopper_present: Callable[[], bool]) -> None:
         self._store = store
-        self._lookout = lookout
-        self._shopper_present = shopper_present
+        self._worker = worker
+        self._is_shopper_present = is_shopper_present
         self._fitter: Fitter | None = None
-        self._stamp = self._files_stamp = self._choice = ""
-        self._next_sales = 0.0
+        self._versions_fingerprint = ""
+        self._fit_fingerprint = ""
+        self._files_fingerprint = ""
+        self._next_learning_at = 0.0
         self._indexing: Iterator[None] = iter(())
 
     def start(self, supervisor: Supervisor) -> None:
-        def politely(items: Iterator[Any], total: int) -> Iterator[Any]:
-            """A shopper's frame gets both cores."""
+        def pause_for_shoppers(items: Iterator[Any], total: int) -> Iterator[Any]:
+            """Hold up long work between its items, so that a shopper's frame gets both cores."""
             for item in items:
-                while self._lookout.recogniser and self._shopper_present() and not supervisor.stopping.wait(0.05):
-                    pass
+                while self._worker.recogniser and self._is_shopper_present() and not supervisor.stopping.is_set():
+                    supervisor.stopping.wait(SHOPPER_POLL_INTERVAL)
                 supervisor.raise_if_stopping()
                 yield item
 
         def step() -> bool:
-            has_more = self._step(politely)
-            supervisor.stopping.wait(UPDATE_INTERVAL if has_more else 0)
+            has_more = self._do_next_task(pause_for_shoppers)
+            if has_more:
+                supervisor.stopping.wait(UPDATE_INTERVAL)
             return has_more
 
         job = Job("Learning", retry_after=30, max_failures=1, timeout=None, low_priority=True)
         supervisor.poll(job, step, UPDATE_INTERVAL, on_db_change=True)
 
-    def _step(self, progress: Progress) -> bool:
-        """Does the most pressing thing. Returns whether there may be more."""
+    def _do_next_task(self, progress: Progress) -> bool:
+        """Do the most pressing task, and return whether there may be another."""
         fitter = self._live_fitter()
         with suppress(Timeout):  # whoever holds the lock is teaching, and will leave a classifier
-            stamp = fitter.fingerprint()
-            if stamp != self._stamp or fitter.files_fingerprint() != self._files_stamp:
-                with fitter.lock.acquire(blocking=False):
-                    self._serve(fitter.build_recogniser(progress))
-                    self._stamp = stamp
-                    self._files_stamp = fitter.files_fingerprint()
-            elif time.monotonic() >= self._next_sales:
-                with fitter.lock.acquire(blocking=False):
-                    if self._store.settings.camera.learn_from_sales:
-                        learn_from_sales(fitter, progress=progress)
-                # The next recogniser also brings the sales frequencies up to date.
-                self._next_sales, self._stamp = time.monotonic() + SALES_INTERVAL, ""
-                self._indexing = index_photos(self._store, PhotoHasher(fitter.backbone), PHOTOS_A_TURN)
-            elif not self._shopper_present():
-                return next(self._indexing, False) is None
+            fingerprint = fitter.fingerprint()
+            if fingerprint != self._fit_fingerprint or fitter.files_fingerprint() != self._files_fingerprint:
+                self._refit(fitter, fingerprint, progress)
+            elif time.monotonic() >= self._next_learning_at:
+                self._learn_from_sales(fitter, progress)
+            elif not self._is_shopper_present():
+                return self._index_next_photos()
+        return True
+
+    def _refit(self, fitter: Fitter, fingerprint: str, progress: Progress) -> None:
+        with fitter.lock.acquire(blocking=False):
+            self._serve(fitter.build_recogniser(progress))
+            self._fit_fingerprint = fingerprint
+            self._files_fingerprint = fitter.files_fingerprint()
+
+    def _learn_from_sales(self, fitter: Fitter, progress: Progress) -> None:
+        with fitter.lock.acquire(blocking=False):
+            if self._store.settings.camera.learn_from_sales:
+                learn_from_sales(fitter, progress=progress)
+        self._next_learning_at = time.monotonic() + LEARN_FROM_SALES_INTERVAL
+        self._fit_fingerprint = ""  # forces a refit, which also brings the sales frequencies up to date
+        self._indexing = index_photos(self._store, PhotoHasher(fitter.backbone), INDEX_BATCH_SIZE)
+
+    def _index_next_photos(self) -> bool:
+        """Add one batch of photos to the index. Return False if there was none left."""
+        try:
+            next(self._indexing)
+        except StopIteration:
+            return False
         return True
 
     def _live_fitter(self) -> Fitter:
-        """When another model is chosen, or this one is damaged, the last recogniser serves until one is fitted."""
-        choice = versions_fingerprint(self._store)
-        if self._fitter and choice == self._choice:
+        """Return the fitter of the live model. After a change of model, the old recogniser serves until the refit."""
+        fingerprint = versions_fingerprint(self._store)
+        if self._fitter and fingerprint == self._versions_fingerprint:
             return self._fitter
         fitter = Fitter.for_live_model(self._store)
         self._fitter = fitter
-        self._choice = choice
-        self._next_sales = 0
-        if not self._lookout.recogniser and (
-            saved := fitter.load_saved()
-        ):  # out of date, perhaps, but better than none
-            self._serve(fitter.make_recogniser(saved[0]))
+        self._versions_fingerprint = fingerprint
+        self._next_learning_at = 0
+        if self._worker.recogniser is None:
+            self._serve_saved_classifier(fitter)
         return fitter
 
+    def _serve_saved_classifier(self, fitter: Fitter) -> None:
+        """Start with the classifier of the last run. It may be out of date, but that is better than none."""
+        if saved := fitter.load_saved():
+            classifier, _fingerprint = saved
+            self._serve(fitter.make_recogniser(classifier))
+
     def _serve(self, recogniser: Recogniser) -> None:
-        before, self._lookout.recogniser, backbone = self._lookout.recogniser, recogniser, recogniser.backbone
-        if not before or before.backbone is not backbone:
+        previous = self._worker.recogniser
+        self._worker.recogniser = recogniser
+        backbone = recogniser.backbone
+        if previous is None or previous.backbone is not backbone:
             log.info("Recognition runs on %s, with the model %s", backbone.runs_on, backbone.version.name)

@@ -1,4 +1,4 @@
-"""Starts and stops Qt."""
+"""Starts Qt, runs its event loop, and feeds systemd's watchdog while that loop runs."""
 
 import gc
 import os
@@ -14,47 +14,44 @@ from PySide6.QtWidgets import QApplication
 
 from kiosk.errors import UserError
 
+WATCHDOG_INTERVAL_MS = 2000
+SIGNAL_POLL_INTERVAL_MS = 200
+GIL_SWITCH_INTERVAL = 0.0002  # seconds; Python's default is 25 times as long
+GC_THRESHOLDS = (2000, 10, 1 << 30)  # the last means that no full collection starts by itself
+
 
 class ExitAction(IntEnum):
+    """What the program does after the event loop has ended. The values are clear of Qt's own small exit codes."""
+
     QUIT = 0
-    SET_UP = 100  # Qt's own codes are small
+    SET_UP = 100
     SELL = 101
 
 
 def has_display() -> bool:
+    """Return whether a window would be seen by anyone."""
     if platform := os.environ.get("QT_QPA_PLATFORM"):
         return not platform.startswith(("offscreen", "minimal"))
     return sys.platform != "linux" or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
 
 
 def start_qt() -> None:
+    """Create the Qt application if there is none yet. Without a display, it draws off screen."""
     if QApplication.instance() is None:
         QApplication(["greengrocer"] if has_display() else ["greengrocer", "-platform", "offscreen"])
 
 
-def tune_for_ui_latency() -> None:
-    """Painting takes the interpreter's lock many times. A full collection holds it for 100 ms, so those wait."""
-    sys.setswitchinterval(0.0002)
-    gc.set_threshold(2000, 10, 1 << 30)
-    if gc.get_freeze_count():  # by an earlier window, whose remains would otherwise stay for good
-        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
-        gc.unfreeze()
-        gc.collect()
-    gc.freeze()
-
-
-def exit_event_loop(ending: ExitAction) -> None:
-    QApplication.exit(ending)
-
-
 def run_until_closed(is_alive: Callable[[], bool] = lambda: True) -> ExitAction:
-    """Returns on Ctrl-C and SIGTERM too, so that a sale in hand is finished. `is_alive` is for the watchdog."""
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: exit_event_loop(ExitAction.QUIT))
+    """Run the event loop, and return what to do next. The watchdog is fed only while `is_alive` says so.
+
+    Ctrl-C and SIGTERM also end the loop in an orderly way, so that a sale in progress is finished.
+    """
+    for signal_number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(signal_number, lambda _number, _frame: exit_event_loop(ExitAction.QUIT))
     # Python runs signal handlers only while it is itself running.
-    wake = QTimer(interval=200)
-    wake.timeout.connect(lambda: None)
-    wake.start()
+    signal_timer = QTimer(interval=SIGNAL_POLL_INTERVAL_MS)
+    signal_timer.timeout.connect(lambda: None)
+    signal_timer.start()
     watchdog = start_watchdog(is_alive)
     tune_for_ui_latency()
     code = QApplication.exec()
@@ -64,25 +61,45 @@ def run_until_closed(is_alive: Callable[[], bool] = lambda: True) -> ExitAction:
     return ExitAction(code)
 
 
-# JOINED from kiosk/screens/watchdog.py:
-# Tells systemd that the screen's thread and the selling loop are alive, where systemd asks to be told.
+def exit_event_loop(action: ExitAction) -> None:
+    """Make `run_until_closed` return this action."""
+    QApplication.exit(action)
 
 
-WATCHDOG_INTERVAL_MS = 2000
+def tune_for_ui_latency() -> None:
+    """Set the interpreter up so that other threads do not stall the screen.
+
+    Painting takes the GIL many times, so it is handed over sooner. A full garbage collection holds it for 100 ms, so
+    those are left to `runtime.housekeeping`.
+    """
+    sys.setswitchinterval(GIL_SWITCH_INTERVAL)
+    gc.set_threshold(*GC_THRESHOLDS)
+    if gc.get_freeze_count():  # frozen for an earlier window, whose remains would otherwise stay for good
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        gc.unfreeze()
+        gc.collect()
+    gc.freeze()
 
 
 def start_watchdog(is_alive: Callable[[], bool]) -> QTimer:
-    """Return a timer that feeds the watchdog while the event loop runs and `is_alive` says so."""
+    """Return a timer that feeds systemd's watchdog while the event loop runs and `is_alive` says so.
+
+    Outside systemd, the timer does nothing.
+    """
     timer = QTimer(interval=WATCHDOG_INTERVAL_MS)
-    if address := os.environ.get("NOTIFY_SOCKET"):
+    address = os.environ.get("NOTIFY_SOCKET")
+    if not address:
+        return timer
+    if address.startswith("@"):  # systemd's way to write an abstract socket's name
+        address = "\0" + address.removeprefix("@")
 
-        def feed() -> None:
-            # Ready either way: until then, systemd's watchdog does not run.
-            message = b"READY=1\nWATCHDOG=1" if is_alive() else b"READY=1"
-            with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
-                systemd.sendto(message, socket.MSG_DONTWAIT, address.replace("@", "\0", address[0] == "@"))
+    def feed() -> None:
+        # READY is sent either way: until then, systemd's watchdog does not run.
+        message = b"READY=1\nWATCHDOG=1" if is_alive() else b"READY=1"
+        with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+            systemd.sendto(message, socket.MSG_DONTWAIT, address)
 
-        timer.timeout.connect(feed)
-        timer.start()
-        QTimer.singleShot(0, timer, feed)
+    timer.timeout.connect(feed)
+    timer.start()
+    QTimer.singleShot(0, timer, feed)
     return timer

@@ -1,4 +1,8 @@
-"""The shopper's screen. It shows a View, remembers which page is open, and posts what is tapped."""
+"""The shopper's screen. It shows a `View`, remembers which page is open, and posts what is tapped.
+
+The view's stage decides the page, unless the shopper has opened another by a tap. Those pages form a stack, which
+*Back* pops. The stack and the language are all that the screen remembers of a shopper.
+"""
 
 import time
 from collections.abc import Callable
@@ -9,13 +13,25 @@ from PySide6.QtGui import QKeyEvent
 
 from hardware.cameras.camera import Frame
 from kiosk.i18n import Localizer
+from kiosk.runtime.catalog_watcher import CatalogWatcher
 from kiosk.screens.shopper.bars import BarKey, ButtonBar, Header
-from kiosk.screens.shopper.camera_pages import MixedPage, QuestionPage, SuggestionsPage
-from kiosk.screens.shopper.keypad_pages import CountPage, NumberPage, StickerPage
-from kiosk.screens.shopper.list_pages import BrowsePage, LookAlikesPage, SearchPage
-from kiosk.screens.shopper.message_pages import InvitationPage, MessagePage, ReceiptPage
-from kiosk.screens.shopper.option_pages import ContainerPage, ContainerQuestionPage, LanguagePage
-from kiosk.screens.shopper.page import CatalogSource, PageCallbacks, PageContext, Prompt, ShopperPage
+from kiosk.screens.shopper.input_pages import (
+    ContainerPage,
+    ContainerQuestionPage,
+    CountPage,
+    LanguagePage,
+    NumberPage,
+    StickerPage,
+)
+from kiosk.screens.shopper.message_pages import InvitationPage, MessagePage, MixedPage, ReceiptPage
+from kiosk.screens.shopper.page import PageCallbacks, PageContext, Prompt, ShopperPage
+from kiosk.screens.shopper.product_pages import (
+    BrowsePage,
+    ChoiceQuestionPage,
+    LookAlikesPage,
+    SearchPage,
+    SuggestionsPage,
+)
 from kiosk.screens.widgets.boxes import inset, place, split_rows
 from kiosk.screens.widgets.buttons import ERASE, Touchable
 from kiosk.screens.widgets.screen import Screen
@@ -24,58 +40,76 @@ from kiosk.selling.units import Per
 from kiosk.selling.view import Stage, View
 from kiosk.settings.schema import Settings
 
-ABANDONED = 30.0  # seconds without a touch or goods
-LEFT_OPEN = 10.0  # a page untouched for this long does not hide the next goods' suggestions
+IDLE_TIMEOUT = 30.0  # seconds without a touch or goods, after which the screen starts afresh
+IN_USE_TIMEOUT = 10.0  # a page that is untouched for this long does not hide the next goods' suggestions
 
 
 class ShopperScreen(Screen):
-    view_changed = Signal(object)  # may be emitted from any thread
-    staff_requested = Signal()
-    staff_alert_changed = Signal(bool)  # they have an alert; from any thread
+    """The header, one page and the button bar. Other threads reach it only through its signals."""
+
+    view_changed = Signal(object)  # with the new `View`; may be emitted from any thread
+    staff_alert_changed = Signal(bool)  # whether staff have an alert; may be emitted from any thread
+    staff_requested = Signal()  # the lock was tapped
 
     def __init__(
         self,
         settings: Settings,
         post: Callable[[Event], None],
-        catalog: CatalogSource,
+        catalog: CatalogWatcher,
         newest_frame: Callable[[], Frame | None] | None,
         language: str | None = None,
     ) -> None:
         super().__init__()
+        self._settings = settings
+        self._post = post
+        self._catalog = catalog
+        self._default_language = language or settings.store.language
+        self.language = self._default_language
         self.view: View | None = None
-        self.language = self._first_language = language or settings.store.language
         self.is_lowered = False
-        self._settings, self._post, self._catalog = settings, post, catalog
-        self._opened: list[ShopperPage] = []  # pages that the shopper went to, newest last
+        self._page_stack: list[ShopperPage] = []  # the pages that the shopper has opened, newest last
         self._touched_at = 0.0
-        self._has_begun = False  # the next shopper, while the last one's receipt still shows
+        self._has_next_shopper_begun = False  # while the last one's receipt still shows
 
-        act = PageCallbacks(post, self._choose, self._show_look_alikes, self._speak, self.go_back, self._redraw)
-        self.header = Header(self, newest_frame or (lambda: None), bool(newest_frame), self.staff_requested.emit)
-        self.invitation, self.receipt = InvitationPage(self, act), ReceiptPage(self, act)
-        self.message = MessagePage(self, act, newest_frame or (lambda: None))
-        self.suggestions, self.question = SuggestionsPage(self, act), QuestionPage(self, act)
-        self.mixed = MixedPage(self, act)
-        self.browse, self.search = BrowsePage(self, act), SearchPage(self, act)
-        self.look_alikes = LookAlikesPage(self, act)
-        self.number, self.count, self.sticker = NumberPage(self, act), CountPage(self, act), StickerPage(self, act)
-        self.container = ContainerPage(self, act, partial(self._open, self.sticker))
-        self.container_question = ContainerQuestionPage(self, act)
-        self.languages = LanguagePage(self, act, settings.shopper_languages)
-        self._page: ShopperPage = self.message
-        self._ways = {BarKey.BROWSE: self.browse, BarKey.SEARCH: self.search, BarKey.NUMBER: self.number}
-        self._ways |= {BarKey.CONTAINER: self.container} if settings.scale.heaviest_container else {}
-        self._ways |= {BarKey.LANGUAGE: self.languages} if settings.shopper_languages[1:] else {}
-        ways: dict[BarKey, Callable[[], object]] = {way: partial(self._go, page) for way, page in self._ways.items()}
-        ways |= {BarKey.BAG: lambda: post(BagToggled())} if settings.scale.bag else {}
-        self.bar = ButtonBar(
-            self, ways | {BarKey.BACK: self.go_back, BarKey.LOWER: self._toggle_reach, BarKey.CALL: self._call}
+        has_camera = newest_frame is not None
+        newest_frame = newest_frame or (lambda: None)
+        callbacks = PageCallbacks(
+            post=post,
+            choose=self._choose,
+            show_look_alikes=self._show_look_alikes,
+            set_language=self._set_language,
+            redraw=self._on_touch,
         )
+        self.header = Header(self, newest_frame, has_camera, on_lock=self.staff_requested.emit)
+        self.invitation = InvitationPage(self, callbacks)
+        self.receipt = ReceiptPage(self, callbacks)
+        self.message = MessagePage(self, callbacks, newest_frame)
+        self.suggestions = SuggestionsPage(self, callbacks)
+        self.question = ChoiceQuestionPage(self, callbacks)
+        self.mixed = MixedPage(self, callbacks)
+        self.browse = BrowsePage(self, callbacks)
+        self.search = SearchPage(self, callbacks)
+        self.look_alikes = LookAlikesPage(self, callbacks)
+        self.number = NumberPage(self, callbacks)
+        self.count = CountPage(self, callbacks)
+        self.sticker = StickerPage(self, callbacks)
+        self.container = ContainerPage(self, callbacks, open_sticker_page=partial(self.open_page, self.sticker))
+        self.container_question = ContainerQuestionPage(self, callbacks)
+        self.languages = LanguagePage(self, callbacks, settings.shopper_languages)
+        self._page: ShopperPage = self.message
+        self._key_of_page: dict[ShopperPage, BarKey] = {
+            self.browse: BarKey.BROWSE,
+            self.search: BarKey.SEARCH,
+            self.number: BarKey.NUMBER,
+            self.container: BarKey.CONTAINER,
+            self.languages: BarKey.LANGUAGE,
+        }
+        self.bar = ButtonBar(self, self._bar_actions())
 
-        self._abandoned = QTimer(self, singleShot=True)
-        self._abandoned.timeout.connect(self._reset_if_abandoned)
-        self.view_changed.connect(self._show_view, Qt.ConnectionType.QueuedConnection)
-        self.staff_alert_changed.connect(self.header.mark_lock, Qt.ConnectionType.QueuedConnection)
+        self._idle_timer = QTimer(self, singleShot=True)
+        self._idle_timer.timeout.connect(self._on_idle_timeout)
+        self.view_changed.connect(self._on_view_changed, Qt.ConnectionType.QueuedConnection)
+        self.staff_alert_changed.connect(self.header.show_staff_alert, Qt.ConnectionType.QueuedConnection)
 
     @property
     def page(self) -> ShopperPage:
@@ -83,66 +117,78 @@ class ShopperScreen(Screen):
 
     @property
     def is_in_use(self) -> bool:
-        return time.monotonic() - self._touched_at < LEFT_OPEN
+        """Whether somebody has touched the screen lately."""
+        return time.monotonic() - self._touched_at < IN_USE_TIMEOUT
 
     def arrange(self, box: QRect) -> None:
-        self.bar.rows = 2 if box.height() > box.width() else 1
-        margin, gap = self.px(10 if self.is_lowered else 16), self.px(8 if self.is_lowered else 14)
-        bar = self.bar.rows * (max(72, self.px(84)) + self.px(8)) - self.px(8)
-        header = box.height() // 2 - margin - gap if self.is_lowered else self.px(300 if self.bar.rows == 2 else 144)
-        top, middle, bottom = split_rows(inset(box, margin), header, 1.0, bar, gap=gap)
+        is_portrait = box.height() > box.width()
+        self.bar.rows = 2 if is_portrait else 1
+        row_gap = self.px(8)
+        bar_height = self.bar.rows * (max(72, self.px(84)) + row_gap) - row_gap
+        if self.is_lowered:  # the header takes the upper half, so all that is tapped is in the lower
+            margin = self.px(10)
+            gap = self.px(8)
+            header_height = box.height() // 2 - margin - gap
+        else:
+            margin = self.px(16)
+            gap = self.px(14)
+            header_height = self.px(300 if is_portrait else 144)
+        top, middle, bottom = split_rows(inset(box, margin), header_height, 1.0, bar_height, gap=gap)
         place((self.header, self.bar), (top, bottom))
         for page in self.findChildren(ShopperPage):
             page.setGeometry(middle)
         self._present()
 
-    def on_character(self, character: str) -> None:
-        if not self._page.type(character) and character not in (ERASE, " "):
-            page = self.number if character.isdecimal() else self.search
-            self._go(page)
-            page.type(character)
+    # --- Following the view ---
 
-    def on_enter(self) -> bool:
-        return self._page.enter()
-
-    def go_back(self) -> None:
-        if self._opened:
-            self._opened.pop()
-        elif self._page is self.question:
-            self._post(QuestionDismissed())
-        self._redraw()
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        number = event.key() - Qt.Key.Key_F1
-        if 0 <= number < len(tiles := self.suggestions.tiles):
-            if tiles[number].isVisible() and tiles[number].accepts_touch() and not event.isAutoRepeat():
-                tiles[number].click()
-        else:
-            super().keyPressEvent(event)
-
-    def _show_view(self, view: View) -> None:
-        before, self.view = self.view or view, view
-        is_sold = view.stage is Stage.DONE and (before.stage is not Stage.DONE or view.sale_seq != before.sale_seq)
-        if before.shopper_seq != view.shopper_seq:
-            if not self._has_begun:
-                self._reset()
-            self._has_begun = False
-        elif is_sold or (view.question and view.question != before.question) or (view.mixed and not before.mixed):
-            self._opened.clear()
-        elif _tare_of(view) != _tare_of(before):
-            self._opened = [page for page in self._opened if page not in (self.container, self.sticker)]
-        if view.is_loaded != before.is_loaded:
+    def _on_view_changed(self, view: View) -> None:
+        previous = self.view or view
+        self.view = view
+        if view.shopper_seq != previous.shopper_seq:
+            if not self._has_next_shopper_begun:
+                self._reset_for_next_shopper()
+            self._has_next_shopper_begun = False
+        elif _needs_attention(previous, view):
+            self._page_stack.clear()
+        elif _packaging_of(view) != _packaging_of(previous):  # the pages that set it have done their job
+            self._page_stack = [page for page in self._page_stack if page not in (self.container, self.sticker)]
+        if view.is_loaded != previous.is_loaded:
             Touchable.forget_last_tap()
-            self._abandoned.start(round(1000 * ABANDONED))
-            if view.is_loaded and not self.is_in_use and self.container not in self._opened:
-                self._opened.clear()
+            self._restart_idle_timer()
+            if view.is_loaded and not self.is_in_use and self.container not in self._page_stack:
+                self._page_stack.clear()
         self._present()
+
+    def _present(self) -> None:
+        """Show the page that the view and the stack call for, and bring it, the header and the bar up to date."""
+        view = self.view
+        if view is None:
+            return
+        context = PageContext(
+            view=view,
+            localizer=Localizer(self._settings, self.language),
+            catalog=self._catalog.shopper_catalog,
+            picture_of=self._catalog.picture_of,
+        )
+        page = self._page_for(view)
+        prompt = Prompt() if view.stage is Stage.PRINTING else page.present(context)
+        if page is not self._page or page.isHidden():
+            self._switch_to(page)
+            prompt = page.present(context)  # again, now that it has its size
+        is_opened = page in self._page_stack
+        self.header.present(context, prompt, is_opened)
+        self.bar.present(
+            context,
+            open_key=self._key_of_page.get(page),
+            can_go_back=is_opened or page is self.question,
+            is_lowered=self.is_lowered,
+        )
 
     def _page_for(self, view: View) -> ShopperPage:
         if view.stage is Stage.PRINTING:
-            return self._page  # mostly for an instant
-        if self._opened and (view.allows_choosing or self._opened[-1] is self.languages):
-            return self._opened[-1]
+            return self._page  # the page stays, as printing mostly takes an instant
+        if self._page_stack and (view.allows_choosing or self._page_stack[-1] is self.languages):
+            return self._page_stack[-1]
         pages = {
             Stage.IDLE: self.invitation,
             Stage.CHOOSING: self.suggestions if view.suggestions else self.browse,
@@ -153,77 +199,137 @@ class ShopperScreen(Screen):
         }
         return pages.get(view.stage, self.message)
 
-    def _present(self) -> None:
-        if (view := self.view) is None:
-            return
-        catalog, page = self._catalog, self._page_for(view)
-        context = PageContext(view, Localizer(self._settings, self.language), catalog.showcase, catalog.picture_of)
-        prompt = Prompt() if view.stage is Stage.PRINTING else page.present(context)
-        if page is not self._page or page.isHidden():
-            if self.focusWidget() is not self:
-                self.setFocus()
-            self._page.hide()
-            self._page = page
-            page.show()
-            prompt = page.present(context)  # now that it has its size
-        self.header.present(context, prompt, page in self._opened)
-        opened = next((way for way, each in self._ways.items() if each is page), None)
-        self.bar.present(context, opened, page in self._opened or page is self.question, self.is_lowered)
+    def _switch_to(self, page: ShopperPage) -> None:
+        if self.focusWidget() is not self:
+            self.setFocus()
+        self._page.hide()
+        self._page = page
+        page.show()
 
-    def _redraw(self) -> None:
-        self._touched_at = time.monotonic()
-        self._abandoned.start(round(1000 * ABANDONED))
-        if self.view and self.view.stage is Stage.DONE and not self.view.is_loaded:
-            self._has_begun = True
-        self._present()
+    # --- Taps ---
+
+    def open_page(self, page: ShopperPage) -> None:
+        """Show a page afresh, on top of those that are open."""
+        page.reset()
+        if page in self._page_stack:
+            self._page_stack.remove(page)
+        self._page_stack.append(page)
+        self._on_touch()
+
+    def go_back(self) -> None:
+        if self._page_stack:
+            self._page_stack.pop()
+        elif self._page is self.question:
+            self._post(QuestionDismissed())
+        self._on_touch()
+
+    def _bar_actions(self) -> dict[BarKey, Callable[[], object]]:
+        """Return what each button of the bar does, leaving out those that the settings have no use for."""
+        actions: dict[BarKey, Callable[[], object]] = {
+            BarKey.BACK: self.go_back,
+            BarKey.BAG: lambda: self._post(BagToggled()),
+            BarKey.LOWER: self._toggle_lowered,
+            BarKey.CALL: self._toggle_call,
+        }
+        for page, key in self._key_of_page.items():
+            actions[key] = partial(self._open_from_bar, page)
+        if not self._settings.scale.bag:
+            del actions[BarKey.BAG]
+        if not self._settings.scale.heaviest_container:
+            del actions[BarKey.CONTAINER]
+        if len(self._settings.shopper_languages) < 2:
+            del actions[BarKey.LANGUAGE]
+        return actions
+
+    def _open_from_bar(self, page: ShopperPage) -> None:
+        """Open a page so that *Back* leads to the start. Only the language page returns to where the shopper was."""
+        if page is not self.languages:
+            self._page_stack.clear()
+        self.open_page(page)
 
     def _choose(self, offer: Offer) -> None:
         if offer.product.per is Per.EACH and offer.count is None:
             self.count.code = offer.product.code
-            self._open(self.count)
+            self.open_page(self.count)
         else:
-            self._has_begun = False
+            self._has_next_shopper_begun = False
             self._post(Tapped(offer, self.language))
-
-    def _go(self, page: ShopperPage) -> None:
-        """By the bar. From there, Back leads to the start; only the language returns to where the shopper was."""
-        if page is not self.languages:
-            self._opened.clear()
-        self._open(page)
-
-    def _open(self, page: ShopperPage) -> None:
-        page.open()
-        self._opened = [*(each for each in self._opened if each is not page), page]
-        self._redraw()
 
     def _show_look_alikes(self, code: str) -> None:
         self.look_alikes.code = code
-        self._open(self.look_alikes)
+        self.open_page(self.look_alikes)
 
-    def _speak(self, language: str) -> None:
+    def _set_language(self, language: str) -> None:
         self.language = language
         self.go_back()
 
-    def _toggle_reach(self) -> None:
+    def _toggle_lowered(self) -> None:
         self.is_lowered = not self.is_lowered
         self.arrange(self.rect())
-        self._abandoned.start(round(1000 * ABANDONED))
+        self._restart_idle_timer()
 
-    def _call(self) -> None:
-        self._post(StaffCalled(not (self.view and self.view.calling)))
+    def _toggle_call(self) -> None:
+        is_calling = self.view is not None and self.view.calling
+        self._post(StaffCalled(calling=not is_calling))
 
-    def _reset(self) -> None:
-        """Not the reach: a shopper in a wheelchair may have more to weigh, and it hinders nobody."""
-        self.language = self._first_language
-        self._opened.clear()
-        self.browse.open()
+    def _on_touch(self) -> None:
+        """Note that a shopper is at the screen, and redraw it."""
+        self._touched_at = time.monotonic()
+        self._restart_idle_timer()
+        if self.view and self.view.stage is Stage.DONE and not self.view.is_loaded:
+            self._has_next_shopper_begun = True
+        self._present()
 
-    def _reset_if_abandoned(self) -> None:
+    # --- The keyboard ---
+
+    def on_character(self, character: str) -> None:
+        """Pass a character to the page. If that has no use for it, a digit opens *Number* and a letter *Search*."""
+        is_handled = self._page.on_character(character)
+        if not is_handled and character not in (ERASE, " "):
+            page = self.number if character.isdecimal() else self.search
+            self._open_from_bar(page)
+            page.on_character(character)
+
+    def on_enter(self) -> bool:
+        return self._page.on_enter()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Let F1 to F4 tap the suggestions."""
+        index = event.key() - Qt.Key.Key_F1
+        if not 0 <= index < len(self.suggestions.tiles):
+            super().keyPressEvent(event)
+            return
+        tile = self.suggestions.tiles[index]
+        if tile.isVisible() and tile.accepts_touch() and not event.isAutoRepeat():
+            tile.click()
+
+    # --- Starting afresh ---
+
+    def _reset_for_next_shopper(self) -> None:
+        """Forget the last shopper. A lowered screen stays so: they may have more to weigh, and it hinders nobody."""
+        self.language = self._default_language
+        self._page_stack.clear()
+        self.browse.reset()
+
+    def _restart_idle_timer(self) -> None:
+        self._idle_timer.start(round(1000 * IDLE_TIMEOUT))
+
+    def _on_idle_timeout(self) -> None:
         if self.view and not self.view.is_loaded:
-            self._reset()
+            self._reset_for_next_shopper()
             self.is_lowered = False
             self.arrange(self.rect())
 
 
-def _tare_of(view: View) -> tuple[object, ...]:
+def _needs_attention(previous: View, view: View) -> bool:
+    """Return whether a new receipt, question or mixed platter must replace whichever page is open."""
+    is_new_receipt = view.stage is Stage.DONE and (
+        previous.stage is not Stage.DONE or view.sale_seq != previous.sale_seq
+    )
+    is_new_question = view.question is not None and view.question != previous.question
+    is_newly_mixed = view.mixed is not None and previous.mixed is None
+    return is_new_receipt or is_new_question or is_newly_mixed
+
+
+def _packaging_of(view: View) -> tuple[object, ...]:
     return view.container_grams, view.in_bag, view.has_sticker

@@ -1,4 +1,4 @@
-"""What a product's tile says, and how that is drawn."""
+"""A product's tile: what it says, the widget that shows it, and how it is drawn."""
 
 import re
 import zlib
@@ -17,19 +17,26 @@ from kiosk.screens.widgets import theme
 from kiosk.screens.widgets.boxes import centred, inset, split_columns, split_rows
 from kiosk.screens.widgets.buttons import Touchable
 from kiosk.screens.widgets.display import draw_box
-from kiosk.screens.widgets.icons import draw_icon
-from kiosk.screens.widgets.images import draw_picture
-from kiosk.screens.widgets.text import Align, draw_text, fit_text, text_width
+from kiosk.screens.widgets.images import draw_icon, draw_picture
+from kiosk.screens.widgets.text import MIN_FONT_SIZE, Align, draw_text, fit_text, text_width
 from kiosk.selling.events import Offer
 from kiosk.selling.pricing import TareSource
 from kiosk.selling.product import Product
 from kiosk.selling.units import Per
 
-SMALLEST_NAME, SMALLEST_PRICE = 20, 18
+MIN_NAME_SIZE = 20  # pixels
+MIN_PRICE_SIZE = 20
+MAX_COMPARED_NAMES = 9  # of look-alikes, when looking for the words that tell a product apart
+CJK_START = "\u2e80"
+
+
+# --- What a tile says ---
 
 
 @dataclass(frozen=True)
 class TileContent:
+    """The texts and the picture of one tile, ready to draw."""
+
     name: str
     remark: str = ""  # its name in another language, or its tare
     unit_price: str = ""
@@ -38,193 +45,272 @@ class TileContent:
     action: str = ""  # in place of a total: what a tap leads to
     badge: str = ""  # what tells it from its look-alikes
     picture: Path | None = None
-    gloss: str = ""  # what it is, for a shopper who cannot read its name
-    keeps_room: bool = True  # for a total that may come
+    kind_name: str = ""  # what it is, for a shopper who cannot read its name
+    has_total_line: bool = True  # kept free even while there is no total yet
 
 
-def draw_face(painter: QPainter, widget: QWidget, box: QRect, face: TileContent) -> None:
-    px = partial(theme.px, widget)
-    is_tall = box.height() > 0.74 * box.width()
-    room = inset(box, px(10) if box.height() > px(130) else 6)
-    if is_tall:
-        unit = min(px(110), box.height() / 4.6, box.width() / 2.6) / 100
-        remark = round(28 * unit) if unit > 0.75 else 0
-        sizes = (
-            max(46, round(78 * unit)),
-            remark,
-            max(26, round(38 * unit)),
-            max(46, round(76 * unit)) * face.keeps_room,
-        )
-        picture, *lines = split_rows(room, 1.0, *sizes, gap=2)
-        lines[0].translate(0, 3)
+def offer_content(context: PageContext, offer: Offer) -> TileContent:
+    """Return what the tile of an offer says."""
+    localizer = context.localizer
+    product = offer.product
+    quote = offer.quote
+    name, other_name = localizer.names(product)
+    kind_name = _kind_name(context, product)
+    if quote and quote.tare and quote.tare_source is TareSource.PRODUCT:
+        remark = localizer.tr("Tare {weight}", weight=localizer.weight(quote.tare))
     else:
-        picture, words = split_columns(room, min(room.height(), round(room.width() * 0.38)), 1.0, gap=px(10))
-        picture = centred(picture, picture.width(), round(picture.width() * 1.25))
-        unit = min(1.15, room.height() / 170, words.width() / 215)
-        if room.height() < 96:
-            lines = split_rows(words, 1.0, 0, 24, 0)
-        else:
-            remark = round(28 * unit) if room.height() > 190 else 0
-            lines = split_rows(
-                centred(words, words.width(), px(260)),
-                1.0,
-                remark,
-                max(24, round(36 * unit)),
-                max(28, round(50 * unit)),
-            )
-    name, remark_line, price, total = lines
-    align: Align = "centre" if is_tall else "left"
-    draw_tile_picture(painter, widget, picture, face)
-    glossed = f"{face.name} ({face.gloss})"
-    fitted = face.gloss and fit_text(glossed, name.width() - 4, name.height(), SMALLEST_NAME, SMALLEST_NAME, True)[1]
-    has_room = fitted and not remark_line.height() and "…" not in fitted[-1][0]
-    words_shown = glossed if has_room else face.name
-    draw_text(painter, inset(name, 2, 0), words_shown, 34 * unit, theme.INK, True, align, SMALLEST_NAME)
-    if remark_line.height():
-        draw_text(painter, remark_line, face.remark, 22 * unit, theme.SOFT_INK, False, align)
-    if not (is_tall or total.height() or face.usual_price):  # no line of its own
-        taken = draw_text(painter, price, face.total, 24, theme.GREEN, True, "right", 22)
-        price.setWidth(price.width() - taken - 6)
-    _draw_prices(painter, price, face, max(SMALLEST_PRICE + 2, round(27 * unit)), is_tall)
-    colour = theme.RED if face.usual_price else theme.GREEN
-    if is_tall:
-        draw_box(
-            painter, total.adjusted(0, 3, 0, 0), px(12), colour if face.total else theme.TINT if face.action else None
-        )
-        draw_text(painter, inset(total, 6, 2), face.total, 46 * unit, theme.CARD, True, "centre", 26)
-        draw_text(painter, inset(total, 6, 2), face.action, 26 * unit, theme.DEEP_GREEN, True, "centre")
-    elif total.height():
-        draw_text(painter, total, face.total, 44 * unit, colour, True, min_size=24)
-        draw_text(painter, total, face.action, 22 * unit, theme.GREEN, True)
+        remark = kind_name or other_name
+    needs_count = product.per is Per.EACH and offer.count is None
+    return TileContent(
+        name=name,
+        remark=remark,
+        unit_price=localizer.unit_price(product),
+        usual_price=localizer.money(product.usual_price) if product.usual_price else "",
+        total=localizer.money(quote.total) if quote else "",
+        action=localizer.tr("How many?") if needs_count else "",
+        badge=_badge(context, product),
+        picture=context.picture_of(product),
+        kind_name=kind_name,
+    )
 
 
-def draw_tile_picture(painter: QPainter, widget: QWidget, box: QRect, face: TileContent) -> None:
-    radius = theme.px(widget, 12)
-    draw_box(painter, box, radius, theme.TINT)
-    if not (face.picture and draw_picture(painter, widget, box, face.picture, radius)):
-        _draw_monogram(painter, box, face.name, radius)
-    if face.badge and box.width() > 70:
-        size = max(16, min(theme.px(widget, 24), box.width() // 8))
-        width = min(box.width() - 8, round(text_width(face.badge, size, True)) + size + 2)
-        pill = QRect(box.x() + 4, box.y() + 4, width, size * 8 // 5)
-        draw_box(painter, pill, radius - 3, theme.DEEP_GREEN)
-        draw_text(painter, inset(pill, 4, 2), face.badge, size, theme.CARD, True, "centre")
+def group_content(context: PageContext, offer: Offer) -> TileContent:
+    """Return what a tile says that stands for a product and all its look-alikes."""
+    group = look_alikes(context, offer.product.code)
+    action = context.localizer.tr("{count} to choose from", count=len(group))
+    content = offer_content(context, context.view.offer(group[0].code))
+    return replace(content, unit_price="", usual_price="", total="", action=action, badge="")
 
 
-def _draw_monogram(painter: QPainter, box: QRect, name: str, radius: int) -> None:
-    hue, side = (zlib.crc32(name.encode()) % 9 * 22 + 345) % 360, min(box.width(), box.height())
-    pale, middle, ink = (QColor.fromHsl(hue, *tone).name() for tone in ((130, 228), (115, 205), (150, 48)))
-    draw_box(painter, box, radius, pale)
-    disc = centred(box, side * 3 // 4, side * 3 // 4)
-    draw_box(painter, disc, disc.width() // 2, middle)
-    draw_icon(painter, QRect(disc.right() - side // 5, disc.y() - side // 30, side // 4, side // 4), "leaf", ink)
-    words = re.findall(r"[^\W_]+", name)
-    letters = next((word for word in words if len(word) > 3 and word.lower() != "organic"), "".join(words))
-    initials = letters[:1] if letters[:1] > "\u2e80" else letters[:2].title()
-    draw_text(painter, inset(disc, side // 12), initials, side * 0.34, ink, True, "centre")
+def look_alikes(context: PageContext, code: str) -> list[Product]:
+    """Return the products on offer that look like this one, itself included."""
+    products = context.view.products
+    codes = context.catalog.look_alikes.get(code, (code,))
+    return [products[other] for other in codes if other in products]
 
 
-def _draw_prices(painter: QPainter, box: QRect, face: TileContent, size: int, is_centred: bool) -> None:
-    """A usual price stands struck through before the one that holds."""
-    if not face.usual_price:
-        draw_text(painter, box, face.unit_price, size, theme.INK, False, "centre" if is_centred else "left")
-        return
-    for smaller in range(size, 15, -1):
-        widths = (
-            round(text_width(face.usual_price, max(16, smaller - 5))),
-            round(text_width(face.unit_price, smaller, True)),
-        )
-        if sum(widths) + 10 <= box.width():
-            break
-    left = (box.width() - sum(widths) - 10) // 2 if is_centred else 0
-    _, old, new = split_columns(box, max(0, left), widths[0] + 8, 1.0)
-    draw_text(painter, old, face.usual_price, max(16, smaller - 5), theme.SOFT_INK)
-    painter.fillRect(old.x(), old.center().y(), widths[0], 2, QColor(theme.SOFT_INK))
-    draw_text(painter, new, face.unit_price, smaller, theme.RED, True)
+def _kind_name(context: PageContext, product: Product) -> str:
+    """Return the name of the product's kind in the shopper's language, unless the product has a name in it."""
+    language = context.localizer.language
+    store = context.localizer.settings.store
+    if language == store.language or (product.second_name and language == store.second_language):
+        return ""
+    kind = context.catalog.kinds.get(product.code)
+    return kind.names[language][0] if kind and language in kind.names else ""
 
 
-# JOINED from kiosk/screens/shopper/tile.py:
-# A product's tile. Under a finger it keeps what it shows, and a tap names exactly that.
+def _badge(context: PageContext, product: Product) -> str:
+    """Return what tells a product from its look-alikes: words of its name, else its origin, else its number."""
+    localizer = context.localizer
+    group = look_alikes(context, product.code)[:MAX_COMPARED_NAMES]
+    name = localizer.names(product)[0]
+    other_names = [localizer.names(other)[0] for other in group if other.code != product.code]
+    if name not in other_names:
+        return distinguishing_words(name, other_names)
+    return product.origin or localizer.tr("No. {code}", code=product.code)
+
+
+# --- The widget ---
 
 
 class Tile(Touchable):
+    """Shows one offer. It does not change under a finger, so a tap names exactly what the shopper saw."""
+
     def __init__(self, parent: QWidget, choose: Callable[[Offer], None] | None = None) -> None:
-        super().__init__(parent, self._tapped)
+        super().__init__(parent, self._on_tap)
         self.offer: Offer | None = None
         self.content = TileContent("")
         self._choose = choose
-        self._waiting = False
+        self._is_pending = False  # its tap waits for the weight to settle
         self._postponed: tuple[PageContext, Offer, TileContent | None] | None = None
         self.setEnabled(choose is not None)
-        self.released.connect(self._catch_up, Qt.ConnectionType.QueuedConnection)  # after the click
+        self.released.connect(self._present_postponed, Qt.ConnectionType.QueuedConnection)  # after the click
 
-    def present(self, context: PageContext, offer: Offer, face: TileContent | None = None) -> None:
-        self._postponed = (context, offer, face) if self.isDown() else None
-        if self._postponed:
+    def present(self, context: PageContext, offer: Offer, content: TileContent | None = None) -> None:
+        """Show an offer, with its usual content unless another is given. Under a finger, wait for the release."""
+        if self.isDown():
+            self._postponed = (context, offer, content)
             return
+        self._postponed = None
         self.offer = offer
-        shown = face or face_of(context, offer), context.view.pending_code == offer.product.code
-        if shown != (self.content, self._waiting):
-            self.content, self._waiting = face, _ = shown
-            was = face.usual_price and context.localizer.tr("Was {price}", price=face.usual_price)
-            self.setAccessibleName(", ".join(filter(None, (face.name, face.unit_price, was, face.total, face.action))))
-            self.update()
+        content = content or offer_content(context, offer)
+        is_pending = context.view.pending_code == offer.product.code
+        if content == self.content and is_pending == self._is_pending:
+            return
+        self.content = content
+        self._is_pending = is_pending
+        old_price = context.localizer.tr("Was {price}", price=content.usual_price) if content.usual_price else ""
+        texts = (content.name, content.unit_price, old_price, content.total, content.action)
+        self.setAccessibleName(", ".join(text for text in texts if text))
+        self.update()
 
     def paint(self, painter: QPainter, box: QRect) -> None:
-        lit = self.isDown() or self._waiting
-        draw_box(painter, box, theme.px(self, 18), theme.CARD, theme.GREEN if lit else theme.LINE, 5 if lit else 2)
-        draw_face(painter, self, box, self.content)
+        radius = theme.px(self, 18)
+        if self.isDown() or self._is_pending:
+            draw_box(painter, box, radius, theme.CARD, theme.GREEN, 5)
+        else:
+            draw_box(painter, box, radius, theme.CARD, theme.LINE, 2)
+        _draw_content(painter, self, box, self.content)
 
-    def _catch_up(self) -> None:
+    def _present_postponed(self) -> None:
         if self._postponed:
             self.present(*self._postponed)
 
-    def _tapped(self) -> None:
+    def _on_tap(self) -> None:
         if self._choose and self.offer:
             self._choose(self.offer)
 
 
-def face_of(context: PageContext, offer: Offer) -> TileContent:
-    localizer, product, quote = context.localizer, offer.product, offer.quote
-    name, remark = localizer.names(product)
-    store, kind = localizer.settings.store, context.showcase.kinds.get(product.code)
-    has_own_name = localizer.language == store.language or (
-        product.second_name and localizer.language == store.second_language
-    )
-    gloss = kind.names[localizer.language][0] if kind and not has_own_name and localizer.language in kind.names else ""
-    remark = gloss or remark
-    if quote and quote.tare and quote.tare_source is TareSource.PRODUCT:
-        remark = localizer.tr("Tare {weight}", weight=localizer.weight(quote.tare))
-    return TileContent(
-        name,
-        remark,
-        localizer.unit_price(product),
-        localizer.money(product.usual_price) if product.usual_price else "",
-        localizer.money(quote.total) if quote else "",
-        localizer.tr("How many?") if product.per is Per.EACH and offer.count is None else "",
-        _badge(context, product),
-        context.picture_of(product),
-        gloss,
-    )
+# --- Drawing ---
 
 
-def face_of_group(context: PageContext, offer: Offer) -> TileContent:
-    """For a tile that stands for a product and its look-alikes."""
-    group = look_alikes(context, offer.product.code)
-    action = context.localizer.tr("{count} to choose from", count=len(group))
-    face = face_of(context, context.view.offer(group[0].code))
-    return replace(face, unit_price="", usual_price="", total="", action=action, badge="")
+@dataclass(frozen=True, kw_only=True)
+class _TileLayout:
+    """Where the parts of a tile go. A line that there is no room for has a height of 0."""
+
+    is_tall: bool  # the picture is above the text, and not beside it
+    scale: float  # of the font sizes
+    picture: QRect
+    name: QRect
+    remark: QRect
+    price: QRect
+    total: QRect
 
 
-def look_alikes(context: PageContext, code: str) -> list[Product]:
-    """With the product itself."""
-    products = context.view.products
-    return [products[each] for each in context.showcase.look_alikes.get(code, (code,)) if each in products]
+def _draw_content(painter: QPainter, widget: QWidget, box: QRect, content: TileContent) -> None:
+    px = partial(theme.px, widget)
+    room = inset(box, px(10) if box.height() > px(130) else 6)
+    if box.height() > 0.74 * box.width():
+        layout = _tall_layout(widget, box, room, content.has_total_line)
+    else:
+        layout = _wide_layout(widget, room)
+    draw_tile_picture(painter, widget, layout.picture, content)
+    _draw_names(painter, layout, content)
+    _draw_unit_price(painter, layout, content)
+    _draw_total(painter, widget, layout, content)
 
 
-def _badge(context: PageContext, product: Product) -> str:
-    others = [each for each in look_alikes(context, product.code)[:9] if each.code != product.code]
-    name, names = context.localizer.names(product)[0], [context.localizer.names(each)[0] for each in others]
-    if name not in names:
-        return distinguishing_words(name, names)
-    return product.origin or context.localizer.tr("No. {code}", code=product.code)
+def _tall_layout(widget: QWidget, box: QRect, room: QRect, has_total_line: bool) -> _TileLayout:
+    scale = min(theme.px(widget, 110), box.height() / 4.6, box.width() / 2.6) / 100
+    name_height = max(46, round(78 * scale))
+    remark_height = round(28 * scale) if scale > 0.75 else 0
+    price_height = max(26, round(38 * scale))
+    total_height = max(46, round(76 * scale)) if has_total_line else 0
+    heights = (name_height, remark_height, price_height, total_height)
+    picture, name, remark, price, total = split_rows(room, 1.0, *heights, gap=2)
+    name.translate(0, 3)
+    return _TileLayout(is_tall=True, scale=scale, picture=picture, name=name, remark=remark, price=price, total=total)
+
+
+def _wide_layout(widget: QWidget, room: QRect) -> _TileLayout:
+    picture_width = min(room.height(), round(room.width() * 0.38))
+    picture, text = split_columns(room, picture_width, 1.0, gap=theme.px(widget, 10))
+    picture = centred(picture, picture.width(), round(picture.width() * 1.25))
+    scale = min(1.15, room.height() / 170, text.width() / 215)
+    if room.height() < 96:
+        name, remark, price, total = split_rows(text, 1.0, 0, 24, 0)
+    else:
+        remark_height = round(28 * scale) if room.height() > 190 else 0
+        price_height = max(24, round(36 * scale))
+        total_height = max(28, round(50 * scale))
+        text = centred(text, text.width(), theme.px(widget, 260))
+        name, remark, price, total = split_rows(text, 1.0, remark_height, price_height, total_height)
+    return _TileLayout(is_tall=False, scale=scale, picture=picture, name=name, remark=remark, price=price, total=total)
+
+
+def _draw_names(painter: QPainter, layout: _TileLayout, content: TileContent) -> None:
+    """Draw the name and the remark. Without a line for the remark, the kind's name follows the name, if it fits."""
+    align: Align = "centre" if layout.is_tall else "left"
+    name_box = inset(layout.name, 2, 0)
+    name = content.name
+    if content.kind_name and not layout.remark.height():
+        with_kind = f"{content.name} ({content.kind_name})"
+        _size, lines = fit_text(with_kind, name_box.width(), name_box.height(), MIN_NAME_SIZE, MIN_NAME_SIZE, True)
+        last_line, _width = lines[-1]
+        if "…" not in last_line:
+            name = with_kind
+    draw_text(painter, name_box, name, 34 * layout.scale, theme.INK, bold=True, align=align, min_size=MIN_NAME_SIZE)
+    if layout.remark.height():
+        draw_text(painter, layout.remark, content.remark, 22 * layout.scale, theme.SOFT_INK, align=align)
+
+
+def _draw_unit_price(painter: QPainter, layout: _TileLayout, content: TileContent) -> None:
+    box = layout.price
+    size = max(MIN_PRICE_SIZE, round(27 * layout.scale))
+    if content.usual_price:
+        _draw_marked_down_price(painter, box, content, size, is_centred=layout.is_tall)
+        return
+    if not layout.is_tall and not layout.total.height():  # the total has no line of its own, and shares this one
+        total_width = draw_text(painter, box, content.total, 24, theme.GREEN, bold=True, align="right", min_size=22)
+        box = box.adjusted(0, 0, -total_width - 6, 0)
+    draw_text(painter, box, content.unit_price, size, theme.INK, align="centre" if layout.is_tall else "left")
+
+
+def _draw_marked_down_price(
+    painter: QPainter, box: QRect, content: TileContent, max_size: int, is_centred: bool
+) -> None:
+    """Draw the usual price struck through, and then the present one, as large as both fit."""
+    for new_size in range(max_size, MIN_FONT_SIZE - 1, -1):
+        old_size = max(MIN_FONT_SIZE, new_size - 5)
+        old_width = round(text_width(content.usual_price, old_size))
+        new_width = round(text_width(content.unit_price, new_size, bold=True))
+        spare_width = box.width() - old_width - new_width - 10
+        if spare_width >= 0:
+            break
+    margin = max(0, spare_width // 2) if is_centred else 0
+    _margin, old_box, new_box = split_columns(box, margin, old_width + 8, 1.0)
+    draw_text(painter, old_box, content.usual_price, old_size, theme.SOFT_INK)
+    painter.fillRect(old_box.x(), old_box.center().y(), old_width, 2, QColor(theme.SOFT_INK))
+    draw_text(painter, new_box, content.unit_price, new_size, theme.RED, bold=True)
+
+
+def _draw_total(painter: QPainter, widget: QWidget, layout: _TileLayout, content: TileContent) -> None:
+    """Draw the total, or the action that stands in its place. On a tall tile, either looks like a button."""
+    colour = theme.RED if content.usual_price else theme.GREEN
+    scale = layout.scale
+    if layout.is_tall:
+        if content.total or content.action:
+            fill = colour if content.total else theme.TINT
+            draw_box(painter, layout.total.adjusted(0, 3, 0, 0), theme.px(widget, 12), fill)
+        box = inset(layout.total, 6, 2)
+        draw_text(painter, box, content.total, 46 * scale, theme.CARD, bold=True, align="centre", min_size=26)
+        draw_text(painter, box, content.action, 26 * scale, theme.DEEP_GREEN, bold=True, align="centre")
+    elif layout.total.height():
+        draw_text(painter, layout.total, content.total, 44 * scale, colour, bold=True, min_size=24)
+        draw_text(painter, layout.total, content.action, 22 * scale, theme.GREEN, bold=True)
+
+
+def draw_tile_picture(painter: QPainter, widget: QWidget, box: QRect, content: TileContent) -> None:
+    """Draw a product's picture, or its initials if it has none, with its badge in the corner."""
+    radius = theme.px(widget, 12)
+    draw_box(painter, box, radius, theme.TINT)
+    has_picture = content.picture and draw_picture(painter, widget, box, content.picture, radius)
+    if not has_picture:
+        _draw_initials(painter, box, content.name, radius)
+    if content.badge and box.width() > 70:
+        size = max(MIN_FONT_SIZE, min(theme.px(widget, 24), box.width() // 8))
+        width = min(box.width() - 8, round(text_width(content.badge, size, bold=True)) + size + 2)
+        badge = QRect(box.x() + 4, box.y() + 4, width, size * 8 // 5)
+        draw_box(painter, badge, radius - 3, theme.DEEP_GREEN)
+        draw_text(painter, inset(badge, 4, 2), content.badge, size, theme.CARD, bold=True, align="centre")
+
+
+def _draw_initials(painter: QPainter, box: QRect, name: str, radius: int) -> None:
+    """Draw a name's initials on a disc with a leaf. The name picks one of nine hues, from red to green."""
+    hue = (345 + 22 * (zlib.crc32(name.encode()) % 9)) % 360
+    ink = QColor.fromHsl(hue, 150, 48).name()
+    side = min(box.width(), box.height())
+    disc = centred(box, side * 3 // 4, side * 3 // 4)
+    leaf = QRect(disc.right() - side // 5, disc.y() - side // 30, side // 4, side // 4)
+    draw_box(painter, box, radius, QColor.fromHsl(hue, 130, 228).name())
+    draw_box(painter, disc, disc.width() // 2, QColor.fromHsl(hue, 115, 205).name())
+    draw_icon(painter, leaf, "leaf", ink)
+    draw_text(painter, inset(disc, side // 12), _initials(name), side * 0.34, ink, bold=True, align="centre")
+
+
+def _initials(name: str) -> str:
+    """Return the first two letters of a name's first telling word, or its first Chinese character."""
+    words = re.findall(r"[^\W_]+", name)
+    telling_words = [word for word in words if len(word) > 3 and word.lower() != "organic"]
+    word = telling_words[0] if telling_words else "".join(words)
+    return word[:1] if word[:1] > CJK_START else word[:2].title()

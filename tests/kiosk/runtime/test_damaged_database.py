@@ -13,27 +13,28 @@ import pytest
 from hardware.printers.printer import PrinterStatus, PrintResult
 from kiosk.backup.archive import write_backup
 from kiosk.errors import UserError
-from kiosk.office.office import Office
 from kiosk.runtime.catalog_watcher import CatalogWatcher
 from kiosk.runtime.checkout import Checkout
 from kiosk.selling.events import SaleRefused, Sell
 from kiosk.selling.markdowns import Markdown
 from kiosk.setup.doctor import check_database
+from kiosk.staff.session import StaffSession
 from kiosk.storage.alerts import AlertKind, raise_alert
 from kiosk.storage.catalog import edit_markdowns, edit_products, read_selling_product, read_selling_products
-from kiosk.storage.clock import CLOCK_FILE
 from kiosk.storage.database import StorageError
-from kiosk.storage.pins import set_pin
+from kiosk.storage.pins import read_people, set_pin
 from kiosk.storage.store import Store
 from testkit.damage import flip_bit, overwrite
 from testkit.products import APPLE, BANANA, CARROT, TOMATO, add_products
 from testkit.sales import ledger_rows, make_sale, sell
 
-PAGE = 4096
+PAGE_BYTES = 4096
 ADVICE = r"store\.sqlite.*restore FILE"
 
 
-class Printer:
+class FakePrinter:
+    """A printer that is always ready, and keeps its labels."""
+
     def __init__(self):
         self.labels = []
 
@@ -54,23 +55,24 @@ def busy_store(store):
     edit_products(store, lambda _: [replace(CARROT, price=Decimal("0.79"))], "test", branch=store.id)
     tomorrow = store.now() + timedelta(days=1)
     edit_products(store, lambda _: [replace(APPLE, price=Decimal("9.99"))], "test", starts=tomorrow)
-    edit_markdowns(store, "test", [Markdown("evening", time(0), time(0), None, BANANA.code, percent=37)])
+    edit_markdowns(store, "test", [Markdown("evening", time(0), time(0), product=BANANA.code, percent=37)])
     set_pin(store, "1234")
     raise_alert(store, AlertKind.FOLDER_LOST, "/media/till")
     sell(store, APPLE, None)
     return store
 
 
-def flip_in(store, btree, value):
+def flip_bit_in_value(store, btree, value):
     """Change the last bit of a value, in the first page of a table or an index, with no connection open."""
     store.close()
     with closing(sqlite3.connect(store.database.path)) as connection:
         (page,) = connection.execute("SELECT rootpage FROM sqlite_master WHERE name = ?", [btree]).fetchone()
-    start = store.database.path.read_bytes().index(value, (page - 1) * PAGE, page * PAGE)
+    start = store.database.path.read_bytes().index(value, (page - 1) * PAGE_BYTES, page * PAGE_BYTES)
     flip_bit(store.database.path, start + len(value) - 1)
 
 
 def millionths(amount):
+    """Return the bytes in which SQLite stores a price."""
     return int(amount.scaleb(6)).to_bytes(3, "big")
 
 
@@ -88,7 +90,7 @@ def millionths(amount):
     ids=["amount", "per", "tare", "till code", "code", "percent"],
 )
 def test_a_changed_value_is_neither_read_nor_backed_up(busy_store, tmp_path, table, value, place):
-    flip_in(busy_store, place.format(table), value)
+    flip_bit_in_value(busy_store, place.format(table), value)
     with pytest.raises(StorageError, match=ADVICE):
         read_selling_products(busy_store)
     with pytest.raises(UserError, match="damaged"):
@@ -97,15 +99,15 @@ def test_a_changed_value_is_neither_read_nor_backed_up(busy_store, tmp_path, tab
 
 
 def test_a_changed_store_id_does_not_hide_the_stores_own_prices(busy_store):
-    flip_in(busy_store, "identity", busy_store.id.encode())
+    flip_bit_in_value(busy_store, "identity", busy_store.id.encode())
     with pytest.raises(StorageError, match=ADVICE):
         Store(busy_store.folder)
 
 
 def test_damage_after_the_start_refuses_the_sale(store):
-    flip_in(store, "prices", millionths(BANANA.price)[:2])
+    flip_bit_in_value(store, "prices", millionths(BANANA.price)[:2])
     events = []
-    printer = Printer()
+    printer = FakePrinter()
     with pytest.raises(StorageError, match=ADVICE):
         Checkout(store, printer, events.append).fulfil(Sell(make_sale(BANANA)))
     assert (events, printer.labels, ledger_rows(store)) == ([SaleRefused(PrinterStatus.READY)], [], [])
@@ -118,20 +120,20 @@ def test_a_changed_time_in_the_ledger_begins_no_price_early(store):
     store.close()
     offset = store.database.path.read_bytes().index(f"{last:%Y-%m-%d %H:%M:%S.%f}".encode())
     overwrite(store.database.path, str(last.year + 1).encode(), offset)
-    (store.folder / CLOCK_FILE).unlink()
+    store.paths.clock_state.unlink()
     with closing(Store(store.folder)) as opened:
         assert read_selling_product(opened, APPLE.code, opened.now()).price == APPLE.price
 
 
 def test_commands_pass_on_no_changed_price(store, greengrocer):
-    flip_in(store, "prices", millionths(BANANA.price)[:2])
+    flip_bit_in_value(store, "prices", millionths(BANANA.price)[:2])
     label = "label", "--product", BANANA.code, "--weight", "1kg", "--out", "label.png"
     for command in ("catalog", "list"), ("catalog", "export", "prices.csv"), label:
         assert "store.sqlite is damaged" in greengrocer.refusal(*command, "--store", store.folder)
 
 
 def outcome_of_selling(folder, expected):
-    """Start, read each price, sell, and do what staff do first. Fail on a wrong price."""
+    """Start, read each price, sell, and do what staff do first. Return "sold" or "refused"; a wrong price fails."""
     try:
         with closing(Store(folder)) as store:
             events = []
@@ -139,13 +141,13 @@ def outcome_of_selling(folder, expected):
             assert list(events[0].products) == expected
             for product in expected:
                 assert read_selling_product(store, product.code, store.now()) == product
-            printer = Printer()
+            printer = FakePrinter()
             Checkout(store, printer, events.append).fulfil(Sell(make_sale(expected[0])))
             assert len(printer.labels) == 1
-            office = Office(store)
-            assert [person.name for person in office.people()] == ["manager"]
-            office.refresh()
-            office.alerts()
+            assert [person.name for person in read_people(store)] == ["manager"]
+            session = StaffSession(store)
+            session.refresh()
+            session.read_alerts()
     except UserError as error:
         assert "store.sqlite" in str(error)
         assert "restore FILE" in str(error)
@@ -153,45 +155,45 @@ def outcome_of_selling(folder, expected):
     return "sold"
 
 
-def damage_at_random(file, chance):
+def damage_at_random(file, rng):
     """Change a bit, a byte or a sector, at a place that is in use. Return what was done."""
     data = file.read_bytes()
-    offset = chance.randrange(len(data))
+    offset = rng.randrange(len(data))
     while not any(data[offset : offset + 4]):
-        offset = chance.randrange(len(data))
-    bit = bytes([data[offset] ^ 1 << chance.randrange(8)])
-    new = chance.choice([bit, bit, chance.randbytes(1), bytes(512), chance.randbytes(512)])
+        offset = rng.randrange(len(data))
+    flipped = bytes([data[offset] ^ (1 << rng.randrange(8))])
+    new = rng.choice([flipped, flipped, rng.randbytes(1), bytes(512), rng.randbytes(512)])
     overwrite(file, new, offset - offset % len(new))
     return offset, new[:2], len(new)
 
 
-def sweep(store, name, count, seed, is_log_kept):
-    """Damage a file of the store anew for each outcome that is yielded, with what was done to it."""
+def damage_repeatedly(store, name, count, seed, keep_wal):
+    """Damage one file in many fresh copies of the store, and yield each outcome with the damage that led to it."""
     expected = read_selling_products(store)
-    if is_log_kept:  # as after a power cut
-        CatalogWatcher(store, lambda _: None).follow()
+    if keep_wal:  # as after a power cut
+        CatalogWatcher(store, lambda _: None).refresh_and_checkpoint()
         for _ in range(3):
             sell(store, APPLE, None)
     else:
         store.close()
-    sound = shutil.copytree(store.folder, store.folder.with_name("sound"))
+    intact = shutil.copytree(store.folder, store.folder.with_name("intact"))
     store.close()
-    chance = random.Random(seed)
+    rng = random.Random(seed)
     for _ in range(count):
         shutil.rmtree(store.folder)
-        shutil.copytree(sound, store.folder)
-        done = damage_at_random(store.folder / name, chance)
+        shutil.copytree(intact, store.folder)
+        damage = damage_at_random(store.folder / name, rng)
         try:
-            yield outcome_of_selling(store.folder, expected), done
+            yield outcome_of_selling(store.folder, expected), damage
         except Exception as error:
-            yield repr(error), done
+            yield repr(error), damage
 
 
 def test_no_damage_to_the_database_sells_at_a_wrong_price(busy_store):
-    outcomes = dict(sweep(busy_store, "store.sqlite", 100, seed=16, is_log_kept=False))
+    outcomes = dict(damage_repeatedly(busy_store, "store.sqlite", 100, seed=16, keep_wal=False))
     assert outcomes.keys() == {"sold", "refused"}
 
 
 def test_no_damage_to_the_log_brings_an_old_price_back(busy_store):
-    outcomes = dict(sweep(busy_store, "store.sqlite-wal", 15, seed=16, is_log_kept=True))
+    outcomes = dict(damage_repeatedly(busy_store, "store.sqlite-wal", 15, seed=16, keep_wal=True))
     assert outcomes.keys() == {"sold"}

@@ -1,4 +1,4 @@
-"""Each kind of file in a store is damaged in turn. The kiosk sells rightly, or names the file and the remedy."""
+"""Each kind of file in a store is damaged in turn. The kiosk sells correctly, or names the file and the remedy."""
 
 import logging
 import random
@@ -13,7 +13,7 @@ from decimal import Decimal
 import pytest
 
 from hardware.cameras.camera import Camera
-from hardware.cameras.simulator import SimulatedCamera
+from hardware.simulators import SimulatedCamera
 from kiosk.app import open_devices, running_kiosk
 from kiosk.backup.nightly import NightlyBackups
 from kiosk.errors import UserError, describe_error
@@ -27,7 +27,6 @@ from kiosk.selling.view import Stage
 from kiosk.storage.alerts import read_open_alerts
 from kiosk.storage.catalog import edit_markdowns
 from kiosk.storage.photos import save_picture
-from kiosk.storage.sale_photos import sale_photos
 from kiosk.storage.store import Store
 from models.images import encode_photo
 from testkit.damage import DAMAGE
@@ -38,17 +37,15 @@ from testkit.shop import MockShop
 
 PRICE = Decimal("3.00")  # of a kilogram of bananas, after the edit and the markdown
 NEEDED_TO_SELL = {"settings.toml", "store.sqlite"}
-REMEDY = "restore FILE|out of a backup|needs mending|Teach it again|picture again|Delete the file|Import the model"
-FOREIGN = random.Random(0).randbytes(100)
-
-
-WAYS = DAMAGE | {"replaced": lambda path: path.write_bytes(FOREIGN)}
+REMEDY = "restore FILE|out of a backup|has errors|Teach it again|picture again|Delete the file|Import the model"
+RANDOM_BYTES = random.Random(0).randbytes(100)
+DAMAGES = DAMAGE | {"replaced": lambda path: path.write_bytes(RANDOM_BYTES)}
 
 
 class Site:
-    """A store as a power cut left it, with its devices."""
+    """A store with every kind of file, as a power cut left it, and its mock devices."""
 
-    def __init__(self, stack, make_store, folder, backbone, prepare=lambda store: None):
+    def __init__(self, stack, make_store, folder, backbone):
         def fill(store):
             save_scenes(folder / "photos/Apples", "apple", [0])
             save_scenes(folder / "photos/Bananas", "banana", [0, 1])
@@ -56,25 +53,25 @@ class Site:
             add_products(store, replace(APPLE, picture=save_picture(store, encode_photo(scene("apple")))))
             sell(store, APPLE, scene("apple"))
             NightlyBackups(store).back_up()
-            prepare(store)
 
-        self.sound = folder / "sound"
+        self.intact = folder / "intact"
         self.shop = shop = MockShop(stack, make_store, folder, camera="banana", before_start=fill)
         self.folder = shop.store.folder
         add_products(shop.store, replace(BANANA, price=2 * PRICE))
-        edit_markdowns(shop.store, "test", [Markdown("half", time(0), time(0), None, BANANA.code, percent=50)])
+        edit_markdowns(shop.store, "test", [Markdown("half", time(0), time(0), product=BANANA.code, percent=50)])
         shop.until(lambda: (self.folder / "store.sqlite-wal").stat().st_size == 0)
         shop.put("1.000")
         shop.choose(BANANA.code)
         shop.wait_for_label()
-        shop.until(lambda: len(sale_photos(shop.store)) == 2 and any(self.folder.glob("photos/codes-*")))
-        shutil.copytree(self.folder, self.sound)
+        shop.until(lambda: len(shop.store.paths.find_sale_photos()) == 2 and any(self.folder.glob("photos/codes-*")))
+        # A journal of the photo index comes and goes while the kiosk runs.
+        shutil.copytree(self.folder, self.intact, ignore=shutil.ignore_patterns("*-journal"))
         shop.stop_kiosk()
         shop.store.close()
 
     def kinds_of_file(self):
         """Return one file of each kind. Files are of one kind if their paths differ only in hashes and dates."""
-        paths = sorted(str(path.relative_to(self.sound)) for path in self.sound.rglob("*") if path.is_file())
+        paths = sorted(str(path.relative_to(self.intact)) for path in self.intact.rglob("*") if path.is_file())
         return {re.sub(r"\b[\da-f]*\d[\da-f-]*\b|(?<=examples/)\w+", "*", path): path for path in paths}
 
     @contextmanager
@@ -89,13 +86,13 @@ class Site:
                     kiosk.window.hide()
                     kiosk.window.deleteLater()
 
-    def try_selling(self, name, way):
-        """Damage a file, and buy bananas. Return the totals on the labels, and all that staff are told."""
+    def try_selling(self, name, damage):
+        """Damage a file, and buy bananas. Return the totals on the labels, and all the messages for staff."""
         shutil.rmtree(self.folder)
-        shutil.copytree(self.sound, self.folder)
+        shutil.copytree(self.intact, self.folder)
         file = self.folder / name
-        file.write_bytes(file.read_bytes() or FOREIGN)  # a lock is empty
-        WAYS[way](file)
+        file.write_bytes(file.read_bytes() or RANDOM_BYTES)  # a lock is empty
+        DAMAGES[damage](file)
         scale = self.shop.scale
         scale.kilograms = "0.000"
         self.shop.printer.printed.clear()
@@ -109,34 +106,37 @@ class Site:
                 shopper.choose(BANANA.code)
                 shopper.wait(lambda view: view.stage is Stage.DONE or view.notice)
             with closing(Store(self.folder)) as store:
-                check = DamagedFileMonitor(store)  # the kiosk's own begins after some seconds
-                while check.check():
+                monitor = DamagedFileMonitor(store)  # the kiosk's own begins after some seconds
+                while monitor.check():
                     pass
-                told = [alert.detail for alert in read_open_alerts(store)]
+                messages = [alert.detail for alert in read_open_alerts(store)]
         except (UserError, OSError) as error:
-            told = [describe_error(error)]
-        return self.shop.totals, told
+            messages = [describe_error(error)]
+        return self.shop.totals, messages
 
 
-def faults_after(site, name, way):
-    totals, told = site.try_selling(name, way)
-    is_named = any(name in message and re.search(REMEDY, message) for message in told)
-    is_expired = name.startswith("photos/sales/") and way == "deleted"
+def faults_after(site, name, damage):
+    """Damage a file and try to sell. Return an empty list if the outcome is right for that file, else the outcome."""
+    totals, messages = site.try_selling(name, damage)
+    is_named = any(name in message and re.search(REMEDY, message) for message in messages)
+    is_expired = name.startswith("photos/sales/") and damage == "deleted"
     is_irreplaceable = re.fullmatch(r"photos/.*\.jpg|models/.+/.+", name) and not is_expired
     if name in NEEDED_TO_SELL:
         is_right = totals == [PRICE] or (not totals and is_named)
     elif is_irreplaceable:
         is_right = totals == [PRICE] and is_named
     else:
-        is_right = totals == [PRICE] and not told
-    return [] if is_right else [(name, way, totals, told)]
+        is_right = totals == [PRICE] and not messages
+    return [] if is_right else [(name, damage, totals, messages)]
 
 
 @pytest.fixture
 def no_tracebacks(monkeypatch):
+    """Fail the test if the kiosk logs or prints a traceback."""
     seen = []
     handler = logging.Handler()
-    handler.emit = lambda record: record.exc_info and seen.append(handler.format(record))
+    handler.addFilter(lambda record: record.exc_info)
+    handler.emit = lambda record: seen.append(handler.format(record))
     monkeypatch.setattr(logging.getLogger("kiosk"), "handlers", [handler])
     monkeypatch.setattr(sys, "excepthook", lambda *error: seen.append(error))
     yield
@@ -150,8 +150,10 @@ def site(make_store, tmp_path, qapp, backbone):
 
 
 def test_the_kiosk_sells_or_names_the_file_and_the_remedy(site, no_tracebacks):
-    chance = random.Random(16)
+    rng = random.Random(16)
     kinds = site.kinds_of_file()
     assert {*NEEDED_TO_SELL, "store.sqlite-wal", "photos/examples/*/*.jpg", "photos/sales/*/*.jpg"} <= kinds.keys()
-    faults = [fault for name in kinds.values() for fault in faults_after(site, name, chance.choice(list(WAYS)))]
+    faults = []
+    for name in kinds.values():
+        faults += faults_after(site, name, rng.choice(list(DAMAGES)))
     assert faults == []

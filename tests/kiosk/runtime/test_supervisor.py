@@ -1,10 +1,13 @@
+"""When the supervisor raises and closes the alert of a job."""
+
+import math
 import queue
 import threading
 import time
 
 import pytest
 
-from kiosk.runtime import supervisor as supervising
+from kiosk.runtime import supervisor as supervisor_module
 from kiosk.runtime.supervisor import Job, Supervisor
 from kiosk.setup.doctor import check_alerts
 from kiosk.storage.alerts import AlertKind, raise_alert, read_open_alerts
@@ -14,9 +17,10 @@ LEARNING = Job("Learning", retry_after=0.01)
 
 @pytest.fixture
 def supervisor(store, monkeypatch):
-    monkeypatch.setattr(supervising, "REPORT_INTERVAL", 0.01)
-    monkeypatch.setattr(supervising, "RECOVERY_TIME", 0.05)
-    yield (supervisor := Supervisor(store))
+    monkeypatch.setattr(supervisor_module, "REPORT_INTERVAL", 0.01)
+    monkeypatch.setattr(supervisor_module, "RECOVERY_TIME", 0.05)
+    supervisor = Supervisor(store)
+    yield supervisor
     supervisor.stop()
 
 
@@ -27,13 +31,16 @@ def wait_for(done):
         time.sleep(0.01)
 
 
-def stopped(store):
+def open_alerts(store):
     return [(alert.subject, alert.detail) for alert in read_open_alerts(store)]
 
 
-class Flaky:
+class FlakyStep:
+    """A job's step that fails a number of times, and then works."""
+
     def __init__(self, failures):
-        self.failures, self.calls = failures, 0
+        self.failures = failures
+        self.calls = 0
 
     def __call__(self, *_):
         self.calls += 1
@@ -42,35 +49,38 @@ class Flaky:
 
 
 def test_each_job_that_keeps_failing_has_an_alert_until_it_works_again(store, supervisor):
-    learning, catalog = Flaky(10**9), Flaky(10**9)
+    learning = FlakyStep(math.inf)
+    catalog = FlakyStep(math.inf)
     supervisor.poll(LEARNING, learning, 0.01)
     supervisor.poll(Job("Catalog", retry_after=0.01), catalog, 0.01, on_db_change=True)
-    wait_for(lambda: stopped(store) == [("Catalog", "no luck"), ("Learning", "no luck")])
+    wait_for(lambda: open_alerts(store) == [("Catalog", "no luck"), ("Learning", "no luck")])
     finding = check_alerts(store)
     assert finding.verdict == "failed"
     assert "Learning has stopped: no luck" in finding.detail
     learning.failures = 0
-    wait_for(lambda: stopped(store) == [("Catalog", "no luck")])
+    wait_for(lambda: open_alerts(store) == [("Catalog", "no luck")])
 
 
-def test_a_passing_failure_has_none(store, supervisor):
-    supervisor.poll(LEARNING, step := Flaky(2), 0.01)
+def test_two_failures_in_a_row_raise_no_alert(store, supervisor):
+    step = FlakyStep(2)
+    supervisor.poll(LEARNING, step, 0.01)
     wait_for(lambda: step.calls > 20)
     with store.database.read() as connection:
         assert connection.exec_driver_sql("SELECT count(*) FROM alerts").scalar() == 0
 
 
-def test_a_job_that_hangs_has_one(store, supervisor):
+def test_a_job_that_hangs_has_an_alert_until_it_returns(store, supervisor):
     released = threading.Event()
     supervisor.poll(Job("Watched folder", timeout=0.05), lambda: not released.wait(20), 0.01)
-    wait_for(lambda: stopped(store) == [("Watched folder", "It hangs. Restart the scale.")])
+    wait_for(lambda: open_alerts(store) == [("Watched folder", "It hangs. Restart the scale.")])
     released.set()
-    wait_for(lambda: not stopped(store))
+    wait_for(lambda: not open_alerts(store))
 
 
 def test_waiting_for_work_does_not_count_as_working(store, supervisor):
-    inbox, idle = queue.SimpleQueue(), Flaky(0)
-    supervisor.consume(Job("Recognition", retry_after=0), inbox, Flaky(3), idle)
+    inbox = queue.SimpleQueue()
+    idle = FlakyStep(0)
+    supervisor.consume(Job("Recognition", retry_after=0), inbox, FlakyStep(3), idle)
 
     def put_and_wait():
         inbox.put("a frame")
@@ -79,12 +89,12 @@ def test_waiting_for_work_does_not_count_as_working(store, supervisor):
 
     for _ in range(3):
         put_and_wait()
-    wait_for(lambda: stopped(store))
+    wait_for(lambda: open_alerts(store))
     put_and_wait()
-    wait_for(lambda: not stopped(store))
+    wait_for(lambda: not open_alerts(store))
 
 
 def test_an_alert_from_before_a_restart_closes_when_the_job_has_worked(store, supervisor):
     raise_alert(store, AlertKind.JOB_STOPPED, "no luck", "Learning")
-    supervisor.poll(LEARNING, Flaky(0), 0.01)
-    wait_for(lambda: not stopped(store))
+    supervisor.poll(LEARNING, FlakyStep(0), 0.01)
+    wait_for(lambda: not open_alerts(store))

@@ -1,3 +1,5 @@
+"""Fixtures that open a running kiosk or the staff screens."""
+
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -12,20 +14,27 @@ from testkit.shop import MockShop
 
 @pytest.fixture
 def open_shop(make_store, tmp_path, qapp, backbone):
+    """Return a function that starts a kiosk on mock devices. It takes the options of `MockShop`."""
     with ExitStack() as stack:
         yield lambda **options: MockShop(stack, make_store, tmp_path, **options)
 
 
 @pytest.fixture
 def measured(monkeypatch):
-    """Fails the test if a staff page that it passed was not legible or could not be tapped."""
-    faults, seen, tap = set(), set(), Clerk.tap
+    """Fail the test if any staff page that it passes through is not legible or cannot be tapped."""
+    faults = set()
+    seen_pages = set()
+    tap = Clerk.tap
 
     def tap_and_measure(clerk, widget):
         tap(clerk, widget)
-        if clerk.screen.isVisible() and (key := (type(clerk.page), clerk.page.title, clerk.message)) not in seen:
-            seen.add(key)
-            faults.update(find_legibility_faults(clerk.screen, monkeypatch, ("Another", "其他", "weighing", "/")))
+        if not clerk.screen.isVisible():
+            return
+        page = (type(clerk.page), clerk.page.title, clerk.message)
+        if page not in seen_pages:
+            seen_pages.add(page)
+            may_be_cut = ("Another", "其他", "weighing", "/")
+            faults.update(find_legibility_faults(clerk.screen, monkeypatch, may_be_cut))
 
     monkeypatch.setattr(Clerk, "tap", tap_and_measure)
     yield
@@ -34,13 +43,17 @@ def measured(monkeypatch):
 
 @pytest.fixture
 def home(tmp_path, monkeypatch):
-    (folder := tmp_path / "home").mkdir()
+    """Give the test an empty home folder, where the staff's file browser starts."""
+    folder = tmp_path / "home"
+    folder.mkdir()
     monkeypatch.setattr(Path, "home", lambda: folder)
     return folder
 
 
 @pytest.fixture
 def open_office(qapp):
+    """Return a function that opens the staff screens of a store without a kiosk, and gives their `Clerk`."""
+
     def open_office(store, size=(1024, 768)):
         window = stack.enter_context(running_office(store))
         stack.callback(window.hide)
@@ -54,8 +67,11 @@ def open_office(qapp):
 
 @pytest.fixture(params=[("en", (1024, 768)), ("zh", (768, 1024))], ids=["en", "zh portrait"])
 def clerk(request, store, open_office):
+    """Return a manager who is logged in at the staff screens, once in each language."""
+    language, size = request.param
     set_pin(store, "1234")
-    clerk = open_office(store, request.param[1])
-    clerk.press(*["中文"] * (request.param[0] == "zh"))
+    clerk = open_office(store, size)
+    if language == "zh":
+        clerk.press("中文")
     clerk.log_in()
     return clerk

@@ -7,12 +7,14 @@ from PySide6.QtWidgets import QApplication
 from kiosk.cli.selling import run
 from kiosk.errors import UserError
 from kiosk.screens import application
-from kiosk.screens.failure import FailureWindow
 from kiosk.screens.robot import ScreenRobot
+from kiosk.screens.window import FailureWindow
 from kiosk.selling.notices import Notice
+from kiosk.storage.pins import Role
 from testkit.damage import DAMAGE, overwrite
 from testkit.products import BANANA
-from tests.kiosk.runtime.test_damaged_database import PAGE
+
+SQLITE_PAGE_BYTES = 4096
 
 
 def wipe(store, table):
@@ -20,15 +22,16 @@ def wipe(store, table):
     with store.database.read() as connection:
         page = connection.exec_driver_sql(f"SELECT rootpage FROM sqlite_master WHERE name = '{table}'").scalar_one()
     ScreenRobot(None).until(store.database.checkpoint)
-    overwrite(store.database.path, bytes(PAGE), (page - 1) * PAGE)
-    store.close()  # or SQLite would go on reading its sound copy in memory
+    overwrite(store.database.path, bytes(SQLITE_PAGE_BYTES), (page - 1) * SQLITE_PAGE_BYTES)
+    store.close()  # or SQLite would go on reading its intact copy in memory
 
 
 @pytest.mark.parametrize(("name", "remedy"), [("settings.toml", "out of a backup"), ("store.sqlite", "restore FILE")])
 def test_under_systemd_a_window_says_why_the_kiosk_cannot_start(store, qapp, monkeypatch, name, remedy):
     def read_and_close():
-        windows = [window for window in QApplication.topLevelWidgets() if isinstance(window, FailureWindow)]
-        shown.extend(text for window in windows for text in ScreenRobot(window).texts)
+        for window in QApplication.topLevelWidgets():
+            if isinstance(window, FailureWindow):
+                shown.extend(ScreenRobot(window).texts)
         QApplication.exit()
 
     shown = []
@@ -62,7 +65,7 @@ def test_damaged_alerts_do_not_keep_staff_out(open_shop):
     shop.kiosk.window.show_staff()
     assert "restore FILE" in shop.clerk.message
     shop.clerk.enter("1234")
-    assert shop.clerk.screen.office.is_manager
+    assert shop.clerk.screen.session.person.role is Role.MANAGER
 
 
 def test_damaged_pins_let_nobody_in_and_the_screen_returns_to_shoppers(open_shop):

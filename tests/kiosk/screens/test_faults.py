@@ -20,7 +20,6 @@ from kiosk.screens.shopper.bars import BarKey
 from kiosk.selling.markdowns import Markdown
 from kiosk.selling.notices import Notice
 from kiosk.selling.view import Stage
-from kiosk.storage import clock
 from kiosk.storage.alerts import read_open_alerts
 from kiosk.storage.catalog import edit_markdowns
 from kiosk.storage.pins import set_pin
@@ -28,7 +27,8 @@ from testkit.products import AVOCADO, BANANA, add_products, with_settings
 from testkit.sales import ledger_rows
 
 
-def open_how_many(shop):
+def open_count_page(shop):
+    """Choose the avocado by its number, and return the page that asks how many."""
     shop.key_in(AVOCADO.code)
     shop.tap(shop.screen.number.confirm)
     return shop.screen.count
@@ -38,8 +38,9 @@ def alerts_of(shop):
     return [(alert.kind, alert.subject) for alert in read_open_alerts(shop.store)]
 
 
-def test_how_many_shows_and_sells_at_the_price_of_now(open_shop):
-    page = open_how_many(shop := open_shop())
+def test_the_count_page_shows_and_charges_a_price_that_changes_while_it_is_open(open_shop):
+    shop = open_shop()
+    page = open_count_page(shop)
     add_products(shop.store, replace(AVOCADO, price=Decimal("0.49")))
     shop.until(lambda: page.tile.content.total == "€0.49")
     shop.tap(page.confirm)
@@ -47,15 +48,17 @@ def test_how_many_shows_and_sells_at_the_price_of_now(open_shop):
     assert shop.totals == [Decimal("0.49")]
 
 
-def test_how_many_does_not_sell_what_has_sold_out(open_shop):
-    page = open_how_many(shop := open_shop())
+def test_the_count_page_does_not_sell_what_has_sold_out(open_shop):
+    shop = open_shop()
+    page = open_count_page(shop)
     add_products(shop.store, replace(AVOCADO, sold_out=True))
     shop.wait_for_words("This product is not on sale.")
     assert not page.confirm.isEnabled()
 
 
 def test_no_old_price_is_charged_even_when_the_screen_has_stopped_following_the_catalog(open_shop, monkeypatch):
-    page = open_how_many(shop := open_shop())
+    shop = open_shop()
+    page = open_count_page(shop)
     monkeypatch.setattr("kiosk.runtime.catalog_watcher.catalog_fingerprint", lambda _: 1 / 0)
     add_products(shop.store, replace(AVOCADO, price=Decimal("0.49")))
     shop.tap(page.confirm)
@@ -94,8 +97,8 @@ def test_bananas_tared_as_a_container_are_questioned_and_flagged(open_shop):
 
 
 @pytest.mark.parametrize(("taps", "total"), [((), "5.32"), (("Price on the labels",), "2.66")])
-def test_pre_packing_during_a_markdown(open_shop, taps, total):
-    markdown = Markdown("a", time(0), time(0), None, BANANA.code, percent=50)
+def test_packs_get_a_markdown_only_if_staff_choose_it(open_shop, taps, total):
+    markdown = Markdown("a", time(0), time(0), product=BANANA.code, percent=50)
     shop = open_shop(before_start=lambda store: edit_markdowns(store, "test", [markdown]))
     shop.clerk.log_in()
     shop.clerk.press("Pre-packing", "Product", "Bananas", *taps, "Start")
@@ -104,15 +107,15 @@ def test_pre_packing_during_a_markdown(open_shop, taps, total):
     assert shop.totals == [Decimal(total)]
 
 
-def test_a_clock_that_falls_back_dates_no_label_early_and_staff_set_it(open_shop, measured, monkeypatch, tmp_path):
-    monkeypatch.setattr(clock, "SYNC_MARKER", tmp_path / "none")
+def test_a_clock_that_falls_back_dates_no_label_early_and_staff_set_it(open_shop, measured):
     shop = open_shop()
     before = shop.store.now()
     with time_machine.travel(before - timedelta(days=2000)):
         shop.until(lambda: alerts_of(shop) == [("wrong_clock", "")])
-        shop.tap(open_how_many(shop).confirm)
+        shop.tap(open_count_page(shop).confirm)
         shop.wait_for_label()
         assert before <= ledger_rows(shop.store)[0].time < before + timedelta(minutes=2)
+
         shop.clerk.log_in()
         shop.clerk.press("The clock is wrong")
         shop.clerk.tap(shop.clerk.page.rows.cells[0])
@@ -122,7 +125,7 @@ def test_a_clock_that_falls_back_dates_no_label_early_and_staff_set_it(open_shop
         assert (f"{shop.store.local(shop.store.now()):%F %R}", alerts_of(shop)) == ("2099-01-31 08:30", [])
 
 
-def test_a_device_whose_fault_lasts_has_an_alert_until_it_is_mended(open_shop, monkeypatch):
+def test_a_device_whose_fault_lasts_has_an_alert_until_it_works_again(open_shop, monkeypatch):
     monkeypatch.setattr(monitors, "DEVICE_DELAY", 0)
     monkeypatch.setattr(monitors, "MONITOR_INTERVAL", 0.05)
     shop = open_shop()
@@ -135,27 +138,31 @@ def test_a_device_whose_fault_lasts_has_an_alert_until_it_is_mended(open_shop, m
 def test_going_to_the_set_up_and_back_leaves_nothing_of_the_last_kiosk(make_store, qapp, monkeypatch, request):
     store = make_store(edit=with_settings(scale={"port": "loop://"}, printer={"png_folder": "labels"}))
     set_pin(store, "1234")
-    watches, alive = [], []
-    endings = iter([ExitAction.SET_UP, ExitAction.SELL] * 2 + [ExitAction.QUIT])
+    watchers = []  # weak references to the catalog watcher of each kiosk that is started
+    live_counts = []
+    actions = iter([ExitAction.SET_UP, ExitAction.SELL] * 2 + [ExitAction.QUIT])
     run_until_closed = application.run_until_closed
 
-    def noted_watch(*arguments):
-        watches.append(weakref.ref(watch := CatalogWatcher(*arguments)))
-        return watch
+    def make_tracked_watcher(*arguments):
+        watcher = CatalogWatcher(*arguments)
+        watchers.append(weakref.ref(watcher))
+        return watcher
 
     def leave():
-        alive.append(sum(watch() is not None for watch in watches))
-        exit_event_loop(next(endings))
+        live_counts.append(sum(watcher() is not None for watcher in watchers))
+        exit_event_loop(next(actions))
 
     def run_briefly(is_alive):
         QTimer.singleShot(50, leave)
         return run_until_closed(is_alive)
 
-    monkeypatch.setattr(app, "CatalogWatcher", noted_watch)
+    monkeypatch.setattr(app, "CatalogWatcher", make_tracked_watcher)
     monkeypatch.setattr(application, "run_until_closed", run_briefly)
     monkeypatch.setattr(application.signal, "signal", lambda *_: None)
     monkeypatch.setattr(application.sys, "setswitchinterval", lambda _: None)
     thresholds = gc.get_threshold()
-    request.addfinalizer(lambda: (gc.unfreeze(), gc.set_threshold(*thresholds)))
+    request.addfinalizer(gc.unfreeze)
+    request.addfinalizer(lambda: gc.set_threshold(*thresholds))
+
     run(windowed=True, folder=store.folder)
-    assert alive == [1, 0, 1, 0, 1]
+    assert live_counts == [1, 0, 1, 0, 1]

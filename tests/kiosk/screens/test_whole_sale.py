@@ -16,36 +16,45 @@ from testkit.products import APPLE, AVOCADO, BANANA, CARROT, ORGANIC_BANANA, pro
 from testkit.sales import ledger_rows
 
 
+def buy_first_suggestion(shop):
+    shop.tap(shop.screen.suggestions.tiles[0])
+    shop.wait_for_label()
+
+
 def test_tile_label_barcode_and_ledger_agree(open_shop):
     shop = open_shop(camera="banana", filmed=True)
     shop.put("0.500")
     assert shop.screen.header.card.weight.text == "0.500\u00a0kg"
     shop.put("1.236")
-    first, second, *_ = shop.screen.suggestions.tiles
+    first, second = shop.screen.suggestions.tiles[:2]
     assert first.accessibleName() == "Bananas, €5.32/kg, €6.58"
     assert (second.accessibleName(), second.content.badge) == ("Organic Bananas, €6.49/kg, €8.02", "Organic")
 
-    shop.tap(first)
-    shop.wait_for_label()
-    assert shop.screen.receipt.total.text == "€6.58"
+    buy_first_suggestion(shop)
     sale, result = ledger_rows(shop.store)
+    assert shop.screen.receipt.total.text == "€6.58"
     assert shop.totals == [sale.total] == [Decimal("6.58")]
     assert scan(shop.printer.labels[0]) == sale.details["barcode"] == "2304011006586"
-    assert (sale.product, sale.quantity, result.sale, result.outcome) == (
-        "4011",
-        Decimal("1.236"),
-        sale.uuid,
-        "printed",
-    )
-    assert [code for code, _ in sale.details["offered"]][:2] == [BANANA.code, ORGANIC_BANANA.code]
-    assert sale.details["model"] == "convnext-tiny-in22k"
-    assert sale.details["seconds"] > 0
+    assert (sale.product, sale.quantity) == ("4011", Decimal("1.236"))
+    assert (result.sale, result.outcome) == (sale.uuid, "printed")
+
+
+def test_a_sale_records_what_the_camera_saw_of_the_platter_and_nothing_beside_it(open_shop):
+    shop = open_shop(camera="banana", filmed=True)
+    shop.put("1.236")
+    buy_first_suggestion(shop)
+    details = ledger_rows(shop.store)[0].details
+    assert [code for code, _probability in details["offered"]][:2] == [BANANA.code, ORGANIC_BANANA.code]
+    assert details["model"] == "convnext-tiny-in22k"
+    assert details["seconds"] > 0
 
     shop.put("0.000")
-    shop.wait(lambda _: any((shop.store.folder / "photos").rglob("*.jpg")))
-    (photo,) = (shop.store.folder / "photos").rglob("*.jpg")
+    photos = shop.store.paths.photos
+    shop.until(lambda: any(photos.rglob("*.jpg")))
+    (photo,) = photos.rglob("*.jpg")
     red, green, blue = np.asarray(Image.open(photo), int).T
-    assert not ((red - green > 150) & (blue - green > 150)).any()
+    is_magenta = (red - green > 150) & (blue - green > 150)
+    assert not is_magenta.any()
 
 
 def test_teaching_reaches_a_running_kiosk(open_shop, backbone, tmp_path):
@@ -69,7 +78,7 @@ def test_selling_goes_on_without_the_model(open_shop, monkeypatch, tmp_path, cap
     assert shop.totals == [Decimal("3.99")]
 
 
-def test_one_kiosk_a_store(open_shop):
+def test_a_second_kiosk_on_the_same_store_is_refused(open_shop):
     shop = open_shop()
     with pytest.raises(UserError, match="already running"), running_kiosk(shop.store, open_devices(shop.store)):
         pass

@@ -4,7 +4,8 @@ from testkit.machine import MachineDriver
 
 
 @pytest.fixture
-def counter():
-    counter = MachineDriver()
-    counter.weigh(0)
-    return counter
+def machine():
+    """Return the state machine with an empty platter, ready to sell."""
+    machine = MachineDriver()
+    machine.weigh(0)
+    return machine

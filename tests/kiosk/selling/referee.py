@@ -1,4 +1,7 @@
-"""Judges the kiosk's promises from the events alone. It keeps its own books, and shares no logic with the product."""
+"""The property test's referee, which judges the kiosk's promises from the events alone.
+
+It keeps its own records and shares no logic or threshold with the product. Weights here are in grams.
+"""
 
 from collections import Counter
 from datetime import UTC, datetime
@@ -11,24 +14,30 @@ from hardware.scales.reading import Flag
 from kiosk.selling import events as ev
 from testkit.products import RULES
 
+EMPTY = 10
+MINIMUM = 40
+CAPACITY = 15_000
+RESIDUE_NOISE = 5
+STICKER_NUMBER = "01236"
+STICKER_TARE = 123
+PRICE_UNITS_PER_KG = {"kg": 1, "500g": 2, "100g": 10}
 
-def is_over_capacity(reading):
-    return reading.unit == "kg" and reading.weight > 15
 
-
-class Shelf:
+class GroundTruth:
     """The true time, and what each product costs then."""
 
-    def __init__(self, products):
+    def __init__(self, products, half_price_hours):
         self.time = datetime(2031, 3, 3, 8, tzinfo=UTC)
         self.products = {product.code: product for product in products}
-        self.prices = {product.code: [(self.time, product.price)] for product in products}
+        self.prices = {product.code: [(self.time, product.price)] for product in products}  # with their starts
         self.sold_out = set()
-        self.half_price_hours = {}  # by code
+        self.half_price_hours = half_price_hours  # by code
 
     def usual_price(self, code):
-        begun = [(starts, at, amount) for at, (starts, amount) in enumerate(self.prices[code]) if starts <= self.time]
-        return max(begun)[2]
+        """Return the price that began last. Of two that began together, the later written counts."""
+        begun = [(starts, amount) for starts, amount in self.prices[code] if starts <= self.time]
+        _starts, amount = max(reversed(begun), key=lambda price: price[0])
+        return amount
 
     def price(self, code):
         usual = self.usual_price(code)
@@ -37,127 +46,187 @@ class Shelf:
         return usual
 
 
-class Referee:
-    def __init__(self, shelf):
-        self.shelf = shelf
-        self.reading, self.read_at = None, 0
-        self.emptyings = 0
-        self.residue = 0  # grams, at the last of them
-        self.heaviest = 0  # grams at rest, since then
-        self.first_piece = False  # the present load began with something too light to sell
-        self.must_clear = False  # a lifted load has left something that cannot be tared
-        self.seen_empty = False  # since the scale came on line
-        self.labelled = {}  # live weighed sales, by the emptying that came before them
-        self.voidable = {}  # by turn: the emptying and the weight of a sale whose load has not been followed by another
-        self.printer = None
-        self.in_hand = None
-        self.last_tap = None
-        self.sold = {}
-        self.voided_tares = set()
-        self.containers = set()  # offered since the platter was last empty
-        self.packing = None
-        self.mixed_load = self.accepted_load = None
-        self.tally = Counter()
+def grams_of(reading):
+    return reading.weight * 1000 if reading.unit == "kg" else None
 
-    def hears(self, event, view, now):
+
+class Referee:
+    """Is shown every event and every effect, and fails an assertion when an effect breaks a promise."""
+
+    def __init__(self, truth):
+        self.truth = truth
+        self.tally = Counter()  # how often each kind of thing has happened
+
+        # The scale
+        self.reading = None
+        self.read_at = 0
+        self.seen_empty = False  # since the scale came on line
+        self.load_number = 0  # rises whenever the platter is seen empty
+        self.residue = 0  # what it showed then
+
+        # Since the platter was last empty
+        self.heaviest = 0  # at rest
+        self.began_with_light_piece = False
+        self.must_be_cleared = False  # a lifted load has left something that cannot be tared
+        self.container_tares = set()
+
+        # The screens
+        self.last_tap = None
+        self.packing = None
+        self.mixed_load_seq = None
+        self.accepted_load_seq = None
+
+        # The checkout
+        self.printer_status = None
+        self.open_order = None
+        self.sales = {}  # those that count, by id
+        self.labelled_loads = {}  # the weighed sale that counts for each load number
+        self.voidable = {}  # by sale_seq: the load number and weight of each sale whose goods no others have followed
+        self.voided_tares = set()
+
+    # --- Events ---
+
+    def record_event(self, event, view, now):
         if isinstance(event, ev.ScaleLost) or now - self.read_at > 1:
-            self.reading, self.seen_empty, self.heaviest = None, False, 0
+            self.reading = None
+            self.seen_empty = False
+            self.heaviest = 0
         match event:
             case ev.Weighed(reading):
-                self.reading, self.read_at = reading, now
-                if self.seen_empty and (Flag.OVER_CAPACITY in reading.flags or is_over_capacity(reading)):
-                    self.heaviest = 15_000
-                if reading.stable:
-                    self.hears_steady(reading)
-            case ev.ContainerKeyed("01236"):
-                self.containers.add(123)
+                self._record_reading(reading, now)
+            case ev.ContainerKeyed(number) if number == STICKER_NUMBER:
+                self.container_tares.add(STICKER_TARE)
             case ev.ContainerWeighed(weight):
-                self.containers.add(weight * 1000 - self.residue)
+                self.container_tares.add(weight * 1000 - self.residue)
             case ev.PrinterReported(status):
-                self.printer = status
+                self.printer_status = status
             case ev.PackingChanged(packing):
                 self.packing = packing
-            case ev.Recognised(load, True, recognition) if recognition.parts:
-                if load == view.load_seq and view.can_tare and not self.packing:
-                    self.mixed_load = load
-            case ev.MixedAccepted(load):
-                self.accepted_load = load if load == view.load_seq else self.accepted_load
-            case ev.Tapped(offer) if self.in_hand is None and offer.sale_seq == self.tally["orders"]:
-                self.last_tap = offer, now
+            case ev.Recognised(load_seq, True, recognition) if recognition.parts:
+                if load_seq == view.load_seq and view.can_tare and not self.packing:
+                    self.mixed_load_seq = load_seq
+            case ev.MixedAccepted(load_seq) if load_seq == view.load_seq:
+                self.accepted_load_seq = load_seq
+            case ev.Tapped(offer) if self.open_order is None and offer.sale_seq == self.tally["orders"]:
+                self.last_tap = (offer, now)
+            case ev.SaleRefused() | ev.SaleOutdated() | ev.SaleFinished() | ev.VoidFinished():
+                self._record_answer(event)
+                self.open_order = None
+
+    def _record_reading(self, reading, now):
+        self.reading = reading
+        self.read_at = now
+        grams = grams_of(reading)
+        if self.seen_empty and (Flag.OVER_CAPACITY in reading.flags or (grams or 0) > CAPACITY):
+            self.heaviest = CAPACITY
+        if not reading.stable:
+            return
+        is_net = Flag.NET in reading.flags
+        if Flag.UNDER_ZERO in reading.flags:
+            self._record_empty_platter(residue=0)
+        elif grams is None:
+            return
+        elif grams <= EMPTY or (not is_net and self._is_residue(grams)):
+            self._record_empty_platter(residue=0 if is_net else max(0, grams))
+        else:
+            self._record_load_at_rest(grams, is_net)
+
+    def _is_residue(self, grams):
+        """Return whether this much, which is more than an empty platter may show, belongs to no shopper."""
+        is_old_residue = self.residue > EMPTY and grams <= self.residue + RESIDUE_NOISE
+        is_new_residue = self._is_left_behind(grams) and not self.packing
+        return grams < MINIMUM and (is_old_residue or is_new_residue)
+
+    def _is_left_behind(self, grams):
+        return grams - self.residue < MINIMUM and grams < self.heaviest - EMPTY
+
+    def _record_empty_platter(self, residue):
+        self.seen_empty = True
+        self.load_number += 1
+        self.residue = residue
+        self.heaviest = 0
+        self.began_with_light_piece = False
+        self.must_be_cleared = False
+        self.container_tares.clear()
+
+    def _record_load_at_rest(self, grams, is_net):
+        if not is_net and self._is_left_behind(grams):
+            self.must_be_cleared = True
+        if self.seen_empty:
+            if not self.heaviest and grams < MINIMUM:
+                self.began_with_light_piece = True
+            self.heaviest = max(self.heaviest, grams)
+        for sale_seq, (load_number, sold_grams) in list(self.voidable.items()):
+            if load_number != self.load_number:
+                del self.voidable[sale_seq]
+            elif abs(grams - sold_grams) > 2 * EMPTY:
+                self.tally["swaps"] += 1
+                del self.voidable[sale_seq]
+
+    def _record_answer(self, event):
+        match event:
             case ev.SaleRefused(status):
-                self.printer = status
-                self.frees(self.in_hand.sale)
+                self.printer_status = status
+                self._free_load_of(self.open_order.sale)
             case ev.SaleOutdated():
                 self.tally["outdated"] += 1
-                self.frees(self.in_hand.sale)
-            case ev.SaleFinished(sale_id, result):
-                self.sold[sale_id] = self.in_hand.sale
-                if result is PrintResult.FAILED:
-                    self.frees(self.sold.pop(sale_id))
-            case ev.VoidFinished(True):
+                self._free_load_of(self.open_order.sale)
+            case ev.SaleFinished(result=PrintResult.FAILED):
+                self._free_load_of(self.open_order.sale)
+            case ev.SaleFinished(sale_id):
+                self.sales[sale_id] = self.open_order.sale
+            case ev.VoidFinished(recorded=True):
                 self.tally["voids"] += 1
-                self.frees(voided := self.sold.pop(self.in_hand.sale_id))
-                self.voided_tares.add(((voided.quote.tare or 0) - (voided.quote.residue or 0)) * 1000)
-        if isinstance(event, ev.SaleRefused | ev.SaleOutdated | ev.SaleFinished | ev.VoidFinished):
-            self.in_hand = None
+                voided = self.sales.pop(self.open_order.sale_id)
+                self._free_load_of(voided)
+                packaging = (voided.quote.tare or 0) - (voided.quote.residue or 0)
+                self.voided_tares.add(packaging * 1000)
 
-    def hears_steady(self, reading):
-        grams = reading.weight * 1000 if reading.unit == "kg" else None
-        is_gross = grams is not None and Flag.NET not in reading.flags
-        is_left = is_gross and grams - self.residue < 40 and grams < self.heaviest - 10
-        is_old_residue = is_gross and self.residue > 10 and grams <= self.residue + 5
-        is_residue = (is_old_residue or (is_left and not self.packing)) and grams < 40
-        if Flag.UNDER_ZERO in reading.flags or is_residue or (grams is not None and grams <= 10):
-            self.heaviest, self.first_piece, self.must_clear = 0, False, False
-            self.emptyings, self.seen_empty = self.emptyings + 1, True
-            self.residue = 0 if Flag.NET in reading.flags else max(0, grams or 0)
-            self.containers.clear()
-        elif grams is not None:
-            self.must_clear |= is_left
-            if self.seen_empty:
-                self.first_piece |= not self.heaviest and grams < 40
-                self.heaviest = max(self.heaviest, grams)
-            for turn, (emptying, sold_grams) in list(self.voidable.items()):
-                if emptying != self.emptyings or abs(grams - sold_grams) > 20:
-                    self.tally["swaps"] += emptying == self.emptyings
-                    del self.voidable[turn]
+    def _free_load_of(self, sale):
+        self.labelled_loads = {number: other for number, other in self.labelled_loads.items() if other is not sale}
 
-    def frees(self, sale):
-        self.labelled = {load: other for load, other in self.labelled.items() if other is not sale}
+    # --- Effects ---
 
-    def judges(self, effect, event, now):
-        if isinstance(effect, ev.ZeroScale):
-            assert self.reading.stable
-            assert (self.reading.weight or 0) <= (
-                Decimal(self.residue) / 1000 if isinstance(event, ev.ZeroRequested) else 0
-            )
-        if isinstance(effect, ev.Sell | ev.Void):
-            assert self.in_hand is None
-            self.in_hand = effect
-        if isinstance(effect, ev.Void):
-            sale = self.sold[effect.sale_id]
-            assert sale.quote.net is None or sale.sale_seq in self.voidable
-        if isinstance(effect, ev.Sell):
-            self.tally["orders"] += 1
-            tares = self.judges_pack(effect.sale, event) if effect.sale.pack else self.judges_tap(effect.sale, now)
-            self.tally["waited"] += isinstance(event, ev.Weighed) and not effect.sale.pack
-            self.judges_quote(effect.sale, tares)
+    def check_effect(self, effect, event, now):
+        """Check an effect that `event` has caused."""
+        match effect:
+            case ev.ZeroScale():
+                max_grams = self.residue if isinstance(event, ev.ZeroRequested) else 0
+                assert self.reading.stable
+                assert self.reading.weight is None or self.reading.weight * 1000 <= max_grams
+            case ev.Void(sale_id):
+                self._check_only_order(effect)
+                sale = self.sales[sale_id]
+                assert sale.quote.net is None or sale.sale_seq in self.voidable
+            case ev.Sell(sale):
+                self._check_only_order(effect)
+                self.tally["orders"] += 1
+                allowed_tares = self._check_pack(sale, event) if sale.pack else self._check_tap(sale, event, now)
+                self._check_quote(sale, allowed_tares)
 
-    def judges_tap(self, sale, now):
-        """Return the tares that the sale may have, in grams."""
-        (offer, tapped_at), self.last_tap = self.last_tap, None
+    def _check_only_order(self, order):
+        assert self.open_order is None
+        self.open_order = order
+
+    def _check_tap(self, sale, event, now):
+        """Check that a shopper's sale is what a recent tap named. Return the tares that it may have."""
+        offer, tapped_at = self.last_tap
+        self.last_tap = None
+        if isinstance(event, ev.Weighed):
+            self.tally["waited"] += 1
         assert now - tapped_at <= 3
         assert (sale.product.code, sale.product.price) == (offer.product.code, offer.product.price)
         assert sale.quote.count == offer.count
         assert offer.quote in (None, sale.quote)
-        if offer.load_seq == self.mixed_load and sale.quote.net:
+        if offer.load_seq == self.mixed_load_seq and sale.quote.net:
             self.tally["mixed"] += 1
             assert sale.mixed
-            assert self.accepted_load == offer.load_seq
-        own = self.shelf.products[sale.product.code].tare_grams
-        return {own, RULES.bag_grams, *self.containers, *self.voided_tares}
+            assert self.accepted_load_seq == offer.load_seq
+        product_tare = self.truth.products[sale.product.code].tare_grams
+        return {product_tare, RULES.bag_grams, *self.container_tares, *self.voided_tares}
 
-    def judges_pack(self, sale, event):
+    def _check_pack(self, sale, event):
+        """Check that a pack is what staff are packing. Return the tares that it may have."""
         assert sale.product.code == self.packing.code
         if isinstance(event, ev.RelabelRequested):
             self.tally["relabelled"] += 1
@@ -167,40 +236,56 @@ class Referee:
         assert not self.packing.relabelling
         return {self.packing.tray_grams}
 
-    def judges_quote(self, sale, tares):
-        chosen, quote, reading = sale.product, sale.quote, self.reading
-        assert reading is not None
-        assert self.printer in (None, PrinterStatus.READY)
-        if chosen.per == "each":
+    def _check_quote(self, sale, allowed_tares):
+        """Work the total and the barcode out afresh, in fractions."""
+        product = sale.product
+        quote = sale.quote
+        assert self.reading is not None
+        assert self.printer_status in (None, PrinterStatus.READY)
+        if product.per == "each":
             quantity = Fraction(quote.count)
         else:
-            self.tally["weighed"] += 1
-            assert reading.stable
-            assert reading.unit == "kg"
-            assert reading.weight <= 15
-            assert self.seen_empty
-            assert not self.must_clear
-            assert self.emptyings not in self.labelled
-            self.labelled[self.emptyings] = sale
-            self.voidable[sale.sale_seq] = self.emptyings, reading.weight * 1000
-            if Flag.NET in reading.flags:
-                assert not quote.tare
-            else:
-                self.tally["with residue"] += bool(self.residue)
-                self.tally["with what a load left"] += self.residue > 10
-                self.tally["with a light first piece"] += self.first_piece
-                assert (quote.tare or 0) * 1000 - self.residue in tares
-            assert quote.net == reading.weight - (quote.tare or 0) >= Decimal("0.040")
-            quantity = Fraction(quote.net) * {"kg": 1, "500g": 2, "100g": 10}[chosen.per]
-        cents = floor(quantity * Fraction(chosen.price) * 100 + Fraction(1, 2))
+            self._check_load_may_be_sold(sale)
+            self._check_net_weight(quote, allowed_tares)
+            quantity = Fraction(quote.net) * PRICE_UNITS_PER_KG[product.per]
+        cents = floor(quantity * Fraction(product.price) * 100 + Fraction(1, 2))
         assert quote.total * 100 == cents > 0
-        assert quote.barcode[:12] == f"23{int(chosen.code):05}{cents:05}"
+        assert quote.barcode.startswith(f"23{int(product.code):05}{cents:05}")
 
-    def judges_price(self, sale):
+    def _check_load_may_be_sold(self, sale):
+        self.tally["weighed"] += 1
+        assert self.reading.stable
+        assert self.reading.unit == "kg"
+        assert grams_of(self.reading) <= CAPACITY
+        assert self.seen_empty
+        assert not self.must_be_cleared
+        assert self.load_number not in self.labelled_loads
+        self.labelled_loads[self.load_number] = sale
+        self.voidable[sale.sale_seq] = (self.load_number, grams_of(self.reading))
+
+    def _check_net_weight(self, quote, allowed_tares):
+        """Check that exactly the residue and one packaging came off: so no residue is charged, and no goods tared."""
+        tare = quote.tare or 0
+        if Flag.NET in self.reading.flags:
+            assert not tare
+        else:
+            assert tare * 1000 - self.residue in allowed_tares
+            if self.residue:
+                self.tally["with residue"] += 1
+            if self.residue > EMPTY:
+                self.tally["with what a load left"] += 1
+            if self.began_with_light_piece:
+                self.tally["with a light first piece"] += 1
+        assert quote.net == self.reading.weight - tare
+        assert quote.net * 1000 >= MINIMUM
+
+    def check_recorded_price(self, sale):
         """Check a sale that was recorded at this moment against the catalog of this moment."""
-        code, shelf = sale.product.code, self.shelf
-        assert code not in shelf.sold_out
-        is_usual = sale.pack and not (self.packing.marked_down and sale.product.usual_price)
-        assert sale.product.price == (shelf.usual_price(code) if is_usual else shelf.price(code))
+        code = sale.product.code
+        usual_price = self.truth.usual_price(code)
+        assert code not in self.truth.sold_out
+        is_pack_at_usual_price = sale.pack and not (self.packing.marked_down and sale.product.usual_price)
+        assert sale.product.price == (usual_price if is_pack_at_usual_price else self.truth.price(code))
         self.tally["recorded"] += 1
-        self.tally["marked down"] += sale.product.price < shelf.usual_price(code)
+        if sale.product.price < usual_price:
+            self.tally["marked down"] += 1

@@ -1,23 +1,26 @@
+"""A platter on which the camera sees two kinds of goods."""
+
 import pytest
 
 from kiosk.selling import events as ev
 from kiosk.selling.view import Stage
 from testkit.products import APPLE, CARROT, PRODUCTS, product
 
-PARTS = tuple(ev.PlatterPart(each.code, 0.9, (0, 0, 1, 1)) for each in (APPLE, CARROT))
+PARTS = tuple(ev.PlatterPart(seen.code, 0.9, (0, 0, 1, 1)) for seen in (APPLE, CARROT))
 SOUP_PACK = product("5000", "Soup pack", "0.99", recipe="carrot; leek")
 
 
-def see_mixed(counter, settled=True):
-    recognition = ev.RecognitionResult(((CARROT.code, 0.5), (APPLE.code, 0.4)), False, False, "test", parts=PARTS)
-    counter.send(ev.Recognised(counter.state.load_seq, settled, recognition))
+def see_mixed(machine, settled=True):
+    recognition = ev.RecognitionResult(((CARROT.code, 0.5), (APPLE.code, 0.4)), parts=PARTS)
+    machine.send(ev.Recognised(machine.state.load_seq, settled, recognition))
 
 
 @pytest.fixture
-def mixed(counter):
-    counter.weigh(1000)
-    see_mixed(counter)
-    return counter
+def mixed(machine):
+    """Return the machine with apples and carrots on the platter."""
+    machine.weigh(1000)
+    see_mixed(machine)
+    return machine
 
 
 def test_the_shopper_can_go_on_and_the_sale_is_flagged(mixed):
@@ -31,7 +34,7 @@ def test_the_shopper_can_go_on_and_the_sale_is_flagged(mixed):
 
 
 def test_taking_one_kind_off_ends_it_but_covering_one_does_not(mixed):
-    mixed.weigh(1100, False)
+    mixed.weigh(1100, stable=False)
     mixed.weigh(1000)
     mixed.see(CARROT)
     assert mixed.view.stage is Stage.MIXED
@@ -47,13 +50,13 @@ def test_going_on_holds_for_one_load_only(mixed):
     assert mixed.view.stage is Stage.MIXED
 
 
-def test_a_tap_before_the_weight_settles_does_not_slip_past(counter):
-    counter.weigh(1000, False)
-    see_mixed(counter, settled=False)
-    assert counter.view.stage is Stage.CHOOSING
-    counter.tap(CARROT)
-    counter.weigh(1000)
-    assert (counter.sales, counter.view.stage) == ([], Stage.MIXED)
+def test_a_tap_before_the_weight_settles_does_not_slip_past(machine):
+    machine.weigh(1000, stable=False)
+    see_mixed(machine, settled=False)
+    assert machine.view.stage is Stage.CHOOSING
+    machine.tap(CARROT)
+    machine.weigh(1000)
+    assert (machine.sales, machine.view.stage) == ([], Stage.MIXED)
 
 
 def test_a_product_with_a_recipe_is_not_flagged(mixed):

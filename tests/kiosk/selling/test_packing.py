@@ -1,3 +1,5 @@
+"""Pre-packing and relabelling."""
+
 from dataclasses import replace
 from decimal import Decimal
 
@@ -10,9 +12,10 @@ from testkit.products import APPLE, TOMATO
 
 
 @pytest.fixture
-def packer(counter):
-    counter.send(ev.PackingChanged(ev.Packing(TOMATO.code, Decimal(12))))
-    return counter
+def packer(machine):
+    """Return the machine while staff pack tomatoes on trays of 12 g."""
+    machine.send(ev.PackingChanged(ev.Packing(TOMATO.code, Decimal(12))))
+    return machine
 
 
 def test_each_load_at_rest_gets_one_label_less_the_tray(packer):
@@ -22,12 +25,11 @@ def test_each_load_at_rest_gets_one_label_less_the_tray(packer):
         packer.weigh(grams)
         packer.wait(1)
         packer.send(ev.SaleFinished("a", PrintResult.PRINTED))
-        packer.weigh(grams + 100)
+        packer.weigh(grams + 100)  # adding to a labelled pack gives no second label
         packer.wait(1)
         packer.weigh(0)
-    assert [(str(sale.quote.net), sale.pack) for sale in packer.sales] == [
-        (net, ev.Pack()) for net in ("0.500", "0.500", "0.750")
-    ]
+    assert [str(sale.quote.net) for sale in packer.sales] == ["0.500", "0.500", "0.750"]
+    assert all(sale.pack == ev.Pack() for sale in packer.sales)
 
 
 def test_a_failed_label_is_not_sent_again_and_an_empty_tray_gets_none(packer):
@@ -52,10 +54,10 @@ def test_nothing_prints_by_itself_after_packing_or_while_relabelling(packer):
 
 
 @pytest.mark.parametrize(("marked_down", "total"), [(False, "3.99"), (True, "2.00")])
-def test_packs_get_the_usual_price_unless_staff_choose_the_markdown(counter, marked_down, total):
-    counter.send(ev.CatalogChanged((replace(APPLE, price=Decimal("2.00"), usual_price=APPLE.price),)))
-    counter.send(ev.PackingChanged(ev.Packing(APPLE.code, Decimal(0), marked_down=marked_down)))
-    counter.weigh(1000)
-    counter.wait(1)
-    (sale,) = counter.sales
+def test_packs_get_the_usual_price_unless_staff_choose_the_markdown(machine, marked_down, total):
+    machine.send(ev.CatalogChanged((replace(APPLE, price=Decimal("2.00"), usual_price=APPLE.price),)))
+    machine.send(ev.PackingChanged(ev.Packing(APPLE.code, Decimal(0), marked_down=marked_down)))
+    machine.weigh(1000)
+    machine.wait(1)
+    (sale,) = machine.sales
     assert (str(sale.quote.total), bool(sale.product.usual_price)) == (total, marked_down)

@@ -1,3 +1,5 @@
+"""Totals, tares and the refusals of `price`, and parsing weights."""
+
 from dataclasses import replace
 from decimal import Decimal
 
@@ -7,6 +9,8 @@ from kiosk.selling.notices import Notice
 from kiosk.selling.pricing import Load, TareSource, price
 from kiosk.selling.units import parse_weight, to_display_weight
 from testkit.products import AVOCADO, RULES, TOMATO, TRUFFLE, product
+
+PRICE_DIGITS = slice(7, 12)  # of 23IIIIIPPPPPC
 
 
 def quote(kilograms, amount, per="kg", rules=RULES, **load):
@@ -28,15 +32,15 @@ def quote(kilograms, amount, per="kg", rules=RULES, **load):
 def test_totals_round_half_up(kilograms, amount, per, total):
     found = quote(kilograms, amount, per)
     assert str(found.total) == total
-    assert found.barcode[7:12] == total.replace(".", "").zfill(5)
+    assert found.barcode[PRICE_DIGITS] == total.replace(".", "").zfill(5)
 
 
-def test_other_steps_and_currencies():
+def test_totals_follow_the_price_step_and_the_currency():
     assert str(quote("0.500", "2.25", rules=replace(RULES, price_step=Decimal("0.05"))).total) == "1.15"
     tenths = quote("0.500", "2.25", rules=replace(RULES, price_step=Decimal("0.1")))
-    assert (str(tenths.total), tenths.barcode[7:12]) == ("1.10", "00110")
+    assert (str(tenths.total), tenths.barcode[PRICE_DIGITS]) == ("1.10", "00110")
     yen = quote("0.500", "325", rules=replace(RULES, currency_decimals=0, price_step=Decimal(1)))
-    assert (str(yen.total), yen.barcode[7:12]) == ("163", "00163")
+    assert (str(yen.total), yen.barcode[PRICE_DIGITS]) == ("163", "00163")
 
 
 def test_a_bag_is_not_charged():
@@ -74,7 +78,7 @@ def test_tare_in_pounds_favours_the_shopper(grams, pounds):
         (product("1", "Imported", "1.00", "lb"), "1.000", Notice.WRONG_UNIT),
     ],
 )
-def test_refusals(chosen, kilograms, refusal):
+def test_a_weight_that_cannot_be_sold_gives_the_reason(chosen, kilograms, refusal):
     assert price(RULES, chosen, Load(Decimal(kilograms))) is refusal
 
 
@@ -92,6 +96,6 @@ def test_weights_keep_their_decimals(typed, shown):
 
 
 @pytest.mark.parametrize("typed", ["1.236", "1,236g", "-1kg", "NaN kg", "1e3g"])
-def test_unclear_weights(typed):
+def test_an_ambiguous_or_invalid_weight_is_refused(typed):
     with pytest.raises(ValueError, match="not a weight"):
         parse_weight(typed)

@@ -1,3 +1,5 @@
+"""The question that a shopper is asked when the choice is much cheaper than what the camera sees."""
+
 from dataclasses import replace
 from decimal import Decimal
 
@@ -11,14 +13,15 @@ CHEAP_APPLE = product("3002", "Cooking apples", "0.99")
 
 
 @pytest.fixture
-def apples(counter):
-    counter.send(ev.CatalogChanged((*PRODUCTS, CHEAP_APPLE), {APPLE.code: "apple", CHEAP_APPLE.code: "apple"}))
-    counter.weigh(1000)
-    counter.be_sure_of([APPLE], known=(*PRODUCTS, CHEAP_APPLE))
-    return counter
+def apples(machine):
+    """Return the machine with a kilogram on the platter that the camera is sure is apples."""
+    machine.send(ev.CatalogChanged((*PRODUCTS, CHEAP_APPLE), {APPLE.code: "apple", CHEAP_APPLE.code: "apple"}))
+    machine.weigh(1000)
+    machine.see_for_sure([APPLE], known=(*PRODUCTS, CHEAP_APPLE))
+    return machine
 
 
-def test_a_much_cheaper_key_gets_one_question_and_is_then_sold_and_flagged(apples):
+def test_a_much_cheaper_choice_gets_one_question_and_is_then_sold_and_flagged(apples):
     tap = ev.Tapped(apples.view.offer(CARROT.code), "en")
     assert apples.send(tap) == apples.send(tap) == []  # a double tap is no answer
     apples.wait(120)
@@ -39,13 +42,13 @@ def test_leaving_the_question_does_not_escape_the_flag(apples):
 
 
 @pytest.mark.parametrize("chosen", [CHEAP_APPLE, BANANA, replace(CARROT, price=Decimal("2.70"))])
-def test_none_within_a_kind_or_for_a_price_that_is_not_much_lower(apples, chosen):
-    apples.change(chosen)
+def test_no_question_within_a_kind_or_for_a_price_that_is_not_much_lower(apples, chosen):
+    apples.change_product(chosen)
     assert apples.buy(chosen).cheaper_choice is None
 
 
 @pytest.mark.parametrize(
-    "sight",
+    "camera",
     [
         {"seen": [APPLE], "probability": 0.85},
         {"seen": [APPLE], "known": [APPLE]},
@@ -53,18 +56,18 @@ def test_none_within_a_kind_or_for_a_price_that_is_not_much_lower(apples, chosen
     ],
     ids=["unsure", "the camera does not know carrots", "torn between two kinds"],
 )
-def test_none_unless_the_camera_is_confident_and_knows_both(counter, sight):
-    counter.weigh(500)
-    counter.be_sure_of(**sight)
-    assert counter.buy(CARROT).cheaper_choice is None
+def test_no_question_unless_the_camera_is_confident_and_knows_both(machine, camera):
+    machine.weigh(500)
+    machine.see_for_sure(**camera)
+    assert machine.buy(CARROT).cheaper_choice is None
 
 
-def test_the_cheapest_look_alike_is_what_a_choice_is_compared_with(counter):
-    counter.send(ev.CatalogChanged(PRODUCTS, {BANANA.code: "banana", ORGANIC_BANANA.code: "banana"}))
-    counter.weigh(5000)
-    counter.be_sure_of([ORGANIC_BANANA, BANANA])
-    counter.change(replace(TOMATO, price=Decimal("4.00")))
-    assert counter.buy(TOMATO).cheaper_choice is None
+def test_the_cheapest_look_alike_is_what_a_choice_is_compared_with(machine):
+    machine.send(ev.CatalogChanged(PRODUCTS, {BANANA.code: "banana", ORGANIC_BANANA.code: "banana"}))
+    machine.weigh(5000)
+    machine.see_for_sure([ORGANIC_BANANA, BANANA])
+    machine.change_product(replace(TOMATO, price=Decimal("4.00")))
+    assert machine.buy(TOMATO).cheaper_choice is None
 
 
 def test_other_goods_end_the_question(apples):

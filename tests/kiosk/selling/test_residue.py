@@ -1,3 +1,5 @@
+"""Residue: no shopper pays for what another left on the platter, and nobody's own first piece is tared."""
+
 from decimal import Decimal
 
 import pytest
@@ -14,20 +16,20 @@ GINGER = product("5", "Ginger", "20.00")
 
 @pytest.fixture
 def dirty():
-    """A scale that can be zeroed, with 10 g left on it."""
-    counter = MachineDriver(can_zero=True, products=(GINGER, TOMATO))
-    counter.weigh(10)
-    return counter
+    """Return the machine with a scale that can be zeroed, and 10 g left on it."""
+    machine = MachineDriver(can_zero=True, products=(GINGER, TOMATO))
+    machine.weigh(10)
+    return machine
 
 
-def test_the_next_shopper_does_not_pay_for_it_and_sees_it_as_a_tare(dirty):
+def test_the_next_shopper_does_not_pay_for_residue_and_sees_it_as_a_tare(dirty):
     dirty.weigh(110)
     assert (str(dirty.view.net), str(dirty.view.tare)) == ("0.100", "0.010")
     quote = dirty.buy(GINGER).quote
     assert (str(quote.total), str(quote.tare), quote.tare_source) == ("2.00", "0.010", "residue")
 
 
-def test_it_is_shown_with_a_request_to_wipe_and_never_zeroed_unasked(dirty):
+def test_residue_is_shown_with_a_request_to_wipe_and_never_zeroed_unasked(dirty):
     dirty.wait(120)
     view = dirty.view
     assert (str(view.net), view.notice, view.may_zero, dirty.effects) == ("0.010", Notice.WIPE_PLATTER, True, [])
@@ -46,23 +48,23 @@ def test_a_wiped_platter_has_no_tare(dirty):
     assert dirty.buy(GINGER).quote.tare is None
 
 
-def test_it_comes_off_beside_the_packaging(dirty):
+def test_residue_comes_off_beside_the_packaging(dirty):
     dirty.weigh(630)
     assert str(dirty.buy(TOMATO).quote.net) == "0.500"
 
 
-def test_it_is_not_part_of_a_container_s_sticker(dirty):
+def test_residue_is_not_part_of_a_containers_sticker(dirty):
     dirty.weigh(133)
     assert dirty.send(ev.ContainerWeighed(Decimal("0.133"), "en")) == [ev.PrintSticker(Decimal(123), "en")]
     assert dirty.view.net == 0
 
 
-def test_the_scale_s_own_tare_has_taken_it_off_already(dirty):
+def test_residue_is_not_taken_off_again_under_the_scales_own_tare(dirty):
     dirty.weigh(100, True, Flag.NET)
     assert str(dirty.buy(GINGER).quote.net) == "0.100"
 
 
-def test_a_leaf_too_light_to_sell_becomes_residue_when_it_is_left(dirty):
+def test_a_first_piece_too_light_to_sell_becomes_residue_when_it_is_abandoned(dirty):
     dirty.weigh(0)
     dirty.weigh(26)
     dirty.wait(20)
@@ -75,9 +77,10 @@ def test_a_leaf_too_light_to_sell_becomes_residue_when_it_is_left(dirty):
 
 @pytest.fixture
 def clean():
-    counter = MachineDriver(products=(GINGER, TOMATO))
-    counter.weigh(0)
-    return counter
+    """Return the machine with an empty platter."""
+    machine = MachineDriver(products=(GINGER, TOMATO))
+    machine.weigh(0)
+    return machine
 
 
 @pytest.mark.parametrize("left", [11, 26, 39])
@@ -86,7 +89,7 @@ def test_what_a_lifted_load_leaves_is_residue_at_once(clean, left, is_sold):
     clean.weigh(500)
     if is_sold:
         clean.buy(TOMATO)
-    clean.weigh(200, False)
+    clean.weigh(200, stable=False)
     clean.weigh(left)
     clean.weigh(left + 100)
     quote = clean.buy(GINGER).quote
@@ -106,7 +109,7 @@ def test_any_lifted_load_leaves_residue(clean, load):
     assert str(clean.buy(GINGER).quote.total) == "2.00"
 
 
-def test_the_bag_and_container_of_a_lifted_load_do_not_stay_with_its_residue(clean):
+def test_the_container_tare_of_a_lifted_load_does_not_stay_with_its_residue(clean):
     clean.weigh(623)
     clean.send(ev.ContainerKeyed("01236"))
     clean.weigh(26)

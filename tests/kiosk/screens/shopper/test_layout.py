@@ -1,10 +1,12 @@
 """Every state of the shopper's screen, at every size and in every language."""
 
+import itertools
 from dataclasses import replace
 from decimal import Decimal
 
 import pytest
 from PySide6.QtCore import QPoint
+from PySide6.QtWidgets import QApplication
 
 from hardware.printers.printer import PrinterStatus
 from kiosk.messages import LANGUAGES
@@ -20,73 +22,93 @@ from testkit.products import APPLE, AVOCADO, BANANA, CARROT, ORGANIC_BANANA, pro
 
 pytestmark = pytest.mark.slow
 
-LONG = product("9", "Longest Schwarzwälder Fleischtomaten vom Bodensee 山东烟台红富士", "129.99", "100g")
-STOCK = [
-    replace(each, category=f"Aisle {each.code}") for each in (APPLE, AVOCADO, BANANA, CARROT, ORGANIC_BANANA, LONG)
+LONG_NAME = product("9", "Longest Schwarzwälder Fleischtomaten vom Bodensee 山东烟台红富士", "129.99", "100g")
+CATALOG = [
+    replace(listed, category=f"Aisle {listed.code}")
+    for listed in (APPLE, AVOCADO, BANANA, CARROT, ORGANIC_BANANA, LONG_NAME)
 ]
-SIZES = [(1024, 768), (1280, 800), (1366, 768), (1920, 1080), (768, 1024), (1080, 1920)]
+MARKED_DOWN_APPLE = replace(CATALOG[0], price=Decimal("2.79"), usual_price=APPLE.price)
+
+SMALLEST_LANDSCAPE = (1024, 768)
+SMALLEST_PORTRAIT = (768, 1024)
+SIZES = [SMALLEST_LANDSCAPE, (1280, 800), (1366, 768), (1920, 1080), SMALLEST_PORTRAIT, (1080, 1920)]
+# English at every size, and the other languages where room is tightest.
+CASES = [(size, "en") for size in SIZES]
+CASES += itertools.product([SMALLEST_LANDSCAPE, SMALLEST_PORTRAIT], [code for code in LANGUAGES if code != "en"])
 
 
-@pytest.mark.parametrize("is_low", [False, True], ids=["usual", "low"])
-@pytest.mark.parametrize(
-    ("size", "language"),
-    [*((size, "en") for size in SIZES), *((size, each) for size in SIZES[::4] for each in LANGUAGES[1:])],
-)
-def test_every_state_is_legible_and_can_be_tapped(make_store, qtbot, monkeypatch, size, language, is_low):
-    store = make_store(products=STOCK)
+def visit_every_state(machine, screen, notices):
+    """Lead the machine and the screen through each state, and yield its name and the view to show."""
+    yield "no scale", machine.view
+    machine.weigh(0)
+    yield "invitation", machine.view
+    machine.weigh(14_236, stable=False)
+    yield "weighing", machine.view
+    machine.weigh(1236)
+    machine.see(BANANA, ORGANIC_BANANA, APPLE, LONG_NAME, unsure=True)
+    yield "suggestions", machine.view
+    yield "staff called", replace(machine.view, calling=True)
+    for notice in notices:
+        yield notice.name, replace(machine.view, notice=notice)
+
+    screen.count.code = AVOCADO.code
+    screen.look_alikes.code = BANANA.code
+    for page in screen.browse, screen.look_alikes, screen.container, screen.sticker, screen.count, screen.languages:
+        screen.open_page(page)
+        yield type(page).__name__, machine.view
+    for key, text in (BarKey.SEARCH, "ap"), (BarKey.NUMBER, "3001"):
+        screen.bar.buttons[key].click()
+        for character in text:
+            screen.on_character(character)
+        yield key.name, machine.view
+
+    machine.see_for_sure([APPLE])
+    machine.tap(CARROT)
+    yield "question", machine.view
+    machine.buy(MARKED_DOWN_APPLE)
+    machine.wait(2)
+    yield "receipt", machine.view
+    machine.weigh(0)
+    machine.wait(5)
+    yield "invitation with wrong item", machine.view
+    machine.weigh(123)
+    machine.send(ev.ContainerWeighed(Decimal("0.123")))
+    yield "empty container", machine.view
+    yield "sticker printed", replace(machine.view, has_sticker=True)
+    machine.send(ev.PrinterReported(PrinterStatus.PAPER_OUT))
+    yield "paper out", machine.view
+
+
+def find_buttons_in_upper_half(screen):
+    buttons = [button for button in screen.touchables() if button is not screen.header.staff]
+    too_high = [button for button in buttons if button.mapTo(screen, QPoint()).y() < screen.height() / 2]
+    return [f"{button.accessibleName()}: out of reach" for button in too_high]
+
+
+@pytest.mark.parametrize("is_lowered", [False, True], ids=["usual", "lowered"])
+@pytest.mark.parametrize(("size", "language"), CASES)
+def test_every_state_is_legible_and_can_be_tapped(make_store, qtbot, monkeypatch, size, language, is_lowered):
+    store = make_store(products=CATALOG)
     catalog = CatalogWatcher(store, lambda event: None)
     catalog.refresh()
-    lowered = replace(STOCK[0], price=Decimal("2.79"), usual_price=APPLE.price)
-    counter = MachineDriver(rules=store.settings.rules, products=(lowered, *STOCK[1:]))
-    screen = ShopperScreen(store.settings, counter.send, catalog, lambda: None, language)
+    machine = MachineDriver(rules=store.settings.rules, products=CATALOG)
+    machine.change_product(MARKED_DOWN_APPLE)
+    screen = ShopperScreen(store.settings, machine.send, catalog, lambda: None, language)
     qtbot.addWidget(screen)
-    screen.is_lowered = is_low
+    screen.is_lowered = is_lowered
     screen.resize(*size)
     screen.show()
-    robot, faults = ShopperRobot(screen), []
+    robot = ShopperRobot(screen)
+    notices = list(Notice) if size == SMALLEST_LANDSCAPE and not is_lowered else [Notice.TARE_LEFT]
 
-    def look(page=None, **shown):
-        screen.view_changed.emit(replace(counter.view, **shown))
-        robot.until(lambda: True)
-        if page:
-            screen._open(page)
-        dots = ("Longest", *(each for each in robot.texts if each.endswith("…")))
-        faults.extend(find_legibility_faults(screen, monkeypatch, dots))
-        reach = [each.mapTo(screen, QPoint()).y() for each in screen.touchables() if each is not screen.header.staff]
-        assert not is_low or min(reach) >= size[1] / 2
-
-    look()
-    counter.weigh(0)
-    look()
-    counter.weigh(14_236, False)
-    look()
-    counter.weigh(1236)
-    counter.see(BANANA, ORGANIC_BANANA, APPLE, LONG, unsure=True)
-    look()
-    look(calling=True)
-    for notice in Notice if size == SIZES[0] and not is_low else [Notice.TARE_LEFT]:
-        look(notice=notice)
-    screen.count.code, screen.look_alikes.code = STOCK[1].code, BANANA.code
-    for page in screen.browse, screen.look_alikes, screen.container, screen.sticker, screen.count, screen.languages:
-        look(page)
-    for typed in "ap", "3001":
-        screen.bar.buttons[BarKey.SEARCH if typed == "ap" else BarKey.NUMBER].click()
-        for character in typed:
-            screen.on_character(character)
-        look()
-    counter.be_sure_of([APPLE])
-    counter.tap(CARROT)
-    look()
-    counter.buy(lowered)
-    counter.wait(2)
-    look()
-    counter.weigh(0)
-    counter.wait(5)
-    look()
-    counter.weigh(123)
-    counter.send(ev.ContainerWeighed(Decimal("0.123")))
-    look()
-    look(has_sticker=True)
-    counter.send(ev.PrinterReported(PrinterStatus.PAPER_OUT))
-    look()
-    assert sorted(set(faults)) == []
+    faults_by_state = {}
+    for state, view in visit_every_state(machine, screen, notices):
+        screen.view_changed.emit(view)
+        QApplication.processEvents()
+        may_be_cut = ["Longest", *(text for text in robot.texts if text.endswith("…"))]
+        faults = find_legibility_faults(screen, monkeypatch, may_be_cut)
+        if is_lowered:
+            faults += find_buttons_in_upper_half(screen)
+        if faults:
+            faults_by_state[state] = faults
+    assert faults_by_state == {}

@@ -1,4 +1,4 @@
-"""Each of the shopper's ways, through the real widgets."""
+"""Each way that a shopper can use the screen, through the real widgets of a running kiosk."""
 
 from dataclasses import replace
 from datetime import time, timedelta
@@ -11,24 +11,27 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
 from kiosk.demo.goods import empty_platter
-from kiosk.office.products import ProductDesk
 from kiosk.recognition.fitting import Fitter
 from kiosk.recognition.folders import label_photos
 from kiosk.recognition.from_sales import learn_from_sales
-from kiosk.recognition.teaching import photo_id, teach
+from kiosk.recognition.teaching import teach
 from kiosk.runtime.catalog_watcher import CatalogWatcher
 from kiosk.screens.shopper import screen as screen_module
 from kiosk.screens.shopper.bars import BarKey
+from kiosk.screens.widgets.buttons import ButtonStyle
 from kiosk.selling.markdowns import Markdown
 from kiosk.selling.view import Stage
+from kiosk.staff.products import set_picture
 from kiosk.storage.catalog import edit_markdowns, read_products
-from kiosk.storage.photos import read_examples
+from kiosk.storage.photos import photo_id, read_examples
 from models.images import decode_photo
 from testkit.photos import save_scenes, scene
 from testkit.products import APPLE, AVOCADO, BANANA, CARROT, PRODUCTS, add_products, product
 from testkit.sales import ledger_rows, review_sales
 
-LEFT, Key = Qt.MouseButton.LeftButton, Qt.Key
+LEFT = Qt.MouseButton.LeftButton
+Key = Qt.Key
+MANY_AISLES = [product(str(code), f"Apple {code:03}", "1.00", category=f"Aisle {code % 20}") for code in range(1, 99)]
 
 
 def press_keys(shop, *keys):
@@ -53,9 +56,9 @@ def test_every_way_to_a_product_gives_one_price(open_shop):
         shop.type(screen.search.keyboard, "aple")
         press_keys(shop, " ", "1", "2", "1")
 
-    for way in by_pages, by_search, lambda: shop.key_in("0121"):
+    for find_product in by_pages, by_search, lambda: shop.key_in("0121"):
         shop.put("1.236")
-        way()
+        find_product()
         shop.tap(shop.tile_of("121"))
         shop.wait_for_label()
         shop.put("0.000")
@@ -65,13 +68,10 @@ def test_every_way_to_a_product_gives_one_price(open_shop):
 
 @pytest.mark.slow
 def test_dragging_scrolls_and_buys_nothing(open_shop):
-    shop = open_shop(
-        products=[
-            product(str(code), f"Apple {code:03}", "1.00", category=f"Aisle {code % 20}") for code in range(1, 99)
-        ]
-    )
+    shop = open_shop(products=MANY_AISLES)
     shop.put("1.000")
-    browse, handle = shop.screen.browse, shop.kiosk.window.windowHandle()
+    browse = shop.screen.browse
+    handle = shop.kiosk.window.windowHandle()
     start = browse.scroller.cells[-1].mapTo(shop.kiosk.window, QPoint(50, 50))
     finger = QTest.createTouchDevice()
     QTest.touchEvent(handle, finger).press(0, start).commit()
@@ -83,8 +83,13 @@ def test_dragging_scrolls_and_buys_nothing(open_shop):
     assert int(browse.scroller.cells[0].offer.product.code) > 6
     assert (len(browse.scroller.cells), ledger_rows(shop.store)) == (9, [])
 
+
+def test_categories_that_have_no_chip_are_under_more(open_shop):
+    shop = open_shop(products=MANY_AISLES)
+    shop.put("1.000")
+    browse = shop.screen.browse
     shop.tap(next(chip for chip in browse.chips if chip.caption == "More"))
-    shop.tap(next(each for each in browse.all_categories.cells if each.caption == "Aisle 15"))
+    shop.tap(next(button for button in browse.all_categories.cells if button.caption == "Aisle 15"))
     assert [tile.offer.product.code for tile in browse.scroller.cells] == ["15", "35", "55", "75", "95"]
 
 
@@ -140,7 +145,8 @@ def test_a_tap_waits_for_the_weight_to_settle(open_shop):
     shop.wait(lambda view: not view.steady)
     shop.choose(BANANA.code)
     shop.wait_for_words("Waiting for the weight")
-    shop.scale.kilograms, shop.scale.moving = "1.236", False
+    shop.scale.kilograms = "1.236"
+    shop.scale.moving = False
     shop.wait_for_label()
     assert shop.totals == [Decimal("6.58")]
 
@@ -157,7 +163,28 @@ def test_pieces_ask_for_a_count_and_sell_from_an_empty_platter(open_shop):
     assert shop.totals == [Decimal("4.47")]
 
 
-def test_bag_wrong_item_language_and_search_last_for_one_shopper(open_shop):
+def test_wrong_item_voids_and_flags_a_label_and_lets_the_shopper_choose_again(open_shop):
+    shop = open_shop()
+    screen = shop.screen
+    shop.put("1.000")
+    shop.choose(CARROT.code)
+    shop.wait(lambda view: view.can_void)
+    shop.tap(screen.receipt.wrong_item)
+    shop.wait(lambda view: view.stage is Stage.CHOOSING)
+
+    voided_notice = screen.header.heading.text
+    shop.go(BarKey.SEARCH)
+    assert screen.header.heading.text != voided_notice  # it would cover the query
+    screen.go_back()
+
+    shop.choose(APPLE.code)
+    shop.wait_for_label()
+    assert shop.totals == [Decimal("0.99"), Decimal("3.99")]
+    assert review_sales(shop.store).counted.total == Decimal("3.99")
+    assert [row.outcome for row in ledger_rows(shop.store) if row.kind == "flag"] == ["wrong_item"]
+
+
+def test_bag_language_and_search_last_for_one_shopper(open_shop):
     shop = open_shop()
     screen = shop.screen
     shop.put("1.002")
@@ -166,28 +193,19 @@ def test_bag_wrong_item_language_and_search_last_for_one_shopper(open_shop):
     assert screen.header.heading.text == "Touchez votre produit"
     shop.go(BarKey.BAG)
     shop.wait_for_words("Tare 0.002 kg")
-    shop.choose(CARROT.code)
-    shop.wait(lambda view: view.can_void)
-    shop.tap(screen.receipt.wrong_item)
-    shop.wait(lambda view: view.stage is Stage.CHOOSING)
-    cancelled = screen.header.heading.text
-    shop.go(BarKey.SEARCH)
-    assert screen.header.heading.text != cancelled
-    screen.go_back()
     shop.choose(APPLE.code)
     shop.wait_for_label()
-    rows = ledger_rows(shop.store)
-    assert shop.totals == [Decimal("0.99"), Decimal("3.99")]
-    assert (review_sales(shop.store).counted.total, rows[0].details["language"]) == (Decimal("3.99"), "fr")
-    assert [row.outcome for row in rows if row.kind == "flag"] == ["wrong_item"]
+    assert shop.totals == [Decimal("3.99")]
+    assert ledger_rows(shop.store)[0].details["language"] == "fr"
     press_keys(shop, "x")
+
     shop.put("0.000")
     assert shop.put("1.002").tare is None
     assert (screen.header.heading.text, screen.page) == ("Tap your product", screen.browse)
 
 
 def test_only_an_empty_platter_lets_things_time_out(open_shop, monkeypatch):
-    monkeypatch.setattr(screen_module, "ABANDONED", 0.2)
+    monkeypatch.setattr(screen_module, "IDLE_TIMEOUT", 0.2)
     shop = open_shop()
     shop.put("0.500")
     shop.go(BarKey.LOWER)
@@ -200,7 +218,7 @@ def test_only_an_empty_platter_lets_things_time_out(open_shop, monkeypatch):
 
 
 @pytest.mark.slow
-def test_own_container_filled_here_and_with_a_sticker(open_shop):
+def test_a_container_that_is_filled_on_the_scale_is_not_charged(open_shop):
     shop = open_shop()
     screen = shop.screen
     shop.go(BarKey.CONTAINER)
@@ -211,15 +229,21 @@ def test_own_container_filled_here_and_with_a_sticker(open_shop):
     assert screen.header.card.weight.text == "0.500\u00a0kg"
     shop.choose(BANANA.code)
     shop.wait_for_label()
-    shop.put("0.000")
+    assert shop.totals == [Decimal("2.66")]
 
+
+@pytest.mark.slow
+def test_a_container_is_not_charged_when_it_comes_back_with_its_sticker(open_shop):
+    shop = open_shop()
+    screen = shop.screen
     shop.put("0.123")
     shop.go(BarKey.CONTAINER)
     shop.tap(screen.container.sticker)
     shop.wait_for_words("Take your sticker")
-    assert (len(shop.printer.printed), len(ledger_rows(shop.store))) == (2, 2)
+    assert (len(shop.printer.printed), len(ledger_rows(shop.store))) == (1, 0)
     shop.printer.printed.pop()
     shop.put("0.000")
+
     assert shop.put("0.623").tare is None
     shop.go(BarKey.CONTAINER)
     shop.tap(screen.container.key_in)
@@ -230,10 +254,10 @@ def test_own_container_filled_here_and_with_a_sticker(open_shop):
     shop.wait(lambda view: view.tare)
     shop.choose(BANANA.code)
     shop.wait_for_label()
-    assert shop.totals == [Decimal("2.66")] * 2
+    assert shop.totals == [Decimal("2.66")]
 
 
-def test_the_cheaper_key_is_questioned_once_flagged_and_never_learned(open_shop, backbone):
+def test_a_much_cheaper_choice_is_questioned_once_flagged_and_never_learned(open_shop, backbone):
     shop = open_shop(camera="apple")
     shop.put("1.000")
     shop.choose(CARROT.code)
@@ -241,33 +265,37 @@ def test_the_cheaper_key_is_questioned_once_flagged_and_never_learned(open_shop,
     assert (shop.screen.question.seen.content.name, shop.printer.printed) == ("Apples", [])
     shop.tap(shop.screen.question.chosen)
     shop.wait_for_label()
-    _, flag, _ = ledger_rows(shop.store)
+    _sale, flag, _result = ledger_rows(shop.store)
     assert (flag.outcome, flag.details["seen"], flag.details["at_stake"]) == ("cheaper_choice", APPLE.code, "3.00")
     shop.until(lambda: any(shop.store.folder.glob("photos/sales/*/*.jpg")))
     shop.put("0.000")
     learn_from_sales(Fitter(shop.store, backbone), wait=timedelta(0))
-    assert [each.source for each in read_examples(shop.store)] == ["doubtful"]
+    assert [example.source for example in read_examples(shop.store)] == ["doubtful"]
 
 
-def hand():
+def draw_hand():
+    """Return a picture of the platter with a hand over it."""
     picture = Image.fromarray(empty_platter())
-    for box in (190, 220, 350, 500), (130, 250, 230, 290), *((x, 90, x + 34, 260) for x in (190, 232, 274, 316)):
+    palm = (190, 220, 350, 500)
+    thumb = (130, 250, 230, 290)
+    fingers = [(x, 90, x + 34, 260) for x in (190, 232, 274, 316)]
+    for box in palm, thumb, *fingers:
         ImageDraw.Draw(picture).rounded_rectangle(box, 17, (224, 172, 140), (190, 135, 105), 2)
     return np.asarray(picture)
 
 
 @pytest.mark.parametrize("thing", ["nothing", "hand", "carton"])
 @pytest.mark.slow
-def test_what_is_no_produce_gets_not_sure_and_search(open_shop, thing, request):
+def test_anything_but_produce_gets_not_sure_and_a_highlighted_search_button(open_shop, thing, request):
     shop = open_shop(camera="apple")
     if thing == "carton":
         photo = min(request.getfixturevalue("shared").glob("data/grocery/val/*Milk/*.jpg"))
         shop.camera.scene = decode_photo(photo.read_bytes())
     else:
-        shop.camera.scene = hand() if thing == "hand" else empty_platter()
+        shop.camera.scene = draw_hand() if thing == "hand" else empty_platter()
     shop.put("1.000")
     assert shop.screen.header.heading.text.startswith("Not sure")
-    assert shop.screen.bar.buttons[BarKey.SEARCH].look.name == "HINT"
+    assert shop.screen.bar.buttons[BarKey.SEARCH].button_style is ButtonStyle.WARNING
     shop.choose(CARROT.code)
     shop.wait_for_label()
 
@@ -282,8 +310,8 @@ def test_more_look_alikes_than_tiles_are_all_in_reach(open_shop):
     shop.put("1.000")
     assert shop.screen.suggestions.tiles[3].content.action == "6 to choose from"
     shop.tap(shop.screen.suggestions.tiles[3])
-    shop.tap(shop.screen.look_alikes.shelf.next)
-    assert [tile.content.badge for tile in shop.screen.look_alikes.shelf.cells] == ["Oak Farm", "Yew Farm"]
+    shop.tap(shop.screen.look_alikes.scroller.next)
+    assert [tile.content.badge for tile in shop.screen.look_alikes.scroller.cells] == ["Oak Farm", "Yew Farm"]
     shop.tap(shop.tile_of("4"))
     shop.wait_for_label()
     assert shop.totals == [Decimal("4.00")]
@@ -302,12 +330,16 @@ def test_a_marked_down_product_shows_both_prices(open_shop):
 @pytest.mark.parametrize("size", [(1024, 768), (1080, 1920)])
 @pytest.mark.slow
 def test_a_whole_sale_in_the_lower_half(open_shop, size, monkeypatch):
-    shop, touched = open_shop(), []
+    shop = open_shop()
     shop.kiosk.window.resize(*size)
+    tapped_tops = []
     tap = shop.tap
-    monkeypatch.setattr(
-        shop, "tap", lambda widget: touched.append(widget.mapTo(shop.screen, QPoint()).y()) or tap(widget)
-    )
+
+    def record_and_tap(widget):
+        tapped_tops.append(widget.mapTo(shop.screen, QPoint()).y())
+        tap(widget)
+
+    monkeypatch.setattr(shop, "tap", record_and_tap)
     shop.go(BarKey.LOWER)
     shop.put("1.236")
     shop.go(BarKey.SEARCH)
@@ -315,19 +347,19 @@ def test_a_whole_sale_in_the_lower_half(open_shop, size, monkeypatch):
     shop.choose(BANANA.code)
     shop.wait_for_label()
     assert shop.totals == [Decimal("6.58")]
-    assert min(touched) >= size[1] / 2
+    assert min(tapped_tops) >= size[1] / 2
 
 
 @pytest.mark.slow
 def test_whole_sales_by_keys_alone(open_shop):
     shop = open_shop(camera="banana")
-    ways = (
+    key_sequences = (
         [Key.Key_F2],
         [Key.Key_Return, Key.Key_Right, Key.Key_Return],
         [*"94011", Key.Key_Enter],
         [*"orgx", Key.Key_Backspace, Key.Key_Tab, Key.Key_Space],
     )
-    for keys in ways:
+    for keys in key_sequences:
         shop.put("1.000")
         press_keys(shop, "z", Key.Key_Escape, *keys)
         shop.wait_for_label()
@@ -336,18 +368,18 @@ def test_whole_sales_by_keys_alone(open_shop):
 
 
 @pytest.mark.slow
-def test_a_tile_s_picture_is_the_staff_s_else_the_best_photo_else_a_drawing(make_store, backbone, tmp_path):
+def test_a_tile_shows_the_chosen_picture_else_the_best_photo_else_a_drawing(make_store, backbone, tmp_path):
     store = make_store(products=[APPLE, product("9", "House special", "1.00")])
     catalog = CatalogWatcher(store, lambda event: None)
 
     def pictures():
         catalog.refresh_photos()
-        return [catalog.picture_of(each) for each in read_products(store)]
+        return [catalog.picture_of(listed) for listed in read_products(store)]
 
-    assert [each and each.name for each in pictures()] == [None, "apple.svg"]
+    assert [file and file.name for file in pictures()] == [None, "apple.svg"]
     good = save_scenes(tmp_path / "photos/3001", "apple", range(4))
     Image.fromarray(empty_platter()).save(tmp_path / "photos/3001/z-missed.jpg")
     teach(Fitter(store, backbone), label_photos(tmp_path / "photos", [APPLE]), "test")
-    assert pictures()[1].stem in {photo_id(each.read_bytes()) for each in good}
-    ProductDesk(store, str).set_picture(APPLE.code, good[0])
+    assert pictures()[1].stem in {photo_id(file.read_bytes()) for file in good}
+    set_picture(store, APPLE.code, good[0], "test")
     assert pictures()[1].parent.name == "pictures"
