@@ -1,14 +1,16 @@
-"""How often the polite question is put to an honest shopper, and to one who taps the cheapest key."""
+"""How often the cheaper-choice question is put to an honest shopper, and to one who taps the cheapest product."""
 
 import random
 import tempfile
 from contextlib import closing
+from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
+from statistics import mean
 
 from benchmarks.cli_store import CliStore, link_photos
 from benchmarks.data import grocery_classes, products_named
-from benchmarks.harness import data_parser
+from benchmarks.harness import data_parser, percent
 from hardware.scales.reading import Reading
 from kiosk.catalog.shopper_catalog import ShopperCatalog
 from kiosk.recognition.fitting import Fitter
@@ -19,57 +21,69 @@ from kiosk.selling.product import Product
 from kiosk.selling.state import Goods, Platter, State
 from kiosk.storage.store import Store
 from models.backbone import Backbone, parallel_map
-from models.images import decode_photo, read_photo_file
+from models.images import load_photo
 from models.pretrained import pretrained_version
 
+PHOTOS_PER_PRODUCT = 5
 
-def rates(shop: CliStore, products: list[Product], photos: Path) -> tuple[float, float]:
-    with closing(Store(shop.folder)) as store:
+
+def measure_rates(cli_store: CliStore, products: list[Product], photos: Path) -> tuple[float, float]:
+    """Return the shares of honest and of cheating shoppers who are asked, over a folder of photos for each product."""
+    with closing(Store(cli_store.folder)) as store:
         recogniser = Fitter(store, Backbone(pretrained_version(), threads=1)).build_recogniser()
-    kinds, known = ShopperCatalog(products, store.settings.store).families, recogniser.classifier.known_products
-    cheapest = min(products, key=lambda each: each.price)
+    kinds = ShopperCatalog(products, store.settings.store).families
+    cheapest = min(products, key=lambda product: product.price)
+    loaded = State(
+        store.settings.rules,
+        products={product.code: product for product in products},
+        kinds=kinds,
+        reading=Reading(Decimal("1.000"), "kg", stable=True),
+        platter=Platter.LOADED,
+    )
 
-    def is_asked(seen: RecognitionResult, chosen: Product) -> bool:
-        reading, by_code = Reading(Decimal("1.000"), "kg", True), {each.code: each for each in products}
-        state = State(
-            store.settings.rules,
-            products=by_code,
-            kinds=kinds,
-            reading=reading,
-            platter=Platter.LOADED,
-            goods=Goods(0, recognition=seen),
-        )
-        return detect_cheaper_choice(state, chosen, state.quote(chosen, None)) is not None
+    def recognise(file: Path) -> RecognitionResult:
+        seen = recogniser.recognise(load_photo(file))
+        known = recogniser.classifier.known_products
+        return RecognitionResult(seen.ranking, unsure=seen.unsure, visual_ranking=seen.visual_ranking, known=known)
 
-    honest, cheating = [], []
+    def is_asked(recognition: RecognitionResult, chosen: Product) -> bool:
+        state = replace(loaded, goods=Goods(placed_at=0, recognition=recognition))
+        return detect_cheaper_choice(state, chosen, state.quote(chosen, count=None)) is not None
+
+    honest = []
+    cheating = []
     for product in products:
-        for seen in parallel_map(
-            lambda file: recogniser.recognise(decode_photo(read_photo_file(file))), find_photos(photos / product.name)
-        ):
-            recognition = RecognitionResult(
-                seen.ranking, seen.unsure, seen.in_bag, "", None, seen.visual_ranking, known
-            )
+        is_much_dearer = product.price >= cheapest.price * MIN_PRICE_RATIO
+        is_other_kind = kinds.get(product.code) != kinds.get(cheapest.code)
+        for recognition in parallel_map(recognise, find_photos(photos / product.name)):
             honest.append(is_asked(recognition, product))
-            if product.price >= cheapest.price * MIN_PRICE_RATIO and kinds.get(product.code) != kinds.get(
-                cheapest.code
-            ):
+            if is_much_dearer and is_other_kind:
                 cheating.append(is_asked(recognition, cheapest))
-    return 100 * sum(honest) / len(honest), 100 * sum(cheating) / len(cheating)
+    return mean(honest), mean(cheating)
 
 
 def main() -> None:
     parser = data_parser(__doc__)
     parser.add_argument("--photos", choices=("val", "test"), default="test")
-    options = parser.parse_args()
-    grocery, chance = options.data / "grocery", random.Random(0)
-    products = products_named([row["name"] for row in grocery_classes(options.data) if row["produce"] == "yes"])
+    arguments = parser.parse_args()
+    grocery = arguments.data / "grocery"
+    products = products_named([row["name"] for row in grocery_classes(arguments.data) if row["produce"] == "yes"])
+    rng = random.Random(0)
+
+    def print_row(title: str, cli_store: CliStore) -> None:
+        honest, cheating = measure_rates(cli_store, products, grocery / arguments.photos)
+        print(f"| {title} | {percent(honest)} | {percent(cheating)} |")
+
     print("| | Honest shoppers asked | Cheapest key asked |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
-        shop = CliStore.create(Path(scratch, "store"), products)
-        print("| From names alone | {:.1f} | {:.1f} |".format(*rates(shop, products, grocery / options.photos)))
-        five = {each.name: chance.sample(find_photos(grocery / "train" / each.name), 5) for each in products}
-        shop.run("teach", link_photos(Path(scratch, "photos"), five))
-        print("| With 5 photos a product | {:.1f} | {:.1f} |".format(*rates(shop, products, grocery / options.photos)))
+        cli_store = CliStore.create(Path(scratch, "store"), products)
+        print_row("From names alone", cli_store)
+        examples = {
+            product.name: rng.sample(find_photos(grocery / "train" / product.name), PHOTOS_PER_PRODUCT)
+            for product in products
+        }
+        cli_store.run("teach", link_photos(Path(scratch, "photos"), examples))
+        print_row(f"With {PHOTOS_PER_PRODUCT} photos a product", cli_store)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from itertools import cycle, takewhile
+from itertools import cycle
 from pathlib import Path
 from statistics import median
 
@@ -17,7 +17,7 @@ from rapidfuzz import fuzz, process
 
 from benchmarks.cli_store import PROGRAM, CliStore
 from benchmarks.data import many_products
-from benchmarks.harness import describe_machine, median_and_p95
+from benchmarks.harness import Rows, describe_machine, median_and_p95
 from hardware.cameras.source import Pixels
 from kiosk.app import Kiosk, running_kiosk
 from kiosk.catalog.kinds.table import all_kinds
@@ -26,13 +26,17 @@ from kiosk.demo.simulation import Simulation
 from kiosk.screens.application import start_qt, tune_for_ui_latency
 from kiosk.screens.robot import ShopperRobot
 from kiosk.screens.shopper.bars import BarKey
+from kiosk.screens.widgets.buttons import Touchable
 from kiosk.selling.product import Product
 from kiosk.settings.file import new_settings_text
 from kiosk.storage.catalog import edit_products
 from kiosk.storage.pins import set_pin
 from kiosk.storage.store import Store
 
+PRODUCT_COUNT = 5_000
 LOADS = 40
+PAGE_TURNS = 40
+DRAGS = 5
 QUERIES = (
     "banana",
     "jc",
@@ -45,223 +49,240 @@ QUERIES = (
     "blumenkohl",
     "zzzzzzzz",
 )
+SKIN_COLOUR = (224, 172, 140)
 
 
-def hand_at(left: int) -> Pixels:
+def draw_hand(left: int) -> Pixels:
+    """Return the empty platter with a block of skin colour over it."""
     picture = empty_platter().copy()
-    picture[:400, left : left + 200] = 224, 172, 140
+    picture[:400, left : left + 200] = SKIN_COLOUR
     return picture
 
 
-HANDS = [hand_at(left) for left in range(0, 340, 20)]
+MOVING_HAND = [draw_hand(left) for left in range(0, 340, 20)]
 
 
-def bilingual(count: int) -> list[Product]:
-    chinese = cycle(kind.names["zh"][0] for kind in all_kinds().values())
-    return [
-        replace(each, name=f"{name}{each.code}号", second_name=each.name, category=f"Aisle {int(each.code) % 30}")
-        for each, name in zip(many_products(count), chinese, strict=False)
-    ]
+def make_bilingual_products(count: int) -> list[Product]:
+    chinese_names = cycle(kind.names["zh"][0] for kind in all_kinds().values())
+    products = []
+    for product, name in zip(many_products(count), chinese_names, strict=False):
+        category = f"Aisle {int(product.code) % 30}"
+        products.append(replace(product, name=f"{name}{product.code}号", second_name=product.name, category=category))
+    return products
 
 
-class Watch(QObject):
-    """Notes the longest gap in the screen's thread, and when the first tile is painted."""
+class ScreenProbe(QObject):
+    """Notes the longest stall of the screen's thread in each activity, and when the first tile is painted."""
 
     def __init__(self, kiosk: Kiosk) -> None:
         super().__init__()
-        self.stalls: dict[str, float] = {}
-        self.is_painted = False
-        self._during, self._last = "", 0.0
+        self.longest_stalls: dict[str, float] = {}
+        self.is_tile_painted = False
+        self._activity = ""
+        self._last_tick = 0.0
         self._timer = QTimer(self, interval=1, timerType=Qt.TimerType.PreciseTimer)
-        self._timer.timeout.connect(self._beat)
+        self._timer.timeout.connect(self._on_tick)
         self._timer.start()
         kiosk.screen.suggestions.tiles[0].installEventFilter(self)
 
     @contextmanager
-    def during(self, title: str) -> Iterator[None]:
-        self._during, self._last = title, time.perf_counter()
+    def measuring(self, activity: str) -> Iterator[None]:
+        self._activity = activity
+        self._last_tick = time.perf_counter()
         yield
-        self._beat()
-        self._during = ""
+        self._on_tick()
+        self._activity = ""
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        self.is_painted |= event.type() is QEvent.Type.Paint
+        if event.type() is QEvent.Type.Paint:
+            self.is_tile_painted = True
         return False
 
-    def _beat(self) -> None:
-        gap, self._last = time.perf_counter() - self._last, time.perf_counter()
-        if self._during:
-            self.stalls[self._during] = max(gap, self.stalls.get(self._during, 0))
+    def _on_tick(self) -> None:
+        now = time.perf_counter()
+        if self._activity:
+            stall = now - self._last_tick
+            self.longest_stalls[self._activity] = max(stall, self.longest_stalls.get(self._activity, 0))
+        self._last_tick = now
 
 
-def pause(robot: ShopperRobot, seconds: float) -> None:
-    end = time.monotonic() + seconds
-    robot.until(lambda: time.monotonic() > end)
+class ScreenBenchmark:
+    """Drives a running kiosk on simulated devices. Each `measure_*` method yields rows of the table."""
 
+    def __init__(self, store: Store, products: list[Product], simulation: Simulation, kiosk: Kiosk) -> None:
+        self.store = store
+        self.products = products
+        self.simulation = simulation
+        self.kiosk = kiosk
+        self.screen = kiosk.screen
+        self.robot = ShopperRobot(kiosk.screen)
+        self.probe = ScreenProbe(kiosk)
 
-def sales(
-    robot: ShopperRobot, bench: Simulation, watch: Watch, scenes: list[Pixels], hidden_for: float = 0
-) -> list[float]:
-    """From the reading that is stable until the final tiles are painted; 0 if they were there before."""
-    times, chance = [], random.Random(0)
-    for scene in scenes:
+    def measure_suggestions(self, scenes: list[Pixels]) -> Rows:
+        times = self._time_sales(scenes)
+        yield "Stable weight to painted suggestions: median / p95", median_and_p95(times)
+        yield "They were already painted", f"{times.count(0)} of {len(times)}"
+        times = self._time_sales(scenes, hand_seconds=self.simulation.scale.settling)
+        yield "The same, with a hand in the picture until the weight rests", median_and_p95(times)
+        self.simulation.scale.settling = 0.25
+        self.simulation.scale.interval = 0.05
+        yield "The same, on a scale that settles in 0.25 s", median_and_p95(self._time_sales(scenes))
+
+    def measure_search(self) -> Rows:
+        self.simulation.weigh(500)
+        self.robot.wait(lambda view: view.recognised_at_rest)
+        times = []
+        with self.probe.measuring("while searching"):
+            for query in QUERIES:
+                self.robot.go(BarKey.SEARCH)
+                times += [self._time_tap(self.screen.search.keyboard.keys[letter]) for letter in query]
+        yield "A search keystroke to painted results: median / p95", median_and_p95(times)
+        yield "The slowest keystroke", f"{1000 * max(times):.0f} ms"
+
+        names = [f"{product.name} {product.second_name}" for product in self.products]
+        ours = median_search_seconds(self.screen._catalog.shopper_catalog.search.find)
+        peer = median_search_seconds(lambda typed: process.extract(typed, names, scorer=fuzz.WRatio, limit=50))
+        yield "The search alone / RapidFuzz over the bare names: median", f"{1000 * ours:.1f} / {1000 * peer:.1f} ms"
+
+    def measure_browsing(self) -> Rows:
+        with self.probe.measuring("while paging and dragging"):
+            self.robot.go(BarKey.BROWSE)
+            times = [self._time_tap(self.screen.browse.scroller.next) for _ in range(PAGE_TURNS)]
+            start = self.screen.browse.scroller.cells[-1].mapTo(self.kiosk.window, QPoint(50, 50))
+            for _ in range(DRAGS):
+                self._drag_up(start)
+        yield "A page of all products: median / p95", median_and_p95(times)
+
+    def measure_import(self) -> Rows:
+        renamed = [replace(product, name=f"新{product.name}", price=product.price + 1) for product in self.products]
+        price_list = CliStore(self.store.folder).write_price_list(renamed)
+        command = [PROGRAM, "catalog", "import", price_list, "--store", self.store.folder]
+        with (
+            self.probe.measuring("during an import that renames and reprices all"),
+            subprocess.Popen(command, stdout=subprocess.DEVNULL) as importer,
+        ):
+            self.robot.until(lambda: importer.poll() is not None)
+            start = time.perf_counter()
+            self.robot.wait(lambda view: view.products[renamed[0].code].price == renamed[0].price)
+            yield "From that import's end until the kiosk has it", f"{time.perf_counter() - start:.1f} s"
+            self.pause(3)
+
+    def measure_staff_screens(self) -> Rows:
+        staff = self.kiosk.window.staff
+
+        def time_job(button: Touchable) -> str:
+            self.robot.until(button.accepts_touch)
+            start = time.perf_counter()
+            self.robot.tap(button)
+            self.robot.until(lambda: not staff.is_busy)
+            return f"{time.perf_counter() - start:.2f} s"
+
+        self.kiosk.window.show_staff()
+        self.robot.type(staff.page.keys, "1234")
+        yield "Staff: logging in", time_job(staff.page.buttons[0])
+        self.robot.tap(staff.page.rows.cells[0])
+        self.robot.tap(staff.page.rows.cells[0].price)
+        self.robot.type(staff.page.keys, "2.49")
+        yield "Staff: saving a price", time_job(staff.page.buttons[0])
+        yield "Staff: a sold-out switch", time_job(staff.page.rows.cells[1].switch)
+
+    def pause(self, seconds: float) -> None:
+        """Let time pass while the screen keeps running."""
+        end = time.monotonic() + seconds
+        self.robot.until(lambda: time.monotonic() > end)
+
+    def _time_sales(self, scenes: list[Pixels], hand_seconds: float = 0) -> list[float]:
+        rng = random.Random(0)
+        with self.probe.measuring("while selling"):
+            return [self._time_sale(scene, 2 * rng.randint(100, 900), hand_seconds) for scene in scenes]
+
+    def _time_sale(self, scene: Pixels, grams: int, hand_seconds: float) -> float:
+        """Sell one load. Return the seconds from its stable weight to its final tiles, or 0 if they came first."""
+        robot = self.robot
         robot.wait(lambda view: view.steady and not view.is_loaded)
-        watch.is_painted, start = False, time.monotonic()
-        bench.weigh(2 * chance.randint(100, 900))
-        for hand in takewhile(lambda _, start=start: time.monotonic() < start + hidden_for, cycle(HANDS)):
-            bench.camera.scene = hand
-            pause(robot, 0.02)
-        bench.camera.scene = scene
-        robot.until(lambda: watch.is_painted)
+        self.probe.is_tile_painted = False
+        hand_leaves_at = time.monotonic() + hand_seconds
+        self.simulation.weigh(grams)
+        hands = cycle(MOVING_HAND)
+        while time.monotonic() < hand_leaves_at:
+            self.simulation.camera.scene = next(hands)
+            self.pause(0.02)
+        self.simulation.camera.scene = scene
+
+        robot.until(lambda: self.probe.is_tile_painted)
         robot.wait_for_paint()
-        painted_at, first = time.monotonic(), [each.product for each in robot.screen.view.suggestions]
+        painted_at = time.monotonic()
+        first_tiles = [offer.product for offer in self.screen.view.suggestions]
         view = robot.wait(lambda view: view.recognised_at_rest)
-        if first != [each.product for each in view.suggestions]:
+        if first_tiles != [offer.product for offer in view.suggestions]:
             robot.wait_for_paint()
             painted_at = time.monotonic()
-        times.append(max(0, painted_at - view._state.goods.steady_since))
+        seconds = max(0, painted_at - view._state.goods.steady_since)
+
         robot.choose(view.suggestions[0].product.code)
         robot.wait(lambda view: view.receipt or view.question)
-        bench.clear()
-    return times
+        self.simulation.clear()
+        return seconds
 
-
-def timed_taps(robot: ShopperRobot, buttons: list) -> list[float]:
-    times = []
-    for button in buttons:
-        pause(robot, 0.1)
-        robot.until(button.accepts_touch)
+    def _time_tap(self, button: Touchable) -> float:
+        self.pause(0.1)
+        self.robot.until(button.accepts_touch)
         start = time.perf_counter()
-        robot.tap(button)
-        times.append(time.perf_counter() - start)
-    return times
+        self.robot.tap(button)
+        return time.perf_counter() - start
+
+    def _drag_up(self, start: QPoint) -> None:
+        window = self.kiosk.window.windowHandle()
+        QTest.mousePress(window, Qt.MouseButton.LeftButton, pos=start)
+        for distance in range(0, 600, 20):
+            QTest.mouseMove(window, start - QPoint(0, distance))
+            self.pause(0.008)
+        QTest.mouseRelease(window, Qt.MouseButton.LeftButton, pos=start - QPoint(0, 600))
+        self.pause(0.4)
 
 
-def seconds(job: Callable[[str], object]) -> float:
+def median_search_seconds(search: Callable[[str], object]) -> float:
+    """Return the median time of a search, over every keystroke of every query."""
     times = []
-    for typed in (query[:length] for query in QUERIES for length in range(1, len(query) + 1)):
-        start = time.perf_counter()
-        job(typed)
-        times.append(time.perf_counter() - start)
+    for query in QUERIES:
+        for length in range(1, len(query) + 1):
+            start = time.perf_counter()
+            search(query[:length])
+            times.append(time.perf_counter() - start)
     return median(times)
 
 
-def measure(store: Store, products: list[Product]) -> Iterator[tuple[str, str]]:
+def measure(store: Store, products: list[Product]) -> Rows:
     start_qt()
-    scenes = [
-        goods.scene(random.Random(number))
-        for number, goods in zip(range(LOADS), cycle(load_drawn_goods()), strict=False)
-    ]
+    goods = cycle(load_drawn_goods())
+    scenes = [next(goods).scene(random.Random(seed)) for seed in range(LOADS)]
     start = time.perf_counter()
-    with closing(Simulation(store)) as bench, running_kiosk(store, bench.devices) as kiosk:
-        screen, robot, watch = kiosk.screen, ShopperRobot(kiosk.screen), Watch(kiosk)
+    with closing(Simulation(store)) as simulation, running_kiosk(store, simulation.devices) as kiosk:
+        benchmark = ScreenBenchmark(store, products, simulation, kiosk)
         kiosk.window.resize(1920, 1080)
         kiosk.window.show()
         tune_for_ui_latency()
-        robot.wait(lambda _: kiosk.inference.recogniser, seconds=120)
+        benchmark.robot.wait(lambda view: kiosk.inference.recogniser, seconds=120)
         yield "Ready to recognise, after Python's imports", f"{time.perf_counter() - start:.1f} s"
-        pause(robot, 3)
+        benchmark.pause(3)
 
-        with watch.during("selling"):
-            times = sales(robot, bench, watch, scenes)
-        yield "Stable weight to painted suggestions: median / p95", median_and_p95(times)
-        yield "They were already painted", f"{times.count(0)} of {len(times)}"
-        with watch.during("selling"):
-            yield (
-                "The same, with a hand in the picture until the weight rests",
-                median_and_p95(sales(robot, bench, watch, scenes, bench.scale.settling)),
-            )
-        bench.scale.settling, bench.scale.interval = 0.25, 0.05
-        with watch.during("selling"):
-            yield "The same, on a scale that settles in 0.25 s", median_and_p95(sales(robot, bench, watch, scenes))
-
-        bench.weigh(500)
-        robot.wait(lambda view: view.recognised_at_rest)
-        with watch.during("searching"):
-            times = []
-            for query in QUERIES:
-                robot.go(BarKey.SEARCH)
-                times += timed_taps(robot, [screen.search.keyboard.keys[each] for each in query])
-        yield "A search keystroke to painted results: median / p95", median_and_p95(times)
-        yield "The slowest keystroke", f"{1000 * max(times):.0f} ms"
-        names, search = [f"{each.name} {each.second_name}" for each in products], screen._catalog.showcase.search
-        ours, peer = (
-            seconds(search.find),
-            seconds(lambda typed: process.extract(typed, names, scorer=fuzz.WRatio, limit=50)),
-        )
-        yield "The search alone / RapidFuzz over the bare names: median", f"{1000 * ours:.1f} / {1000 * peer:.1f} ms"
-
-        with watch.during("paging and dragging"):
-            robot.go(BarKey.BROWSE)
-            yield (
-                "A page of all products: median / p95",
-                median_and_p95(timed_taps(robot, [screen.browse.scroller.next] * 40)),
-            )
-            handle, spot = (
-                kiosk.window.windowHandle(),
-                screen.browse.scroller.cells[-1].mapTo(kiosk.window, QPoint(50, 50)),
-            )
-            for _ in range(5):
-                QTest.mousePress(handle, Qt.MouseButton.LeftButton, pos=spot)
-                for step in range(30):
-                    QTest.mouseMove(handle, spot - QPoint(0, 20 * step))
-                    pause(robot, 0.008)
-                QTest.mouseRelease(handle, Qt.MouseButton.LeftButton, pos=spot - QPoint(0, 600))
-                pause(robot, 0.4)
-
-        renamed = [replace(each, name=f"新{each.name}", price=each.price + 1) for each in products]
-        command = [
-            PROGRAM,
-            "catalog",
-            "import",
-            CliStore(store.folder).write_price_list(renamed),
-            "--store",
-            store.folder,
-        ]
-        with (
-            watch.during("an import that renames and reprices all"),
-            subprocess.Popen(command, stdout=subprocess.DEVNULL) as other,
-        ):
-            robot.until(lambda: other.poll() is not None)
-            start = time.perf_counter()
-            robot.wait(lambda view: view.products["1"].price == renamed[0].price)
-            yield "From that import's end until the kiosk has it", f"{time.perf_counter() - start:.1f} s"
-            pause(robot, 3)
-        for title, gap in watch.stalls.items():
-            yield f"The screen's longest stall while {title}".replace("while an", "during an"), f"{1000 * gap:.0f} ms"
-        yield from staff(robot, kiosk)
+        yield from benchmark.measure_suggestions(scenes)
+        yield from benchmark.measure_search()
+        yield from benchmark.measure_browsing()
+        yield from benchmark.measure_import()
+        for activity, stall in benchmark.probe.longest_stalls.items():
+            yield f"The screen's longest stall {activity}", f"{1000 * stall:.0f} ms"
+        yield from benchmark.measure_staff_screens()
         kiosk.window.hide()
 
 
-def staff(robot: ShopperRobot, kiosk: Kiosk) -> Iterator[tuple[str, str]]:
-    shell = kiosk.window.staff
-
-    def type_and_wait(text: str) -> str:
-        robot.type(shell.page.keys, text)
-        robot.until(shell.page.buttons[0].accepts_touch)
-        start = time.perf_counter()
-        robot.tap(shell.page.buttons[0])
-        robot.until(lambda: not shell.is_busy)
-        return f"{time.perf_counter() - start:.2f} s"
-
-    kiosk.window.show_staff()
-    yield "Staff: logging in", type_and_wait("1234")
-    robot.tap(shell.page.rows.cells[0])
-    robot.tap(shell.page.rows.cells[0].price)
-    yield "Staff: saving a price", type_and_wait("2.49")
-    start = time.perf_counter()
-    robot.tap(shell.page.rows.cells[1].switch)
-    robot.until(lambda: not shell.is_busy)
-    yield "Staff: a sold-out switch", f"{time.perf_counter() - start:.2f} s"
-
-
 def main() -> None:
-    products = bilingual(5_000)
+    products = make_bilingual_products(PRODUCT_COUNT)
     with (
         tempfile.TemporaryDirectory() as folder,
         closing(Store.create(Path(folder), new_settings_text("cn", "Shop"))) as store,
     ):
-        edit_products(store, lambda _: products, "benchmark")
+        edit_products(store, lambda current: products, "benchmark")
         set_pin(store, "1234")
         print(f"{describe_machine()}\n| | Measured |\n|---|---|")
         for title, figure in measure(store, products):

@@ -3,8 +3,10 @@
 import argparse
 import logging
 import tempfile
+import threading
 import time
 from contextlib import ExitStack, closing
+from decimal import Decimal
 from pathlib import Path
 
 from benchmarks.harness import describe_machine
@@ -17,11 +19,14 @@ from testkit.hub import sync
 from testkit.postgres import Postgres
 from testkit.products import add_products
 from testkit.shop import MockShop
-from testkit.soak import Soak, usage
+from testkit.soak import Soak
+
+DISTURB_EVERY = 50  # shoppers
+ROWS = 20
 
 
-class Crashes(logging.Handler):
-    """A worker that fails is started again, which must not hide that it failed."""
+class CrashCounter(logging.Handler):
+    """Prints and counts errors. The supervisor restarts a worker that fails, which must not hide that it failed."""
 
     count = 0
 
@@ -31,45 +36,67 @@ class Crashes(logging.Handler):
             print(self.format(record), flush=True)
 
 
+def print_usage(shoppers: int, started: float) -> None:
+    """Print a row with this process's memory, threads and file handles."""
+    status = dict(line.split(":") for line in Path("/proc/self/status").read_text().splitlines())
+    megabytes = int(status["VmRSS"].split()[0]) // 1024
+    handles = len(list(Path("/proc/self/fd").iterdir()))
+    minutes = (time.monotonic() - started) / 60
+    print(f"| {shoppers:,} | {minutes:.1f} | {megabytes} | {threading.active_count()} | {handles} |", flush=True)
+
+
+def open_shop(stack: ExitStack, folder: Path, hub_url: str) -> MockShop:
+    """Start a kiosk on mock devices, with a new store that has joined the hub."""
+
+    def make_store(products, edit) -> Store:
+        store = Store.create(folder / "store", edit(new_settings_text("eu", "Soak")))
+        add_products(store, *products)
+        return store
+
+    def join(store: Store) -> None:
+        join_hub(store, hub_url, "Soak")
+
+    return MockShop(stack, make_store, folder, camera="banana", before_start=join)
+
+
+def read_takings_at_hub(server: Postgres, hub_url: str) -> Decimal:
+    database = hub_url.rpartition("/")[2]
+    with server.as_superuser(database) as hub:
+        (millionths,) = hub.execute("SELECT sum(total) FROM hour_tallies").fetchone()
+    return millionths.scaleb(-6)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--shoppers", type=int, default=10_000)
     shoppers = parser.parse_args().shoppers
-    logging.getLogger().addHandler(crashes := Crashes())
+    crashes = CrashCounter()
+    logging.getLogger().addHandler(crashes)
     start_qt()
     with ExitStack() as stack:
-        folder, server = (
-            Path(stack.enter_context(tempfile.TemporaryDirectory())),
-            stack.enter_context(closing(Postgres())),
-        )
-        set_up_hub(url := server.new_url())
-
-        def make_store(products, edit) -> Store:
-            add_products(store := Store.create(folder / "store", edit(new_settings_text("eu", "Soak"))), *products)
-            return store
-
-        shop = MockShop(
-            stack, make_store, folder, camera="banana", before_start=lambda store: join_hub(store, url, "Soak")
-        )
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        server = stack.enter_context(closing(Postgres()))
+        hub_url = server.new_url()
+        set_up_hub(hub_url)
+        shop = open_shop(stack, folder, hub_url)
         tune_for_ui_latency()
-        soak, start = Soak(shop, folder), time.monotonic()
+        soak = Soak(shop, folder)
+
         print(f"{describe_machine()}\n| Shoppers | Minutes | MB | Threads | File handles |\n|---|---|---|---|---|")
-        for number in soak.run(shoppers, trouble_every=50):
-            if number % (shoppers // 20) == 1:
-                print(
-                    "| {:,} | {:.1f} | {} | {} | {} |".format(number, (time.monotonic() - start) / 60, *usage()),
-                    flush=True,
-                )
-        print("| {:,} | {:.1f} | {} | {} | {} |".format(shoppers, (time.monotonic() - start) / 60, *usage()))
-        soak.check()
+        started = time.monotonic()
+        row_every = max(1, shoppers // ROWS)
+        for number in soak.run(shoppers, DISTURB_EVERY):
+            if (number - 1) % row_every == 0:
+                print_usage(number, started)
+        print_usage(shoppers, started)
+
+        soak.check_ledger()
         sync(shop.store)
-        with server.as_superuser(url.rpartition("/")[2]) as hub:
-            (total,) = hub.execute("SELECT sum(total) FROM hour_tallies").fetchone()
-        assert (total.scaleb(-6), crashes.count) == (soak.takings, 0)
-        print(
-            f"{soak.barcodes.total():,} labels for {soak.takings}, each rightly priced, in the ledger and at the hub."
-        )
-        print(", ".join(f"{trouble}: {times}" for trouble, times in soak.happened.items()))
+        assert read_takings_at_hub(server, hub_url) == soak.takings
+        assert crashes.count == 0
+        labels = soak.barcodes.total()
+        print(f"{labels:,} labels for {soak.takings}, each at the right price, in the ledger and at the hub.")
+        print(", ".join(f"{name}: {count}" for name, count in soak.disturbance_counts.items()))
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
@@ -15,8 +16,9 @@ import cv2
 import numpy as np
 
 from benchmarks.cli_store import PROGRAM, create_large_store
-from benchmarks.harness import run_sections
+from benchmarks.harness import Rows, run_sections
 from kiosk.recognition.folders import find_photos
+from kiosk.storage.paths import StorePaths
 from kiosk.storage.pins import set_pin
 from kiosk.storage.store import Store
 from testkit.mocks.cables import PtyCable, TcpCable
@@ -24,9 +26,12 @@ from testkit.mocks.printers import Zpl
 from testkit.mocks.scales import MockScale
 from testkit.products import with_settings
 
-Rows = Iterator[tuple[str, str]]
-
-STARTS, IDLE_SECONDS, SALES, PHOTOS = 5, 30, 10, 1000
+STARTS = 5
+SALES = 10
+IDLE_SECONDS = 30
+TAUGHT_PHOTOS = 2500
+RECOGNISED_PHOTOS = 1000
+FRAME_INTERVAL = 0.095  # seconds between the scale's frames, which makes about ten a second
 PLAIN_TORCH = """
 import sys, timm, torch
 from PIL import Image
@@ -42,95 +47,139 @@ with torch.inference_mode():
 """
 
 
-def film(path: Path, photo: Path) -> None:
-    """A real photo with a sensor's noise, since a plain picture would be cheap to decode."""
+def write_noisy_video(path: Path, photo: Path) -> None:
+    """Write a video of a real photo with a sensor's noise, since a plain picture would be cheap to decode."""
     picture = cv2.resize(cv2.imread(str(photo)), (1280, 720)).astype(np.int16)
     video = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), 15, (1280, 720))
     for seed in range(45):
-        video.write(np.clip(picture + np.random.default_rng(seed).normal(0, 4, picture.shape), 0, 255).astype(np.uint8))
+        noise = np.random.default_rng(seed).normal(0, 4, picture.shape)
+        video.write(np.clip(picture + noise, 0, 255).astype(np.uint8))
     video.release()
 
 
+class ThrottledScale(MockScale):
+    """A mock scale that streams no faster than a real one, so that the kiosk's idle load is realistic."""
+
+    _sent_at = 0.0
+
+    def exchange(self, received: bytes) -> bytes:
+        frame = super().exchange(received)
+        if time.monotonic() - self._sent_at <= FRAME_INTERVAL:
+            return b""
+        self._sent_at = time.monotonic()
+        return frame
+
+
+@dataclass(frozen=True)
+class StartedKiosk:
+    """A running `greengrocer run`, and how long it took to start."""
+
+    pid: int
+    seconds_to_screen: float
+    seconds_to_recognition: float
+
+
 @contextmanager
-def started(store: Path, scratch: Path) -> Iterator[tuple[subprocess.Popen, float, float]]:
-    """With the seconds until it shows its screen, and until it recognises too."""
+def start_kiosk(store_folder: Path, scratch: Path) -> Iterator[StartedKiosk]:
+    """Run the installed program. A socket in systemd's place hears when its screen shows."""
+    address = scratch / "notify"
+    address.unlink(missing_ok=True)
+    command = [PROGRAM, "run", "--store", store_folder]
+    environment = os.environ | {"NOTIFY_SOCKET": str(address)}
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
-        (address := scratch / "notify").unlink(missing_ok=True)
         systemd.bind(str(address))
-        start, environment = time.perf_counter(), os.environ | {"NOTIFY_SOCKET": str(address)}
-        with subprocess.Popen([PROGRAM, "run", "--store", store], env=environment, stderr=subprocess.PIPE) as kiosk:
+        start = time.perf_counter()
+        with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE) as process:
             try:
                 systemd.recv(100)
-                shown = time.perf_counter() - start
-                next(line for line in kiosk.stderr if line.startswith(b"Recognition runs"))
-                yield kiosk, shown, time.perf_counter() - start
+                seconds_to_screen = time.perf_counter() - start
+                next(line for line in process.stderr if line.startswith(b"Recognition runs"))
+                yield StartedKiosk(process.pid, seconds_to_screen, time.perf_counter() - start)
             finally:
-                kiosk.terminate()
+                process.terminate()
 
 
 def cpu_seconds(pid: int) -> float:
-    return sum(map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13])) / os.sysconf(
-        "SC_CLK_TCK"
+    """Return the processor time that a process has used."""
+    fields_after_name = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    user_ticks = int(fields_after_name[11])
+    system_ticks = int(fields_after_name[12])
+    return (user_ticks + system_ticks) / os.sysconf("SC_CLK_TCK")
+
+
+def megabytes(pid: int, field: str) -> int:
+    """Return one of the memory figures in a process's status file."""
+    status = dict(line.split(":") for line in Path(f"/proc/{pid}/status").read_text().splitlines())
+    return int(status[field].split()[0]) // 1024
+
+
+def connect_devices(stack: ExitStack, store_folder: Path, scale: MockScale, printer: Zpl, video: Path) -> None:
+    """Plug the mock devices in, and give the store the settings and the PIN that it needs to sell."""
+    scale_cable = stack.enter_context(closing(PtyCable(scale.exchange, store_folder.with_name("tty"))))
+    printer_cable = stack.enter_context(closing(TcpCable(printer.exchange)))
+    edit = with_settings(
+        scale={"port": str(scale_cable.path)},
+        printer={"address": f"127.0.0.1:{printer_cable.port}"},
+        camera={"source": str(video), "platter": [0.17, 0, 0.83, 1]},
+        screen={"sound": False},
     )
+    settings_file = StorePaths(store_folder).settings
+    settings_file.write_text(edit(settings_file.read_text()))
+    with closing(Store(store_folder)) as store:
+        set_pin(store, "1234")
+
+
+def make_sales(scale: MockScale, printer: Zpl) -> None:
+    """Put goods down and press F1, the first suggestion, until each has its label."""
+    for number in range(1, SALES + 1):
+        scale.kilograms = f"{number / 10:.3f}"
+        while len(printer.printed) < number:
+            subprocess.run(["xdotool", "sleep", "0.7", "key", "F1"], check=True)
+        scale.kilograms = "0.000"
+        time.sleep(0.5)
 
 
 def running(data: Path, scratch: Path) -> Rows:
-    shop, scale, printer = create_large_store(scratch / "store", 2500), MockScale("st-gs"), Zpl()
-    film(scratch / "camera.avi", find_photos(data / "grocery/val")[0])
-    spoken = [0.0]
-
-    def ten_a_second(received: bytes) -> bytes:
-        if is_due := time.monotonic() - spoken[0] > 0.095:
-            spoken[0] = time.monotonic()
-        return scale.exchange(received) * is_due
-
+    """Measure the kiosk's start, its idle load and its memory."""
+    folder = create_large_store(scratch / "store", TAUGHT_PHOTOS).folder
+    scale = ThrottledScale("st-gs")
+    printer = Zpl()
+    video = scratch / "camera.avi"
+    write_noisy_video(video, find_photos(data / "grocery/val")[0])
     with ExitStack() as stack:
-        port = stack.enter_context(closing(PtyCable(ten_a_second, scratch / "tty"))).path
-        address = f"127.0.0.1:{stack.enter_context(closing(TcpCable(printer.exchange))).port}"
-        camera = {"source": str(scratch / "camera.avi"), "platter": [0.17, 0, 0.83, 1]}
-        wired = with_settings(
-            scale={"port": str(port)}, printer={"address": address}, camera=camera, screen={"sound": False}
-        )
-        (file := shop.folder / "settings.toml").write_text(wired(file.read_text()))
-        with closing(Store(shop.folder)) as store:
-            set_pin(store, "1234")
+        connect_devices(stack, folder, scale, printer, video)
+        with start_kiosk(folder, scratch):
+            pass  # the first start fills the caches
         starts = []
-        for _ in range(STARTS + 1):
-            with started(shop.folder, scratch) as (_, *seconds):
-                starts.append(seconds)
-        yield (
-            "Start until the screen shows / until it recognises",
-            "{:.2f} / {:.2f} s".format(*map(median, zip(*starts[1:], strict=True))),
-        )
-        with started(shop.folder, scratch) as (kiosk, *_):
+        for _ in range(STARTS):
+            with start_kiosk(folder, scratch) as kiosk:
+                starts.append(kiosk)
+        to_screen = median(kiosk.seconds_to_screen for kiosk in starts)
+        to_recognition = median(kiosk.seconds_to_recognition for kiosk in starts)
+        yield "Start until the screen shows / until it recognises", f"{to_screen:.2f} / {to_recognition:.2f} s"
+
+        with start_kiosk(folder, scratch) as kiosk:
             time.sleep(5)
-            for sale in range(1, SALES + 1):
-                scale.kilograms = f"{sale / 10:.3f}"
-                while len(printer.printed) < sale:
-                    subprocess.run(["xdotool", "sleep", "0.7", "key", "F1"], check=True)
-                scale.kilograms = "0.000"
-                time.sleep(0.5)
-            time.sleep(6)
-            before = cpu_seconds(kiosk.pid)
+            make_sales(scale, printer)
+            time.sleep(6)  # for the last receipt to go
+            cpu_before = cpu_seconds(kiosk.pid)
             time.sleep(IDLE_SECONDS)
-            yield "Idle, of one core", f"{(cpu_seconds(kiosk.pid) - before) / IDLE_SECONDS:.1%}"
-            status = dict(line.split(":") for line in Path(f"/proc/{kiosk.pid}/status").read_text().splitlines())
-            sizes = (int(status[name].split()[0]) // 1024 for name in ("VmRSS", "VmHWM"))
-            yield f"Resident memory after {SALES} sales / at its peak", "{} / {} MB".format(*sizes)
+            yield "Idle, of one core", f"{(cpu_seconds(kiosk.pid) - cpu_before) / IDLE_SECONDS:.1%}"
+            resident = megabytes(kiosk.pid, "VmRSS")
+            peak = megabytes(kiosk.pid, "VmHWM")
+            yield f"Resident memory after {SALES} sales / at its peak", f"{resident} / {peak} MB"
 
 
 def recognize(data: Path, scratch: Path) -> Rows:
-    shop, photos = (
-        create_large_store(scratch / "store", 2500),
-        random.Random(0).sample(find_photos(data / "grocery"), PHOTOS),
-    )
-    ours, start = shop.measure("recognize", *photos)[0], time.perf_counter()
+    """Time the `recognize` command beside the same network in plain PyTorch."""
+    cli_store = create_large_store(scratch / "store", TAUGHT_PHOTOS)
+    photos = random.Random(0).sample(find_photos(data / "grocery"), RECOGNISED_PHOTOS)
+    ours, _peak = cli_store.measure("recognize", *photos)
+    start = time.perf_counter()
     subprocess.run([sys.executable, "-c", PLAIN_TORCH, *photos], capture_output=True, check=True)
     theirs = time.perf_counter() - start
-    yield (
-        f"`recognize` of {PHOTOS:,} photos / a plain PyTorch loop",
-        f"{ours:.1f} / {theirs:.1f} s: {theirs / ours:.1f}×",
-    )
+    title = f"`recognize` of {RECOGNISED_PHOTOS:,} photos / a plain PyTorch loop"
+    yield title, f"{ours:.1f} / {theirs:.1f} s: {theirs / ours:.1f}×"
 
 
 if __name__ == "__main__":
