@@ -73,7 +73,8 @@ BEGIN
     RETURN NULL;
 END $$;
 
--- The function keeps its first plans, which must not be those for a log that is still small.
+-- Refuses a malformed or forbidden change, and sets its branch, author and time from what the hub knows.
+-- Sequential scans are off because the function keeps its first plans, which were made for a log that was still small.
 CREATE OR REPLACE FUNCTION check_change() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER
 SET search_path = public, pg_temp SET enable_seqscan = off SET jit = off AS $$
 DECLARE
@@ -167,7 +168,7 @@ END $$;
 CREATE OR REPLACE TRIGGER checked AFTER INSERT ON ledger REFERENCING NEW TABLE AS added EXECUTE FUNCTION check_entries();
 
 
--- What a machine says of itself.
+-- The alerts and the heartbeat of each member.
 CREATE OR REPLACE FUNCTION check_alert() RETURNS trigger LANGUAGE plpgsql SET search_path = public, pg_temp AS $$
 BEGIN
     IF NOT is_plausible(NEW.time) OR NOT is_plausible(NEW.closed) OR NEW.kind !~ '^[a-z_]{1,40}$' THEN
@@ -203,6 +204,7 @@ BEGIN
 END $$;
 CREATE OR REPLACE TRIGGER checked BEFORE INSERT ON files FOR EACH ROW EXECUTE FUNCTION check_file();
 
+-- Deletes the photo of a removed example, unless a later change has added the example again.
 CREATE OR REPLACE FUNCTION delete_forgotten_photo() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER
 SET search_path = public, pg_temp AS $$
 BEGIN

@@ -47,7 +47,7 @@ BEGIN
 END $$;
 CREATE OR REPLACE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON ledger EXECUTE FUNCTION refuse_change();
 
--- Else a scale could void another's sale.
+-- Refuses an entry about another scale's sale, such as its void.
 CREATE OR REPLACE FUNCTION refuse_others_sales() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER
 SET search_path = public, pg_temp SET enable_hashjoin = off SET enable_mergejoin = off SET enable_seqscan = off
 SET jit = off AS $$
@@ -63,7 +63,8 @@ END $$;
 CREATE OR REPLACE TRIGGER own_sales_only AFTER INSERT ON ledger REFERENCING NEW TABLE AS added
     EXECUTE FUNCTION refuse_others_sales();
 
--- Changes get their ids in the order of their commits. So a scale that has read one has missed none before it.
+-- Serialises inserts, so that changes get their ids in the order of their commits. A scale that has read one has
+-- then missed none before it.
 CREATE OR REPLACE FUNCTION take_turn() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM pg_advisory_xact_lock(TG_RELID::bigint);

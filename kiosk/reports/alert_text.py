@@ -68,9 +68,3 @@ def alert_title(alert: Alert) -> str:
 def fault_title(fault: str) -> str:
     """Return the title of a device's fault, or its bare name if this version does not know it."""
     return _FAULT_TITLES.get(fault, fault)
-
-
-def describe_member(member: object, in_detail: bool = False) -> list[str]:  # TODO: moved to kiosk.hub.members
-    from kiosk.hub import members
-
-    return members.describe_member(member, in_detail)  # type: ignore[arg-type]

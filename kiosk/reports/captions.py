@@ -11,6 +11,7 @@ from kiosk.i18n import Localizer
 from kiosk.messages import _, ngettext
 from kiosk.reports.figures import PIECES, Figures, SalesReport, units_of
 from kiosk.storage.ledger.selection import SaleFilter, SaleStatus, Selection
+from kiosk.storage.schema import FlagReason, VoidReason
 
 TableCell = str | int | Decimal | float | date | None  # a float is a share; a Decimal has the places to be shown
 
@@ -28,12 +29,12 @@ STATUS_TITLES: dict[str, str] = {
     SaleStatus.VOIDED: _("Voided"),
 }
 LIST_TITLES: dict[str, str] = {SaleFilter.FLAGGED: _("Flagged"), **STATUS_TITLES, SaleFilter.PREPACKS: _("Pre-packed")}
-FLAG_TITLES = {  # by the reason that the ledger holds
-    "cheaper_choice": _("A cheaper product was chosen"),
-    "mixed_platter": _("Two kinds were weighed as one"),
-    "produce_as_container": _("Produce was tared as a container"),
-    "heavy_container": _("The container outweighed the goods"),
-    "wrong_item": _("Voided, but the label still scans"),
+FLAG_TITLES: dict[str, str] = {
+    FlagReason.CHEAPER_CHOICE: _("A cheaper product was chosen"),
+    FlagReason.MIXED_PLATTER: _("Two kinds were weighed as one"),
+    FlagReason.PRODUCE_AS_CONTAINER: _("Produce was tared as a container"),
+    FlagReason.HEAVY_CONTAINER: _("The container outweighed the goods"),
+    VoidReason.WRONG_ITEM: _("Voided, but the label still scans"),
 }
 
 _parse_locale = cache(Locale.parse)
