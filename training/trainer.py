@@ -47,6 +47,7 @@ from training.tasks import ClassifierTask, TrainSet, create_task
 
 EXPORT_CHECK_PHOTOS = 15
 PHOTOS_PER_CACHE_FILE = 250
+KEY_LENGTH = 16
 
 
 class ViewCost(NamedTuple):
@@ -77,6 +78,7 @@ class Trainer:
         self._job = job
         self._env = env
         self._photos = balanced_subset(job, config.max_photos)
+        # Photos beyond the config's limit are neither trained on nor scored, but are taught to the result.
         self._surplus_photos = sorted(set(job.photos) - set(self._photos), key=lambda photo: photo.id)
         self._config = config.for_photo_count(len(self._photos))
         self._view_cost = VIEW_COSTS[config.layers]
@@ -256,9 +258,8 @@ class Trainer:
     def _run_key(self) -> str:
         """Return a hash of all that decides this run's results. A change to this text discards interrupted runs."""
         options = ", ".join(f"{name}={value!r}" for name, value in self._config.as_options().items())
-        return _sha256(
-            f"(Recipe({options}), {self._split.fingerprint!r}, {self._evaluator.classes}, {FEATURE_VERSION})"
-        )[:16]
+        text = f"(Recipe({options}), {self._split.fingerprint!r}, {self._evaluator.classes}, {FEATURE_VERSION})"
+        return _sha256(text)[:KEY_LENGTH]
 
     def _report_iteration(self, iteration: int) -> None:
         self._meter.advance(TrainPhase.TRAINING, self._config.batch_size * self._view_cost.training)
@@ -273,10 +274,9 @@ class Trainer:
         # A fifth of the photos are held out. A checkpoint runs one view of each of those, and four of the others.
         checkpoints_left = sum(checkpoint > iteration for checkpoint in config.checkpoint_iterations)
         evaluation = checkpoints_left * (CHECKPOINT_COST + 3.4 * photo_count * cost.inference)
-        export_and_gate = (
-            EXPORT_COST + photo_count * (0.4 + 0.6 * cost.inference) + VIEWS_PER_PHOTO * len(self._surplus_photos)
-        )
-        return training + evaluation + export_and_gate + self._head_plan.work
+        export_and_gate = EXPORT_COST + photo_count * (0.4 + 0.6 * cost.inference)
+        surplus = VIEWS_PER_PHOTO * len(self._surplus_photos)
+        return training + evaluation + export_and_gate + surplus + self._head_plan.work
 
 
 def run_worker(env: DistributedEnv) -> None:

@@ -157,9 +157,8 @@ def build_job(store: Store, photos: Sequence[ProductPhoto], mixed_photos: Sequen
 
     def fit_live_without(held_out_ids: Collection[str]) -> Recogniser:
         added_since = {example.id for example in usable_examples(store)}.difference(photo_ids)
-        return Fitter.for_live_model(store, threads=1).build_recogniser_without(
-            {*held_out_ids, *added_since}, appearances, no_progress
-        )
+        fitter = Fitter.for_live_model(store, threads=1)
+        return fitter.build_recogniser_without({*held_out_ids, *added_since}, appearances, no_progress)
 
     def load_cached_descriptors() -> dict[str, Descriptors]:
         fitter = Fitter(store, Backbone(pretrained_version(), threads=1))

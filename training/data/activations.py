@@ -65,9 +65,8 @@ class GraphSplit:
         self._is_int8 = pretrained.runs_on == INT8
         self._provider = CUDA if pretrained.runs_on == "CUDA" else CPU
         self._gpu = gpu or 0
-        model = onnx.load(
-            ensure_int8_graph(pretrained.version) if self._is_int8 else pretrained.version.verified_path(GRAPH_FILE)
-        )
+        version = pretrained.version
+        model = onnx.load(ensure_int8_graph(version) if self._is_int8 else version.verified_path(GRAPH_FILE))
         extra_outputs = [self._tensor] if self._tensor and self._tensor != PIXELS else []
         self._pretrained = Subgraph(_extract(model, PIXELS, extra_outputs), self._provider, self._gpu)
 

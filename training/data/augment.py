@@ -35,6 +35,7 @@ P_COMPOSED_HAND = 0.1
 SKIN_TONES = np.array([[244, 208, 184], [224, 172, 138], [176, 122, 88], [104, 68, 48]], np.float32)
 # Each finger's angle to the arm, in radians, and its length, in radii of the palm.
 FINGERS = (-1.1, 1.7), (-0.35, 2.2), (-0.1, 2.4), (0.15, 2.25), (0.42, 1.9)
+VIEW_SHAPE = INPUT_SIZE, INPUT_SIZE
 MASK_SIDE = 56  # goods are found in a copy of this size
 
 
@@ -51,7 +52,7 @@ def augment(photo: Pixels, rng: np.random.Generator, bag_probability: float = P_
     if rng.random() < 0.5:
         view = cast(Pixels, cv2.flip(view, 1))
     rotation = cv2.getRotationMatrix2D((INPUT_SIZE / 2, INPUT_SIZE / 2), degrees, 1)
-    view = cast(Pixels, cv2.warpAffine(view, rotation, (INPUT_SIZE, INPUT_SIZE), borderMode=cv2.BORDER_REFLECT))
+    view = cast(Pixels, cv2.warpAffine(view, rotation, VIEW_SHAPE, borderMode=cv2.BORDER_REFLECT))
 
     radius = rng.uniform(35, 95)
     centre = rng.uniform(radius, INPUT_SIZE - radius, 2)
@@ -69,7 +70,7 @@ def jitter(photo: Pixels, rng: np.random.Generator) -> Pixels:
     margins = rng.uniform(-0.04, 0.15, (2, 2)) * INPUT_SIZE  # before and after, along each axis
     zooms = 1 - margins.sum(1) / INPUT_SIZE
     transform = np.column_stack([np.diag(zooms), margins[:, 0]])
-    view = cv2.warpAffine(network_input(photo), transform, (INPUT_SIZE, INPUT_SIZE), borderMode=cv2.BORDER_REPLICATE)
+    view = cv2.warpAffine(network_input(photo), transform, VIEW_SHAPE, borderMode=cv2.BORDER_REPLICATE)
     if rng.choice([False, True]):
         view = np.fliplr(view)
     view = np.ascontiguousarray(np.rot90(view, int(rng.integers(4))))
@@ -101,7 +102,7 @@ def _unit_vector(angle: float) -> Array:
 
 def _draw_platter(rng: np.random.Generator) -> Array:
     """Draw an empty platter: anything from black plastic to white enamel, perhaps brushed, with a lamp's glare."""
-    brushing = cv2.resize(rng.standard_normal((INPUT_SIZE, 3), np.float32), (INPUT_SIZE, INPUT_SIZE))
+    brushing = cv2.resize(rng.standard_normal((INPUT_SIZE, 3), np.float32), VIEW_SHAPE)
     grey = rng.uniform(25, 235) + rng.uniform(2, 18) * smooth_noise(3, rng) + rng.uniform(0, 6) * brushing
     tint = rng.normal(0, rng.choice([3, 3, 20]), 3).astype(np.float32)
     return np.rot90(grey, int(rng.integers(2)))[..., None] + tint
@@ -113,7 +114,7 @@ def _add_hand(view: Pixels, rng: np.random.Generator) -> Pixels:
     palm_radius = rng.uniform(20, 34)
     outward = _unit_vector(angle)
     palm = INPUT_SIZE / 2 + outward * rng.uniform(0.42, 0.6) * INPUT_SIZE
-    mask = np.zeros((INPUT_SIZE, INPUT_SIZE), np.float32)
+    mask = np.zeros(VIEW_SHAPE, np.float32)
 
     def draw_line(start: Array, end: Array, width: float) -> None:
         cv2.line(mask, np.rint(start).astype(int).tolist(), np.rint(end).astype(int).tolist(), 1, round(width))
@@ -136,10 +137,8 @@ def _paste_goods(picture: Pixels, photo: Pixels, centre: Array, size: float, rng
     height = max(1, round(zoom * goods.shape[0]))
     transform = cv2.getRotationMatrix2D((width / 2, height / 2), rng.uniform(0, 360), 1)
     transform[:, 2] += centre - np.array([width, height]) / 2
-    placed = cv2.warpAffine(
-        resize(goods, width, height), transform, (INPUT_SIZE, INPUT_SIZE), borderMode=cv2.BORDER_REPLICATE
-    )
-    opacity = blur(cv2.warpAffine(cv2.resize(mask, (width, height)), transform, (INPUT_SIZE, INPUT_SIZE)), 1)
+    placed = cv2.warpAffine(resize(goods, width, height), transform, VIEW_SHAPE, borderMode=cv2.BORDER_REPLICATE)
+    opacity = blur(cv2.warpAffine(cv2.resize(mask, (width, height)), transform, VIEW_SHAPE), 1)
     shade = 1 - 0.3 * blur(np.roll(opacity, 4, axis=0), 4)
     return blend(picture * shade[..., None], placed, opacity)
 
