@@ -20,9 +20,8 @@ MAX_FLAGGED_ROWS = 100
 _TEMPLATE = Path(__file__).with_name("sales.html")
 
 
-def render_template(template: Path | str, filters: Mapping[str, Callable[..., object]], **values: Any) -> str:
+def render_template(template: Path, filters: Mapping[str, Callable[..., object]], **values: Any) -> str:
     """Fill a Jinja template, with every value escaped."""
-    template = Path(__file__).parent / template  # TODO: take only a Path
     environment = Environment(
         loader=FileSystemLoader(template.parent),
         autoescape=True,
