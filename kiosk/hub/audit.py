@@ -13,7 +13,6 @@ from sqlalchemy.dialects import sqlite
 
 from kiosk.backup.audit import HUB_ANCHOR, AuditResult, BreakKind, LedgerBreak, audit_hub_ledger, audit_store
 from kiosk.messages import _, ngettext
-from kiosk.reports.figures import SalesSource
 from kiosk.storage.schema import bookmarks, ledger
 from kiosk.storage.store import Store
 
@@ -44,10 +43,6 @@ def audit_ledger(store: Store, hub: "Hub | None") -> AuditResult:
     elif store.is_copy and store.settings.hub.url:
         result.notes.append(_("It was not compared with the hub, as this store is a copy."))
     return result
-
-
-def audit(source: SalesSource) -> AuditResult:  # TODO: goes when its users call audit_ledger
-    return audit_ledger(source.store, getattr(source, "any_hub", None))
 
 
 def _add_hub_findings(result: AuditResult, store: Store, hub: "Hub") -> None:

@@ -30,7 +30,6 @@ from models.files import atomic_write
 
 log = logging.getLogger(__name__)
 
-CLOCK_FILE = "clock.state"  # TODO: goes
 TOLERANCE = timedelta(minutes=2)  # for a step back by less, the store's time stands still until the PC catches up
 MAX_STEP = timedelta(minutes=5)  # forward, under a running process; enough to correct a drift
 MAX_GAP = timedelta(days=180)  # longer than a shop's holidays, and shorter than a wrong year
