@@ -9,5 +9,5 @@ A *member* is a scale or an office that has joined the hub. A *branch* is one sh
 - `sync`: `HubSync`, `sync_all`, `synced`, and the upload of the ledger
 - `change_sync`, `checks`, `merge`: the catalog's changes, which are exchanged, validated and merged
 - `file_sync`: `PhotoSync`, `ModelSync`
-- `sales_source`, `audit`: `open_sales_source`, `audit_ledger`. These two load the PostgreSQL driver only if there is a hub
+- `sales_source`, `audit`: `open_sales_source`, `audit_ledger`. These two import the PostgreSQL driver late
 """
