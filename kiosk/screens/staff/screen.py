@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from typing import Any
 
 from PySide6.QtCore import QRect, Qt, QTimer, Signal
 from PySide6.QtGui import QGuiApplication, QInputMethodEvent, QKeyEvent, QKeySequence
@@ -41,7 +40,6 @@ class StaffScreen(Screen):
         """With `start_setup`, a manager who logs in is led to the set-up."""
         super().__init__()
         self.session = session
-        self.office: Any = session  # TEMPORARY
         self._start_setup = start_setup
         self.navigator = Navigator(self, session, staff_localizer(session.settings, language).language)
         self.navigator.page_changed.connect(lambda: self.arrange(self.rect()))

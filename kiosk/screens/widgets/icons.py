@@ -1,1 +1,0 @@
-from kiosk.screens.widgets.images import draw_icon as draw_icon
