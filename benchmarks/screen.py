@@ -21,6 +21,7 @@ from benchmarks.harness import Rows, describe_machine, median_and_p95
 from hardware.cameras.source import Pixels
 from kiosk.app import Kiosk, running_kiosk
 from kiosk.catalog.kinds.table import all_kinds
+from kiosk.catalog.shopper_catalog import ShopperCatalog
 from kiosk.demo.goods import empty_platter, load_drawn_goods
 from kiosk.demo.simulation import Simulation
 from kiosk.screens.application import start_qt, tune_for_ui_latency
@@ -140,7 +141,7 @@ class ScreenBenchmark:
         yield "The slowest keystroke", f"{1000 * max(times):.0f} ms"
 
         names = [f"{product.name} {product.second_name}" for product in self.products]
-        ours = median_search_seconds(self.screen._catalog.shopper_catalog.search.find)
+        ours = median_search_seconds(ShopperCatalog(self.products, self.store.settings.store).search.find)
         peer = median_search_seconds(lambda typed: process.extract(typed, names, scorer=fuzz.WRatio, limit=50))
         yield "The search alone / RapidFuzz over the bare names: median", f"{1000 * ours:.1f} / {1000 * peer:.1f} ms"
 

@@ -90,9 +90,12 @@ class BarcodePattern:
     def __post_init__(self) -> None:
         if not self._is_valid():
             raise ValueError(
-                f'"{self.text}" is not a barcode pattern such as 23IIIIIPPPPPC: it needs 13 places '
-                "(12 for UPC-A), holding a prefix, I for the item, P for the price or W for the weight or N for the "
-                "count, and C last. V may stand before four or five P, W or N. With 18 places it holds the price too"
+                _(
+                    '"{text}" is not a barcode pattern such as 23IIIIIPPPPPC. It needs 13 places (12 for UPC-A): '
+                    "a prefix, I for the item, P for the price or W for the weight or N for the count, and C last. "
+                    "V may stand before four or five P, W or N. With 18 places, it holds P and also W or N",
+                    text=self.text,
+                )
             )
 
     def has_field(self, letter: str) -> bool:
@@ -247,7 +250,14 @@ def parse_patterns(text: str, for_pieces: bool = False) -> Patterns:
         weighed, pieces = PRESETS[name]
         text = pieces if for_pieces else weighed
     elif not any(letter.isdecimal() for letter in text) and "II" not in text.upper():
-        raise ValueError(f'"{text}" is not a barcode pattern such as 23IIIIIPPPPPC, nor one of {", ".join(PRESETS)}')
+        presets = ", ".join(PRESETS)
+        raise ValueError(
+            _(
+                '"{text}" is not a barcode pattern such as 23IIIIIPPPPPC, nor one of {presets}',
+                text=text,
+                presets=presets,
+            )
+        )
     # Blanks may also stand within a pattern, so it is the check digit that ends each.
     compact = re.sub(r"[\s,]", "", text.upper())
     parts = re.findall(r"[^CO]*[CO]|.+", compact) or [text]
