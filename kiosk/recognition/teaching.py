@@ -22,12 +22,12 @@ from kiosk.storage.photos import (
     ExampleSource,
     find_example,
     is_intact_photo,
+    photo_id,
     read_examples,
     remove_examples,
     save_example_photo,
     save_examples,
 )
-from kiosk.storage.photos import photo_id as photo_id
 from kiosk.storage.store import Store
 from models.backbone import Embedding, parallel_map
 from models.classifier.classifier import Classifier

@@ -1,7 +1,5 @@
 """The history of which model versions a store has put live."""
 
-from pathlib import Path
-
 import sqlalchemy as sa
 
 from kiosk.storage.changes import Edit, apply_edits
@@ -21,7 +19,3 @@ def read_model_choices(store: Store) -> list[str]:
     with store.database.read() as connection:
         names = connection.scalars(sa.select(model_choices.c.version).order_by(model_choices.c.id.desc()))
         return list(dict.fromkeys(names))
-
-
-def models_folder(store: Store) -> Path:  # TODO: delete once its users ask `store.paths`
-    return store.paths.models

@@ -248,18 +248,3 @@ def _read_taught_ids(store: Store) -> dict[str, list[str]]:
         for product, example_id in connection.execute(query):
             example_ids[product].append(example_id)
     return example_ids
-
-
-# TODO: delete these once their users ask `store.paths`.
-
-
-def example_photo(store: Store, example_id: str) -> Path:
-    return store.paths.example_photo(example_id)
-
-
-def picture_file(store: Store, name: str) -> Path:
-    return store.paths.picture(name)
-
-
-def best_photos_file(store: Store) -> Path:
-    return store.paths.best_photos

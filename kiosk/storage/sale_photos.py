@@ -135,14 +135,3 @@ def _delete_copies_of_sale_photos(replaced: StorePaths, days: set[str]) -> None:
         if folder.name in days:
             for photo in folder.glob("*.jpg"):
                 replaced.example_photo(photo_id(photo.read_bytes())).unlink(missing_ok=True)
-
-
-# TODO: delete these once their users ask `store.paths`.
-
-
-def sale_photo(store: Store, sale_id: str, day: date) -> Path:
-    return store.paths.sale_photo(sale_id, day)
-
-
-def sale_photos(store: Store) -> list[Path]:
-    return store.paths.find_sale_photos()
