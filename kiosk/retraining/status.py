@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from importlib.util import find_spec
-from pathlib import Path
 
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
@@ -94,8 +93,8 @@ def read_status(store: Store) -> TrainingStatus:
 
 def request_stop(store: Store) -> None:
     """Ask the running training to stop. It does so at its next report of progress."""
-    _stop_file(store).parent.mkdir(exist_ok=True)
-    _stop_file(store).touch()
+    store.paths.training_stop.parent.mkdir(exist_ok=True)
+    store.paths.training_stop.touch()
 
 
 @contextmanager
@@ -110,7 +109,7 @@ def track_training(store: Store, on_progress: ProgressCallback) -> Iterator[Prog
         nonlocal written_at
         on_progress(progress)
         if time.monotonic() - written_at > WRITE_INTERVAL:
-            if _stop_file(store).exists():
+            if store.paths.training_stop.exists():
                 raise TrainingStopped("Staff stopped the training. The next one will resume from here.")
             _write_status(store, progress)
             written_at = time.monotonic()
@@ -120,7 +119,7 @@ def track_training(store: Store, on_progress: ProgressCallback) -> Iterator[Prog
     except Timeout:
         raise UserError(_("A training is already running.")) from None
     with lock:
-        _stop_file(store).unlink(missing_ok=True)
+        store.paths.training_stop.unlink(missing_ok=True)
         try:
             yield report_progress
         except TrainingStopped:
@@ -138,10 +137,6 @@ def _is_running(store: Store) -> bool:
             return False
     except Timeout:
         return True
-
-
-def _stop_file(store: Store) -> Path:
-    return store.paths.training_status.with_suffix(".stop")
 
 
 def _to_stored_failure(error: Exception) -> _StoredFailure:

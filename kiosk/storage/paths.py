@@ -180,6 +180,11 @@ class StorePaths:
         return self.cache / "training.json"
 
     @property
+    def training_stop(self) -> Path:
+        """The file whose presence asks a running training to stop."""
+        return self.cache / "training.stop"
+
+    @property
     def training_log(self) -> Path:
         return self.cache / "training.log"
 
