@@ -18,6 +18,8 @@ TRANSLATIONS_FOLDER = Path(__file__).with_name("translations")
 
 
 class Domain(StrEnum):
+    """A set of messages with its own .po file."""
+
     SHOPPER = "shopper"
     STAFF = "staff"
 

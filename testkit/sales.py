@@ -34,7 +34,7 @@ PRINT_RESULTS = [*PrintResult, *[PrintResult.PRINTED] * 5]
 def make_sale(product, kilograms="1.236", count=None, recognition=None):
     """Return a sale of the product, priced under the sample rules."""
     quote = price(RULES, product, Load(Decimal(kilograms)), count)
-    return Sale(0, product, quote, "en", (), recognition, None)
+    return Sale(sale_seq=0, product=product, quote=quote, language="en", recognition=recognition)
 
 
 def ledger_rows(store):
