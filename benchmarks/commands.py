@@ -20,7 +20,7 @@ from kiosk.recognition.folders import find_photos
 from kiosk.screens.application import tune_for_ui_latency
 from kiosk.screens.robot import ShopperRobot
 from kiosk.selling.view import Stage
-from kiosk.storage.ledger.entries import record_sale
+from kiosk.storage.ledger import record_sale
 from kiosk.storage.pins import set_pin
 from kiosk.storage.store import Store
 from testkit.clerk import Clerk

@@ -28,10 +28,10 @@ from kiosk.screens.robot import ScreenRobot
 from kiosk.screens.staff.manager.dashboard import Dashboard, open_dashboard
 from kiosk.selling.events import Sale
 from kiosk.staff.sales import latest_sales
-from kiosk.storage.ledger.entries import record_sale
-from kiosk.storage.ledger.selection import SaleFilter, Selection
+from kiosk.storage.ledger import record_sale
 from kiosk.storage.pins import Person, Role
 from kiosk.storage.schema import EntryKind, ledger
+from kiosk.storage.selection import SaleFilter, Selection
 from kiosk.storage.store import Store
 from testkit.crashes import sell_with_crashes
 from testkit.postgres import Postgres

@@ -12,7 +12,7 @@ from benchmarks.cli_store import CliStore, link_photos
 from benchmarks.data import grocery_classes, products_named
 from benchmarks.harness import data_parser, percent
 from hardware.scales.reading import Reading
-from kiosk.catalog.shopper_catalog import ShopperCatalog
+from kiosk.catalog.search import ShopperCatalog
 from kiosk.recognition.fitting import Fitter
 from kiosk.recognition.folders import find_photos
 from kiosk.selling.events import RecognitionResult

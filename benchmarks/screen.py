@@ -21,7 +21,7 @@ from benchmarks.harness import Rows, describe_machine, median_and_p95
 from hardware.cameras.source import Pixels
 from kiosk.app import Kiosk, running_kiosk
 from kiosk.catalog.kinds.table import all_kinds
-from kiosk.catalog.shopper_catalog import ShopperCatalog
+from kiosk.catalog.search import ShopperCatalog
 from kiosk.demo.goods import empty_platter, load_drawn_goods
 from kiosk.demo.simulation import Simulation
 from kiosk.screens.application import start_qt, tune_for_ui_latency

@@ -28,7 +28,7 @@ from safetensors.torch import load_file
 
 from benchmarks.data import many_products, synthetic_photos
 from benchmarks.harness import describe_machine
-from kiosk.catalog.pictures import DRAWINGS
+from kiosk.catalog.appearances import DRAWINGS
 from kiosk.demo.goods import draw_platter
 from kiosk.recognition.fitting import fit_products
 from models.backbone import Backbone, Embedding

@@ -16,13 +16,13 @@ from kiosk.selling.events import RecognitionResult, Sale
 from kiosk.selling.pricing import Load, price
 from kiosk.settings.file import new_settings_text
 from kiosk.storage.catalog import edit_products, read_products
-from kiosk.storage.ledger.entries import LedgerEntry, make_sale_entries, make_void_entries
-from kiosk.storage.ledger.hash_chain import HASHED_COLUMNS, entry_hash, select_head, write_head
-from kiosk.storage.ledger.selection import SaleStatus
-from kiosk.storage.ledger.tallies import recount_tallies
+from kiosk.storage.hash_chain import HASHED_COLUMNS, entry_hash, select_head, write_head
+from kiosk.storage.ledger import LedgerEntry, make_sale_entries, make_void_entries
 from kiosk.storage.paths import StorePaths
 from kiosk.storage.schema import EXACT_DECIMAL_PLACES, EntryKind, FlagReason
+from kiosk.storage.selection import SaleStatus
 from kiosk.storage.store import Store
+from kiosk.storage.tallies import recount_tallies
 
 FIRST_DAY = date(2026, 1, 1)
 LAST_DAY = date(2026, 12, 31)

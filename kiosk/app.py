@@ -50,7 +50,7 @@ from kiosk.storage.pins import Person
 from kiosk.storage.store import Store
 
 if TYPE_CHECKING:
-    from kiosk.hub.monitor import HubMonitor
+    from kiosk.hub.members import HubMonitor
 
 # Seconds after which a shopper counts as gone, so that goods left on the platter do not hold up learning.
 SHOPPER_TIMEOUT = 60
@@ -218,7 +218,7 @@ def _open_hub_monitor(store: Store) -> "HubMonitor | None":
     if not store.hub_url:
         return None
     from kiosk.hub.connection import Hub
-    from kiosk.hub.monitor import HubMonitor
+    from kiosk.hub.members import HubMonitor
 
     return HubMonitor(store, Hub(store.hub_url))
 

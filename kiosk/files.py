@@ -13,9 +13,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from kiosk.storage.user_files import refuse_store_path as refuse_store_path
-from kiosk.storage.user_files import save_user_file as save_user_file
-
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _SALES_CSV_HEADER = b"day,time,scale,branch,code,name,"
 _SALES_PAGE_STYLE = b"@page { margin: 15mm }\nbody { font: 15px/1.4 system-ui"

@@ -57,7 +57,7 @@ class Chain:
         """Connect to the hub's database as its owner, or with a store's own login."""
         return psycopg.connect(store.settings.hub.url if store else self.url, autocommit=True)
 
-    def ask(self, statement):
+    def query(self, statement):
         with self.connect() as connection:
             return connection.execute(statement).fetchall()
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import zxingcpp
 from PIL import Image
 
-from kiosk.catalog.pictures import DRAWINGS
+from kiosk.catalog.appearances import DRAWINGS
 from kiosk.demo.goods import draw_platter
 from kiosk.storage.photos import Example, ExampleSource, save_example_photo, save_examples
 

@@ -12,7 +12,7 @@ from kiosk.hub.sales_source import open_sales_source
 from kiosk.reports.figures import build_report
 from kiosk.selling.events import CheaperChoice, Pack, RecognitionResult, Sale
 from kiosk.selling.pricing import Load, price
-from kiosk.storage.ledger.entries import (
+from kiosk.storage.ledger import (
     append_entries,
     local_day,
     make_result_entries,
@@ -21,9 +21,9 @@ from kiosk.storage.ledger.entries import (
     record_print_result,
     record_sale,
 )
-from kiosk.storage.ledger.selection import Selection
 from kiosk.storage.sale_photos import save_sale_photo
 from kiosk.storage.schema import ledger
+from kiosk.storage.selection import Selection
 from models.images import encode_photo
 from testkit.products import PRODUCTS, RULES, TRUFFLE
 

@@ -26,7 +26,7 @@ from kiosk.errors import UserError
 from kiosk.messages import _
 from kiosk.storage.database import Database
 from kiosk.storage.disk import spare_bytes
-from kiosk.storage.ledger.hash_chain import LedgerHead, is_in_ledger, read_head, select_head
+from kiosk.storage.hash_chain import LedgerHead, is_in_ledger, read_head, select_head
 from kiosk.storage.model_choices import read_model_choices
 from kiosk.storage.origin import flag_as_copy
 from kiosk.storage.paths import StorePaths

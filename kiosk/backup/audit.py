@@ -18,18 +18,11 @@ import sqlalchemy as sa
 
 from kiosk.backup.nightly import NightlyBackups, survey_folder
 from kiosk.messages import LazyString, _, join_messages
-from kiosk.storage.ledger.hash_chain import (
-    HASHED_COLUMNS,
-    LedgerHead,
-    entry_hash,
-    find_entry_number,
-    is_in_ledger,
-    read_head,
-)
-from kiosk.storage.ledger.tallies import first_miscounted_day
+from kiosk.storage.hash_chain import HASHED_COLUMNS, LedgerHead, entry_hash, find_entry_number, is_in_ledger, read_head
 from kiosk.storage.paths import StorePaths
 from kiosk.storage.schema import EXACT_DECIMAL_PLACES, ledger
 from kiosk.storage.store import Store
+from kiosk.storage.tallies import first_miscounted_day
 
 MAX_BREAKS = 20
 ROWS_PER_FETCH = 2000

@@ -34,15 +34,15 @@ from kiosk.errors import UserError
 from kiosk.files import is_sales_page
 from kiosk.i18n import staff_localizer
 from kiosk.messages import _
+from kiosk.reports.figures import SalesSource
 from kiosk.reports.sales_export import export_sales
-from kiosk.reports.source import SalesSource
 from kiosk.settings.file import edit_settings_file, load_settings, write_settings
 from kiosk.storage.alerts import AlertKind, LatchedAlert, close_alerts
 from kiosk.storage.disk import spare_bytes
-from kiosk.storage.ledger.hash_chain import find_entry_number, is_in_ledger
-from kiosk.storage.ledger.queries import Tallies
-from kiosk.storage.ledger.selection import DAY, Selection
+from kiosk.storage.hash_chain import find_entry_number, is_in_ledger
+from kiosk.storage.ledger_queries import Tallies
 from kiosk.storage.schema import EntryKind, ledger
+from kiosk.storage.selection import DAY, Selection
 from kiosk.storage.store import Store
 from kiosk.storage.user_files import refuse_store_path
 

@@ -19,7 +19,7 @@ from kiosk.errors import UserError
 from kiosk.storage.clock import system_time
 from kiosk.storage.database import has_content
 from kiosk.storage.disk import spare_bytes
-from kiosk.storage.ledger.hash_chain import write_head
+from kiosk.storage.hash_chain import write_head
 from kiosk.storage.origin import is_original_of, mark_folder_as_copy
 from kiosk.storage.paths import RESTORE_DRAFT_PREFIX, StorePaths
 from kiosk.storage.photos import ExampleSource, read_examples, remove_examples

@@ -54,10 +54,9 @@ def restore(
     """Make a store from a backup. One that is there already is never deleted."""
     from kiosk.backup.archive import read_manifest
     from kiosk.backup.restore import holds_store, restore_backup
-    from kiosk.reports.figures import build_report
-    from kiosk.reports.source import SalesSource
+    from kiosk.reports.figures import SalesSource, build_report
     from kiosk.settings.file import store_folder
-    from kiosk.storage.ledger.selection import Selection
+    from kiosk.storage.selection import Selection
     from kiosk.storage.store import Store
 
     folder = store_folder(folder)

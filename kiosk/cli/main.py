@@ -11,7 +11,6 @@ from kiosk.cli import (
     clock,
     demo,
     hub,
-    model,
     price_lists,
     recognition,
     sales,
@@ -50,7 +49,7 @@ catalog.commands.command("import")(price_lists.import_command)
 catalog.commands.command("export")(price_lists.export_command)
 app.add_typer(catalog.commands, name="catalog")
 app.add_typer(recognition.doubtful, name="doubtful")
-app.add_typer(model.commands, name="model")
+app.add_typer(training.model_commands, name="model")
 app.add_typer(scale.commands, name="scale")
 app.add_typer(sales.commands, name="sales")
 app.add_typer(hub.commands, name="hub")

@@ -320,7 +320,7 @@ def similar(
 ) -> None:
     """Find taught photos and past weighings that hold the same things."""
     from kiosk.recognition.photo_search import find_similar
-    from kiosk.storage.ledger.queries import find_sale
+    from kiosk.storage.ledger_queries import find_sale
     from models.errors import PhotoError
     from models.heads.hashing import PhotoHasher
 

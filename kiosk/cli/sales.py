@@ -22,13 +22,13 @@ from kiosk.cli.common import (
     print_table,
 )
 from kiosk.errors import UserError
-from kiosk.storage.ledger.selection import SaleFilter, Selection
+from kiosk.storage.selection import SaleFilter, Selection
 
 if TYPE_CHECKING:
     from kiosk.reports.figures import Figures, SalesReport, SalesSource, SalesSummary, ScaleInfo
     from kiosk.reports.tables import ReportTable
     from kiosk.settings.schema import Settings
-    from kiosk.storage.ledger.queries import ListedSale
+    from kiosk.storage.ledger_queries import ListedSale
     from kiosk.storage.store import Store
 
 DEFAULT_LIST_LENGTH = 50
@@ -99,7 +99,7 @@ def list_sales(
     as_json: JsonOption = False,
 ) -> None:
     """Show each sale, the newest first, with what the camera offered."""
-    from kiosk.storage.ledger.queries import read_sales
+    from kiosk.storage.ledger_queries import read_sales
 
     with _open_selection(folder, first, last, scale, product, category) as (source, selection):
         scales = source.read_scales()
@@ -184,7 +184,7 @@ def verify(folder: StoreOption = None, as_json: JsonOption = False) -> None:
 def recount(folder: StoreOption = None, as_json: JsonOption = False) -> None:
     """Count the totals again from the ledger, if `verify` finds them wrong. Stop the kiosk first."""
     from kiosk.backup.audit import BreakKind, audit_store, describe_break
-    from kiosk.storage.ledger.tallies import recount_tallies
+    from kiosk.storage.tallies import recount_tallies
 
     with open_store(folder) as store:
         if store.settings.hub.office:

@@ -13,7 +13,8 @@ import typer
 
 from kiosk.cli.common import JsonOption, StoreOption, command_group, format_count, note, print_json
 from kiosk.errors import UserError
-from kiosk.files import refuse_store_path, report_full_disk
+from kiosk.files import report_full_disk
+from kiosk.storage.user_files import refuse_store_path
 
 if TYPE_CHECKING:
     from hardware.scales.driver import ScaleDriver

@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 from hardware.cameras.source import Pixels
-from kiosk.catalog.pictures import DRAWINGS
+from kiosk.catalog.appearances import DRAWINGS
 from kiosk.screens.widgets.images import rgba_pixels
 from models.images import load_photo
 

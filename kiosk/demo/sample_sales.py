@@ -12,16 +12,10 @@ from kiosk.selling.events import CheaperChoice, RecognitionResult, Sale
 from kiosk.selling.pricing import Load, Quote, price
 from kiosk.selling.product import Product
 from kiosk.storage.catalog import read_products
-from kiosk.storage.ledger.entries import (
-    LedgerEntry,
-    append_entries,
-    make_result_entries,
-    make_sale_entries,
-    make_void_entries,
-)
-from kiosk.storage.ledger.queries import last_sample_time
-from kiosk.storage.ledger.selection import DAY, Purpose
+from kiosk.storage.ledger import LedgerEntry, append_entries, make_result_entries, make_sale_entries, make_void_entries
+from kiosk.storage.ledger_queries import last_sample_time
 from kiosk.storage.sale_photos import save_sale_photo
+from kiosk.storage.selection import DAY, Purpose
 from kiosk.storage.store import Store
 from models.images import encode_photo
 

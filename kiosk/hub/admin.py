@@ -20,8 +20,8 @@ from kiosk.hub.connection import Hub, HubError, connection_options
 from kiosk.hub.members import Member
 from kiosk.storage.clock import system_time
 from kiosk.storage.database import to_json
-from kiosk.storage.ledger.tallies import recount_tallies
 from kiosk.storage.schema import REVISION, scales, senders
+from kiosk.storage.tallies import recount_tallies
 from kiosk.storage.upgrade import read_revision, refuse_unsupported_revision, upgrade_schema
 from models.files import PRIVATE, atomic_write
 from models.pretrained import PRETRAINED_NAME

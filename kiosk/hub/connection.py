@@ -52,7 +52,7 @@ class HubError(UserError):
     """The hub cannot be reached, or has refused a request."""
 
 
-class HubUnreachable(HubError):
+class HubUnreachableError(HubError):
     """Nothing can be done at the hub: there is no connection or no login, or it is of another version."""
 
 
@@ -153,13 +153,13 @@ class Hub:
             is_set_up = connection.scalar(sa.select(sa.func.to_regclass("senders").is_not(None)))
             revision = connection.scalar(sa.text("SELECT version_num FROM alembic_version")) if is_set_up else None
         if not revision:
-            raise HubUnreachable(
+            raise HubUnreachableError(
                 _("{address} is not a hub yet. `greengrocer hub init` makes it one.", address=self.address)
             )
         if revision != REVISION:
             problem = _("The hub at {address} is of another version of Greengrocer.", address=self.address)
             advice = _("Upgrade this machine.") if revision > REVISION else _("Upgrade it with `greengrocer hub init`.")
-            raise HubUnreachable(join_messages(" ", [problem, advice]))
+            raise HubUnreachableError(join_messages(" ", [problem, advice]))
 
     def close(self) -> None:
         self._engine.dispose()
@@ -186,7 +186,7 @@ class Hub:
         problem = _("The hub at {place} cannot be used: {cause}", place=self.address, cause=cause)
         advice = next((text for pattern, text in _ADVICE.items() if re.search(pattern, cause)), "")
         message = join_messages(". ", [problem, advice])
-        return HubUnreachable(message) if _is_connection_failure(error) else HubError(message)
+        return HubUnreachableError(message) if _is_connection_failure(error) else HubError(message)
 
 
 def _is_connection_failure(error: BaseException) -> bool:

@@ -32,7 +32,7 @@ from kiosk.settings.file import (
 from kiosk.storage.catalog import price_key, save_products, select_products
 from kiosk.storage.changes import Edit, log_edits
 from kiosk.storage.double_read import read_table
-from kiosk.storage.ledger.queries import read_tally_values
+from kiosk.storage.ledger_queries import read_tally_values
 from kiosk.storage.photos import SHARED_SOURCES
 from kiosk.storage.schema import changes, examples, identity, markdowns, model_choices, prices, products
 from kiosk.storage.store import Store

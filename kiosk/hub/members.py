@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql
 
 from kiosk.errors import UserError
-from kiosk.hub.connection import Hub, HubError, HubUnreachable, clamp_time
+from kiosk.hub.connection import Hub, HubError, HubUnreachableError, clamp_time
 from kiosk.messages import _, join_messages
 from kiosk.reports.alert_text import alert_title, fault_title
 from kiosk.storage.alerts import CALL_TTL, Alert, AlertKind
@@ -123,7 +123,7 @@ def read_heartbeat(hub: sa.Connection, store: Store) -> Heartbeat:
     query = sa.select(_HUB_NOW.label("now"), scales.c.head)
     row = hub.execute(query.where(scales.c.id == store.scale_id, scales.c.role == sa.func.current_user())).first()
     if row is None:
-        raise HubUnreachable(_("This store has not joined the hub under that login. Run `greengrocer hub join`."))
+        raise HubUnreachableError(_("This store has not joined the hub under that login. Run `greengrocer hub join`."))
     lag = row.now - store.now()
     is_wrong = abs(lag.total_seconds()) > MAX_CLOCK_ERROR and _is_hub_clock_confirmed(hub, store)
     return Heartbeat(now=row.now, lag=lag, head=row.head, is_store_time_wrong=is_wrong)

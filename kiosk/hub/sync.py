@@ -17,14 +17,14 @@ from kiosk.catalog.sellable import describe_problems, find_label_problem
 from kiosk.errors import UserError
 from kiosk.hub.audit import save_baseline
 from kiosk.hub.change_sync import ChangeSync, SyncProblems, raise_translated_alert, summarise
-from kiosk.hub.connection import Hub, HubError, HubUnreachable, insert_new_rows, raw_columns
+from kiosk.hub.connection import Hub, HubError, HubUnreachableError, insert_new_rows, raw_columns
 from kiosk.hub.file_sync import ModelSync, PhotoSync
 from kiosk.hub.members import exchange_alerts, read_heartbeat, write_heartbeat
 from kiosk.messages import _
 from kiosk.storage.alerts import AlertKind, LatchedAlert
 from kiosk.storage.catalog import read_products
 from kiosk.storage.changes import changes_fingerprint
-from kiosk.storage.ledger.hash_chain import select_head
+from kiosk.storage.hash_chain import select_head
 from kiosk.storage.schema import ledger, prices, products
 from kiosk.storage.store import Store
 
@@ -160,7 +160,7 @@ class HubSync:
         for part in parts:
             try:
                 part()
-            except HubUnreachable:
+            except HubUnreachableError:
                 raise
             except Exception as error:
                 errors.append(error)
@@ -229,7 +229,7 @@ def sync_all(store: Store, hub: Hub, warn: Warn = lambda message: None, pauses: 
     while has_more:
         try:
             has_more = sync.step()
-        except HubUnreachable:
+        except HubUnreachableError:
             raise
         except Exception:
             while sync.ledger_sync.is_behind:  # sales go up whatever else fails

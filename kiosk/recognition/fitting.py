@@ -24,8 +24,7 @@ from kiosk.recognition.live_model import live_version, model_only_examples, prod
 from kiosk.selling.product import Product
 from kiosk.storage.catalog import read_products
 from kiosk.storage.changes import changes_fingerprint
-from kiosk.storage.ledger.queries import Tallies
-from kiosk.storage.ledger.selection import Purpose, Selection
+from kiosk.storage.ledger_queries import Tallies
 from kiosk.storage.photos import (
     ExampleSource,
     read_best_examples,
@@ -33,6 +32,7 @@ from kiosk.storage.photos import (
     read_labels_in_use,
     save_best_examples,
 )
+from kiosk.storage.selection import Purpose, Selection
 from kiosk.storage.store import Store
 from models.backbone import THREADS, Backbone, Embedding, Floats, parallel_map
 from models.cache import file_fingerprint

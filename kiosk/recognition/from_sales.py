@@ -12,8 +12,7 @@ from kiosk.recognition.fitting import Fitter, Progress, no_progress
 from kiosk.selling.product import Product
 from kiosk.selling.state import VOID_TIMEOUT
 from kiosk.storage.catalog import read_products
-from kiosk.storage.ledger.queries import RecordedSale, move_bookmark, read_sales_after_bookmark
-from kiosk.storage.ledger.selection import SaleStatus
+from kiosk.storage.ledger_queries import RecordedSale, move_bookmark, read_sales_after_bookmark
 from kiosk.storage.photos import (
     Example,
     ExampleSource,
@@ -24,6 +23,7 @@ from kiosk.storage.photos import (
     save_example_photo,
     save_examples,
 )
+from kiosk.storage.selection import SaleStatus
 from kiosk.storage.store import Store
 from models.errors import PhotoError
 from models.images import decode_photo, read_photo_file

@@ -32,7 +32,7 @@ from kiosk.recognition.fitting import Progress, batched, no_progress
 from kiosk.recognition.live_model import product_codes_for_heads
 from kiosk.selling.product import Product
 from kiosk.storage.catalog import read_products
-from kiosk.storage.ledger.queries import find_sale
+from kiosk.storage.ledger_queries import find_sale
 from kiosk.storage.photos import Example, find_example, read_examples
 from kiosk.storage.store import Store
 from models.backbone import parallel_map

@@ -10,8 +10,8 @@ from babel.numbers import NumberPattern, parse_pattern
 from kiosk.i18n import Localizer
 from kiosk.messages import _, ngettext
 from kiosk.reports.figures import PIECES, Figures, SalesReport, units_of
-from kiosk.storage.ledger.selection import SaleFilter, SaleStatus, Selection
 from kiosk.storage.schema import FlagReason, VoidReason
+from kiosk.storage.selection import SaleFilter, SaleStatus, Selection
 
 TableCell = str | int | Decimal | float | date | None  # a float is a share; a Decimal has the places to be shown
 

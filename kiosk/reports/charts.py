@@ -11,7 +11,7 @@ from typing import NamedTuple
 from kiosk.messages import _
 from kiosk.reports.captions import Captions
 from kiosk.reports.figures import Figures, SalesReport
-from kiosk.storage.ledger.selection import count_months, month_start
+from kiosk.storage.selection import count_months, month_start
 
 MAX_DAY_BARS = 93
 MAX_MONTH_BARS = 48

@@ -16,8 +16,8 @@ from kiosk.i18n import Localizer
 from kiosk.selling.units import DISPLAY_DECIMALS
 from kiosk.storage.catalog import read_product_names, read_products
 from kiosk.storage.database import ReadableDatabase
-from kiosk.storage.ledger.queries import Tallies, TallyRow, read_tally_values
-from kiosk.storage.ledger.selection import COUNTED, Purpose, SaleStatus, Selection
+from kiosk.storage.ledger_queries import Tallies, TallyRow, read_tally_values
+from kiosk.storage.selection import COUNTED, Purpose, SaleStatus, Selection
 from kiosk.storage.store import Store
 
 PIECES = "each"  # as the ledger's unit

@@ -12,8 +12,8 @@ from kiosk.reports import charts, tables
 from kiosk.reports.captions import AT_STAKE, FLAG_TITLES, Captions
 from kiosk.reports.figures import SalesReport, ScaleInfo, scale_info
 from kiosk.storage.clock import system_time
-from kiosk.storage.ledger.hash_chain import LedgerHead
-from kiosk.storage.ledger.queries import ListedSale
+from kiosk.storage.hash_chain import LedgerHead
+from kiosk.storage.ledger_queries import ListedSale
 
 MAX_FLAGGED_ROWS = 100
 

@@ -37,9 +37,9 @@ from kiosk.spreadsheets import (
     has_decimal_comma,
     render_xlsx,
 )
-from kiosk.storage.ledger.hash_chain import select_head
-from kiosk.storage.ledger.queries import ListedSale, Tallies, read_sales
-from kiosk.storage.ledger.selection import SaleFilter, Selection
+from kiosk.storage.hash_chain import select_head
+from kiosk.storage.ledger_queries import ListedSale, Tallies, read_sales
+from kiosk.storage.selection import SaleFilter, Selection
 from kiosk.storage.user_files import save_user_file
 
 SUFFIXES = (".xlsx", ".csv", ".html", ".htm")

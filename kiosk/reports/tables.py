@@ -20,7 +20,7 @@ from kiosk.reports.captions import (
     relative_change,
 )
 from kiosk.reports.figures import Figures, ReportLine, SalesReport, units_of
-from kiosk.storage.ledger.selection import SaleFilter
+from kiosk.storage.selection import SaleFilter
 
 CODE = _("Code")
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from kiosk.catalog import cells
 from kiosk.catalog.cells import fold
 from kiosk.catalog.lists.sheets import MAX_TITLE_ROWS, read_sheet_bytes, read_sheets
-from kiosk.catalog.lists.vocabulary import word_list
 from kiosk.catalog.lookup import ProductIndex
+from kiosk.catalog.vocabulary import word_list
 from kiosk.errors import UserError, describe_error
 from kiosk.messages import LazyString, _, join_messages
 from kiosk.recognition.folders import LabelledPhotos

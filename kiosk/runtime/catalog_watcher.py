@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from kiosk.catalog.appearances import kind_of
-from kiosk.catalog.pictures import find_drawing
+from kiosk.catalog.appearances import find_drawing, kind_of
+from kiosk.catalog.search import ShopperCatalog, display_fingerprint
 from kiosk.catalog.sellable import filter_sellable
-from kiosk.catalog.shopper_catalog import ShopperCatalog, display_fingerprint
 from kiosk.runtime.supervisor import Job, Supervisor
 from kiosk.selling.events import CatalogChanged, Event
 from kiosk.selling.product import Product

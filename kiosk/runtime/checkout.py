@@ -25,7 +25,7 @@ from kiosk.selling.events import (
 )
 from kiosk.selling.product import Product, as_packed
 from kiosk.storage.catalog import read_selling_product
-from kiosk.storage.ledger.entries import local_day, record_print_result, record_sale, record_void
+from kiosk.storage.ledger import local_day, record_print_result, record_sale, record_void
 from kiosk.storage.sale_photos import save_sale_photo
 from kiosk.storage.store import Store
 from models.images import encode_photo

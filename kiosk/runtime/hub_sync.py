@@ -8,9 +8,9 @@ import threading
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from kiosk.hub.connection import HubUnreachable
+from kiosk.hub.connection import HubUnreachableError
 from kiosk.hub.file_sync import ModelSync, PhotoSync
-from kiosk.hub.monitor import HubMonitor
+from kiosk.hub.members import HubMonitor
 from kiosk.hub.sync import HubSync
 from kiosk.runtime.supervisor import IDLE_INTERVAL, Job, Supervisor
 from kiosk.storage.alerts import AlertKind
@@ -37,7 +37,7 @@ def start_hub_sync(
         cause = ""
         try:
             return hub_sync.step()
-        except HubUnreachable as error:
+        except HubUnreachableError as error:
             cause = str(error)
             raise
         finally:
@@ -52,7 +52,7 @@ def start_hub_sync(
         while not has_tried.wait(IDLE_INTERVAL):  # an alert from before a restart must not close untested
             supervisor.raise_if_stopping()
         if outage:
-            raise HubUnreachable(outage)
+            raise HubUnreachableError(outage)
 
     def start_sync_job(name: str, step: Callable[[], bool], retry_after: float) -> None:
         job = Job(name, retry_after=retry_after, timeout=None, low_priority=True, wait_on_stop=False)
@@ -75,6 +75,6 @@ def _retry_until_reachable(supervisor: Supervisor, step: Callable[[], bool]) -> 
     while True:
         try:
             return step()
-        except HubUnreachable:
+        except HubUnreachableError:
             supervisor.stopping.wait(INTERVAL)
             supervisor.raise_if_stopping()

@@ -93,7 +93,7 @@ class Pack:
     tray_grams: Decimal | None = None  # if not that of the present `Packing`
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Sale:
     """One label to record and print."""
 

@@ -7,7 +7,7 @@ from kiosk.errors import UserError
 from kiosk.messages import _
 from kiosk.storage.alerts import AlertKind, close_alerts
 from kiosk.storage.clock import TOLERANCE, system_time
-from kiosk.storage.ledger.entries import last_entry_time
+from kiosk.storage.ledger import last_entry_time
 from kiosk.storage.store import Store
 
 log = logging.getLogger(__name__)

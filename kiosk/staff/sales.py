@@ -9,8 +9,8 @@ from typing import Any
 from kiosk.i18n import Localizer
 from kiosk.reports.figures import SalesSource, ScaleInfo, scale_info
 from kiosk.reports.sales_export import export_sales
-from kiosk.storage.ledger.queries import ListedSale, read_flags, read_sales
-from kiosk.storage.ledger.selection import SaleFilter, Selection
+from kiosk.storage.ledger_queries import ListedSale, read_flags, read_sales
+from kiosk.storage.selection import SaleFilter, Selection
 from kiosk.storage.store import Store
 
 

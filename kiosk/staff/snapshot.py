@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from kiosk.catalog.appearances import compute_coverage, kind_of
-from kiosk.catalog.pictures import find_drawing
-from kiosk.catalog.search import ProductSearch
-from kiosk.catalog.shopper_catalog import display_fingerprint
+from kiosk.catalog.appearances import compute_coverage, find_drawing, kind_of
+from kiosk.catalog.search import ProductSearch, display_fingerprint
 from kiosk.recognition.live_model import count_known_photos
 from kiosk.selling.markdowns import Markdown
 from kiosk.selling.product import Product

@@ -16,7 +16,7 @@ import sqlalchemy as sa
 
 from kiosk.errors import UserError
 from kiosk.messages import _, join_messages
-from kiosk.storage.ledger.hash_chain import read_head, select_head, write_head
+from kiosk.storage.hash_chain import read_head, select_head, write_head
 from kiosk.storage.paths import StorePaths
 from kiosk.storage.schema import COPY_INDEXES, REVISION, UnreadableValueError
 from kiosk.storage.upgrade import read_revision, refuse_unsupported_revision, upgrade_schema

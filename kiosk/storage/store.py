@@ -20,7 +20,7 @@ from kiosk.storage.clock import Clock
 from kiosk.storage.database import Database, NoStoreDataError, StorageError, has_content, with_restore_advice
 from kiosk.storage.disk import make_room
 from kiosk.storage.double_read import read_table
-from kiosk.storage.ledger.hash_chain import entry_hash, read_head
+from kiosk.storage.hash_chain import entry_hash, read_head
 from kiosk.storage.origin import clear_copy_flag, first_trial_change, flag_as_copy, refresh_origin, write_origin
 from kiosk.storage.paths import StorePaths
 from kiosk.storage.schema import UnreadableValueError, alerts, changes, identity, ledger, pins, products

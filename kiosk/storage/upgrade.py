@@ -3,8 +3,8 @@
 import sqlalchemy as sa
 
 from kiosk.errors import UserError
-from kiosk.storage.ledger.tallies import recount_tallies
 from kiosk.storage.schema import BASELINE_REVISION
+from kiosk.storage.tallies import recount_tallies
 
 
 def read_revision(connection: sa.Connection) -> str | None:

@@ -116,12 +116,12 @@ def test_an_error_of_the_models_package_is_translated(store):
 
 
 def test_a_count_chooses_the_plural(store):
-    messages = [ngettext("{count} product", "{count} products", count) for count in (0, 1, 2)]
+    messages = [ngettext("There is {count:,} more.", "There are {count:,} more.", count) for count in (0, 1, 2)]
     english = Localizer(store.settings, "en", for_staff=True)
     chinese = Localizer(store.settings, "zh", for_staff=True)
-    assert messages == ["0 products", "1 product", "2 products"]
+    assert messages == ["There are 0 more.", "There is 1 more.", "There are 2 more."]
     assert [english.translate(message) for message in messages] == messages
-    assert [chinese.translate(message) for message in messages] == ["0 种商品", "1 种商品", "2 种商品"]
+    assert [chinese.translate(message) for message in messages] == ["另有 0 项。", "另有 1 项。", "另有 2 项。"]
 
 
 @pytest.mark.parametrize(

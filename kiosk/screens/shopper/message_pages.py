@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from hardware.cameras.camera import Frame
 from hardware.printers.printer import PrintResult
-from kiosk.catalog.pictures import DRAWINGS
+from kiosk.catalog.appearances import DRAWINGS
 from kiosk.screens.shopper.page import PageCallbacks, PageContext, Prompt, ShopperPage, is_upright
 from kiosk.screens.shopper.tile import Tile, offer_content
 from kiosk.screens.widgets import theme

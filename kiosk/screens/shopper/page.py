@@ -7,7 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import QRect
 from PySide6.QtWidgets import QWidget
 
-from kiosk.catalog.shopper_catalog import ShopperCatalog
+from kiosk.catalog.search import ShopperCatalog
 from kiosk.i18n import Localizer
 from kiosk.screens.widgets.display import Panel
 from kiosk.selling.events import Event, Offer

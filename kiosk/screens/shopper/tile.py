@@ -11,7 +11,7 @@ from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QWidget
 
-from kiosk.catalog.shopper_catalog import distinguishing_words
+from kiosk.catalog.search import distinguishing_words
 from kiosk.screens.shopper.page import PageContext
 from kiosk.screens.widgets import theme
 from kiosk.screens.widgets.boxes import centred, inset, split_columns, split_rows

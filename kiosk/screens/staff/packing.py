@@ -26,7 +26,7 @@ from kiosk.selling.product import Product, as_packed
 from kiosk.selling.view import Stage, View
 from kiosk.staff.parsing import parse_tare, tare_unit
 from kiosk.staff.session import KioskHandle
-from kiosk.storage.ledger.queries import RecordedPack, read_valid_packs
+from kiosk.storage.ledger_queries import RecordedPack, read_valid_packs
 
 MAX_PACK_AGE = timedelta(days=60)  # how far back a pack's earlier label is looked for
 POLL_MILLISECONDS = 50

@@ -9,11 +9,11 @@ from kiosk.backup.audit import audit_store, describe_break
 from kiosk.backup.nightly import NightlyBackups
 from kiosk.errors import UserError
 from kiosk.i18n import staff_localizer
+from kiosk.reports.figures import SalesSource
 from kiosk.reports.sales_export import export_sales
-from kiosk.reports.source import SalesSource
-from kiosk.storage.ledger.hash_chain import HASHED_COLUMNS, LedgerHead, entry_hash, read_head, write_head
-from kiosk.storage.ledger.selection import Selection
-from kiosk.storage.ledger.tallies import recount_tallies
+from kiosk.storage.hash_chain import HASHED_COLUMNS, LedgerHead, entry_hash, read_head, write_head
+from kiosk.storage.selection import Selection
+from kiosk.storage.tallies import recount_tallies
 from testkit.products import BANANA
 from testkit.sales import ledger_rows, sell
 

@@ -165,11 +165,11 @@ def test_an_import_on_a_trial_copy_does_not_reach_the_hub(chain, greengrocer, tm
     scale = chain.add("One", products=PRODUCTS)
     write_backup(scale, tmp_path / "store.zip")
     restore_backup(tmp_path / "store.zip", greengrocer.store)
-    logged = chain.ask("SELECT count(*) FROM changes")
+    logged = chain.query("SELECT count(*) FROM changes")
     (tmp_path / "list.csv").write_text("code,name,price,per\n3001,Apples,3.49,kg\n")
     greengrocer.json("catalog", "import", "list.csv", "--replace")
     assert price_of(chain.open(greengrocer.store), APPLE) == "3.49"
-    assert chain.ask("SELECT count(*) FROM changes") == logged
+    assert chain.query("SELECT count(*) FROM changes") == logged
 
 
 def test_a_trial_copy_does_not_log_in_to_the_hub(greengrocer, make_store, tmp_path):

@@ -20,14 +20,14 @@ from kiosk.catalog.lists.price_list import ImportOptions
 from kiosk.catalog.watched_folder import WatchedFolder
 from kiosk.hub.join import join_hub
 from kiosk.i18n import staff_localizer
+from kiosk.reports.figures import SalesSource
 from kiosk.reports.sales_export import export_sales
-from kiosk.reports.source import SalesSource
 from kiosk.staff.products import change_product
 from kiosk.storage.alerts import AlertKind, raise_alert, read_open_alerts
 from kiosk.storage.catalog import read_products
 from kiosk.storage.changes import read_recent_changes
-from kiosk.storage.ledger.selection import Selection
 from kiosk.storage.schema import imports
+from kiosk.storage.selection import Selection
 from testkit.hub import sync
 from testkit.products import APPLE, with_settings
 from testkit.sales import sell

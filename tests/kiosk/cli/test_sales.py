@@ -9,7 +9,7 @@ import pytest
 from kiosk.demo.sample_sales import add_sample_sales
 from kiosk.demo.store import open_demo_store
 from kiosk.files import zip_members
-from kiosk.storage.ledger.queries import read_sales_after_bookmark
+from kiosk.storage.ledger_queries import read_sales_after_bookmark
 from testkit.photos import scene
 from testkit.products import BANANA
 from testkit.sales import record_random_sales, review_sales, sell

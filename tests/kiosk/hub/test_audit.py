@@ -2,8 +2,8 @@
 
 from kiosk.backup.archive import write_backup
 from kiosk.backup.restore import restore_backup
-from kiosk.storage.ledger.hash_chain import select_head, write_head
-from kiosk.storage.ledger.tallies import recount_tallies
+from kiosk.storage.hash_chain import select_head, write_head
+from kiosk.storage.tallies import recount_tallies
 from testkit.hub import audit_messages, sync
 from testkit.products import APPLE, BANANA
 from testkit.sales import sell

@@ -15,7 +15,7 @@ from kiosk.staff.products import set_price
 from kiosk.storage.alerts import AlertKind, raise_alert, read_open_alerts
 from kiosk.storage.catalog import read_products, read_selling_products
 from kiosk.storage.changes import changes_fingerprint, read_recent_changes
-from kiosk.storage.ledger.entries import append_entries, make_sale_entries, make_void_entries
+from kiosk.storage.ledger import append_entries, make_sale_entries, make_void_entries
 from testkit.hub import alerts_of, edit, price_of, sync
 from testkit.photos import add_example
 from testkit.products import APPLE, BANANA, PRODUCTS, add_products, product, with_settings
@@ -95,7 +95,7 @@ def test_bad_changes_in_the_log_are_skipped_and_block_nothing(chain, pair):
         assert 'prices 3001 by Eve was skipped: amount cannot be "x"' in alert.detail
         assert f"There are {len(MALFORMED) - 2} more" in alert.detail
         assert "Eve" not in {change.author for change in read_recent_changes(store, 100)}
-    assert chain.ask("SELECT count(*) FROM ledger") == [(2,)]
+    assert chain.query("SELECT count(*) FROM ledger") == [(2,)]
 
 
 def test_a_column_that_a_change_lacks_gets_its_default(chain):
@@ -107,7 +107,7 @@ def test_a_column_that_a_change_lacks_gets_its_default(chain):
 def test_author_branch_and_time_come_from_the_login(chain, pair):
     one, two = pair
     chain.insert_change(one, "prices", "3001", PRICE, author="Kim (Two)", branch="Harbour", time="2099-01-01")
-    ((author, branch, time),) = chain.ask("SELECT author, branch, time FROM changes ORDER BY id DESC LIMIT 1")
+    ((author, branch, time),) = chain.query("SELECT author, branch, time FROM changes ORDER BY id DESC LIMIT 1")
     assert (author, branch) == ("Kim (One)", "High Street")
     assert time.replace(tzinfo=UTC) <= datetime.now(UTC)
 
@@ -129,7 +129,7 @@ def test_another_branchs_price_is_refused_and_undone_and_later_changes_go_on(cha
     assert (price_of(two, APPLE), price_of(two, BANANA)) == ("3.99", "2.00")
     assert read_products(one, branch="Harbour") == read_products(two)
     assert changes_fingerprint(one, "prices") != fingerprint
-    assert chain.ask("SELECT kind, subject FROM alerts") == [("change_refused", "sent")]
+    assert chain.query("SELECT kind, subject FROM alerts") == [("change_refused", "sent")]
 
 
 def test_a_price_that_the_hub_refuses_does_not_stay_on_its_scale(chain, scale):
@@ -158,7 +158,7 @@ def test_a_scale_changes_no_file_and_no_other_scales_alert(chain, pair):
     add_example(one, "a", APPLE)
     raise_alert(one, AlertKind.DISK_FULL, "")
     sync(one)
-    before = chain.ask("SELECT * FROM files"), chain.ask("SELECT * FROM alerts")
+    before = chain.query("SELECT * FROM files"), chain.query("SELECT * FROM alerts")
     with chain.connect(two) as connection:
         for statement in (
             "DELETE FROM files",
@@ -173,7 +173,7 @@ def test_a_scale_changes_no_file_and_no_other_scales_alert(chain, pair):
                 connection.execute(statement)
         connection.execute("INSERT INTO files SELECT name, 1, 'more' FROM files")
         connection.execute("UPDATE alerts SET closed = now()")
-    assert (chain.ask("SELECT * FROM files"), chain.ask("SELECT * FROM alerts")) == before
+    assert (chain.query("SELECT * FROM files"), chain.query("SELECT * FROM alerts")) == before
 
 
 def test_a_malformed_entry_is_refused_and_later_sales_go_up(chain, scale):

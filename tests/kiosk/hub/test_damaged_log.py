@@ -38,7 +38,7 @@ def test_a_damaged_price_is_not_sent(chain, scale, find, is_dated):
     damage_logged_price(scale, find)
     with pytest.raises(StorageError, match="is damaged"):
         sync(scale)
-    assert chain.ask("SELECT count(*) FROM changes WHERE after ->> 'amount' LIKE '7.7%'") == [(0,)]
+    assert chain.query("SELECT count(*) FROM changes WHERE after ->> 'amount' LIKE '7.7%'") == [(0,)]
 
 
 @either_copy

@@ -71,7 +71,7 @@ def test_a_lock_ends_in_a_timeout_and_the_edit_is_kept_and_sales_go_up(chain, sc
             edit(scale, APPLE, price="1.00")
         with pytest.raises(HubError, match=r"has locked|hangs"):
             sync(scale)
-        assert chain.ask("SELECT count(*) FROM ledger") == [(8,)]
+        assert chain.query("SELECT count(*) FROM ledger") == [(8,)]
     assert "holds only here" in warnings[0]
     assert (price_of(scale, APPLE), sync(scale).changes_sent) == ("1.00", 1)
 
@@ -87,7 +87,7 @@ def test_a_server_that_hangs_ends_in_a_timeout(chain, monkeypatch):
 def test_an_outage_gives_one_alert_until_it_ends(chain, postgres, scale, monkeypatch):
     add_example(scale, "a", APPLE)
     with postgres.as_superuser() as server:
-        ((role,),) = chain.ask("SELECT role FROM scales")
+        ((role,),) = chain.query("SELECT role FROM scales")
         server.execute(f"ALTER ROLE {role} NOLOGIN")
         with running(scale, monkeypatch):
             wait_until(lambda: alerts_of(scale))
@@ -99,7 +99,7 @@ def test_an_outage_gives_one_alert_until_it_ends(chain, postgres, scale, monkeyp
 
 def test_each_failing_job_has_its_own_alert_at_the_hub(chain, scale, short_timeouts, monkeypatch):
     def alerts_at_hub():
-        return chain.ask("SELECT kind, subject FROM alerts WHERE closed IS NULL ORDER BY subject")
+        return chain.query("SELECT kind, subject FROM alerts WHERE closed IS NULL ORDER BY subject")
 
     with running(scale, monkeypatch):
         with locked(chain, "changes, files"):

@@ -28,7 +28,7 @@ def test_taught_photos_and_pictures_are_shared_but_not_photos_of_sales(chain, pa
     assert read_examples(two) == [taught]
     assert two.paths.example_photo(taught.id).read_bytes() == b"a" * 1000
     assert find_picture(two, picture).read_bytes() == b"picture"
-    assert chain.ask("SELECT count(*) FROM files") == [(2,)]
+    assert chain.query("SELECT count(*) FROM files") == [(2,)]
 
 
 def test_an_accepted_photo_is_shared_and_a_removed_one_is_deleted_everywhere(chain, pair):
@@ -44,7 +44,7 @@ def test_an_accepted_photo_is_shared_and_a_removed_one_is_deleted_everywhere(cha
     assert read_examples(two) == [accepted]
     assert read_examples(one) == [accepted, from_sale]
     assert not one.paths.example_photo(taught.id).exists()
-    assert chain.ask("SELECT count(*) FROM files WHERE name LIKE '%aaaa%'") == [(0,)]
+    assert chain.query("SELECT count(*) FROM files WHERE name LIKE '%aaaa%'") == [(0,)]
 
 
 def test_the_hub_deletes_only_old_and_damaged_models(chain):
@@ -57,7 +57,7 @@ def test_the_hub_deletes_only_old_and_damaged_models(chain):
 
     def left_after(call):
         connection.execute(f"SELECT {call}")
-        return sorted({name.split("/")[1] for (name,) in chain.ask("SELECT name FROM files")})
+        return sorted({name.split("/")[1] for (name,) in chain.query("SELECT name FROM files")})
 
     with chain.connect(scale) as connection:
         for version in "a", "b", "c":

@@ -30,7 +30,7 @@ def test_a_store_with_other_prices_is_refused_and_nothing_changes(chain, scale, 
         join_hub(store, chain.url, "Two", "Harbour")
     assert read_products(store) == list(OWN_CATALOG)
     assert store.scale_name == ""
-    assert chain.ask("SELECT count(*) FROM scales") == [(1,)]
+    assert chain.query("SELECT count(*) FROM scales") == [(1,)]
 
 
 def test_a_joining_store_keeps_its_prices_or_takes_the_hubs_and_adds_what_is_new(chain, scale, make_store):

@@ -13,9 +13,9 @@ from kiosk.hub.join import join_hub
 from kiosk.hub.sales_source import open_sales_source
 from kiosk.hub.sync import HubSync, LedgerSync
 from kiosk.storage.alerts import AlertKind, read_open_alerts
-from kiosk.storage.ledger.entries import record_sale, record_void
-from kiosk.storage.ledger.queries import read_sales
-from kiosk.storage.ledger.selection import SaleFilter, Selection
+from kiosk.storage.ledger import record_sale, record_void
+from kiosk.storage.ledger_queries import read_sales
+from kiosk.storage.selection import SaleFilter, Selection
 from testkit.hub import audit_messages, sync
 from testkit.mocks.network import Network
 from testkit.products import BANANA, PRODUCTS
@@ -23,7 +23,7 @@ from testkit.sales import ledger_rows, make_sale, record_random_sales, review_sa
 
 
 def uuids_at_hub(chain):
-    return sorted(uuid for (uuid,) in chain.ask("SELECT uuid FROM ledger"))
+    return sorted(uuid for (uuid,) in chain.query("SELECT uuid FROM ledger"))
 
 
 def uuids_in(*stores):

@@ -8,7 +8,7 @@ from hardware.printers.printer import PrintResult
 from kiosk.demo.goods import empty_platter
 from kiosk.recognition import from_sales
 from kiosk.recognition.from_sales import judge_choice, learn_from_sales
-from kiosk.storage.ledger.entries import record_void
+from kiosk.storage.ledger import record_void
 from kiosk.storage.photos import ExampleSource, read_examples
 from kiosk.storage.sale_photos import expire_sale_photos
 from models.recogniser import Prediction

@@ -11,7 +11,7 @@ from kiosk.demo.goods import empty_platter
 from kiosk.errors import UserError
 from kiosk.recognition.folders import label_photos
 from kiosk.recognition.teaching import accept_examples, forget, teach
-from kiosk.storage.ledger.entries import record_sale
+from kiosk.storage.ledger import record_sale
 from kiosk.storage.photos import Example, ExampleSource, count_photos, read_examples, remove_examples
 from kiosk.storage.schema import examples
 from models.classifier.descriptors import VIEWS_PER_PHOTO

@@ -11,9 +11,9 @@ from hardware.printers.printer import PrintResult
 from kiosk.i18n import staff_localizer
 from kiosk.reports import charts
 from kiosk.reports.captions import Captions
-from kiosk.storage.ledger.entries import record_print_result, record_sale, record_void
-from kiosk.storage.ledger.queries import read_sales
-from kiosk.storage.ledger.selection import DAY, SaleFilter, Selection
+from kiosk.storage.ledger import record_print_result, record_sale, record_void
+from kiosk.storage.ledger_queries import read_sales
+from kiosk.storage.selection import DAY, SaleFilter, Selection
 from testkit.products import AVOCADO, BANANA, with_settings
 from testkit.sales import make_sale, record_random_sales, review_sales
 

@@ -16,8 +16,8 @@ from kiosk.reports import sales_export
 from kiosk.reports.figures import SalesSource
 from kiosk.reports.sales_export import export_sales
 from kiosk.selling.events import CheaperChoice
-from kiosk.storage.ledger.entries import record_sale
-from kiosk.storage.ledger.selection import Selection
+from kiosk.storage.ledger import record_sale
+from kiosk.storage.selection import Selection
 from testkit.products import PRODUCTS, TRUFFLE, product, with_settings
 from testkit.sales import make_sale, record_random_sales, review_sales
 

@@ -19,7 +19,7 @@ from kiosk.errors import UserError
 from kiosk.setup.device_checks import check_camera, check_printer, check_scale
 from kiosk.setup.doctor import check_clock
 from kiosk.setup.findings import Verdict, diagnose_open_error
-from kiosk.storage.ledger.entries import record_sale
+from kiosk.storage.ledger import record_sale
 from kiosk.storage.pins import set_pin
 from kiosk.storage.store import Store
 from testkit.mocks.cables import PtyCable, TcpCable

@@ -18,8 +18,8 @@ from kiosk.selling import events as ev
 from kiosk.selling.pricing import Load, price
 from kiosk.storage import database
 from kiosk.storage.database import StorageError
-from kiosk.storage.ledger.entries import record_sale, record_void
-from kiosk.storage.ledger.hash_chain import entry_hash
+from kiosk.storage.hash_chain import entry_hash
+from kiosk.storage.ledger import record_sale, record_void
 from kiosk.storage.schema import FlagReason, ledger
 from testkit.crashes import sell_with_crashes
 from testkit.photos import scan

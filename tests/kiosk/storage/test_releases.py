@@ -15,13 +15,13 @@ from kiosk.backup.audit import audit_store
 from kiosk.backup.nightly import NightlyBackups
 from kiosk.backup.restore import restore_backup
 from kiosk.i18n import staff_localizer
+from kiosk.reports.figures import SalesSource
 from kiosk.reports.sales_export import export_sales
-from kiosk.reports.source import SalesSource
 from kiosk.storage.catalog import read_products, read_selling_products
-from kiosk.storage.ledger.hash_chain import entry_hash
-from kiosk.storage.ledger.selection import Selection
+from kiosk.storage.hash_chain import entry_hash
 from kiosk.storage.photos import read_examples
 from kiosk.storage.pins import LoginRefusal, Person, Role, has_manager_pin, log_in
+from kiosk.storage.selection import Selection
 from kiosk.storage.store import Store
 from testkit.pc_clock import simulated_pc_clock
 from testkit.products import BANANA

@@ -10,7 +10,7 @@ from kiosk.backup.archive import read_manifest, write_backup
 from kiosk.backup.nightly import NightlyBackups
 from kiosk.backup.restore import restore_backup
 from kiosk.storage.clock import ClockStatus
-from kiosk.storage.ledger.hash_chain import read_head
+from kiosk.storage.hash_chain import read_head
 from kiosk.storage.photos import Example, ExampleSource, save_example_photo, save_examples
 from kiosk.storage.sale_photos import expire_sale_photos, save_sale_photo
 from kiosk.storage.store import Store

@@ -33,7 +33,7 @@ from kiosk.screens.widgets.boxes import grid, place, split_columns, split_rows
 from kiosk.screens.widgets.buttons import Button, ButtonStyle
 from kiosk.staff.permissions import Permission
 from kiosk.staff.sales import export_to_folder
-from kiosk.storage.ledger.selection import DAY, SaleFilter, Selection
+from kiosk.storage.selection import DAY, SaleFilter, Selection
 
 FIGURES_TTL = 20.0  # seconds
 MAX_CARDS = 5

@@ -28,7 +28,7 @@ from kiosk.screens.widgets.buttons import Button, ButtonStyle
 from kiosk.screens.widgets.display import Text
 from kiosk.selling.product import Product
 from kiosk.staff.permissions import Permission
-from kiosk.storage.ledger.selection import DAY, Selection, month_end, month_start
+from kiosk.storage.selection import DAY, Selection, month_end, month_start
 
 OnChosen = Callable[[Selection], object]
 

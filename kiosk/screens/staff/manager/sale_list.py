@@ -17,8 +17,8 @@ from kiosk.screens.widgets.display import Picture, Text
 from kiosk.selling.units import Per
 from kiosk.staff.permissions import Permission
 from kiosk.staff.sales import SaleList, flags_of_sale, latest_sales, photo_of_sale
-from kiosk.storage.ledger.queries import ListedSale
-from kiosk.storage.ledger.selection import COUNTED, Purpose, SaleFilter, SaleStatus, Selection
+from kiosk.storage.ledger_queries import ListedSale
+from kiosk.storage.selection import COUNTED, Purpose, SaleFilter, SaleStatus, Selection
 
 INITIAL_SALES = 200  # each tap on "Earlier sales" doubles the list
 

@@ -18,7 +18,7 @@ from kiosk.staff.permissions import Permission
 from kiosk.staff.products import branch_prices, product_in_branch, set_price
 from kiosk.staff.snapshot import CatalogSnapshot
 from kiosk.storage.catalog import drop_own_price
-from kiosk.storage.ledger.selection import Selection
+from kiosk.storage.selection import Selection
 
 
 class ScalesPage(ListPage):

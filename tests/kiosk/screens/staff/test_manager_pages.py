@@ -17,7 +17,7 @@ from kiosk.selling.events import CheaperChoice, RecognitionResult
 from kiosk.selling.units import Per
 from kiosk.storage.alerts import AlertKind, raise_alert
 from kiosk.storage.catalog import products_with_own_price
-from kiosk.storage.ledger.entries import record_sale
+from kiosk.storage.ledger import record_sale
 from kiosk.storage.pins import Person, Role, set_pin
 from kiosk.storage.sale_photos import save_sale_photo
 from models.images import encode_photo
@@ -142,7 +142,7 @@ def test_an_office_and_a_running_scale_exchange_prices_photos_sales_and_calls(
 ):
     monkeypatch.setattr(StaffPage, "idle_timeout", 10 * SYNC_TIMEOUT)  # the manager must stay logged in meanwhile
     shop = open_shop(camera="kohlrabi", before_start=lambda store: join_hub(store, chain.url, "Scale 1", "Harbour"))
-    shop.until(lambda: chain.ask("SELECT 1 FROM changes"), SYNC_TIMEOUT)
+    shop.until(lambda: chain.query("SELECT 1 FROM changes"), SYNC_TIMEOUT)
     office = chain.office()
     set_pin(office, "1234")
     manager = open_office(office)

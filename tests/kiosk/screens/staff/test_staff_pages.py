@@ -16,7 +16,7 @@ from kiosk.selling.events import Pack
 from kiosk.selling.view import Stage
 from kiosk.storage.alerts import AlertKind, raise_alert
 from kiosk.storage.catalog import read_products
-from kiosk.storage.ledger.entries import record_sale
+from kiosk.storage.ledger import record_sale
 from kiosk.storage.photos import count_photos, read_examples
 from testkit.photos import save_scenes, scene
 from testkit.products import APPLE, BANANA, CARROT, PRODUCTS, TOMATO

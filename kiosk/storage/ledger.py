@@ -17,9 +17,9 @@ from kiosk.selling.events import Sale
 from kiosk.selling.pricing import Rules, is_container_heavy
 from kiosk.storage.database import StorageError
 from kiosk.storage.disk import make_room
-from kiosk.storage.ledger.hash_chain import HASHED_COLUMNS, LedgerHead, entry_hash, read_head, select_head, write_head
-from kiosk.storage.ledger.selection import Purpose
+from kiosk.storage.hash_chain import HASHED_COLUMNS, LedgerHead, entry_hash, read_head, select_head, write_head
 from kiosk.storage.schema import EntryKind, FlagReason, VoidReason, ledger
+from kiosk.storage.selection import Purpose
 from kiosk.storage.store import Store
 
 log = logging.getLogger(__name__)

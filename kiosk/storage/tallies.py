@@ -12,8 +12,8 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
 
-from kiosk.storage.ledger.selection import COUNTED, SaleStatus
 from kiosk.storage.schema import EXACT_DECIMAL_PLACES, EntryKind, ExactDecimal, day_tallies, hour_tallies, ledger
+from kiosk.storage.selection import COUNTED, SaleStatus
 
 TALLY_TABLES = (day_tallies, hour_tallies)
 MAX_WEIGHING_SECONDS = 120  # after that the goods were left lying, and the time is left out of the mean

@@ -17,10 +17,10 @@ from pydantic_core import from_json
 from kiosk.errors import UserError
 from kiosk.messages import _
 from kiosk.storage.database import ReadableDatabase
-from kiosk.storage.ledger.selection import COUNTED, Purpose, SaleFilter, SaleStatus, Selection
-from kiosk.storage.ledger.tallies import sale_at_stake, sale_flag, sale_status, sum_columns
 from kiosk.storage.schema import EntryKind, ExactDecimal, bookmarks, day_tallies, hour_tallies, ledger
+from kiosk.storage.selection import COUNTED, Purpose, SaleFilter, SaleStatus, Selection
 from kiosk.storage.store import Store
+from kiosk.storage.tallies import sale_at_stake, sale_flag, sale_status, sum_columns
 
 ROWS_PER_FETCH = 500
 

@@ -1,5 +1,0 @@
-"""Moved."""
-
-from hardware.simulators import SimulatedCamera
-
-__all__ = ["SimulatedCamera"]

@@ -1,3 +1,0 @@
-"""Moved to members.py."""
-
-from kiosk.hub.members import HubMonitor as HubMonitor

@@ -1,1 +1,0 @@
-"""The ledger: writing it, its tallies, questions to it, and checking it."""
