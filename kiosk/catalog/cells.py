@@ -33,8 +33,13 @@ _CURRENCY_SIGNS = {
     "BRL": r"r\$",
     **dict.fromkeys(("DKK", "NOK", "SEK"), r"kr\.?"),
 }
+# Notations that one currency has, each with the plain figure for it.
+_LOCAL_NOTATIONS = {
+    "EUR": (re.compile(r"(?<=\d)[€'’](\d\d)(?![\w.,'’])"), r",\1"),  # 2€49 in France, 2'49 in Spain
+    "GBP": (re.compile(r"^(\d\d)p\b"), r"0.\1"),  # 85p
+}
 _PRICE = re.compile(r"(?P<number>[.,]?\d(?:[\d.,' ]*\d)?)(?:[.,]-*)? *(?P<unit>.*)")
-_ANY_PRICE = re.compile(r"\D{0,4}\d[\d.,' ]*-*[^\d/]{0,7}(?:(?:/|per |pro |je ).{1,12})?")
+_ANY_PRICE = re.compile(r"\D{0,4}\d[\d.,'€ ]*-*[^\d/]{0,7}(?:(?:/|per |pro |je |le |la |al ).{1,12})?")
 _NEGATIVE = re.compile(r"^[-−(]|\d-$")  # "2,-" is two euros
 _SCIENTIFIC = re.compile(r"\d(?:[.,]\d+)?e[-+]0?\d")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*")
@@ -197,7 +202,11 @@ def is_amount(cell: str) -> bool:
 @lru_cache(maxsize=1024)
 def parse_amount(cell: str, currency: str, decimals: int) -> tuple[Decimal, str]:
     """Return the figure of a price, and the words after it, as in 15.80元/斤."""
-    normalized = normalize_without_currency(cell, currency)
+    line = clean_text(cell)
+    if decimals and currency in _LOCAL_NOTATIONS:
+        pattern, figure = _LOCAL_NOTATIONS[currency]
+        line = pattern.sub(figure, line)
+    normalized = strip_currency(line, currency)
     if _SCIENTIFIC.fullmatch(normalized):
         return Decimal(normalized.replace(",", ".")), ""
     match = _PRICE.fullmatch(normalized)
@@ -213,6 +222,7 @@ def not_a_price_error(cell: str, currency: str) -> ValueError:
     return ValueError(_('"{shown}" is not a price in {currency}', shown=clean_text(cell), currency=currency))
 
 
+@lru_cache(maxsize=1024)
 def check_price(price: Decimal, shown: str, decimals: int) -> Decimal:
     """Return the price with the currency's decimals, if shoppers can pay it. `shown` is its cell, for messages."""
     if not price:

@@ -34,7 +34,7 @@ _UNIT_GRAMS = GRAMS_PER_UNIT | {"100g": Decimal(100), "jin": Decimal(500), "lian
 _OTHER_JIN_CURRENCIES = ("HKD", "MOP", "TWD", "MYR", "SGD")  # there a 斤 is 600 g or more
 _UNIT = re.compile(r"(?:(?P<count>\d+(?:[.,]\d+)?|\d/\d|半) *)?(?P<word>\D+)")
 _SIZE = re.compile(rf"(\d[\d.,/]*)[ -]?([^\W\d{HAN}]+|[{HAN}]+)")
-_PER = re.compile(r"^[\s/(\[]*(?:(?:per|pro|je|le|la|les|au|al|el|par|por|a|à la|for)\b|l'|每)?\s*")
+_PER = re.compile(r"^[\s/(\[]*(?:(?:per|pro|je|le|la|les|au|al|el|par|por|a|à la|for)\b|l'|all'|每|一)?\s*")
 # "6 per bag" says how many there are, and not what the price is for.
 _ENDING = re.compile(r"(?:(?<!\d )(?:\b(?:per|pro|je) |每|[元€$£]/)(?P<unit>\d* ?[^\W\d]+)|(?:^|[(,] ?)each)[)）]?\s*$")
 
@@ -78,6 +78,18 @@ def tax_rates() -> list[Decimal]:
 
 def _list_names(section: str) -> list[str]:
     return list(_load_sections()[section])
+
+
+def has_off_sale_mark(text: str) -> bool:
+    """Return whether a name, a remark or a heading says that goods are not sold, as "Figs (discontinued)" does."""
+    return bool(_off_sale_pattern().search(text.lower()))
+
+
+@cache
+def _off_sale_pattern() -> re.Pattern[str]:
+    """Return the pattern of a mark that stands alone, or is set apart by punctuation and has no question or date."""
+    marks = (re.escape(mark.strip()) for mark in _load_sections()["notes"]["off_sale"].split(","))
+    return re.compile(rf"(?:^|[^\w\s]) *(?:{'|'.join(marks)}) *(?:$|[^\w\s:：?])")
 
 
 # Units
@@ -159,6 +171,42 @@ def find_trailing_unit(text: str, currency: str) -> PriceUnit | None:
     found = _ENDING.search(text[-_MAX_ENDING_LENGTH:].lower())
     unit = unit_or_none(found["unit"] or "each", currency) if found else None
     return unit.spelled_as_in(text) if unit and unit.per else None
+
+
+@lru_cache(maxsize=1024)
+def find_remarked_unit(text: str, currency: str) -> PriceUnit | None:
+    """Return the unit that a remark or a heading names, as "Sold by the bunch" or "按个卖" does, or that ends it."""
+    for clause in re.split(r"[,;，；。]", text[:MAX_TITLE_LENGTH]):
+        if unit := _read_sold_by(clause, currency):
+            return unit.spelled_as_in(text)
+    return find_trailing_unit(text, currency)
+
+
+def _read_sold_by(clause: str, currency: str) -> PriceUnit | None:
+    """Return the one unit of a clause. Other words may stand before it only if the clause speaks of selling."""
+    units = set()
+    meanings = set()
+    has_other_words = False
+    for word, meaning in _split_phrases(split_words(clause), "sold_by"):
+        if meaning:
+            meanings.add(meaning)
+        elif unit := unit_or_none(word, currency):
+            units.add(unit)
+        elif meanings or units:
+            return None
+        else:
+            has_other_words = True
+    if "each" in meanings:
+        units.add(EACH)
+    units.discard(BY_WEIGHT)
+    is_about_unit = "sale" in meanings if has_other_words else bool(meanings)
+    return units.pop() if is_about_unit and len(units) == 1 else None
+
+
+def ends_in_pack_word(name: str) -> bool:
+    """Return whether a name ends in a word for a piece, as "Radishes bunch" and "草莓(盒装)" do."""
+    words = re.findall(r"\w+", name)
+    return bool(words) and meaning_of("packs", words[-1]) is not None
 
 
 def find_weight(text: str, currency: str) -> PriceUnit | None:

@@ -140,20 +140,29 @@ def _can_be_one_of_several(table: ListTable, index: int, title: FieldTitle) -> b
     # A remark on a status may name a branch, which `price_columns` handles. "Available (kg)" is the stock.
     has_unit = any(meaning_of("units", word) for word in title.remark)
     has_counts = any(cells.is_amount(cell) and cell not in ("0", "1") for cell in table.sample(index))
-    return not has_unit and not (has_counts and "available" in split_words(table.header[index]))
+    is_stock = has_counts and any(meaning_of("stock", word) for word in split_words(table.header[index]))
+    return not has_unit and not is_stock
 
 
 def _find_fields_by_cells(layout: TableLayout, currency: str) -> None:
     """Recognise a status or a currency by its cells, whatever its title."""
     table = layout.table
+    remarks = layout.remark_columns()
     for index in layout.unexplained_columns():
         if Tag.COST in read_price_title(table.header[index], currency).tags:  # such as "Supplier status"
             continue
-        is_status = table.is_mostly(index, lambda cell: meaning_of("cells", cell) in ("on_sale", "off_sale"))
+        if index in remarks:  # among other remarks, such a word holds for its own row alone
+            is_status = all(map(_is_status_word, table.sample(index)))
+        else:
+            is_status = table.is_mostly(index, _is_status_word)
         if all(map(is_currency_name, table.sample(index))):
             layout.fields.setdefault("currency", [index])
         elif is_status and any(meaning_of("cells", cell) == "off_sale" for cell in set(table.column(index))):
             layout.fields.setdefault("status", []).append(index)
+
+
+def _is_status_word(cell: str) -> bool:
+    return meaning_of("cells", cell) in ("on_sale", "off_sale")
 
 
 def _choose_column(table: ListTable, name: str, candidates: list[_Candidate]) -> int | None:
@@ -285,7 +294,7 @@ def _ask_about_code(layout: TableLayout) -> None:
     """Ask if the code may be only the row's number, as "Nr" is beside "Scale PLU"."""
     table = layout.table
     (code,) = layout.fields["code"]
-    if code in layout.answered or fold(table.header[code]) not in word_list("codes", "weak"):
+    if not layout.has_weak_code:
         return
     for index in layout.unexplained_columns():
         has_hint = any(hint in fold(table.header[index]) for hint in word_list("codes", "hints"))
@@ -345,9 +354,12 @@ def _ask_about_units(layout: TableLayout, currency: str) -> None:
         return
     table = layout.table
     for index in layout.unexplained_columns():
-        is_shipping = any(meaning_of("other_units", word) for word in split_words(table.header[index]))
+        is_other_unit = any(meaning_of("other_units", word) for word in split_words(table.header[index]))
         is_purchase = Tag.COST in read_price_title(table.header[index], currency).tags
-        if not (is_shipping or is_purchase) and table.is_mostly(index, lambda cell: unit_or_none(cell, currency)):
+        is_yes_or_no = table.is_mostly(index, lambda cell: meaning_of("cells", cell) in ("yes", "no"))
+        if not (is_other_unit or is_purchase or is_yes_or_no) and table.is_mostly(
+            index, lambda cell: unit_or_none(cell, currency)
+        ):
             cause = _(
                 "It is not clear that {columns} holds the {name}.",
                 columns=table.quote_columns([index]),

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from kiosk.catalog.cells import fold, is_amount
 from kiosk.catalog.fields import IGNORE
 from kiosk.catalog.lists.tables import ListTable
-from kiosk.catalog.vocabulary import PriceTitle, PriceUnit, Tag, names_cost, unit_or_none
+from kiosk.catalog.vocabulary import PriceTitle, PriceUnit, Tag, names_cost, unit_or_none, word_list
 from kiosk.errors import UserError
 from kiosk.messages import _, join_messages
 
@@ -100,6 +100,12 @@ class TableLayout:
     answered: dict[int, str] = field(default_factory=dict)
     ignored: set[int] = field(default_factory=set)  # by staff's answer, or by what is known of the till
 
+    @property
+    def has_weak_code(self) -> bool:
+        """Whether the code's title, such as "Nr", may be that of the row's number, and staff have not confirmed it."""
+        (code,) = self.fields["code"]
+        return code not in self.answered and fold(self.table.header[code]) in word_list("codes", "weak")
+
     def meaning(self, index: int) -> str | None:
         """Return the field that a column holds, IGNORE if it is to be ignored, or None if it is not known."""
         if any(price.index == index for price in self.prices):
@@ -115,8 +121,13 @@ class TableLayout:
             index for index in range(len(self.table.header)) if self.meaning(index) is None and self.table.sample(index)
         ]
 
+    def remark_columns(self) -> list[int]:
+        """Return the columns of remarks, which may say what a row's price is for, or that it is not sold."""
+        titles = word_list("notes", "titles")
+        return [index for index in self.unexplained_columns() if fold(self.table.header[index]) in titles]
+
     def unexplained_figures(self) -> list[int]:
-        """Return those of them that mostly hold figures, and so could be a price."""
+        """Return the unexplained columns that mostly hold figures, and so could be a price."""
         return [index for index in self.unexplained_columns() if self.table.is_mostly(index, is_amount)]
 
     def cell(self, row: list[str], name: str) -> str:

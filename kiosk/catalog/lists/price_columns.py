@@ -20,7 +20,7 @@ from kiosk.catalog.vocabulary import (
     PriceTitle,
     PriceUnit,
     Tag,
-    find_trailing_unit,
+    find_remarked_unit,
     meaning_of,
     read_price_title,
     read_title,
@@ -59,7 +59,7 @@ def choose_prices(
         layout.prices = [_read_price_column(table, answered[0], currency)]
         _fill_from_general_price(table, layout.prices, candidates)
     else:
-        layout.prices = _choose_by_titles(layout, candidates, currency)
+        layout.prices = _choose_by_titles(layout, candidates or _find_bare_prices(layout, currency), currency)
     # An answer that was saved for another list must not silence what is new in this one.
     is_answered_now = "price" in find_named_columns(table, given.columns, by_position=True).values()
     overruled = {key for key, name in saved.columns.items() if name == IGNORE}
@@ -74,6 +74,16 @@ def choose_prices(
                 raise question
     _keep_own_branch(layout, candidates)
     layout.noted_units = _find_noted_units(table, currency)
+
+
+def _find_bare_prices(layout: TableLayout, currency: str) -> list[PriceColumn]:
+    """Return the columns under a title such as "€/kg", if no other column has figures that could be the price."""
+    columns = [_read_price_column(layout.table, index, currency) for index in layout.unexplained_figures()]
+    for column in columns:
+        has_currency = cells.names_currency(layout.table.header[column.index], currency)
+        if not (has_currency and column.unit and _is_plain(column)):
+            return []
+    return columns
 
 
 def _find_doubts(
@@ -209,6 +219,8 @@ def _find_rivals(
     doubtful = [price for price in prices if price.title.unknown and not price.title.tags & {Tag.COST, Tag.MARGIN}]
     if not best:
         return doubtful
+    if best[0].title.is_selling:
+        doubtful = [price for price in doubtful if not _is_numbered_other(price.title)]
     if currency in NET_PRICE_CURRENCIES and any(Tag.GROSS in price.title.tags for price in best):
         ruled_out = NOT_FOR_SHOPPERS - {Tag.NET}
         doubtful += [price for price in prices if price not in best and not price.title.tags & ruled_out]
@@ -217,6 +229,11 @@ def _find_rivals(
             if index != best[0].index and _has_decimals(table, index):
                 doubtful.append(_read_price_column(table, index, currency))
     return doubtful + _find_qualifier_columns(layout, best[0], currency)
+
+
+def _is_numbered_other(title: PriceTitle) -> bool:
+    """Return whether a title is one such as "Member price 2", of which only the number is not understood."""
+    return Tag.OTHER in title.tags and all(map(str.isdecimal, title.unknown))
 
 
 def _find_qualifier_columns(layout: TableLayout, price: PriceColumn, currency: str) -> list[PriceColumn]:
@@ -417,16 +434,29 @@ def _find_doubting_notes(table: ListTable, title: PriceTitle, currency: str) -> 
 
 
 def _find_noted_units(table: ListTable, currency: str) -> list[tuple[int, PriceUnit | None]]:
-    """Return the lines such as "Prices per 100 g", each with its unit; or with None, if it names several."""
-    found = []
+    """Return the lines such as "Prices per 100 g", each with the unit that holds from there on, or None.
+
+    The unit of a heading such as "Herbs, per bunch" ends at the next heading.
+    """
+    found: list[tuple[int, PriceUnit | None]] = []
+    general = None  # the unit that holds again when a section with its own has ended
+    is_in_section = False
     for line, note in table.notes[:MAX_NOTES]:
         meaning = read_price_title(note, currency)
         has_unit_label = any(word in fold(note) for word in word_list("notes", "unit_labels"))
         is_about_prices = meaning.names_price or has_unit_label or (not meaning.unknown and Tag.FILLER in meaning.tags)
         if meaning.units and is_about_prices:
-            found.append((line, meaning.units[0].spelled_as_in(note) if len(meaning.units) == 1 else None))
-        elif unit := find_trailing_unit(note, currency):
+            general = meaning.units[0].spelled_as_in(note) if len(meaning.units) == 1 else None
+            found.append((line, general))
+            is_in_section = False
+        elif unit := find_remarked_unit(note, currency):
             found.append((line, unit))
+            is_in_section = line in table.headings
+            if not is_in_section:
+                general = unit
+        elif is_in_section and line in table.headings:
+            found.append((line, general))
+            is_in_section = False
     return found
 
 

@@ -245,10 +245,12 @@ class PriceList:
         rows = _ParsedRows()
         unknown_units = []
         first_locations: dict[int, RowLocation] = {}
+        by_name = {product.name: product for product in known.values() if product.on_sale}
         for reader, location, row in self._product_rows():
             code = reader.read_code(row, known)
+            old = known.get(int(code)) if code else None
             try:
-                if not reader.is_on_sale(row):  # whatever else is wrong with such a row does no harm
+                if not reader.is_on_sale(location.line, row, old):  # whatever else is wrong with it does no harm
                     if code:
                         rows.off_sale.add(int(code))
                     continue
@@ -256,7 +258,9 @@ class PriceList:
                     reader.require_code(row)
                 number = int(code)
                 first_location = first_locations.setdefault(number, location)
-                new = reader.read_product(location.line, row, code, known.get(number))
+                new = reader.read_product(location.line, row, code, old)
+                if old and new.name != old.name and new.name in by_name:
+                    _refuse_row_number(reader.layout, by_name[new.name])
                 if first_location is location:
                     rows.listed[number] = location, new
                 elif number not in rows.listed or not _is_repeated(rows.listed[number], location, new):
@@ -288,6 +292,22 @@ class PriceList:
             for code in codes:
                 location, _product = listed.pop(int(code))
                 changes.problems.append(RowProblem(location, describe_till_conflict(conflicts[code]), code))
+
+
+def _refuse_row_number(layout: TableLayout, namesake: Product) -> None:
+    """Refuse to give a product the name of another, if its code may be only the row's number in a sorted list."""
+    if layout.has_weak_code:
+        title = layout.table.column_key(layout.fields["code"][0])
+        raise RowError(
+            _(
+                '"{name}" has the code {code} here, so "{title}" may only count the rows',
+                name=namesake.name,
+                code=namesake.code,
+                title=title,
+            ),
+            _('if it holds the codes, add --column "{title}=code"', title=title),
+            _("if it holds the codes, say so under Columns"),
+        )
 
 
 def _is_repeated(first: tuple[RowLocation, Product], location: RowLocation, new: Product) -> bool:

@@ -19,14 +19,18 @@ from kiosk.catalog.cells import fold
 from kiosk.catalog.fields import COLUMN_NAMES, OPTIONAL_ATTRIBUTES, parse_optional_field
 from kiosk.catalog.lists.layout import Answers, PriceColumn, RowError, TableLayout, column_error
 from kiosk.catalog.lists.price_columns import NET_PRICE_CURRENCIES, NOT_FOR_SHOPPERS
+from kiosk.catalog.lists.sheets import STRUCK_OUT
 from kiosk.catalog.sellable import find_sale_problem
 from kiosk.catalog.vocabulary import (
     BY_WEIGHT,
     EACH,
     PriceUnit,
     Tag,
+    ends_in_pack_word,
+    find_remarked_unit,
     find_trailing_unit,
     find_weight,
+    has_off_sale_mark,
     meaning_of,
     parse_unit,
     read_price_title,
@@ -63,6 +67,24 @@ class MissingUnit(RowError):
         super().__init__(_("the unit is missing"), advice)
 
 
+def _pack_error(name: str, unit: PriceUnit) -> ValueError:
+    return ValueError(
+        _(
+            'the price of "{name}" may be for the pack and not per {unit}; give this row its own unit',
+            name=cells.shorten(name),
+            unit=str(unit),
+        )
+    )
+
+
+def _is_multiple(cell: str) -> bool:
+    """Return whether a cell is only a count such as "2 for" or "x3". An offer, "2 for 3.00", has more."""
+    counts = re.findall(r"\d+", cell)
+    if len(counts) != 1 or counts == ["1"]:
+        return False
+    return fold(cell.replace(counts[0], "")) in word_list("notes", "multiples")
+
+
 class PriceReader:
     """Reads the prices of one table, each with its unit."""
 
@@ -83,8 +105,7 @@ class PriceReader:
             self._saved_unit = parse_unit(saved.per, self._currency) if saved.per and not has_units else None
         except ValueError as error:
             raise UserError(str(error)) from None
-        remarks = filter(self._is_remark, layout.unexplained_columns())
-        self._remark_columns = [*layout.fields.get("name", []), *remarks]  # a unit may end their cells
+        self._remark_columns = layout.remark_columns()
 
     def read(self, line: int, row: list[str], old: Product | None) -> tuple[Decimal, PriceUnit]:
         """Return a row's price, converted to the unit that is stored, and that unit. `old` is the known product."""
@@ -95,6 +116,8 @@ class PriceReader:
         cell = cells.clean_text(row[column.index])
         if not cell:
             raise ValueError(_("the {name} is missing", name=COLUMN_NAMES["price"]))
+        if cell.endswith(STRUCK_OUT):
+            raise ValueError(_("the price is struck out; delete the row, or write the price that holds"))
         self._check_price_is_not_split(line, row, column)
         self._check_kind_of_price(row)
         try:
@@ -121,10 +144,13 @@ class PriceReader:
             amount = amount.scaleb(-2)
 
         stated = [self._unit_in_price(cell, written_unit)] if written_unit else []
-        stated += self._units_in_title(column)
         stated += self._units_in_columns(row, old)
-        stated += filter(None, (find_trailing_unit(row[index], self._currency) for index in self._remark_columns))
-        unit = self._choose_unit(line, row, stated, old)
+        stated += self._units_in_texts(row)
+        unit = self._choose_unit(line, row, self._units_in_title(column) + stated, old)
+        if not (stated or old or unit.is_piece):
+            name = self._layout.cell(row, "name")
+            if ends_in_pack_word(name):
+                raise _pack_error(name, unit)
         if unit.factor != 1:
             amount = self._convert_price(amount, unit, cell)
         return cells.check_price(amount, cell, self._decimals), unit
@@ -180,8 +206,17 @@ class PriceReader:
             elif not written:  # a till may have no scale for goods that it prices by the kg
                 yield EACH if meaning == "no" else self._read_unit(cell)
 
-    def _is_remark(self, index: int) -> bool:
-        return fold(self._table.header[index]) in word_list("notes", "titles")
+    def _units_in_texts(self, row: list[str]) -> Iterator[PriceUnit]:
+        """Yield the units that the name and the remarks state. Refuse a remark such as "2 for"."""
+        if unit := find_trailing_unit(self._layout.cell(row, "name"), self._currency):
+            yield unit
+        for index in self._remark_columns:
+            remark = row[index]
+            if not remark:
+                continue
+            self._check_not_several(row, index)
+            if unit := find_remarked_unit(remark, self._currency):
+                yield unit
 
     def _read_unit(self, written: str) -> PriceUnit:
         word = written.strip(" /")
@@ -213,6 +248,9 @@ class PriceReader:
             self._check_not_a_pack(row, unit)
             if not stated and not noted:
                 self._check_name_is_no_pack(row, unit, old)
+        elif not stated:
+            for index in self._layout.fields.get("content", []):
+                self._check_not_several(row, index)
         return unit
 
     def _noted_unit(self, line: int) -> PriceUnit | None:
@@ -246,9 +284,10 @@ class PriceReader:
         if is_answer and not is_same_type:  # "per kg" for the whole file leaves known pieces as they are
             return own
         if not is_same_type or (is_answer and default.per is not own.per):
-            raise ValueError(
-                _("the file's prices are per {unit}, but this product's is per {per}", unit=str(default), per=old.per)
+            cause = _(
+                "the file's prices are per {unit}, but this product's is per {per}", unit=str(default), per=old.per
             )
+            raise ValueError(join_messages("; ", [cause, _("give this row its own unit")]))
         return default
 
     def _check_not_a_pack(self, row: list[str], unit: PriceUnit) -> None:
@@ -260,18 +299,17 @@ class PriceReader:
                 cause = _('the price may be for "{cell}" and not per {unit}', cell=cell, unit=str(unit))
                 raise column_error(cause, self._table.column_key(index))
 
+    def _check_not_several(self, row: list[str], index: int) -> None:
+        if _is_multiple(row[index]):
+            cause = _('"{cell}" says that the price may be for several', cell=cells.shorten(row[index]))
+            raise column_error(cause, self._table.column_key(index))
+
     def _check_name_is_no_pack(self, row: list[str], unit: PriceUnit, old: Product | None) -> None:
         """Refuse to assume a weight for "Potatoes 2.5 kg bag", unless it is already sold so under that name."""
         name = cells.clean_text(self._layout.cell(row, "name"))
         size = find_weight(name, self._currency)
         if size and size.amount != unit.amount and not (old and old.name == name and old.per is unit.per):
-            raise ValueError(
-                _(
-                    'the price of "{name}" may be for the pack and not per {unit}; give this row its own unit',
-                    name=cells.shorten(name),
-                    unit=str(unit),
-                )
-            )
+            raise _pack_error(name, unit)
 
     def _check_kind_of_price(self, row: list[str]) -> None:
         """Check what some lists say in each row: the price's currency, its list, and whether it includes tax."""
@@ -301,7 +339,7 @@ class PriceReader:
         # In a row that is too long, an earlier cell may have spilled into the price.
         first = 1 if is_too_long else column.index
         for index in range(first, min(column.index + 1, len(row) - 1)):
-            if "," in row[index]:
+            if "," in row[index] or not row[index + 1].lstrip()[:1].isdecimal():
                 continue
             both = f"{row[index].strip()},{row[index + 1].strip()}"
             has_thousands = re.fullmatch(r"\D*\d{1,3},\d{3}\.\d\d", both)
@@ -353,6 +391,8 @@ class RowReader:
         # The status columns in which an empty cell is a no, and those in which an x is a cross and not a tick.
         self._blank_is_no = {index for index in statuses if self._has_only_yes(index)}
         self._has_ticks = {index for index in statuses if {"✓", "√"} & set(layout.table.column(index))}
+        self._remark_columns = layout.remark_columns()
+        self._is_sheet_off_sale = meaning_of("cells", layout.table.sheet) == "off_sale"  # one named "Discontinued"
 
     def is_blank(self, row: list[str]) -> bool:
         """Return whether a row holds no product: it is a total, or only adds a picture to the row above."""
@@ -363,8 +403,7 @@ class RowReader:
         return not cells.is_code(code) and self._looks_like_total(row)
 
     def _looks_like_total(self, row: list[str]) -> bool:
-        _line, last_row = self.layout.table.rows[-1]
-        if row is not last_row or self.layout.cell(row, "per").strip():
+        if self.layout.cell(row, "per").strip():
             return False
         return any(meaning_of("cells", cell) == "total" for cell in row[:_TOTAL_COLUMNS])
 
@@ -384,9 +423,17 @@ class RowReader:
         """Raise ValueError with the reason why `read_code` found none."""
         cells.parse_code(self._required_cell(row, "code"))
 
-    def is_on_sale(self, row: list[str]) -> bool:
-        if meaning_of("cells", self.layout.table.sheet) == "off_sale":  # a sheet named "Discontinued"
+    def is_on_sale(self, line: int, row: list[str], old: Product | None) -> bool:
+        """Return whether nothing marks a row as not sold: its sheet, heading, name, remarks or status."""
+        if self._is_sheet_off_sale or self._is_off_sale_heading(line):
             return False
+        name = self.layout.cell(row, "name")
+        is_sold_under_name = old is not None and old.on_sale and old.name == name
+        if not is_sold_under_name and has_off_sale_mark(name):
+            return False
+        for index in self._remark_columns:
+            if row[index] and has_off_sale_mark(row[index]):
+                return False
         return not any(self._says_off_sale(row, index) for index in self._is_negative)
 
     def read_product(self, line: int, row: list[str], code: str, old: Product | None) -> Product:
@@ -397,7 +444,8 @@ class RowReader:
         values: dict[str, Any] = {"on_sale": True}
         if "name" in layout.fields or not old:
             values["name"] = self._read_name(row)
-        if self._looks_like_total(row) and not (old and old.name == values.get("name")):
+        _line, last_row = layout.table.rows[-1]
+        if row is last_row and self._looks_like_total(row) and not (old and old.name == values.get("name")):
             raise ValueError(_("this may be a row of totals; delete it, or move it up if it is a product"))
         values["price"], unit = self._prices.read(line, row, old)
         values["per"] = unit.per
@@ -417,6 +465,10 @@ class RowReader:
             raise ValueError(problem)
         return product
 
+    def _is_off_sale_heading(self, line: int) -> bool:
+        heading = self.layout.table.heading_above(line)
+        return bool(heading) and meaning_of("notes", heading) == "off_sale"
+
     def _has_negative_title(self, index: int) -> bool:
         general, _branch = self.layout.table.till.split_branch(self.layout.table.header[index])
         return any(title.field == "off_sale" for title in read_title(general))
@@ -427,7 +479,7 @@ class RowReader:
 
     def _says_off_sale(self, row: list[str], index: int) -> bool:
         cell = cells.clean_text(row[index])
-        if not cell:
+        if not cell or cell.lower() == "null":
             return index in self._blank_is_no and not self._is_negative[index]
         is_cross = index in self._has_ticks and cell.lower() == "x"  # alone, an x is a tick
         meaning = "no" if is_cross else meaning_of("cells", cell)

@@ -14,6 +14,8 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
+from kiosk.catalog.cells import HAN
+from kiosk.catalog.kinds.matching import match_kind
 from kiosk.errors import UserError
 from kiosk.files import first_bytes
 from kiosk.messages import _
@@ -25,6 +27,7 @@ MAX_COLUMNS = 200
 MAX_TITLE_ROWS = 30  # how far down the header may stand
 WORKBOOK_TIMEOUT = 60  # seconds
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
+STRUCK_OUT = "(struck out)"  # the format label that `workbook.py` gives to such a figure
 _SEPARATORS = "\t;,|，"
 _XLS_START = b"\xd0\xcf\x11\xe0"
 _ZIP_START = b"PK\x03\x04"
@@ -35,6 +38,7 @@ _COUNT_IS_IN_ZIP64 = 0xFFFF
 _CYRILLIC_WORD = re.compile("«?(?:[А-ЯЁ]?[а-яё]+|[А-ЯЁ]+)»?|[№–—€]")
 _MIN_CYRILLIC_LETTERS = 3  # two are one Chinese character
 _MIN_CYRILLIC_CAPITALS = 5
+_FEW_WORDS = 3  # so little text may by chance be well-formed in another encoding
 
 Row = tuple[int, list[str]]  # the line number that an editor shows, and the cells
 
@@ -97,6 +101,8 @@ def _decode(path: Path, data: bytes, code_page: str) -> str:
     """Return the text of a file that is in Unicode or in the store's code page."""
     from bs4 import UnicodeDammit
 
+    if _has_few_chinese_names(data, code_page):
+        return data.decode(code_page, errors="replace")
     logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # the rows that lost characters are named instead
     decoded = UnicodeDammit(data, user_encodings=["utf-8", code_page])
     text = decoded.unicode_markup or ""
@@ -112,6 +118,18 @@ def _decode(path: Path, data: bytes, code_page: str) -> str:
             )
         )
     return text
+
+
+def _has_few_chinese_names(data: bytes, code_page: str) -> bool:
+    """Return whether all that is not ASCII, read in the code page, is a few Chinese names of produce.
+
+    In GBK, 山药 is also well-formed UTF-8, and 绿葡萄 is a word of Cyrillic capitals.
+    """
+    matches = re.finditer(r"[^\x00-\x7f]+", data.decode(code_page, errors="replace"))
+    words = [match[0] for match in islice(matches, _FEW_WORDS + 1)]
+    if not 0 < len(words) <= _FEW_WORDS:
+        return False
+    return all(re.fullmatch(f"[{HAN}]{{2,}}", word) and match_kind(word) for word in words)
 
 
 def _find_cyrillic_word(data: bytes) -> str:

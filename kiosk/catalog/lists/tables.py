@@ -6,9 +6,10 @@ need only the general rules.
 
 import re
 import tomllib
+from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from importlib.resources import files
 from itertools import accumulate, islice, pairwise, zip_longest
 
@@ -111,6 +112,7 @@ class ListTable:
     sheet: str = ""  # its name, if the file has several
     separator: str = ""
     notes: list[tuple[int, str]] = field(default_factory=list)  # titles, headings and footers, each with its line
+    headings: dict[int, str] = field(default_factory=dict)  # by line, the notes that have products right below them
     upper: list[str] = field(default_factory=list)  # the row above the header, which may be part of it
     is_recognised: bool = True  # its header names a code and another field
     written_width: dict[int, int] = field(default_factory=dict)  # by line, before short rows were filled up
@@ -150,6 +152,16 @@ class ListTable:
         """Return what a cell's number format shows beside its figure, unless that is only the store's currency."""
         label = self.format_labels.get((line, index), "")
         return label if label and cells.strip_currency(label, currency).strip(" ()[]/") else ""
+
+    def heading_above(self, line: int) -> str:
+        """Return the heading of the section that a line is in, or "" in the first, above which may be a legend."""
+        position = bisect(self._heading_lines, line)
+        return self.headings[self._heading_lines[position - 1]] if position else ""
+
+    @cached_property
+    def _heading_lines(self) -> list[int]:
+        first_line, _row = self.rows[0]
+        return [line for line in self.headings if line > first_line]
 
     def is_mostly(self, index: int, test: Callable[[str], object]) -> bool:
         """Return whether at least half of a column's sample passes a test."""
@@ -215,16 +227,38 @@ def _split_tables(sheet: RawSheet, is_header: Callable[[list[str]], bool]) -> li
         _line, remarks = body.pop(0)
         pairs = zip_longest(header, remarks, fillvalue="")
         header = [_append_remark(title, remark.strip(" -")) for title, remark in pairs]
-    tables = [ListTable(header, [], notes=notes, upper=rows[start - 1][1] if start else [])]
+    headings: dict[int, str] = {}
+    tables = [ListTable(header, [], notes=notes, headings=headings, upper=rows[start - 1][1] if start else [])]
     for line, row in body:
-        if heading := _heading_text(row):
+        has_code = row[0].isdecimal()  # as most rows have, which spares them the slower tests
+        heading = "" if has_code else _heading_text(row)
+        if heading:
             notes.append((line, heading))
-        elif any(cell.strip().isdecimal() for cell in row) or not is_header(row):
+        elif has_code or any(cell.strip().isdecimal() for cell in row) or not is_header(row):
             tables[-1].rows.append((line, row))
+            headings.update(notes[-1:])
         elif row != tables[-1].header:
             upper = [] if tables[-1].rows else tables[-1].header
-            tables.append(ListTable(row, [], notes=notes, upper=upper))
+            tables.append(ListTable(row, [], notes=notes, headings=headings, upper=upper))
+    _move_footers_to_notes(tables[-1])
     return tables
+
+
+def _move_footers_to_notes(table: ListTable) -> None:
+    """Take last rows such as "Printed on 4 May, Page 1 of 1" for notes. They have no figure and nothing as a name."""
+    names = [index for index, title in enumerate(table.header) if _has_field(title, "name")]
+    while names and table.rows:
+        line, row = table.rows[-1]
+        filled = {index: cell.strip() for index, cell in enumerate(row) if cell.strip()}
+        if any(index in names or cell[0].isdecimal() or cells.is_amount(cell) for index, cell in filled.items()):
+            break
+        table.rows.pop()
+        table.notes += [(line, cell) for cell in filled.values()]
+    table.notes.sort(key=lambda note: note[0])
+
+
+def _has_field(title: str, *names: str) -> bool:
+    return any(found.field in names for found in read_title(title))
 
 
 def _unrecognised_table(rows: list[Row]) -> list[ListTable]:
@@ -248,8 +282,7 @@ def _may_be_product(row: list[str]) -> bool:
 def _continues_header(row: list[str], header: list[str]) -> bool:
     """Return whether a row has only remarks on the titles, such as "€/kg", and nothing under a code or a name."""
     for title, cell in zip(header, row, strict=False):
-        is_identity = any(found.field in ("code", "name") for found in read_title(title))
-        if cell.strip(" -") and (is_identity or _FIGURES.fullmatch(cell)):
+        if cell.strip(" -") and (_has_field(title, "code", "name") or _FIGURES.fullmatch(cell)):
             return False
     return not row[0].strip(" -")
 
@@ -264,5 +297,5 @@ def _heading_text(row: list[str]) -> str:
     if len(filled) != 1 or filled[0][0].isdecimal():
         return ""
     text = filled[0]
-    has_words = re.search(r"[^\W\d]{4}|[\u3400-\u9fff]", text)
+    has_words = re.search(r"[^\W\d]{4}|[^\W\d]{3}[ .:]|[\u3400-\u9fff]", text)
     return text if text.startswith("#") or has_words or not re.search(r"\d", text) else ""

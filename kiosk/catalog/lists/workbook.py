@@ -32,6 +32,7 @@ from python_calamine import (
 )
 
 MAX_MEMORY = 2**30  # bytes
+STRUCK_OUT = "(struck out)"  # as in sheets.py
 XLS_SIGNATURE = b"\xd0\xcf\x11\xe0"
 
 Address = tuple[int, int]  # a cell's row and column, counted from 0
@@ -175,10 +176,19 @@ def _read_xlsx(archive: ZipFile) -> list[Formatting]:
 
 
 def _xlsx_style_labels(styles: ElementTree.Element) -> dict[int, str]:
-    """Return the label of each cell style that has one."""
+    """Return the label of each cell style that has one. That of a style which strikes its text out is STRUCK_OUT."""
     codes = {int(tag.attrib["numFmtId"]): tag.get("formatCode", "") for tag in styles.iterfind("{*}numFmts/{*}numFmt")}
-    format_ids = [int(style.get("numFmtId", 0)) for style in styles.iterfind("{*}cellXfs/{*}xf")]
-    return _style_labels(format_ids, codes)
+    cell_styles = styles.findall("{*}cellXfs/{*}xf")
+    labels = _style_labels([int(style.get("numFmtId", 0)) for style in cell_styles], codes)
+    struck_fonts = {number for number, font in enumerate(styles.iterfind("{*}fonts/{*}font")) if _is_struck_out(font)}
+    for number, style in enumerate(cell_styles):
+        if int(style.get("fontId", 0)) in struck_fonts:
+            labels[number] = STRUCK_OUT
+    return labels
+
+
+def _is_struck_out(font: ElementTree.Element) -> bool:
+    return any(strike.get("val") not in ("0", "false") for strike in font.iterfind("{*}strike"))
 
 
 def _style_labels(format_ids: list[int], codes: dict[int, str]) -> dict[int, str]:

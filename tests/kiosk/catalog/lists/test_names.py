@@ -40,3 +40,8 @@ def test_cyrillic_is_not_read_as_chinese(names):
     rows = "".join(f"{code},{name},5.80,kg\n" for code, name in enumerate(names, 1))
     with pytest.raises(UserError, match="UTF-8"):
         read_list(f"code,name,price,per\n{rows}".encode("cp1251"), "cn")
+
+
+@pytest.mark.parametrize("name", ["绿葡萄", "山药", "芫荽", "芋頭"])
+def test_a_lone_chinese_name_that_is_also_cyrillic_or_utf8_is_read_as_chinese(name):
+    assert read_list(f"code,name,price,per\n1,{name},5.80,kg".encode("gbk"), "cn").added[0].name == name

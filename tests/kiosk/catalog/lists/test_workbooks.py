@@ -210,3 +210,13 @@ def test_too_many_rows_are_refused():
 def test_a_cell_far_outside_the_table_ends_only_the_reader():
     with pytest.raises(UserError, match="cells far outside its table"):
         read_list(with_rows(b'<row r="1000000"><c r="XFD1000000"><v>1</v></c></row>'))
+
+
+def test_a_price_that_is_struck_out_is_refused():
+    book = openpyxl.Workbook()
+    for row in HEADER, [101, "Leek", 2.49, "kg"], [102, "Figs", 5.2, "kg"]:
+        book.active.append(row)
+    book.active["C2"].font = openpyxl.styles.Font(strike=False, bold=True)
+    book.active["C3"].font = openpyxl.styles.Font(strike=True)
+    with pytest.raises(UserError, match=r"list.csv:\n  line 3: the price is struck out"):
+        read_list(to_bytes(book))

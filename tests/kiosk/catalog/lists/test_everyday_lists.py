@@ -1,0 +1,150 @@
+"""Lists as shopkeepers type them and office programs export them are read rightly, or refused."""
+
+from decimal import Decimal
+
+import pytest
+
+from kiosk.catalog.cells import parse_amount
+from kiosk.errors import UserError
+from testkit.price_lists import brief, read_list
+from testkit.products import product
+
+KNOWN = [product("1", "Leek", "2.00", "kg"), product("2", "Figs", "5.00", "kg")]
+
+
+def withdrawn_names(content):
+    return [gone.name for gone in read_list(content, present=KNOWN).withdrawn]
+
+
+def added_units(content, region="eu"):
+    return [new.piece or new.per for new in read_list(content, region).added]
+
+
+@pytest.mark.parametrize(
+    ("title", "sold", "not_sold"),
+    [
+        ("Mise en sommeil", "Non", "Oui"),
+        ("Geblokkeerd", "Nee", "Ja"),
+        ("Löschkennzeichen", "", "X"),
+        ("Delisted", "NULL", "Y"),
+        ("enabled", "t", "f"),
+        ("Availability", "Available", "Not available"),
+        ("Action", "Update", "Delete"),
+        ("Notes", "do not delete", "Discontinued, see 3"),
+        ("Notes", "local", "停售"),
+        ("Visibility in catalog;Published", "visible;1", "visible;-1"),
+        ("Clover ID;Price Type;Hidden", "A;Fixed;No", "B;Fixed;Yes"),
+    ],
+)
+def test_a_column_takes_a_row_off_sale(title, sold, not_sold):
+    assert withdrawn_names(f"code;name;price;{title}\n1;Leek;2.10;{sold}\n2;Figs;5.00;{not_sold}") == ["Figs"]
+
+
+@pytest.mark.parametrize("rows", ["DISCONTINUED\n2;Figs;5.00", "2;Figs - DO NOT USE;5.00", "2;Figs (停售);5.00"])
+def test_a_heading_or_a_name_takes_a_row_off_sale(rows):
+    assert withdrawn_names(f"code;name;price\n1;Leek;2.10\n{rows}") == ["Figs"]
+
+
+def test_a_legend_above_the_table_takes_nothing_off_sale():
+    assert withdrawn_names("* = discontinued\ncode;name;price\n1;Leek;2.10") == []
+
+
+def test_a_product_that_is_sold_under_a_marked_name_stays_on_sale():
+    figs = product("2", "Figs (discontinued)", "5.00", "kg")
+    assert read_list("code;name;price\n2;Figs (discontinued);5.00", present=[figs]).unchanged == [figs]
+
+
+@pytest.mark.parametrize(
+    ("text", "unit"),
+    [
+        ("Sold individually", "each"),
+        ("Salads - sold by the head", "head"),
+        ("vendu à l'unité", "each"),
+        ("Stückware", "Stück"),
+        ("按把卖，新到", "把"),
+        ("bought by the box", "kg"),
+        ("packed in bag", "kg"),
+    ],
+)
+@pytest.mark.parametrize("rows", ["{}\n2;Cos;1.20;", "2;Cos;1.20;{}"], ids=["heading", "remark"])
+def test_a_phrase_names_the_unit(rows, text, unit):
+    content = "Prices per kg\ncode;name;price;notes\n1;Leek;2.10;\n3;Kale;3.10;local\n4;Beet;1.10;new\n"
+    assert added_units(content + rows.format(text))[-1] == unit
+
+
+def test_the_unit_of_a_heading_ends_at_the_next():
+    table = "code;name;price\nHerbs (per bunch)\n1;Dill;1.20\nFruit\n2;Figs;5.00"
+    assert added_units(f"Prices per kg\n{table}") == ["bunch", "kg"]
+    with pytest.raises(UserError, match="line 5: the unit is missing"):
+        read_list(table)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("code;price;notes\n1;4.00;2 for", "may be for several"),
+        ("code;price;remarque\n1;4.00;les 2", "may be for several"),
+        ("code;for;price\n1;3;6.00", 'amounts under "for"'),
+        ("code;pack;price\n1;3kg box;6.00", 'may be for "3kg box"'),
+        ("code;name;€/kg\n3;Radieschen Bund;1,20", "may be for the pack"),
+        ("Alle prijzen exclusief btw\ncode;prijs\n1;1,90", "The file says"),
+        ("Listino ingrosso\ncode;prezzo\n1;1,10", "The file says"),
+        ("Invoice 2231\ncode;price\n1;1.10", "The file says"),
+        ("code;name;price\n1;Leek;1.90\nPrinted Monday;;All prices excl. VAT", "The file says"),
+        ("code;price\n1;2.10 CAD", "not a price in EUR"),
+        ("code;Std. Preis\n1;1,10", "No column is known as the price"),
+        ("code;name;EK €/kg\n1;Leek;1,10", "No column is known as the price"),
+        ("code;price;price level 1\n1;1.10;2.10", "Which of these"),
+        ("code;price;deleted_at\n1;2.10;2026-11-02", "is not understood"),
+        ("Nr;name;price\n1;Figs;5.00\n2;Leek;2.00", "may only count the rows"),
+    ],
+)
+def test_a_price_that_may_be_another_is_refused(content, cause):
+    with pytest.raises(UserError, match=cause):
+        read_list(content, present=KNOWN)
+
+
+def test_the_price_of_a_known_piece_is_refused_beside_a_pack_of_several():
+    with pytest.raises(UserError, match="may be for several"):
+        read_list("code;pack;price\n3;x3;3.60", present=[product("3", "Cos", "1.20", "each")])
+
+
+def test_staff_can_confirm_that_names_have_changed_their_codes():
+    changes = read_list("Nr;name;price\n1;Figs;5.00\n2;Leek;2.00", present=KNOWN, columns={"Nr": "code"})
+    assert brief(changes.changed) == ["1 Figs 5.00/kg", "2 Leek 2.00/kg"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "code;name;€/kg\n1;Leek;2,49",
+        "code;name;prix\n1;Leek;2€49 le kilo",
+        "code;name;PVP\n1;Leek;2'49 €/kg",
+        "code;name;price;notes\n1;Leek;2.49/kg;2 for 4.00",
+        "code;name;price;Taxable;Tax Class\n1;Leek;2.49/kg;no;Item",
+        "Artikelnummer;Artikelname;Std. VK Brutto;Std. VK Netto;Verfügbar;Einheit\n1;Leek;2,49;2,33;12;kg",
+        "Stock Code;Description;Sales Price;Unit of Sale\n1;Leek;2.49;Kg",
+        "No.;Description;Base Unit of Measure;Unit Cost;Unit Price\n1;Leek;KG;1.10;2.49",
+        "Symbol;Nazwa;J.m.;Cena netto;Cena brutto\n1;Leek;kg;2,37;2,49",
+        "商品编码;品名;单位;参考进价;零售价;会员价1\n1;Leek;kg;1.1;2.49;2.3",
+        "编号;品名;单位;昨日价;今日价\n1;Leek;kg;2.29;2.49",
+        "code;name;price;per\n1;Leek;2.49;kg\n;Subtotal;2.49;\n;Total;2.49;\nPrinted on Monday;;Page 1 of 1;",
+        "code;name;price;per\n1;Leek;2.49;kg\nTel 01234 567890",
+    ],
+)
+def test_an_ordinary_list_needs_no_answer(content):
+    assert brief(read_list(content).added) == ["1 Leek 2.49/kg"]
+
+
+def test_pence_are_a_price_only_in_pounds():
+    assert parse_amount("85p each", "GBP", 2) == (Decimal("0.85"), "each")
+    with pytest.raises(UserError, match="not a price in EUR"):
+        read_list("code;name;price;per\n1;Cos;85p;each")
+
+
+def test_a_chinese_price_may_count_its_unit():
+    assert added_units("编码,品名,价格\n1,苹果,2.49元一斤\n2,生菜,1.2元一个", "cn") == ["500g", "个"]
+
+
+def test_zettle_leaves_the_unit_of_pieces_empty():
+    assert added_units("Name;Custom unit;SKU;Price;Variant id\nLeek;kg;1;2.49;a\nCos;;2;1.20;b") == ["kg", "each"]
