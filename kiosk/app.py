@@ -151,7 +151,7 @@ def running_kiosk(store: Store, devices: Devices, language: str | None = None) -
 
     def drive_camera(camera: Camera, worked: Callable[[], None], stop: threading.Event) -> None:
         def is_empty() -> bool:
-            worked()  # the camera asks at each frame
+            worked()  # the camera calls this for every frame, so a call shows that it works
             return loop.state.platter is Platter.EMPTY
 
         camera.run(is_empty, LogOnce("Camera").report, stop)
@@ -238,8 +238,8 @@ def _read_scale(scale: ScaleDriver, loop: SellingLoop, worked: Callable[[], None
     log = LogOnce("Scale")
 
     def on_reading(reading: Reading) -> None:
-        if describe_mismatch := scale.describe_mismatch(reading):
-            log.report(describe_mismatch)
+        if mismatch := scale.describe_mismatch(reading):
+            log.report(mismatch)
         elif reading.weight is not None:
             log.clear()
         loop.post(Weighed(reading))

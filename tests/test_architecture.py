@@ -47,11 +47,21 @@ def test_the_files_that_the_architecture_page_names_exist():
     assert missing == []
 
 
-def test_the_classes_and_functions_that_the_architecture_page_names_exist():
+def names_in_code(file):
+    """Return the identifiers of a file, and its strings of one word, such as tables' names. Comments do not count."""
+    names = set()
+    for node in ast.walk(ast.parse(file.read_text())):
+        for field in ("id", "name", "attr", "value"):
+            text = getattr(node, field, None)
+            if isinstance(text, str):
+                names.add(text)
+    return names
+
+
+def test_the_names_on_the_architecture_page_are_in_the_code():
     page = (ROOT / "docs/architecture.md").read_text()
-    source = "\n".join(file.read_text() for file in source_files())
-    words = set(re.findall(r"\w+", source))
+    known = {"user_version", "datetime"}.union(*map(names_in_code, source_files()))
     named = re.findall(r"`([A-Za-z_][\w.]*)(?:\([^`]*\))?`", page)
-    missing = [name for name in named if not name.endswith((".py", ".toml")) and not set(name.split(".")) <= words]
-    assert named
-    assert missing == []
+    identifiers = [name for name in named if not name.endswith((".py", ".toml", ".po"))]
+    assert identifiers
+    assert [name for name in identifiers if not set(name.split(".")) <= known] == []

@@ -22,7 +22,7 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from hardware.link import FlowControl
-from hardware.printers.driver import LANGUAGES as PRINTER_LANGUAGES
+from hardware.printers.driver import LANGUAGES as PRINTER_LANGUAGE_NAMES
 from hardware.printers.printer import Paper
 from hardware.scales.driver import PROTOCOLS
 from kiosk.errors import UserError
@@ -212,7 +212,7 @@ class PrinterSettings(_Section):
     port: str = ""
     device: str = ""
     png_folder: str = ""
-    language: Annotated[str, _one_of(*PRINTER_LANGUAGES), WithoutPunctuation] = "zpl"
+    language: Annotated[str, _one_of(*PRINTER_LANGUAGE_NAMES), WithoutPunctuation] = "zpl"
     reports_status: bool = True
     baud: Annotated[int, Field(gt=0)] = 9600
     flow_control: Annotated[FlowControl, Lowercase] = "rts-cts"
