@@ -56,14 +56,24 @@ class Sheet:
     """One sheet of a workbook. A `Decimal` is shown with the places that it has, and a `str` stays text."""
 
     name: str
-    rows: Iterable[Sequence[CellValue] | Heading]  # read once, and not kept in memory
+    rows: Iterable[Sequence[CellValue] | Heading]  # read once
     widths: Sequence[int]  # of the first columns, in characters
     header: Sequence[str] = ()  # stays in view, and can filter the rows
     float_format: str = "0.00"
 
 
 def render_xlsx(sheets: Iterable[Sheet]) -> bytes:
-    """Return the contents of an xlsx file with these sheets."""
+    """Return the contents of an xlsx file with these sheets. It is built in memory, and needs no disk."""
+    from xlsxwriter import Workbook
+
+    packed = io.BytesIO()
+    with Workbook(packed, {"in_memory": True}) as workbook:
+        _SheetWriter(workbook).add_all(sheets)
+    return packed.getvalue()
+
+
+def render_large_xlsx(sheets: Iterable[Sheet]) -> bytes:
+    """Like `render_xlsx`, for more rows than memory would hold. They pass through the temporary folder."""
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
@@ -72,9 +82,7 @@ def render_xlsx(sheets: Iterable[Sheet]) -> bytes:
     with report_full_disk(Path(gettempdir())), TemporaryDirectory() as scratch:
         workbook = Workbook(packed, {"constant_memory": True, "tmpdir": scratch, "use_zip64": False})
         try:
-            writer = _SheetWriter(workbook)
-            for sheet in sheets:
-                writer.add(sheet)
+            _SheetWriter(workbook).add_all(sheets)
             workbook.close()
         except FileCreateError as error:
             cause = error.args[0]
@@ -96,7 +104,11 @@ class _SheetWriter:
         self._format = cache(lambda pattern: workbook.add_format({"num_format": pattern}))
         self._decimal_format = cache(lambda exponent: self._format(f"#,##{0:.{max(0, -exponent)}f}"))
 
-    def add(self, sheet: Sheet) -> None:
+    def add_all(self, sheets: Iterable[Sheet]) -> None:
+        for sheet in sheets:
+            self._add(sheet)
+
+    def _add(self, sheet: Sheet) -> None:
         worksheet = self._workbook.add_worksheet(sheet.name)
         worksheet.fit_to_pages(1, 0)
         for column, width in enumerate(sheet.widths):

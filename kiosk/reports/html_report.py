@@ -1,6 +1,7 @@
 """Renders a sales report as one HTML file, to print or to keep. It needs no network and has no script."""
 
 from collections.abc import Callable, Iterable, Mapping
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,6 @@ from kiosk.messages import _, ngettext
 from kiosk.reports import charts, tables
 from kiosk.reports.captions import AT_STAKE, FLAG_TITLES, Captions
 from kiosk.reports.figures import SalesReport, ScaleInfo, scale_info
-from kiosk.storage.clock import system_time
 from kiosk.storage.hash_chain import LedgerHead
 from kiosk.storage.ledger_queries import ListedSale
 
@@ -39,13 +39,14 @@ def render_sales_page(
     flagged_sales: Iterable[ListedSale],
     scales: dict[str, ScaleInfo],
     head: LedgerHead | None,
+    now: datetime,
 ) -> str:
     """Return the page. Its footer names the ledger's `head`, so that a printout shows a later cut."""
     localizer = captions.localizer
     breakdowns = tables.breakdowns(report)
     if report.flagged.labels:
         breakdowns.append(_flagged_table(report, captions, flagged_sales, scales))
-    footer = [_("Written {time}.", time=localizer.date_and_time(system_time()))]
+    footer = [_("Written {time}.", time=localizer.date_and_time(now))]
     if head and head.entry:
         footer.append(
             _("The ledger then ended with entry {entry}, whose hash is {hash}.", entry=head.entry, hash=head.hash)

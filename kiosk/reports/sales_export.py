@@ -35,7 +35,7 @@ from kiosk.spreadsheets import (
     csv_writer,
     escape_formula,
     has_decimal_comma,
-    render_xlsx,
+    render_large_xlsx,
 )
 from kiosk.storage.hash_chain import select_head
 from kiosk.storage.ledger_queries import ListedSale, Tallies, read_sales
@@ -125,13 +125,13 @@ def export_sales(
         elif suffix == ".xlsx":
             _check_fits_on_sheet(report)
             with save_user_file(file, is_sales_sheet) as draft:
-                draft.write_bytes(render_xlsx(_to_sheets(report, captions, rows)))
+                draft.write_bytes(render_large_xlsx(_to_sheets(report, captions, rows)))
         else:
             from kiosk.reports.html_report import render_sales_page  # late, as Jinja is slow to import
 
             head = None if source.is_chain_wide else select_head(connection)
             with closing(read_sales(connection, selection, SaleFilter.FLAGGED, newest_first=True)) as flagged:
-                page = render_sales_page(report, captions, flagged, scales, head)
+                page = render_sales_page(report, captions, flagged, scales, head, source.store.now())
             with save_user_file(file, is_sales_page) as draft:
                 draft.write_text(page, "utf-8")
     return report

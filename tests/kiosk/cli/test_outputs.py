@@ -38,7 +38,7 @@ READ = {
     "restore file",
     "scale decode capture",
     "teach photos",
-    "train folders",
+    "train sources",
 }
 EXPORTS = ["catalog.csv", "catalog.xlsx", "sales.csv", "sales.xlsx", "sales.html"]
 
