@@ -15,6 +15,7 @@ class PcClock:
 
     def __init__(self, traveller):
         self.is_synced = False  # whether a time server vouches for the clock
+        self.can_pause = False  # whether it is a virtual machine
         self.boot_id = str(uuid4())
         self._traveller = traveller
         self._booted = clock.system_time() - timedelta(hours=1)
@@ -50,6 +51,10 @@ def simulated_pc_clock(start, tick=False):
     with time_machine.travel(start, tick=tick) as traveller:
         pc = PcClock(traveller)
         with patch.multiple(
-            clock, _uptime=pc.uptime, _boot_id=lambda: pc.boot_id, is_time_server_synced=lambda: pc.is_synced
+            clock,
+            _uptime=pc.uptime,
+            _boot_id=lambda: pc.boot_id,
+            _can_pause=lambda: pc.can_pause,
+            is_time_server_synced=lambda: pc.is_synced,
         ):
             yield pc

@@ -17,7 +17,7 @@ from sqlalchemy.dialects import sqlite
 
 from kiosk.hub.checks import RULES, find_change_problem
 from kiosk.hub.connection import HubError, clamp_time, insert_new_rows, raw_columns
-from kiosk.hub.members import Heartbeat
+from kiosk.hub.members import MAX_CLOCK_ERROR, Heartbeat
 from kiosk.hub.merge import (
     IS_SHARED,
     LOCAL_ONLY,
@@ -35,6 +35,7 @@ from kiosk.i18n import staff_localizer
 from kiosk.messages import _, join_messages, ngettext
 from kiosk.storage.alerts import AlertKind, raise_alert
 from kiosk.storage.catalog import parse_price_key
+from kiosk.storage.clock import ClockStatus
 from kiosk.storage.database import to_json
 from kiosk.storage.photos import SHARED_SOURCES
 from kiosk.storage.schema import changes, examples, markdowns, metadata, prices, products
@@ -154,9 +155,7 @@ class ChangeSync:
         try:
             # Dating comes first, so that an edit made here does not outrank changes that its author never saw.
             self._repeat(self._date_new_changes)
-            if self._heartbeat.is_store_time_wrong:
-                elapsed = timedelta(seconds=time.monotonic() - self._started)
-                self._store.clock.set(self._heartbeat.now + elapsed)
+            self._set_store_time()
             self._repeat(self._unconfirm_if_hub_restored)
             self._repeat(self._receive)
             self._repeat(self._send)
@@ -164,6 +163,14 @@ class ChangeSync:
                 self._repeat(self._receive)  # what was sent comes back with its place
         finally:
             self.problems.raise_alerts(self._store)
+
+    def _set_store_time(self) -> None:
+        """Take the hub's time if the store's is wrong, or if it was only an estimate and the hub agrees with it."""
+        is_estimate = self._store.clock.read().status is ClockStatus.WRONG
+        hub_agrees = abs(self._heartbeat.lag.total_seconds()) <= MAX_CLOCK_ERROR
+        if self._heartbeat.is_store_time_wrong or (is_estimate and hub_agrees):
+            elapsed = timedelta(seconds=time.monotonic() - self._started)
+            self._store.clock.set(self._heartbeat.now + elapsed)
 
     def _repeat(self, do_batch: Callable[[], bool]) -> None:
         has_more = True

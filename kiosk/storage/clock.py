@@ -6,6 +6,8 @@ seen, and staff are asked to set the clock. What is plausible depends on what th
 - A running process compares the clock with the PC's uptime, so it measures every step of the clock exactly. It believes
   a small correction, and a step that undoes an earlier one.
 - Between two processes there is a gap that nobody measured. Any gap of up to `MAX_GAP` is believed.
+- A virtual machine's uptime stands still while it is paused. There, a step forward of up to `MAX_PAUSE` is a gap.
+- A time that staff have set holds until the PC restarts or its clock steps. They are then asked again.
 - A clock that a time server keeps is always believed.
 
 The state is kept in a small file, which every process on the store shares. It is not in the database, because reading
@@ -33,6 +35,7 @@ log = logging.getLogger(__name__)
 TOLERANCE = timedelta(minutes=2)  # for a step back by less, the store's time stands still until the PC catches up
 MAX_STEP = timedelta(minutes=5)  # forward, under a running process; enough to correct a drift
 MAX_GAP = timedelta(days=180)  # longer than a shop's holidays, and shorter than a wrong year
+MAX_PAUSE = timedelta(days=5)  # of a virtual machine; longer than a long weekend
 MIN_FALSE_GAP = timedelta(days=2)  # a smaller step back may be a new mistake, such as a wrong time zone
 SAVE_INTERVAL = timedelta(seconds=30)
 
@@ -55,6 +58,7 @@ class PcTime:
     time: datetime
     booted: datetime  # when the PC started, by that clock; it changes only with a restart or a step
     boot_id: str  # differs after every restart; empty where the system has none
+    can_pause: bool  # whether time can pass that the uptime does not count
 
 
 @dataclass(frozen=True)
@@ -75,12 +79,22 @@ def advance(state: ClockState, pc: PcTime, is_running: bool) -> ClockState:
     """Return the state after a reading of the PC's clock. `is_running` is false at a process's first reading."""
     step = pc.booted - state.booted
     by_uptime = pc.time + state.offset - step
-    is_same_boot = bool(pc.boot_id) and pc.boot_id == state.boot_id
-    is_step_explained = abs(step) <= TOLERANCE or abs(step - state.offset) <= TOLERANCE
-    is_measured = is_running or (is_same_boot and is_step_explained)
-    if is_measured and _may_follow(state.time, by_uptime):
+    if _is_uptime_reliable(state, pc, is_running) and _may_follow(state.time, by_uptime):
         return _advance_measured(state, pc, max(state.time, by_uptime))
     return _advance_over_gap(state, pc)
+
+
+def _is_uptime_reliable(state: ClockState, pc: PcTime, is_running: bool) -> bool:
+    """Return whether the uptime has counted all the time that has passed since `state`."""
+    if pc.boot_id != state.boot_id:
+        return False
+    step = pc.booted - state.booted
+    has_stepped = abs(step) > TOLERANCE
+    is_correction = abs(step - state.offset) <= TOLERANCE
+    if not has_stepped or is_correction:
+        return is_running or bool(pc.boot_id)  # without an id, a new process cannot rule out a restart
+    may_be_pause = pc.can_pause and timedelta() < step <= MAX_PAUSE
+    return is_running and not may_be_pause
 
 
 def _advance_measured(state: ClockState, pc: PcTime, counted: datetime) -> ClockState:
@@ -102,15 +116,13 @@ def _advance_over_gap(state: ClockState, pc: PcTime) -> ClockState:
     may_keep_offset = _may_follow(state.time, pc.time + state.offset)
     if not is_plausible and not may_keep_offset:
         return _distrust(state, pc, state.time, is_hour_unknown=True)
-    if not is_plausible:
-        return _keep_offset(state, pc)
 
     was_ahead = state.offset < timedelta()
-    if may_keep_offset and (state.is_staff_offset or was_ahead):
+    if may_keep_offset and (state.is_staff_offset or was_ahead or not is_plausible):
         counting = _keep_offset(state, pc)
         if pc.boot_id == state.boot_id and abs(pc.booted - state.booted) <= TOLERANCE:
             return counting
-        # A clock that was corrected while the PC was off looks like a longer or shorter night, so staff are asked.
+        # While the PC was off, its clock may have been corrected, or have stood still, so staff are asked.
         return replace(counting, status=ClockStatus.WRONG, is_hour_unknown=True)
     if pc.time - state.time > MAX_STEP:
         return replace(_follow(state, pc), gap_start=state.time)
@@ -357,13 +369,24 @@ def _read_kernel_time() -> tuple[int, int] | None:
 
 def _read_pc_time() -> PcTime:
     now = system_time()
-    return PcTime(now, now - _uptime(), _boot_id())
+    return PcTime(now, now - _uptime(), _boot_id(), _can_pause())
 
 
 def _uptime() -> timedelta:
     """Return the time since the PC started. On Linux, the monotonic clock would leave out a suspend."""
     seconds = time.clock_gettime(time.CLOCK_BOOTTIME) if sys.platform == "linux" else time.monotonic()
     return timedelta(seconds=seconds)
+
+
+@cache
+def _can_pause() -> bool:
+    """Return whether this is a virtual machine, or a system whose uptime may leave out a suspend."""
+    if sys.platform != "linux":
+        return True
+    with suppress(OSError):
+        if b" hypervisor" in Path("/proc/cpuinfo").read_bytes():  # a flag of x86 processors
+            return True
+    return any(Path("/sys/bus/virtio/devices").glob("*"))
 
 
 @cache

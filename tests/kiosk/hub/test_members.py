@@ -12,6 +12,7 @@ from kiosk.hub.members import HubMonitor, describe_member
 from kiosk.hub.sync import HubSync
 from kiosk.storage.alerts import AlertKind, raise_alert, read_open_alerts
 from testkit.hub import edit, price_of, sync
+from testkit.pc_clock import simulated_pc_clock
 from testkit.products import APPLE, BANANA
 
 
@@ -61,6 +62,17 @@ def test_a_store_whose_time_is_years_off_takes_the_hubs_and_moves_its_scheduled_
         later = store.now() + timedelta(hours=6)
         assert (price_of(store, APPLE), price_of(store, BANANA)) == ("4.00", "5.32")
         assert (price_of(store, APPLE, later), price_of(store, BANANA, later)) == ("7.00", "8.00")
+
+
+def test_a_time_that_the_hub_has_set_needs_no_staff_after_a_restart(chain, scale):
+    with simulated_pc_clock(datetime.now(UTC) - timedelta(hours=1), tick=True) as pc:
+        scale.clock.set(datetime.now(UTC) + timedelta(hours=1))  # as an earlier sync did
+        pc.restart(timedelta())
+        restarted = chain.open(scale.folder)
+        assert restarted.clock.read().is_hour_unknown
+        sync(restarted)
+        state = restarted.clock.read()
+    assert (state.status, state.is_hour_unknown) == ("set", False)
 
 
 def test_a_hubs_clock_that_no_other_machine_confirms_changes_no_stores_time(chain, scale):

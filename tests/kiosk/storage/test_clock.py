@@ -3,6 +3,7 @@
 from contextlib import closing
 from datetime import UTC, datetime, time, timedelta
 from decimal import Decimal
+from unittest.mock import patch
 
 import pytest
 from typer.testing import CliRunner
@@ -299,3 +300,46 @@ def test_a_restart_is_noticed_even_if_the_pc_seems_to_have_booted_at_the_same_ti
         set_time(kiosk, START - 8 * HOUR, "Kim")
     pc.restart(timedelta())  # eight hours off, and corrected by as much
     assert status_of(store) == "wrong"
+
+
+@pytest.mark.parametrize("at_boot", [timedelta(), 5 * MINUTE])
+def test_a_pc_that_resumes_its_clock_where_it_stopped_does_not_lose_a_night_silently(store, pc, at_boot):
+    """A PC without a battery saves its clock when it shuts down, and starts from there."""
+    edit_markdowns(store, "Kim", [Markdown("evening", time(19), time(22), None, BANANA.code, percent=50)])
+    set_time(store, START + 12 * HOUR, "Kim")
+    assert in_new_process(store) == (START + 12 * HOUR, "set", "2.66")
+    pc.restart(at_boot)
+    assert in_new_process(store) == (START + 12 * HOUR + at_boot, "wrong", "5.32")
+
+
+def test_a_suspended_pc_wakes_to_the_prices_of_the_day(store, pc):
+    change_product(store, BANANA.code, "Kim", START + DAY, price=Decimal("7.00"))
+    pc.wait(10 * DAY)  # Linux counts a suspend as uptime
+    assert store.now() == START + 10 * DAY
+    assert in_new_process(store) == (START + 10 * DAY, "ok", "7.00")
+
+
+@pytest.mark.parametrize("pause", [10 * MINUTE, 12 * HOUR, 3 * DAY])
+def test_a_paused_virtual_machine_wakes_to_the_prices_of_the_day(store, pc, pause):
+    pc.can_pause = True
+    change_product(store, BANANA.code, "Kim", START + 9 * MINUTE, price=Decimal("7.00"))
+    pc.step(pause)  # its uptime stood still, and its host sets its clock
+    assert store.now() == START + pause
+    assert in_new_process(store) == (START + pause, "ok", "7.00")
+
+
+@pytest.mark.parametrize("step", [-HOUR, 30 * DAY])
+def test_a_virtual_machine_believes_no_other_step(store, pc, step):
+    pc.can_pause = True
+    store.now()
+    pc.step(step)
+    assert (store.now(), store.clock.read().status) == (START, "wrong")
+    pc.step(-step)
+    assert (store.now(), store.clock.read().status) == (START, "ok")
+
+
+def test_a_command_in_a_container_with_its_own_uptime_does_not_move_the_time(store, pc):
+    store.now()
+    with patch.multiple(clock, _uptime=lambda: SECOND, _boot_id=lambda: "a container's"):
+        assert time_and_status(store) == (START, "ok")
+    assert (store.now(), store.clock.read().status) == (START, "ok")
