@@ -3,6 +3,7 @@
 `origin.state` notes where the store was last opened, as three facts: the machine's id, the folder's path and the inode
 of the database. One of them changes when the folder is renamed, the machine is set up anew, or a FAT disk is mounted
 again. Copying the folder changes at least two. Device numbers are left out, because they can change at any boot.
+A container shows the same store with another machine and path, so unchanged inodes of folder and database also suffice.
 If a store is renamed and then copied back, each of the two has one changed fact. The one at the old path wins.
 
 Cloning the whole disk changes none of the three. So the note also lists the built-in network cards that the store has
@@ -36,6 +37,7 @@ MACHINE_ID = Path("/etc/machine-id")
 NETWORK_INTERFACES = Path("/sys/class/net")
 _PERMANENT_ADDRESS = "0"  # in `addr_assign_type`; other values mean a random address, or one that software has set
 _LOCALLY_ADMINISTERED = 0x02  # a bit of an address's first byte
+_HYPER_V_PREFIX = "00:15:5d:"  # its virtual machines, as in WSL, may get a new address at each start
 
 
 class StoreLocation(BaseModel, frozen=True):
@@ -43,7 +45,8 @@ class StoreLocation(BaseModel, frozen=True):
 
     machine: str
     folder: str  # URL-encoded, as a path may hold bytes that are not text
-    inode: int
+    inode: int  # of the database
+    folder_inode: int | None = None
     network_cards: frozenset[str] = frozenset()  # their permanent addresses
 
     @property
@@ -51,9 +54,11 @@ class StoreLocation(BaseModel, frozen=True):
         return Path(os.fsdecode(unquote_to_bytes(self.folder)))
 
     def is_same_store(self, other: "StoreLocation") -> bool:
-        """Return whether the hardware may be the same, and at most one of the three facts differs."""
+        """Return whether the hardware may be the same, and the inodes or two of the three facts are the same."""
         if self.network_cards and other.network_cards and self.network_cards.isdisjoint(other.network_cards):
             return False
+        if self.inode == other.inode and self.folder_inode == other.folder_inode:
+            return True
         matches = [self.machine == other.machine, self.folder == other.folder, self.inode == other.inode]
         return matches.count(True) >= 2
 
@@ -173,12 +178,13 @@ def clear_copy_flag(connection: sa.Connection) -> None:
 
 
 def _locate(folder: Path) -> StoreLocation:
-    machine_id = MACHINE_ID.read_text().strip() if MACHINE_ID.exists() else ""
+    machine_id = MACHINE_ID.read_text().strip() if MACHINE_ID.is_file() else ""
     database = StorePaths(folder).database
     return StoreLocation(
         machine=machine_id or platform.node(),
         folder=quote(os.fsencode(folder.resolve())),
         inode=database.stat().st_ino if database.exists() else 0,
+        folder_inode=folder.stat().st_ino,
         network_cards=_read_network_cards(),
     )
 
@@ -212,6 +218,6 @@ def _is_built_in(interface: Path) -> bool:
 def _is_permanent(interface: Path, address: str) -> bool:
     """Return whether an address is the maker's. Some boards make up a local one at each boot, and call it permanent."""
     octets = bytes.fromhex(address.replace(":", ""))
-    if not any(octets) or octets[0] & _LOCALLY_ADMINISTERED:
+    if not any(octets) or octets[0] & _LOCALLY_ADMINISTERED or address.startswith(_HYPER_V_PREFIX):
         return False
     return (interface / "addr_assign_type").read_text().strip() == _PERMANENT_ADDRESS

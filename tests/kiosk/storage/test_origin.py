@@ -36,6 +36,12 @@ def test_one_changed_fact_is_a_move_and_two_are_a_copy(original, tmp_path, monke
     assert opens_as_copy(folder) == expected
 
 
+def test_a_store_that_a_container_sees_under_another_path_stays_the_original(original, tmp_path, monkeypatch):
+    monkeypatch.setattr(origin, "MACHINE_ID", tmp_path / "machine-id")
+    origin.MACHINE_ID.write_text("a container's")
+    assert not opens_as_copy(original.folder.rename(tmp_path / "volume"))
+
+
 @pytest.mark.parametrize("order", [("put-aside", "in-place"), ("in-place", "put-aside")])
 def test_a_renamed_store_is_a_copy_once_a_duplicate_has_taken_its_place(original, tmp_path, order):
     folders = {"put-aside": original.folder.rename(tmp_path / "试验 1"), "in-place": original.folder}
@@ -69,6 +75,8 @@ INTERFACES = {
     "dock": ("thunderbolt", "00:e0:4c:00:00:03", 0),
     "bridge": (None, "00:16:3e:00:00:01", 0),
     "spoofed": ("pci", "00:1b:21:00:00:04", 3),
+    "wsl": ("vmbus", "00:15:5d:00:00:01", 0),
+    "wsl2": ("vmbus", "00:15:5d:00:00:02", 0),
     "made-up": ("pci", "02:00:00:00:00:01", 0),
 }
 
@@ -118,6 +126,7 @@ def test_a_cloned_disk_is_a_copy_until_it_takes_over(boot_with, make_store):
         ["wired wifi", "wifi", "wired"],
         ["wired", "wired usb", "usb", "wired other"],
         ["usb", "usb2", "wired"],
+        ["wsl", "wsl2"],
         ["wired", "dock", "bridge", "spoofed", "made-up"],
     ],
     ids=", then ".join,
