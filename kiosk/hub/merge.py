@@ -2,7 +2,8 @@
 
 The later edit wins, by the hub's clock; in a product, field by field. A row depends on its changes alone and not on
 when they arrived, so every scale ends with the same. Markdowns and "sold out" hold only in the branch that set them.
-Of two products whose codes differ only in leading zeros, the one that was added later replaces the other.
+Of two products whose codes are the same, or differ only in leading zeros, the one that was added later replaces the
+other, and takes over none of its prices or markdowns.
 
 Two columns of the change log serve the hub. `agreed` is a change's time by the hub's clock. `place` is its id in the
 hub's log, or null while it waits to be sent, or one of the two constants below.
@@ -13,6 +14,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
+from itertools import chain
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -21,6 +23,7 @@ from sqlalchemy.dialects import sqlite
 from kiosk.storage.catalog import parse_price_key
 from kiosk.storage.changes import Edit, log_edits
 from kiosk.storage.database import to_json
+from kiosk.storage.photos import SHARED_SOURCES
 from kiosk.storage.schema import (
     Day,
     ExactDecimal,
@@ -65,7 +68,7 @@ _PARSERS: dict[type, Callable[[str], object]] = {
 
 @dataclass(frozen=True)
 class DuplicateProduct:
-    """A product that was replaced by another whose code differs only in leading zeros."""
+    """A product that was replaced by another with the same code, but for any leading zeros."""
 
     code: str
     name: str
@@ -81,6 +84,11 @@ def merge(connection: sa.Connection, store: Store, row_ids: Collection[RowId]) -
     now = store.now()
 
     _merge_products(connection, store, keys[products.name])
+    reused_codes = _find_reused_codes(connection, keys[products.name])
+    for code, reuse in reused_codes.items():
+        _delete_learned_examples(connection, store, code, before=reuse.since)
+        for table_name, dependent_keys in _read_dependent_keys(connection, code).items():
+            keys[table_name] |= dependent_keys
     _merge_prices(connection, keys[prices.name], now)
     markdown_rows = _merge_markdowns(connection, store, keys[markdowns.name])
     example_rows = _merge_examples(connection, store, keys[examples.name])
@@ -96,7 +104,7 @@ def merge(connection: sa.Connection, store: Store, row_ids: Collection[RowId]) -
         if duplicate.code in keys[products.name]:
             # Before this change arrived, the other product may have been the one retired, and lost its prices.
             _merge_prices(connection, _read_price_keys(connection, duplicate.kept_code), now)
-    return duplicates
+    return duplicates + [reuse.duplicate for reuse in reused_codes.values()]
 
 
 def signal_refresh(connection: sa.Connection, store: Store, table: sa.Table) -> None:
@@ -186,7 +194,7 @@ def _merge_prices(connection: sa.Connection, keys: Collection[str], now: datetim
     if not keys:
         return
     rows = []
-    for _key, history in read_histories(connection, prices, keys):
+    for _key, history in _read_current_histories(connection, prices, keys):
         rows += _fold_prices(history, now)
 
     delete = prices.delete().where(
@@ -202,7 +210,7 @@ def _merge_prices(connection: sa.Connection, keys: Collection[str], now: datetim
 def _merge_markdowns(connection: sa.Connection, store: Store, keys: set[str]) -> Collection[Values]:
     """Rebuild markdowns from the last change that holds in this branch. Return those that exist."""
     rows = {}
-    for key, history in read_histories(connection, markdowns, keys):
+    for key, history in _read_current_histories(connection, markdowns, keys):
         applicable = [change for change in history if _holds_in(store.id, change)]
         if applicable and applicable[-1].after:
             rows[key] = applicable[-1].after
@@ -213,7 +221,7 @@ def _merge_markdowns(connection: sa.Connection, store: Store, keys: set[str]) ->
 def _merge_examples(connection: sa.Connection, store: Store, keys: set[str]) -> Collection[Values]:
     """Rebuild examples from their last change, if their photo has arrived. Return those that exist."""
     rows = {}
-    for key, history in read_histories(connection, examples, keys):
+    for key, history in _read_current_histories(connection, examples, keys):
         if history[-1].after and store.paths.example_photo(key).exists():
             rows[key] = history[-1].after
     _replace_rows(connection, examples, keys, rows)
@@ -228,7 +236,77 @@ def _merge_model_choices(connection: sa.Connection, store: Store) -> None:
             connection.execute(model_choices.insert(), {"version": version})
 
 
-# Duplicate codes
+# One code that two scales gave to different products
+
+
+class _CodeReuse(NamedTuple):
+    since: datetime  # when the later product was added; older changes under the code were meant for the earlier one
+    duplicate: DuplicateProduct
+
+
+def _find_reused_codes(connection: sa.Connection, codes: Collection[str]) -> dict[str, _CodeReuse]:
+    """Return those of the codes that were added again under a name which they had not had."""
+    if not codes:
+        return {}
+    is_addition = sa.and_(changes.c.subject == products.name, changes.c.before.is_(None), IS_SHARED)
+    additions = sa.select(changes.c.key).where(is_addition, changes.c.key.in_(_inline_list(codes)))
+    added_twice = connection.scalars(additions.group_by(changes.c.key).having(sa.func.count() > 1)).all()
+
+    reused = {}
+    for code, history in read_histories(connection, products, added_twice):
+        names: list[str] = []
+        for change in history:
+            name = change.after["name"]
+            is_another_product = not change.before and name.casefold() not in map(str.casefold, names)
+            if names and is_another_product and change.agreed:
+                reused[code] = _CodeReuse(change.agreed, DuplicateProduct(code, names[-1], code, name))
+                names.clear()
+            names.append(name)
+    return reused
+
+
+def _read_current_histories(
+    connection: sa.Connection, table: sa.Table, keys: Collection[str]
+) -> Iterator[tuple[str, list[ChangeRow]]]:
+    """Do as `read_histories`, but leave out what was meant for a product whose code another has since taken."""
+    histories = dict(read_histories(connection, table, keys))
+    codes = {_product_code(change) for change in chain.from_iterable(histories.values())}
+    reused_codes = _find_reused_codes(connection, codes - {""})
+    for key, history in histories.items():
+        current = []
+        for change in history:
+            current.append(change)
+            reuse = reused_codes.get(_product_code(change))
+            if reuse and change.agreed and change.agreed < reuse.since:
+                current.clear()
+        if current:
+            yield key, current
+
+
+def _product_code(change: ChangeRow) -> str:
+    """Return the code that a change gives to a price, markdown or example, or an empty text."""
+    return (change.after or {}).get("product") or ""
+
+
+def _read_dependent_keys(connection: sa.Connection, code: str) -> dict[str, set[str]]:
+    """Return the keys of a product's prices, markdowns and shared examples, by their table's name."""
+    markdown_ids = sa.select(markdowns.c.id).where(markdowns.c.product == code)
+    example_ids = sa.select(examples.c.id).where(examples.c.product == code, examples.c.source.in_(SHARED_SOURCES))
+    return {
+        prices.name: _read_price_keys(connection, code),
+        markdowns.name: set(connection.scalars(markdown_ids)),
+        examples.name: set(connection.scalars(example_ids)),
+    }
+
+
+def _delete_learned_examples(connection: sa.Connection, store: Store, code: str, before: datetime) -> None:
+    """Delete the examples that this scale learned from a code's earlier sales, which no merge rebuilds."""
+    is_learned = examples.c.source.not_in(SHARED_SOURCES)
+    connection.execute(examples.delete().where(examples.c.product == code, is_learned, examples.c.time < before))
+    signal_refresh(connection, store, examples)
+
+
+# Codes that differ only in leading zeros
 
 
 def _find_duplicates(connection: sa.Connection, codes: Collection[str]) -> list[DuplicateProduct]:

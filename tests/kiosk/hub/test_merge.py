@@ -14,6 +14,7 @@ from kiosk.hub.change_sync import ChangeSync
 from kiosk.hub.connection import Hub
 from kiosk.hub.members import read_heartbeat
 from kiosk.runtime.catalog_watcher import CatalogWatcher
+from kiosk.selling.markdowns import Markdown
 from kiosk.settings.file import edit_settings_file
 from kiosk.setup.installer import find_blockers
 from kiosk.staff.markdowns import MarkdownStep, add_markdown
@@ -22,6 +23,8 @@ from kiosk.storage.alerts import read_open_alerts
 from kiosk.storage.catalog import (
     cancel_scheduled_price,
     drop_own_price,
+    edit_markdowns,
+    edit_products,
     read_products,
     read_scheduled_prices,
     read_selling_products,
@@ -205,6 +208,39 @@ def test_two_codes_with_one_number_become_the_later_product(chain, pair, name, e
         (alert,) = read_open_alerts(store)
         assert (alert.kind, alert.detail) == ("duplicate_code", f"101 Kale was replaced by 00101 {name}.")
     assert [line.name for line in review_sales(one).products] == ["Kale"]
+
+
+def test_a_product_that_takes_anothers_code_takes_none_of_its_prices_markdowns_or_photos(chain, pair):
+    one, two = pair
+    kale = product("101", "Kale", "2.00")
+    saffron = product("101", "Saffron", "90.00")
+    tomorrow = one.now() + timedelta(days=1)
+    add_products(one, kale)
+    add_example(one, "a", kale)
+    edit(one, kale, tomorrow, price="2.20")
+    edit_products(one, lambda _catalog: [replace(kale, price=Decimal("1.80"))], "Kim", branch=one.id)
+    edit_markdowns(one, "Kim", [Markdown("kale", MIDNIGHT, MIDNIGHT, None, kale.code, percent=50)])
+    add_products(two, saffron)
+    add_example(two, "b", saffron)
+    sync(two, one, two)
+    for store in one, two, chain.add("Late"):
+        assert read_selling_products(store) == read_selling_products(store, tomorrow) == [saffron, *PRODUCTS]
+        assert [example.id[0] for example in read_examples(store)] == ["b"]
+    for store in pair:
+        (alert,) = read_open_alerts(store)
+        assert (alert.kind, alert.detail) == ("duplicate_code", "101 Kale was replaced by 101 Saffron.")
+
+
+def test_one_product_that_two_scales_add_keeps_its_photos_and_raises_no_alert(pair):
+    one, two = pair
+    kale = product("101", "Kale", "2.00")
+    add_products(one, kale)
+    add_example(one, "a", kale)
+    edit(one, kale, name="Curly kale")
+    add_products(two, replace(kale, name="KALE"))
+    sync(two, one, two)
+    for store in pair:
+        assert (len(read_examples(store)), read_open_alerts(store)) == (1, [])
 
 
 def test_what_this_scale_would_misprint_is_withheld_and_the_rest_sells(pair):
