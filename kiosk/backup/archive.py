@@ -151,14 +151,15 @@ def write_backup(store: Store, file: Path, with_sale_photos: bool = True, sequen
     It replaces nothing but a backup of this store that holds no more than the store does.
     """
 
-    def is_replaceable(_existing: Path) -> bool:
+    def check_replaceable(_existing: Path) -> bool:
         if reason := reason_to_keep(store, file):
             raise UserError(reason)
         return True
 
     with backup_lock(store):
         remove_abandoned_temp_files(store, file.parent)
-        with save_user_file(file, is_replaceable, PRIVATE) as temp:
+        was_name_free = not file.exists()
+        with save_user_file(file, check_replaceable, PRIVATE) as temp:
             with zipfile.ZipFile(temp, "w", strict_timestamps=False) as archive:
                 with _temp_database(store, file.parent, also_list=temp) as snapshot:
                     head, last_change = _snapshot_database(store, snapshot)
@@ -182,6 +183,8 @@ def write_backup(store: Store, file: Path, with_sale_photos: bool = True, sequen
                 archive.writestr(zipfile.ZipInfo(MANIFEST_NAME), manifest.model_dump_json(indent=2))
             if not _reads_back(temp):
                 raise UserError(_("{file} does not read back as it was written. Try another disk.", file=file))
+            if was_name_free and file.exists():  # a second store with this scale's id backs up at the same hour
+                check_replaceable(file)
     return manifest
 
 

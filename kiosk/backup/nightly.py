@@ -69,7 +69,7 @@ class BackupOverview:
 
 
 class NightlyBackups:
-    """A store's backup folder, and what may be done with it. A copy is kept from the original's."""
+    """Writes and lists a store's backups. A copy of a store may not use the original's backup folder."""
 
     def __init__(self, store: Store) -> None:
         self._store = store

@@ -148,7 +148,7 @@ class Hub:
         return self._connect("AUTOCOMMIT", timeout=ANSWER_TIMEOUT)
 
     def check_revision(self) -> None:
-        """Raise HubUnreachable unless the database is a hub with this program's schema."""
+        """Raise HubUnreachableError unless the database is a hub with this program's schema."""
         with self.autocommit() as connection:
             is_set_up = connection.scalar(sa.select(sa.func.to_regclass("senders").is_not(None)))
             revision = connection.scalar(sa.text("SELECT version_num FROM alembic_version")) if is_set_up else None

@@ -119,7 +119,7 @@ class Heartbeat:
 
 
 def read_heartbeat(hub: sa.Connection, store: Store) -> Heartbeat:
-    """Compare the store's time with the hub's. Raise HubUnreachable if the login is not this store's."""
+    """Compare the store's time with the hub's. Raise HubUnreachableError if the login is not this store's."""
     query = sa.select(_HUB_NOW.label("now"), scales.c.head)
     row = hub.execute(query.where(scales.c.id == store.scale_id, scales.c.role == sa.func.current_user())).first()
     if row is None:

@@ -138,7 +138,7 @@ class Store:
         return "" if self.is_copy else self.settings.hub.url
 
     def mark_copy(self) -> None:
-        """Keep this store from the original's hub and backup folder."""
+        """Flag this store as a copy, which uses neither the original's hub nor its backup folder."""
         flag_as_copy(self.database)
         self.origin = refresh_origin(self.database, self.scale_id, self.settings.backup.folder)
 

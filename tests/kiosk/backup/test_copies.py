@@ -14,6 +14,7 @@ from datetime import date, timedelta
 
 import pytest
 
+from kiosk.backup import archive
 from kiosk.backup.archive import read_manifest, write_backup
 from kiosk.backup.nightly import NightlyBackups
 from kiosk.backup.restore import restore_backup
@@ -227,6 +228,25 @@ def test_two_originals_each_keep_their_own_seven_backups(two_originals, stick, m
         assert {manifest.head.hash for manifest in listed.values()} <= {row.hash for row in ledger_rows(store)}
         assert alert_subjects(store) == [(AlertKind.DUPLICATE_ID, "backups")]
     assert len(list(stick.glob("*.zip"))) == 14
+
+
+def test_two_originals_that_back_up_at_the_same_moment_replace_nothing(two_originals, monkeypatch):
+    slow, quick = two_originals
+    sell(quick, BANANA, None)
+    reads_back = archive._reads_back
+
+    def let_the_other_finish_first(file):
+        monkeypatch.setattr(archive, "_reads_back", reads_back)
+        back_up_on_night(quick, monkeypatch, 1)
+        return reads_back(file)
+
+    monkeypatch.setattr(archive, "_reads_back", let_the_other_finish_first)
+    with pytest.raises(UserError, match="that this store lacks"):
+        back_up_on_night(slow, monkeypatch, 1)
+    retried = back_up_on_night(slow, monkeypatch, 1)
+    newest_of_quick, *_older = NightlyBackups(quick).list_backups()
+    assert newest_of_quick != retried
+    assert read_manifest(newest_of_quick).head.hash == ledger_rows(quick)[-1].hash
 
 
 def test_two_originals_each_get_their_own_report(two_originals, stick, monkeypatch):
