@@ -14,7 +14,7 @@ from hardware.scales.reading import Ack, DisplayFormat, Flag, Reading, status_on
 # In seconds.
 REPLY_TIMEOUT = 0.45  # short enough that one lost reply does not make a reading expire
 TARE_QUERY_INTERVAL = 0.5
-TARE_QUERY_BACKOFF = 30.0  # after a query that got no reply
+TARE_QUERY_BACKOFF = 30.0  # after a query that got no reply, from a scale that has never reported its tare
 MIN_STILL_TIME = 0.5  # without a change, for a weight to be stable where the scale has no stability flag
 
 
@@ -100,7 +100,8 @@ class ScaleSession:
         if self._last_sent == self._weigh:
             self._framings.rotate()
             self.reset_stability()
-        elif self._last_sent == self._query_tare:
+        elif self._last_sent == self._query_tare and self._tare is None:
+            # Such a scale may lack the command. Any other is asked again soon, or its old tare would still count.
             self._tare_queried_at = now + TARE_QUERY_BACKOFF
 
 

@@ -96,6 +96,20 @@ def test_mt_sics_weights_are_net_while_it_holds_a_tare():
     assert cleared.flags == set()
 
 
+def test_one_lost_reply_does_not_hide_a_change_of_the_mt_sics_tare():
+    session = new_session("mt-sics")
+    tare_replies = iter([b"TA A      0.123 kg\r\n", b""])  # the second is lost, and then the tare is cleared
+    readings = []
+    for tenth in range(20):
+        request = session.data_to_send(tenth / 10)
+        if request == b"TA\r\n":
+            session.receive_data(next(tare_replies, b"TA A      0.000 kg\r\n"), tenth / 10)
+        elif request:
+            readings += session.receive_data(b"S S      0.500 kg\r\n", tenth / 10)
+    assert readings[0].flags == {Flag.NET}
+    assert readings[-1].flags == set()
+
+
 def test_a_preset_tare_is_encoded_exactly_or_refused():
     assert PROTOCOLS["toledo8217"].encode_preset_tare(Decimal("0.120"), "kg") == b"T00120\r"
     assert PROTOCOLS["toledo8217"].encode_preset_tare(Decimal("0.25"), "lb") == b"T00025\r"
