@@ -10,7 +10,7 @@ from kiosk.errors import UserError, describe_error
 from kiosk.retraining.dataset import build_job, choose_run_photos, collect_photos, save_folder_photos
 from kiosk.retraining.label_files import import_ingredients
 from kiosk.retraining.report import render_report
-from kiosk.retraining.status import track_training
+from kiosk.retraining.status import photo_copies_folder, track_training
 from kiosk.retraining.versions import prune_versions, use_version
 from kiosk.storage.store import Store
 from models.files import publish_folder, temp_folder, write_file
@@ -53,7 +53,7 @@ def retrain(
     work_folder = store.paths.training_work
     with track_training(store, on_progress) as report_progress:
         report_progress(TrainProgress(TrainPhase.READING))
-        collected = collect_photos(store, sources, work_folder / "photos")
+        collected = collect_photos(store, sources, photo_copies_folder(store))
         for source in sources:
             if source.is_dir():
                 collected.skipped += import_ingredients(store, source, author)

@@ -1,15 +1,18 @@
 """Lets other processes follow and stop a store's training, through three files.
 
 The training holds a lock while it runs. It writes its progress, or why it failed, to a status file, which it deletes
-when it succeeds. It stops when a stop file appears.
+when it succeeds. It stops when a stop file appears. Its copies of the photos are deleted once it has ended, so that
+a photo which staff forget does not stay on the disk.
 """
 
 import json
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from importlib.util import find_spec
+from pathlib import Path
 
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
@@ -128,7 +131,22 @@ def track_training(store: Store, on_progress: ProgressCallback) -> Iterator[Prog
             with suppress(OSError):  # the disk may be full
                 _write_status(store, _to_stored_failure(error))
             raise
+        finally:
+            shutil.rmtree(photo_copies_folder(store), ignore_errors=True)
         store.paths.training_status.unlink(missing_ok=True)
+
+
+def photo_copies_folder(store: Store) -> Path:
+    """Return the folder of a running training's copies of the photos. A training that resumes copies them again."""
+    return store.paths.training_work / "photos"
+
+
+def delete_abandoned_photo_copies(store: Store) -> None:
+    """Delete the copies of the photos that a killed training has left behind."""
+    folder = photo_copies_folder(store)
+    if folder.exists():
+        with suppress(Timeout), FileLock(store.paths.training_lock).acquire(blocking=False):
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _is_running(store: Store) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from kiosk.backup.nightly import NightlyBackups
 from kiosk.backup.restore import remove_abandoned_restores
+from kiosk.retraining.status import delete_abandoned_photo_copies
 from kiosk.runtime.supervisor import Job, Supervisor
 from kiosk.storage.alerts import AlertKind, LatchedAlert
 from kiosk.storage.disk import make_room, spare_bytes
@@ -64,7 +65,10 @@ def start_backups(supervisor: Supervisor, store: Store) -> None:
 
 
 def start_disk_cleanup(supervisor: Supervisor, store: Store) -> None:
-    """Delete sale photos when they expire or the disk fills up. This runs even without a camera or a model."""
+    """Delete sale photos when they expire or the disk fills up, and what a killed restore or training left behind.
+
+    This runs even without a camera or a model.
+    """
     disk_alert = LatchedAlert(store, AlertKind.DISK_FULL)
 
     def check_disk() -> None:
@@ -75,6 +79,7 @@ def start_disk_cleanup(supervisor: Supervisor, store: Store) -> None:
     def delete_expired() -> None:
         expire_sale_photos(store, store.today())
         remove_abandoned_restores(store.folder)
+        delete_abandoned_photo_copies(store)
 
     supervisor.poll(Job("Disk", retry_after=DISK_INTERVAL), check_disk, DISK_INTERVAL)
     supervisor.poll(Job("Photo expiry", retry_after=60, timeout=600), delete_expired, EXPIRY_INTERVAL)

@@ -13,7 +13,7 @@ from kiosk.recognition.live_model import count_known_photos, live_version
 from kiosk.recognition.teaching import forget
 from kiosk.retraining import versions
 from kiosk.retraining.dataset import collect_photos
-from kiosk.retraining.status import TrainingStopped, read_status, request_stop
+from kiosk.retraining.status import TrainingStopped, photo_copies_folder, read_status, request_stop
 from kiosk.retraining.versions import find_version, import_version, list_versions, prune_versions, use_version
 from kiosk.storage.photos import count_photos
 from models.pretrained import PRETRAINED_NAME
@@ -141,6 +141,7 @@ def test_a_stopped_training_resumes_without_embedding_its_photos_again(
     train_until_checkpoint(2)
     assert read_status(store).progress
     assert not read_status(store).is_running
+    assert not photo_copies_folder(store).exists()
     save_scenes(tmp_path / "later" / APPLE.code, "apple", [50], pieces=3)
     teach_folder(store, tmp_path / "later")
 
@@ -194,6 +195,13 @@ def test_photos_of_one_product_are_not_enough_and_the_status_says_so(store, tmp_
     with pytest.raises(UserError, match="Only Apples has photos"):
         train(store)
     assert "Only Apples" in read_status(store).failure
+
+
+def test_a_failed_training_leaves_no_copy_of_a_photo(store, tmp_path):
+    teach_one_batch(store, tmp_path / "apples", APPLE.code)
+    with pytest.raises(UserError):
+        train(store)
+    assert [path for path in store.paths.training_work.rglob("*") if path.is_file()] == []
 
 
 def test_one_teaching_of_each_product_leaves_nothing_to_hold_out(store, tmp_path):
