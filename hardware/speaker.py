@@ -8,7 +8,7 @@ import numpy as np
 
 log = logging.getLogger(__name__)
 
-# A chime is its notes, in Hz. These are low enough for old ears.
+# A chime is its notes, in Hz. These are low enough for older shoppers to hear.
 DONE_CHIME = (784.0, 1046.5)
 ATTENTION_CHIME = (659.3, 523.3, 659.3, 523.3)
 

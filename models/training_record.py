@@ -136,6 +136,11 @@ class GateResult(_Frozen):
     confusions: tuple[Confusion, ...]
     objections: dict[GateFailure, tuple[str, ...]]  # each with its products or folders; empty if the version passed
 
+    @property
+    def passed(self) -> bool:
+        """Whether the version may go live without being forced."""
+        return not self.objections
+
 
 # The heads
 
@@ -169,8 +174,8 @@ class IngredientHeadRecord(_Frozen):
 class HeadsRecord(_Frozen):
     """The heads that a version has."""
 
-    things: MultiLabelHeadsRecord | None = None
-    dishes: IngredientHeadRecord | None = None
+    things: MultiLabelHeadsRecord | None = None  # the mixed-platter head and the photo-search head
+    dishes: IngredientHeadRecord | None = None  # the ingredient head
 
     @property
     def files(self) -> list[str]:

@@ -8,8 +8,7 @@ from datetime import timedelta
 from typing import Any
 
 import torch
-import torch.distributed as distributed
-from torch import nn
+from torch import distributed, nn
 
 # The workers wait while the primary process reads the photos and evaluates checkpoints.
 COLLECTIVE_TIMEOUT = timedelta(hours=24)

@@ -19,7 +19,7 @@ from training.errors import TrainingProblem
 from training.tasks import STAGES, LastStages
 
 MIN_TORCH_COSINE = 0.9999
-# int8 strays on photos with a perfectly flat background, trained or not. What that costs shows at the gate.
+# int8 is inexact on photos with a perfectly flat background, trained or not. The gate measures what that costs.
 MIN_INT8_COSINE = 0.7
 HEAD_TOLERANCE = 1e-2
 CHECKED_GRIDS = 4

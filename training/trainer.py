@@ -256,9 +256,8 @@ class Trainer:
         return predict(self._job, recogniser, embeddings)
 
     def _run_key(self) -> str:
-        """Return a hash of all that decides this run's results. A change to this text discards interrupted runs."""
-        options = ", ".join(f"{name}={value!r}" for name, value in self._config.as_options().items())
-        text = f"(Recipe({options}), {self._split.fingerprint!r}, {self._evaluator.classes}, {FEATURE_VERSION})"
+        """Return a hash of all that decides this run's results. A run resumes only under the same hash."""
+        text = repr((self._config.as_options(), self._split.fingerprint, self._evaluator.classes, FEATURE_VERSION))
         return _sha256(text)[:KEY_LENGTH]
 
     def _report_iteration(self, iteration: int) -> None:

@@ -81,7 +81,7 @@ def _find_candidates(link: Link, protocols: Collection[ScaleProtocol]) -> Iterat
                 continue
             sent.add(request)
             reply = _send_request(link, request)
-            # Every polled protocol is tried, since an error reply to another's request gives a scale away too.
+            # Every polled protocol is tried, since a scale's error reply to a foreign request identifies it too.
             yield from _match_frames(reply, polled)
             yield from _match_handshakes(reply, polled, framing)
 

@@ -149,7 +149,7 @@ class ScaleDriver:
         return self._execute(encode(tare, unit) if encode else None, _is_net)
 
     def _execute(self, command: bytes | None, shows_success: Callable[[Reading], bool]) -> Reading:
-        """Send a command once the weight is stable. A refusal often looks like consent, so later readings decide."""
+        """Send a command once the weight is stable. Many scales do not report a refusal, so later readings decide."""
         if command is None:
             raise ScaleCommandError(CommandFailure.UNSUPPORTED)
         deadline = time.monotonic() + COMMAND_TIMEOUT

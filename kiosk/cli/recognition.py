@@ -39,7 +39,7 @@ DoubtfulIds = Annotated[list[str], typer.Argument(metavar="ID...", help="As `dou
 SHORT_ID_LENGTH = 8
 MAX_FILES_IN_WARNING = 3
 
-doubtful = command_group("Photos of sales that are not learned until staff have looked.")
+doubtful = command_group("Photos of sales that are not learned until staff have reviewed them.")
 
 
 def _require_products(store: "Store") -> "list[Product]":
@@ -266,13 +266,13 @@ def list_doubtful(folder: StoreOption = None, as_json: JsonOption = False) -> No
         for row in rows:
             print_json(row)
     else:
-        print_table(("ID", "Code", "Keyed as", "Photo"), [tuple(row.values()) for row in rows])
+        print_table(("ID", "Code", "Sold as", "Photo"), [tuple(row.values()) for row in rows])
 
 
 @doubtful.command()
 def accept(
     ids: DoubtfulIds,
-    product: Annotated[str | None, typer.Option(help="What they really show, if not what was keyed.")] = None,
+    product: Annotated[str | None, typer.Option(help="What they really show, if not what they were sold as.")] = None,
     folder: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:

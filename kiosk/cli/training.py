@@ -234,7 +234,7 @@ def use_model(
 
     with open_store_to_edit(folder) as store:
         version = find_version(store, name)
-        if version.record and version.record.verdict.objections and not force:
+        if version.record and not version.record.verdict.passed and not force:
             raise UserError(f"{version.name} was refused by the gate. To use it anyway, add --force.")
         use_version(store, version, AUTHOR, show_progress)
     if as_json:

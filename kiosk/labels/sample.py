@@ -4,14 +4,14 @@ from dataclasses import replace
 
 from kiosk.errors import UserError
 from kiosk.i18n import Localizer
-from kiosk.selling.barcodes import Barcodes, parse_patterns
+from kiosk.selling.barcodes import COUNT, PRICE, WEIGHT, Barcodes, parse_patterns
 from kiosk.selling.notices import Notice
 from kiosk.selling.pricing import MAX_PIECES, Load, Quote, Rules, price
 from kiosk.selling.product import Product
 from kiosk.selling.units import Per, parse_grams, parse_weight, to_display_weight
 from kiosk.settings.schema import Settings
 
-_PATTERN_FIELDS = {"P": "total", "W": "weight", "N": "count"}
+_PATTERN_FIELDS = {PRICE: "total", WEIGHT: "weight", COUNT: "count"}
 
 
 def sample_quote(

@@ -59,9 +59,14 @@ def label_photos(folder: Path, products: Iterable[Product], product_name: str | 
             "named by the product's code or name; `teach --product` takes one product's photos.",
             folder=folder,
         )
-        reasons = [reason for _path, reason in labelled.skipped[:MAX_REASONS_SHOWN]]
-        raise UserError(join_messages("\n  ", [problem, *reasons]))
+        raise no_photos_error(problem, labelled)
     return labelled
+
+
+def no_photos_error(problem: str, labelled: LabelledPhotos) -> UserError:
+    """Return the error for a folder or file that gave no photos: the problem, and why the first few were skipped."""
+    reasons = [reason for _path, reason in labelled.skipped[:MAX_REASONS_SHOWN]]
+    return UserError(join_messages("\n  ", [problem, *reasons]))
 
 
 def _label_by_subfolder(folder: Path, index: ProductIndex) -> LabelledPhotos:

@@ -94,7 +94,7 @@ def find_similar(
             match = _describe_match(store, store.paths.photos / name, distance, label, names)
             if match and match.photo != photo.absolute():
                 matches.append(match)
-        groups.append(SimilarGroup(label.name if label else None, _without_duplicates(matches)[:count]))
+        groups.append(SimilarGroup(label.name if label else None, _drop_duplicates(matches)[:count]))
     return groups
 
 
@@ -131,7 +131,7 @@ def _describe_match(
     )
 
 
-def _without_duplicates(matches: list[SimilarPhoto]) -> list[SimilarPhoto]:
+def _drop_duplicates(matches: list[SimilarPhoto]) -> list[SimilarPhoto]:
     """Return the matches, the nearest first. Of a sale's photo and the example made from it, the example is kept."""
     examples_last = sorted(matches, key=lambda match: match.example is not None)
     unique = {match.sale or match.photo: match for match in examples_last}
@@ -193,9 +193,9 @@ def _with_index(store: Store, hasher: PhotoHasher, work: Callable[["PhotoIndex"]
     return open_or_rebuild(path, lambda database: work(PhotoIndex(database)))
 
 
-# The index's file. The codes of each label lie in large blocks, which a search reads whole and compares exhaustively.
+# The index's file. The codes of each label lie in large blocks. A search reads each block, and compares every code.
 
-CODES_PER_BLOCK = 2**15  # codes
+CODES_PER_BLOCK = 2**15
 _PHOTO_NUMBER = np.dtype("<u4")
 
 _TABLES = {

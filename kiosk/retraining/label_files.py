@@ -11,14 +11,13 @@ from kiosk.catalog.lookup import ProductIndex
 from kiosk.catalog.vocabulary import word_list
 from kiosk.errors import UserError, describe_error
 from kiosk.messages import LazyString, _, join_messages
-from kiosk.recognition.folders import LabelledPhotos
+from kiosk.recognition.folders import LabelledPhotos, no_photos_error
 from kiosk.selling.product import Product, split_list
 from kiosk.storage.catalog import edit_products, read_products
 from kiosk.storage.store import Store
 
 LABELS_FILE = "labels.csv"
 INGREDIENTS_FILE = "ingredients.csv"
-MAX_CAUSES_SHOWN = 10
 
 # The titles that each column may have. Messages name the first.
 _PHOTO_TITLES = ["photo", "file", "filename", "image", "path", "照片", "图片", "文件"]
@@ -56,8 +55,7 @@ def read_labels(store: Store, file: Path) -> LabelledFiles:
             labelled.mixed_photos.append((path, tuple(product.code for product in products)))
     if not labelled.photos and not labelled.mixed_photos:
         problem = _("{file} has no training photos of this store's products.", file=file)
-        causes = [cause for _path, cause in labelled.skipped[:MAX_CAUSES_SHOWN]]
-        raise UserError(join_messages("\n  ", [problem, *causes]))
+        raise no_photos_error(problem, labelled)
     return labelled
 
 

@@ -68,7 +68,7 @@ def retrain(
             raise UserError(describe_error(error)) from None
         name, record = _train_version(store, job, trainer)
 
-        passed = not record.verdict.objections
+        passed = record.verdict.passed
         if passed:
             use_version(store, ModelVersion.open(store.paths.model_version(name)), author)
         shutil.rmtree(work_folder)

@@ -36,7 +36,7 @@ class TrainingSummary:
     """What staff are told of one training."""
 
     record: TrainingRecord
-    sentences: list[LazyString]  # sentences, of which the first is the headline
+    sentences: list[LazyString]  # the first is the headline
     products: list[tuple[str, ProductResult]]  # with their names; the worst come first, and the unscored last
     confusions: list[ConfusedPair]
     advice: list[tuple[str, LazyString]]  # which products to photograph next, and why

@@ -68,10 +68,10 @@ def list_versions(store: Store) -> list[VersionInfo]:
         record = live.record if live and is_live else _read_verified_record(folder)
         if record is None:
             status = VersionStatus.DAMAGED
-        elif record.verdict.objections:
-            status = VersionStatus.REFUSED
-        else:
+        elif record.verdict.passed:
             status = VersionStatus.PASSED
+        else:
+            status = VersionStatus.REFUSED
         versions.append(VersionInfo(folder.name, is_live, status, record))
     return versions
 
@@ -230,7 +230,7 @@ def _add_version(store: Store, source: Path) -> tuple[ModelVersion, VersionInfo 
 
 def _why_not_live(store: Store, version: ModelVersion) -> LazyString | None:
     """Return why an imported version must not go live by itself, or None if it may."""
-    if version.record and version.record.verdict.objections:
+    if version.record and not version.record.verdict.passed:
         return _("The model {name} was added. It is not in use, as it was refused.", name=version.name)
     products = read_products(store)
     if not matching_product_codes(store, version, products):

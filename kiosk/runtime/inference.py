@@ -81,13 +81,14 @@ class InferenceWorker:
         if frame is None:
             return None
         embedding, is_still = self._embed(recogniser.backbone, network_input(frame.pixels))
-        seen = recogniser.rank(embedding)
+        prediction = recogniser.rank(embedding)
+        parts = [PlatterPart(part.product, part.probability, bounding_box(part.heatmap)) for part in prediction.mixed]
         return RecognitionResult(
-            ranking=seen.ranking,
-            visual_ranking=seen.visual_ranking,
-            unsure=seen.unsure,
-            bag=seen.in_bag,
-            parts=tuple(PlatterPart(part.product, part.probability, bounding_box(part.heatmap)) for part in seen.mixed),
+            ranking=prediction.ranking,
+            visual_ranking=prediction.visual_ranking,
+            unsure=prediction.unsure,
+            bag=prediction.in_bag,
+            parts=tuple(parts),
             is_still=is_still,
             photo=frame.pixels,
             model=recogniser.backbone.version.name,

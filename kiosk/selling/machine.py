@@ -29,11 +29,11 @@ The state is several small machines side by side.
 2. The goods (`State.goods`) hold all that belongs to one shopper's load: tiles, bag, container and questions. They
    are made on LOADED and dropped on EMPTIED and LOST, so none of it can reach the next shopper.
 
-3. The checkout is idle, or owes the answer to one `Sell`, `Void` or `PrintSticker`. A finished sale leaves a
+3. The checkout is idle, or is at work on one `Sell`, `Void` or `PrintSticker`. A finished sale leaves a
    `receipt`, through which it can be voided until that times out or other goods come.
 
 4. The scale's zero. Residue is what the empty platter showed last, and is tared for the next goods. A scale that
-   rests below zero is zeroed, and a spent tare of its own is cleared.
+   rests below zero is zeroed. A tare of its own is cleared once it is *spent*: used by a sale, or abandoned.
 
 5. Sequence numbers make late input harmless. `load_seq` rises whenever the platter holds something else, and
    `sale_seq` whenever a sale begins. A tap or a camera result that names an earlier number sells nothing.
@@ -487,7 +487,7 @@ def _on_recognised(state: State, event: ev.Recognised) -> State:
 
 
 def _is_result_usable(goods: Goods, event: ev.Recognised) -> bool:
-    """Return whether to go by this frame. One that is taken early, or after the goods were touched, may show a hand."""
+    """Return whether to use this result. A frame taken early, or after the goods were touched, may show a hand."""
     recognition = event.recognition
     is_sure = recognition is not None and not recognition.unsure
     if goods.recognised_at_rest and not is_sure:
@@ -527,7 +527,7 @@ def detect_cheaper_choice(state: State, chosen: Product, quote: Quote) -> ev.Che
     recognition = state.goods and state.goods.recognition
     if not recognition or recognition.unsure or chosen.code not in recognition.known:
         return None
-    varieties = _sure_other_kind(state, recognition, chosen)
+    varieties = _find_other_kind(state, recognition, chosen)
     likely = [
         state.products[code]
         for code, probability in varieties.items()
@@ -540,8 +540,8 @@ def detect_cheaper_choice(state: State, chosen: Product, quote: Quote) -> ev.Che
     return ev.CheaperChoice(seen=likely[0], probability=sum(varieties.values()), at_stake=lowest_total - quote.total)
 
 
-def _sure_other_kind(state: State, recognition: ev.RecognitionResult, chosen: Product) -> dict[str, float]:
-    """Return the probabilities, by code, within the kind that the camera is sure of, unless the choice is of it."""
+def _find_other_kind(state: State, recognition: ev.RecognitionResult, chosen: Product) -> dict[str, float]:
+    """Return each variety's probability in the kind that the camera is sure of, or none if that is the chosen kind."""
     by_kind: dict[str, dict[str, float]] = defaultdict(dict)
     for code, probability in recognition.visual_ranking:
         by_kind[state.kinds.get(code, code)][code] = probability
@@ -653,7 +653,7 @@ def _suspect_weighed_container(state: State) -> State:
 
 
 def _suspect_scale_tare(state: State) -> ev.SuspectTare | None:
-    """Return the evidence against the scale's own tare, given a steady reading of an empty or tared platter."""
+    """Return the evidence if the scale's own tare key was pressed under produce. The reading must be steady."""
     if not state.is_net:
         return None
     goods = state.goods
@@ -709,7 +709,7 @@ def _drop_tare_if_container_swapped(state: State, grams: Decimal, now: float) ->
 
 
 def _drop_container_tare(state: State, now: float) -> State:
-    """Remove the container's tare. The shopper is told, unless it has had its label or its sticker."""
+    """Remove the container's tare. The shopper is told, unless a label or a sticker has been printed for it."""
     goods = state.goods
     if goods is None or not goods.container_grams:
         return state
@@ -814,7 +814,7 @@ def _mixed_evidence(state: State, goods: Goods, chosen: Product) -> ev.Recogniti
 
 
 def _begin_sale(state: State, sale: ev.Sale, now: float) -> StepResult:
-    """Hand a sale to the checkout. Whatever lies unsold on the platter has its label with this."""
+    """Hand a sale to the checkout. Goods on the platter count as sold from now, even if the sale is of pieces."""
     if state.platter is Platter.LOADED:
         state = _with_goods(state, sold_in_seq=sale.sale_seq, question=None, was_lifted=False)
         state = replace(state, is_scale_tare_spent=state.is_net)

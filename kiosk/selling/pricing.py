@@ -43,7 +43,7 @@ class TareSource(StrEnum):
     SCALE = "scale"
     SHOPPER = "shopper"
     PRODUCT = "product"
-    RESIDUE = "residue"  # and no other tare
+    RESIDUE = "residue"  # only if there is no other tare
 
 
 @dataclass(frozen=True)

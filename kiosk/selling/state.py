@@ -36,8 +36,8 @@ class Platter(Enum):
 
     UNKNOWN = auto()  # it must be seen empty before anything is sold by weight
     EMPTY = auto()  # nothing, or only residue
-    LOADED = auto()  # goods that may have a label
-    SOLD = auto()  # goods that have had their label
+    LOADED = auto()  # goods that can be sold
+    SOLD = auto()  # goods that have been sold, and must be lifted first
 
 
 @dataclass(frozen=True)
@@ -143,7 +143,7 @@ class State:
     residue: Decimal = Decimal(0)  # what the scale showed when the platter last counted as empty
     off_zero_since: float | None = None  # since when the empty platter has shown something other than zero
     has_tried_zero: bool = False
-    is_scale_tare_spent: bool = False  # the scale's own tare has had its sale, or was abandoned
+    is_scale_tare_spent: bool = False  # a sale has used the scale's own tare, or its owner never came back
     suspect_scale_tare: SuspectTare | None = None  # the scale's own tare key was pressed with produce in view
 
     # The platter
@@ -208,7 +208,7 @@ class State:
 
     @property
     def is_busy(self) -> bool:
-        """Whether the checkout owes an answer."""
+        """Whether the checkout is at work on a sale, a void or a sticker."""
         return bool(self.sale_in_progress or self.void_in_progress or self.is_printing_sticker)
 
     @property

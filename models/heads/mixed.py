@@ -36,9 +36,9 @@ class Detection:
 # With the trained head
 
 MAX_CANDIDATE_LABELS = 8
-# Two labels lie apart if they share less attention than this, and their centroids are this far apart, in platters.
+# Two labels lie apart if they share less attention than this, and their centroids are this far apart.
 MAX_SHARED_ATTENTION = 0.1
-MIN_CENTROID_DISTANCE = 0.25
+MIN_CENTROID_DISTANCE = 0.25  # of the platter's width
 
 
 class MixedDetector:
@@ -75,7 +75,7 @@ class MixedDetector:
 def suppress_overlaps(logits: Floats, attention: Floats) -> list[tuple[int, float]]:
     """Return labels and their probabilities, the best first, after non-maximum suppression.
 
-    Two labels on one spot are doubt about one thing, so only the better one is kept.
+    Two labels on one spot are two guesses at the same goods, so only the better one is kept.
     """
     labels: list[int] = []
     for label in np.argsort(-logits)[:MAX_CANDIDATE_LABELS].tolist():

@@ -80,7 +80,7 @@ def jitter(photo: Pixels, rng: np.random.Generator) -> Pixels:
 def compose_platter(photos: Sequence[Pixels], rng: np.random.Generator) -> Pixels:
     """Lay the goods of these photos on one platter, side by side or leaning on each other.
 
-    Pieces of one product are laid out just as a mixture is, so that the layout gives nothing away.
+    Pieces of one product are laid out just as a mixture is, so that a head cannot tell them apart by the layout.
     """
     count = len(photos)
     picture = np.clip(_draw_platter(rng), 0, 255).astype(np.uint8)

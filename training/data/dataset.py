@@ -1,7 +1,7 @@
 """The input of a training, and the split of its photos into a trained and a held-out set.
 
 Photos are split in groups. Near-duplicates are one group, and so are the shots of one batch. If a group lay on
-both sides, the held-out score would measure memory.
+both sides, the network would be scored on photos that it has almost seen.
 """
 
 import hashlib

@@ -98,10 +98,10 @@ class HeadPlan:
         sampling = SAMPLE_COST * (self.platter_samples + self.dish_samples)
         self.work = sampling + head_count * ITERATION_COST * config.head_iterations
 
-        # This hash names the heads' resume files. A change to its text discards those of interrupted runs.
-        groups = ", ".join(f"Thing(name={group.name!r}, codes={group.codes})" for group in self.label_groups)
+        # This hash names the heads' resume files, so that a head resumes only with the same labels.
+        groups = [(group.name, group.codes) for group in self.label_groups]
         mixed_photos = [(photo.id, photo.products) for photo in job.mixed_photos]
-        self.key = hashlib.sha256(f"([{groups}], {self.dishes}, {mixed_photos})".encode()).hexdigest()[:16]
+        self.key = hashlib.sha256(repr((groups, self.dishes, mixed_photos)).encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True, kw_only=True)
