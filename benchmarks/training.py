@@ -6,8 +6,7 @@ from pathlib import Path
 from benchmarks.cli_store import CliStore, link_photos
 from benchmarks.data import grocery_classes, products_named
 from benchmarks.harness import Rows, percent, run_sections, top1_and_top4
-from benchmarks.recognition import bag_scores
-from kiosk.recognition.folders import photos_by_subfolder
+from benchmarks.recognition import bag_scores, photos_by_name
 
 LOOK_ALIKES = ["Asparagus", "Leek", "Cucumber", "Zucchini", "Cabbage"]
 PHOTOS_PER_LOOK_ALIKE = 30
@@ -18,10 +17,6 @@ def measure_training(store: CliStore, *options: object) -> str:
     seconds, megabytes = store.measure("train", *options)
     newest = store.run("model", "list")[-1]
     return f"{seconds:.0f} s, {megabytes:.0f} MB, {'live' if newest['live'] else 'REFUSED'}"
-
-
-def photos_by_class(folder: Path) -> dict[str, list[Path]]:
-    return {subfolder.name: photos for subfolder, photos in photos_by_subfolder(folder).items()}
 
 
 def grocery(data: Path, scratch: Path) -> Rows:
@@ -50,8 +45,8 @@ def grocery(data: Path, scratch: Path) -> Rows:
 
 def article(data: Path, scratch: Path) -> Rows:
     """Train on a few photos of five look-alikes. Then measure what that costs the produce that has no photos."""
-    train_photos = photos_by_class(data / "grocery/train")
-    test_photos = photos_by_class(data / "grocery/test")
+    train_photos = photos_by_name(data / "grocery/train")
+    test_photos = photos_by_name(data / "grocery/test")
     taught = {}
     for name in LOOK_ALIKES:
         count = min(PHOTOS_PER_LOOK_ALIKE, len(train_photos[name]))
@@ -80,7 +75,7 @@ def article(data: Path, scratch: Path) -> Rows:
 
 def five(data: Path, scratch: Path) -> Rows:
     """Train on the small `five` set, to show that training runs."""
-    store = CliStore.create(scratch / "five", products_named(list(photos_by_class(data / "five"))))
+    store = CliStore.create(scratch / "five", products_named(list(photos_by_name(data / "five"))))
     yield "`five`, as a smoke test", measure_training(store, data / "five")
 
 

@@ -36,10 +36,10 @@ PLAIN_TORCH = """
 import sys, timm, torch
 from PIL import Image
 from safetensors.torch import load_file
-from models.pretrained import pretrained_weights
+from models.pretrained import fetch_pretrained_weights
 
 network = timm.create_model("convnext_tiny.fb_in22k").eval()
-network.load_state_dict(load_file(pretrained_weights()))
+network.load_state_dict(load_file(fetch_pretrained_weights()))
 transform = timm.data.create_transform(**timm.data.resolve_data_config(model=network))
 with torch.inference_mode():
     for path in sys.argv[1:]:
