@@ -11,7 +11,7 @@ from string import Formatter
 import pytest
 from babel.messages.pofile import read_po
 
-from kiosk.errors import UserError
+from kiosk.errors import UserError, describe_error
 from kiosk.i18n import Localizer
 from kiosk.messages import LANGUAGES, STAFF_LANGUAGES, TRANSLATIONS_FOLDER, Domain, _, join_messages, ngettext
 from kiosk.selling.notices import Notice
@@ -137,3 +137,11 @@ def test_a_second_name_is_for_those_who_read_its_language(make_store):
     apples = product("1", "Äpfel", "2.00", second_name="苹果")
     shown = [Localizer(settings, language).names(apples)[0] for language in ("de", "zh", "fr")]
     assert shown == ["Äpfel", "苹果", "Äpfel"]
+
+
+def test_a_missing_file_is_named_in_the_staffs_language(store, tmp_path):
+    file = tmp_path / "{missing}.csv"
+    with pytest.raises(FileNotFoundError) as raised:
+        file.read_text()
+    assert describe_error(raised.value) == f"{file}: No such file or directory"
+    assert Localizer(store.settings, "zh", for_staff=True).translate(raised.value) == f"{file}：找不到该文件或文件夹"
