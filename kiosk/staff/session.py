@@ -44,8 +44,9 @@ class KioskHandle:
 class StaffSession:
     """The login at one set of staff screens, and the state that must outlast a page.
 
-    `authorize` is the only check of permission. The screens' navigator calls it before every job, and the menu
-    offers only what `is_allowed`. The functions that do the work check nothing, so the command line calls them too.
+    `authorize` is the only check of permission. The screens' navigator calls it before every job and every other
+    guarded action, and the menu offers only what `is_allowed`. The functions that do the work check nothing, so the
+    command line calls them too.
     """
 
     def __init__(self, store: Store, kiosk: KioskHandle | None = None, hub_monitor: "HubMonitor | None" = None) -> None:

@@ -149,14 +149,14 @@ class HomePage(ListPage):
                 tr("Set-up"),
                 remark=tr("Scale, printer, barcode, camera"),
                 icon="sliders",
-                on_tap=self._set_up,
+                on_tap=partial(navigator.call, Permission.SET_UP, self._set_up),
             )
         add(
             Permission.QUIT,
             tr("Leave to the desktop"),
             remark=tr("Closes this program"),
             icon="exit",
-            on_tap=partial(exit_event_loop, ExitAction.QUIT),
+            on_tap=partial(navigator.call, Permission.QUIT, partial(exit_event_loop, ExitAction.QUIT)),
         )
         add(
             Permission.SET_TIME,

@@ -1,7 +1,8 @@
 """The base class of staff pages, and the navigator that stacks them and runs their jobs.
 
 A page draws itself in `refresh`, from the session's snapshot and its own fields. To change anything, or to read
-anything slow, it hands a job and the permission that it needs to `Navigator.run`.
+anything slow, it hands a job and the permission that it needs to `Navigator.run`. An action that is no job, such as
+leaving the program, goes through `Navigator.call`.
 """
 
 import logging
@@ -270,6 +271,18 @@ class Navigator(QObject):
             return job()
 
         self._start_job(authorized_job, on_done)
+
+    def call(self, permission: Permission, action: Callable[[], object]) -> None:
+        """Call `action` at once on the screen's thread if the session permits it, and otherwise show the refusal.
+
+        Unlike `run`, this reads no database, so a manager can still leave a kiosk whose database has failed.
+        """
+        try:
+            self.session.authorize(permission)
+        except UserError as error:
+            self.show_error(error)
+        else:
+            action()
 
     def log_in(self, attempt: Callable[[], None]) -> None:
         """Run one of the session's ways to log in, which are the only jobs that need no permission."""

@@ -25,6 +25,7 @@ from kiosk.selling.notices import Notice
 from kiosk.selling.product import Product, as_packed
 from kiosk.selling.view import Stage, View
 from kiosk.staff.parsing import parse_tare, tare_unit
+from kiosk.staff.permissions import Permission
 from kiosk.staff.session import KioskHandle
 from kiosk.storage.ledger_queries import RecordedPack, read_valid_packs
 
@@ -94,7 +95,11 @@ class PackingSetupPage(ListPage):
 
     def _start(self, relabelling: bool) -> None:
         packing = Packing(self._code, self._tray_grams, relabelling=relabelling, marked_down=self._is_marked_down)
-        self.navigator.open(PackingPage(self.navigator, self._kiosk, packing))
+
+        def open_page() -> None:
+            self.navigator.open(PackingPage(self.navigator, self._kiosk, packing))
+
+        self.navigator.call(Permission.PRE_PACK, open_page)
 
 
 class PackingPage(ListPage):

@@ -14,10 +14,12 @@ from kiosk.screens.shopper.bars import BarKey
 from kiosk.screens.staff.navigator import StaffPage
 from kiosk.selling.events import Pack
 from kiosk.selling.view import Stage
+from kiosk.staff.permissions import ALLOWED_ROLES, Permission
 from kiosk.storage.alerts import AlertKind, raise_alert
 from kiosk.storage.catalog import read_products
 from kiosk.storage.ledger import record_sale
 from kiosk.storage.photos import count_photos, read_examples
+from kiosk.storage.pins import Person, Role
 from testkit.photos import save_scenes, scene
 from testkit.products import APPLE, BANANA, CARROT, PRODUCTS, TOMATO
 from testkit.sales import ledger_rows, make_sale, review_sales, sell
@@ -54,6 +56,30 @@ def test_the_pin_guards_the_staff_screens_and_a_forgotten_login_ends(open_shop, 
     monkeypatch.setattr(StaffPage, "idle_timeout", 0.1)
     shop.until(shop.screen.isVisible)
     assert clerk.screen.session.person is None
+
+
+@pytest.mark.parametrize("caption", ["Leave to the desktop", "Set-up"])
+def test_a_menu_that_still_shows_a_manager_s_item_does_not_let_staff_leave_the_kiosk(open_shop, monkeypatch, caption):
+    exits = []
+    monkeypatch.setattr("kiosk.screens.staff.home.exit_event_loop", exits.append)
+    clerk = open_shop().clerk
+    clerk.log_in()
+    clerk.press(caption)
+    assert len(exits) == 1
+    clerk.screen.session.person = Person("Kim", Role.STAFF)
+    clerk.press(caption)
+    assert len(exits) == 1
+    assert clerk.message == "Only a manager may do that."
+
+
+def test_pre_packing_does_not_start_without_its_permission(open_shop, monkeypatch):
+    clerk = open_shop().clerk
+    clerk.log_in()
+    clerk.press("Pre-packing", "Product", "Tomatoes")
+    monkeypatch.delitem(ALLOWED_ROLES, Permission.PRE_PACK)
+    clerk.press("Start")
+    assert clerk.page.title == "Pre-packing"
+    assert clerk.message == "Only a manager may do that."
 
 
 def test_the_full_screen_does_not_close_without_the_pin(open_shop):
