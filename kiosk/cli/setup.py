@@ -76,10 +76,11 @@ def pin(
     from kiosk.staff.parsing import parse_pin
     from kiosk.storage import pins
 
+    name = name.strip() or pins.FIRST_MANAGER
     with open_store(folder) as store:
         roles = {pins.FIRST_MANAGER: pins.Role.MANAGER} | {known.name: known.role for known in pins.read_people(store)}
         new_role = pins.Role(role) if role else roles.get(name, pins.Role.STAFF)
-        person = pins.Person(name.strip() or pins.FIRST_MANAGER, new_role)
+        person = pins.Person(name, new_role)
         if sys.stdin.isatty():
             typed = typer.prompt("New PIN (4 to 12 digits)", hide_input=True, confirmation_prompt=True, err=True)
         else:

@@ -5,6 +5,7 @@ from decimal import Decimal
 import pytest
 from PIL import Image
 
+from kiosk.storage.pins import Person, Role, set_pin
 from testkit.photos import save_scenes, scan
 from testkit.products import PRICE_LIST_ROWS
 
@@ -74,3 +75,11 @@ def test_demo_in_a_real_window_with_photos(greengrocer, backbone):
         "demo", "--photos", "photos", "--shoppers", "3", before=("xvfb-run", "-a", greengrocer.program)
     )
     assert {shopper["code"] for shopper in played["shoppers"]} == {"00202", "01001", "00109"}
+
+
+@pytest.mark.slow
+def test_a_new_pin_keeps_the_role_of_a_name_that_is_typed_with_a_space(greengrocer, store):
+    set_pin(store, "1234")
+    set_pin(store, "1234", Person("Kim", Role.MANAGER))
+    (result,) = greengrocer.json("pin", "--name", "Kim ", "--store", store.folder, typed="5678")
+    assert (result["name"], result["role"]) == ("Kim", "manager")
