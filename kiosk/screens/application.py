@@ -13,6 +13,7 @@ from PySide6.QtCore import QEvent, QTimer
 from PySide6.QtWidgets import QApplication
 
 from kiosk.errors import UserError
+from kiosk.messages import _
 
 WATCHDOG_INTERVAL_MS = 2000
 SIGNAL_POLL_INTERVAL_MS = 200
@@ -57,7 +58,7 @@ def run_until_closed(is_alive: Callable[[], bool] = lambda: True) -> ExitAction:
     code = QApplication.exec()
     watchdog.stop()
     if code not in list(ExitAction):
-        raise UserError("The display has gone.")
+        raise UserError(_("The connection to the display was lost."))
     return ExitAction(code)
 
 

@@ -73,9 +73,9 @@ class ShopperRobot(ScreenRobot):
         assert self.screen.view
         return self.screen.view
 
-    def go(self, way: BarKey) -> None:
+    def go(self, key: BarKey) -> None:
         """Tap one of the buttons in the bar at the bottom."""
-        self.tap(self.screen.bar.buttons[way])
+        self.tap(self.screen.bar.buttons[key])
 
     def tile_of(self, code: str) -> Tile | None:
         """Return a product's tile, if one can be tapped on the present page."""

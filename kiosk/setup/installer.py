@@ -91,7 +91,11 @@ def save_settings(store: Store, changes: SettingsChanges) -> None:
     changes_prices = new.store.currency != old.store.currency or new.scale.unit != old.scale.unit
     if changes_prices and read_products(store):
         raise UserError(
-            _("There are prices in {currency} and {unit} already.", currency=old.store.currency, unit=old.scale.unit)
+            _(
+                "There are prices in {currency} and {unit} already, so the currency and the unit cannot be changed.",
+                currency=old.store.currency,
+                unit=old.scale.unit,
+            )
         )
     write_settings(store.paths.settings, text)
     store.settings = new

@@ -55,7 +55,7 @@ class TrayCheck:
 
 
 class PhotoService:
-    """The staff's actions that need the network. It shares the running kiosk's, and else loads one and keeps it."""
+    """The staff's actions that need the backbone. It shares the running kiosk's, or else loads one and keeps it."""
 
     def __init__(self, store: Store, kiosk_recogniser: Callable[[], Recogniser | None]) -> None:
         self._store = store

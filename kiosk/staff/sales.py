@@ -20,17 +20,17 @@ class SaleList:
 
     sales: list[ListedSale]  # newest first
     has_more: bool
-    places: dict[str, ScaleInfo]  # by scale
+    scales: dict[str, ScaleInfo]  # by id
 
     def scale_name(self, sale: ListedSale) -> str:
-        return scale_info(self.places, sale.scale).name
+        return scale_info(self.scales, sale.scale).name
 
 
 def latest_sales(source: SalesSource, selection: Selection, only: SaleFilter | None, limit: int) -> SaleList:
     """Return up to `limit` of the selection's sales, newest first."""
     with source.database.read() as connection, closing(read_sales(connection, selection, only, True)) as sales:
         found = list(islice(sales, limit + 1))
-    return SaleList(found[:limit], has_more=len(found) > limit, places=source.read_scales())
+    return SaleList(found[:limit], has_more=len(found) > limit, scales=source.read_scales())
 
 
 def flags_of_sale(source: SalesSource, sale: ListedSale) -> list[tuple[str, dict[str, Any]]]:

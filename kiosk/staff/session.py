@@ -112,14 +112,14 @@ class StaffSession:
         self.person = None
         self._undo_steps.clear()
 
-    # Undo, which reaches back to the login
+    # Undoing the edits made since logging in
 
     @property
     def can_undo(self) -> bool:
         return bool(self._undo_steps)
 
     def remember_undo(self, step: UndoStep | None) -> None:
-        """Keep the way back from an edit of a product. An edit that changed nothing has none."""
+        """Remember how to undo an edit of a product. `step` is None if the edit changed nothing."""
         if step:
             self._undo_steps.append(step)
 

@@ -24,7 +24,7 @@ MAX_SHORT_CODE = 9999
 
 @dataclass(frozen=True)
 class CatalogIndex:
-    """The part of a snapshot that is slow to build. A change of price leaves it as it is."""
+    """The search index, pictures and photo counts of a snapshot. They are slow to build, and outlast a new price."""
 
     fingerprint: str
     search: ProductSearch

@@ -44,31 +44,29 @@ class TrainingService:
 
     def overview(self) -> TrainingOverview:
         """Return the state of the store's training, whoever started it, and the store's model versions."""
-        activity = self._read_activity()
+        current = self._read_status()
         message = (
-            status.describe_progress(activity.progress)
-            if activity.is_running and activity.progress
-            else activity.failure
+            status.describe_progress(current.progress) if current.is_running and current.progress else current.failure
         )
         return TrainingOverview(
             can_train=status.can_train(),
-            is_running=activity.is_running,
-            is_unfinished=bool(activity.progress),
+            is_running=current.is_running,
+            is_unfinished=bool(current.progress),
             message=message,
             versions=self._list_versions(),
         )
 
-    def _read_activity(self) -> status.TrainingStatus:
+    def _read_status(self) -> status.TrainingStatus:
         """Read the training's status, allowing for a process of ours that has not written one."""
         is_alive = self._process is not None and self._process.poll() is None
-        activity = status.read_status(self._store)
-        if is_alive and not activity.is_running:
+        current = status.read_status(self._store)
+        if is_alive and not current.is_running:
             return status.TrainingStatus(is_running=True)
         has_failed = self._process is not None and bool(self._process.returncode)
-        if has_failed and not (activity.failure or activity.progress):
+        if has_failed and not (current.failure or current.progress):
             failure = _("The training could not start. See {file}", file=self._store.paths.training_log)
-            return replace(activity, failure=failure)
-        return activity
+            return replace(current, failure=failure)
+        return current
 
     def _list_versions(self) -> list[VersionInfo]:
         """Return the versions, newest first. They are cached, as verifying every file takes a second."""

@@ -11,8 +11,7 @@ from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QWidget
 
 from kiosk.screens.shopper.tile import TileContent, draw_tile_picture
-from kiosk.screens.staff.navigator import Action, Navigator
-from kiosk.screens.staff.navigator import StaffPage as StaffPage
+from kiosk.screens.staff.navigator import Action, Navigator, StaffPage
 from kiosk.screens.widgets import theme
 from kiosk.screens.widgets.boxes import centred, inset, split_columns, split_rows
 from kiosk.screens.widgets.buttons import ButtonStyle, Touchable
@@ -180,7 +179,7 @@ def photo_box(box: QRect) -> QRect:
     return centred(box, box.height() * 7 // 6, box.width() * 6 // 7)
 
 
-def split(box: QRect, *shares: float, gap: int) -> list[QRect]:
-    """Cut a box along its longer side."""
+def split_longer_side(box: QRect, *shares: float, gap: int) -> list[QRect]:
+    """Cut a tall box into rows, and a wide one into columns."""
     cut = split_rows if box.height() > box.width() else split_columns
     return cut(box, *shares, gap=gap)

@@ -180,7 +180,7 @@ class TextEditor(NumberEditor):
         place((*self.candidate_buttons, self.more), cells)
 
     def _select_text(self) -> None:
-        """Select nothing: text is corrected, where a number is typed anew."""
+        """Leave the text unselected, as staff usually correct a name and do not type it all again."""
 
     def _find_candidates(self) -> list[tuple[str, int]]:
         if self._pinyin_input and self._pending_pinyin:

@@ -7,7 +7,7 @@ from PySide6.QtCore import QRect
 from PySide6.QtWidgets import QWidget
 
 from kiosk.messages import _
-from kiosk.screens.staff.common_pages import ChoicePage, ListItem, ListPage, QuestionPage, split
+from kiosk.screens.staff.common_pages import ChoicePage, ListItem, ListPage, QuestionPage, split_longer_side
 from kiosk.screens.staff.editors import DIGIT_KEYS, NumberEditor, TextEditor
 from kiosk.screens.staff.navigator import Action, Navigator
 from kiosk.screens.widgets.buttons import Button, ButtonStyle
@@ -44,7 +44,7 @@ class LoginPage(NumberEditor):
 
     def lay_out(self, box: QRect) -> None:
         if len(self._names) > 1:
-            names, box = split(box, 0.8, 1.0, gap=self.px(20))
+            names, box = split_longer_side(box, 0.8, 1.0, gap=self.px(20))
             self._name_buttons.setGeometry(names)
             done = self.buttons[0]
             done.move(box.center().x() - done.width() // 2, done.y())
@@ -71,7 +71,7 @@ class FirstPinPage(QuestionPage):
 
     def refresh(self) -> None:
         tr = self.localizer.tr
-        self.title = tr("Welcome")
+        self.title = tr("Welcome to Greengrocer")
         self.text.set(tr("First, choose the manager's PIN."))
         self.set_actions(Action(tr("Next"), partial(_ask_new_pin, self.navigator, self._save), ButtonStyle.PRIMARY))
 
@@ -125,7 +125,8 @@ class PeoplePage(ListPage):
         self.navigator.open(ChoicePage(self.navigator, person.name, options))
 
     def _ask_name(self) -> None:
-        self.navigator.open(TextEditor(self.navigator, self.localizer.tr("Name"), self._parse_new_name, self._ask_role))
+        title = self.localizer.tr("The person's name")
+        self.navigator.open(TextEditor(self.navigator, title, self._parse_new_name, self._ask_role))
 
     def _parse_new_name(self, typed: str) -> str:
         name = parse_name(typed)

@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, QRect, Qt, Signal
@@ -247,6 +248,10 @@ class Navigator(QObject):
 
     def show_message(self, message: object) -> None:
         self._set_message(message, is_error=False)
+
+    def show_saved(self, file: Path) -> None:
+        """Say where a file has been saved."""
+        self.show_message(self.localizer.tr("Saved as {file}", file=file))
 
     def show_error(self, error: object) -> None:
         self._set_message(error, is_error=True)

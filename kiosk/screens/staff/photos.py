@@ -11,7 +11,15 @@ from PySide6.QtWidgets import QWidget
 from kiosk.messages import ngettext
 from kiosk.recognition.photo_search import SimilarGroup, SimilarPhoto
 from kiosk.recognition.teaching import accept_examples
-from kiosk.screens.staff.common_pages import HALF_WIDTH, ChoicePage, ListItem, ListPage, confirm, photo_box, split
+from kiosk.screens.staff.common_pages import (
+    HALF_WIDTH,
+    ChoicePage,
+    ListItem,
+    ListPage,
+    confirm,
+    photo_box,
+    split_longer_side,
+)
 from kiosk.screens.staff.navigator import Action, Navigator, StaffPage
 from kiosk.screens.staff.product_list import ProductPicker
 from kiosk.screens.widgets import theme
@@ -188,7 +196,7 @@ class PhotoReviewPage(StaffPage):
             self.set_actions()
 
     def lay_out(self, box: QRect) -> None:
-        photo, question = split(box, 1.4, 1.0, gap=self.px(20))
+        photo, question = split_longer_side(box, 1.4, 1.0, gap=self.px(20))
         self.photo.setGeometry(photo_box(photo))
         self.question.setGeometry(question)
 

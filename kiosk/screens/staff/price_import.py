@@ -11,8 +11,7 @@ from pathlib import Path
 from kiosk.catalog import cells, import_export
 from kiosk.catalog.fields import COLUMN_NAMES, IGNORE, list_differences
 from kiosk.catalog.import_export import ColumnPreview, ImportPreview
-from kiosk.catalog.lists.layout import REPEATABLE_FIELDS, Answers
-from kiosk.catalog.lists.layout import ColumnQuestion as ColumnQuestion
+from kiosk.catalog.lists.layout import REPEATABLE_FIELDS, Answers, ColumnQuestion
 from kiosk.catalog.lists.price_list import ImportChanges, ImportOptions, RowProblem
 from kiosk.catalog.sellable import is_leap
 from kiosk.files import readable_path
@@ -63,7 +62,7 @@ class ImportPage(ListPage):
         lines: list[Line]
         if changes := preview.changes:
             self.note = self._summary(changes)
-            lines = [*self._open_points(changes), *changes.problems, *changes.changed]
+            lines = [*self._optional_questions(changes), *changes.problems, *changes.changed]
             lines += [*changes.withdrawn, *changes.added]
         elif preview.question:
             self.note = self.localizer.translate(preview.question.cause)
@@ -130,8 +129,8 @@ class ImportPage(ListPage):
         question = self.localizer.tr('"{title}" looks like what the shop pays. Sell at these prices?', title=title)
         confirm(self.navigator, self.title, question, on_yes, style=ButtonStyle.ALARM)
 
-    def _open_points(self, changes: ImportChanges) -> list[ListItem]:
-        """Return an item for each thing that staff could still clear up."""
+    def _optional_questions(self, changes: ImportChanges) -> list[ListItem]:
+        """Return an item for each open question about units, columns and large price changes."""
         tr = self.localizer.tr
         items = []
         if changes.lacks_unit:
@@ -196,7 +195,7 @@ class ImportPage(ListPage):
         return self.localizer.tr("Column {number}", number=key) if key.isdecimal() else key
 
     def _meaning_names(self) -> dict[str, str]:
-        """Return what a column can be said to mean, each with its name in the staff's language."""
+        """Return the meanings that staff can give a column, each with its name in their language."""
         names = {meaning: self.localizer.translate(name) for meaning, name in COLUMN_NAMES.items()}
         names[IGNORE] = self.localizer.tr("Ignore")
         return names

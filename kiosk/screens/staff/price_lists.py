@@ -54,7 +54,7 @@ class PriceListsPage(ListPage):
             ListItem(
                 tr("Pictures from a folder"),
                 on_tap=partial(choose_folder, navigator, self._set_pictures),
-                remark=tr("Each file is named by its product's number, as in 4011.jpg"),
+                remark=tr("Each file is named by its product's code, as in 4011.jpg"),
                 icon="camera",
             ),
             ListItem(
@@ -80,11 +80,8 @@ class PriceListsPage(ListPage):
     def _export(self, folder: Path) -> None:
         store = self.session.store
         file = folder / f"prices-{store.local(store.now()):%Y-%m-%d-%H%M%S}.xlsx"
-
-        def report(_export: ExportFile) -> None:
-            self.navigator.show_message(self.localizer.tr("Saved as {file}", file=file))
-
-        self.navigator.run(Permission.MANAGE_PRICE_LISTS, partial(export_price_list, store, file), report)
+        job = partial(export_price_list, store, file)
+        self.navigator.run(Permission.MANAGE_PRICE_LISTS, job, lambda _export: self.navigator.show_saved(file))
 
     def _choose_scale(self) -> None:
         options = [

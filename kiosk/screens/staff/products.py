@@ -69,8 +69,8 @@ def ask_new_product(navigator: Navigator, on_added: Callable[[Product], object])
             check_new_product(session.store, product, session.snapshot.products.values())
             return product
 
-        title = tr("The product's number")
-        note = tr("The till must know this number.")
+        title = tr("The product's code")
+        note = tr("The till must know this code.")
         suggestion = session.snapshot.next_free_code()
         navigator.open(NumberEditor(navigator, title, parse, add, text=suggestion, note=note, layout=DIGIT_KEYS))
 

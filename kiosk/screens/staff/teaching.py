@@ -14,7 +14,7 @@ from hardware.cameras.camera import Frame
 from hardware.cameras.source import Pixels
 from kiosk.i18n import Localizer
 from kiosk.recognition.teaching import TeachResult
-from kiosk.screens.staff.common_pages import ChoicePage, ListItem, ListPage, split
+from kiosk.screens.staff.common_pages import ChoicePage, ListItem, ListPage, split_longer_side
 from kiosk.screens.staff.file_picker import choose_file, choose_folder
 from kiosk.screens.staff.navigator import Action, Navigator, StaffPage
 from kiosk.screens.staff.photos import PhotosPage
@@ -74,7 +74,7 @@ class TeachMenuPage(ListPage):
                 ListItem(
                     tr("Teach many from a folder"),
                     on_tap=partial(self._teach_from_folder, None),
-                    remark=tr("A subfolder for each product, named by its number or name"),
+                    remark=tr("A subfolder for each product, named by its code or name"),
                     icon="folder",
                 ),
                 self._picker_item(tr("See and delete photos"), "grid", self._open_photos),
@@ -226,7 +226,7 @@ class TeachPage(StaffPage):
         gap = self.px(10)
         strip_height = max(theme.MIN_TOUCH_SIZE, min(self.px(120), box.width() // 8))
         main, strip = split_rows(box, 1.0, strip_height, gap=gap)
-        place((self.camera, self.instruction), split(main, 1.0, 1.0, gap=2 * gap))
+        place((self.camera, self.instruction), split_longer_side(main, 1.0, 1.0, gap=2 * gap))
         thumbnail_width = strip.height() * 7 // 6
         row = centred(strip, ALL_SHOTS * (thumbnail_width + gap), strip.height())
         place(self.thumbnails, split_columns(row, *[1.0] * ALL_SHOTS, gap=gap))

@@ -126,8 +126,8 @@ class TrainingPage(ListPage):
         return ListItem(title, value, on_tap=partial(self._open_report, version, record), remark=accuracy)
 
     def _open_report(self, version: VersionInfo, record: TrainingRecord) -> None:
-        def show(findings: TrainingSummary) -> None:
-            self.navigator.open(ReportPage(self.navigator, version, findings))
+        def show(summary: TrainingSummary) -> None:
+            self.navigator.open(ReportPage(self.navigator, version, summary))
 
         self.navigator.run(Permission.TRAIN, partial(summarise_training, self.session.store, record), show)
 
@@ -170,22 +170,22 @@ class TrainingPage(ListPage):
 class ReportPage(ListPage):
     """Shows a training's report, for a scale that has no browser."""
 
-    def __init__(self, navigator: Navigator, version: VersionInfo, findings: TrainingSummary) -> None:
+    def __init__(self, navigator: Navigator, version: VersionInfo, summary: TrainingSummary) -> None:
         super().__init__(navigator, row_width=440)
         self.verdict = Text(self, 28, fill=theme.CARD)
         self._version = version
-        self._findings = findings
+        self._summary = summary
 
     def refresh(self) -> None:
         navigator = self.navigator
         localizer = self.localizer
         tr = localizer.tr
-        findings = self._findings
+        summary = self._summary
         self.title = _version_title(localizer, self._version)
         self.note = self._version.name
-        self.verdict.set("\n".join(localizer.translate(line) for line in findings.sentences))
-        advice = [ListItem(name, remark=localizer.translate(text)) for name, text in findings.advice]
-        confused = [self._pair_item(pair) for pair in findings.confusions]
+        self.verdict.set("\n".join(localizer.translate(line) for line in summary.sentences))
+        advice = [ListItem(name, remark=localizer.translate(text)) for name, text in summary.advice]
+        confused = [self._pair_item(pair) for pair in summary.confusions]
         self.show_list(
             [
                 self._section_item(tr("What to photograph next"), advice, "camera"),
@@ -215,7 +215,7 @@ class ReportPage(ListPage):
     def _product_items(self) -> list[ListItem]:
         tr = self.localizer.tr
         items = []
-        for name, product in self._findings.products:
+        for name, product in self._summary.products:
             if score := product.score:
                 figures = ngettext(
                     "Precision {precision}, recall {recall}, on {count} photo",
@@ -245,7 +245,7 @@ class ReportPage(ListPage):
         def draw() -> QImage:
             from kiosk.retraining.report import draw_training_chart
 
-            return QImage.fromData(draw_training_chart(self.localizer, self._findings.record))
+            return QImage.fromData(draw_training_chart(self.localizer, self._summary.record))
 
         self.navigator.run(Permission.TRAIN, draw, lambda chart: self.navigator.open(CurvesPage(self.navigator, chart)))
 
@@ -253,16 +253,16 @@ class ReportPage(ListPage):
         """Let staff choose a folder, call `write` with it, and say what was written."""
         navigator = self.navigator
 
-        def report(file: Path) -> None:
-            navigator.show_message(self.localizer.tr("Saved as {file}", file=file))
+        def save(folder: Path) -> None:
+            navigator.run(Permission.TRAIN, partial(write, folder), navigator.show_saved)
 
-        choose_folder(navigator, lambda folder: navigator.run(Permission.TRAIN, partial(write, folder), report))
+        choose_folder(navigator, save)
 
     def _write_report(self, folder: Path) -> Path:
         from kiosk.retraining.report import write_report
 
         file = folder / f"{self._version.name}.html"
-        write_report(self.session.store, self._version.name, self._findings.record, file)
+        write_report(self.session.store, self._version.name, self._summary.record, file)
         return file
 
     def _write_model(self, folder: Path) -> Path:

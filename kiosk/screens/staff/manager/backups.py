@@ -11,7 +11,7 @@ from kiosk.messages import ngettext
 from kiosk.screens.application import ExitAction, exit_event_loop
 from kiosk.screens.staff.common_pages import ChoicePage, ListItem, ListPage, confirm
 from kiosk.screens.staff.file_picker import choose_folder
-from kiosk.screens.staff.navigator import Action, Navigator
+from kiosk.screens.staff.navigator import Action, Navigator, Result
 from kiosk.screens.widgets.buttons import ButtonStyle
 from kiosk.staff.permissions import Permission
 from kiosk.storage.alerts import Alert
@@ -74,26 +74,23 @@ class BackupsPage(ListPage):
             is_warning=True,
         )
 
-    def _run_and_reload(self, job: Callable[[], Path | None], on_done: Callable[[Path | None], None]) -> None:
+    def _run_and_reload(self, job: Callable[[], Result], on_done: Callable[[Result], None]) -> None:
         """Run a job, and read the backups and the alerts again, as it may have changed both."""
 
-        def run() -> tuple[Path | None, BackupOverview, list[Alert]]:
+        def run() -> tuple[Result, BackupOverview, list[Alert]]:
             return job(), self._backups.overview(), self.session.read_alerts()
 
-        def show(outcome: tuple[Path | None, BackupOverview, list[Alert]]) -> None:
-            file, self._overview, self.navigator.alerts = outcome
-            on_done(file)
+        def show(outcome: tuple[Result, BackupOverview, list[Alert]]) -> None:
+            result, self._overview, self.navigator.alerts = outcome
+            on_done(result)
 
         self.navigator.run(Permission.MANAGE_BACKUPS, run, show)
 
     def _use_folder(self, folder: Path) -> None:
-        self._run_and_reload(partial(self._backups.choose_folder, folder), self._report_saved)
+        self._run_and_reload(partial(self._backups.choose_folder, folder), self.navigator.show_saved)
 
     def _back_up_now(self) -> None:
-        self._run_and_reload(partial(self._backups.back_up, force=True), self._report_saved)
-
-    def _report_saved(self, file: Path | None) -> None:
-        self.navigator.show_message(self.localizer.tr("Saved as {file}", file=file))
+        self._run_and_reload(partial(self._backups.back_up, force=True), self.navigator.show_saved)
 
     def _confirm_take_over(self) -> None:
         tr = self.localizer.tr
@@ -110,7 +107,7 @@ class BackupsPage(ListPage):
 
     def _take_over(self) -> None:
         take_over = partial(self._backups.take_over, send_edits=self._overview.trial_edits > 0)
-        self._run_and_reload(take_over, lambda _file: self._on_taken_over())
+        self._run_and_reload(take_over, lambda _result: self._on_taken_over())
 
     def _on_taken_over(self) -> None:
         tr = self.localizer.tr

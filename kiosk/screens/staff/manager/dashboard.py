@@ -14,8 +14,7 @@ from PySide6.QtCore import QRect
 from kiosk.errors import UserError
 from kiosk.reports import charts
 from kiosk.reports.captions import LABELS, LIST_TITLES, TAKINGS, UNIT_NAMES, Captions
-from kiosk.reports.figures import Figures, SalesReport, units_of
-from kiosk.reports.figures import build_report as build_review
+from kiosk.reports.figures import Figures, SalesReport, build_report, units_of
 from kiosk.screens.staff.common_pages import ChoicePage, ListItem, ListRow
 from kiosk.screens.staff.file_picker import choose_folder
 from kiosk.screens.staff.manager.figures import ChartView, FigureCard
@@ -55,8 +54,8 @@ def open_dashboard(navigator: Navigator, selection: Selection | None = None) -> 
     if selection is None:
         today = session.store.today()
         selection = Selection(today - 6 * DAY if session.store.is_demo else today, today)
-    read = partial(build_review, session.sales_source, selection, navigator.localizer)
-    navigator.run(Permission.VIEW_SALES, read, lambda review: navigator.open(Dashboard(navigator, review)))
+    read = partial(build_report, session.sales_source, selection, navigator.localizer)
+    navigator.run(Permission.VIEW_SALES, read, lambda report: navigator.open(Dashboard(navigator, report)))
 
 
 class Dashboard(StaffPage):
@@ -64,9 +63,9 @@ class Dashboard(StaffPage):
 
     idle_timeout = 300.0
 
-    def __init__(self, navigator: Navigator, review: SalesReport) -> None:
+    def __init__(self, navigator: Navigator, report: SalesReport) -> None:
         super().__init__(navigator)
-        self.review = review
+        self.review = report
         self._loaded_at = time.monotonic()
         self._loaded_localizer = self.localizer
         self.earlier = Button(self, partial(self._step_period, -1), "back", size=0)
@@ -84,25 +83,25 @@ class Dashboard(StaffPage):
     def refresh(self) -> None:
         tr = self.localizer.tr
         captions = Captions(self.localizer)
-        review = self.review
-        earlier = review.selection.shift(-1)
-        later = review.selection.shift(1)
+        report = self.review
+        earlier = report.selection.shift(-1)
+        later = report.selection.shift(1)
         self.title = tr("Sales of the chain") if self.session.sales_source.is_chain_wide else tr("Sales")
         compared = tr("Compared with {period}.", period=captions.period(earlier)) if earlier else ""
-        self.note = f"{captions.note(review)} {compared}"
+        self.note = f"{captions.note(report)} {compared}"
         self.earlier.set(tr("Earlier"))
         self.earlier.setEnabled(earlier is not None)
         self.later.set(tr("Later"))
         self.later.setEnabled(bool(later and later.first and later.first <= self.session.store.today()))
-        self.period.set(captions.period(review.selection))
+        self.period.set(captions.period(report.selection))
         self.scope.set(
-            " · ".join(review.scope) or tr("Everything"), ButtonStyle.SELECTED if review.scope else ButtonStyle.PLAIN
+            " · ".join(report.scope) or tr("Everything"), ButtonStyle.SELECTED if report.scope else ButtonStyle.PLAIN
         )
         self.export.set(tr("Export"))
         self._refresh_cards(captions)
-        self.by_day.set(charts.takings_by_day(review, captions))
+        self.by_day.set(charts.takings_by_day(report, captions))
         self.by_day.setVisible(len(self.by_day.chart.bars) > 1)
-        self.by_hour.set(charts.takings_by_hour(review, captions))
+        self.by_hour.set(charts.takings_by_hour(report, captions))
         for row, item in zip(self.links, self._link_items(captions), strict=True):
             row.set(item)
         self.arrange(self.rect())
@@ -126,19 +125,19 @@ class Dashboard(StaffPage):
         place(self.links, grid(links_box, LINK_ROWS, LINK_COLUMNS, gap))
 
     def poll(self) -> bool:
-        old_review = self.review
+        old_report = self.review
         if time.monotonic() - self._loaded_at > FIGURES_TTL or self._loaded_localizer != self.localizer:
             with suppress(UserError):  # the old figures stay, and the next tap shows the error
                 self.session.authorize(Permission.VIEW_SALES)
-                self._load(old_review.selection)
+                self._load(old_report.selection)
             self._mark_loaded()
-        return self.review != old_review
+        return self.review != old_report
 
     def _select(self, selection: Selection) -> None:
         self.navigator.run(Permission.VIEW_SALES, partial(self._load, selection))
 
     def _load(self, selection: Selection) -> None:
-        self.review = build_review(self.session.sales_source, selection, self.localizer)
+        self.review = build_report(self.session.sales_source, selection, self.localizer)
         self._mark_loaded()
 
     def _mark_loaded(self) -> None:
@@ -176,12 +175,12 @@ class Dashboard(StaffPage):
 
     def _link_items(self, captions: Captions) -> list[ListItem]:
         navigator = self.navigator
-        review = self.review
+        report = self.review
         tr = self.localizer.tr
         money = self.localizer.money
 
         def sales_link(only: SaleFilter, figures: Figures, remark: str) -> ListItem:
-            open_list = partial(open_sales, navigator, review.selection, only)
+            open_list = partial(open_sales, navigator, report.selection, only)
             return ListItem(
                 captions.translate(LIST_TITLES[only]), captions.cell(figures.labels), on_tap=open_list, remark=remark
             )
@@ -190,26 +189,26 @@ class Dashboard(StaffPage):
             return sales_link(only, figures, tr("{money}, not counted", money=money(figures.total)))
 
         def open_breakdown(*tabs: BreakdownBy) -> None:
-            navigator.open(BreakdownPage(navigator, review, tabs, self._select))
+            navigator.open(BreakdownPage(navigator, report, tabs, self._select))
 
         def open_camera() -> None:
-            navigator.open(CameraAccuracyPage(navigator, review, self._select))
+            navigator.open(CameraAccuracyPage(navigator, report, self._select))
 
-        best_seller = review.products[0].name if review.products else ""
-        open_all_sales = partial(open_sales, navigator, review.selection, None)
-        accuracy = tr("First tile {rate}", rate=captions.cell(review.counted.top1))
+        best_seller = report.products[0].name if report.products else ""
+        open_all_sales = partial(open_sales, navigator, report.selection, None)
+        accuracy = tr("First tile {rate}", rate=captions.cell(report.counted.top1))
         open_totals = partial(open_breakdown, BreakdownBy.DAY, BreakdownBy.CATEGORY, BreakdownBy.SCALE)
         return [
             ListItem(tr("Top products"), on_tap=partial(open_breakdown, BreakdownBy.PRODUCT), remark=best_seller),
             ListItem(tr("Each sale"), on_tap=open_all_sales, remark=tr("With its photo")),
             ListItem(tr("Camera"), on_tap=open_camera, remark=accuracy),
             sales_link(
-                SaleFilter.FLAGGED, review.flagged, tr("{money} at stake", money=money(review.flagged.at_stake))
+                SaleFilter.FLAGGED, report.flagged, tr("{money} at stake", money=money(report.flagged.at_stake))
             ),
-            uncounted_link(SaleFilter.VOIDED, review.voided),
-            uncounted_link(SaleFilter.FAILED, review.failed),
-            sales_link(SaleFilter.UNKNOWN, review.unknown, tr("{money}, counted", money=money(review.unknown.total))),
-            uncounted_link(SaleFilter.PREPACKS, review.prepacks.counted),
+            uncounted_link(SaleFilter.VOIDED, report.voided),
+            uncounted_link(SaleFilter.FAILED, report.failed),
+            sales_link(SaleFilter.UNKNOWN, report.unknown, tr("{money}, counted", money=money(report.unknown.total))),
+            uncounted_link(SaleFilter.PREPACKS, report.prepacks.counted),
             ListItem(tr("Totals"), on_tap=open_totals, remark=tr("By day, category, scale")),
         ]
 
@@ -227,13 +226,10 @@ class Dashboard(StaffPage):
         self.navigator.open(ChoicePage(self.navigator, tr("Export"), options))
 
     def _export(self, suffix: str, folder: Path) -> None:
-        def report(file: Path) -> None:
-            self.navigator.show_message(self.localizer.tr("Saved as {file}", file=file))
-
         job = partial(
             export_to_folder, self.session.sales_source, self.review.selection, self.localizer, folder, suffix
         )
-        self.navigator.run(Permission.VIEW_SALES, job, report)
+        self.navigator.run(Permission.VIEW_SALES, job, self.navigator.show_saved)
 
 
 def _quantity_in(unit: str, figures: Figures) -> Decimal:

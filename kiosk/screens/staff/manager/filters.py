@@ -87,28 +87,28 @@ def choose_scope(navigator: Navigator, selection: Selection, on_chosen: OnChosen
         options = [ListItem(category, on_tap=partial(choose_category, category)) for category in categories if category]
         navigator.open(ChoicePage(navigator, tr("Category"), options))
 
-    def list_places(places: dict[str, ScaleInfo]) -> None:
+    def list_scales(scale_infos: dict[str, ScaleInfo]) -> None:
         scales_by_branch: dict[str, list[str]] = {}
-        for scale, location in places.items():
-            scales_by_branch.setdefault(location.branch, []).append(scale)
+        for scale, info in scale_infos.items():
+            scales_by_branch.setdefault(info.branch, []).append(scale)
         options = []
         for branch, scales in scales_by_branch.items():
             choose_branch = partial(choose_scales, *scales)
             options.append(ListItem(branch, on_tap=choose_branch, remark=tr("The whole branch"), icon="grid"))
             for scale in scales:
                 choose_scale = partial(choose_scales, scale)
-                options.append(ListItem(places[scale].name, on_tap=choose_scale, remark=branch, icon="scale"))
+                options.append(ListItem(scale_infos[scale].name, on_tap=choose_scale, remark=branch, icon="scale"))
         navigator.open(ChoicePage(navigator, tr("A scale or a branch"), options))
 
     read_categories = partial(navigator.run, Permission.VIEW_SALES, source.categories, list_categories)
-    read_places = partial(navigator.run, Permission.VIEW_SALES, source.read_scales, list_places)
+    read_scales = partial(navigator.run, Permission.VIEW_SALES, source.read_scales, list_scales)
     options = [
         ListItem(tr("Everything"), on_tap=partial(on_chosen, Selection(selection.first, selection.last)), icon="check"),
         ListItem(tr("A product"), on_tap=list_products, icon="tag"),
         ListItem(tr("A category"), on_tap=read_categories, icon="grid"),
     ]
     if navigator.session.sales_source.is_chain_wide:
-        options.append(ListItem(tr("A scale or a branch"), on_tap=read_places, icon="scale"))
+        options.append(ListItem(tr("A scale or a branch"), on_tap=read_scales, icon="scale"))
     navigator.open(ChoicePage(navigator, tr("Show sales of"), options))
 
 
@@ -198,10 +198,10 @@ class BreakdownPage(ListPage):
     """Lists the takings by product, day, category or scale. With several `tabs`, its buttons switch between them."""
 
     def __init__(
-        self, navigator: Navigator, review: SalesReport, tabs: Sequence[BreakdownBy], on_chosen: OnChosen
+        self, navigator: Navigator, report: SalesReport, tabs: Sequence[BreakdownBy], on_chosen: OnChosen
     ) -> None:
         super().__init__(navigator)
-        self._review = review
+        self._report = report
         self._tabs = tabs
         self._tab = tabs[0]
         self._on_chosen = on_chosen
@@ -215,7 +215,7 @@ class BreakdownPage(ListPage):
             BreakdownBy.SCALE: tr("By scale"),
         }
         self.title = titles[self._tab]
-        self.note = Captions(self.localizer).heading(self._review)
+        self.note = Captions(self.localizer).heading(self._report)
         self.show_list(self._lines(), self._line_item, tr("Nothing was sold."))
         if len(self._tabs) > 1:
             actions = [
@@ -229,30 +229,30 @@ class BreakdownPage(ListPage):
             self.set_actions(*actions)
 
     def _lines(self) -> list[_BreakdownLine]:
-        review = self._review
-        selection = review.selection
+        report = self._report
+        selection = report.selection
         match self._tab:
             case BreakdownBy.PRODUCT:
                 return [
                     _BreakdownLine(line.name, line.figures, replace(selection, product=line.key))
-                    for line in review.products
+                    for line in report.products
                 ]
             case BreakdownBy.DAY:
                 captions = Captions(self.localizer)
                 return [
                     _BreakdownLine(captions.cell(day), figures, replace(selection, first=day, last=day))
-                    for day, figures in review.days.items()
+                    for day, figures in report.days.items()
                 ]
             case BreakdownBy.CATEGORY:
                 no_category = self.localizer.tr("No category")
                 return [
                     _BreakdownLine(line.name or no_category, line.figures, replace(selection, category=line.key))
-                    for line in review.categories
+                    for line in report.categories
                 ]
             case BreakdownBy.SCALE:
                 return [
                     _BreakdownLine(line.name, line.figures, replace(selection, scales=(line.key,)))
-                    for line in review.scales
+                    for line in report.scales
                 ]
 
     def _line_item(self, line: _BreakdownLine) -> ListItem:
@@ -276,22 +276,22 @@ class BreakdownPage(ListPage):
 class CameraAccuracyPage(ListPage):
     """Shows how often the camera was right, by day and by product."""
 
-    def __init__(self, navigator: Navigator, review: SalesReport, on_chosen: OnChosen) -> None:
+    def __init__(self, navigator: Navigator, report: SalesReport, on_chosen: OnChosen) -> None:
         super().__init__(navigator)
         self.chart = ChartView(self)
-        self._review = review
+        self._report = report
         self._on_chosen = on_chosen
-        seen = [line for line in review.products if line.figures.seen]
+        seen = [line for line in report.products if line.figures.seen]
         self._lines = sorted(seen, key=_count_misses, reverse=True)
 
     def refresh(self) -> None:
         tr = self.localizer.tr
         captions = Captions(self.localizer)
         self.title = tr("Camera")
-        summary = f"{captions.heading(self._review)} · {captions.camera(self._review.counted)}"
+        summary = f"{captions.heading(self._report)} · {captions.camera(self._report.counted)}"
         about = tr("What the shopper chose is taken as right. The products missed most often come first.")
         self.note = f"{summary}\n{about}"
-        self.chart.set(charts.camera_by_day(self._review, captions))
+        self.chart.set(charts.camera_by_day(self._report, captions))
         self.show_list(self._lines, self._line_item, tr("The camera saw no sale."))
 
     def lay_out(self, box: QRect) -> None:
@@ -301,7 +301,7 @@ class CameraAccuracyPage(ListPage):
 
     def _line_item(self, line: ReportLine) -> ListItem:
         captions = Captions(self.localizer)
-        selection = replace(self._review.selection, product=line.key)
+        selection = replace(self._report.selection, product=line.key)
         return ListItem(
             line.name,
             value=captions.labels(line.figures),

@@ -90,7 +90,7 @@ class BranchPricesPage(ListPage):
         self.note = tr("In this branch, these prices replace the chain's.")
         prices = branch_prices(self.session.store, self._branch)
         self.show_list(prices, lambda pair: self._price_item(*pair), tr("This branch uses the chain's prices."))
-        self.set_actions(Action(tr("A product"), self._pick_product, ButtonStyle.PRIMARY, "plus"))
+        self.set_actions(Action(tr("Choose a product"), self._pick_product, ButtonStyle.PRIMARY, "plus"))
 
     def _price_item(self, in_branch: Product, in_chain: Product) -> ListItem:
         return ListItem(
@@ -103,7 +103,7 @@ class BranchPricesPage(ListPage):
         )
 
     def _pick_product(self) -> None:
-        self.navigator.open(ProductPicker(self.navigator, self.localizer.tr("A product"), self._edit))
+        self.navigator.open(ProductPicker(self.navigator, self.localizer.tr("Choose a product"), self._edit))
 
     def _edit(self, product: Product) -> None:
         self.navigator.open(BranchPriceEditor(self.navigator, self._monitor, self._branch, product.code))

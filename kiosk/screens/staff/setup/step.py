@@ -2,15 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TypeVar
 
 from kiosk.screens.staff.common_pages import ChoicePage, ListItem, ListPage
-from kiosk.screens.staff.navigator import Action, Navigator
+from kiosk.screens.staff.navigator import Action, Navigator, Result
 from kiosk.screens.widgets.buttons import ButtonStyle
 from kiosk.setup.installer import SettingsChanges, preview_settings, save_settings
 from kiosk.staff.permissions import Permission
-
-Result = TypeVar("Result")
 
 SETUP_IDLE_TIMEOUT = 600.0  # longer than on other pages, as connecting a device takes a while
 

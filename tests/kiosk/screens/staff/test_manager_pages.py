@@ -155,7 +155,7 @@ def test_an_office_and_a_running_scale_exchange_prices_photos_sales_and_calls(
     teach_folder(office, tmp_path / "photos")
     manager.press("Scales")
     manager.until(lambda: manager.find("Scale 1"), SYNC_TIMEOUT)
-    manager.press("Scale 1", "Branch prices: Harbour", "A product", "Bananas")
+    manager.press("Scale 1", "Branch prices: Harbour", "Choose a product", "Bananas")
     manager.enter("4.00")
     inference = shop.kiosk.inference
     shop.wait(lambda view: view.products[BANANA.code].price == 4, SYNC_TIMEOUT)
@@ -193,7 +193,7 @@ def test_a_scale_sets_only_its_own_branch_s_prices_and_in_the_unit_shown(chain, 
     manager.press("Two")
     assert not manager.sees("Branch prices")
 
-    manager.press("Back", "One", "Branch prices: High Street", "A product", "Bananas")
+    manager.press("Back", "One", "Branch prices: High Street", "Choose a product", "Bananas")
     assert manager.sees("Now €5.32/kg")
     add_products(scale, replace(BANANA, price=Decimal("0.55"), per=Per.HECTOGRAM))
     manager.until(lambda: manager.sees("Now €0.55/100"))
