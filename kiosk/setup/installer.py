@@ -146,10 +146,11 @@ def weigh_test_load(store: Store, scale_changes: Mapping[str, object]) -> Decima
         weight = _wait_for_load(settings)
     interval = settings.scale.interval
     if interval and settings.rules.grams(weight) % interval:
+        shown = f"{weight} {settings.scale.unit}"
         raise UserError(
             _(
                 "{weight} is not a multiple of {interval}. Check the interval on the scale's plate.",
-                weight=f"{weight} {settings.scale.unit}",
+                weight=shown,
                 interval=format_weight(interval),
             )
         )

@@ -73,7 +73,8 @@ def _first_day(period: Markdown, now: datetime) -> date:
 def _schedule_step(period: Markdown, starts: time, first_day: date, daily: bool) -> Markdown:
     """Return a markdown for the part of the period from `starts`, still without a reduction."""
     if not period.is_active(datetime.combine(first_day, starts)):
-        raise UserError(_("The step at {time} is not between the start and the end.", time=f"{starts:%H:%M}"))
+        shown = f"{starts:%H:%M}"
+        raise UserError(_("The step at {time} is not between the start and the end.", time=shown))
     if daily:
         day = None
     elif starts < period.starts:  # after midnight

@@ -33,9 +33,10 @@ def _format_reduction(localizer: Localizer, reduction: int | Decimal) -> str:
 def _format_end(localizer: Localizer, starts: time, ends: time) -> str:
     if ends == MIDNIGHT:
         return "24:00"
+    shown = f"{ends:%H:%M}"
     if ends <= starts:
-        return localizer.tr("{time} the next day", time=f"{ends:%H:%M}")
-    return f"{ends:%H:%M}"
+        return localizer.tr("{time} the next day", time=shown)
+    return shown
 
 
 class MarkdownsPage(ListPage):

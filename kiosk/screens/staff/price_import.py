@@ -266,11 +266,12 @@ class ImportPage(ListPage):
             self._accepted_leaps += leaps
             self._reload(self._answers)
 
+        example = f"{leaps[0].name}: {self._price_change(leaps[0])}"
         question = ngettext(
             "{count} price changes a lot: {change}. Is that right?",
             "{count} prices change a lot, such as {change}. Is that right?",
             len(leaps),
-            change=f"{leaps[0].name}: {self._price_change(leaps[0])}",
+            change=example,
         )
         confirm(self.navigator, self.title, self.localizer.translate(question), accept)
 

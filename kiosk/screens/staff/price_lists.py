@@ -49,7 +49,10 @@ class PriceListsPage(ListPage):
                 icon="exit",
             ),
             ListItem(
-                tr("Export for another scale"), on_tap=self._choose_scale, remark="Dahua, Toledo MGV", icon="exit"
+                tr("Export for another scale"),
+                on_tap=self._choose_scale,
+                remark=", ".join(scale.name for scale in _OTHER_SCALES),
+                icon="exit",
             ),
             ListItem(
                 tr("Pictures from a folder"),

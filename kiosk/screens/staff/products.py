@@ -1,4 +1,4 @@
-"""The grid of prices and sold-out switches, the form with all fields of a product, and the steps that add one."""
+"""The grid of prices and sold-out switches, the form that edits a product, and the steps that add one."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -227,7 +227,7 @@ class PricesPage(ProductList[PriceRow]):
 
 
 class ProductForm(ListPage):
-    """Lists every field of one product. An optional field of the catalog gets its row here by itself."""
+    """Lists a product's name, price, picture and photos, and a row for each optional field of a price list."""
 
     def __init__(self, navigator: Navigator, code: str) -> None:
         super().__init__(navigator, HALF_WIDTH)

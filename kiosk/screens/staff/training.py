@@ -118,11 +118,9 @@ class TrainingPage(ListPage):
         if record is None:
             use = partial(_confirm_use, self.navigator, version) if _may_use(self.session, version) else None
             return ListItem(title, value, on_tap=use, is_warning=version.status is VersionStatus.DAMAGED)
-        accuracy = tr(
-            "First suggestion right: {new} (was {old})",
-            new=f"{record.verdict.trained.top1:.1%}",
-            old=f"{record.verdict.live.top1:.1%}",
-        )
+        new = f"{record.verdict.trained.top1:.1%}"
+        old = f"{record.verdict.live.top1:.1%}"
+        accuracy = tr("First suggestion right: {new} (was {old})", new=new, old=old)
         return ListItem(title, value, on_tap=partial(self._open_report, version, record), remark=accuracy)
 
     def _open_report(self, version: VersionInfo, record: TrainingRecord) -> None:
@@ -217,12 +215,14 @@ class ReportPage(ListPage):
         items = []
         for name, product in self._summary.products:
             if score := product.score:
+                precision = f"{score.precision:.0%}"
+                recall = f"{score.recall:.0%}"
                 figures = ngettext(
                     "Precision {precision}, recall {recall}, on {count} photo",
                     "Precision {precision}, recall {recall}, on {count} photos",
                     score.held_out,
-                    precision=f"{score.precision:.0%}",
-                    recall=f"{score.recall:.0%}",
+                    precision=precision,
+                    recall=recall,
                 )
                 remark = self.localizer.translate(figures)
             else:
