@@ -1,7 +1,6 @@
 """Name a product's fields, and convert them from and to text, the same way in a price list and in the staff's form.
 
-To add a field that may be empty, name it in `FIELD_NAMES` and `OPTIONAL_ATTRIBUTES`, give it a parser in `_PARSERS`
-unless it is plain text, and list its column titles in `words.toml`.
+To add a field, follow "A product field" in docs/architecture.md.
 """
 
 import re
@@ -38,12 +37,15 @@ FIELD_NAMES = {
     "piece": _("piece word"),
 }
 # What staff can say that a column of a price list is.
-COLUMN_NAMES = FIELD_NAMES | {
+COLUMN_LABELS = FIELD_NAMES | {
     "variation": _("variation"),
     "by_weight": _("sold by weight"),
     "status": _("status"),
 }
-
+COLUMN_NAMES = COLUMN_LABELS  # until the staff screens use the new name
+# Every other field is text. A bare number there is suspect, as it may be the cents of a price that a comma has split.
+_FIGURE_FIELDS = ("code", "price", "tare", "shelf_life", "till_code", "ean", "gtin")
+TEXT_FIELDS = tuple(field for field in FIELD_NAMES if field not in _FIGURE_FIELDS)
 
 # Each field that may be empty, with its attribute of Product.
 OPTIONAL_ATTRIBUTES = {

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from kiosk.catalog import cells
 from kiosk.catalog.cells import fold
-from kiosk.catalog.fields import COLUMN_NAMES, IGNORE
+from kiosk.catalog.fields import COLUMN_LABELS, IGNORE, TEXT_FIELDS
 from kiosk.catalog.lists.layout import (
     REPEATABLE_FIELDS,
     Answers,
@@ -38,7 +38,6 @@ from kiosk.catalog.vocabulary import (
 from kiosk.errors import UserError
 from kiosk.messages import _
 
-_TEXT_FIELDS = ("name", "second_name", "category", "origin", "note", "recipe")
 _MEASURES = {"tare": "units", "shelf_life": "hours"}  # the words that their remark may be
 _NEVER_EMPTY = ("code", "name", "per", "by_weight")  # of another field, an empty column clears the stored value
 _MAX_CELLS_SHOWN = 9
@@ -81,7 +80,7 @@ def find_layout(table: ListTable, saved: Answers, given: Answers, currency: str)
             layout.fields.setdefault(name, []).append(index)
     for name, indexes in layout.fields.items():
         if len(indexes) > 1 and name not in REPEATABLE_FIELDS:
-            cause = _("Two columns were both named as the {name}.", name=COLUMN_NAMES[name])
+            cause = _("Two columns were both named as the {name}.", name=COLUMN_LABELS[name])
             raise ColumnQuestion(cause, table, name, indexes)
 
     free = [index for index, title in enumerate(table.header) if index not in named and title.strip()]
@@ -180,7 +179,7 @@ def _choose_column(table: ListTable, name: str, candidates: list[_Candidate]) ->
     indexes = [index for title, index in fitting if title.order == best]
     if any(table.column(index) != table.column(indexes[0]) for index in indexes[1:]):
         cause = _("These columns mean the same, but differ: {columns}.", columns=table.quote_columns(indexes))
-        raise ColumnQuestion(cause, table, name if name in COLUMN_NAMES else IGNORE, indexes)
+        raise ColumnQuestion(cause, table, name if name in COLUMN_LABELS else IGNORE, indexes)
     return indexes[0]
 
 
@@ -192,7 +191,7 @@ def _ask_if_doubtful(table: ListTable, name: str, indexes: list[int]) -> None:
         cause = _(
             "It is not clear that {columns} holds the {name}.",
             columns=table.quote_columns(indexes),
-            name=COLUMN_NAMES[name],
+            name=COLUMN_LABELS[name],
         )
         raise ColumnQuestion(cause, table, name, indexes)
 
@@ -205,7 +204,7 @@ def _is_remark_harmless(table: ListTable, candidate: _Candidate) -> bool:
         return True
     if name == "tare":
         return table.has_brackets(index) or word_key(title.remark[0]) in word_meanings("units")
-    return name == "shelf_life" or (name in _TEXT_FIELDS and table.has_brackets(index))
+    return name == "shelf_life" or (name in TEXT_FIELDS and name != "per" and table.has_brackets(index))
 
 
 def _code_among_barcodes(layout: TableLayout, candidates: dict[str, list[_Candidate]]) -> int:
@@ -363,7 +362,7 @@ def _ask_about_units(layout: TableLayout, currency: str) -> None:
             cause = _(
                 "It is not clear that {columns} holds the {name}.",
                 columns=table.quote_columns([index]),
-                name=COLUMN_NAMES["per"],
+                name=COLUMN_LABELS["per"],
             )
             raise ColumnQuestion(cause, table, "per", [index])
 

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
 
+from kiosk.catalog.cells import HAS_HAN
 from kiosk.catalog.fields import FIELD_NAMES, format_field
 from kiosk.errors import UserError
 from kiosk.messages import _
@@ -22,17 +23,8 @@ from kiosk.spreadsheets import CellValue, Sheet, csv_writer, escape_formula, has
 
 _HEADER = ["per" if field == "per" else name.lower() for field, name in FIELD_NAMES.items()]
 _PRICE_COLUMN = _HEADER.index("price")
-_DEFAULT_COLUMN_WIDTH = 12
-_COLUMN_WIDTHS = {
-    "name": 34,
-    "second_name": 26,
-    "category": 18,
-    "origin": 16,
-    "note": 26,
-    "ean": 16,
-    "gtin": 16,
-}
-
+_MAX_COLUMN_WIDTH = 40
+_COLUMN_MARGIN = 3  # room for the filter's button
 
 DAHUA_HEADER = ("PLU NO", "Name", "Code", "Price", "Mode", "Shelflife", "Tare", "Label NO", "RemarkA", "Shop NO")
 DAHUA_MAX_PLU = 4000
@@ -89,8 +81,14 @@ def _write_xlsx(rows: list[list[str]], decimals: int) -> bytes:
         values: list[CellValue] = [re.sub(r"^(?='+[=+@-])", "'", text) for text in row]
         values[_PRICE_COLUMN] = round(Decimal(row[_PRICE_COLUMN]), decimals)
         typed_rows.append(values)
-    widths = [_COLUMN_WIDTHS.get(name, _DEFAULT_COLUMN_WIDTH) for name in FIELD_NAMES]
+    widths = [_column_width(column) for column in zip(_HEADER, *rows, strict=True)]
     return render_xlsx([Sheet("Prices", typed_rows, widths, header=_HEADER)])
+
+
+def _column_width(texts: Sequence[str]) -> int:
+    """Return the width that shows the longest text. A Chinese character is as wide as two letters."""
+    longest = max(len(text) + len(HAS_HAN.findall(text)) for text in set(texts))
+    return min(longest + _COLUMN_MARGIN, _MAX_COLUMN_WIDTH)
 
 
 # Other makers' scales

@@ -16,7 +16,7 @@ from typing import Any
 
 from kiosk.catalog import cells
 from kiosk.catalog.cells import fold
-from kiosk.catalog.fields import COLUMN_NAMES, OPTIONAL_ATTRIBUTES, parse_optional_field
+from kiosk.catalog.fields import COLUMN_LABELS, OPTIONAL_ATTRIBUTES, TEXT_FIELDS, parse_optional_field
 from kiosk.catalog.lists.layout import Answers, PriceColumn, RowError, TableLayout, column_error
 from kiosk.catalog.lists.price_columns import NET_PRICE_CURRENCIES, NOT_FOR_SHOPPERS
 from kiosk.catalog.lists.sheets import STRUCK_OUT
@@ -46,7 +46,6 @@ from kiosk.settings.schema import Settings
 POINT_CURRENCIES = ("CNY", "GBP", "JPY", "USD")  # never written with a decimal comma
 JIN_CURRENCY = "CNY"  # where "by weight" may mean by the kg or by the 斤
 _NEIGHBOUR_SAMPLE_SIZE = 20  # cells of the column after the price
-_TEXT_FIELDS = ("name", "second_name", "category", "origin", "note", "recipe", "per", "piece", "variation")
 MIN_IN_STORE_DIGITS = 6  # a prefix and an item
 _TOTAL_COLUMNS = 3  # the word "Total" stands in one of the first
 
@@ -115,7 +114,7 @@ class PriceReader:
         column = next((price for price in prices if row[price.index].strip()), prices[0])
         cell = cells.clean_text(row[column.index])
         if not cell:
-            raise ValueError(_("the {name} is missing", name=COLUMN_NAMES["price"]))
+            raise ValueError(_("the {name} is missing", name=COLUMN_LABELS["price"]))
         if cell.endswith(STRUCK_OUT):
             raise ValueError(_("the price is struck out; delete the row, or write the price that holds"))
         self._check_price_is_not_split(line, row, column)
@@ -158,7 +157,7 @@ class PriceReader:
     def _unchanged_price(self, line: int, row: list[str], old: Product | None) -> tuple[Decimal, PriceUnit]:
         """Return a known product's price, for a list that has no prices."""
         if old is None:
-            raise ValueError(_("this is a new product, and the file has no {name} column", name=COLUMN_NAMES["price"]))
+            raise ValueError(_("this is a new product, and the file has no {name} column", name=COLUMN_LABELS["price"]))
         unit = self._choose_unit(line, row, list(self._units_in_columns(row, old)), old)
         if unit.amount != PriceUnit(old.per).amount:
             raise ValueError(_("the unit changes, so a price is needed too"))
@@ -358,7 +357,7 @@ class PriceReader:
         is_among_words = meaning is None and (len(sample) < 2 or not all(map(cells.is_amount, sample)))
         has_leading_zero = bool(re.fullmatch("0.", row[index].strip()))
         return (
-            meaning in _TEXT_FIELDS
+            meaning in (*TEXT_FIELDS, "variation")
             or is_among_words
             or self._may_have_decimal_commas
             or self._table.written_width[line] > self._min_row_width
@@ -536,8 +535,8 @@ class RowReader:
 
     def _required_cell(self, row: list[str], name: str) -> str:
         if name not in self.layout.fields:
-            raise ValueError(_("this is a new product, and the file has no {name} column", name=COLUMN_NAMES[name]))
+            raise ValueError(_("this is a new product, and the file has no {name} column", name=COLUMN_LABELS[name]))
         cell = self.layout.cell(row, name)
         if not cells.clean_text(cell):
-            raise ValueError(_("the {name} is missing", name=COLUMN_NAMES[name]))
+            raise ValueError(_("the {name} is missing", name=COLUMN_LABELS[name]))
         return cell

@@ -7,6 +7,7 @@ from decimal import Decimal
 import openpyxl
 import pytest
 
+from kiosk.catalog.fields import FIELD_NAMES, format_field
 from kiosk.catalog.import_export import (
     export_price_list,
     import_price_list,
@@ -22,7 +23,7 @@ AWKWARD = [
     product("00101", "苹果 €", "1250.00", "500g", second_name="Äpfel", category="Obst; lose", shelf_life_days=0),
     product("2", "=1+1", "3.00", "each", ean="0012345678905", note="-20%", origin="@home", piece="posy"),
     product("3", 'Mushrooms, "brown"', "4.30", "100g", tare_grams=Decimal("4.5359237"), till_code="0077"),
-    product("4", "'=kept", "0.10", tare_grams=Decimal("1.236"), gtin="99521234500011"),
+    product("4", "'=kept", "0.10", tare_grams=Decimal("1.236"), gtin="99521234500011", recipe="leek; kale"),
 ]
 
 
@@ -37,6 +38,25 @@ def test_an_export_round_trips(make_store, tmp_path, name, locale):
     assert price_list.ignored_columns == []
     import_price_list(empty, price_list, ImportOptions(), "Kim")
     assert sorted(read_products(empty), key=str) == sorted(AWKWARD, key=str)
+
+
+@pytest.mark.parametrize("field", FIELD_NAMES)
+def test_the_round_trip_covers_every_field(field):
+    assert any(format_field(awkward, field) for awkward in AWKWARD), f"Give a product in AWKWARD a {field}."
+
+
+def test_every_exported_title_is_read_as_its_field(make_store, tmp_path):
+    store = make_store(products=AWKWARD)
+    export_price_list(store, tmp_path / "a.csv")
+    (layout,) = read_price_list(store, tmp_path / "a.csv").layouts
+    meanings = [layout.meaning(index) for index in range(len(layout.table.header))]
+    assert meanings == list(FIELD_NAMES), "List each field's name under [titles] in words.toml."
+
+
+def test_the_columns_of_an_xlsx_fit_their_texts(make_store, tmp_path):
+    export_price_list(make_store(products=AWKWARD), tmp_path / "a.xlsx")
+    names = openpyxl.load_workbook(tmp_path / "a.xlsx").active.column_dimensions["B"]
+    assert names.width > max(len(awkward.name) for awkward in AWKWARD)
 
 
 def test_a_spreadsheet_finds_readable_text_and_no_formula(make_store, tmp_path):
