@@ -31,12 +31,12 @@ def measure_rates(cli_store: CliStore, products: list[Product], photos: Path) ->
     """Return the shares of honest and of cheating shoppers who are asked, over a folder of photos for each product."""
     with closing(Store(cli_store.folder)) as store:
         recogniser = Fitter(store, Backbone(pretrained_version(), threads=1)).build_recogniser()
-    kinds = ShopperCatalog(products, store.settings.store).families
+    families = ShopperCatalog(products, store.settings.store).families
     cheapest = min(products, key=lambda product: product.price)
     loaded = State(
         store.settings.rules,
         products={product.code: product for product in products},
-        kinds=kinds,
+        families=families,
         reading=Reading(Decimal("1.000"), "kg", stable=True),
         platter=Platter.LOADED,
     )
@@ -54,10 +54,10 @@ def measure_rates(cli_store: CliStore, products: list[Product], photos: Path) ->
     cheating = []
     for product in products:
         is_much_dearer = product.price >= cheapest.price * MIN_PRICE_RATIO
-        is_other_kind = kinds.get(product.code) != kinds.get(cheapest.code)
+        is_other_family = families.get(product.code) != families.get(cheapest.code)
         for recognition in parallel_map(recognise, find_photos(photos / product.name)):
             honest.append(is_asked(recognition, product))
-            if is_much_dearer and is_other_kind:
+            if is_much_dearer and is_other_family:
                 cheating.append(is_asked(recognition, cheapest))
     return mean(honest), mean(cheating)
 

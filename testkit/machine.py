@@ -58,7 +58,7 @@ class MachineDriver:
     def change_product(self, product):
         """Put a product into the catalog, in place of any with its code."""
         products = self.state.products | {product.code: product}
-        self.send(ev.CatalogChanged(tuple(products.values()), self.state.kinds))
+        self.send(ev.CatalogChanged(tuple(products.values()), self.state.families))
 
     def see(self, *products, settled=True, unsure=False, load_seq=None):
         """Answer for the camera with these products, best first. None of them is likely enough to be asked about."""

@@ -77,10 +77,10 @@ def build_appearances(products: Iterable[Product], language: str) -> list[Appear
     """Group the products that look the same, and give each group the backbone's classes for its kinds."""
     appearances = []
     for group in group_by_appearance(products, language):
-        claims: dict[int, float] = {}
+        class_weights: dict[int, float] = {}
         for product in group:
-            claims |= backbone_class_weights(kind_of(product, language))
-        appearances.append(Appearance(tuple(product.code for product in group), claims))
+            class_weights |= backbone_class_weights(kind_of(product, language))
+        appearances.append(Appearance(tuple(product.code for product in group), class_weights))
     return appearances
 
 
@@ -157,7 +157,7 @@ class Fitter:
             labels = self._update_features(features, progress)
             features.moments.remove(list(features.views(example_ids).values()))  # in memory only
             remaining = {(example_id, product) for example_id, product in labels if example_id not in example_ids}
-            return fit_classifier(appearances, produce_class_indices(), features.moments, self._shifts(remaining))
+            return fit_classifier(appearances, produce_class_indices(), features.moments, self._mean_shifts(remaining))
 
         with self.lock:
             return Recogniser(self.backbone, self.with_feature_cache(refit))
@@ -183,7 +183,7 @@ class Fitter:
         def refit(features: FeatureCache) -> tuple[Classifier, list[str]]:
             labels = self._update_features(features, progress, on_embedded)
             language = self.store.settings.store.language
-            classifier = fit_products(read_products(self.store), language, features.moments, self._shifts(labels))
+            classifier = fit_products(read_products(self.store), language, features.moments, self._mean_shifts(labels))
             return classifier, [example_id for example_id, _ in labels - features.labels()]
 
         with self.lock:
@@ -223,8 +223,8 @@ class Fitter:
         # The list of best photos is made by the same fit, but a full disk had no room for it either.
         return bool(self._unsaved) or read_best_examples(self.store) is not None
 
-    def _shifts(self, labels: set[ExampleLabel]) -> dict[str, Floats]:
-        """Return what SGD learned of each product. It counts once for each of its photos that is still in use."""
+    def _mean_shifts(self, labels: set[ExampleLabel]) -> dict[str, Floats]:
+        """Return how far SGD moved each product's mean descriptor, times its trained photos that are still in use."""
         version = self.backbone.version
         if not version.record:
             return {}

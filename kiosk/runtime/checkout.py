@@ -82,16 +82,16 @@ class Checkout:
             label = draw_label(localizer, sale.product, sale.quote, packed_on or day, is_pack=bool(sale.pack))
             sale_id = record_sale(store, sale, moment)
         except Exception:
-            self._post(SaleRefused(status))
+            self._post(SaleRefused(status))  # which is READY, so the shopper is told that it was not recorded
             raise
 
-        result = PrintResult.UNKNOWN  # as the ledger has it, until the result is recorded
+        recorded_result = PrintResult.UNKNOWN  # as the ledger has it, until the printer's result is recorded
         try:
-            printed = self._printer.print(label, f"{moment:%Y%m%d-%H%M%S}-{sale_id[:8]}")
-            record_print_result(store, sale_id, printed, sale.pack.replaces if sale.pack else None)
-            result = printed
+            result = self._printer.print(label, f"{moment:%Y%m%d-%H%M%S}-{sale_id[:8]}")
+            record_print_result(store, sale_id, result, sale.pack.replaces if sale.pack else None)
+            recorded_result = result
         finally:
-            self._post(SaleFinished(sale_id, result))
+            self._post(SaleFinished(sale_id, recorded_result))
 
         if sale.recognition and sale.recognition.photo is not None and result is not PrintResult.FAILED:
             self._photos.put((sale_id, day, sale.recognition.photo))

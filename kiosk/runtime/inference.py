@@ -153,7 +153,7 @@ class ModelUpdater:
                 self._learn_from_sales(fitter, progress)
             elif not self._is_shopper_present():
                 return self._index_next_photos()
-        return True
+        return True  # also if the lock was taken or a shopper is present, so that the task is tried again
 
     def _refit(self, fitter: Fitter, fingerprint: str, progress: Progress) -> None:
         with fitter.lock.acquire(blocking=False):

@@ -91,7 +91,7 @@ def start_device_monitor(supervisor: Supervisor, store: Store, faults: Callable[
                 faulty_since.pop(name, None)
                 alert.set(None)
             elif now - faulty_since.setdefault(name, now) >= DEVICE_DELAY:
-                alert.set("")
+                alert.set("")  # raises it, with no detail
 
     supervisor.poll(Job("Devices"), check, MONITOR_INTERVAL)
 

@@ -142,7 +142,7 @@ class CatalogChanged:
     """These are all the products now, at the prices of this moment."""
 
     products: tuple[Product, ...]
-    kinds: Mapping[str, str] = field(default_factory=dict)  # by code; all apples have the same kind
+    families: Mapping[str, str] = field(default_factory=dict)  # by code; all varieties of apple are one family
 
 
 @dataclass(frozen=True)
@@ -250,7 +250,7 @@ class Recognised:
 
 @dataclass(frozen=True)
 class SaleRefused:
-    """Nothing was recorded or printed. If the printer was ready, the ledger was at fault."""
+    """Nothing was recorded or printed: the printer was not ready, or else checking or recording the sale failed."""
 
     printer: PrinterStatus
 

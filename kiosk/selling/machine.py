@@ -27,7 +27,8 @@ The state is several small machines side by side.
    One load gets one label because SOLD leads to another sale by weight only through EMPTY or FREED.
 
 2. The goods (`State.goods`) hold all that belongs to one shopper's load: tiles, bag, container and questions. They
-   are made on LOADED and dropped on EMPTIED and LOST, so none of it can reach the next shopper.
+   are made on LOADED and dropped on EMPTIED and LOST, so none of it can reach the next shopper. The one exception
+   is the tare of a voided label: goods of the same weight that are put back within a minute get it again.
 
 3. The checkout is idle, or is at work on one `Sell`, `Void` or `PrintSticker`. A finished sale leaves a
    `receipt`, through which it can be voided until that times out or other goods come.
@@ -105,9 +106,9 @@ def step(state: State, event: ev.Event, now: float) -> StepResult:
             return _on_scale_lost(state, now), []
         case ev.PrinterReported(status):
             return _on_printer_reported(state, status), []
-        case ev.CatalogChanged(products, kinds):
+        case ev.CatalogChanged(products, families):
             offered = {product.code: product for product in products if product.is_offered}
-            return _with_products(replace(state, kinds=kinds), offered), []
+            return _with_products(replace(state, families=families), offered), []
         case ev.CallChanged(calling):
             return replace(state, calling=calling), []
 
@@ -170,7 +171,8 @@ def _expire(state: State, now: float) -> State:
 
 
 def _on_printer_reported(state: State, status: PrinterStatus) -> State:
-    if status is not state.printer and state.notice is state.fault:  # the notice was about the old status
+    is_notice_about_fault = state.notice is not None and state.notice is state.fault
+    if is_notice_about_fault and status is not state.printer:
         state = replace(state, notice=None)
     return replace(state, printer=status)
 
@@ -280,7 +282,8 @@ def _on_weighed(state: State, now: float) -> StepResult:
         return _transition(state, PlatterChange.LOST, now), []
     if looks_empty and state.steady:
         return _handle_empty_platter(state, now)
-    if state.platter is Platter.LOADED and _is_left_by_load(state):  # and cannot be tared, or it would look empty
+    if state.platter is Platter.LOADED and _is_left_by_load(state):
+        # What was left does not count as residue, or it would have looked empty. So it must be cleared.
         return _transition(state, PlatterChange.LOST, now), []
 
     grams = state.grams
@@ -461,7 +464,7 @@ def _watch_for_next_load(state: State, looks_empty: bool) -> State:
 
 # --- The camera ---
 
-MIN_KIND_PROBABILITY = 0.9  # that the goods are of one kind, whichever variety, for the shopper to be asked
+MIN_FAMILY_PROBABILITY = 0.9  # that the goods are of one family, such as apples, for the shopper to be asked
 MIN_VARIETY_PROBABILITY = 0.05  # for a variety's price to count
 MIN_PRICE_RATIO = Decimal("1.5")  # of what the camera sees to what the shopper chose
 MIN_PRODUCE_PROBABILITY = 0.5  # for a tare to be suspect when the camera is unsure of the product
@@ -523,11 +526,11 @@ def _on_mixed_accepted(state: State, load_seq: int) -> State:
 
 
 def detect_cheaper_choice(state: State, chosen: Product, quote: Quote) -> ev.CheaperChoice | None:
-    """Return the evidence if the chosen product is much cheaper than the kind that the camera is sure that it sees."""
+    """Return the evidence if the chosen product is much cheaper than the family that the camera is sure of."""
     recognition = state.goods and state.goods.recognition
     if not recognition or recognition.unsure or chosen.code not in recognition.known:
         return None
-    varieties = _find_other_kind(state, recognition, chosen)
+    varieties = _find_other_family(state, recognition, chosen)
     likely = [
         state.products[code]
         for code, probability in varieties.items()
@@ -540,14 +543,14 @@ def detect_cheaper_choice(state: State, chosen: Product, quote: Quote) -> ev.Che
     return ev.CheaperChoice(seen=likely[0], probability=sum(varieties.values()), at_stake=lowest_total - quote.total)
 
 
-def _find_other_kind(state: State, recognition: ev.RecognitionResult, chosen: Product) -> dict[str, float]:
-    """Return each variety's probability in the kind that the camera is sure of, or none if that is the chosen kind."""
-    by_kind: dict[str, dict[str, float]] = defaultdict(dict)
+def _find_other_family(state: State, recognition: ev.RecognitionResult, chosen: Product) -> dict[str, float]:
+    """Return each variety's probability in the family that the camera is sure of, unless the choice belongs to it."""
+    by_family: dict[str, dict[str, float]] = defaultdict(dict)
     for code, probability in recognition.visual_ranking:
-        by_kind[state.kinds.get(code, code)][code] = probability
-    chosen_kind = state.kinds.get(chosen.code, chosen.code)
-    for kind, varieties in by_kind.items():
-        if kind != chosen_kind and sum(varieties.values()) >= MIN_KIND_PROBABILITY:
+        by_family[state.families.get(code, code)][code] = probability
+    chosen_family = state.families.get(chosen.code, chosen.code)
+    for family, varieties in by_family.items():
+        if family != chosen_family and sum(varieties.values()) >= MIN_FAMILY_PROBABILITY:
             return varieties
     return {}
 
@@ -744,7 +747,7 @@ def _on_tap(state: State, tap: ev.Tapped, now: float) -> StepResult:
         return _postpone_tap(state, goods, tap, now), []
     if isinstance(quote, Notice):
         return _with_notice(state, quote, now), []
-    if offer.quote not in (None, quote):
+    if offer.quote is not None and offer.quote != quote:  # the tile showed other figures
         return _with_notice(state, Notice.LOAD_CHANGED, now), []
 
     sale = ev.Sale(sale_seq=state.sale_seq, product=product, quote=quote, language=tap.language)
@@ -873,6 +876,7 @@ def _sell_pack(state: State, pack: ev.Pack, now: float) -> StepResult:
 
 
 def _on_sale_refused(state: State, printer: PrinterStatus, now: float) -> State:
+    """Say why there is no label. With a ready printer, it was checking or recording the sale that failed."""
     notice = Notice.NOT_RECORDED if printer is PrinterStatus.READY else Notice.PRINT_FAILED
     return _cancel_sale(replace(state, printer=printer), notice, now)
 

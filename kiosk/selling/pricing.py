@@ -89,7 +89,7 @@ def _price_by_count(rules: Rules, product: Product, count: int | None) -> Quote 
     if count > 1 and not rules.barcodes.can_count(product):
         return Notice.ONE_A_LABEL
     total = _round_total(rules, count * product.price)
-    if not total:
+    if not total:  # under half a price step, which is refused like a load too light to cost anything
         return Notice.TOO_LIGHT
     amounts = {PRICE: Amount(total, rules.currency_decimals), COUNT: Amount(Decimal(count), 0)}
     codes = rules.barcodes.encode(product, amounts)
@@ -159,6 +159,7 @@ def _round_packaging(rules: Rules, load: Load, grams: Decimal) -> Decimal:
     """Convert to the store's unit, rounding up to the scale's interval or last digit, in the shopper's favour."""
     if interval := rules.interval_grams:
         grams = (grams / interval).to_integral_value(ROUND_CEILING) * interval
+    # `quantize` takes only the number of decimals from the shown weight.
     return (grams / GRAMS_PER_UNIT[rules.unit]).quantize(load.weight, ROUND_CEILING)
 
 

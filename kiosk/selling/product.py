@@ -13,7 +13,10 @@ _SALE_TERMS = attrgetter("code", "price", "usual_price", "per", "tare_grams", "t
 
 @dataclass(frozen=True)
 class Product:
-    """One entry of the catalog. A new field that changes the total or the barcode belongs in `_SALE_TERMS`."""
+    """One entry of the catalog.
+
+    To add a field, see docs/architecture.md. One that changes the total or the barcode belongs in `_SALE_TERMS`.
+    """
 
     code: str
     name: str
@@ -24,8 +27,8 @@ class Product:
     tare_grams: Decimal = Decimal(0)
     shelf_life_days: int | None = None
     kind: str = ""  # staff's correction of the kind that the name is matched to
-    looks_like: str = ""  # the code of a product that staff say looks the same, or its own for none
-    on_sale: bool = True
+    looks_like: str = ""  # a product that staff say looks the same, by its code; its own code means that none does
+    on_sale: bool = True  # the shop lists it; this has nothing to do with a discount
     origin: str = ""
     note: str = ""  # printed on the label as staff wrote it
     till_code: str = ""  # the barcode's item number, where that is not the code

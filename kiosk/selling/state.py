@@ -132,7 +132,7 @@ class State:
     rules: Rules
     can_zero: bool = False  # the scale's protocol has a zero command
     products: Mapping[str, Product] = field(default_factory=dict)  # those on offer, by code
-    kinds: Mapping[str, str] = field(default_factory=dict)  # by code
+    families: Mapping[str, str] = field(default_factory=dict)  # by code; all varieties of apple are one family
     printer: PrinterStatus | None = None  # None until it has been asked
     calling: bool = False  # staff have been called
     packing: Packing | None = None

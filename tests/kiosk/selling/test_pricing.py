@@ -13,12 +13,12 @@ from testkit.products import AVOCADO, RULES, TOMATO, TRUFFLE, product
 PRICE_DIGITS = slice(7, 12)  # of 23IIIIIPPPPPC
 
 
-def quote(kilograms, amount, per="kg", rules=RULES, **load):
-    return price(rules, product("1", "Any", amount, per), Load(Decimal(kilograms), **load))
+def quote(weight, amount, per="kg", rules=RULES, **load):
+    return price(rules, product("1", "Any", amount, per), Load(Decimal(weight), **load))
 
 
 @pytest.mark.parametrize(
-    ("kilograms", "amount", "per", "total"),
+    ("weight", "amount", "per", "total"),
     [
         ("0.950", "2.30", "kg", "2.19"),
         ("0.500", "2.01", "kg", "1.01"),
@@ -29,8 +29,8 @@ def quote(kilograms, amount, per="kg", rules=RULES, **load):
         ("0.250", "0.89", "100g", "2.23"),
     ],
 )
-def test_totals_round_half_up(kilograms, amount, per, total):
-    found = quote(kilograms, amount, per)
+def test_totals_round_half_up(weight, amount, per, total):
+    found = quote(weight, amount, per)
     assert str(found.total) == total
     assert found.barcode[PRICE_DIGITS] == total.replace(".", "").zfill(5)
 
@@ -65,7 +65,7 @@ def test_tare_in_pounds_favours_the_shopper(grams, pounds):
 
 
 @pytest.mark.parametrize(
-    ("chosen", "kilograms", "refusal"),
+    ("chosen", "weight", "refusal"),
     [
         (TOMATO, "0.080", Notice.TARE_TOO_HIGH),
         (TOMATO, "0.120", Notice.TARE_TOO_HIGH),
@@ -74,12 +74,12 @@ def test_tare_in_pounds_favours_the_shopper(grams, pounds):
         (TRUFFLE, "-0.500", Notice.TOO_LIGHT),
         (TRUFFLE, "0.800", Notice.NO_BARCODE),
         (TOMATO, "15.001", Notice.TOO_HEAVY),
-        (product("1", "Free", "0.10"), "0.040", Notice.TOO_LIGHT),
+        (product("1", "Nearly free", "0.10"), "0.040", Notice.TOO_LIGHT),
         (product("1", "Imported", "1.00", "lb"), "1.000", Notice.WRONG_UNIT),
     ],
 )
-def test_a_weight_that_cannot_be_sold_gives_the_reason(chosen, kilograms, refusal):
-    assert price(RULES, chosen, Load(Decimal(kilograms))) is refusal
+def test_a_weight_that_cannot_be_sold_gives_the_reason(chosen, weight, refusal):
+    assert price(RULES, chosen, Load(Decimal(weight))) is refusal
 
 
 def test_pieces_ignore_the_platter():
