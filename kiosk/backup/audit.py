@@ -136,7 +136,7 @@ def describe_break(found: LedgerBreak) -> LazyString:
     """Return the sentence that tells a manager about a break."""
     time = (found.time or "").partition(".")[0]  # without the fraction of a second
     if found.problem is BreakKind.NO_HEAD:
-        return _("{file} is missing or damaged, so a cut tail would not show.", file=HEAD_ANCHOR)
+        return _("{file} is missing or damaged, so the latest sales could be gone unnoticed.", file=HEAD_ANCHOR)
     if found.problem is BreakKind.MISCOUNTED:
         return _("The totals of {day} are not those of its entries. `sales recount` mends them.", day=time)
     if found.problem is BreakKind.ALTERED:

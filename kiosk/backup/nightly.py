@@ -111,7 +111,7 @@ class NightlyBackups:
             is_on_own_disk=self.is_on_own_disk,
             backups=self.list_backups(),
             is_copy=self._store.is_copy,
-            trial_edits=self._store.count_trial_edits(),
+            trial_edits=self._store.count_edits_of_copy(),
         )
 
     def back_up(self, force: bool = False) -> Path:
@@ -150,7 +150,7 @@ class NightlyBackups:
 
     def take_over(self, send_edits: bool = False) -> None:
         """Make a copy the replacement of its original. If it was edited meanwhile, `send_edits` must be true."""
-        trial_edits = self._store.count_trial_edits()
+        trial_edits = self._store.count_edits_of_copy()
         if trial_edits and not send_edits:
             raise UserError(
                 f"This copy has edits of its own ({trial_edits:,} in the log), which the hub would send to every "

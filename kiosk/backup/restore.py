@@ -134,7 +134,7 @@ def _prepare_draft(draft: Path, take_over: bool) -> None:
         without_photo = [example for example in doubtful if not store.paths.example_photo(example.id).exists()]
         remove_examples(store, without_photo, "restore")
 
-        if store.count_trial_edits():
+        if store.count_edits_of_copy():
             if take_over:
                 raise UserError(
                     "This is a backup of a copy, with edits that the hub would send to every scale. If that is meant, "

@@ -31,7 +31,6 @@ from kiosk.hub.merge import (
     signal_refresh,
     verify_changes,
 )
-from kiosk.i18n import staff_localizer
 from kiosk.messages import _, join_messages, ngettext
 from kiosk.storage.alerts import AlertKind, raise_alert
 from kiosk.storage.catalog import parse_price_key
@@ -101,12 +100,12 @@ class SyncProblems:
 
     def raise_alerts(self, store: Store) -> None:
         if self.refused:
-            raise_translated_alert(store, AlertKind.CHANGE_REFUSED, summarise(self.refused), subject="sent")
+            raise_alert(store, AlertKind.CHANGE_REFUSED, summarise(self.refused), subject="sent")
         if self.skipped:
-            raise_translated_alert(store, AlertKind.CHANGE_REFUSED, summarise(self.skipped), subject="received")
+            raise_alert(store, AlertKind.CHANGE_REFUSED, summarise(self.skipped), subject="received")
         if self.duplicates:
             first_code = min(duplicate.code for duplicate in self.duplicates)
-            raise_translated_alert(store, AlertKind.DUPLICATE_CODE, self._describe_duplicates(), subject=first_code)
+            raise_alert(store, AlertKind.DUPLICATE_CODE, self._describe_duplicates(), subject=first_code)
 
     def _describe_duplicates(self) -> str:
         sentences = []
@@ -123,11 +122,6 @@ def summarise(sentences: Sequence[str]) -> str:
     if len(sentences) > len(shown):
         shown.append(ngettext("There is {count:,} more.", "There are {count:,} more.", len(sentences) - len(shown)))
     return join_messages(" ", shown)
-
-
-def raise_translated_alert(store: Store, kind: AlertKind, detail: str, subject: str) -> None:
-    """Raise an alert whose detail, which is stored as text, is in the staff's language."""
-    raise_alert(store, kind, staff_localizer(store.settings).translate(detail), subject)
 
 
 class ChangeSync:

@@ -233,8 +233,8 @@ def _initial_sync(
 ) -> Iterator[_SyncOutcome]:
     """Give the store its new identity and the hub's catalog. All that is rolled back if the block raises."""
     problems = SyncProblems()
-    # A copy with trial edits joins like a new store, so that they do not change the chain's prices unasked.
-    is_new = store.count_trial_edits() > 0 or not _has_synced_with(store, hub_log)
+    # A copy with edits of its own joins like a new store, so that they do not change the chain's prices unasked.
+    is_new = store.count_edits_of_copy() > 0 or not _has_synced_with(store, hub_log)
     try:
         with store.database.write() as connection:
             now = store.now()

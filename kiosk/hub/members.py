@@ -104,7 +104,8 @@ def describe_member(member: Member, in_detail: bool = False) -> list[str]:
     problems += [fault_title(fault) for fault in member.faults or ()]
     clock_error = abs(member.clock_ahead or 0)
     if clock_error > MAX_CLOCK_ERROR:
-        problems.append(_("Its clock is off by {minutes} min", minutes=f"{clock_error // 60:,}"))
+        minutes = f"{clock_error // 60:,}"
+        problems.append(_("Its clock is off by {minutes} min", minutes=minutes))
     return problems
 
 

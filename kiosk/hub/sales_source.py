@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
 from kiosk.errors import UserError
+from kiosk.messages import _
 from kiosk.reports.figures import SalesSource, ScaleInfo
 from kiosk.storage.store import Store
 
@@ -45,7 +46,7 @@ def sales_source(store: Store, hub: "Hub | None") -> SalesSource:
 def open_hub_for_sales(store: Store) -> "Iterator[Hub | None]":
     """Yield the store's hub, or None if it has none or is a copy. An office has no sales without it, so is refused."""
     if store.settings.hub.office and store.is_copy:
-        raise UserError("This office is a copy, so it does not use the hub. Join it with `greengrocer hub join`.")
+        raise UserError(_("This office is a copy, so it does not use the hub. Join it with `greengrocer hub join`."))
     if not store.hub_url:
         yield None
         return

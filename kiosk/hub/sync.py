@@ -16,12 +16,12 @@ import sqlalchemy as sa
 from kiosk.catalog.sellable import describe_problems, find_label_problem
 from kiosk.errors import UserError
 from kiosk.hub.audit import save_baseline
-from kiosk.hub.change_sync import ChangeSync, SyncProblems, raise_translated_alert, summarise
+from kiosk.hub.change_sync import ChangeSync, SyncProblems, summarise
 from kiosk.hub.connection import Hub, HubError, HubUnreachableError, insert_new_rows, raw_columns
 from kiosk.hub.file_sync import ModelSync, PhotoSync
 from kiosk.hub.members import exchange_alerts, read_heartbeat, write_heartbeat
 from kiosk.messages import _
-from kiosk.storage.alerts import AlertKind, LatchedAlert
+from kiosk.storage.alerts import AlertKind, LatchedAlert, raise_alert
 from kiosk.storage.catalog import read_products
 from kiosk.storage.changes import changes_fingerprint
 from kiosk.storage.hash_chain import select_head
@@ -81,7 +81,7 @@ class LedgerSync:
         result = insert_new_rows(hub, ledger, rows)
         if result.refused:
             self.refused |= result.refused
-            raise_translated_alert(self._store, AlertKind.CHANGE_REFUSED, self.describe_refused(), subject="ledger")
+            raise_alert(self._store, AlertKind.CHANGE_REFUSED, self.describe_refused(), subject="ledger")
         self._last_sent_id = last_id
         self.is_behind = len(rows) == ENTRY_BATCH_SIZE
         self.head = self._read_uuid(last_id)

@@ -10,6 +10,7 @@ from enum import StrEnum
 
 import sqlalchemy as sa
 
+from kiosk.i18n import staff_localizer
 from kiosk.storage.schema import UnreadableValueError, alerts
 from kiosk.storage.store import Store
 
@@ -79,7 +80,8 @@ class LatchedAlert:
 
 
 def raise_alert(store: Store, kind: AlertKind, detail: str, subject: str = "") -> None:
-    """Open an alert, in place of an earlier one of its kind and subject."""
+    """Open an alert, in place of an earlier one of its kind and subject. Its detail is stored in staff's language."""
+    detail = staff_localizer(store.settings).translate(detail)
     now = store.now()
     subject = _storable_text(subject)
     row = {

@@ -132,12 +132,13 @@ def _products_query(source: TableSource, now: datetime, branch: str, code: str |
             .scalar_subquery()
         )
 
-    scope = select_from_last_price("store", branch)  # the branch if it has a price of its own, and otherwise null
+    # The column `store` of the branch's own price is the branch. If it has no such price, this is null.
+    branch_if_own_price = select_from_last_price("store", branch)
     # With product and branch, either index finds the row without passing over the old prices.
     is_current = sa.and_(
         price.c.product == product.c.code,
-        price.c.store.is_not_distinct_from(scope),
-        price.c.id == select_from_last_price("id", scope),
+        price.c.store.is_not_distinct_from(branch_if_own_price),
+        price.c.id == select_from_last_price("id", branch_if_own_price),
     )
     query = sa.select(product, price.c.amount, price.c.per, price.c.currency).order_by(product.c.code)
     if code is not None:

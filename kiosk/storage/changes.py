@@ -95,9 +95,10 @@ def changes_fingerprint(store: Store, *table_names: str) -> str:
 
 def read_recent_changes(store: Store, limit: int) -> list[LoggedEdit]:
     """Return the latest edits of everything but examples, newest first."""
+    is_edit = changes.c.key != ""  # a hub's sync also logs refusals and signals to refresh, which have no key
     query = (
         sa.select(*changes.c["key", "before", "after", "time", "author", "subject"])
-        .where(changes.c.subject != examples.name, changes.c.key != "")
+        .where(changes.c.subject != examples.name, is_edit)
         .order_by(changes.c.id.desc())
         .limit(limit)
     )

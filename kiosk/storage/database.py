@@ -115,7 +115,7 @@ class Database:
         if not (isinstance(revision, str) and revision.isdecimal()):
             raise NoStoreDataError(self.path)
         if revision > REVISION:
-            raise StorageError(f"{self.path} was written by a newer Greengrocer. Upgrade to open it.")
+            raise StorageError(_("{file} was written by a newer Greengrocer. Upgrade to open it.", file=self.path))
         refuse_unsupported_revision(revision, self.path)
         return revision < REVISION
 
@@ -147,7 +147,8 @@ class Database:
             with atomic_write(file, PRIVATE) as temp:
                 self.copy_to(temp)
         except (StorageError, OSError) as error:
-            raise StorageError(f"Nothing was upgraded, as no copy could be made first. {error}") from None
+            message = _("Nothing was upgraded, as no copy could be made first. {cause}", cause=str(error))
+            raise StorageError(message) from None
 
     @contextmanager
     def _transaction(self, *opening_statements: str) -> Iterator[sa.Connection]:

@@ -84,7 +84,7 @@ def refresh_origin(database: Database, scale: str, backup_folder: str) -> Origin
     here = _locate(folder)
     noted = _read_origin(folder)
     with database.read() as connection:
-        is_flagged = first_trial_change(connection) is not None
+        is_flagged = first_change_of_copy(connection) is not None
 
     has_been_copied = noted is not None and _has_been_copied(folder, noted)
     if noted and not has_been_copied and (noted.is_copy or not is_flagged):
@@ -115,7 +115,7 @@ def is_original_of(folder: Path, scale: str, store_id: str, scale_name: str) -> 
     if not has_content(file):
         return False
     with suppress(StorageError), closing(Database(file)) as database, database.read() as connection:
-        return connection.scalar(sa.select(identity.c.scale)) == scale and first_trial_change(connection) is None
+        return connection.scalar(sa.select(identity.c.scale)) == scale and first_change_of_copy(connection) is None
     # SQLite cannot read the file. It keeps a row's texts end to end, and only the identity row has these three.
     with file.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
         return content.find(f"{scale}{store_id}{scale_name}".encode()) >= 0
@@ -157,7 +157,7 @@ def mark_folder_as_copy(folder: Path) -> None:
 # The flag. It is SQLite's `user_version`, which migrations must leave alone.
 
 
-def first_trial_change(connection: sa.Connection) -> int | None:
+def first_change_of_copy(connection: sa.Connection) -> int | None:
     """Return the id from which the logged changes are a copy's own, or None in an original."""
     return connection.exec_driver_sql("PRAGMA user_version").scalar_one() or None
 
@@ -165,7 +165,7 @@ def first_trial_change(connection: sa.Connection) -> int | None:
 def flag_as_copy(database: Database) -> None:
     """Flag a database as a copy's, whose own changes begin after those that it holds now."""
     with database.write() as connection:
-        if first_trial_change(connection) is None:
+        if first_change_of_copy(connection) is None:
             last_change = connection.scalar(sa.select(sa.func.max(changes.c.id))) or 0
             connection.exec_driver_sql(f"PRAGMA user_version={last_change + 1}")
 

@@ -1,7 +1,10 @@
 """The tables of a store's SQLite database. A hub has the same ones in PostgreSQL.
 
 To change them, raise REVISION and add a migration with that number to `migrations/versions`. It must run on both
-databases. A new column of a table in COPY_INDEXES must also be added to that index by the migration.
+databases. A new column goes last and, in a table of COPY_INDEXES, needs a call of `upgrade.recreate_copy_index`.
+docs/architecture.md lists all the steps of adding a product field.
+
+In every table, a column named `store` holds a branch's id, as in `Store.id`.
 """
 
 from collections.abc import Callable
@@ -158,8 +161,8 @@ products = sa.Table(
     sa.Column("ean", sa.Text, nullable=False, server_default=""),
     sa.Column("gtin", sa.Text, nullable=False, server_default=""),
     sa.Column("picture", sa.Text, nullable=False, server_default=""),
-    sa.Column("recipe", sa.Text, nullable=False, server_default=""),
     sa.Column("sold_out", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("recipe", sa.Text, nullable=False, server_default=""),
     sa.Column("piece", sa.Text, nullable=False, server_default=""),
 )
 

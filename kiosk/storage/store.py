@@ -21,7 +21,7 @@ from kiosk.storage.database import Database, NoStoreDataError, StorageError, has
 from kiosk.storage.disk import make_room
 from kiosk.storage.double_read import read_table
 from kiosk.storage.hash_chain import entry_hash, read_head
-from kiosk.storage.origin import clear_copy_flag, first_trial_change, flag_as_copy, refresh_origin, write_origin
+from kiosk.storage.origin import clear_copy_flag, first_change_of_copy, flag_as_copy, refresh_origin, write_origin
 from kiosk.storage.paths import StorePaths
 from kiosk.storage.schema import UnreadableValueError, alerts, changes, identity, ledger, pins, products
 from models.files import PRIVATE
@@ -33,7 +33,7 @@ class Store:
     Opening it upgrades the database, and raises UserError with the remedy if a file is missing or damaged.
     """
 
-    id: str  # of the shop; at a hub, the branch's name
+    id: str  # a random one; after joining a hub the branch's name, which is empty for the head office
     scale_id: str
     scale_name: str  # at its hub
     is_demo: bool
@@ -143,7 +143,7 @@ class Store:
         self.origin = refresh_origin(self.database, self.scale_id, self.settings.backup.folder)
 
     def mark_original(self) -> None:
-        """Let a copy use the hub and the backup folder. Its edits will be sent, so check `count_trial_edits` first."""
+        """Let a copy use the hub and the backup folder. Its edits will be sent; see `count_edits_of_copy`."""
         origin = self.origin.as_replacement(self.scale_id)
         # `alerts.py` imports this module, so its AlertKind.STORE_IS_COPY is spelled out.
         close_copy_alert = (
@@ -157,12 +157,12 @@ class Store:
             write_origin(self.folder, origin)
         self.origin = origin
 
-    def count_trial_edits(self) -> int:
+    def count_edits_of_copy(self) -> int:
         """Count the edits made in this copy that its hub would pass on. Examples learned from sales are left out."""
         edited_row = sa.func.coalesce(changes.c.after, changes.c.before)
         example_source = sa.func.coalesce(sa.func.json_extract(edited_row, "$.source"), "")
         with self.database.read() as connection:
-            first_change = first_trial_change(connection)
+            first_change = first_change_of_copy(connection)
             if first_change is None or not self.settings.hub.url:
                 return 0
             query = sa.select(sa.func.count()).where(
@@ -186,7 +186,7 @@ def acquire_kiosk_lock(folder: Path) -> AbstractContextManager[object]:
     try:
         return FileLock(lock_file).acquire(blocking=False)
     except Timeout:
-        raise UserError(f"A kiosk is already running on {folder}.") from None
+        raise UserError(_("A kiosk is already running on {folder}.", folder=folder)) from None
 
 
 @contextmanager
@@ -232,12 +232,18 @@ def _require_store(paths: StorePaths) -> None:
         return
     if not paths.database.exists() and paths.find_restore_drafts():
         raise UserError(
-            f"A restore into {paths.folder} was interrupted, and nothing is lost. "
-            "Run `greengrocer restore FILE --replace` again."
+            _(
+                "A restore into {folder} was interrupted, and nothing is lost. "
+                "Run `greengrocer restore FILE --replace` again.",
+                folder=paths.folder,
+            )
         )
     if _is_unused(paths):
         raise UserError(
-            f"There is no store in {paths.folder}. Make one with `greengrocer init`, or name one with --store."
+            _(
+                "There is no store in {folder}. Make one with `greengrocer init`, or name one with --store.",
+                folder=paths.folder,
+            )
         )
     if not paths.database.exists():
         raise StorageError(with_restore_advice(_("{file} is missing.", file=paths.database)))

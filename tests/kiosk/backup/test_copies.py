@@ -150,7 +150,7 @@ def test_a_restore_is_an_original_only_over_the_original_or_when_told(original, 
 
 def test_a_trials_edits_are_sent_only_when_asked(trial, tmp_path):
     add_example(trial, "a", APPLE, ExampleSource.SALE)
-    assert trial.count_trial_edits() == 0
+    assert trial.count_edits_of_copy() == 0
     add_products(trial, replace(APPLE, on_sale=False))
     with pytest.raises(UserError, match="--send-edits"):
         NightlyBackups(trial).take_over()
@@ -232,6 +232,7 @@ def test_two_originals_each_keep_their_own_seven_backups(two_originals, stick, m
 
 def test_two_originals_that_back_up_at_the_same_moment_replace_nothing(two_originals, monkeypatch):
     slow, quick = two_originals
+    sell(slow, BANANA, None)
     sell(quick, BANANA, None)
     reads_back = archive._reads_back
 
@@ -243,10 +244,10 @@ def test_two_originals_that_back_up_at_the_same_moment_replace_nothing(two_origi
     monkeypatch.setattr(archive, "_reads_back", let_the_other_finish_first)
     with pytest.raises(UserError, match="that this store lacks"):
         back_up_on_night(slow, monkeypatch, 1)
-    retried = back_up_on_night(slow, monkeypatch, 1)
-    newest_of_quick, *_older = NightlyBackups(quick).list_backups()
-    assert newest_of_quick != retried
-    assert read_manifest(newest_of_quick).head.hash == ledger_rows(quick)[-1].hash
+    back_up_on_night(slow, monkeypatch, 1)  # as the kiosk tries again
+    for store in two_originals:
+        (manifest,) = NightlyBackups(store).list_backups().values()
+        assert manifest.head.hash == ledger_rows(store)[-1].hash
 
 
 def test_two_originals_each_get_their_own_report(two_originals, stick, monkeypatch):

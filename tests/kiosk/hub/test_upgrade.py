@@ -101,12 +101,12 @@ def test_a_hub_of_0_4_0_is_dumped_and_upgraded_and_loses_nothing(old_hub, old_st
 
 def test_a_bad_change_that_0_4_0_took_is_taken_out_again(old_hub, old_stores):
     one = old_stores[0]
-    spoil = "UPDATE changes SET after = {} WHERE key = '4562@High Street'"
-    spoiled = """replace(CAST(after AS text), '"kg"', '"sack"')"""
+    update_change = "UPDATE changes SET after = {} WHERE key = '4562@High Street'"
+    with_bad_unit = """replace(CAST(after AS text), '"kg"', '"sack"')"""
     with psycopg.connect(old_hub) as hub:
-        hub.execute(spoil.format(f"{spoiled}::json"))
+        hub.execute(update_change.format(f"{with_bad_unit}::json"))
     with one.database.write() as connection:
-        connection.exec_driver_sql(spoil.format(spoiled))
+        connection.exec_driver_sql(update_change.format(with_bad_unit))
         connection.exec_driver_sql("UPDATE prices SET per = 'sack' WHERE store = 'High Street'")
     set_up_hub(old_hub, dump_folder=None)
     sync(one)

@@ -57,6 +57,10 @@ def test_the_migrations_make_the_schema(store):
         context = MigrationContext.configure(connection)
         assert context.get_current_revision() == schema.REVISION
         assert compare_metadata(context, schema.metadata) == []
+
+
+def test_every_commit_is_flushed_to_the_disk(store):
+    with store.database.read() as connection:
         assert connection.exec_driver_sql("PRAGMA synchronous").scalar() == 2  # FULL
 
 

@@ -105,7 +105,9 @@ def test_a_store_and_a_backup_of_0_4_0_are_whole(is_restored, tmp_path):
         assert log_in(store, "manager", "739104") == Person("manager", Role.MANAGER)
         assert log_in(store, "Kim", "2580") == Person("Kim", Role.STAFF)
         assert log_in(store, "Kim", "739104") == LoginRefusal()
+        # 3001 has a markdown of 20% from 18:00.
         assert [price("3001", timedelta(hours=hours)) for hours in (0, 4)] == ["3.99", "3.19"]
+        # 4562 has a price that is scheduled for 10 January.
         assert [price("4562", timedelta(days=days)) for days in (0, 6)] == ["0.99", "7.00"]
         figures = review_sales(store)
         assert (figures.counted.total, figures.voided.labels) == (Decimal("4.66"), 1)

@@ -3,19 +3,10 @@
 import sqlalchemy as sa
 from alembic import op
 
+from kiosk.storage.upgrade import recreate_copy_index
+
 revision = "0005"
 down_revision = "0004"
-
-# Each index lists every column of its table. See `kiosk/storage/double_read.py`.
-COPY_INDEX_COLUMNS = {
-    "identity": "scale store is_demo name",
-    "pins": "name hash role failures failed",
-    "products": "code name second_name category tare_grams shelf_life_days kind looks_like on_sale "
-    "origin note till_code ean gtin picture recipe sold_out piece",
-    "prices": "product store id amount per currency starts ends",
-    "markdowns": "id product category percent amount per starts ends day",
-    "changes": "subject key id uuid time author before after agreed branch place",
-}
 
 
 def upgrade() -> None:
@@ -31,6 +22,11 @@ def upgrade() -> None:
     op.execute("UPDATE changes SET place = -1 WHERE place > 0")
     op.drop_index("ix_prices_product", "prices")
     op.create_index("ix_prices_scope", "prices", ["product", "store"])
-    if op.get_bind().dialect.name == "sqlite":  # PostgreSQL limits the size of an index's rows
-        for table, columns in COPY_INDEX_COLUMNS.items():
-            op.create_index(f"ix_{table}_copy", table, columns.split())
+
+    connection = op.get_bind()
+    recreate_copy_index(connection, "identity", "scale")
+    recreate_copy_index(connection, "pins", "name")
+    recreate_copy_index(connection, "products", "code")
+    recreate_copy_index(connection, "prices", "product", "store", "id")
+    recreate_copy_index(connection, "markdowns", "id")
+    recreate_copy_index(connection, "changes", "subject", "key", "id")
