@@ -340,6 +340,6 @@ def test_a_virtual_machine_believes_no_other_step(store, pc, step):
 
 def test_a_command_in_a_container_with_its_own_uptime_does_not_move_the_time(store, pc):
     store.now()
-    with patch.multiple(clock, _uptime=lambda: SECOND, _boot_id=lambda: "a container's"):
+    with patch.multiple(clock, _uptime=lambda: SECOND, _boot_id=lambda: "container"):
         assert time_and_status(store) == (START, "ok")
     assert (store.now(), store.clock.read().status) == (START, "ok")
