@@ -266,6 +266,7 @@ def _check_layout(layout: TableLayout, currency: str) -> None:
     """Raise a ColumnQuestion if a column that is not imported may matter."""
     _ask_about_code(layout)
     _ask_about_quantity(layout)
+    _ask_about_tiers(layout)
     _ask_about_validity(layout)
     _ask_about_on_sale(layout)
     _ask_about_units(layout, currency)
@@ -322,6 +323,34 @@ def _ask_about_quantity(layout: TableLayout) -> None:
                 title=table.column_key(index),
             )
             raise ColumnQuestion(cause, table, IGNORE, [index])
+
+
+def _ask_about_tiers(layout: TableLayout) -> None:
+    """Ask about prices that may hold only from a quantity above 1. Beside the stock, "Min qty" is when to reorder."""
+    table = layout.table
+    tier_titles = word_list("tiers", "always")
+    if not _has_stock_column(layout):
+        tier_titles += word_list("tiers", "minimum")
+    for index in layout.unexplained_columns():
+        is_tier = layout.prices and fold(table.header[index]).startswith(tier_titles)
+        if is_tier and any(map(_is_above_one, table.column(index))):
+            cause = _(
+                'The prices may hold only from the quantities under "{title}". '
+                "If they hold for any quantity, ignore that column.",
+                title=table.column_key(index),
+            )
+            raise ColumnQuestion(cause, table, IGNORE, [index])
+
+
+def _has_stock_column(layout: TableLayout) -> bool:
+    titles = (fold(layout.table.header[index]) for index in layout.unexplained_figures())
+    return any(word in title for title in titles for word in word_list("tiers", "stock"))
+
+
+def _is_above_one(cell: str) -> bool:
+    """Return whether the first figure of a cell such as "10", "10+" or "2,5 kg" is above 1."""
+    figure = re.search(r"\d*[.,]?\d+", cell)
+    return figure is not None and float(figure[0].replace(",", ".")) > 1
 
 
 def _ask_about_validity(layout: TableLayout) -> None:

@@ -6,7 +6,16 @@ from dataclasses import dataclass, field
 from kiosk.catalog.cells import fold, is_amount
 from kiosk.catalog.fields import IGNORE
 from kiosk.catalog.lists.tables import ListTable
-from kiosk.catalog.vocabulary import PriceTitle, PriceUnit, Tag, names_cost, unit_or_none, word_list
+from kiosk.catalog.vocabulary import (
+    PriceTitle,
+    PriceUnit,
+    Tag,
+    meaning_of,
+    names_cost,
+    split_words,
+    unit_or_none,
+    word_list,
+)
 from kiosk.errors import UserError
 from kiosk.messages import _, join_messages
 
@@ -125,6 +134,14 @@ class TableLayout:
         """Return the columns of remarks, which may say what a row's price is for, or that it is not sold."""
         titles = word_list("notes", "titles")
         return [index for index in self.unexplained_columns() if fold(self.table.header[index]) in titles]
+
+    def count_columns(self) -> list[int]:
+        """Return the columns in which a number may be that of the pieces in a pack."""
+        indexes = self.fields.get("content", []) + self.fields.get("quantity", [])
+        for index in self.unexplained_columns():
+            if any(meaning_of("pack_counts", word) for word in split_words(self.table.header[index])):
+                indexes.append(index)
+        return indexes
 
     def unexplained_figures(self) -> list[int]:
         """Return the unexplained columns that mostly hold figures, and so could be a price."""

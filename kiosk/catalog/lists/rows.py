@@ -3,7 +3,8 @@
 `PriceReader` reads the price and its unit, and `RowReader` all other fields.
 
 A unit may be stated in the price's cell, in its title, in a column, or at the end of a name or remark. All that are
-stated must agree. A row that states none takes that of staff's answer, of a note above it, or of the known product.
+stated must agree, but that a price such as "1.20 each" overrules a weight in its title. A row that states none takes
+that of staff's answer, of a note above it, or of the known product.
 """
 
 import re
@@ -47,6 +48,7 @@ POINT_CURRENCIES = ("CNY", "GBP", "JPY", "USD")  # never written with a decimal 
 JIN_CURRENCY = "CNY"  # where "by weight" may mean by the kg or by the 斤
 _NEIGHBOUR_SAMPLE_SIZE = 20  # cells of the column after the price
 MIN_IN_STORE_DIGITS = 6  # a prefix and an item
+_COUNT = re.compile(r"x? ?(\d{1,3})(?:[.,]0+)?\D*")  # "3", "3.0" or "3 pcs"
 _TOTAL_COLUMNS = 3  # the word "Total" stands in one of the first
 
 
@@ -69,7 +71,8 @@ class MissingUnit(RowError):
 def _pack_error(name: str, unit: PriceUnit) -> ValueError:
     return ValueError(
         _(
-            'the price of "{name}" may be for the pack and not per {unit}; give this row its own unit',
+            'the price of "{name}" may be for the pack and not per {unit}; '
+            'give this row its own unit, by writing "/each" or "/{unit}" after its price',
             name=cells.shorten(name),
             unit=str(unit),
         )
@@ -105,6 +108,7 @@ class PriceReader:
         except ValueError as error:
             raise UserError(str(error)) from None
         self._remark_columns = layout.remark_columns()
+        self._count_columns = layout.count_columns()
 
     def read(self, line: int, row: list[str], old: Product | None) -> tuple[Decimal, PriceUnit]:
         """Return a row's price, converted to the unit that is stored, and that unit. `old` is the known product."""
@@ -143,13 +147,16 @@ class PriceReader:
             amount = amount.scaleb(-2)
 
         stated = [self._unit_in_price(cell, written_unit)] if written_unit else []
+        in_title = self._units_in_title(column)
+        if stated and stated[0].is_piece:  # "1.20 each" is an exception to "Price/kg"
+            in_title = [unit for unit in in_title if unit.is_piece]
         stated += self._units_in_columns(row, old)
         stated += self._units_in_texts(row)
-        unit = self._choose_unit(line, row, self._units_in_title(column) + stated, old)
-        if not (stated or old or unit.is_piece):
-            name = self._layout.cell(row, "name")
-            if ends_in_pack_word(name):
-                raise _pack_error(name, unit)
+        unit = self._choose_unit(line, row, in_title + stated, old)
+        if not (stated or unit.is_piece):
+            self._check_name_is_no_piece(row, unit, old)
+        if old and old.per is Per.EACH and unit.is_piece:
+            self._check_price_is_for_one(row, amount, old)
         if unit.factor != 1:
             amount = self._convert_price(amount, unit, cell)
         return cells.check_price(amount, cell, self._decimals), unit
@@ -300,8 +307,30 @@ class PriceReader:
 
     def _check_not_several(self, row: list[str], index: int) -> None:
         if _is_multiple(row[index]):
-            cause = _('"{cell}" says that the price may be for several', cell=cells.shorten(row[index]))
-            raise column_error(cause, self._table.column_key(index))
+            raise self._several_error(row, index)
+
+    def _several_error(self, row: list[str], index: int) -> RowError:
+        cause = _('"{cell}" says that the price may be for several', cell=cells.shorten(row[index]))
+        return column_error(cause, self._table.column_key(index))
+
+    def _check_price_is_for_one(self, row: list[str], price: Decimal, old: Product) -> None:
+        """Refuse a known piece's price that is nearer, by ratio, to the old price of a pack's count than of one.
+
+        The count alone says nothing, as it is mostly the size of the supplier's case, a grade or the stock.
+        """
+        for index in self._count_columns:
+            found = _COUNT.fullmatch(row[index].strip())
+            count = int(found[1]) if found and not find_weight(found[0], self._currency) else 0
+            if count > 1 and (price / old.price) ** 2 >= count:
+                raise self._several_error(row, index)
+
+    def _check_name_is_no_piece(self, row: list[str], unit: PriceUnit, old: Product | None) -> None:
+        """Refuse the whole list's weight for "Lettuce head", unless the product is already sold by weight."""
+        if old and old.per is not Per.EACH:
+            return
+        name = self._layout.cell(row, "name") or (old.name if old else "")
+        if ends_in_pack_word(name):
+            raise _pack_error(name, unit)
 
     def _check_name_is_no_pack(self, row: list[str], unit: PriceUnit, old: Product | None) -> None:
         """Refuse to assume a weight for "Potatoes 2.5 kg bag", unless it is already sold so under that name."""

@@ -1,5 +1,6 @@
 """Turn a text file or a workbook into numbered rows of text, within limits of size and time."""
 
+import codecs
 import csv
 import io
 import json
@@ -14,7 +15,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from kiosk.catalog.cells import HAN
+from kiosk.catalog.cells import HAN, HAS_HAN, shorten
 from kiosk.catalog.kinds.matching import match_kind
 from kiosk.errors import UserError
 from kiosk.files import first_bytes
@@ -27,7 +28,7 @@ MAX_COLUMNS = 200
 MAX_TITLE_ROWS = 30  # how far down the header may stand
 WORKBOOK_TIMEOUT = 60  # seconds
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
-STRUCK_OUT = "(struck out)"  # the format label that `workbook.py` gives to such a figure
+STRUCK_OUT = "(struck out)"  # the format label that `workbook.py` gives to such a cell
 _SEPARATORS = "\t;,|，"
 _XLS_START = b"\xd0\xcf\x11\xe0"
 _ZIP_START = b"PK\x03\x04"
@@ -38,6 +39,12 @@ _COUNT_IS_IN_ZIP64 = 0xFFFF
 _CYRILLIC_WORD = re.compile("«?(?:[А-ЯЁ]?[а-яё]+|[А-ЯЁ]+)»?|[№–—€]")
 _MIN_CYRILLIC_LETTERS = 3  # two are one Chinese character
 _MIN_CYRILLIC_CAPITALS = 5
+# What a Chinese store's list in UTF-8 may hold beside ASCII. Chinese in GBK that passes for UTF-8 gives other things.
+_USUAL_UNICODE = re.compile(
+    f"[{HAN}\u2000-\u20cf\u3000-\u30ff\uff00-\uffef¥]"  # Chinese, punctuation and currencies
+    "|(?<=[A-Za-z0-9])[\xa0-ſ]+|[\xa0-ſ]+(?=[A-Za-z0-9])"  # accents and signs in a Western word
+    "|[А-ЯЁ]?[а-яё]{3,}"
+)
 _FEW_WORDS = 3  # so little text may by chance be well-formed in another encoding
 
 Row = tuple[int, list[str]]  # the line number that an editor shows, and the cells
@@ -103,6 +110,16 @@ def _decode(path: Path, data: bytes, code_page: str) -> str:
 
     if _has_few_chinese_names(data, code_page):
         return data.decode(code_page, errors="replace")
+    if word := _find_ambiguous_word(data, code_page):
+        raise UnreadableSheet(
+            _(
+                '{path} may be in UTF-8 or in {code_page}, where it holds "{word}". '
+                "Save it as xlsx, or as CSV UTF-8 with a byte order mark.",
+                path=path,
+                code_page=code_page,
+                word=word,
+            )
+        )
     logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # the rows that lost characters are named instead
     decoded = UnicodeDammit(data, user_encodings=["utf-8", code_page])
     text = decoded.unicode_markup or ""
@@ -129,7 +146,27 @@ def _has_few_chinese_names(data: bytes, code_page: str) -> bool:
     words = [match[0] for match in islice(matches, _FEW_WORDS + 1)]
     if not 0 < len(words) <= _FEW_WORDS:
         return False
-    return all(re.fullmatch(f"[{HAN}]{{2,}}", word) and match_kind(word) for word in words)
+    return all(re.fullmatch(f"[{HAN}]+", word) and match_kind(word) for word in words)
+
+
+def _find_ambiguous_word(data: bytes, code_page: str) -> str:
+    """Return a word of a file that is everyday Chinese in the code page, and also well-formed but unusual UTF-8."""
+    if data.isascii() or data.startswith(codecs.BOM_UTF8):
+        return ""
+    try:
+        words = re.findall(r"[^\x00-\x7f]+", data.decode(code_page))
+        unusual = _USUAL_UNICODE.sub("", data.decode("utf-8"))
+    except UnicodeDecodeError:
+        return ""
+    if unusual.isascii() or not all(map(_is_everyday_chinese, set("".join(words)))):
+        return ""
+    return shorten(words[0])
+
+
+def _is_everyday_chinese(character: str) -> bool:
+    """Return whether a character is in the basic set of simplified or of traditional Chinese."""
+    is_basic = any(character.encode(charset, errors="ignore") for charset in ("gb2312", "big5"))
+    return is_basic and bool(HAS_HAN.match(character))
 
 
 def _find_cyrillic_word(data: bytes) -> str:

@@ -5,7 +5,8 @@ ends the process if it cannot, so one stray cell or damaged byte could otherwise
 imports nothing from `kiosk`.
 
 calamine gives the values. What it leaves out is read here from the file itself: the text that a number format shows
-beside a figure (its "label"), the merged cells of an ods, and whether the records of an xls fit together.
+beside a figure (its "label"), which cells are struck out, the merged cells of an ods, and whether the records of an xls
+fit together.
 """
 
 import json
@@ -94,12 +95,17 @@ def _read_cells(
                 rows[number][column] = rows[top][column]
                 labels[number, column] = labels.get((top, column), "")
 
-    figure_labels = [
+    shown_labels = [
         (number + 1, column, label)
         for (number, column), label in labels.items()
-        if label and 0 <= column < len(rows.get(number, [])) and type(rows[number][column]) in (int, float)
+        if label and 0 <= column < len(rows.get(number, [])) and _shows_label(rows[number][column], label)
     ]
-    return [(number + 1, list(map(_to_text, row))) for number, row in rows.items()], figure_labels
+    return [(number + 1, list(map(_to_text, row))) for number, row in rows.items()], shown_labels
+
+
+def _shows_label(value: object, label: str) -> bool:
+    """Return whether a label shows on a value. A number format needs a figure, but text can be struck out too."""
+    return value != "" if label == STRUCK_OUT else type(value) in (int, float)
 
 
 def _to_text(value: object) -> str:
@@ -222,28 +228,66 @@ def _column_index(reference: str) -> int:
 
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
+_STYLE = "{urn:oasis:names:tc:opendocument:xmlns:style:1.0}"
+_TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
 _SHOWN_FIGURE = re.compile(r"\d(?:[\d.,'’\s]*\d)?(?:E[-+]?\d+)?", re.IGNORECASE)
 
 
+class _OdsStyles:
+    """Knows which styles of an ods strike text out, and the default style of each column of the current sheet."""
+
+    def __init__(self) -> None:
+        self.columns: list[str] = []
+        self.struck_out: set[str] = set()
+
+    def add(self, style: ElementTree.Element) -> None:
+        """Note a style that strikes text out, or inherits that from one which was added before."""
+        is_struck_out = style.get(f"{_STYLE}parent-style-name") in self.struck_out
+        for properties in style.iterfind(f"{_STYLE}text-properties"):
+            if line := properties.get(f"{_STYLE}text-line-through-style"):
+                is_struck_out = line != "none"
+        if is_struck_out:
+            self.struck_out.add(style.attrib[f"{_STYLE}name"])
+
+    def is_struck_out(self, row: ElementTree.Element, cell: ElementTree.Element, column: int) -> bool:
+        """Return whether a cell's value is struck out, by its own style, its row's, its column's or its text's."""
+        column_style = self.columns[column] if column < len(self.columns) else ""
+        cell_style = cell.get(f"{_TABLE}style-name") or row.get(f"{_TABLE}default-cell-style-name") or column_style
+        text_styles = [span.get(f"{_TEXT}style-name", "") for span in cell.iterfind("{*}p/{*}span")]
+        return not self.struck_out.isdisjoint([cell_style, *text_styles])
+
+
 def _read_ods(archive: ZipFile, max_rows: int, max_columns: int) -> list[Formatting]:
+    styles = _OdsStyles()
+    if "styles.xml" in archive.namelist():
+        for style in ElementTree.fromstring(archive.read("styles.xml")).iterfind("{*}styles/{*}style"):
+            styles.add(style)
     formattings = []
     formatting = Formatting()
     top = 0
     with archive.open("content.xml") as file:
         for _, element in ElementTree.iterparse(file):
-            if element.tag == f"{_TABLE}table-row":
+            if element.tag == f"{_STYLE}style":
+                styles.add(element)
+            elif element.tag == f"{_TABLE}table-column":
+                repeats = int(element.get(f"{_TABLE}number-columns-repeated", 1))
+                styles.columns += [element.get(f"{_TABLE}default-cell-style-name", "")] * min(repeats, max_columns)
+            elif element.tag == f"{_TABLE}table-row":
                 repeats = int(element.get(f"{_TABLE}number-rows-repeated", 1))
-                _read_ods_row(element, range(top, top + min(repeats, max_rows)), max_columns, formatting)
+                _read_ods_row(element, range(top, top + min(repeats, max_rows)), max_columns, styles, formatting)
                 top += repeats
                 element.clear()
             elif element.tag == f"{_TABLE}table":
                 formattings.append(formatting)
                 formatting = Formatting()
+                styles.columns.clear()
                 top = 0
     return formattings
 
 
-def _read_ods_row(row: ElementTree.Element, numbers: range, max_columns: int, formatting: Formatting) -> None:
+def _read_ods_row(
+    row: ElementTree.Element, numbers: range, max_columns: int, styles: _OdsStyles, formatting: Formatting
+) -> None:
     """Add a row's merges and labels to `formatting`. One element stands for all rows in `numbers`."""
     left = 0
     for cell in row:
@@ -256,6 +300,9 @@ def _read_ods_row(row: ElementTree.Element, numbers: range, max_columns: int, fo
         label = _ods_label(cell)
         if label:
             formatting.labels |= dict.fromkeys(product(numbers, columns), label)
+        if styles.struck_out and cell.get(f"{_OFFICE}value-type"):
+            struck_columns = [column for column in columns if styles.is_struck_out(row, cell, column)]
+            formatting.labels |= dict.fromkeys(product(numbers, struck_columns), STRUCK_OUT)
 
 
 def _ods_label(cell: ElementTree.Element) -> str:
@@ -275,6 +322,7 @@ class XlsRecord(IntEnum):
 
     FORMULA = 0x0006
     EOF = 0x000A
+    FONT = 0x0031
     CONTINUE = 0x003C
     BOUND_SHEET = 0x0085
     MUL_RK = 0x00BD
@@ -301,6 +349,8 @@ class XlsRecord(IntEnum):
 
 
 _BIFF8 = 0x0600  # the version since Excel 97
+_STRIKEOUT_FLAG = 0x08
+_SKIPPED_FONT = 4  # no font has this number
 _TEXT_RECORDS = (XlsRecord.LABEL_SST, XlsRecord.LABEL, XlsRecord.RICH_STRING, XlsRecord.BOOL_ERR)
 _VALUE_RECORDS = (XlsRecord.NUMBER, XlsRecord.RK, XlsRecord.MUL_RK, XlsRecord.FORMULA, *_TEXT_RECORDS)
 _FIXED_SIZES: dict[int, int] = {
@@ -335,7 +385,7 @@ def _read_xls(data: bytes) -> list[Formatting]:
             format_ids += struct.unpack_from("<2xH", body)
         elif record == XlsRecord.BOUND_SHEET:
             sheet_offsets += struct.unpack_from("<I", body)
-    style_labels = _style_labels(format_ids, codes)
+    style_labels = _style_labels(format_ids, codes) | dict.fromkeys(_xls_struck_styles(records), STRUCK_OUT)
     formattings = []
     part_ends = [end]
     for offset in sheet_offsets:
@@ -369,6 +419,15 @@ def _read_xls_part(stream: bytes, offset: int) -> tuple[list[tuple[int, bytes]],
                 return records, offset
         elif depth == 1:
             records.append((record, body))
+
+
+def _xls_struck_styles(records: list[tuple[int, bytes]]) -> list[int]:
+    """Return the numbers of the styles whose font strikes text out."""
+    font_flags = [struct.unpack_from("<2xH", body)[0] for record, body in records if record == XlsRecord.FONT]
+    font_flags.insert(_SKIPPED_FONT, 0)
+    struck_fonts = {number for number, flags in enumerate(font_flags) if flags & _STRIKEOUT_FLAG}
+    style_fonts = [struct.unpack_from("<H", body)[0] for record, body in records if record == XlsRecord.XF]
+    return [style for style, font in enumerate(style_fonts) if font in struck_fonts]
 
 
 def _xls_format_code(body: bytes, is_biff8: bool) -> str:

@@ -25,5 +25,5 @@ def test_the_settings_accept_every_answer_about_a_column():
 def test_a_price_that_a_comma_has_split_into_a_text_column_is_refused(field):
     # In dollars, and with no row longer than another, only the column's field shows that 49 does not belong there.
     content = f"code,price,{COLUMN_LABELS[field]}\n4041,2,49\n4042,3.10,lb\n4043,1.10,lb"
-    with pytest.raises(UserError, match='line 2: ("2,49" may be one price|the name "49" is only a number)'):
+    with pytest.raises(UserError, match=r'line 2: ("2,49" may be one price|the name "49" is only a number)'):
         read_list(content, "us", present=[product("4041", "Leeks", "2.20", "lb")])

@@ -10,6 +10,7 @@ from testkit.price_lists import brief, read_list
 from testkit.products import product
 
 KNOWN = [product("1", "Leek", "2.00", "kg"), product("2", "Figs", "5.00", "kg")]
+COS = product("3", "Cos", "1.20", "each")
 
 
 def withdrawn_names(content):
@@ -106,7 +107,55 @@ def test_a_price_that_may_be_another_is_refused(content, cause):
 
 def test_the_price_of_a_known_piece_is_refused_beside_a_pack_of_several():
     with pytest.raises(UserError, match="may be for several"):
-        read_list("code;pack;price\n3;x3;3.60", present=[product("3", "Cos", "1.20", "each")])
+        read_list("code;pack;price\n3;x3;3.60", present=[COS])
+
+
+@pytest.mark.parametrize(("title", "count"), [("pack", "3"), ("VPE", "3.0"), ("Pack qty", "3 pcs"), ("Qty", "3")])
+def test_a_bare_count_is_refused_if_a_known_piece_now_costs_about_as_much_as_that_many(title, count):
+    content = f"code;{title};price\n3;{count};2.99"
+    with pytest.raises(UserError, match=f'may be for several.*--column "{title}=ignore"'):
+        read_list(content, present=[COS])
+    assert brief(read_list(content, present=[COS], columns={title: "ignore"}).changed) == ["3 Cos 2.99/each"]
+
+
+@pytest.mark.parametrize("cells", ["3;1.40", "12;2.99", "1;2.99", "2 kg;2.99"])
+def test_the_size_of_a_case_leaves_the_price_of_a_piece_alone(cells):
+    assert read_list(f"code;pack;price\n3;{cells}", present=[COS]).changed
+
+
+@pytest.mark.parametrize(
+    ("title", "cells"),
+    [
+        ("Min qty", "10"),
+        ("Min. Quantity (kg)", "2,5"),
+        ("MOQ", "10+"),
+        ("ab Menge", "5 kg"),
+        ("ab Menge;Bestand", "5;40"),
+    ],
+)
+def test_a_price_that_may_hold_only_from_a_quantity_is_asked_about(title, cells):
+    content = f"code;price;{title}\n1;1.80;{cells}"
+    with pytest.raises(UserError, match=r"may hold only from the quantities.*=ignore"):
+        read_list(content, present=KNOWN)
+    assert read_list(content, present=KNOWN, columns={"3": "ignore"}).changed
+
+
+@pytest.mark.parametrize(
+    ("title", "cells"), [("Min qty", "1.00"), ("ab Menge", "0,5"), ("Min qty;On hand", "10;42"), ("Min stock", "10")]
+)
+def test_a_minimum_of_one_or_a_reorder_level_needs_no_answer(title, cells):
+    assert brief(read_list(f"code;price;{title}\n1;1.80;{cells}", present=KNOWN).changed) == ["1 Leek 1.80/kg"]
+
+
+@pytest.mark.parametrize("name", ["Lettuce head", "Radishes bunch", "香菜(把)"])
+def test_a_name_that_ends_in_a_piece_word_needs_its_own_unit_under_a_price_per_kg(name):
+    content = f"code;name;Price/kg\n1;{name};1.20"
+    piece = product("1", name, "1.10", "each")
+    for rows, present in (content, []), (content, [piece]), ("code;Price/kg\n1;1.20", [piece]):
+        with pytest.raises(UserError, match='writing "/each" or "/kg" after its price'):
+            read_list(rows, present=present)
+    assert added_units(f"{content}/each") + added_units(f"{content}/kg") == ["each", "kg"]
+    assert brief(read_list(content, present=[product("1", name, "1.10", "kg")]).changed) == [f"1 {name} 1.20/kg"]
 
 
 def test_staff_can_confirm_that_names_have_changed_their_codes():

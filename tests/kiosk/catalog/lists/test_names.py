@@ -42,6 +42,17 @@ def test_cyrillic_is_not_read_as_chinese(names):
         read_list(f"code,name,price,per\n{rows}".encode("cp1251"), "cn")
 
 
-@pytest.mark.parametrize("name", ["绿葡萄", "山药", "芫荽", "芋頭"])
+@pytest.mark.parametrize("name", ["绿葡萄", "山药", "芫荽", "芋頭", "藕"])
 def test_a_lone_chinese_name_that_is_also_cyrillic_or_utf8_is_read_as_chinese(name):
     assert read_list(f"code,name,price,per\n1,{name},5.80,kg".encode("gbk"), "cn").added[0].name == name
+
+
+@pytest.mark.parametrize("name", ["小票", "一品", "平原"])
+def test_another_lone_chinese_word_that_is_also_utf8_is_refused(name):
+    with pytest.raises(UserError, match=f'may be in UTF-8 or in gb18030, where it holds "{name}". Save it as xlsx'):
+        read_list(f"code,name,price,per\n1,{name},5.80,kg".encode("gbk"), "cn")
+
+
+@pytest.mark.parametrize("name", ["苹果", "香蕉", "Möhren", "Café", "Яблоки", "Figs ¥"])
+def test_a_lone_word_in_utf8_is_read_in_a_chinese_store(name):
+    assert read_list(f"code,name,price,per\n1,{name},5.80,kg", "cn").added[0].name == name

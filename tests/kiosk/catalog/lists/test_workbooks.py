@@ -4,11 +4,12 @@ import io
 import random
 import struct
 import zipfile
+from functools import partial
 
 import openpyxl
 import pytest
 import xlwt
-from odf import opendocument, table, text
+from odf import opendocument, style, table, text
 
 from kiosk.catalog.lists.sheets import MAX_ROWS
 from kiosk.errors import UserError
@@ -212,11 +213,42 @@ def test_a_cell_far_outside_the_table_ends_only_the_reader():
         read_list(with_rows(b'<row r="1000000"><c r="XFD1000000"><v>1</v></c></row>'))
 
 
-def test_a_price_that_is_struck_out_is_refused():
-    book = openpyxl.Workbook()
-    for row in HEADER, [101, "Leek", 2.49, "kg"], [102, "Figs", 5.2, "kg"]:
-        book.active.append(row)
+def struck_xlsx(rows):
+    book = openpyxl.load_workbook(io.BytesIO(xlsx({"A": rows})))
     book.active["C2"].font = openpyxl.styles.Font(strike=False, bold=True)
     book.active["C3"].font = openpyxl.styles.Font(strike=True)
+    return to_bytes(book)
+
+
+def struck_xls(rows):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("A")
+    fonts = {(1, 2): "font: bold on", (2, 2): "font: struck_out on"}
+    for line, row in enumerate(rows):
+        for column, value in enumerate(row):
+            sheet.write(line, column, value, xlwt.easyxf(fonts.get((line, column), "")))
+    return to_bytes(book)
+
+
+def struck_ods(rows, by_column=False):
+    book = opendocument.load(io.BytesIO(ods({"A": rows})))
+    for name, line in ("Old", "solid"), ("Plain", "none"):
+        named = style.Style(name=name, family="table-cell")
+        named.addElement(style.TextProperties(textlinethroughstyle=line))
+        book.styles.addElement(named)
+    book.automaticstyles.addElement(style.Style(name="ce1", family="table-cell", parentstylename="Old"))
+    header, leek, figs = book.getElementsByType(table.TableRow)
+    leek.childNodes[2].setAttribute("stylename", "Plain")
+    if by_column:
+        header.parentNode.insertBefore(table.TableColumn(numbercolumnsrepeated=2), header)
+        header.parentNode.insertBefore(table.TableColumn(defaultcellstylename="ce1"), header)
+    else:
+        figs.childNodes[2].setAttribute("stylename", "ce1")
+    return to_bytes(book)
+
+
+@pytest.mark.parametrize("price", [5.2, "5,20 €"])
+@pytest.mark.parametrize("workbook", [struck_xlsx, struck_xls, struck_ods, partial(struck_ods, by_column=True)])
+def test_a_price_that_is_struck_out_is_refused(workbook, price):
     with pytest.raises(UserError, match=r"list.csv:\n  line 3: the price is struck out"):
-        read_list(to_bytes(book))
+        read_list(workbook([HEADER, [101, "Leek", 2.49, "kg"], [102, "Figs", price, "kg"]]))
