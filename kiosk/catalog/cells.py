@@ -5,7 +5,7 @@ import unicodedata
 from decimal import Decimal
 from functools import cache, lru_cache
 
-from kiosk.messages import _, ngettext
+from kiosk.messages import _, join_messages, ngettext
 from kiosk.selling.barcodes import ends_in_check_digit
 from kiosk.selling.units import parse_grams
 
@@ -37,6 +37,7 @@ _CURRENCY_SIGNS = {
 _LOCAL_NOTATIONS = {
     "EUR": (re.compile(r"(?<=\d)[€'’](\d\d)(?![\w.,'’])"), r",\1"),  # 2€49 in France, 2'49 in Spain
     "GBP": (re.compile(r"^(\d\d)p\b"), r"0.\1"),  # 85p
+    **dict.fromkeys(("CAD", "USD"), (re.compile(r"^(\d\d) ?¢"), r"0.\1")),  # 99¢
 }
 _PRICE = re.compile(r"(?P<number>[.,]?\d(?:[\d.,' ]*\d)?)(?:[.,]-*)? *(?P<unit>.*)")
 _ANY_PRICE = re.compile(r"\D{0,4}\d[\d.,'€ ]*-*[^\d/]{0,7}(?:(?:/|per |pro |je |le |la |al ).{1,12})?")
@@ -66,7 +67,8 @@ def clean_text(cell: str) -> str:
     if line.startswith("'"):
         return re.sub(r"^'(?='*[=+@-])", "", line)  # the mark that keeps a spreadsheet from taking it for a formula
     if _FORMULA_ERROR.fullmatch(line):
-        raise ValueError(_('"{line}" is the error of a formula', line=line))
+        cause = _('"{line}" is the error of a formula', line=line)
+        raise error_with_remedy(cause, _("correct the formula, or type the value"))
     return line
 
 
@@ -90,7 +92,8 @@ def parse_name(cell: str) -> str:
     """Return a product's name. Raise ValueError if it is only a number, or was decoded with the wrong code page."""
     line = clean_text(cell)
     if not any(map(str.isalpha, line)) and any(map(str.isdecimal, line)) and line[0] != "=":
-        raise ValueError(_('the name "{line}" is only a number', line=line))
+        cause = _('the name "{line}" is only a number', line=line)
+        raise error_with_remedy(cause, _("write the name in words"))
     if not line.isascii() and _is_garbled(line):
         raise ValueError(_('the name "{line}" is garbled; save the file as UTF-8', line=line))
     return line
@@ -211,7 +214,8 @@ def parse_amount(cell: str, currency: str, decimals: int) -> tuple[Decimal, str]
         return Decimal(normalized.replace(",", ".")), ""
     match = _PRICE.fullmatch(normalized)
     if _NEGATIVE.search(normalized):
-        raise ValueError(_('the price "{shown}" is negative', shown=clean_text(cell)))
+        cause = _('the price "{shown}" is negative', shown=clean_text(cell))
+        raise error_with_remedy(cause, _("write it without a minus or brackets"))
     number = _parse_number(match["number"], decimals) if match else None
     if match is None or number is None:
         raise not_a_price_error(cell, currency)
@@ -219,7 +223,12 @@ def parse_amount(cell: str, currency: str, decimals: int) -> tuple[Decimal, str]
 
 
 def not_a_price_error(cell: str, currency: str) -> ValueError:
-    return ValueError(_('"{shown}" is not a price in {currency}', shown=clean_text(cell), currency=currency))
+    cause = _('"{shown}" is not a price in {currency}', shown=clean_text(cell), currency=currency)
+    return error_with_remedy(cause, _("write one amount in that currency, in figures"))
+
+
+def error_with_remedy(cause: str, remedy: str) -> ValueError:
+    return ValueError(join_messages("; ", [cause, remedy]))
 
 
 @lru_cache(maxsize=1024)
@@ -228,9 +237,11 @@ def check_price(price: Decimal, shown: str, decimals: int) -> Decimal:
     if not price:
         raise ValueError(_("the price is zero"))
     if price >= PRICE_LIMIT:
-        raise ValueError(_('the price "{shown}" is too high', shown=shown))
+        cause = _('the price "{shown}" is too high', shown=shown)
+        raise error_with_remedy(cause, _("check its digits"))
     if price.scaleb(decimals) % 1:
-        raise ValueError(_('the price "{shown}" has more than {decimals} decimals', shown=shown, decimals=decimals))
+        cause = _('the price "{shown}" has more than {decimals} decimals', shown=shown, decimals=decimals)
+        raise error_with_remedy(cause, _("round it"))
     return price.quantize(Decimal(1).scaleb(-decimals))
 
 

@@ -30,7 +30,7 @@ from kiosk.catalog.vocabulary import (
     word_list,
 )
 from kiosk.errors import UserError
-from kiosk.messages import _
+from kiosk.messages import _, join_messages
 
 MAX_NOTES = 1000
 NET_PRICE_CURRENCIES = ("CAD", "USD")  # where the till adds the tax
@@ -66,7 +66,8 @@ def choose_prices(
     for price in layout.prices:
         if price.title.other_currency:  # no answer can fix this
             title = table.column_key(price.index)
-            raise UserError(_('The prices under "{title}" are not in {currency}.', title=title, currency=currency))
+            cause = _('The prices under "{title}" are not in {currency}.', title=title, currency=currency)
+            raise _currency_error(cause, currency)
         for key, question in _find_doubts(layout, price, candidates if answered else [], currency):
             if is_answered_now:
                 layout.overruled.append(key)
@@ -77,13 +78,22 @@ def choose_prices(
 
 
 def _find_bare_prices(layout: TableLayout, currency: str) -> list[PriceColumn]:
-    """Return the columns under a title such as "€/kg", if no other column has figures that could be the price."""
+    """Return the columns under a title such as "€/kg" or "Now", if no other has figures that could be the price."""
     columns = [_read_price_column(layout.table, index, currency) for index in layout.unexplained_figures()]
+    possible = [column for column in columns if column.title.unknown or _is_plain(column)]
+    if len(possible) == 1 and _is_bare_price(layout, possible[0].index):
+        return possible
     for column in columns:
         has_currency = cells.names_currency(layout.table.header[column.index], currency)
         if not (has_currency and column.unit and _is_plain(column)):
             return []
     return columns
+
+
+def _is_bare_price(layout: TableLayout, index: int) -> bool:
+    """Return whether a column such as "Now" or "Montant TTC" is a price. It may also be a count or a line's total."""
+    is_titled = meaning_of("bare_prices", layout.table.header[index]) is not None
+    return is_titled and _has_decimals(layout.table, index) and not layout.count_columns()
 
 
 def _find_doubts(
@@ -404,13 +414,17 @@ def _refuse_other_currency(table: ListTable, currency: str) -> None:
     """Refuse a table if a note names another currency, and not the store's too."""
     for note in _note_texts(table):
         if read_price_title(note, currency).other_currency and not cells.names_currency(note, currency):
-            raise UserError(
-                _(
-                    'The file says "{note}", and this store sells in {currency}.',
-                    note=cells.shorten(note),
-                    currency=currency,
-                )
+            cause = _(
+                'The file says "{note}", and this store sells in {currency}.',
+                note=cells.shorten(note),
+                currency=currency,
             )
+            raise _currency_error(cause, currency)
+
+
+def _currency_error(cause: str, currency: str) -> UserError:
+    remedy = _("Use a list in {currency}, or correct that text if it is wrong.", currency=currency)
+    return UserError(join_messages(" ", [cause, remedy]))
 
 
 def _find_doubting_notes(table: ListTable, title: PriceTitle, currency: str) -> list[str]:

@@ -39,7 +39,7 @@ from kiosk.catalog.vocabulary import (
     word_list,
 )
 from kiosk.errors import UserError
-from kiosk.messages import _, join_messages
+from kiosk.messages import _
 from kiosk.selling.product import Product
 from kiosk.selling.units import Per
 from kiosk.settings.schema import Settings
@@ -132,7 +132,7 @@ class PriceReader:
                 advice = _(
                     '"{label}" comes from the number format of the cell; change that if it is wrong', label=label
                 )
-                raise ValueError(join_messages("; ", [str(error), advice])) from None
+                raise cells.error_with_remedy(str(error), advice) from None
             raise
 
     def _read_price(
@@ -143,7 +143,8 @@ class PriceReader:
             if meaning_of("price", written_unit) == Tag.CENTS:
                 written_unit = ""
             if written_unit or not re.fullmatch(r"\d+(?: ?[^\W\d]+| ?¢)?", cell):
-                raise ValueError(_('"{cell}" is not a whole number of cents, as its column says', cell=cell))
+                cause = _('"{cell}" is not a whole number of cents, as its column says', cell=cell)
+                raise cells.error_with_remedy(cause, _("correct the price or the title"))
             amount = amount.scaleb(-2)
 
         stated = [self._unit_in_price(cell, written_unit)] if written_unit else []
@@ -245,7 +246,8 @@ class PriceReader:
         for one, other in combinations(stated, 2):
             is_vague = BY_WEIGHT in (one, other)
             if one.is_piece != other.is_piece or (not is_vague and one.amount != other.amount):
-                raise ValueError(_("the price is given both per {one} and per {other}", one=str(one), other=str(other)))
+                cause = _("the price is given both per {one} and per {other}", one=str(one), other=str(other))
+                raise cells.error_with_remedy(cause, _("remove the unit that is wrong"))
         if exact := [unit for unit in stated if unit.per]:
             unit = max(exact, key=lambda found: bool(found.word))
         else:
@@ -293,7 +295,7 @@ class PriceReader:
             cause = _(
                 "the file's prices are per {unit}, but this product's is per {per}", unit=str(default), per=old.per
             )
-            raise ValueError(join_messages("; ", [cause, _("give this row its own unit")]))
+            raise cells.error_with_remedy(cause, _("give this row its own unit"))
         return default
 
     def _check_not_a_pack(self, row: list[str], unit: PriceUnit) -> None:
@@ -355,9 +357,10 @@ class PriceReader:
                 is_wrong = meaning_of("cells", cell) != "yes" and self._currency not in NET_PRICE_CURRENCIES
             if is_wrong:
                 title = self._table.column_key(self._layout.fields[name][0])
-                raise ValueError(
-                    _('"{cell}" under "{title}" says that shoppers here do not pay this price', cell=cell, title=title)
+                cause = _(
+                    '"{cell}" under "{title}" says that shoppers here do not pay this price', cell=cell, title=title
                 )
+                raise cells.error_with_remedy(cause, _("give the price that they pay, or delete the row"))
 
     def _check_price_is_not_split(self, line: int, row: list[str], column: PriceColumn) -> None:
         """Refuse an unquoted 2,49 or 1,250.00, which in a comma-separated file spills into the next column."""

@@ -274,7 +274,7 @@ def test_good_rows_go_live_and_an_alert_lists_the_rest(store, till, watcher):
         "rows_held",
         str(till / "monday.csv"),
         "line 2: the price of 3001 Apples would leap from 3.99/kg to 0.39/kg",
-        'line 4: "free" is not a price in EUR',
+        'line 4: "free" is not a price in EUR; write one amount in that currency, in figures',
     )
 
 

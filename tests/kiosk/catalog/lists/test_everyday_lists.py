@@ -92,7 +92,12 @@ def test_the_unit_of_a_heading_ends_at_the_next():
         ("Listino ingrosso\ncode;prezzo\n1;1,10", "The file says"),
         ("Invoice 2231\ncode;price\n1;1.10", "The file says"),
         ("code;name;price\n1;Leek;1.90\nPrinted Monday;;All prices excl. VAT", "The file says"),
-        ("code;price\n1;2.10 CAD", "not a price in EUR"),
+        ("code;price\n1;2.10 CAD", "not a price in EUR; write one amount in that currency"),
+        ("code;price (£)\n1;2.10", "Use a list in EUR"),
+        ("code;price;now\n1;2.10;1.80", "Which of these"),
+        ("code;was;now\n1;12;7", "No column is known as the price"),
+        ("code;Montant TTC;quantité\n1;4,20;2", "No column is known as the price"),
+        ("code;date;Montant TTC\n1;2030-01-31;4,20", "a list of sales"),
         ("code;Std. Preis\n1;1,10", "No column is known as the price"),
         ("code;name;EK €/kg\n1;Leek;1,10", "No column is known as the price"),
         ("code;price;price level 1\n1;1.10;2.10", "Which of these"),
@@ -167,6 +172,8 @@ def test_staff_can_confirm_that_names_have_changed_their_codes():
     "content",
     [
         "code;name;€/kg\n1;Leek;2,49",
+        "code;name;unit;Was;Now\n1;Leek;kg;2.99;2.49",
+        "code;désignation;unité;Montant HT;Montant TTC\n1;Leek;kg;2,36;2,49",
         "code;name;prix\n1;Leek;2€49 le kilo",
         "code;name;PVP\n1;Leek;2'49 €/kg",
         "code;name;price;notes\n1;Leek;2.49/kg;2 for 4.00",
@@ -189,6 +196,12 @@ def test_pence_are_a_price_only_in_pounds():
     assert parse_amount("85p each", "GBP", 2) == (Decimal("0.85"), "each")
     with pytest.raises(UserError, match="not a price in EUR"):
         read_list("code;name;price;per\n1;Cos;85p;each")
+
+
+def test_cents_are_a_price_in_dollars():
+    assert brief(read_list("code,name,price\n1,Leek,99¢/lb", "us").added) == ["1 Leek 0.99/lb"]
+    with pytest.raises(UserError, match="may be in cents"):
+        read_list("code,name,price,per\n1,Leek,.99¢,lb", "us")
 
 
 def test_a_chinese_price_may_count_its_unit():

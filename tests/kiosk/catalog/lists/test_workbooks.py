@@ -127,7 +127,7 @@ def formatted_ods(_number_format, shown):
 @pytest.mark.parametrize("workbook", [formatted_xlsx, formatted_xls, formatted_ods])
 def test_a_unit_or_currency_that_only_the_number_format_shows_counts(workbook):
     assert brief(read_list(workbook('0.00 "€/100g"', "0,89 €/100g"), per="kg").added) == ["1 Leek 0.89/100g"]
-    with pytest.raises(UserError, match='not a price in EUR; "£" comes from the number format'):
+    with pytest.raises(UserError, match=r'not a price in EUR; .*"£" comes from the number format'):
         read_list(workbook("[$£-809]0.00", "£0.89"), per="kg")
 
 
