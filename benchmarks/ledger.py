@@ -75,7 +75,7 @@ def measure_screens(store: Store) -> Rows:
             open_dashboard(screen.navigator, selection)
             robot.until(lambda: not screen.is_busy, seconds=60)
             assert isinstance(screen.page, Dashboard), screen.message_line.text
-            assert screen.page.review.counted.labels
+            assert screen.page.report.counted.labels
             window.repaint()
 
         first = median_seconds(partial(show_dashboard, MONTH))

@@ -292,7 +292,7 @@ def reject(ids: DoubtfulIds, folder: StoreOption = None, as_json: JsonOption = F
     """Drop these photos from the queue."""
     from kiosk.storage.photos import remove_examples
 
-    with open_store(folder) as store:
+    with open_store_to_edit(folder) as store:
         examples = _find_doubtful(store, ids)
         remove_examples(store, examples, AUTHOR)
     _report_count("rejected", len(examples), as_json)

@@ -1,5 +1,6 @@
 """Lists, chooses, imports, exports and prunes a store's model versions."""
 
+import re
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
@@ -149,6 +150,14 @@ def prune_versions(store: Store, spared_name: str) -> None:
     for folder in old_folders:
         shutil.rmtree(folder)
         store.paths.training_report(folder.name).unlink(missing_ok=True)
+
+
+def delete_outdated_reports(store: Store) -> None:
+    """Delete the saved reports that show a photo which has been forgotten. `model report` writes a new one."""
+    for report in store.paths.models.glob("*.html"):
+        example_ids = re.findall(rb'data-example="(\w+)"', report.read_bytes())
+        if not all(store.paths.example_photo(example_id.decode()).exists() for example_id in example_ids):
+            report.unlink(missing_ok=True)
 
 
 def _version_folders(store: Store) -> list[Path]:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from kiosk.backup.nightly import NightlyBackups
 from kiosk.backup.restore import remove_abandoned_restores
 from kiosk.retraining.status import delete_abandoned_photo_copies
+from kiosk.retraining.versions import delete_outdated_reports
 from kiosk.runtime.supervisor import Job, Supervisor
 from kiosk.storage.alerts import AlertKind, LatchedAlert
 from kiosk.storage.disk import make_room, spare_bytes
@@ -80,6 +81,7 @@ def start_disk_cleanup(supervisor: Supervisor, store: Store) -> None:
         expire_sale_photos(store, store.today())
         remove_abandoned_restores(store.folder)
         delete_abandoned_photo_copies(store)
+        delete_outdated_reports(store)
 
     supervisor.poll(Job("Disk", retry_after=DISK_INTERVAL), check_disk, DISK_INTERVAL)
     supervisor.poll(Job("Photo expiry", retry_after=60, timeout=600), delete_expired, EXPIRY_INTERVAL)

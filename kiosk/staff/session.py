@@ -30,6 +30,8 @@ from models.recogniser import Recogniser
 if TYPE_CHECKING:  # a store without a hub does not load the hub's driver
     from kiosk.hub.members import HubMonitor
 
+DEMO_MANAGER = Person("demo", Role.MANAGER)
+
 
 @dataclass(frozen=True)
 class KioskHandle:
@@ -99,7 +101,7 @@ class StaffSession:
     def log_in_to_demo(self) -> None:
         """Log in as a manager if this is a demo store in which nobody has a PIN. Otherwise do nothing."""
         if self.store.is_demo and not pins.read_people(self.store):
-            self.person = Person("demo", Role.MANAGER)
+            self.person = DEMO_MANAGER
 
     def set_first_pin(self, pin: str) -> None:
         """Give a new store its first manager, and log in as them."""
@@ -107,6 +109,13 @@ class StaffSession:
             raise UserError(_("Log in first."))
         pins.set_pin(self.store, pin)
         (self.person,) = pins.read_people(self.store)
+
+    def is_login_revoked(self) -> bool:
+        """Return whether the person who is logged in has since been removed, or given another role."""
+        if self.person is None or self.person is DEMO_MANAGER:
+            return False
+        people = pins.read_people(self.store)
+        return bool(people) and self.person not in people
 
     def log_out(self) -> None:
         self.person = None

@@ -243,15 +243,19 @@ class StaffScreen(Screen):
         page = self.page
         old_snapshot = session.snapshot if session.person else None
 
-        def read() -> tuple[list[Alert], bool]:
+        def read() -> tuple[list[Alert], bool, bool]:
             alerts = session.read_alerts()
             snapshot = session.refresh() if session.person else None
             has_page_changed = page.poll()
-            return alerts, has_page_changed or snapshot is not old_snapshot
+            needs_redraw = has_page_changed or snapshot is not old_snapshot
+            return alerts, needs_redraw, session.is_login_revoked()
 
         self.navigator.jobs.start(read, lambda result: self._show_changes(*result), self.navigator.show_error)
 
-    def _show_changes(self, alerts: list[Alert], needs_redraw: bool) -> None:
+    def _show_changes(self, alerts: list[Alert], needs_redraw: bool, is_login_revoked: bool) -> None:
+        if is_login_revoked:
+            self.end()
+            return
         navigator = self.navigator
         if set(alerts) - set(navigator.alerts):
             self.alerted.emit()

@@ -1,5 +1,6 @@
 """Real trainings, each a few iterations long: from folders, refused, interrupted, and under torchrun."""
 
+import re
 import shutil
 import sys
 from dataclasses import replace
@@ -14,7 +15,14 @@ from kiosk.recognition.teaching import forget
 from kiosk.retraining import versions
 from kiosk.retraining.dataset import collect_photos
 from kiosk.retraining.status import TrainingStopped, photo_copies_folder, read_status, request_stop
-from kiosk.retraining.versions import find_version, import_version, list_versions, prune_versions, use_version
+from kiosk.retraining.versions import (
+    delete_outdated_reports,
+    find_version,
+    import_version,
+    list_versions,
+    prune_versions,
+    use_version,
+)
 from kiosk.storage.photos import count_photos
 from models.pretrained import PRETRAINED_NAME
 from testkit.photos import save_scenes
@@ -132,6 +140,14 @@ def test_a_model_trained_on_shuffled_labels_is_refused(store, tmp_path, greengro
     assert [info.status for info in list_versions(store)] == ["pretrained", "refused"]
     assert "This model was refused." in store.paths.training_report(result.name).read_text()
     assert "--force" in greengrocer.refusal("model", "use", result.name, "--store", store.folder)
+
+    # Only a model as bad as this one has confused photos to show.
+    report = store.paths.training_report(result.name)
+    delete_outdated_reports(store)
+    shown = re.search(r'data-example="(\w+)"', report.read_text())[1]
+    store.paths.example_photo(shown).unlink()  # as forgetting it does
+    delete_outdated_reports(store)
+    assert not report.exists()
 
 
 def test_a_stopped_training_resumes_without_embedding_its_photos_again(

@@ -65,14 +65,14 @@ class Dashboard(StaffPage):
 
     def __init__(self, navigator: Navigator, report: SalesReport) -> None:
         super().__init__(navigator)
-        self.review = report
+        self.report = report
         self._loaded_at = time.monotonic()
         self._loaded_localizer = self.localizer
         self.earlier = Button(self, partial(self._step_period, -1), "back", size=0)
-        self.period = Button(self, lambda: choose_period(navigator, self.review.selection, self._select), size=24)
+        self.period = Button(self, lambda: choose_period(navigator, self.report.selection, self._select), size=24)
         self.later = Button(self, partial(self._step_period, 1), "next", size=0)
         self.scope = Button(
-            self, lambda: choose_scope(navigator, self.review.selection, self._select), "search", size=24
+            self, lambda: choose_scope(navigator, self.report.selection, self._select), "search", size=24
         )
         self.export = Button(self, self._choose_export_format, "file", size=24)
         self.cards = [FigureCard(self) for _slot in range(MAX_CARDS)]
@@ -83,7 +83,7 @@ class Dashboard(StaffPage):
     def refresh(self) -> None:
         tr = self.localizer.tr
         captions = Captions(self.localizer)
-        report = self.review
+        report = self.report
         earlier = report.selection.shift(-1)
         later = report.selection.shift(1)
         self.title = tr("Sales of the chain") if self.session.sales_source.is_chain_wide else tr("Sales")
@@ -125,19 +125,19 @@ class Dashboard(StaffPage):
         place(self.links, grid(links_box, LINK_ROWS, LINK_COLUMNS, gap))
 
     def poll(self) -> bool:
-        old_report = self.review
+        old_report = self.report
         if time.monotonic() - self._loaded_at > FIGURES_TTL or self._loaded_localizer != self.localizer:
             with suppress(UserError):  # the old figures stay, and the next tap shows the error
                 self.session.authorize(Permission.VIEW_SALES)
                 self._load(old_report.selection)
             self._mark_loaded()
-        return self.review != old_report
+        return self.report != old_report
 
     def _select(self, selection: Selection) -> None:
         self.navigator.run(Permission.VIEW_SALES, partial(self._load, selection))
 
     def _load(self, selection: Selection) -> None:
-        self.review = build_report(self.session.sales_source, selection, self.localizer)
+        self.report = build_report(self.session.sales_source, selection, self.localizer)
         self._mark_loaded()
 
     def _mark_loaded(self) -> None:
@@ -145,7 +145,7 @@ class Dashboard(StaffPage):
         self._loaded_localizer = self.localizer
 
     def _step_period(self, periods: int) -> None:
-        if selection := self.review.selection.shift(periods):
+        if selection := self.report.selection.shift(periods):
             self._select(selection)
 
     def _measures(self, captions: Captions) -> list[_Measure]:
@@ -154,7 +154,7 @@ class Dashboard(StaffPage):
             _Measure(TAKINGS, lambda figures: figures.total, self.localizer.money),
             _Measure(LABELS, lambda figures: Decimal(figures.labels), captions.cell),
         ]
-        units = units_of([self.review.counted, self.review.before]) or [self.session.settings.scale.unit]
+        units = units_of([self.report.counted, self.report.before]) or [self.session.settings.scale.unit]
         for unit in units:
             title = UNIT_NAMES[unit] if unit == "each" else self.localizer.tr("Weight, {unit}", unit=unit)
             measures.append(_Measure(title, partial(_quantity_in, unit), captions.cell))
@@ -163,10 +163,10 @@ class Dashboard(StaffPage):
     def _refresh_cards(self, captions: Captions) -> None:
         measures = self._measures(captions)
         for card, measure in zip(self.cards, measures, strict=False):
-            value = measure.value_of(self.review.counted)
+            value = measure.value_of(self.report.counted)
             comparison = ""
-            if self.review.before:
-                old_value = measure.value_of(self.review.before)
+            if self.report.before:
+                old_value = measure.value_of(self.report.before)
                 was = self.localizer.tr("was {figure}", figure=measure.format(old_value))
                 comparison = " · ".join(filter(None, (captions.change(value, old_value), was)))
             card.set(captions.translate(measure.title), measure.format(value), comparison)
@@ -175,7 +175,7 @@ class Dashboard(StaffPage):
 
     def _link_items(self, captions: Captions) -> list[ListItem]:
         navigator = self.navigator
-        report = self.review
+        report = self.report
         tr = self.localizer.tr
         money = self.localizer.money
 
@@ -227,7 +227,7 @@ class Dashboard(StaffPage):
 
     def _export(self, suffix: str, folder: Path) -> None:
         job = partial(
-            export_to_folder, self.session.sales_source, self.review.selection, self.localizer, folder, suffix
+            export_to_folder, self.session.sales_source, self.report.selection, self.localizer, folder, suffix
         )
         self.navigator.run(Permission.VIEW_SALES, job, self.navigator.show_saved)
 

@@ -61,9 +61,9 @@ def test_the_dashboard_shows_the_takings_of_the_period_chosen(clerk, store, meas
     assert money(week.days[today].total) in chart.accessibleName()
 
     clerk.press("Earlier")
-    assert clerk.page.review.counted == week.before
+    assert clerk.page.report.counted == week.before
     clerk.press("Later")
-    assert clerk.page.review.counted == week.counted
+    assert clerk.page.report.counted == week.counted
 
 
 def test_a_flagged_sale_shows_its_photo_and_what_the_camera_saw(clerk, store, measured):
@@ -88,7 +88,7 @@ def test_a_breakdown_narrows_the_dashboard_and_its_export(clerk, store, measured
     show_last_week(clerk)
     clerk.press("Each sale", "Back", "Camera", "Back")  # so that these pages are measured too
     clerk.press("Totals", "By category", "B")
-    assert clerk.page.review.counted == review_last_week(store, product=BANANA.code).counted
+    assert clerk.page.report.counted == review_last_week(store, product=BANANA.code).counted
 
     clerk.tap(clerk.page.scope)
     clerk.press("Everything", "Top products", "Apples")
@@ -96,13 +96,13 @@ def test_a_breakdown_narrows_the_dashboard_and_its_export(clerk, store, measured
         clerk.press("Export", "A CSV file", "Home folder", "Take this folder")
     first, _second = home.iterdir()
     with first.open(encoding="utf-8-sig") as file:
-        assert sum(Decimal(row["total"] or 0) for row in csv.DictReader(file)) == clerk.page.review.counted.total
+        assert sum(Decimal(row["total"] or 0) for row in csv.DictReader(file)) == clerk.page.report.counted.total
 
     clerk.tap(clerk.page.period)
     clerk.press("Other days", "− year", "3", "+ month", "20")
-    selection = clerk.page.review.selection
+    selection = clerk.page.report.selection
     assert (selection.first.day, selection.last.day, selection.product) == (3, 20, APPLE.code)
-    assert clerk.page.review.counted.labels == 0
+    assert clerk.page.report.counted.labels == 0
 
 
 def test_a_manager_chooses_where_backups_go_and_checks_the_ledger(clerk, store, measured, home):

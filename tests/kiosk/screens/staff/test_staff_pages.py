@@ -19,7 +19,7 @@ from kiosk.storage.alerts import AlertKind, raise_alert
 from kiosk.storage.catalog import read_products
 from kiosk.storage.ledger import record_sale
 from kiosk.storage.photos import count_photos, read_examples
-from kiosk.storage.pins import Person, Role
+from kiosk.storage.pins import Person, Role, remove_person, set_pin
 from testkit.photos import save_scenes, scene
 from testkit.products import APPLE, BANANA, CARROT, PRODUCTS, TOMATO
 from testkit.sales import ledger_rows, make_sale, review_sales, sell
@@ -311,3 +311,19 @@ def test_a_refused_list_says_why_in_the_clerk_s_language(clerk, store, home):
     clerk.press("Show why")
     expected = {"en": "line 2: the price is zero", "zh": "第 2 行：价格为零"}
     assert clerk.items[0].title == expected[clerk.screen.navigator.language]
+
+
+@pytest.mark.parametrize(
+    "revoke",
+    [lambda store: remove_person(store, "Kim"), lambda store: set_pin(store, "5678", Person("Kim", Role.STAFF))],
+    ids=["removed", "demoted"],
+)
+def test_a_manager_who_is_removed_or_demoted_elsewhere_is_logged_out(store, open_office, qtbot, revoke):
+    set_pin(store, "1234")
+    set_pin(store, "5678", Person("Kim", Role.MANAGER))
+    clerk = open_office(store)
+    clerk.log_in("5678", "Kim")
+    assert clerk.screen.session.is_allowed(Permission.VIEW_SALES)
+    revoke(store)
+    qtbot.waitUntil(lambda: clerk.screen.session.person is None, timeout=30_000)
+    assert not clerk.screen.session.is_allowed(Permission.VIEW_SALES)
