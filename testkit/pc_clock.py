@@ -16,6 +16,7 @@ class PcClock:
     def __init__(self, traveller):
         self.is_synced = False  # whether a time server vouches for the clock
         self.can_pause = False  # whether it is a virtual machine
+        self.stops_when_off = False  # whether it lacks a real-time clock
         self.boot_id = str(uuid4())
         self._traveller = traveller
         self._booted = clock.system_time() - timedelta(hours=1)
@@ -55,6 +56,7 @@ def simulated_pc_clock(start, tick=False):
             _uptime=pc.uptime,
             _boot_id=lambda: pc.boot_id,
             _can_pause=lambda: pc.can_pause,
+            _stops_when_off=lambda: pc.stops_when_off,
             is_time_server_synced=lambda: pc.is_synced,
         ):
             yield pc

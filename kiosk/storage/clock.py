@@ -7,6 +7,7 @@ seen, and staff are asked to set the clock. What is plausible depends on what th
   a small correction, and a step that undoes an earlier one.
 - Between two processes there is a gap that nobody measured. Any gap of up to `MAX_GAP` is believed.
 - A virtual machine's uptime stands still while it is paused. There, a step forward of up to `MAX_PAUSE` is a gap.
+- A board without a real-time clock cannot know how long it was off, so staff are asked after each restart.
 - A time that staff have set holds until the PC restarts or its clock steps. They are then asked again.
 - A clock that a time server keeps is always believed.
 
@@ -59,6 +60,7 @@ class PcTime:
     booted: datetime  # when the PC started, by that clock; it changes only with a restart or a step
     boot_id: str  # differs after every restart; empty where the system has none
     can_pause: bool  # whether time can pass that the uptime does not count
+    stops_when_off: bool  # the board has no clock chip, so it starts at the time of its shutdown
 
 
 @dataclass(frozen=True)
@@ -124,6 +126,9 @@ def _advance_over_gap(state: ClockState, pc: PcTime) -> ClockState:
             return counting
         # While the PC was off, its clock may have been corrected, or have stood still, so staff are asked.
         return replace(counting, status=ClockStatus.WRONG, is_hour_unknown=True)
+    has_restarted = bool(state.boot_id) and pc.boot_id != state.boot_id
+    if has_restarted and pc.stops_when_off:
+        return _distrust(state, pc, max(state.time, pc.time), is_hour_unknown=True)
     if pc.time - state.time > MAX_STEP:
         return replace(_follow(state, pc), gap_start=state.time)
     return _follow(state, pc)
@@ -369,7 +374,7 @@ def _read_kernel_time() -> tuple[int, int] | None:
 
 def _read_pc_time() -> PcTime:
     now = system_time()
-    return PcTime(now, now - _uptime(), _boot_id(), _can_pause())
+    return PcTime(now, now - _uptime(), _boot_id(), _can_pause(), _stops_when_off())
 
 
 def _uptime() -> timedelta:
@@ -387,6 +392,13 @@ def _can_pause() -> bool:
         if b" hypervisor" in Path("/proc/cpuinfo").read_bytes():  # a flag of x86 processors
             return True
     return any(Path("/sys/bus/virtio/devices").glob("*"))
+
+
+@cache
+def _stops_when_off() -> bool:
+    """Return whether this is a board without a real-time clock, as most Raspberry Pis are."""
+    clocks = Path("/sys/class/rtc")
+    return not _can_pause() and clocks.is_dir() and not any(clocks.iterdir())
 
 
 @cache

@@ -258,6 +258,20 @@ def test_a_pc_without_a_battery_follows_its_time_server_after_the_start(store, p
     assert (state.time, state.status, state.is_hour_unknown) == (START + 12 * HOUR, "ok", False)
 
 
+@pytest.mark.parametrize(("is_synced", "status"), [(False, "wrong"), (True, "ok")])
+def test_a_board_without_a_clock_chip_asks_for_the_time_unless_it_has_a_time_server(store, pc, is_synced, status):
+    pc.stops_when_off = True
+    assert store.clock.read().status == "ok"
+    pc.restart(timedelta(minutes=1))  # all that its clock shows of the night
+    pc.is_synced = is_synced
+    with closing(Store(store.folder)) as kiosk:
+        pc.wait(HOUR)
+        state = kiosk.clock.read()
+        assert (state.status, state.is_hour_unknown) == (status, not is_synced)
+        kiosk.clock.set(START + 12 * HOUR)
+        assert (kiosk.now(), kiosk.clock.read().is_hour_unknown) == (START + 12 * HOUR, False)
+
+
 @pytest.mark.parametrize(
     ("kernel_time", "max_error", "is_synced"),
     [(START, 50_000, True), (START, 16_000_000, False), (START - DAY, 50_000, False)],
