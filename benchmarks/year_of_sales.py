@@ -105,7 +105,7 @@ def _make_rows(store: Store, templates: list[LedgerEntry], sale_count: int) -> I
     rng = random.Random(1)
     new_year = datetime.combine(FIRST_DAY, time(), UTC)
     day_count = (LAST_DAY - FIRST_DAY).days + 1
-    blank_row = dict.fromkeys(HASHED_COLUMNS) | {"store": store.id, "scale": store.scale_id}
+    blank_row = dict.fromkeys(HASHED_COLUMNS) | {"store": store.branch_id, "scale": store.scale_id}
     previous_hash = ""
     for number in range(sale_count):
         day, share_of_day = divmod(day_count * number / sale_count, 1)

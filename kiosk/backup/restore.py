@@ -140,7 +140,7 @@ def _prepare_draft(draft: Path, take_over: bool) -> None:
                     "This is a backup of a copy, with edits that the hub would send to every scale. If that is meant, "
                     "restore it without --take-over, and then run `greengrocer take-over --send-edits`."
                 )
-        elif take_over or is_original_of(draft.parent, store.scale_id, store.id, store.scale_name):
+        elif take_over or is_original_of(draft.parent, store.scale_id, store.branch_id, store.scale_name):
             store.mark_original()
 
 

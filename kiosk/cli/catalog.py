@@ -55,13 +55,13 @@ def price(
         branch = find_branch(store, branch, to_edit=True)
         old = ProductIndex(read_products(store, branch=branch)).find(product)
         if amount == _CHAIN_PRICE:
-            _end_branch_price(store, old, branch or store.id)
+            _end_branch_price(store, old, branch or store.branch_id)
         else:
             _set_typed_price(store, old, amount, branch, accept_leaps)
         new = ProductIndex(read_products(store, branch=branch)).find(old.code)
         pricing_branches = branches_with_own_price(store, old.code)
-        if not branch and store.id in pricing_branches:
-            branch = store.id
+        if not branch and store.branch_id in pricing_branches:
+            branch = store.branch_id
     change = f"{new.code} {new.name}: {old.price} -> {new.price}/{new.per}"
     if as_json:
         print_json({"code": new.code, "name": new.name, "price": new.price, "per": new.per})
@@ -98,7 +98,7 @@ def _end_branch_price(store: "Store", product: "Product", branch: str) -> None:
 
 def find_branch(store: "Store", name: str | None, to_edit: bool = False) -> str | None:
     """Return the branch that `--branch` names. It is checked at the hub, so that a typo makes no new branch."""
-    if name is None or (store.settings.hub.url and name == store.id):
+    if name is None or (store.settings.hub.url and name == store.branch_id):
         return name
     from kiosk.hub import join
     from kiosk.hub.members import HubMonitor

@@ -213,7 +213,9 @@ class ChangeSync:
             if latest:
                 agreed = max(agreed, latest + _MICROSECOND)
             latest = agreed
-            updates.append({"change_id": change.id, "agreed": agreed, "branch": self._store.id or None, "place": None})
+            updates.append(
+                {"change_id": change.id, "agreed": agreed, "branch": self._store.branch_id or None, "place": None}
+            )
             if self._heartbeat.is_store_time_wrong and change.subject == prices.name:
                 self._shift_price_start(connection, change)
         connection.execute(changes.update().where(changes.c.id == sa.bindparam("change_id")), updates)
@@ -303,9 +305,9 @@ class ChangeSync:
             return True
         if change.subject == prices.name:
             _code, branch = parse_price_key(change.key)
-            return branch in (None, store.id)
+            return branch in (None, store.branch_id)
         if change.subject == markdowns.name or _switches_sold_out(change):
-            return bool(change.branch == store.id)
+            return bool(change.branch == store.branch_id)
         return True
 
     def _undo(self, causes: dict[str, str]) -> None:

@@ -246,7 +246,7 @@ def _initial_sync(
                 # The hub's whole log is read below, and confirms what it has.
                 connection.execute(changes.update().where(changes.c.place > LOCAL_ONLY), {"place": UNCONFIRMED})
             connection.execute(identity.update(), {"scale": member.id, "store": member.branch, "name": member.name})
-            store.id = member.branch
+            store.branch_id = member.branch
             clear_baseline(connection)
 
             shared_rows = _merge_hub_log(connection, store, hub_log, problems)
@@ -310,7 +310,7 @@ def _keep_own_prices(
     repriced = [
         replace(after[number], price=own.price, per=own.per) for number, own in before.items() if number in after
     ]
-    save_products(store, connection, lambda _catalog: repriced, AUTHOR, branch=store.id)
+    save_products(store, connection, lambda _catalog: repriced, AUTHOR, branch=store.branch_id)
 
 
 def _offer_own_rows(
@@ -329,7 +329,7 @@ def _offer_own_rows(
     product_count = offer(products, (Edit(row["code"], None, row) for row in product_rows))
 
     if not is_office:
-        price_rows = [row for row in price_rows if row["store"] in (None, store.id)]
+        price_rows = [row for row in price_rows if row["store"] in (None, store.branch_id)]
     offer(prices, _price_edits(price_rows, now))
     offer(markdowns, (Edit(row["id"], None, row) for row in _read_rows(connection, markdowns)))
     shared_examples = sa.select(examples).where(examples.c.source.in_(SHARED_SOURCES)).order_by(examples.c.id)

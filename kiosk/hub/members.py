@@ -209,10 +209,10 @@ class HubMonitor:
         store = self._store
         if self.error or not store.settings.hub.office:
             return []
-        is_head_office = not store.id
+        is_head_office = not store.branch_id
         alerts: list[Alert] = []
         for member in self.members:
-            if member.id != store.scale_id and (is_head_office or member.branch == store.id):
+            if member.id != store.scale_id and (is_head_office or member.branch == store.branch_id):
                 alerts += member.alerts
         return alerts
 
@@ -228,7 +228,7 @@ class HubMonitor:
         A scale may set those of its own branch, and an office those of any.
         """
         is_office = any(member.is_office for member in self.members if member.id == self._store.scale_id)
-        return is_office or branch == self._store.id
+        return is_office or branch == self._store.branch_id
 
     def check_may_set_prices(self, branch: str) -> None:
         if not self.may_set_prices(branch):

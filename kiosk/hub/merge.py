@@ -185,7 +185,9 @@ def _parse_start(price: Values) -> datetime | None:
 
 
 def _merge_products(connection: sa.Connection, store: Store, codes: set[str]) -> None:
-    rows = {code: _fold_product(history, store.id) for code, history in read_histories(connection, products, codes)}
+    rows = {
+        code: _fold_product(history, store.branch_id) for code, history in read_histories(connection, products, codes)
+    }
     _delete_dependent_rows(connection, store, codes - rows.keys())  # the change that added these was refused
     _replace_rows(connection, products, codes, rows)
 
@@ -211,7 +213,7 @@ def _merge_markdowns(connection: sa.Connection, store: Store, keys: set[str]) ->
     """Rebuild markdowns from the last change that holds in this branch. Return those that exist."""
     rows = {}
     for key, history in _read_current_histories(connection, markdowns, keys):
-        applicable = [change for change in history if _holds_in(store.id, change)]
+        applicable = [change for change in history if _holds_in(store.branch_id, change)]
         if applicable and applicable[-1].after:
             rows[key] = applicable[-1].after
     _replace_rows(connection, markdowns, keys, rows)

@@ -51,7 +51,7 @@ class SalesSource:
         """Return the scales whose sales these are, by their id."""
         store = self.store
         if store.scale_name:  # it has joined a hub
-            return {store.scale_id: ScaleInfo(store.scale_name, branch=store.id)}
+            return {store.scale_id: ScaleInfo(store.scale_name, branch=store.branch_id)}
         shop_name = store.settings.store.name
         return {store.scale_id: ScaleInfo(shop_name, branch=shop_name)}
 

@@ -4,7 +4,7 @@ A price is a row that is either for every branch or for one, and may start at a 
 hold at a moment, the branch's own come before those for all, and then the last one written counts. Markdowns are rules
 that are applied on top, in `read_selling_products`.
 
-In the table `prices`, the column `store` names the branch. It is `Store.id` for this store's own prices.
+In the table `prices`, the column `store` names the branch. It is `Store.branch_id` for this store's own prices.
 """
 
 from collections.abc import Callable, Sequence
@@ -97,7 +97,7 @@ def select_products(
     store: Store, connection: sa.Connection, now: datetime, branch: str | None = None, code: str | None = None
 ) -> list[Product]:
     """Return the products, or the one with this code, as `read_products` does, in the caller's transaction."""
-    make_query = partial(_products_query, now=now, branch=store.id if branch is None else branch, code=code)
+    make_query = partial(_products_query, now=now, branch=store.branch_id if branch is None else branch, code=code)
     as_money = store.settings.rules.as_money
     store_currency = store.settings.store.currency
     selected = []
@@ -197,7 +197,7 @@ def _plan_edits(
     """Call `edit`, and return the rows that must change for its products to be the stored ones."""
     moment = starts or store.now()
     if branch is None and store.settings.hub.own_prices:
-        branch = store.id
+        branch = store.branch_id
     present = select_products(store, connection, moment, branch)
     present_by_code = {product.code: product for product in present}
     own_price_codes = _select_own_price_codes(store, connection, moment)
@@ -226,7 +226,7 @@ def _plan_edits(
         if _get_column_values(old) != _get_column_values(new):
             product_edit = Edit(new.code, before=_product_row(old), after=_product_row(new))
         if old.price != new.price or old.per != new.per:
-            default_scope = store.id if new.code in own_price_codes else None
+            default_scope = store.branch_id if new.code in own_price_codes else None
             price_edit = make_price_edit(new, scope=branch or default_scope)
         if product_edit or price_edit:
             edits.append(ProductEdit(product_edit, price_edit))
@@ -277,7 +277,7 @@ def drop_own_price(store: Store, code: str, branch: str, author: str) -> None:
 def _select_own_price_codes(store: Store, connection: sa.Connection, moment: datetime) -> set[str]:
     """Return the codes of the products whose price of this store's own has begun by `moment`."""
     has_begun = sa.or_(prices.c.starts.is_(None), prices.c.starts <= moment)
-    return set(connection.scalars(sa.select(prices.c.product).where(prices.c.store == store.id, has_begun)))
+    return set(connection.scalars(sa.select(prices.c.product).where(prices.c.store == store.branch_id, has_begun)))
 
 
 # Scheduled prices
@@ -296,7 +296,7 @@ def read_scheduled_prices(store: Store) -> dict[str, ScheduledPrice]:
         own_price_codes = _select_own_price_codes(store, connection, now)
     scheduled = {}
     for row in rows:  # the soonest comes last, and replaces the others
-        if row.store == store.id or (row.store is None and row.product not in own_price_codes):
+        if row.store == store.branch_id or (row.store is None and row.product not in own_price_codes):
             amount = store.settings.rules.as_money(row.amount)
             scheduled[row.product] = ScheduledPrice(row.starts, amount, Per(row.per))
     return scheduled
@@ -307,7 +307,9 @@ def cancel_scheduled_price(store: Store, code: str, starts: datetime, author: st
     is_for_all = prices.c.store.is_(None)
     query = (
         sa.select(prices)
-        .where(prices.c.product == code, prices.c.starts == starts, sa.or_(is_for_all, prices.c.store == store.id))
+        .where(
+            prices.c.product == code, prices.c.starts == starts, sa.or_(is_for_all, prices.c.store == store.branch_id)
+        )
         .order_by(is_for_all, prices.c.id.desc())
     )
     with store.database.write() as connection:

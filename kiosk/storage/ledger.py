@@ -120,7 +120,7 @@ def _make_row(store: Store, entry: LedgerEntry, now: datetime) -> LedgerEntry:
     """Return an entry with every column but its number and hashes."""
     local_time = store.local(entry.get("time") or now)
     row: LedgerEntry = dict.fromkeys(HASHED_COLUMNS)
-    row.update(uuid=str(uuid.uuid4()), store=store.id, scale=store.scale_id)
+    row.update(uuid=str(uuid.uuid4()), store=store.branch_id, scale=store.scale_id)
     row.update(entry)
     row.update(time=local_time.astimezone(UTC), day=local_time.date(), utc_offset=_utc_offset_minutes(local_time))
     return row

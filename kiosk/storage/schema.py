@@ -4,7 +4,7 @@ To change them, raise REVISION and add a migration with that number to `migratio
 databases. A new column goes last and, in a table of COPY_INDEXES, needs a call of `upgrade.recreate_copy_index`.
 docs/architecture.md lists all the steps of adding a product field.
 
-In every table, a column named `store` holds a branch's id, as in `Store.id`.
+In every table, a column named `store` holds a branch's id, as in `Store.branch_id`.
 """
 
 from collections.abc import Callable

@@ -33,7 +33,7 @@ class Store:
     Opening it upgrades the database, and raises UserError with the remedy if a file is missing or damaged.
     """
 
-    id: str  # a random one; after joining a hub the branch's name, which is empty for the head office
+    branch_id: str  # a random one; after joining a hub the branch's name, which is empty for the head office
     scale_id: str
     scale_name: str  # at its hub
     is_demo: bool
@@ -87,7 +87,7 @@ class Store:
         if not rows:
             raise NoStoreDataError(self.paths.database)
         row = rows[0]
-        self.id = row.store
+        self.branch_id = row.store
         self.scale_id = row.scale
         self.scale_name = row.name
         self.is_demo = row.is_demo

@@ -218,7 +218,7 @@ def test_a_product_that_takes_anothers_code_takes_none_of_its_prices_markdowns_o
     add_products(one, kale)
     add_example(one, "a", kale)
     edit(one, kale, tomorrow, price="2.20")
-    edit_products(one, lambda _catalog: [replace(kale, price=Decimal("1.80"))], "Kim", branch=one.id)
+    edit_products(one, lambda _catalog: [replace(kale, price=Decimal("1.80"))], "Kim", branch=one.branch_id)
     edit_markdowns(one, "Kim", [Markdown("kale", MIDNIGHT, MIDNIGHT, None, kale.code, percent=50)])
     add_products(two, saffron)
     add_example(two, "b", saffron)

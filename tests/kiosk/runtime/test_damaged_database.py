@@ -52,7 +52,7 @@ def busy_store(store):
     for cents in range(40):
         add_products(store, replace(APPLE, price=APPLE.price + Decimal(cents) / 100))
     add_products(store, replace(TOMATO, till_code="7654", tare_grams=Decimal("123.5")))
-    edit_products(store, lambda _: [replace(CARROT, price=Decimal("0.79"))], "test", branch=store.id)
+    edit_products(store, lambda _: [replace(CARROT, price=Decimal("0.79"))], "test", branch=store.branch_id)
     tomorrow = store.now() + timedelta(days=1)
     edit_products(store, lambda _: [replace(APPLE, price=Decimal("9.99"))], "test", starts=tomorrow)
     edit_markdowns(store, "test", [Markdown("evening", time(0), time(0), product=BANANA.code, percent=37)])
@@ -99,7 +99,7 @@ def test_a_changed_value_is_neither_read_nor_backed_up(busy_store, tmp_path, tab
 
 
 def test_a_changed_store_id_does_not_hide_the_stores_own_prices(busy_store):
-    flip_bit_in_value(busy_store, "identity", busy_store.id.encode())
+    flip_bit_in_value(busy_store, "identity", busy_store.branch_id.encode())
     with pytest.raises(StorageError, match=ADVICE):
         Store(busy_store.folder)
 

@@ -37,7 +37,7 @@ def test_a_price_holds_for_its_period_and_store(store):
     noon = datetime(2030, 1, 1, 12, tzinfo=UTC)
     row = {"product": APPLE.code, "per": "kg", "currency": "EUR", "starts": noon, "ends": noon + timedelta(hours=1)}
     with store.database.write() as connection:
-        connection.execute(schema.prices.insert(), row | {"amount": Decimal("2.00"), "store": store.id})
+        connection.execute(schema.prices.insert(), row | {"amount": Decimal("2.00"), "store": store.branch_id})
         connection.execute(schema.prices.insert(), row | {"amount": Decimal("1.00"), "store": "another"})
     prices = [str(read_products(store, noon + timedelta(minutes=later))[0].price) for later in (-1, 0, 59, 60)]
     assert prices == ["3.99", "2.00", "2.00", "3.99"]
