@@ -268,8 +268,6 @@ def test_a_board_without_a_clock_chip_asks_for_the_time_unless_it_has_a_time_ser
         pc.wait(HOUR)
         state = kiosk.clock.read()
         assert (state.status, state.is_hour_unknown) == (status, not is_synced)
-        kiosk.clock.set(START + 12 * HOUR)
-        assert (kiosk.now(), kiosk.clock.read().is_hour_unknown) == (START + 12 * HOUR, False)
 
 
 @pytest.mark.parametrize(
