@@ -156,7 +156,7 @@ class PriceReader:
         unit = self._choose_unit(line, row, in_title + stated, old)
         if not (stated or unit.is_piece):
             self._check_name_is_no_piece(row, unit, old)
-        if old and old.per is Per.EACH and unit.is_piece:
+        if old and amount > old.price and old.per is Per.EACH and unit.is_piece:
             self._check_price_is_for_one(row, amount, old)
         if unit.factor != 1:
             amount = self._convert_price(amount, unit, cell)
@@ -320,10 +320,10 @@ class PriceReader:
 
         The count alone says nothing, as it is mostly the size of the supplier's case, a grade or the stock.
         """
+        max_count = (price / old.price) ** 2
         for index in self._count_columns:
             found = _COUNT.fullmatch(row[index].strip())
-            count = int(found[1]) if found and not find_weight(found[0], self._currency) else 0
-            if count > 1 and (price / old.price) ** 2 >= count:
+            if found and 1 < int(found[1]) <= max_count and not find_weight(row[index], self._currency):
                 raise self._several_error(row, index)
 
     def _check_name_is_no_piece(self, row: list[str], unit: PriceUnit, old: Product | None) -> None:
