@@ -40,7 +40,7 @@ class PcClock:
         self.step(moment - clock.system_time())
 
     def restart(self, later):
-        """Switch the PC off, and on again when its clock shows that much later. Open the store anew afterwards."""
+        """Switch the PC off, and on again when its clock shows that much later. Open the store again afterwards."""
         self._traveller.shift(later)
         self._booted = clock.system_time()
         self.boot_id = str(uuid4())

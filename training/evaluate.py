@@ -1,6 +1,6 @@
 """Scores checkpoints on the held-out photos, and picks the best by macro precision and recall.
 
-A checkpoint is run as the kiosk would run it: in ONNX Runtime, with a classifier fitted anew on the fixed views.
+A checkpoint is run as the kiosk would run it: in ONNX Runtime, with a classifier fitted again on the fixed views.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence

@@ -116,7 +116,7 @@ class CosineClassifier(nn.Module):
 
 
 class BackboneTask:
-    """Trains the backbone's last stages against the frozen classifier, which is fitted anew afterwards."""
+    """Trains the backbone's last stages against the frozen classifier, which is fitted again afterwards."""
 
     def __init__(self, train_set: TrainSet, pretrained: PretrainedContext, env: DistributedEnv) -> None:
         self.network = LastStages(pretrained.weights, train_set.config.layers.stages)

@@ -33,7 +33,7 @@ MIN_LIT_FRACTION = 0.01
 # For locking the exposure, in seconds with the platter empty.
 SETTLE_TIME = 2.0  # for the camera to adjust itself before a lock
 TRIAL_TIME = 0.5  # for a lock to take effect
-DRIFT_TIMEOUT = 10.0  # of changed light, after which the locks are made anew
+DRIFT_TIMEOUT = 10.0  # of changed light, after which the locks are made again
 
 # As fractions of a colour's level.
 MAX_JUMP = 0.12  # some cameras fall back to a stored value when they are locked

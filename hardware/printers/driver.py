@@ -52,7 +52,7 @@ class NoStatusReplyError(TimeoutError):
 
 @dataclass
 class PrinterDriver:
-    """A real printer. It connects anew for each call, as many printers take only one connection at a time."""
+    """A real printer. It connects again for each call, as many printers take only one connection at a time."""
 
     connect: Callable[[], Link]
     language: PrinterLanguage

@@ -31,7 +31,7 @@ PROTOCOLS = {
 
 # In seconds.
 READING_TIMEOUT = 1.0
-NETWORK_TIMEOUT = 3.0  # without a byte, after which a port on the network is opened anew
+NETWORK_TIMEOUT = 3.0  # without a byte, after which a port on the network is opened again
 COMMAND_TIMEOUT = 4.0
 COMMAND_DELAY = 0.6  # for a command to take effect
 

@@ -138,7 +138,7 @@ def describe_break(found: LedgerBreak) -> LazyString:
     if found.problem is BreakKind.NO_HEAD:
         return _("{file} is missing or damaged, so the latest sales could be gone unnoticed.", file=HEAD_ANCHOR)
     if found.problem is BreakKind.MISCOUNTED:
-        return _("The totals of {day} are not those of its entries. `sales recount` mends them.", day=time)
+        return _("The totals of {day} are not those of its entries. `sales recount` corrects them.", day=time)
     if found.problem is BreakKind.ALTERED:
         return _describe_alteration(found, time)
     return _describe_removal(found, time)

@@ -66,7 +66,7 @@ def demo(
             if shoppers is None:
                 run_until_closed()
                 return
-            picture_folder = store.folder / "screenshots"
+            picture_folder = store.paths.screenshots
             purchases = play_shoppers(kiosk, simulation, stock, shoppers, picture_folder)
             _report_purchases(purchases, Localizer(store.settings, "en"), picture_folder, as_json)
         if store.settings.camera.learn_from_sales:

@@ -5,20 +5,7 @@ import io
 import logging
 import sys
 
-from kiosk.cli import (
-    backups,
-    catalog,
-    clock,
-    demo,
-    hub,
-    price_lists,
-    recognition,
-    sales,
-    scale,
-    selling,
-    setup,
-    training,
-)
+from kiosk.cli import backups, catalog, demo, hub, price_lists, recognition, sales, scale, selling, setup, training
 from kiosk.cli.common import command_group, note
 from kiosk.errors import UserError, describe_error
 from models.errors import ModelError
@@ -29,7 +16,7 @@ for command in (
     setup.init,
     setup.pin,
     setup.doctor,
-    clock.clock,
+    setup.clock,
     selling.run,
     selling.office,
     selling.label,

@@ -90,7 +90,7 @@ def read_status(store: Store) -> TrainingStatus:
             return TrainingStatus(is_running, failure=_(stored.template, **stored.values))
         describe_progress(stored)  # fails on a time that is not a number
     except (OSError, ValueError, LookupError, AttributeError, TypeError, OverflowError):
-        return TrainingStatus(is_running)  # the file is missing or damaged, and the next training writes it anew
+        return TrainingStatus(is_running)  # the file is missing or damaged, and the next training writes it again
     return TrainingStatus(is_running, stored)
 
 

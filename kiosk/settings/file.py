@@ -16,7 +16,6 @@ from kiosk.settings.regions import INIT_REGIONS
 from kiosk.settings.schema import Settings, validate_section
 from models.files import PRIVATE, atomic_write
 
-SETTINGS_FILE = "settings.toml"
 # Not `restore`, which would also put the later sales aside.
 _REMEDY = _(
     "Copy settings.toml out of a backup, which is a zip file. Without a backup, make a store in another folder with "

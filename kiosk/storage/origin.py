@@ -1,7 +1,7 @@
 """Tell the original of a store from a copy, which must use neither the original's backup folder nor its hub.
 
 `origin.state` notes where the store was last opened, as three facts: the machine's id, the folder's path and the inode
-of the database. One of them changes when the folder is renamed, the machine is set up anew, or a FAT disk is mounted
+of the database. One of them changes when the folder is renamed, the machine is set up again, or a FAT disk is mounted
 again. Copying the folder changes at least two. Device numbers are left out, because they can change at any boot.
 A container shows the same store with another machine and path, so unchanged inodes of folder and database also suffice.
 If a store is renamed and then copied back, each of the two has one changed fact. The one at the old path wins.

@@ -37,7 +37,7 @@ def upgrade_schema(connection: sa.Connection) -> None:
 
 
 def recreate_copy_index(connection: sa.Connection, table: str, *key_columns: str) -> None:
-    """Make a table's index of all its columns anew, for a migration that has added one. See `double_read.py`."""
+    """Make a table's index of all its columns again, for a migration that has added one. See `double_read.py`."""
     if connection.dialect.name != "sqlite":  # PostgreSQL limits the size of an index's rows
         return
     names = [column["name"] for column in sa.inspect(connection).get_columns(table)]

@@ -18,7 +18,7 @@ from models.images import INPUT_SIZE, Pixels, network_input
 
 Descriptors = NDArray[np.int8]  # one row a view
 
-FEATURE_VERSION = 1  # raise it when preprocessing, views or descriptors change; caches are then made anew
+FEATURE_VERSION = 1  # raise it when preprocessing, views or descriptors change; caches are then made again
 VIEWS_PER_PHOTO = 4
 DESCRIPTOR_LENGTH = 1536
 DESCRIPTOR_SCALE = 256

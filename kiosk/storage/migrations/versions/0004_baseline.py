@@ -1,6 +1,6 @@
 """Create the tables of release 0.4.0, the oldest format that can be opened.
 
-The tallies' trigger is not made here, because every upgrade ends by making it anew. A hub's checks and rights are
+The tallies' trigger is not made here, because every upgrade ends by making it again. A hub's checks and rights are
 installed by `hub init`.
 """
 
