@@ -42,7 +42,6 @@ COLUMN_LABELS = FIELD_NAMES | {
     "by_weight": _("sold by weight"),
     "status": _("status"),
 }
-COLUMN_NAMES = COLUMN_LABELS  # until the staff screens use the new name
 # Every other field is text. A bare number there is suspect, as it may be the cents of a price that a comma has split.
 _FIGURE_FIELDS = ("code", "price", "tare", "shelf_life", "till_code", "ean", "gtin")
 TEXT_FIELDS = tuple(field for field in FIELD_NAMES if field not in _FIGURE_FIELDS)

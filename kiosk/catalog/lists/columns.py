@@ -326,11 +326,9 @@ def _ask_about_quantity(layout: TableLayout) -> None:
 
 
 def _ask_about_tiers(layout: TableLayout) -> None:
-    """Ask about prices that may hold only from a quantity above 1. Beside the stock, "Min qty" is when to reorder."""
+    """Ask about prices that may hold only from a quantity above 1."""
     table = layout.table
-    tier_titles = word_list("tiers", "always")
-    if not _has_stock_column(layout):
-        tier_titles += word_list("tiers", "minimum")
+    tier_titles = word_list("tiers", "titles")
     for index in layout.unexplained_columns():
         is_tier = layout.prices and fold(table.header[index]).startswith(tier_titles)
         if is_tier and any(map(_is_above_one, table.column(index))):
@@ -340,11 +338,6 @@ def _ask_about_tiers(layout: TableLayout) -> None:
                 title=table.column_key(index),
             )
             raise ColumnQuestion(cause, table, IGNORE, [index])
-
-
-def _has_stock_column(layout: TableLayout) -> bool:
-    titles = (fold(layout.table.header[index]) for index in layout.unexplained_figures())
-    return any(word in title for title in titles for word in word_list("tiers", "stock"))
 
 
 def _is_above_one(cell: str) -> bool:

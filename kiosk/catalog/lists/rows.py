@@ -155,7 +155,7 @@ class PriceReader:
         stated += self._units_in_texts(row)
         unit = self._choose_unit(line, row, in_title + stated, old)
         if not (stated or unit.is_piece):
-            self._check_name_is_no_piece(row, unit, old)
+            self._check_is_no_piece(row, unit, old, is_from_title=bool(in_title))
         if old and amount > old.price and old.per is Per.EACH and unit.is_piece:
             self._check_price_is_for_one(row, amount, old)
         if unit.factor != 1:
@@ -326,12 +326,12 @@ class PriceReader:
             if found and 1 < int(found[1]) <= max_count and not find_weight(row[index], self._currency):
                 raise self._several_error(row, index)
 
-    def _check_name_is_no_piece(self, row: list[str], unit: PriceUnit, old: Product | None) -> None:
-        """Refuse the whole list's weight for "Lettuce head", unless the product is already sold by weight."""
+    def _check_is_no_piece(self, row: list[str], unit: PriceUnit, old: Product | None, is_from_title: bool) -> None:
+        """Refuse the whole list's weight for a new "Lettuce head", and a title's weight for any known piece."""
         if old and old.per is not Per.EACH:
             return
         name = self._layout.cell(row, "name") or (old.name if old else "")
-        if ends_in_pack_word(name):
+        if (old and is_from_title) or ends_in_pack_word(name):
             raise _pack_error(name, unit)
 
     def _check_name_is_no_pack(self, row: list[str], unit: PriceUnit, old: Product | None) -> None:

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from kiosk.catalog import cells, import_export
-from kiosk.catalog.fields import COLUMN_NAMES, IGNORE, list_differences
+from kiosk.catalog.fields import COLUMN_LABELS, IGNORE, list_differences
 from kiosk.catalog.import_export import ColumnPreview, ImportPreview
 from kiosk.catalog.lists.layout import REPEATABLE_FIELDS, Answers, ColumnQuestion
 from kiosk.catalog.lists.price_list import ImportChanges, ImportOptions, RowProblem
@@ -111,7 +111,7 @@ class ImportPage(ListPage):
         if question.field_name == IGNORE:
             value = tr("Ignore")
         else:
-            value = tr("This is the {name}", name=self.localizer.translate(COLUMN_NAMES[question.field_name]))
+            value = tr("This is the {name}", name=self.localizer.translate(COLUMN_LABELS[question.field_name]))
         items = []
         for index in question.candidates:
             key = question.table.column_key(index)
@@ -196,7 +196,7 @@ class ImportPage(ListPage):
 
     def _meaning_names(self) -> dict[str, str]:
         """Return the meanings that staff can give a column, each with its name in their language."""
-        names = {meaning: self.localizer.translate(name) for meaning, name in COLUMN_NAMES.items()}
+        names = {meaning: self.localizer.translate(name) for meaning, name in COLUMN_LABELS.items()}
         names[IGNORE] = self.localizer.tr("Ignore")
         return names
 

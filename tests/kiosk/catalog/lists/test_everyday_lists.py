@@ -134,6 +134,7 @@ def test_the_size_of_a_case_leaves_the_price_of_a_piece_alone(cells):
         ("Min qty", "10"),
         ("Min. Quantity (kg)", "2,5"),
         ("MOQ", "10+"),
+        ("Min qty;On hand", "10;42"),
         ("ab Menge", "5 kg"),
         ("ab Menge;Bestand", "5;40"),
     ],
@@ -145,9 +146,7 @@ def test_a_price_that_may_hold_only_from_a_quantity_is_asked_about(title, cells)
     assert read_list(content, present=KNOWN, columns={"3": "ignore"}).changed
 
 
-@pytest.mark.parametrize(
-    ("title", "cells"), [("Min qty", "1.00"), ("ab Menge", "0,5"), ("Min qty;On hand", "10;42"), ("Min stock", "10")]
-)
+@pytest.mark.parametrize(("title", "cells"), [("Min qty", "1.00"), ("ab Menge", "0,5"), ("Min stock", "10")])
 def test_a_minimum_of_one_or_a_reorder_level_needs_no_answer(title, cells):
     assert brief(read_list(f"code;price;{title}\n1;1.80;{cells}", present=KNOWN).changed) == ["1 Leek 1.80/kg"]
 
@@ -161,6 +160,13 @@ def test_a_name_that_ends_in_a_piece_word_needs_its_own_unit_under_a_price_per_k
             read_list(rows, present=present)
     assert added_units(f"{content}/each") + added_units(f"{content}/kg") == ["each", "kg"]
     assert brief(read_list(content, present=[product("1", name, "1.10", "kg")]).changed) == [f"1 {name} 1.20/kg"]
+
+
+def test_a_title_alone_does_not_turn_a_known_piece_into_weighed_goods():
+    avocado = product("1", "Avocado", "1.10", "each")
+    with pytest.raises(UserError, match='writing "/each" or "/kg" after its price'):
+        read_list("code;Price/kg\n1;1.20", present=[avocado])
+    assert brief(read_list("code;Price/kg\n1;3.90/kg", present=[avocado]).changed) == ["1 Avocado 3.90/kg"]
 
 
 def test_staff_can_confirm_that_names_have_changed_their_codes():
