@@ -13,8 +13,6 @@ import typer
 
 from kiosk.cli.common import JsonOption, StoreOption, command_group, format_count, note, print_json
 from kiosk.errors import UserError
-from kiosk.files import report_full_disk
-from kiosk.storage.user_files import refuse_store_path
 
 if TYPE_CHECKING:
     from hardware.scales.driver import ScaleDriver
@@ -64,8 +62,10 @@ def watch(
 ) -> None:
     """Show the readings as the kiosk gets them."""
     from hardware.scales.driver import Silence
+    from kiosk.files import report_full_disk
     from kiosk.runtime.supervisor import LogOnce
     from kiosk.setup.findings import explain_port_errors
+    from kiosk.storage.user_files import refuse_store_path
 
     scale = _make_driver(
         folder,

@@ -1,5 +1,6 @@
 """The commands `run`, `office` and `label`."""
 
+import gc
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -22,6 +23,7 @@ def run(
     folder: StoreOption = None,
 ) -> None:
     """Start the kiosk on the store's own devices. A store that cannot sell yet starts with its set-up."""
+    gc.set_threshold(0)  # no collection during the start; `tune_for_ui_latency` sets the thresholds again
     try:
         _run_kiosk(folder, windowed)
     except (UserError, OSError) as error:

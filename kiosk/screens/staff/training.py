@@ -10,7 +10,6 @@ from PySide6.QtGui import QImage
 from kiosk.i18n import Localizer
 from kiosk.messages import ngettext
 from kiosk.retraining import status, versions
-from kiosk.retraining.export_dataset import export_photos
 from kiosk.retraining.summary import ConfusedPair, TrainingSummary, summarise_training
 from kiosk.retraining.versions import VersionInfo, VersionStatus
 from kiosk.screens.staff.common_pages import ListItem, ListPage, confirm
@@ -145,6 +144,8 @@ class TrainingPage(ListPage):
         self.navigator.run(Permission.TRAIN, partial(status.request_stop, self.session.store), report)
 
     def _export_photos(self, parent_folder: Path) -> None:
+        from kiosk.retraining.export_dataset import export_photos  # late, to keep it out of the kiosk's start
+
         navigator = self.navigator
 
         def report(folder: Path) -> None:
