@@ -2,6 +2,7 @@
 
 import random
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -29,6 +30,7 @@ from kiosk.screens.robot import ShopperRobot
 from kiosk.screens.shopper.bars import BarKey
 from kiosk.screens.widgets.buttons import Touchable
 from kiosk.selling.product import Product
+from kiosk.selling.view import Stage
 from kiosk.settings.file import new_settings_text
 from kiosk.storage.catalog import edit_products
 from kiosk.storage.pins import set_pin
@@ -130,6 +132,7 @@ class ScreenBenchmark:
         yield "The same, on a scale that settles in 0.25 s", median_and_p95(self._time_sales(scenes))
 
     def measure_search(self) -> Rows:
+        self.robot.wait(lambda view: view.steady and not view.is_loaded)
         self.simulation.weigh(500)
         self.robot.wait(lambda view: view.recognised_at_rest)
         times = []
@@ -210,7 +213,7 @@ class ScreenBenchmark:
             self.pause(0.02)
         self.simulation.camera.scene = scene
 
-        robot.until(lambda: self.probe.is_tile_painted)
+        robot.wait(lambda view: self.probe.is_tile_painted or view.stage is Stage.MIXED)
         robot.wait_for_paint()
         painted_at = time.monotonic()
         first_tiles = [offer.product for offer in self.screen.view.suggestions]
@@ -220,6 +223,10 @@ class ScreenBenchmark:
             painted_at = time.monotonic()
         seconds = max(0, painted_at - view._state.goods.steady_since)
 
+        if view.stage is Stage.MIXED:
+            print("A load was taken for mixed goods", file=sys.stderr)
+            robot.tap(self.screen.mixed.go_on)
+            view = robot.wait(lambda view: view.stage is Stage.CHOOSING)
         robot.choose(view.suggestions[0].product.code)
         robot.wait(lambda view: view.receipt or view.question)
         self.simulation.clear()
