@@ -16,6 +16,7 @@ from kiosk.selling.events import (
     PrintSticker,
     Sale,
     SaleFinished,
+    SaleNotRecorded,
     SaleOutdated,
     SaleRefused,
     Sell,
@@ -82,7 +83,7 @@ class Checkout:
             label = draw_label(localizer, sale.product, sale.quote, packed_on or day, is_pack=bool(sale.pack))
             sale_id = record_sale(store, sale, moment)
         except Exception:
-            self._post(SaleRefused(status))  # which is READY, so the shopper is told that it was not recorded
+            self._post(SaleNotRecorded())
             raise
 
         recorded_result = PrintResult.UNKNOWN  # as the ledger has it, until the printer's result is recorded

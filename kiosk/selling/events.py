@@ -250,9 +250,14 @@ class Recognised:
 
 @dataclass(frozen=True)
 class SaleRefused:
-    """Nothing was recorded or printed: the printer was not ready, or else checking or recording the sale failed."""
+    """Nothing was recorded or printed, as the printer was not ready."""
 
     printer: PrinterStatus
+
+
+@dataclass(frozen=True)
+class SaleNotRecorded:
+    """Nothing was recorded or printed, as checking or recording the sale failed. The printer was ready."""
 
 
 @dataclass(frozen=True)
@@ -305,6 +310,7 @@ Event = (
     | RelabelRequested
     | Recognised
     | SaleRefused
+    | SaleNotRecorded
     | SaleOutdated
     | SaleFinished
     | VoidFinished
@@ -326,7 +332,7 @@ class Recognise:
 
 @dataclass(frozen=True)
 class Sell:
-    """Record a sale and print its label. `SaleRefused`, `SaleOutdated` or `SaleFinished` answers."""
+    """Record a sale and print its label. `SaleRefused`, `SaleNotRecorded`, `SaleOutdated` or `SaleFinished` answers."""
 
     sale: Sale
 

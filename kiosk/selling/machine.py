@@ -22,7 +22,8 @@ The state is several small machines side by side.
    SOLD     A tap, or a pack at rest, has begun a sale.
    FREED    That sale was refused, did not print or was voided, and its goods still lie there.
    LOST     The weight cannot be trusted: the scale is silent, faulty or far below zero, its own tare has outlived
-            its sale, or a lifted load has left something that cannot be tared.
+            its sale, a lifted load has left something that cannot be tared, or goods were added to a light piece
+            that may be another shopper's.
 
    One load gets one label because SOLD leads to another sale by weight only through EMPTY or FREED.
 
@@ -140,7 +141,9 @@ def step(state: State, event: ev.Event, now: float) -> StepResult:
         case ev.Recognised():
             return _on_recognised(state, event), []
         case ev.SaleRefused(printer):
-            return _on_sale_refused(state, printer, now), []
+            return _cancel_sale(replace(state, printer=printer), Notice.PRINT_FAILED, now), []
+        case ev.SaleNotRecorded():
+            return _cancel_sale(replace(state, printer=PrinterStatus.READY), Notice.NOT_RECORDED, now), []
         case ev.SaleOutdated(product):
             return _on_sale_outdated(state, product, now), []
         case ev.SaleFinished():
@@ -263,6 +266,7 @@ def _end_receipt(state: State) -> State:
 
 MAX_RESIDUE_GRAMS = Decimal(40)
 RESIDUE_NOISE_GRAMS = Decimal(5)
+LIGHT_PIECE_TIMEOUT = 2.0  # at rest, after which whoever adds to a piece that is too light to sell may not be its owner
 ABANDONED_PIECE_TIMEOUT = 30.0  # at rest, after which a first piece that is too light to sell counts as residue
 SCALE_TARE_TIMEOUT = 60.0  # for a container that was tared on the scale, and taken away to be filled
 EARLY_REQUEST_INTERVAL = 0.15  # between camera frames while the weight settles
@@ -300,7 +304,10 @@ def _on_weighed(state: State, now: float) -> StepResult:
         return _watch_for_next_load(state, looks_empty), []
     if not state.steady or grams is None:
         return _handle_moving_goods(state, goods, now)
+    if _may_include_abandoned_piece(state, goods, grams):
+        return _transition(state, PlatterChange.LOST, now), []
     state, camera_effects = _handle_steady_goods(state, goods, grams, now)
+    state = _track_light_piece(state, grams, now)
     state, tap_effects = _resume_pending_tap(state, grams, now)
     state, pack_effects = _pack_if_at_rest(state, now)
     return state, camera_effects + tap_effects + pack_effects
@@ -350,6 +357,28 @@ def _is_abandoned_piece(state: State, grams: Decimal, now: float) -> bool:
         return False
     is_unmoved = abs(grams - (goods.settled_grams or 0)) <= RESIDUE_NOISE_GRAMS
     return is_unmoved and now - goods.steady_since > ABANDONED_PIECE_TIMEOUT
+
+
+def _is_too_light(state: State, grams: Decimal) -> bool:
+    return grams - state.residue_grams < state.rules.minimum_grams
+
+
+def _track_light_piece(state: State, grams: Decimal, now: float) -> State:
+    """Note when a load that is too light to sell has lain long enough for its owner to have left."""
+    if state.goods and _is_too_light(state, grams) and now - state.goods.settled_at > LIGHT_PIECE_TIMEOUT:
+        return _with_goods(state, may_be_abandoned=True)
+    return state
+
+
+def _may_include_abandoned_piece(state: State, goods: Goods, grams: Decimal) -> bool:
+    """Return whether goods have been added to such a load.
+
+    Charging for it may overcharge the next shopper, and taring it may undercharge a slow one. So the platter must be
+    cleared. A tray or a container is never charged for, and may wait as long as it likes.
+    """
+    if state.packing or goods.container_grams:
+        return False
+    return goods.may_be_abandoned and not _is_too_light(state, grams)
 
 
 def _track_max_weight(state: State) -> State:
@@ -429,7 +458,12 @@ def _handle_steady_goods(state: State, goods: Goods, grams: Decimal, now: float)
             state = replace(state, load_seq=state.load_seq + 1)
             state = _with_goods(state, recognition=None, question=None, mixed=None, is_mixed_accepted=False)
         state = _with_goods(
-            state, settled_grams=grams, was_gross=not state.is_net, requested_at=now, recognised_at_rest=False
+            state,
+            settled_grams=grams,
+            settled_at=now,
+            was_gross=not state.is_net,
+            requested_at=now,
+            recognised_at_rest=False,
         )
         moved_at = moved_at or now
     if not moved_at:
@@ -873,12 +907,6 @@ def _sell_pack(state: State, pack: ev.Pack, now: float) -> StepResult:
 
 
 # --- The checkout's answers ---
-
-
-def _on_sale_refused(state: State, printer: PrinterStatus, now: float) -> State:
-    """Say why there is no label. With a ready printer, it was checking or recording the sale that failed."""
-    notice = Notice.NOT_RECORDED if printer is PrinterStatus.READY else Notice.PRINT_FAILED
-    return _cancel_sale(replace(state, printer=printer), notice, now)
 
 
 def _on_sale_outdated(state: State, product: Product | None, now: float) -> State:

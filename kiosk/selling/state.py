@@ -57,6 +57,8 @@ class Goods:
 
     # The weight
     settled_grams: Decimal | None = None  # where it last came to rest, ignoring changes of up to EMPTY_GRAMS
+    settled_at: float = 0  # when it came to rest there
+    may_be_abandoned: bool = False  # it has lain for a while with too little weight to be sold
     max_rest_grams: Decimal = Decimal(0)  # the most that it has weighed at rest
     was_gross: bool = False  # it came to rest with no tare on the scale
     steady_since: float | None = None

@@ -15,7 +15,7 @@ from kiosk.backup.archive import write_backup
 from kiosk.errors import UserError
 from kiosk.runtime.catalog_watcher import CatalogWatcher
 from kiosk.runtime.checkout import Checkout
-from kiosk.selling.events import SaleRefused, Sell
+from kiosk.selling.events import SaleNotRecorded, Sell
 from kiosk.selling.markdowns import Markdown
 from kiosk.setup.doctor import check_database
 from kiosk.staff.session import StaffSession
@@ -110,7 +110,7 @@ def test_damage_after_the_start_refuses_the_sale(store):
     printer = FakePrinter()
     with pytest.raises(StorageError, match=ADVICE):
         Checkout(store, printer, events.append).fulfil(Sell(make_sale(BANANA)))
-    assert (events, printer.labels, ledger_rows(store)) == ([SaleRefused(PrinterStatus.READY)], [], [])
+    assert (events, printer.labels, ledger_rows(store)) == ([SaleNotRecorded()], [], [])
 
 
 def test_a_changed_time_in_the_ledger_begins_no_price_early(store):

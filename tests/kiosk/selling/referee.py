@@ -109,7 +109,7 @@ class Referee:
                 self.accepted_load_seq = load_seq
             case ev.Tapped(offer) if self.open_order is None and offer.sale_seq == self.tally["orders"]:
                 self.last_tap = (offer, now)
-            case ev.SaleRefused() | ev.SaleOutdated() | ev.SaleFinished() | ev.VoidFinished():
+            case ev.SaleRefused() | ev.SaleNotRecorded() | ev.SaleOutdated() | ev.SaleFinished() | ev.VoidFinished():
                 self._record_answer(event)
                 self.open_order = None
 
@@ -167,6 +167,9 @@ class Referee:
         match event:
             case ev.SaleRefused(status):
                 self.printer_status = status
+                self._free_load_of(self.open_order.sale)
+            case ev.SaleNotRecorded():
+                self.printer_status = PrinterStatus.READY
                 self._free_load_of(self.open_order.sale)
             case ev.SaleOutdated():
                 self.tally["outdated"] += 1

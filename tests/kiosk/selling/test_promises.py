@@ -72,7 +72,8 @@ class FakeBackend:
         if isinstance(order, ev.Void):
             return ev.VoidFinished(recorded=self.rng.random() < 0.8)
         if self.rng.random() < 0.07:
-            return ev.SaleRefused(self.rng.choice(list(PrinterStatus)))
+            status = self.rng.choice(list(PrinterStatus))
+            return ev.SaleNotRecorded() if status is PrinterStatus.READY else ev.SaleRefused(status)
         return ev.SaleFinished(str(self.order_count), self.rng.choice(list(PrintResult)))
 
 

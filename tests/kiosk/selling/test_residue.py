@@ -126,10 +126,59 @@ def test_a_first_piece_on_an_empty_platter_is_not_tared(clean, before):
     for reading in before:
         clean.weigh(*reading)
     clean.weigh(26)
-    clean.wait(20)
-    clean.weigh(126)
+    for grams in 38, 50, 126:
+        clean.wait(1.5)
+        clean.weigh(grams)
     quote = clean.buy(GINGER).quote
     assert (str(quote.net), quote.tare) == ("0.126", None)
+
+
+@pytest.mark.parametrize("seconds", [2.5, 10, 29])
+@pytest.mark.parametrize("added", [[126], [38, 50, 126]], ids=["at once", "one by one"])
+def test_goods_added_to_a_light_piece_that_has_lain_there_are_weighed_again(clean, seconds, added):
+    clean.weigh(26)
+    clean.wait(seconds)
+    for grams in added:
+        clean.weigh(grams)
+    assert (clean.buy(GINGER), clean.view.notice) == (None, Notice.CLEAR_PLATTER)
+    clean.weigh(0)
+    clean.weigh(100)
+    assert str(clean.buy(GINGER).quote.total) == "2.00"
+
+
+def test_a_light_piece_that_is_jogged_does_not_look_new(clean):
+    for _ in range(3):
+        clean.weigh(26)
+        clean.wait(1)
+        clean.weigh(30, stable=False)
+    clean.weigh(126)
+    assert clean.buy(GINGER) is None
+
+
+def test_a_light_piece_beside_residue_is_not_charged_however_long_it_lies(clean):
+    for grams in 500, 26, 52:
+        clean.weigh(grams)
+    clean.wait(60)
+    clean.weigh(152)
+    assert clean.buy(GINGER) is None
+
+
+def test_a_light_container_may_wait_to_be_filled(clean):
+    clean.weigh(26)
+    clean.wait(5)
+    clean.send(ev.ContainerWeighed(Decimal("0.026"), None))
+    clean.wait(5)
+    clean.weigh(126)
+    assert str(clean.buy(GINGER).quote.total) == "2.00"
+
+
+def test_a_tray_may_wait_to_be_filled(clean):
+    clean.send(ev.PackingChanged(ev.Packing(GINGER.code, Decimal(12))))
+    clean.weigh(12)
+    clean.wait(5)
+    clean.weigh(112)
+    clean.wait(1)
+    assert [str(sale.quote.total) for sale in clean.sales] == ["2.00"]
 
 
 def test_a_first_piece_beside_residue_is_not_tared(clean):

@@ -66,7 +66,7 @@ def sell_while_the_disk_fills(disk):
             checkout.fulfil(ev.Sell(make_sale(BANANA)))
         assert isinstance(answers[-1], ev.SaleFinished) or not store.paths.find_sale_photos()
     assert isinstance(answers[0], ev.SaleFinished)
-    assert isinstance(answers[-1], ev.SaleRefused)
+    assert isinstance(answers[-1], ev.SaleNotRecorded)
 
     filler.unlink()
     checkout.fulfil(ev.Sell(make_sale(BANANA)))

@@ -103,7 +103,7 @@ def test_no_label_without_a_ledger_entry(make_store, monkeypatch):
     printer = SpyPrinter(store)
     with closing(sqlite3.connect(store.paths.database)) as other:
         other.execute("BEGIN IMMEDIATE")
-        assert check_out(store, printer) == ev.SaleRefused(PrinterStatus.READY)
+        assert check_out(store, printer) == ev.SaleNotRecorded()
     assert printer.jobs == []
 
 
