@@ -4,6 +4,7 @@ The backbone embeds the picture, the classifier gives evidence for each appearan
 log-odds. Recent sales and the ingredient head then adjust the order, and the other heads look for mixed goods.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -20,8 +21,11 @@ from models.heads.mixed import Detection, MixedDetector, WindowDetector
 from models.images import Pixels
 
 Ranking = tuple[tuple[str, float], ...]  # product codes with their probabilities, the best appearance first
+Tiles = tuple[tuple[str, ...], ...]  # for each tile, the codes of its products, the likeliest first
 
 RANKING_LENGTH = 8
+MAX_TILES = 4
+MIN_OWN_TILE_PROBABILITY = 1 / 3  # above this, a product does not share a tile with the rest of its family
 # A prediction is unsure unless its best few appearances together are this probable.
 SURE_APPEARANCES = 4
 MIN_SURE_PROBABILITY = 0.6
@@ -50,6 +54,7 @@ class Prediction:
     p_in_catalog: float  # the probability that the goods are any of the store's products
     unsure: bool
     in_bag: bool
+    tiles: Tiles = ()
     visual_ranking: Ranking = ()  # without regard to sales, for judging a shopper's choice
     mixed: tuple[MixedPart, ...] = ()  # two or more kinds of goods, or none
     tray: TrayPrediction | None = None  # if the goods are taken for a dish
@@ -100,8 +105,12 @@ class Recogniser:
         visual_probabilities = _normalise(visual_odds, p_in_catalog)
         descending = np.sort(probabilities)[::-1]
         unsure = float(descending[:SURE_APPEARANCES].sum()) < MIN_SURE_PROBABILITY
+        ranking = self._rank_products(probabilities, self.recent_sales)
+        tiles = self._group_into_tiles(ranking)
+        listed = {code for code, _probability in ranking[:RANKING_LENGTH]}.union(*tiles)
         return Prediction(
-            ranking=self._rank_products(probabilities, self.recent_sales)[:RANKING_LENGTH],
+            ranking=tuple((code, probability) for code, probability in ranking if code in listed),
+            tiles=tiles,
             p_in_catalog=p_in_catalog,
             unsure=unsure,
             in_bag=in_bag,
@@ -111,14 +120,32 @@ class Recogniser:
         )
 
     def _rank_products(self, probabilities: Array, sales: Mapping[str, int]) -> Ranking:
-        """Return the products of the best appearances. Those of one appearance share its probability by their sales."""
+        """Return all products, the best appearance first. An appearance's share its probability by their sales."""
         ranking = []
-        for appearance in np.argsort(-probabilities, kind="stable")[:RANKING_LENGTH]:
+        for appearance in np.argsort(-probabilities, kind="stable"):
             weights = {code: sales.get(code, 0) + SALES_SMOOTHING for code in self.classifier.products[appearance]}
             probability_per_weight = float(probabilities[appearance]) / sum(weights.values())
             for code in sorted(weights, key=weights.__getitem__, reverse=True):
                 ranking.append((code, probability_per_weight * weights[code]))
         return tuple(ranking)
+
+    def _group_into_tiles(self, ranking: Ranking) -> Tiles:
+        """Return one tile for each of the likeliest families, after a tile for each of its products that is clear."""
+        by_family: dict[int, dict[str, float]] = defaultdict(dict)
+        for code, probability in ranking:
+            by_family[self._family_of[code]][code] = probability
+        tiles: list[tuple[str, ...]] = []
+        for family in sorted(by_family.values(), key=lambda family: sum(family.values()), reverse=True)[:MAX_TILES]:
+            clear = [code for code, probability in family.items() if probability > MIN_OWN_TILE_PROBABILITY]
+            tiles += [(code,) for code in clear]
+            if rest := tuple(code for code in family if code not in clear):
+                tiles.append(rest)
+        return tuple(tiles[:MAX_TILES])
+
+    @cached_property
+    def _family_of(self) -> dict[str, int]:
+        appearances = zip(self.classifier.products, self.classifier.families, strict=True)
+        return {code: int(family) for codes, family in appearances for code in codes}
 
     @cached_property
     def _sales_factors(self) -> Array:

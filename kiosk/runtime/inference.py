@@ -85,6 +85,7 @@ class InferenceWorker:
         parts = [PlatterPart(part.product, part.probability, bounding_box(part.heatmap)) for part in prediction.mixed]
         return RecognitionResult(
             ranking=prediction.ranking,
+            tiles=prediction.tiles,
             visual_ranking=prediction.visual_ranking,
             unsure=prediction.unsure,
             bag=prediction.in_bag,

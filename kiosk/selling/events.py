@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from hardware.cameras.source import Pixels
 
 Ranking = tuple[tuple[str, float], ...]  # product codes with their probabilities, best first
+Tiles = tuple[tuple[str, ...], ...]  # for each tile, the codes of its products, the likeliest first
 
 
 # --- Values ---
@@ -38,6 +39,7 @@ class RecognitionResult:
     unsure: bool = False
     bag: bool = False  # the goods seem to be in a bag
     model: str = ""
+    tiles: Tiles = ()  # each holds one product that is clear, or all the others of one kind
     photo: "Pixels | None" = field(default=None, compare=False, repr=False)
     visual_ranking: Ranking = ()  # without regard to how often each product sells
     known: Collection[str] = field(default=(), compare=False, repr=False)  # the products that it can recognise
