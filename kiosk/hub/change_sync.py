@@ -6,6 +6,7 @@ without it, and staff get an alert. So it holds up no later change, and this sto
 
 import json
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -26,6 +27,7 @@ from kiosk.hub.merge import (
     DuplicateProduct,
     RowId,
     Values,
+    find_additions,
     merge,
     read_histories,
     signal_refresh,
@@ -34,6 +36,7 @@ from kiosk.hub.merge import (
 from kiosk.messages import _, join_messages, ngettext
 from kiosk.storage.alerts import AlertKind, raise_alert
 from kiosk.storage.catalog import parse_price_key
+from kiosk.storage.changes import ADDITION_KEY
 from kiosk.storage.clock import ClockStatus
 from kiosk.storage.database import to_json
 from kiosk.storage.photos import SHARED_SOURCES
@@ -199,6 +202,7 @@ class ChangeSync:
 
         with self._writer.write() as connection:
             self._write_hub_times(connection, new_changes)
+            _write_additions(connection, new_changes)
         self._last_dated_id = new_changes[-1].id
         return True
 
@@ -324,6 +328,21 @@ class ChangeSync:
                     _("The hub refused a change of {row}, so it was undone: {cause}.", row=row, cause=cause)
                 )
             _rebuild_rows(connection, self._store, row_ids)
+
+
+def _write_additions(connection: sa.Connection, new_changes: Sequence[ChangeRow]) -> None:
+    """Note in each change which product it edits, as another scale may have given the same code to another."""
+    additions = find_additions(connection, new_changes)
+    by_column = defaultdict(list)
+    for change in new_changes:
+        if change.id in additions:
+            column = "after" if change.after else "before"
+            by_column[column].append({"change_id": change.id, "addition": additions[change.id]})
+    for column, updates in by_column.items():
+        row = sa.func.json_set(changes.c[column], f"$.{ADDITION_KEY}", sa.bindparam("addition"))
+        connection.execute(
+            changes.update().where(changes.c.id == sa.bindparam("change_id")).values({column: row}), updates
+        )
 
 
 def _is_for_hub(change: ChangeRow) -> bool:

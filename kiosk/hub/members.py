@@ -151,22 +151,29 @@ def write_heartbeat(hub: sa.Connection, store: Store, head: str | None, faults: 
     hub.execute(scales.update().where(scales.c.id == store.scale_id), row)
 
 
-def exchange_alerts(hub: sa.Connection, store: Store) -> None:
-    """Send this store's open alerts. One that is closed at either end is closed at both."""
+def exchange_alerts(hub: sa.Connection, store: Store, closes_unknown: bool) -> None:
+    """Send this store's open alerts. One that is closed here, or by a person at an office, is closed at both ends.
+
+    An alert that only the hub has is from before a restore, or from a second store with this scale's id. It is closed
+    there only with `closes_unknown`, and stays open in that second store.
+    """
     is_open = alerts.c.closed.is_(None)
     # The hub is read first, so that an alert which another program sends meanwhile is not taken for closed.
     open_at_hub = set(hub.scalars(sa.select(alerts.c.id).where(alerts.c.scale == store.scale_id, is_open)))
     with store.database.read() as connection:
         open_here = {row.id: row._asdict() for row in connection.execute(sa.select(alerts).where(is_open))}
+        closed_here = open_at_hub - open_here.keys()
+        if closed_here and not closes_unknown:
+            closed_here = set(connection.scalars(sa.select(alerts.c.id).where(alerts.c.id.in_(closed_here))))
 
-    for alert_id in open_at_hub - open_here.keys():
+    for alert_id in closed_here:
         _close_at_hub(hub, alert_id, author="")
 
     for alert_id in open_here.keys() - open_at_hub:
         at_hub = hub.execute(sa.select(alerts.c.closed_by).where(alerts.c.id == alert_id)).first()
         if at_hub is None:
             _send_alert(hub, store, open_here[alert_id])
-        elif at_hub.closed_by is not None:
+        elif at_hub.closed_by:
             closed = {"closed": store.now(), "closed_by": at_hub.closed_by}
             with store.database.write() as connection:
                 connection.execute(alerts.update().where(alerts.c.id == alert_id), closed)

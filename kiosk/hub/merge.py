@@ -5,6 +5,9 @@ when they arrived, so every scale ends with the same. Markdowns and "sold out" h
 Of two products whose codes are the same, or differ only in leading zeros, the one that was added later replaces the
 other, and takes over none of its prices or markdowns.
 
+A scale that has not heard of that yet goes on editing the earlier product under the same code. So each change about a
+product names, under `ADDITION_KEY`, the change that added the product as its author knew it.
+
 Two columns of the change log serve the hub. `agreed` is a change's time by the hub's clock. `place` is its id in the
 hub's log, or null while it waits to be sent, or one of the two constants below.
 """
@@ -21,7 +24,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
 
 from kiosk.storage.catalog import parse_price_key
-from kiosk.storage.changes import Edit, log_edits
+from kiosk.storage.changes import ADDITION_KEY, Edit, log_edits
 from kiosk.storage.database import to_json
 from kiosk.storage.photos import SHARED_SOURCES
 from kiosk.storage.schema import (
@@ -48,6 +51,7 @@ LOCAL_ONLY = 0  # as a place: the change is neither sent nor merged
 UNCONFIRMED = -1  # as a place: the change holds here, but the hub may have lost it
 
 IS_SHARED = changes.c.place.is_distinct_from(LOCAL_ONLY)
+_IS_ADDITION = sa.and_(changes.c.subject == products.name, changes.c.before.is_(None), IS_SHARED)
 KEYS_PER_QUERY = 500
 
 # By the hub's time, with ties broken alike on every scale. Changes that are not dated yet come last, as they were made.
@@ -86,7 +90,7 @@ def merge(connection: sa.Connection, store: Store, row_ids: Collection[RowId]) -
     _merge_products(connection, store, keys[products.name])
     reused_codes = _find_reused_codes(connection, keys[products.name])
     for code, reuse in reused_codes.items():
-        _delete_learned_examples(connection, store, code, before=reuse.since)
+        _delete_learned_examples(connection, store, code, before=reuse.addition.agreed)
         for table_name, dependent_keys in _read_dependent_keys(connection, code).items():
             keys[table_name] |= dependent_keys
     _merge_prices(connection, keys[prices.name], now)
@@ -186,7 +190,8 @@ def _parse_start(price: Values) -> datetime | None:
 
 def _merge_products(connection: sa.Connection, store: Store, codes: set[str]) -> None:
     rows = {
-        code: _fold_product(history, store.branch_id) for code, history in read_histories(connection, products, codes)
+        code: _fold_product(history, store.branch_id)
+        for code, history in _read_current_histories(connection, products, codes)
     }
     _delete_dependent_rows(connection, store, codes - rows.keys())  # the change that added these was refused
     _replace_rows(connection, products, codes, rows)
@@ -241,53 +246,95 @@ def _merge_model_choices(connection: sa.Connection, store: Store) -> None:
 # One code that two scales gave to different products
 
 
-class _CodeReuse(NamedTuple):
-    since: datetime  # when the later product was added; older changes under the code were meant for the earlier one
+@dataclass(frozen=True)
+class _CodeReuse:
+    """A code that was added again, for another product."""
+
+    addition: ChangeRow  # of the later product
+    replaced_additions: frozenset[str]  # the UUIDs of the earlier ones
     duplicate: DuplicateProduct
+
+    def outdates(self, change: ChangeRow) -> bool:
+        """Return whether a change under the code was meant for an earlier product."""
+        if not change.agreed:  # it was made here, and does not name its addition yet
+            return bool(change.id < self.addition.id)
+        is_older = change.agreed < self.addition.agreed  # all that can be known of a change by release 0.4.0
+        return is_older or str(_row_of(change).get(ADDITION_KEY)) in self.replaced_additions
+
+
+def find_additions(connection: sa.Connection, new_changes: Sequence[ChangeRow]) -> dict[int, str]:
+    """Return, by the id of each change that was made here, the UUID of the addition of the product that it edits."""
+    codes = _inline_list({_product_code(change) for change in new_changes})
+    query = sa.select(*changes.c["key", "id", "uuid"]).where(_IS_ADDITION, changes.c.key.in_(codes))
+    additions = defaultdict(list)
+    for addition in connection.execute(query.order_by(*_MERGE_ORDER)):
+        additions[addition.key].append(addition)
+
+    found = {}
+    for change in new_changes:
+        known = [addition for addition in additions[_product_code(change)] if addition.id < change.id]
+        if known and not _is_addition(change):
+            found[change.id] = known[-1].uuid
+    return found
 
 
 def _find_reused_codes(connection: sa.Connection, codes: Collection[str]) -> dict[str, _CodeReuse]:
     """Return those of the codes that were added again under a name which they had not had."""
     if not codes:
         return {}
-    is_addition = sa.and_(changes.c.subject == products.name, changes.c.before.is_(None), IS_SHARED)
-    additions = sa.select(changes.c.key).where(is_addition, changes.c.key.in_(_inline_list(codes)))
+    additions = sa.select(changes.c.key).where(_IS_ADDITION, changes.c.key.in_(_inline_list(codes)))
     added_twice = connection.scalars(additions.group_by(changes.c.key).having(sa.func.count() > 1)).all()
 
-    reused = {}
+    reused: dict[str, _CodeReuse] = {}
     for code, history in read_histories(connection, products, added_twice):
         names: list[str] = []
+        earlier_additions: set[str] = set()
         for change in history:
+            if code in reused and reused[code].outdates(change):
+                continue
             name = change.after["name"]
-            is_another_product = not change.before and name.casefold() not in map(str.casefold, names)
+            is_another_product = _is_addition(change) and name.casefold() not in map(str.casefold, names)
             if names and is_another_product and change.agreed:
-                reused[code] = _CodeReuse(change.agreed, DuplicateProduct(code, names[-1], code, name))
+                duplicate = DuplicateProduct(code, names[-1], code, name)
+                reused[code] = _CodeReuse(change, frozenset(earlier_additions), duplicate)
                 names.clear()
             names.append(name)
+            if _is_addition(change):
+                earlier_additions.add(change.uuid)
     return reused
 
 
 def _read_current_histories(
     connection: sa.Connection, table: sa.Table, keys: Collection[str]
 ) -> Iterator[tuple[str, list[ChangeRow]]]:
-    """Do as `read_histories`, but leave out what was meant for a product whose code another has since taken."""
+    """Do as `read_histories`, but leave out what was meant for a product whose code another has taken."""
     histories = dict(read_histories(connection, table, keys))
     codes = {_product_code(change) for change in chain.from_iterable(histories.values())}
     reused_codes = _find_reused_codes(connection, codes - {""})
     for key, history in histories.items():
         current = []
         for change in history:
-            current.append(change)
             reuse = reused_codes.get(_product_code(change))
-            if reuse and change.agreed and change.agreed < reuse.since:
+            if not (reuse and reuse.outdates(change)):
+                current.append(change)
+            elif table is examples:  # a photo that was moved to the replaced product does not move back
                 current.clear()
         if current:
             yield key, current
 
 
+def _is_addition(change: ChangeRow) -> bool:
+    return change.subject == products.name and not change.before
+
+
+def _row_of(change: ChangeRow) -> Values:
+    return change.after or change.before or {}
+
+
 def _product_code(change: ChangeRow) -> str:
-    """Return the code that a change gives to a price, markdown or example, or an empty text."""
-    return (change.after or {}).get("product") or ""
+    """Return the code of the product that a change is about, or an empty text."""
+    code: str | None = change.key if change.subject == products.name else _row_of(change).get("product")
+    return code or ""
 
 
 def _read_dependent_keys(connection: sa.Connection, code: str) -> dict[str, set[str]]:
@@ -353,7 +400,7 @@ def read_histories(
     connection: sa.Connection, table: sa.Table, keys: Collection[str]
 ) -> Iterator[tuple[str, list[ChangeRow]]]:
     """Yield each key that has shared changes, with those changes in the order in which they are merged."""
-    query = sa.select(*changes.c["key", "before", "after", "agreed", "branch"])
+    query = sa.select(*changes.c["id", "uuid", "subject", "key", "before", "after", "agreed", "branch"])
     query = query.where(changes.c.subject == table.name, IS_SHARED).order_by(*_MERGE_ORDER)
     all_keys = list(keys)
     for start in range(0, len(all_keys), KEYS_PER_QUERY):

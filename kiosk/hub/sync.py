@@ -139,6 +139,7 @@ class HubSync:
         self._foreign_head: str | None = None
         self._foreign_head_seen = 0.0
         self._checked_fingerprint = ""
+        self._has_exchanged_alerts = False
 
     def step(self) -> bool:
         """Exchange everything, but only one batch of sales, so that a long backlog holds up no price.
@@ -211,7 +212,8 @@ class HubSync:
 
     def _exchange_alerts(self) -> None:
         with self._hub.autocommit() as hub:
-            exchange_alerts(hub, self._store)
+            exchange_alerts(hub, self._store, closes_unknown=not self._has_exchanged_alerts)
+        self._has_exchanged_alerts = True
 
     def _write_heartbeat(self) -> None:
         with self._hub.autocommit() as hub:

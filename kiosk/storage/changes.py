@@ -17,6 +17,8 @@ from kiosk.storage.store import Store
 
 Row = Mapping[str, object]
 
+ADDITION_KEY = "addition"  # in the row of a change that goes to a hub; see `hub/merge.py`
+
 _COUNTER_DIGITS = 8  # at the end of a change's UUID
 
 # One statement that unpacks a JSON list takes half the time of one with parameters for each row.
@@ -103,4 +105,7 @@ def read_recent_changes(store: Store, limit: int) -> list[LoggedEdit]:
         .limit(limit)
     )
     with store.database.read() as connection:
-        return [LoggedEdit(**row._asdict()) for row in connection.execute(query)]
+        rows = connection.execute(query).all()
+    for row in rows:
+        (row.after or row.before or {}).pop(ADDITION_KEY, None)
+    return [LoggedEdit(**row._asdict()) for row in rows]

@@ -29,7 +29,7 @@ from kiosk.storage.catalog import (
     read_scheduled_prices,
     read_selling_products,
 )
-from kiosk.storage.changes import read_recent_changes
+from kiosk.storage.changes import ADDITION_KEY, read_recent_changes
 from kiosk.storage.photos import read_examples
 from testkit.hub import edit, price_of, sync
 from testkit.photos import add_example
@@ -231,6 +231,70 @@ def test_a_product_that_takes_anothers_code_takes_none_of_its_prices_markdowns_o
         assert (alert.kind, alert.detail) == ("duplicate_code", "101 Kale was replaced by 101 Saffron.")
 
 
+KALE = product("101", "Kale", "2.00")
+SAFFRON = product("101", "Saffron", "90.00")
+
+
+def edit_kale_in_every_way(store):
+    edit(store, KALE, price="2.10", name="Curly kale", tare_grams=Decimal(5), sold_out=True)
+    edit(store, KALE, SOON, price="2.20")
+    set_price(store, KALE.code, Decimal("1.80"), "Kim", store.branch_id)
+    edit_markdowns(store, "Kim", [Markdown("kale", MIDNIGHT, MIDNIGHT, None, KALE.code, percent=50)])
+    add_example(store, "a", KALE)
+
+
+def assert_only_saffron_is_left(*stores):
+    for store in stores:
+        assert read_selling_products(store) == read_selling_products(store, SOON) == [SAFFRON, *PRODUCTS]
+        assert read_examples(store) == []
+
+
+@pytest.mark.parametrize("offline", ["the first", "the second", "both"])
+def test_a_later_edit_of_a_replaced_product_does_not_change_the_one_that_took_its_code(chain, pair, offline):
+    one, two = pair
+    add_products(one, KALE)
+    add_products(two, SAFFRON)
+    if offline == "the first":
+        sync(two)
+    edit_kale_in_every_way(one)
+    if offline == "the second":
+        sync(one)
+    sync(two, one, two)
+    late = chain.add("Late")
+    assert_only_saffron_is_left(one, two, late)
+
+    edit(one, SAFFRON, price="95.00", origin="Iran")
+    sync(one, two, late)
+    for store in one, two, late:
+        assert read_products(store)[0] == replace(SAFFRON, price=95, origin="Iran")
+    assert read_recent_changes(late, 1)[0].after.keys().isdisjoint({ADDITION_KEY})
+
+
+def test_an_edit_that_is_made_during_the_sync_which_replaces_its_product_changes_nothing(pair, monkeypatch):
+    one, two = pair
+    add_products(one, KALE)
+    sync(one)
+    add_products(two, SAFFRON)
+    sync(two)
+    with monkeypatch.context() as patch:  # this step comes between dating and receiving
+        patch.setattr(ChangeSync, "_set_store_time", lambda _sync: edit_kale_in_every_way(one))
+        sync(one)
+    assert_only_saffron_is_left(one)
+    sync(one, two)
+    assert_only_saffron_is_left(one, two)
+
+
+def test_ending_a_replaced_products_own_price_leaves_that_of_the_new_one(chain, scale):
+    beside = chain.add("Beside")
+    add_products(scale, KALE)
+    set_price(scale, KALE.code, Decimal("1.80"), "Kim", scale.branch_id)
+    add_products(beside, SAFFRON)
+    set_price(beside, SAFFRON.code, Decimal("80.00"), "Kim", scale.branch_id)
+    drop_own_price(scale, KALE.code, scale.branch_id, "Kim")
+    sync(beside, scale, beside)
+    assert price_of(scale, SAFFRON) == price_of(beside, SAFFRON) == "80.00"
+
+
 def test_one_product_that_two_scales_add_keeps_its_photos_and_raises_no_alert(pair):
     one, two = pair
     kale = product("101", "Kale", "2.00")
@@ -238,9 +302,11 @@ def test_one_product_that_two_scales_add_keeps_its_photos_and_raises_no_alert(pa
     add_example(one, "a", kale)
     edit(one, kale, name="Curly kale")
     add_products(two, replace(kale, name="KALE"))
+    edit(one, kale, price="2.50")
     sync(two, one, two)
     for store in pair:
         assert (len(read_examples(store)), read_open_alerts(store)) == (1, [])
+        assert price_of(store, kale) == "2.50"
 
 
 def test_what_this_scale_would_misprint_is_withheld_and_the_rest_sells(pair):
