@@ -273,7 +273,7 @@ def _back_up_night(store: Store, folder: Path, night: date, force: bool) -> Path
         _rotate(store, survey, newest=file)
         _write_reports(store, folder, yesterday=night - DAY, is_shared=bool(survey.conflicts))
     close_alerts(store, AlertKind.BACKUP_FAILED, author="")
-    LatchedAlert(store, AlertKind.DUPLICATE_ID, subject="backups").set(_describe_conflict(survey))
+    LatchedAlert(store, AlertKind.DUPLICATE_ID, subject="backups").set_or_close(_describe_conflict(survey))
     return file
 
 

@@ -146,13 +146,16 @@ def clock(
         local = store.local(state.time)
         pc = pc_time(store)
     if as_json:
-        print_json({"time": local.isoformat(), "pc_time": pc.isoformat(), "status": state.status})
+        times = {"time": local.isoformat(), "pc_time": pc.isoformat()}
+        print_json(times | {"status": state.status, "unconfirmed_days": state.unconfirmed_gap.days})
         return
     print(f"The store's time is {local:%Y-%m-%d %H:%M}.")
     if state.status is not ClockStatus.OK:
         print(f"The PC's clock says {pc:%Y-%m-%d %H:%M}.")
     if state.status is ClockStatus.WRONG:
         print("Correct that clock, or say what the time is with --set.")
+    elif state.unconfirmed_gap:
+        print(f"The store was not used for {state.unconfirmed_gap.days} days. If the time is right, add `--set pc`.")
 
 
 def _set_time(store: "Store", typed: str, force: bool) -> None:

@@ -162,10 +162,11 @@ class ChangeSync:
             self.problems.raise_alerts(self._store)
 
     def _set_store_time(self) -> None:
-        """Take the hub's time if the store's is wrong, or if it was only an estimate and the hub agrees with it."""
-        is_estimate = self._store.clock.read().status is ClockStatus.WRONG
+        """Take the hub's time if the store's is wrong, or if it was in doubt and the hub agrees with it."""
+        clock = self._store.clock.read()
+        is_in_doubt = clock.status is ClockStatus.WRONG or bool(clock.unconfirmed_gap)
         hub_agrees = abs(self._heartbeat.lag.total_seconds()) <= MAX_CLOCK_ERROR
-        if self._heartbeat.is_store_time_wrong or (is_estimate and hub_agrees):
+        if self._heartbeat.is_store_time_wrong or (is_in_doubt and hub_agrees):
             elapsed = timedelta(seconds=time.monotonic() - self._started)
             self._store.clock.set(self._heartbeat.now + elapsed)
 

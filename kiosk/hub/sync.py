@@ -207,7 +207,7 @@ class HubSync:
         if fingerprint == self._checked_fingerprint or store.settings.hub.office:
             return
         on_sale = [product for product in read_products(store) if product.on_sale]
-        self._withheld_alert.set(describe_problems(store.settings, on_sale, find_label_problem) or None)
+        self._withheld_alert.set_or_close(describe_problems(store.settings, on_sale, find_label_problem) or None)
         self._checked_fingerprint = fingerprint
 
     def _exchange_alerts(self) -> None:

@@ -1,7 +1,7 @@
 """The titles under which staff see alerts and device faults."""
 
 from kiosk.messages import _
-from kiosk.storage.alerts import Alert, AlertKind
+from kiosk.storage.alerts import UNCONFIRMED_GAP, Alert, AlertKind
 
 ALERT_TITLES = {
     AlertKind.CALL: _("A shopper is calling"),
@@ -62,6 +62,8 @@ def alert_title(alert: Alert) -> str:
         return STOPPED_JOBS.get(alert.subject, general_title)
     if alert.kind is AlertKind.DEVICE_FAULT:
         return _FAULT_TITLES.get(alert.subject, general_title)
+    if alert.kind is AlertKind.WRONG_CLOCK and alert.subject == UNCONFIRMED_GAP:
+        return _("Please confirm the date")
     return general_title
 
 

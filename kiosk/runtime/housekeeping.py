@@ -41,7 +41,7 @@ def start_backups(supervisor: Supervisor, store: Store) -> None:
     last_done = None
 
     def check_copy() -> None:
-        copy_alert.set(backups.copy_notice())
+        copy_alert.set_or_close(backups.copy_notice())
 
     def back_up_if_due() -> None:
         nonlocal last_done
@@ -75,7 +75,7 @@ def start_disk_cleanup(supervisor: Supervisor, store: Store) -> None:
     def check_disk() -> None:
         make_room(store.folder)
         is_full = spare_bytes(store.folder) < MIN_SPARE_BYTES
-        disk_alert.set(str(store.folder) if is_full else None)
+        disk_alert.set_or_close(str(store.folder) if is_full else None)
 
     def delete_expired() -> None:
         expire_sale_photos(store, store.today())

@@ -5,10 +5,11 @@ import time
 from collections.abc import Callable, Collection
 from functools import cache
 
+from kiosk.messages import _
 from kiosk.recognition.damaged_files import find_damaged_files
 from kiosk.runtime.supervisor import Job, Supervisor
 from kiosk.selling.events import CallChanged, Event, SetStaffCall
-from kiosk.storage.alerts import AlertKind, LatchedAlert, close_alerts, raise_alert, read_open_alerts
+from kiosk.storage.alerts import UNCONFIRMED_GAP, AlertKind, LatchedAlert, close_alerts, raise_alert, read_open_alerts
 from kiosk.storage.clock import ClockStatus
 from kiosk.storage.store import Store
 
@@ -59,16 +60,22 @@ class StaffCalls:
 
 
 def start_clock_monitor(supervisor: Supervisor, store: Store) -> None:
-    """Keep an alert open while the store does not believe the PC's clock."""
+    """Keep an alert open while the store does not believe the PC's clock, or is unsure of it after a long gap."""
     alert = LatchedAlert(store, AlertKind.WRONG_CLOCK)
+    gap_alert = LatchedAlert(store, AlertKind.WRONG_CLOCK, UNCONFIRMED_GAP)
 
     def check() -> None:
         state = store.clock.read()
-        if state.status is ClockStatus.WRONG:
+        is_wrong = state.status is ClockStatus.WRONG
+        if is_wrong:
             pc_date = store.local(state.time - state.offset).date()
             alert.set(f"PC: {pc_date}")
         else:
-            alert.set(None)
+            alert.close()
+        if state.unconfirmed_gap and not is_wrong:
+            gap_alert.set(_("The scale seems to have been off for {days} days.", days=state.unconfirmed_gap.days))
+        else:
+            gap_alert.close()
 
     supervisor.poll(Job("Clock"), check, MONITOR_INTERVAL)
 
@@ -89,7 +96,7 @@ def start_device_monitor(supervisor: Supervisor, store: Store, faults: Callable[
             alert = alerts.setdefault(name, LatchedAlert(store, AlertKind.DEVICE_FAULT, name))
             if name not in present:
                 faulty_since.pop(name, None)
-                alert.set(None)
+                alert.close()
             elif now - faulty_since.setdefault(name, now) >= DEVICE_DELAY:
                 alert.set("")  # raises it, with no detail
 
@@ -122,7 +129,7 @@ class DamagedFileMonitor:
             # Damage must show twice, as a file may be caught while it is being written or deleted.
             if detail is None or detail == self._last_found.get(subject):
                 alert = self._alerts.setdefault(subject, LatchedAlert(self._store, AlertKind.FILE_DAMAGED, subject))
-                alert.set(detail)
+                alert.set_or_close(detail)
         has_changed = found != self._last_found
         self._last_found = found
         return has_changed

@@ -236,4 +236,4 @@ class Supervisor:
         for health, alert in list(self._alerts):
             fault = health.fault
             if fault or health.has_worked:  # an alert from before a restart stays until the job has worked
-                alert.set(fault)  # None closes it
+                alert.set_or_close(fault)

@@ -14,6 +14,7 @@ from kiosk.i18n import staff_localizer
 from kiosk.storage.schema import UnreadableValueError, alerts
 from kiosk.storage.store import Store
 
+UNCONFIRMED_GAP = "gap"  # the subject of a WRONG_CLOCK alert that only asks whether the date is right
 CALL_TTL = timedelta(minutes=15)  # by then the shopper has gone
 
 
@@ -62,7 +63,14 @@ class LatchedAlert:
         self._has_been_set = False  # until then, an earlier run may have left it open
 
     def set(self, detail: str | None) -> bool:
-        """Raise the alert, or close it if `detail` is None. Return False if the last call said the same."""
+        """Raise the alert. Return False if it has just been raised with the same detail."""
+        return self.set_or_close(detail)
+
+    def close(self) -> None:
+        self.set_or_close(None)
+
+    def set_or_close(self, detail: str | None) -> bool:
+        """Raise the alert if there is a detail, and otherwise close it. Return False if the last call said the same."""
         if self._has_been_set and detail == self._detail:
             return False
         if detail is not None:

@@ -8,8 +8,8 @@ In the table `prices`, the column `store` names the branch. It is `Store.branch_
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from datetime import date, datetime
+from dataclasses import dataclass, replace
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from functools import partial
 from operator import attrgetter
@@ -65,15 +65,44 @@ def read_products(store: Store, now: datetime | None = None, branch: str | None 
 def read_selling_products(store: Store, now: datetime | None = None) -> list[Product]:
     """Return the products as shoppers get them, with markdowns applied."""
     now = now or store.now()
-    return apply_markdowns(store.settings.rules, read_products(store, now), read_active_markdowns(store, now))
+    with read_between_edits(store) as connection:
+        listed = _select_at_lowest_prices(store, connection, now)
+    return apply_markdowns(store.settings.rules, listed, read_active_markdowns(store, now))
 
 
 def read_selling_product(store: Store, code: str, now: datetime) -> Product | None:
     """Return one product as shoppers get it. This never waits for a large edit to be finished."""
     with store.database.read() as connection:
-        matches = select_products(store, connection, now, code=code)
+        matches = _select_at_lowest_prices(store, connection, now, code)
     matches = apply_markdowns(store.settings.rules, matches, read_active_markdowns(store, now))
     return matches[0] if matches else None
+
+
+def _select_at_lowest_prices(
+    store: Store, connection: sa.Connection, now: datetime, code: str | None = None
+) -> list[Product]:
+    """Return the products, each at the lowest price that may hold. Only after an unconfirmed gap are there several."""
+    listed = select_products(store, connection, now, code=code)
+    gap = store.clock.read().unconfirmed_gap
+    if not gap:
+        return listed
+    starts = sa.select(prices.c.starts).where(prices.c.starts > now - gap, prices.c.starts <= now).distinct()
+    if code is not None:
+        starts = starts.where(prices.c.product == code)
+    for start in connection.scalars(starts).all():
+        before = select_products(store, connection, start - timedelta(microseconds=1), code=code)
+        earlier = {product.code: product for product in before}
+        listed = [_cheaper(product, earlier.get(product.code, product)) for product in listed]
+    return listed
+
+
+def _cheaper(product: Product, earlier: Product) -> Product:
+    """Return the product at the lower of two prices. It is not sold if one is by weight and one by the piece."""
+    if earlier.per.unit != product.per.unit:
+        return replace(product, sold_out=True)
+    if earlier.price / earlier.per.size < product.price / product.per.size:
+        return replace(product, price=earlier.price, per=earlier.per)
+    return product
 
 
 def read_product_names(store: Store) -> dict[str, tuple[str, str]]:
@@ -85,12 +114,17 @@ def read_product_names(store: Store) -> dict[str, tuple[str, str]]:
 
 def catalog_fingerprint(store: Store) -> str:
     """Return a text that differs after an edit, and when a price or a markdown begins or ends."""
-    now = store.now()
+    clock = store.clock.read()
+    now = clock.time
     with store.database.read() as connection:
         started = connection.scalar(sa.select(sa.func.count()).where(prices.c.starts <= now))
+        if clock.unconfirmed_gap:
+            surely_started = connection.scalar(sa.select(sa.func.count()).where(prices.c.starts <= clock.earliest_time))
+        else:
+            surely_started = started
         ended = connection.scalar(sa.select(sa.func.count()).where(prices.c.ends <= now))
     edits = changes_fingerprint(store, products.name, prices.name)
-    return f"{edits} {started} {ended} {read_active_markdowns(store, now)}"
+    return f"{edits} {started} {surely_started} {ended} {read_active_markdowns(store, now)}"
 
 
 def select_products(

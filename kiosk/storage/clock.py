@@ -6,6 +6,8 @@ seen, and staff are asked to set the clock. What is plausible depends on what th
 - A running process compares the clock with the PC's uptime, so it measures every step of the clock exactly. It believes
   a small correction, and a step that undoes an earlier one.
 - Between two processes there is a gap that nobody measured. Any gap of up to `MAX_GAP` is believed.
+- One that is longer than `MAX_CLOSURE` may be a holiday or a wrong date, so it stays *unconfirmed* until staff, a time
+  server or the hub confirm the time. Expiry and prices allow for that with `ClockState.earliest_time`.
 - A virtual machine's uptime stands still while it is paused. There, a step forward of up to `MAX_PAUSE` is a gap.
 - A board without a real-time clock cannot know how long it was off, so staff are asked after each restart.
 - A time that staff have set holds until the PC restarts or its clock steps. They are then asked again.
@@ -36,6 +38,7 @@ log = logging.getLogger(__name__)
 TOLERANCE = timedelta(minutes=2)  # for a step back by less, the store's time stands still until the PC catches up
 MAX_STEP = timedelta(minutes=5)  # forward, under a running process; enough to correct a drift
 MAX_GAP = timedelta(days=180)  # longer than a shop's holidays, and shorter than a wrong year
+MAX_CLOSURE = timedelta(days=3)  # from Saturday evening to Tuesday morning is an ordinary one
 MAX_PAUSE = timedelta(days=5)  # of a virtual machine; longer than a long weekend
 MIN_FALSE_GAP = timedelta(days=2)  # a smaller step back may be a new mistake, such as a wrong time zone
 SAVE_INTERVAL = timedelta(seconds=30)
@@ -75,6 +78,12 @@ class ClockState:
     is_staff_offset: bool = False
     is_hour_unknown: bool = False  # the store could not count the hours, as the PC was off
     gap_start: datetime | None = None  # the last time seen before the latest gap that was believed unmeasured
+    unconfirmed_gap: timedelta = timedelta()  # by which the time may be ahead, after long gaps
+
+    @property
+    def earliest_time(self) -> datetime:
+        """The time that it would be if no unconfirmed gap had passed."""
+        return self.time - self.unconfirmed_gap
 
 
 def advance(state: ClockState, pc: PcTime, is_running: bool) -> ClockState:
@@ -82,8 +91,17 @@ def advance(state: ClockState, pc: PcTime, is_running: bool) -> ClockState:
     step = pc.booted - state.booted
     by_uptime = pc.time + state.offset - step
     if _is_uptime_reliable(state, pc, is_running) and _may_follow(state.time, by_uptime):
-        return _advance_measured(state, pc, max(state.time, by_uptime))
-    return _advance_over_gap(state, pc)
+        counted = max(state.time, by_uptime)
+        advanced = _advance_measured(state, pc, counted)
+    else:
+        counted = state.time
+        advanced = _advance_over_gap(state, pc)
+    return replace(advanced, unconfirmed_gap=state.unconfirmed_gap + _unconfirmed(advanced.time - counted))
+
+
+def _unconfirmed(gap: timedelta) -> timedelta:
+    """Return a gap if it is too long to be believed without a question, and otherwise zero."""
+    return gap if gap > MAX_CLOSURE else timedelta()
 
 
 def _is_uptime_reliable(state: ClockState, pc: PcTime, is_running: bool) -> bool:
@@ -190,8 +208,12 @@ class Clock:
             previous = self._load_if_changed()
             pc = _read_pc_time()
             state = advance(previous, pc, is_running)
-            if state.status is not ClockStatus.OK and (is_time_server_synced() or self._was_gap_false(previous, pc)):
+            is_doubted = state.status is not ClockStatus.OK
+            if (is_doubted or state.unconfirmed_gap) and is_time_server_synced():
                 state = ClockState(pc.time, pc.booted, pc.boot_id)
+            elif is_doubted and self._was_gap_false(previous, pc):
+                gap_left = _unconfirmed(pc.time - previous.earliest_time)
+                state = ClockState(pc.time, pc.booted, pc.boot_id, unconfirmed_gap=gap_left)
             self._state = state
             if self._is_worth_saving(state):
                 try:
@@ -312,6 +334,7 @@ def _format_state(state: ClockState, known_entry: int) -> bytes:
         f"{state.is_staff_offset:d}",
         f"{state.is_hour_unknown:d}",
         state.gap_start.isoformat() if state.gap_start else _NONE,
+        str(state.unconfirmed_gap.total_seconds()),
         str(known_entry),
     ]
     line = " ".join(fields).encode()
@@ -323,7 +346,8 @@ def _parse_state(text: bytes) -> tuple[ClockState, int]:
     line, _, checksum = text.rpartition(b" ")
     if int(checksum, 16) != zlib.crc32(line):
         raise ValueError("wrong checksum")
-    moment, booted, boot_id, offset, status, is_staff_offset, is_hour_unknown, gap_start, entry = line.decode().split()
+    fields = line.decode().split()
+    moment, booted, boot_id, offset, status, is_staff_offset, is_hour_unknown, gap_start, gap, entry = fields
     state = ClockState(
         time=datetime.fromisoformat(moment),
         booted=datetime.fromisoformat(booted),
@@ -333,6 +357,7 @@ def _parse_state(text: bytes) -> tuple[ClockState, int]:
         is_staff_offset=is_staff_offset == "1",
         is_hour_unknown=is_hour_unknown == "1",
         gap_start=None if gap_start == _NONE else datetime.fromisoformat(gap_start),
+        unconfirmed_gap=timedelta(seconds=float(gap)),
     )
     return state, int(entry)
 

@@ -3,6 +3,7 @@
 Days are handled as ISO dates, which are the folders' names and sort as text.
 """
 
+import math
 import os
 import shutil
 from contextlib import closing, suppress
@@ -69,8 +70,10 @@ def _find_expired_days(store: Store, days: set[str], today: date) -> set[str]:
     ttl_days = store.settings.sale_photos.days
     if not ttl_days:
         return days
-    last_expired = str(today - timedelta(days=ttl_days))
-    if store.clock.read().status is ClockStatus.WRONG:
+    clock = store.clock.read()
+    unconfirmed_days = math.ceil(clock.unconfirmed_gap / timedelta(days=1))
+    last_expired = str(today - timedelta(days=ttl_days + unconfirmed_days))
+    if clock.status is ClockStatus.WRONG:
         # The date is a guess, but at least as many days have passed as there are later days with photos.
         return {day for day in sorted(days)[:-ttl_days] if day <= last_expired}
     future_days = {day for day in days if day > str(today)}

@@ -75,6 +75,17 @@ def test_a_time_that_the_hub_has_set_needs_no_staff_after_a_restart(chain, scale
     assert (state.status, state.is_hour_unknown) == ("set", False)
 
 
+def test_the_hub_confirms_the_date_after_a_long_gap(chain, scale):
+    with simulated_pc_clock(datetime.now(UTC) - timedelta(days=10), tick=True) as pc:
+        scale.clock.set(None)
+        pc.restart(timedelta(days=10))
+        restarted = chain.open(scale.folder)
+        assert restarted.clock.read().unconfirmed_gap
+        sync(restarted)
+        state = restarted.clock.read()
+    assert (state.status, state.unconfirmed_gap) == ("ok", timedelta())
+
+
 def test_a_hubs_clock_that_no_other_machine_confirms_changes_no_stores_time(chain, scale):
     chain.add("Two")
     with chain.connect() as owner:

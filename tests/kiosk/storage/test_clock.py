@@ -3,6 +3,7 @@
 from contextlib import closing
 from datetime import UTC, datetime, time, timedelta
 from decimal import Decimal
+from time import monotonic, sleep
 from unittest.mock import patch
 
 import pytest
@@ -12,16 +13,22 @@ from kiosk.backup.archive import write_backup
 from kiosk.backup.restore import restore_backup
 from kiosk.cli.main import app
 from kiosk.errors import UserError
+from kiosk.reports.alert_text import alert_title
+from kiosk.runtime.monitors import start_clock_monitor
+from kiosk.runtime.supervisor import Supervisor
 from kiosk.selling.markdowns import Markdown
+from kiosk.selling.units import Per
 from kiosk.setup.clock import set_time
 from kiosk.setup.doctor import check_clock
 from kiosk.staff.products import change_product
 from kiosk.storage import clock
-from kiosk.storage.catalog import edit_markdowns, read_selling_product
+from kiosk.storage.alerts import read_open_alerts
+from kiosk.storage.catalog import catalog_fingerprint, edit_markdowns, read_selling_product, read_selling_products
 from kiosk.storage.clock import is_time_server_synced
+from kiosk.storage.sale_photos import expire_sale_photos, save_sale_photo
 from kiosk.storage.store import Store
 from testkit.pc_clock import simulated_pc_clock
-from testkit.products import BANANA, with_settings
+from testkit.products import APPLE, BANANA, with_settings
 from testkit.sales import sell
 
 START = datetime(2031, 3, 3, 8, tzinfo=UTC)
@@ -282,9 +289,10 @@ def test_the_kernels_error_bound_tells_of_a_time_server(pc, monkeypatch, kernel_
 def test_a_false_gap_of_weeks_is_given_up_when_the_clock_comes_back_before_any_sale(store, pc):
     change_product(store, BANANA.code, "Kim", START + 9 * DAY, price=Decimal("7.00"))
     pc.restart(30 * DAY)
-    assert in_new_process(store) == (START + 30 * DAY, "ok", "7.00")
+    assert in_new_process(store) == (START + 30 * DAY, "ok", "5.32")
     pc.step(-29 * DAY)
     assert in_new_process(store) == (START + DAY, "ok", "5.32")
+    assert not store.clock.read().unconfirmed_gap
 
 
 @pytest.mark.parametrize(("step", "has_sale"), [(-29 * DAY, True), (-8 * HOUR, False), (-31 * DAY, False)])
@@ -355,3 +363,76 @@ def test_a_command_in_a_container_with_its_own_uptime_does_not_move_the_time(sto
     with patch.multiple(clock, _uptime=lambda: SECOND, _boot_id=lambda: "container"):
         assert time_and_status(store) == (START, "ok")
     assert (store.now(), store.clock.read().status) == (START, "ok")
+
+
+def leave_off(store, pc, gap):
+    """Switch the PC off for as long as its clock then shows, and return the store as it opens afterwards."""
+    store.clock.save()
+    pc.restart(gap)
+    return closing(Store(store.folder))
+
+
+@pytest.mark.parametrize("confirmed_by", ["staff", "a time server"])
+def test_after_a_long_gap_no_price_rises_and_no_photo_expires_until_the_date_is_confirmed(store, pc, confirmed_by):
+    change_product(store, BANANA.code, "Kim", START + 9 * DAY, price=Decimal("7.00"))
+    save_sale_photo(store, "a", store.today(), b"photo")
+
+    def price_and_photos(kiosk):
+        expire_sale_photos(kiosk, kiosk.today())
+        (listed,) = (product for product in read_selling_products(kiosk) if product.code == BANANA.code)
+        assert listed == read_selling_product(kiosk, BANANA.code, kiosk.now())
+        return str(listed.price), len(kiosk.paths.find_sale_photos())
+
+    with leave_off(store, pc, 100 * DAY) as kiosk:
+        assert (kiosk.now(), price_and_photos(kiosk)) == (START + 100 * DAY, ("5.32", 1))
+    with leave_off(kiosk, pc, 12 * HOUR) as kiosk:
+        assert price_and_photos(kiosk) == ("5.32", 1)
+        fingerprint = catalog_fingerprint(kiosk)
+        if confirmed_by == "staff":
+            set_time(kiosk, None, "Kim")
+        else:
+            pc.is_synced = True
+        assert price_and_photos(kiosk) == ("7.00", 0)
+        assert catalog_fingerprint(kiosk) != fingerprint
+
+
+def test_after_a_long_gap_the_lowest_price_of_any_day_in_it_holds(store, pc):
+    for day, price in (2, "3.00"), (4, "6.00"), (40, "1.00"):
+        change_product(store, BANANA.code, "Kim", START + day * DAY, price=Decimal(price))
+    change_product(store, APPLE.code, "Kim", START + DAY, price=Decimal("0.50"), per=Per.EACH)
+    with leave_off(store, pc, 10 * DAY) as kiosk:
+        assert in_new_process(kiosk)[2] == "3.00"
+        assert not read_selling_product(kiosk, APPLE.code, kiosk.now()).is_offered
+        change_product(kiosk, BANANA.code, "Kim", price=Decimal("8.00"))
+        assert in_new_process(kiosk)[2] == "8.00"
+
+
+def test_a_long_pause_of_a_virtual_machine_raises_no_price(store, pc):
+    pc.can_pause = True
+    change_product(store, BANANA.code, "Kim", START + DAY, price=Decimal("7.00"))
+    pc.step(4 * DAY)
+    assert store.now() == START + 4 * DAY
+    assert in_new_process(store) == (START + 4 * DAY, "ok", "5.32")
+
+
+def test_a_long_weekend_is_not_asked_about(store, pc):
+    change_product(store, BANANA.code, "Kim", START + DAY, price=Decimal("7.00"))
+    with leave_off(store, pc, 61 * HOUR) as kiosk:
+        assert not kiosk.clock.read().unconfirmed_gap
+        assert in_new_process(kiosk)[2] == "7.00"
+
+
+def test_staff_are_asked_to_confirm_the_date_after_a_long_gap(store, pc):
+    with leave_off(store, pc, 10 * DAY) as kiosk:
+        supervisor = Supervisor(kiosk)
+        start_clock_monitor(supervisor, kiosk)
+        deadline = monotonic() + 20
+        while not read_open_alerts(kiosk) and monotonic() < deadline:
+            sleep(0.01)
+        supervisor.stop()
+        (alert,) = read_open_alerts(kiosk)
+        assert alert_title(alert) == "Please confirm the date"
+        assert "10 days" in alert.detail
+        assert "--set pc" in CliRunner().invoke(app, ["clock", "--store", str(store.folder)]).stdout
+        set_time(kiosk, None, "Kim")
+        assert read_open_alerts(kiosk) == []
