@@ -22,10 +22,11 @@ import sqlalchemy as sa
 from filelock import BaseFileLock, FileLock
 from pydantic import BaseModel
 
+from kiosk.backup.passwords import read_settings_without_passwords
 from kiosk.errors import UserError
 from kiosk.messages import _
 from kiosk.storage.database import Database
-from kiosk.storage.disk import spare_bytes
+from kiosk.storage.disk import is_same_disk, spare_bytes
 from kiosk.storage.hash_chain import LedgerHead, is_in_ledger, read_head, select_head
 from kiosk.storage.model_choices import read_model_choices
 from kiosk.storage.origin import flag_as_copy
@@ -164,7 +165,7 @@ def write_backup(store: Store, file: Path, with_sale_photos: bool = True, sequen
                 with _temp_database(store, file.parent, also_list=temp) as snapshot:
                     head, last_change = _snapshot_database(store, snapshot)
                     archive.write(snapshot, MEMBER_PATHS.database, zipfile.ZIP_DEFLATED, compresslevel=1)
-                archive.write(store.paths.settings, MEMBER_PATHS.settings)
+                _write_settings(store, archive, has_passwords=is_same_disk(temp, store.folder))
                 for path in _list_photos_and_models(store, with_sale_photos):
                     with suppress(FileNotFoundError):  # it was deleted, or has expired, meanwhile
                         archive.write(path, path.relative_to(store.folder))
@@ -192,6 +193,14 @@ def estimate_backup_bytes(store: Store) -> int:
     """Return an upper bound on a backup's size, not counting sale photos."""
     files = [store.paths.database, *_list_photos_and_models(store, with_sale_photos=False)]
     return sum(file.stat().st_size for file in files)
+
+
+def _write_settings(store: Store, archive: zipfile.ZipFile, has_passwords: bool) -> None:
+    if has_passwords:
+        archive.write(store.paths.settings, MEMBER_PATHS.settings)
+    else:
+        member = zipfile.ZipInfo.from_file(store.paths.settings, MEMBER_PATHS.settings, strict_timestamps=False)
+        archive.writestr(member, read_settings_without_passwords(store.paths.settings))
 
 
 def _snapshot_database(store: Store, snapshot: Path) -> tuple[LedgerHead, int]:

@@ -38,7 +38,7 @@ from kiosk.reports.figures import SalesSource
 from kiosk.reports.sales_export import export_sales
 from kiosk.settings.file import edit_settings_file, load_settings, write_settings
 from kiosk.storage.alerts import AlertKind, LatchedAlert, close_alerts
-from kiosk.storage.disk import spare_bytes
+from kiosk.storage.disk import is_same_disk, spare_bytes
 from kiosk.storage.hash_chain import find_entry_number, is_in_ledger
 from kiosk.storage.ledger_queries import Tallies
 from kiosk.storage.schema import EntryKind, ledger
@@ -94,7 +94,7 @@ class NightlyBackups:
         folder = self.chosen_folder
         if folder is None:
             return True
-        return _is_available(folder) and _is_same_disk(folder, self._store.folder)
+        return _is_available(folder) and is_same_disk(folder, self._store.folder)
 
     @property
     def night(self) -> date:
@@ -278,7 +278,7 @@ def _back_up_night(store: Store, folder: Path, night: date, force: bool) -> Path
 
 
 def _write_nightly_backup(store: Store, file: Path, sequence: int) -> None:
-    if _is_same_disk(file.parent, store.folder) and spare_bytes(file.parent) < 2 * estimate_backup_bytes(store):
+    if is_same_disk(file.parent, store.folder) and spare_bytes(file.parent) < 2 * estimate_backup_bytes(store):
         raise UserError(_("A backup would fill the scale's own disk. Choose a USB stick."))
     if file.exists() and file.stat().st_size and reason_to_keep(store, file):
         _set_aside(file)
@@ -366,8 +366,4 @@ def _is_available(folder: Path) -> bool:
     if not folder.is_dir():
         return False
     folder = folder.resolve()
-    return not any(folder.is_relative_to(root) and _is_same_disk(folder, root.parent) for root in MOUNT_ROOTS)
-
-
-def _is_same_disk(first: Path, second: Path) -> bool:
-    return first.stat().st_dev == second.stat().st_dev
+    return not any(folder.is_relative_to(root) and is_same_disk(folder, root.parent) for root in MOUNT_ROOTS)

@@ -15,6 +15,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from kiosk.backup.archive import BACKUP_FORMAT, MEMBER_PATHS, open_backup, read_manifest
+from kiosk.backup.passwords import copy_passwords
 from kiosk.errors import UserError
 from kiosk.storage.clock import system_time
 from kiosk.storage.database import has_content
@@ -75,6 +76,7 @@ def restore_backup(file: Path, folder: Path, replace: bool = False, take_over: b
                 _unpack(file, draft)
                 write_head(draft, manifest.head)
                 _prepare_draft(draft, take_over)
+                copy_passwords(StorePaths(folder).settings, StorePaths(draft).settings)
                 return _exchange(draft)
         except (UserError, OSError) as error:
             cause = error.strerror if isinstance(error, OSError) else str(error).replace(str(draft), str(file))

@@ -11,6 +11,7 @@ from kiosk.cli.common import JsonOption, StoreOption, note, open_store, print_js
 
 _TAKE_OVER_ADVICE = "If it replaces the original, run `greengrocer take-over` on it."
 _TAKE_OVER_DONE = "It takes the original's place, with its backup folder and its hub. Do not sell with both."
+_JOIN_ADVICE = "The backup did not hold the hub's password. Run `greengrocer hub join` again, under this scale's name."
 
 
 def backup(
@@ -53,6 +54,7 @@ def restore(
 ) -> None:
     """Make a store from a backup. One that is there already is never deleted."""
     from kiosk.backup.archive import read_manifest
+    from kiosk.backup.passwords import lacks_hub_password
     from kiosk.backup.restore import holds_store, restore_backup
     from kiosk.reports.figures import SalesSource, build_report
     from kiosk.settings.file import store_folder
@@ -69,6 +71,8 @@ def restore(
         takings = build_report(SalesSource(store), Selection()).counted
     if store.is_copy:
         note(f"This is a copy, which uses neither the original's backup folder nor its hub. {_TAKE_OVER_ADVICE}")
+    elif lacks_hub_password(store.settings):
+        note(_JOIN_ADVICE)
     if as_json:
         print_json(
             {
@@ -96,12 +100,15 @@ def take_over(
 ) -> None:
     """Tell a restored or copied store that it replaces the original. Stop the kiosk first."""
     from kiosk.backup.nightly import NightlyBackups
+    from kiosk.backup.passwords import lacks_hub_password
 
     with open_store(folder) as store:
         was_copy = store.is_copy
         if was_copy:
             with store.lock_kiosk():  # a running kiosk would not start to sync
                 NightlyBackups(store).take_over(send_edits)
+            if lacks_hub_password(store.settings):
+                note(_JOIN_ADVICE)
     if as_json:
         print_json({"store": store.folder, "was_copy": was_copy})
     else:

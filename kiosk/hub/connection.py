@@ -42,6 +42,7 @@ _DEFAULT_OPTIONS = {
 _ADVICE = {
     'database ".*" does not exist': _("`greengrocer hub init` makes it."),
     'failed for user ".*_[0-9a-f]{12}"': _("This machine was removed, or has joined again elsewhere. Join it again."),
+    "no password supplied": _("If this store was restored, run `greengrocer hub join` again under its name."),
     "permission denied to (alter|drop|grant) role": _("After an upgrade of PostgreSQL, run deploy/hub.sh again."),
 }
 _CONNECTION_STATES = ("08", "28", "57P")  # SQLSTATEs of a lost connection, a refused login and a shutdown

@@ -45,3 +45,7 @@ def find_all_sale_photo_days(folder: Path) -> list[Path]:
     for store_folder in (*StorePaths(folder).find_replaced_stores(), folder):
         days += StorePaths(store_folder).find_sale_photo_days()
     return sorted(days, key=lambda day: day.name)
+
+
+def is_same_disk(first: Path, second: Path) -> bool:
+    return first.stat().st_dev == second.stat().st_dev
