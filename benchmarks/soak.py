@@ -56,7 +56,7 @@ def open_shop(stack: ExitStack, folder: Path, hub_url: str) -> MockShop:
     def join(store: Store) -> None:
         join_hub(store, hub_url, "Soak")
 
-    return MockShop(stack, make_store, folder, camera="banana", before_start=join)
+    return MockShop(stack, make_store, folder, camera="banana", before_start=join, notices_silence=True)
 
 
 def read_takings_at_hub(server: Postgres, hub_url: str) -> Decimal:

@@ -4,6 +4,7 @@ import time
 from contextlib import ExitStack
 from dataclasses import replace
 from decimal import Decimal
+from unittest.mock import patch
 
 import cv2
 import numpy as np
@@ -22,6 +23,7 @@ from testkit.photos import scan, scene
 from testkit.products import PRODUCTS, with_settings
 
 PRICE_DIGITS = slice(7, 12)  # of the test stores' barcode, 23IIIIIPPPPPC
+MAX_STALL = 60.0  # seconds for which a busy host may hold up the mock scale
 
 
 def write_camera_video(path, drawing):
@@ -53,13 +55,18 @@ class MockShop(ShopperRobot):
         has_model=True,
         products=PRODUCTS,
         before_start=lambda store: None,
+        notices_silence=False,
         **sections,
     ):
         """Start the kiosk, which `stack` stops again.
 
         `camera` names the drawing that the camera sees; with `filmed`, it comes from a video file through OpenCV.
+        Only with `notices_silence` does a second without a reading stop selling, since a busy host causes that too.
         Further keywords are sections of the settings, such as `printer_settings={...}`.
         """
+        if not notices_silence:
+            stack.enter_context(patch("hardware.scales.driver.READING_TIMEOUT", MAX_STALL))
+            stack.enter_context(patch("kiosk.selling.machine.READING_TTL", MAX_STALL))
         self.scale = MockScale(protocol)
         self.printer = MOCK_PRINTERS[printer]()
         self.scale_cable = PtyCable(self.scale.exchange, folder / "ttyScale")

@@ -28,7 +28,7 @@ def test_every_scale_sells_over_a_pseudo_terminal(open_shop, protocol):
 
 @pytest.mark.parametrize("protocol", ["st-gs", "toledo8217"])
 def test_a_silent_scale_says_so_and_recovers(open_shop, protocol):
-    shop = open_shop(protocol=protocol)
+    shop = open_shop(protocol=protocol, notices_silence=True)
     shop.put("0.100")
     shop.scale.kilograms = None
     shop.wait_for_words("Scale unavailable")
@@ -36,6 +36,14 @@ def test_a_silent_scale_says_so_and_recovers(open_shop, protocol):
     shop.scale.kilograms = "0.100"
     shop.wait_for_words("take everything off")
     assert shop.put("0.000").stage is Stage.IDLE
+
+
+def test_a_stall_of_the_host_does_not_stop_the_other_tests_shops(open_shop):
+    shop = open_shop()
+    shop.put("0.100")
+    shop.scale.kilograms = None
+    shop.pause(1.3)
+    assert shop.screen.view.stage is Stage.CHOOSING
 
 
 def test_taps_without_paper_record_nothing_and_a_new_roll_sells(open_shop):
