@@ -1,8 +1,10 @@
 """Look into stores and backups, to compare them."""
 
+import shutil
 import zipfile
 from contextlib import closing
 
+from kiosk.storage import origin
 from kiosk.storage.store import Store
 
 
@@ -27,3 +29,11 @@ def opens_as_copy(folder):
     with closing(Store(folder)) as store:
         assert store.hub_url == ("" if store.is_copy else store.settings.hub.url)
         return store.is_copy
+
+
+def clone_store(store, folder):
+    """Copy a store so that the clone cannot tell, as when a disk is cloned onto a PC with no network card."""
+    store.close()
+    shutil.copytree(store.folder, folder)
+    origin.write_origin(folder, store.origin.model_copy(update={"location": origin._locate(folder)}))
+    return folder

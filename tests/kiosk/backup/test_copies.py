@@ -25,7 +25,7 @@ from kiosk.setup.doctor import check_backup, check_hub
 from kiosk.storage.alerts import AlertKind, read_open_alerts
 from kiosk.storage.photos import ExampleSource
 from kiosk.storage.store import Store
-from testkit.backups import opens_as_copy
+from testkit.backups import clone_store, opens_as_copy
 from testkit.hub import price_of
 from testkit.photos import add_example
 from testkit.products import APPLE, BANANA, PRODUCTS, add_products, with_settings
@@ -199,7 +199,12 @@ def second_original_moved_away(original, tmp_path):
     return [renamed, original.folder.rename(tmp_path / "second")]
 
 
-@pytest.fixture(params=[second_original_from_0_4_0, second_original_moved_away])
+def second_original_cloned(original, tmp_path):
+    """Clone a store as if with its disk, onto a machine with no network card. Even its signature is the same."""
+    return [original.folder, clone_store(original, tmp_path / "second")]
+
+
+@pytest.fixture(params=[second_original_from_0_4_0, second_original_moved_away, second_original_cloned])
 def two_originals(request, original, tmp_path):
     first_folder, second_folder = request.param(original, tmp_path)
     with closing(Store(first_folder)) as first, closing(Store(second_folder)) as second:
@@ -228,6 +233,20 @@ def test_two_originals_each_keep_their_own_seven_backups(two_originals, stick, m
         assert {manifest.head.hash for manifest in listed.values()} <= {row.hash for row in ledger_rows(store)}
         assert alert_subjects(store) == [(AlertKind.DUPLICATE_ID, "backups")]
     assert len(list(stick.glob("*.zip"))) == 14
+
+
+@pytest.mark.parametrize("only_edits", [False, True])
+def test_no_work_of_a_second_original_is_rotated_out_by_the_first(two_originals, stick, monkeypatch, only_edits):
+    first, second = two_originals
+    if only_edits:
+        add_products(second, replace(APPLE, name="Pears"))
+    else:
+        sell(second, BANANA, None)
+    content = back_up_on_night(second, monkeypatch, 1).read_bytes()
+    for day in range(1, 10):
+        sell(first, BANANA, None)
+        back_up_on_night(first, monkeypatch, day)
+    assert content in [file.read_bytes() for file in stick.glob("*.zip")]
 
 
 def test_two_originals_that_back_up_at_the_same_moment_replace_nothing(two_originals, monkeypatch):

@@ -12,13 +12,14 @@ from kiosk.hub.connection import Hub, HubError
 from kiosk.hub.join import join_hub
 from kiosk.hub.sales_source import open_sales_source
 from kiosk.hub.sync import HubSync, LedgerSync
-from kiosk.storage.alerts import AlertKind, read_open_alerts
+from kiosk.storage.alerts import AlertKind, raise_alert, read_open_alerts
 from kiosk.storage.ledger import record_sale, record_void
 from kiosk.storage.ledger_queries import read_sales
 from kiosk.storage.selection import SaleFilter, Selection
-from testkit.hub import audit_messages, sync
+from testkit.backups import clone_store
+from testkit.hub import audit_messages, edit, price_of, sync
 from testkit.mocks.network import Network
-from testkit.products import BANANA, PRODUCTS
+from testkit.products import APPLE, BANANA, CARROT, PRODUCTS
 from testkit.sales import ledger_rows, make_sale, record_random_sales, review_sales, sell
 
 
@@ -134,6 +135,30 @@ def test_a_clone_doubles_nothing_and_is_noticed(chain, scale):
     assert {line.name: line.figures.labels for line in report.scales} == {"One": 5, "Two": 1}
     assert report.voided.labels == 1
     assert breaks_of(office) == []
+
+
+def test_a_second_original_overwrites_nothing_of_the_first(chain, scale, tmp_path):
+    sell(scale, BANANA, None)
+    edit(scale, CARROT, price="1.11")
+    clone = chain.open(clone_store(scale, tmp_path / "clone"))
+    assert not clone.is_copy
+    with closing(Hub(scale.settings.hub.url)) as hub:
+        syncs = {store: HubSync(store, hub) for store in (scale, clone)}
+        for store in scale, clone:
+            syncs[store].step()
+        edit(scale, APPLE, price="7.00")
+        edit(clone, BANANA, price="8.00")
+        raise_alert(scale, AlertKind.BACKUP_FAILED, "The stick is full")
+        for store in (scale, clone) * 4:
+            sell(store, BANANA, None)
+            syncs[store].step()
+    assert uuids_at_hub(chain) == uuids_in(scale, clone)
+    for store in scale, clone:
+        assert [price_of(store, product) for product in (APPLE, BANANA, CARROT)] == ["7.00", "8.00", "1.11"]
+    at_hub = chain.query("SELECT kind FROM alerts WHERE closed IS NULL ORDER BY kind")
+    assert at_hub == [("backup_failed",), ("twin",), ("twin",)]
+    sync(clone, scale)  # a new process, which closes at the hub what it does not know
+    assert [alert.kind for alert in read_open_alerts(scale)] == [AlertKind.BACKUP_FAILED, AlertKind.DUPLICATE_ID]
 
 
 def test_a_sale_that_commits_late_is_counted(chain, pair):
