@@ -216,9 +216,9 @@ class ScreenBenchmark:
         robot.wait(lambda view: self.probe.is_tile_painted or view.stage is Stage.MIXED)
         robot.wait_for_paint()
         painted_at = time.monotonic()
-        first_tiles = [offer.product for offer in self.screen.view.suggestions]
+        first_tiles = self.screen.view.suggestions
         view = robot.wait(lambda view: view.recognised_at_rest)
-        if first_tiles != [offer.product for offer in view.suggestions]:
+        if first_tiles != view.suggestions:
             robot.wait_for_paint()
             painted_at = time.monotonic()
         seconds = max(0, painted_at - view._state.goods.steady_since)

@@ -55,7 +55,7 @@ def make_sales(store: Store, count: int, seed: int = 0) -> list[Sale]:
                 product=product,
                 quote=price(store.settings.rules, product, Load(kilograms), count=1),
                 language="en",
-                offered=tuple(tiles),
+                tiles=tuple((code,) for code in tiles),
                 recognition=RecognitionResult(ranking=ranking, model="convnext-tiny-in22k"),
                 seconds=rng.uniform(1, 9),
             )

@@ -34,8 +34,8 @@ class MachineDriver:
 
     @property
     def tiles(self):
-        """The products that are suggested now."""
-        return [offer.product for offer in self.view.suggestions]
+        """The first product of each tile that is suggested now."""
+        return [suggestion.product for suggestion in self.view.suggestions]
 
     def send(self, event):
         """Step the machine, and return this event's effects."""
@@ -60,16 +60,21 @@ class MachineDriver:
         products = self.state.products | {product.code: product}
         self.send(ev.CatalogChanged(tuple(products.values()), self.state.families))
 
-    def see(self, *products, settled=True, unsure=False, load_seq=None):
-        """Answer for the camera with these products, best first. None of them is likely enough to be asked about."""
-        ranking = tuple((product.code, 0.2) for product in products)
+    def see(self, *tiles, settled=True, unsure=False, load_seq=None):
+        """Answer for the camera with these tiles, each a product or a list. None is likely enough to be asked about."""
+        lists = [tile if isinstance(tile, list) else [tile] for tile in tiles]
+        codes = tuple(tuple(product.code for product in products) for products in lists)
+        ranking = tuple((code, 0.2 / len(tile)) for tile in codes for code in tile)
         load_seq = self.state.load_seq if load_seq is None else load_seq
-        self.send(ev.Recognised(load_seq, settled, ev.RecognitionResult(ranking, unsure=unsure)))
+        self.send(ev.Recognised(load_seq, settled, ev.RecognitionResult(ranking, unsure=unsure, tiles=codes)))
 
     def see_for_sure(self, seen, probability=0.97, known=PRODUCTS):
-        """Answer for the camera with these products, which share the probability equally."""
-        ranking = tuple((product.code, probability / len(seen)) for product in seen)
-        result = ev.RecognitionResult(ranking, visual_ranking=ranking, known={product.code for product in known})
+        """Answer for the camera with these products, which share the probability equally. Over two share a tile."""
+        codes = tuple(product.code for product in seen)
+        ranking = tuple((code, probability / len(codes)) for code in codes)
+        tiles = (codes,) if len(codes) > 2 else tuple((code,) for code in codes)
+        known_codes = {product.code for product in known}
+        result = ev.RecognitionResult(ranking, tiles=tiles, visual_ranking=ranking, known=known_codes)
         self.send(ev.Recognised(self.state.load_seq, settled=True, recognition=result))
 
     def tap(self, product, count=None):

@@ -85,15 +85,16 @@ def record_random_sales(store, count, seed=0, days=3):
 
 
 def _random_sale(product, rng):
-    offered = ()
+    tiles = ()
     recognition = None
     if rng.random() < 0.8:
-        offered = tuple(tile.code for tile in rng.sample(PRODUCTS, 4))
-        recognition = RecognitionResult(tuple((code, 0.25) for code in offered), False, False, "a model")
+        codes = [listed.code for listed in rng.sample(PRODUCTS, 4)]
+        tiles = (tuple(codes[:2]), (codes[2],), (codes[3],))
+        recognition = RecognitionResult(tuple((code, 0.25) for code in codes), False, False, "a model")
     in_category = replace(product, category=product.name[0])
     return replace(
         make_sale(in_category, f"{rng.uniform(0.2, 3):.3f}", rng.randint(1, 9)),
-        offered=offered,
+        tiles=tiles,
         recognition=recognition,
         seconds=rng.choice([None, 500, *range(1, 9)]),
         cheaper_choice=CheaperChoice(TRUFFLE, 0.95, Decimal("12.34")) if rng.random() < 0.15 else None,

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
     from kiosk.demo.shoppers import Purchase
     from kiosk.i18n import Localizer
+    from kiosk.selling.view import Suggestion
 
 SHOPPERS_WITHOUT_DISPLAY = 5
 
@@ -83,8 +84,8 @@ def _report_purchases(
         product = purchase.sale.product
         quote = purchase.sale.quote
         total += quote.total
-        offered = [suggestion.code for suggestion in purchase.offered]
-        rows.append({"goods": purchase.goods_name, "offered": offered, "code": product.code, **vars(quote)})
+        row = {"goods": purchase.goods_name, "offered": purchase.sale.offered, "tiles": purchase.sale.tiles}
+        rows.append({**row, "code": product.code, **vars(quote)})
         if not as_json:
             _print_purchase(number, purchase, localizer)
     if as_json:
@@ -97,8 +98,14 @@ def _report_purchases(
 def _print_purchase(number: int, purchase: "Purchase", localizer: "Localizer") -> None:
     product = purchase.sale.product
     quote = purchase.sale.quote
-    offered = [localizer.names(suggestion)[0] for suggestion in purchase.offered]
+    offered = [_describe_tile(suggestion, localizer) for suggestion in purchase.suggestions]
     name, _second_name = localizer.names(product)
     print(f"Shopper {number} put down {purchase.goods_name}")
     print(f"  offered: {', '.join(offered)}")
     print(f"  charged: {name}, {localizer.calculation(product, quote)} = {localizer.money(quote.total)}")
+
+
+def _describe_tile(suggestion: "Suggestion", localizer: "Localizer") -> str:
+    name, _second_name = localizer.names(suggestion.product)
+    other_count = len(suggestion.products) - 1
+    return f"{name} and {other_count} more" if other_count else name

@@ -145,7 +145,7 @@ def _invent_sale(store: Store, goods: DemoGoods, products: dict[str, Product], r
         sale_seq=0,
         product=chosen,
         quote=quote,
-        offered=offered,
+        tiles=tuple((code,) for code in offered),
         recognition=RecognitionResult(ranking, model="sample"),
         seconds=seconds,
         cheaper_choice=cheaper_choice,

@@ -17,8 +17,7 @@ from kiosk.errors import UserError
 from kiosk.files import is_png
 from kiosk.screens.robot import ShopperRobot
 from kiosk.selling.events import Sale
-from kiosk.selling.product import Product
-from kiosk.selling.view import Stage, View
+from kiosk.selling.view import Stage, Suggestion, View
 from kiosk.storage.user_files import refuse_store_path, save_user_file
 
 log = logging.getLogger(__name__)
@@ -34,7 +33,7 @@ class Purchase:
     """What one shopper put down, was offered, and was charged for."""
 
     goods_name: str
-    offered: list[Product]
+    suggestions: tuple[Suggestion, ...]
     sale: Sale
 
 
@@ -53,12 +52,13 @@ def play_shoppers(
         robot.wait(lambda view: view.steady and view.weight == 0 and view.stage is not Stage.STOPPED)
         goods = _put_first_readable(simulation, islice(queue, len(stock) + EXTRA_TRIES))
         view = _wait_for_suggestions(robot)
-        offered = [offer.product for offer in view.suggestions]
+        suggestions = view.suggestions
         if is_pictured:
             _save_screenshot(robot, picture_folder / f"{number}-suggestions.png")
 
-        choices = offered or list(view.products.values())  # a shopper with unknown goods takes the first
-        robot.choose(goods.code or choices[0].code, goods.pieces)
+        # A shopper with unknown goods takes the first product in sight.
+        first_code = suggestions[0].product.code if suggestions else next(iter(view.products))
+        robot.choose(goods.code or first_code, goods.pieces)
         view = _wait_for_outcome(robot)
         if view.receipt is None:
             raise UserError(f'Shopper {number} got no label for {goods.name}: "{kiosk.screen.header.heading.text}"')
@@ -66,7 +66,7 @@ def play_shoppers(
             _save_screenshot(robot, picture_folder / f"{number}-done.png")
             _save_label(simulation.label, picture_folder / f"{number}-label.png")
         simulation.clear()
-        yield Purchase(goods.name, offered, view.receipt.sale)
+        yield Purchase(goods.name, suggestions, view.receipt.sale)
 
 
 def _put_first_readable(simulation: Simulation, candidates: Iterator[DemoGoods]) -> DemoGoods:

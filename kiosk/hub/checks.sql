@@ -133,6 +133,9 @@ RETURN jsonb_typeof(value) = 'array' AND NOT value @? 'strict $[*] ? (
     @.type() != "array" || @.size() != 2 || @[0].type() != "string" || @[1].type() != "number" || @[1].abs() > 2
 )';
 
+CREATE OR REPLACE FUNCTION are_counts(value jsonb) RETURNS boolean LANGUAGE sql IMMUTABLE
+RETURN jsonb_typeof(value) = 'array' AND NOT value @? 'strict $[*] ? (@.type() != "number" || @ < 1 || @ > 1e9)';
+
 CREATE OR REPLACE FUNCTION check_entries() RETURNS trigger LANGUAGE plpgsql
 SET search_path = public, pg_temp SET jit = off AS $$
 BEGIN
@@ -153,6 +156,7 @@ BEGIN
                 AND is_amount(about -> 'tare') AND is_amount(coalesce(about -> 'usual_price', 'null'))
                 AND (about -> 'seconds' = 'null' OR about @@ 'strict $.seconds.abs() < 1e10')
                 AND is_ranking(about -> 'offered')
+                AND are_counts(coalesce(about -> 'tile_sizes', '[]'))
             ELSE
                 sale IS NOT NULL AND product IS NULL AND outcome IS NOT NULL
                 AND (kind IN ('void', 'flag') OR kind = 'print_result' AND outcome IN ('printed', 'failed'))

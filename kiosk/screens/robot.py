@@ -84,6 +84,13 @@ class ShopperRobot(ScreenRobot):
                 return tile
         return None
 
+    def kind_tile_of(self, code: str) -> Tile | None:
+        """Return the tile on the present page that opens into a list with this product, if there is one."""
+        for tile in self.screen.page.findChildren(Tile):
+            if tile.isVisible() and tile.kind and code in tile.kind.codes:
+                return tile
+        return None
+
     def key_in(self, code: str) -> None:
         """Open the number page and type a product's code, without confirming it."""
         self.go(BarKey.NUMBER)
@@ -100,14 +107,15 @@ class ShopperRobot(ScreenRobot):
             self.tap(screen.count.confirm)
 
     def _tap_tiles(self, code: str) -> bool:
-        """Tap a product's tile, and again if that opens its look-alikes. Return whether the product was found."""
+        """Tap a product's tile, opening its kind's first if need be. Return whether the product was found."""
+        screen = self.screen
+        kind_tile = self.kind_tile_of(code)
+        if kind_tile:
+            self.tap(kind_tile)
+        next_page = screen.kind.scroller.next
+        while not self.tile_of(code) and next_page.isVisible() and next_page.isEnabled():
+            self.tap(next_page)
         tile = self.tile_of(code)
-        if tile is None:
-            return False
-        self.tap(tile)
-        if self.screen.page is self.screen.look_alikes:
-            tile = self.tile_of(code)
-            if tile is None:
-                return False
+        if tile:
             self.tap(tile)
-        return True
+        return tile is not None

@@ -103,13 +103,23 @@ class Sale:
     product: Product
     quote: Quote
     language: str = ""  # empty for the store's
-    offered: tuple[str, ...] = ()  # the codes on the suggested tiles
+    tiles: Tiles = ()  # those that were suggested
     recognition: RecognitionResult | None = None
     seconds: float | None = None  # since the goods were put down
     cheaper_choice: CheaperChoice | None = None
     pack: Pack | None = None  # None for a shopper's sale
     mixed: tuple[PlatterPart, ...] = ()  # what the shopper was asked to weigh apart
     suspect_tare: SuspectTare | None = None
+
+    @property
+    def offered(self) -> tuple[str, ...]:
+        """The code of each tile's first product. The chosen one follows that of its tile, if it stood further down."""
+        codes = []
+        for first, *others in self.tiles:
+            codes.append(first)
+            if self.product.code in others:
+                codes.append(self.product.code)
+        return tuple(codes)
 
 
 # --- Events from the devices and the background jobs ---

@@ -499,9 +499,10 @@ def _watch_for_next_load(state: State, looks_empty: bool) -> State:
 # --- The camera ---
 
 MIN_FAMILY_PROBABILITY = 0.9  # that the goods are of one family, such as apples, for the shopper to be asked
-MIN_VARIETY_PROBABILITY = 0.05  # for a variety's price to count
+MIN_VARIETY_SHARE = 0.05  # of the likeliest variety's probability, for another's price to count
 MIN_PRICE_RATIO = Decimal("1.5")  # of what the camera sees to what the shopper chose
 MIN_PRODUCE_PROBABILITY = 0.5  # for a tare to be suspect when the camera is unsure of the product
+PRODUCE_GUESSES = 8  # the best products, which count towards that probability even without a tile
 
 
 def _on_recognised(state: State, event: ev.Recognised) -> State:
@@ -536,14 +537,23 @@ def _is_result_usable(goods: Goods, event: ev.Recognised) -> bool:
     return not goods.tiles and (is_sure or is_still)
 
 
-def _choose_tiles(state: State, goods: Goods, recognition: ev.RecognitionResult | None) -> tuple[str, ...]:
-    """Return the codes to suggest. A finger may be on its way, so the old tiles stay while they are of any use."""
+def _choose_tiles(state: State, goods: Goods, recognition: ev.RecognitionResult | None) -> ev.Tiles:
+    """Return the tiles to suggest. A finger may be on its way, so the old tiles stay while they are of any use."""
     if recognition is None:
         return ()
-    tiles = tuple(code for code, _probability in recognition.ranking if code in state.products)[:MAX_TILES]
-    # Tiles from before the weight changed stay only if their first is still the best guess.
-    acceptable = goods.tiles if goods.recognition else goods.tiles[:1]
-    return goods.tiles if tiles and tiles[0] in acceptable else tiles
+    tiles = state.keep_offered(recognition.tiles)[:MAX_TILES]
+    old_tiles = state.keep_offered(goods.tiles)
+    if not goods.recognition:  # they are from before the weight changed, so only their first can vouch for them
+        old_tiles = old_tiles[:1]
+    return goods.tiles if tiles and _leads_to_best_guess(old_tiles, tiles[0]) else tiles
+
+
+def _leads_to_best_guess(tiles: ev.Tiles, best_tile: tuple[str, ...]) -> bool:
+    """Return whether the tiles hold the best guess. A product that is clear must not be far down a tile's list."""
+    best_code = best_tile[0]
+    if len(best_tile) == 1:
+        return any(best_code == tile[0] for tile in tiles)
+    return any(best_code in tile for tile in tiles)
 
 
 def _is_mixed(state: State, recognition: ev.RecognitionResult | None) -> bool:
@@ -565,10 +575,12 @@ def detect_cheaper_choice(state: State, chosen: Product, quote: Quote) -> ev.Che
     if not recognition or recognition.unsure or chosen.code not in recognition.known:
         return None
     varieties = _find_other_family(state, recognition, chosen)
+    # The limit is relative, since among two dozen varieties none may be likely by itself.
+    min_probability = MIN_VARIETY_SHARE * max(varieties.values(), default=0)
     likely = [
         state.products[code]
         for code, probability in varieties.items()
-        if probability >= MIN_VARIETY_PROBABILITY and code in state.products
+        if probability >= min_probability and code in state.products
     ]
     quotes = [state.quote(product, count=1) for product in likely]
     lowest_total = min((other.total for other in quotes if isinstance(other, Quote)), default=None)
@@ -581,8 +593,8 @@ def _find_other_family(state: State, recognition: ev.RecognitionResult, chosen: 
     """Return each variety's probability in the family that the camera is sure of, unless the choice belongs to it."""
     by_family: dict[str, dict[str, float]] = defaultdict(dict)
     for code, probability in recognition.visual_ranking:
-        by_family[state.families.get(code, code)][code] = probability
-    chosen_family = state.families.get(chosen.code, chosen.code)
+        by_family[state.family_of(code)][code] = probability
+    chosen_family = state.family_of(chosen.code)
     for family, varieties in by_family.items():
         if family != chosen_family and sum(varieties.values()) >= MIN_FAMILY_PROBABILITY:
             return varieties
@@ -594,7 +606,9 @@ def _detect_produce(recognition: ev.RecognitionResult | None) -> ev.SuspectTare 
     if not (recognition and recognition.ranking):
         return None
     # Among many varieties the camera may be unsure which it is, and still sure that it is one of them.
-    total = sum(probability for _code, probability in recognition.ranking)
+    # The rest of a long ranking does not count, as hundreds of faint guesses add up for an empty container too.
+    guesses = {code for code, _probability in recognition.ranking[:PRODUCE_GUESSES]}.union(*recognition.tiles)
+    total = sum(probability for code, probability in recognition.ranking if code in guesses)
     if not recognition.unsure or total >= MIN_PRODUCE_PROBABILITY:
         best_code, _probability = recognition.ranking[0]
         return ev.SuspectTare(seen=best_code, probability=total)
@@ -830,7 +844,7 @@ def _sell_goods_or_ask(state: State, goods: Goods, offer: ev.Offer, sale: ev.Sal
         suspect_tare = state.suspect_scale_tare if state.is_net else goods.suspect_tare
     sale = replace(
         sale,
-        offered=goods.tiles,
+        tiles=state.keep_offered(goods.tiles),
         recognition=recognition,
         seconds=now - goods.placed_at,
         cheaper_choice=cheaper_choice,

@@ -11,7 +11,7 @@ from enum import Enum, auto
 
 from hardware.printers.printer import PrinterStatus, PrintResult
 from hardware.scales.reading import Flag, Reading
-from kiosk.selling.events import Offer, Packing, RecognitionResult, Sale, SuspectTare, Tapped
+from kiosk.selling.events import Offer, Packing, RecognitionResult, Sale, SuspectTare, Tapped, Tiles
 from kiosk.selling.notices import Notice
 from kiosk.selling.pricing import Load, Quote, Rules, price
 from kiosk.selling.product import Product
@@ -69,7 +69,7 @@ class Goods:
     early_requests: int = 0  # how many were, before the weight first settled
     recognition: RecognitionResult | None = None
     recognised_at_rest: bool = False
-    tiles: tuple[str, ...] = ()  # the codes of the suggested products
+    tiles: Tiles = ()  # those that are suggested
     question: ChoiceQuestion | None = None
     was_asked: bool = False  # the question is put only once
     mixed: RecognitionResult | None = None  # kept until the weight changes, so that covering the goods does not help
@@ -267,6 +267,15 @@ class State:
     def may_zero(self) -> bool:
         """Whether a shopper may zero the scale: only with residue on it, never with goods."""
         return self.can_zero and self.platter is Platter.EMPTY and self.steady and self.weight == self.residue > 0
+
+    def family_of(self, code: str) -> str:
+        """Return a product's family. One of no known kind is a family of its own."""
+        return self.families.get(code, code)
+
+    def keep_offered(self, tiles: Tiles) -> Tiles:
+        """Return the tiles without the products that are sold out or off sale, and without any tile left empty."""
+        remaining = (tuple(code for code in tile if code in self.products) for tile in tiles)
+        return tuple(tile for tile in remaining if tile)
 
     def quote(self, product: Product, count: int | None) -> Quote | Notice:
         """Return what a tap would be charged now, or why it would get no label."""

@@ -33,6 +33,23 @@ class Stage(Enum):
     DONE = auto()
 
 
+@dataclass(frozen=True)
+class Suggestion:
+    """What one tile stands for: a single product, or several of one kind that the tile opens into."""
+
+    products: tuple[Product, ...]  # the likeliest first
+    is_rest: bool = False  # an earlier tile has a product of the same kind
+
+    @property
+    def product(self) -> Product:
+        """The likeliest product."""
+        return self.products[0]
+
+    @property
+    def codes(self) -> tuple[str, ...]:
+        return tuple(product.code for product in self.products)
+
+
 @dataclass(frozen=True, kw_only=True)
 class View:
     """An immutable picture of the state for the screens. They are redrawn whenever it differs from the last."""
@@ -61,11 +78,12 @@ class View:
 
     # The choice
     products: Mapping[str, Product]
-    suggestions: tuple[Offer, ...]
+    suggestions: tuple[Suggestion, ...]
     recognised_at_rest: bool  # the suggestions are final for this load
     unsure: bool
     lacks_recognition: bool  # there are goods to choose for, and the camera has said nothing
     question: ChoiceQuestion | None
+    seen_kind: Suggestion | None  # what that question sets against the shopper's choice
     mixed: RecognitionResult | None
     pending_code: str | None  # of the product whose tap waits for the weight to settle
 
@@ -121,11 +139,12 @@ def view_of(state: State, now: float) -> View:
         seen_in_container=goods.suspect_tare.seen if goods.suspect_tare else None,
         has_sticker=bool(goods.stickered_grams) and goods.stickered_grams == goods.container_grams,
         products=state.products,
-        suggestions=tuple(state.offer(code) for code in goods.tiles if code in state.products),
+        suggestions=_suggestions(state, goods),
         recognised_at_rest=goods.recognised_at_rest,
         unsure=bool(recognition and recognition.unsure),
         lacks_recognition=stage is Stage.CHOOSING and not (recognition or goods.tiles),
         question=goods.question,
+        seen_kind=_seen_kind(state, goods),
         mixed=goods.mixed,
         pending_code=state.pending_tap.tap.offer.product.code if state.pending_tap else None,
         has_failed=goods.sold_in_seq is not None and state.platter is Platter.LOADED,
@@ -134,6 +153,28 @@ def view_of(state: State, now: float) -> View:
         calling=state.calling,
         _state=state,
     )
+
+
+def _suggestions(state: State, goods: Goods) -> tuple[Suggestion, ...]:
+    suggestions = []
+    earlier_families: set[str] = set()
+    for tile in state.keep_offered(goods.tiles):
+        products = tuple(state.products[code] for code in tile)
+        families = {state.family_of(code) for code in tile}
+        suggestions.append(Suggestion(products, is_rest=families <= earlier_families))
+        earlier_families |= families
+    return tuple(suggestions)
+
+
+def _seen_kind(state: State, goods: Goods) -> Suggestion | None:
+    """Return all products of the kind that a question is about. The camera is sure of the kind, not of the variety."""
+    if goods.question is None:
+        return None
+    family = state.family_of(goods.question.seen)
+    probabilities = dict(goods.recognition.visual_ranking) if goods.recognition else {}
+    products = [product for code, product in state.products.items() if state.family_of(code) == family]
+    products.sort(key=lambda product: probabilities.get(product.code, 0), reverse=True)
+    return Suggestion(tuple(products))
 
 
 def _shopper_tare(state: State) -> Decimal | None:

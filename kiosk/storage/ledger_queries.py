@@ -94,6 +94,29 @@ def _make_conditions(
 # The list of sales
 
 
+class OfferedProduct(NamedTuple):
+    """A product that a sale's details name as offered: the first of a tile, or the chosen one."""
+
+    code: str
+    probability: float
+    tile_number: int  # from 1
+    tile_size: int  # how many products that tile had
+
+
+def read_offered(details: dict[str, Any], chosen: str) -> list[OfferedProduct]:
+    """Return what a sale's details say was offered. A chosen product beyond the first follows that of its tile."""
+    entries = details["offered"]
+    sizes = dict(enumerate(details.get("tile_sizes", []), 1))  # release 0.4.0 had one product on each tile
+    is_chosen_extra = 0 < len(sizes) < len(entries)
+    offered = []
+    tile_number = 0
+    for code, probability in entries:
+        if not (is_chosen_extra and code == chosen):
+            tile_number += 1
+        offered.append(OfferedProduct(code, float(probability), tile_number, sizes.get(tile_number, 1)))
+    return offered
+
+
 class ListedSale(NamedTuple):
     """A sale as a list or an export shows it, with what has become of it."""
 

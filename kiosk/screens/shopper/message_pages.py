@@ -11,7 +11,8 @@ from hardware.cameras.camera import Frame
 from hardware.printers.printer import PrintResult
 from kiosk.catalog.appearances import DRAWINGS
 from kiosk.screens.shopper.page import PageCallbacks, PageContext, Prompt, ShopperPage, is_upright
-from kiosk.screens.shopper.tile import Tile, offer_content
+from kiosk.screens.shopper.tile import Tile
+from kiosk.screens.shopper.tile_content import offer_content
 from kiosk.screens.widgets import theme
 from kiosk.screens.widgets.boxes import centred, inset, place, split_columns, split_rows
 from kiosk.screens.widgets.buttons import Button, ButtonStyle

@@ -12,7 +12,7 @@ from kiosk.i18n import Localizer
 from kiosk.screens.widgets.display import Panel
 from kiosk.selling.events import Event, Offer
 from kiosk.selling.product import Product
-from kiosk.selling.view import View
+from kiosk.selling.view import Suggestion, View
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,7 +21,7 @@ class PageCallbacks:
 
     post: Callable[[Event], None]
     choose: Callable[[Offer], None]  # sells it, or first asks how many
-    show_look_alikes: Callable[[str], None]  # of the product with this code
+    open_kind: Callable[[Suggestion], None]  # lists its products
     set_language: Callable[[str], None]
     redraw: Callable[[], None]  # after a tap that changed only the screen
 

@@ -1,107 +1,80 @@
 """The pages that offer tiles: the camera's suggestions, the question about a choice, and the lists of products."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from enum import Enum, auto
 from functools import partial
-from itertools import pairwise
 
-from PySide6.QtCore import QRect
-from PySide6.QtGui import QPaintEvent
+from PySide6.QtCore import QRect, QSize
 from PySide6.QtWidgets import QWidget
 
 from kiosk.screens.shopper.page import PageCallbacks, PageContext, Prompt, ShopperPage
-from kiosk.screens.shopper.tile import Tile, group_content, look_alikes, offer_content
+from kiosk.screens.shopper.tile import Tile, has_pressed_tile
+from kiosk.screens.shopper.tile_content import kind_title, offer_content
 from kiosk.screens.widgets import theme
-from kiosk.screens.widgets.boxes import centred, grid, inset, place, split_columns, split_rows
+from kiosk.screens.widgets.boxes import centred, grid, place, split_columns, split_rows
 from kiosk.screens.widgets.buttons import CARET, ERASE, Button, ButtonStyle, Keyboard
-from kiosk.screens.widgets.display import Text, draw_box, painting
+from kiosk.screens.widgets.display import Text
 from kiosk.screens.widgets.scroller import Scroller
-from kiosk.selling.events import Offer
 from kiosk.selling.state import MAX_TILES
+from kiosk.selling.view import Suggestion
 
-BAND_WIDTH = 4  # pixels of the band around neighbouring look-alikes
+# The width and height of a tile in a list, in pixels. A kind with more products gets smaller ones.
+LARGE_TILE = (300, 330)
+SMALL_TILE = (370, 125)
+SMALLEST_TILE = (300, 104)
+MAX_SMALL_TILES = 9
+MIN_ROOMY_SIZE = QSize(1200, 450)  # of a page; on a smaller one, the smallest tiles would cut names and prices
 MAX_CHIPS = 7
 MAX_QUERY_LENGTH = 30
 
 
 class SuggestionsPage(ShopperPage):
-    """Shows the camera's best guesses as large tiles. A band joins those that look alike."""
+    """Shows the camera's best guesses as large tiles. Each is one product, or a kind that opens into several."""
 
     def __init__(self, parent: QWidget, callbacks: PageCallbacks) -> None:
         super().__init__(parent, callbacks)
-        self.tiles = [Tile(self, self._choose) for _slot in range(MAX_TILES)]
-        self._group_code: str | None = None  # the product whose tile opens all its look-alikes
-        self._alike_pairs: list[int] = []  # the index of each tile that looks like the next
+        self.tiles = [Tile(self, callbacks.choose, callbacks.open_kind) for _slot in range(MAX_TILES)]
 
     def present(self, context: PageContext) -> Prompt:
-        view = context.view
         tr = context.localizer.tr
-        codes = [offer.product.code for offer in view.suggestions]
-        groups = [_look_alike_codes(context, code) for code in codes]
-        # No look-alike may be out of reach, or the shopper would take the one in sight for it.
-        is_last_group_cut = bool(codes) and not groups[-1] <= set(codes)
-        self._group_code = codes[-1] if is_last_group_cut else None
-
-        for tile, offer in zip(self.tiles, view.suggestions, strict=False):
-            if tile.isVisible() and tile.offer and not tile.offer.product.has_same_terms(offer.product):
-                tile.mark_changed()
-            is_group = offer.product.code == self._group_code
-            tile.present(context, offer, group_content(context, offer) if is_group else None)
-        for index, tile in enumerate(self.tiles):
-            tile.setVisible(index < len(codes))
-
-        alike_pairs = [index for index, (group, next_group) in enumerate(pairwise(groups)) if group == next_group]
-        if alike_pairs != self._alike_pairs:
-            self._alike_pairs = alike_pairs
-            self.arrange(self.rect())
-            self.update()
-        if view.unsure:
+        if not has_pressed_tile(self):  # otherwise all stay, so that none vanishes or shows twice
+            self._present_tiles(context)
+        if context.view.unsure:
             return Prompt(tr("Not sure. Is it one of these?"), tr("If not, tap Search."))
         return Prompt(tr("Tap your product"))
 
     def arrange(self, box: QRect) -> None:
         rows = 2 if box.height() > 0.62 * box.width() else 1
-        cells = grid(inset(box, BAND_WIDTH), rows, MAX_TILES // rows, self.px(14))
-        if rows == 2 and 1 in self._alike_pairs:  # the third tile must stand under the second, to share its band
-            cells[2], cells[3] = cells[3], cells[2]
-        place(self.tiles, cells)
+        place(self.tiles, grid(box, rows, MAX_TILES // rows, self.px(14)))
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        with painting(self) as painter:
-            for index in self._alike_pairs:
-                both = self.tiles[index].geometry().united(self.tiles[index + 1].geometry())
-                draw_box(painter, inset(both, -BAND_WIDTH), self.px(18) + BAND_WIDTH, theme.MID_GREEN)
-
-    def _choose(self, offer: Offer) -> None:
-        if offer.product.code == self._group_code:
-            self.callbacks.show_look_alikes(offer.product.code)
-        else:
-            self.callbacks.choose(offer)
-
-
-def _look_alike_codes(context: PageContext, code: str) -> set[str]:
-    return {product.code for product in look_alikes(context, code)}
+    def _present_tiles(self, context: PageContext) -> None:
+        suggestions = context.view.suggestions
+        for tile, suggestion in zip(self.tiles, suggestions, strict=False):
+            is_unchanged = tile.isVisible() and tile.stands_for(suggestion)
+            if self.isVisible() and not is_unchanged:
+                tile.mark_changed()
+            tile.present_suggestion(context, suggestion)
+        for index, tile in enumerate(self.tiles):
+            tile.setVisible(index < len(suggestions))
 
 
 class ChoiceQuestionPage(ShopperPage):
-    """Asks which it is: the product that the camera sees, or the much cheaper one that the shopper chose."""
+    """Asks which it is: the kind that the camera sees, or the much cheaper product that the shopper chose."""
 
     def __init__(self, parent: QWidget, callbacks: PageCallbacks) -> None:
         super().__init__(parent, callbacks)
-        self.seen = Tile(self, self._choose_seen)
+        self.seen = Tile(self, callbacks.choose, callbacks.open_kind)
         self.chosen = Tile(self, callbacks.choose)
-        self._is_seen_a_group = False
 
     def present(self, context: PageContext) -> Prompt:
         view = context.view
         tr = context.localizer.tr
-        if question := view.question:
-            seen = view.offer(question.seen)
-            self._is_seen_a_group = len(look_alikes(context, question.seen)) > 1
-            content = group_content(context, seen) if self._is_seen_a_group else offer_content(context, seen)
-            self.seen.present(context, seen, replace(content, badge=tr("The camera sees")))
-            chosen = view.offer(question.chosen, question.count)
+        if view.question and view.seen_kind:
+            if self.isVisible() and not self.seen.stands_for(view.seen_kind):
+                self.seen.mark_changed()
+            self.seen.present_suggestion(context, view.seen_kind, badge=tr("The camera sees"))
+            chosen = view.offer(view.question.chosen, view.question.count)
             self.chosen.present(context, chosen, replace(offer_content(context, chosen), badge=tr("You chose")))
         return Prompt(tr("Just to be sure: which is it?"), tr("You decide."))
 
@@ -110,24 +83,16 @@ class ChoiceQuestionPage(ShopperPage):
         room = centred(box, min(self.px(760), height * 5 // 2), height)
         place((self.seen, self.chosen), split_columns(room, 1.0, 1.0, gap=self.px(24)))
 
-    def _choose_seen(self, offer: Offer) -> None:
-        if self._is_seen_a_group:
-            self.callbacks.show_look_alikes(offer.product.code)
-        else:
-            self.callbacks.choose(offer)
-
 
 class ProductListPage(ShopperPage):
     """The base of the pages with a scrolling list of tiles. A subclass says which products in `list_codes`."""
 
-    def __init__(
-        self, parent: QWidget, callbacks: PageCallbacks, tile_width: int = 370, tile_height: int = 125
-    ) -> None:
+    def __init__(self, parent: QWidget, callbacks: PageCallbacks) -> None:
         super().__init__(parent, callbacks)
-        self.scroller = Scroller(self, partial(Tile, choose=callbacks.choose), tile_width, tile_height)
+        self.scroller = Scroller(self, partial(Tile, choose=callbacks.choose), *SMALL_TILE)
         # The list is worked out again only when the request or the catalog changes, and not at every new weight.
         self._codes: Sequence[str] = ()
-        self._request: tuple[str | None, str] | None = None
+        self._request: tuple[Hashable, str] | None = None
         self._catalog_ids: tuple[int, int] | None = None
 
     def reset(self) -> None:
@@ -140,8 +105,8 @@ class ProductListPage(ShopperPage):
         """Return the codes of the products to list, in order."""
         raise NotImplementedError
 
-    def show_products(self, context: PageContext, selection: str | None) -> int:
-        """Fill the list and return its length. `selection` is the code, category or query that the list depends on."""
+    def show_products(self, context: PageContext, selection: Hashable) -> int:
+        """Fill the list and return its length. `selection` is the kind, category or query that the list depends on."""
         view = context.view
         request = (selection, context.localizer.language)
         catalog_ids = (id(context.catalog), id(view.products))
@@ -161,19 +126,34 @@ class ProductListPage(ShopperPage):
         return len(codes)
 
 
-class LookAlikesPage(ProductListPage):
-    """Lists the products that look like the one with `code`."""
+class KindPage(ProductListPage):
+    """Lists the products of a tile that was opened. Their order stays, whatever the camera says later."""
 
     def __init__(self, parent: QWidget, callbacks: PageCallbacks) -> None:
-        super().__init__(parent, callbacks, tile_width=300, tile_height=330)
-        self.code = ""
+        super().__init__(parent, callbacks)
+        self._kind = Suggestion(())
+
+    def set_kind(self, kind: Suggestion) -> None:
+        self._kind = kind
+        self.arrange(self.rect())
+
+    def arrange(self, box: QRect) -> None:
+        super().arrange(box)
+        count = len(self._kind.products)
+        is_roomy = box.width() >= MIN_ROOMY_SIZE.width() and box.height() >= MIN_ROOMY_SIZE.height()
+        if count <= MAX_TILES:
+            self.scroller.set_cell_size(*LARGE_TILE)
+        elif count > MAX_SMALL_TILES and is_roomy:
+            self.scroller.set_cell_size(*SMALLEST_TILE)
+        else:
+            self.scroller.set_cell_size(*SMALL_TILE)
 
     def list_codes(self, context: PageContext) -> Sequence[str]:
-        return context.catalog.look_alikes.get(self.code, (self.code,))
+        return self._kind.codes
 
     def present(self, context: PageContext) -> Prompt:
-        self.show_products(context, self.code)
-        return Prompt(context.localizer.tr("These look alike. Which is yours?"))
+        self.show_products(context, self._kind.codes)
+        return Prompt(kind_title(context, self._kind), context.localizer.tr("Tap yours, or go back."))
 
 
 class _Chip(Enum):

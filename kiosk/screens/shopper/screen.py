@@ -28,20 +28,25 @@ from kiosk.screens.shopper.page import PageCallbacks, PageContext, Prompt, Shopp
 from kiosk.screens.shopper.product_pages import (
     BrowsePage,
     ChoiceQuestionPage,
-    LookAlikesPage,
+    KindPage,
     SearchPage,
     SuggestionsPage,
 )
+from kiosk.screens.shopper.tile import Tile, has_pressed_tile
 from kiosk.screens.widgets.boxes import inset, place, split_rows
 from kiosk.screens.widgets.buttons import ERASE, Touchable
 from kiosk.screens.widgets.screen import Screen
 from kiosk.selling.events import BagToggled, Event, Offer, QuestionDismissed, StaffCalled, Tapped
+from kiosk.selling.state import MAX_TILES
 from kiosk.selling.units import Per
-from kiosk.selling.view import Stage, View
+from kiosk.selling.view import Stage, Suggestion, View
 from kiosk.settings.schema import Settings
 
 IDLE_TIMEOUT = 30.0  # seconds without a touch or goods, after which the screen starts afresh
 IN_USE_TIMEOUT = 10.0  # a page that is untouched for this long does not hide the next goods' suggestions
+RELEASE_POLL_INTERVAL = 0.05  # between redraws while a finger holds up a tile's change
+
+_CONFIRM_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space)
 
 
 class ShopperScreen(Screen):
@@ -68,6 +73,7 @@ class ShopperScreen(Screen):
         self.view: View | None = None
         self.is_lowered = False
         self._page_stack: list[ShopperPage] = []  # the pages that the shopper has opened, newest last
+        self._is_page_opened = False  # the shopper went to the page that is shown by a tap
         self._touched_at = 0.0
         self._has_next_shopper_begun = False  # while the last one's receipt still shows
 
@@ -76,7 +82,7 @@ class ShopperScreen(Screen):
         callbacks = PageCallbacks(
             post=post,
             choose=self._choose,
-            show_look_alikes=self._show_look_alikes,
+            open_kind=self._open_kind,
             set_language=self._set_language,
             redraw=self._on_touch,
         )
@@ -89,7 +95,7 @@ class ShopperScreen(Screen):
         self.mixed = MixedPage(self, callbacks)
         self.browse = BrowsePage(self, callbacks)
         self.search = SearchPage(self, callbacks)
-        self.look_alikes = LookAlikesPage(self, callbacks)
+        self.kind = KindPage(self, callbacks)
         self.number = NumberPage(self, callbacks)
         self.count = CountPage(self, callbacks)
         self.sticker = StickerPage(self, callbacks)
@@ -108,6 +114,8 @@ class ShopperScreen(Screen):
 
         self._idle_timer = QTimer(self, singleShot=True)
         self._idle_timer.timeout.connect(self._on_idle_timeout)
+        self._release_timer = QTimer(self, singleShot=True, interval=round(1000 * RELEASE_POLL_INTERVAL))
+        self._release_timer.timeout.connect(self._present)
         self.view_changed.connect(self._on_view_changed, Qt.ConnectionType.QueuedConnection)
         self.staff_alert_changed.connect(self.header.show_staff_alert, Qt.ConnectionType.QueuedConnection)
 
@@ -171,16 +179,23 @@ class ShopperScreen(Screen):
             picture_of=self._catalog.picture_of,
         )
         page = self._page_for(view)
+        is_cameras_doing = self._is_switched_by_camera(page)
+        if has_pressed_tile(self._page):
+            self._release_timer.start()
+            if is_cameras_doing:
+                page = self._page
         prompt = Prompt() if view.stage is Stage.PRINTING else page.present(context)
         if page is not self._page or page.isHidden():
             self._switch_to(page)
             prompt = page.present(context)  # again, now that it has its size
-        is_opened = page in self._page_stack
-        self.header.present(context, prompt, is_opened)
+            if is_cameras_doing:
+                _mark_changed(page)
+        self._is_page_opened = page in self._page_stack
+        self.header.present(context, prompt, self._is_page_opened)
         self.bar.present(
             context,
-            open_key=self._key_of_page.get(page),
-            can_go_back=is_opened or page is self.question,
+            open_key=BarKey.BACK if page is self.kind else self._key_of_page.get(page),  # lit, as the way out
+            can_go_back=self._is_page_opened or page is self.question,
             is_lowered=self.is_lowered,
         )
 
@@ -198,6 +213,15 @@ class ShopperScreen(Screen):
             Stage.DONE: self.receipt,
         }
         return pages.get(view.stage, self.message)
+
+    def _is_switched_by_camera(self, page: ShopperPage) -> bool:
+        """Return whether a camera's result would put this page in place of tiles that a finger may be aiming at."""
+        if page is self._page or self._page.isHidden():
+            return False
+        if page is self.mixed:
+            return any(tile.isVisible() for tile in self._page.findChildren(Tile))
+        is_by_tap = self._is_page_opened or page in self._page_stack
+        return {page, self._page} == {self.suggestions, self.browse} and not is_by_tap
 
     def _switch_to(self, page: ShopperPage) -> None:
         if self.focusWidget() is not self:
@@ -255,9 +279,9 @@ class ShopperScreen(Screen):
             self._has_next_shopper_begun = False
             self._post(Tapped(offer, self.language))
 
-    def _show_look_alikes(self, code: str) -> None:
-        self.look_alikes.code = code
-        self.open_page(self.look_alikes)
+    def _open_kind(self, kind: Suggestion) -> None:
+        self.kind.set_kind(kind)
+        self.open_page(self.kind)
 
     def _set_language(self, language: str) -> None:
         self.language = language
@@ -294,14 +318,22 @@ class ShopperScreen(Screen):
         return self._page.on_enter()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        """Let F1 to F4 tap the suggestions."""
+        """Let F1 to F4 tap the first four tiles. No key taps a tile that has only just changed."""
         index = event.key() - Qt.Key.Key_F1
-        if not 0 <= index < len(self.suggestions.tiles):
+        focused = self.focusWidget()
+        if 0 <= index < MAX_TILES:
+            if not event.isAutoRepeat():
+                self._tap_tile_by_key(index)
+        elif event.key() not in _CONFIRM_KEYS or not isinstance(focused, Tile) or focused.accepts_touch():
             super().keyPressEvent(event)
-            return
-        tile = self.suggestions.tiles[index]
-        if tile.isVisible() and tile.accepts_touch() and not event.isAutoRepeat():
-            tile.click()
+
+    def _tap_tile_by_key(self, index: int) -> None:
+        page = self._page
+        tiles = self.kind.scroller.cells if page is self.kind else self.suggestions.tiles
+        if index < len(tiles) and tiles[index].isVisible() and tiles[index].accepts_touch():
+            tiles[index].click()
+            if self._page is not page:  # so that a key that bounces does not choose from the list that it opened
+                _mark_changed(self._page)
 
     # --- Starting afresh ---
 
@@ -329,6 +361,12 @@ def _needs_attention(previous: View, view: View) -> bool:
     is_new_question = view.question is not None and view.question != previous.question
     is_newly_mixed = view.mixed is not None and previous.mixed is None
     return is_new_receipt or is_new_question or is_newly_mixed
+
+
+def _mark_changed(page: ShopperPage) -> None:
+    """Make a page ignore touches for as long as nobody can have seen it."""
+    for widget in page.findChildren(Touchable):
+        widget.mark_changed()
 
 
 def _packaging_of(view: View) -> tuple[object, ...]:

@@ -1,18 +1,17 @@
-"""A product's tile: what it says, the widget that shows it, and how it is drawn."""
+"""The tile of a product or of a kind: its widget, and how it is drawn."""
 
 import re
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
-from PySide6.QtCore import QRect, Qt
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtCore import QRect
+from PySide6.QtGui import QColor, QHideEvent, QPainter
 from PySide6.QtWidgets import QWidget
 
-from kiosk.catalog.search import distinguishing_words
 from kiosk.screens.shopper.page import PageContext
+from kiosk.screens.shopper.tile_content import TileContent, kind_content, offer_content
 from kiosk.screens.widgets import theme
 from kiosk.screens.widgets.boxes import centred, inset, split_columns, split_rows
 from kiosk.screens.widgets.buttons import Touchable
@@ -20,121 +19,80 @@ from kiosk.screens.widgets.display import draw_box
 from kiosk.screens.widgets.images import draw_icon, draw_picture
 from kiosk.screens.widgets.text import MIN_FONT_SIZE, Align, draw_text, fit_text, text_width
 from kiosk.selling.events import Offer
-from kiosk.selling.pricing import TareSource
-from kiosk.selling.product import Product
-from kiosk.selling.units import Per
+from kiosk.selling.view import Suggestion
 
 MIN_NAME_SIZE = 20  # pixels
 MIN_PRICE_SIZE = 20
-MAX_COMPARED_NAMES = 9  # of look-alikes, when looking for the words that tell a product apart
 CJK_START = "\u2e80"
-
-
-# --- What a tile says ---
-
-
-@dataclass(frozen=True)
-class TileContent:
-    """The texts and the picture of one tile, ready to draw."""
-
-    name: str
-    remark: str = ""  # its name in another language, or its tare
-    unit_price: str = ""
-    usual_price: str = ""  # struck through
-    total: str = ""
-    action: str = ""  # in place of a total: what a tap leads to
-    badge: str = ""  # what tells it from its look-alikes
-    picture: Path | None = None
-    kind_name: str = ""  # what it is, for a shopper who cannot read its name
-    has_total_line: bool = True  # kept free even while there is no total yet
-
-
-def offer_content(context: PageContext, offer: Offer) -> TileContent:
-    """Return what the tile of an offer says."""
-    localizer = context.localizer
-    product = offer.product
-    quote = offer.quote
-    name, other_name = localizer.names(product)
-    kind_name = _kind_name(context, product)
-    if quote and quote.tare and quote.tare_source is TareSource.PRODUCT:
-        remark = localizer.tr("Tare {weight}", weight=localizer.weight(quote.tare))
-    else:
-        remark = kind_name or other_name
-    needs_count = product.per is Per.EACH and offer.count is None
-    return TileContent(
-        name=name,
-        remark=remark,
-        unit_price=localizer.unit_price(product),
-        usual_price=localizer.money(product.usual_price) if product.usual_price else "",
-        total=localizer.money(quote.total) if quote else "",
-        action=localizer.tr("How many?") if needs_count else "",
-        badge=_badge(context, product),
-        picture=context.picture_of(product),
-        kind_name=kind_name,
-    )
-
-
-def group_content(context: PageContext, offer: Offer) -> TileContent:
-    """Return what a tile says that stands for a product and all its look-alikes."""
-    group = look_alikes(context, offer.product.code)
-    action = context.localizer.tr("{count} to choose from", count=len(group))
-    content = offer_content(context, context.view.offer(group[0].code))
-    return replace(content, unit_price="", usual_price="", total="", action=action, badge="")
-
-
-def look_alikes(context: PageContext, code: str) -> list[Product]:
-    """Return the products on offer that look like this one, itself included."""
-    products = context.view.products
-    codes = context.catalog.look_alikes.get(code, (code,))
-    return [products[other] for other in codes if other in products]
-
-
-def _kind_name(context: PageContext, product: Product) -> str:
-    """Return the name of the product's kind in the shopper's language, unless the product has a name in it."""
-    language = context.localizer.language
-    store = context.localizer.settings.store
-    if language == store.language or (product.second_name and language == store.second_language):
-        return ""
-    kind = context.catalog.kinds.get(product.code)
-    return kind.names[language][0] if kind and language in kind.names else ""
-
-
-def _badge(context: PageContext, product: Product) -> str:
-    """Return what tells a product from its look-alikes: words of its name, else its origin, else its number."""
-    localizer = context.localizer
-    group = look_alikes(context, product.code)[:MAX_COMPARED_NAMES]
-    name = localizer.names(product)[0]
-    other_names = [localizer.names(other)[0] for other in group if other.code != product.code]
-    if name not in other_names:
-        return distinguishing_words(name, other_names)
-    return product.origin or localizer.tr("No. {code}", code=product.code)
 
 
 # --- The widget ---
 
 
 class Tile(Touchable):
-    """Shows one offer. It does not change under a finger, so a tap names exactly what the shopper saw."""
+    """Shows one offer, or a kind that opens into several.
 
-    def __init__(self, parent: QWidget, choose: Callable[[Offer], None] | None = None) -> None:
+    It does not change under a finger, so a tap names exactly what the shopper saw. The screen presents it again after
+    the release.
+    """
+
+    def __init__(
+        self,
+        parent: QWidget,
+        choose: Callable[[Offer], None] | None = None,
+        open_kind: Callable[[Suggestion], None] | None = None,
+    ) -> None:
         super().__init__(parent, self._on_tap)
-        self.offer: Offer | None = None
+        self.offer: Offer | None = None  # None while it shows a kind
+        self.kind: Suggestion | None = None
         self.content = TileContent("")
         self._choose = choose
+        self._open_kind = open_kind
         self._is_pending = False  # its tap waits for the weight to settle
-        self._postponed: tuple[PageContext, Offer, TileContent | None] | None = None
         self.setEnabled(choose is not None)
-        self.released.connect(self._present_postponed, Qt.ConnectionType.QueuedConnection)  # after the click
 
     def present(self, context: PageContext, offer: Offer, content: TileContent | None = None) -> None:
-        """Show an offer, with its usual content unless another is given. Under a finger, wait for the release."""
+        """Show an offer, with its usual content unless another is given."""
         if self.isDown():
-            self._postponed = (context, offer, content)
             return
-        self._postponed = None
         self.offer = offer
-        content = content or offer_content(context, offer)
+        self.kind = None
         is_pending = context.view.pending_code == offer.product.code
+        self._show(context, content or offer_content(context, offer), is_pending)
+
+    def present_suggestion(self, context: PageContext, suggestion: Suggestion, badge: str = "") -> None:
+        """Show a suggestion's only product, or else its kind. A badge replaces the usual one."""
+        if self.isDown():
+            return
+        if len(suggestion.products) == 1:
+            offer = context.view.offer(suggestion.product.code)
+            content = offer_content(context, offer)
+            self.present(context, offer, replace(content, badge=badge or content.badge))
+        else:
+            self.offer = None
+            self.kind = suggestion
+            self._show(context, replace(kind_content(context, suggestion), badge=badge), is_pending=False)
+
+    def stands_for(self, suggestion: Suggestion) -> bool:
+        """Return whether a tap would do the same if the tile showed this suggestion."""
+        if self.offer:
+            return len(suggestion.products) == 1 and self.offer.product.has_same_terms(suggestion.product)
+        return self.kind is not None and self.kind.codes == suggestion.codes
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.setDown(False)  # the release may never reach a hidden tile, and must not choose anything
+
+    def paint(self, painter: QPainter, box: QRect) -> None:
+        radius = theme.px(self, 18)
+        if self.content.opens:
+            box = _draw_cards_behind(painter, self, box, radius)
+        if self.isDown() or self._is_pending:
+            draw_box(painter, box, radius, theme.CARD, theme.GREEN, 5)
+        else:
+            draw_box(painter, box, radius, theme.CARD, theme.LINE, 2)
+        _draw_content(painter, self, box, self.content)
+
+    def _show(self, context: PageContext, content: TileContent, is_pending: bool) -> None:
         if content == self.content and is_pending == self._is_pending:
             return
         self.content = content
@@ -144,21 +102,16 @@ class Tile(Touchable):
         self.setAccessibleName(", ".join(text for text in texts if text))
         self.update()
 
-    def paint(self, painter: QPainter, box: QRect) -> None:
-        radius = theme.px(self, 18)
-        if self.isDown() or self._is_pending:
-            draw_box(painter, box, radius, theme.CARD, theme.GREEN, 5)
-        else:
-            draw_box(painter, box, radius, theme.CARD, theme.LINE, 2)
-        _draw_content(painter, self, box, self.content)
-
-    def _present_postponed(self) -> None:
-        if self._postponed:
-            self.present(*self._postponed)
-
     def _on_tap(self) -> None:
         if self._choose and self.offer:
             self._choose(self.offer)
+        elif self._open_kind and self.kind:
+            self._open_kind(self.kind)
+
+
+def has_pressed_tile(page: QWidget) -> bool:
+    """Return whether a finger is on one of a page's tiles."""
+    return any(tile.isDown() for tile in page.findChildren(Tile))
 
 
 # --- Drawing ---
@@ -175,6 +128,15 @@ class _TileLayout:
     remark: QRect
     price: QRect
     total: QRect
+
+
+def _draw_cards_behind(painter: QPainter, widget: QWidget, box: QRect, radius: int) -> QRect:
+    """Draw the upper edges of two more cards, so that a tile looks like a stack. Return the box of the front card."""
+    step = max(4, theme.px(widget, 7))
+    for depth in 2, 1:
+        card = box.adjusted(2 * depth * step, (2 - depth) * step, -2 * depth * step, 0)
+        draw_box(painter, card, radius, theme.PALE_GREEN, theme.MID_GREEN, 2)
+    return box.adjusted(0, 2 * step, 0, 0)
 
 
 def _draw_content(painter: QPainter, widget: QWidget, box: QRect, content: TileContent) -> None:
@@ -274,10 +236,25 @@ def _draw_total(painter: QPainter, widget: QWidget, layout: _TileLayout, content
             draw_box(painter, layout.total.adjusted(0, 3, 0, 0), theme.px(widget, 12), fill)
         box = inset(layout.total, 6, 2)
         draw_text(painter, box, content.total, 46 * scale, theme.CARD, bold=True, align="centre", min_size=26)
+        if content.opens:
+            box = _draw_arrow(painter, box, round(30 * scale))
+            if text_width(content.action, MIN_FONT_SIZE, bold=True) <= box.width():
+                box = centred(box, box.width(), round(40 * scale))  # so that it shrinks, and does not wrap
         draw_text(painter, box, content.action, 26 * scale, theme.DEEP_GREEN, bold=True, align="centre")
     elif layout.total.height():
-        draw_text(painter, layout.total, content.total, 44 * scale, colour, bold=True, min_size=24)
-        draw_text(painter, layout.total, content.action, 22 * scale, theme.GREEN, bold=True)
+        box = layout.total
+        draw_text(painter, box, content.total, 44 * scale, colour, bold=True, min_size=24)
+        if content.opens:
+            box = _draw_arrow(painter, box, round(26 * scale))
+        draw_text(painter, box, content.action, 22 * scale, theme.GREEN, bold=True)
+
+
+def _draw_arrow(painter: QPainter, box: QRect, size: int) -> QRect:
+    """Draw an arrow at the right end of a box, and return the rest of the box."""
+    size = max(MIN_FONT_SIZE, size)
+    rest, arrow = split_columns(box, 1.0, size)
+    draw_icon(painter, centred(arrow, size, size), "next", theme.DEEP_GREEN)
+    return rest
 
 
 def draw_tile_picture(painter: QPainter, widget: QWidget, box: QRect, content: TileContent) -> None:

@@ -10,7 +10,8 @@ from PySide6.QtCore import QRect
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QWidget
 
-from kiosk.screens.shopper.tile import TileContent, draw_tile_picture
+from kiosk.screens.shopper.tile import draw_tile_picture
+from kiosk.screens.shopper.tile_content import TileContent
 from kiosk.screens.staff.navigator import Action, Navigator, StaffPage
 from kiosk.screens.widgets import theme
 from kiosk.screens.widgets.boxes import centred, inset, split_columns, split_rows

@@ -78,6 +78,11 @@ class Scroller(Panel, Generic[Cell]):
         self.next.set(localizer.tr("Next page"))
         self._scroll_to(self._top_row)
 
+    def set_cell_size(self, width: int, height: int) -> None:
+        self._cell_width = width
+        self._cell_height = height
+        self.arrange(self.rect())
+
     def scroll_to_top(self) -> None:
         """Make the next `show_items` start at the first item."""
         self._glide.stop()

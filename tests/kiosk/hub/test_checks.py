@@ -185,6 +185,8 @@ def test_a_malformed_entry_is_refused_and_later_sales_go_up(chain, scale):
         {"tare": "NaN"},
         {"offered": [1]},
         {"offered": [["1"]]},
+        {"tile_sizes": 4},
+        {"tile_sizes": ["1"]},
     ]
     for fault in bad_columns:
         append_entries(scale, [make_sale_entries(scale, make_sale(BANANA), scale.now())[0] | fault])
@@ -192,7 +194,7 @@ def test_a_malformed_entry_is_refused_and_later_sales_go_up(chain, scale):
         entry = make_sale_entries(scale, make_sale(BANANA), scale.now())[0]
         append_entries(scale, [entry | {"details": entry["details"] | fault}])
     sell(scale, BANANA, None)
-    with pytest.raises(HubError, match=r"malformed\. There are 8 more"):
+    with pytest.raises(HubError, match=r"malformed\. There are 10 more"):
         sync(scale)
     assert alerts_of(scale) == [("change_refused", "ledger")]
     assert review_sales(chain.office()).counted.labels == 1

@@ -3,6 +3,7 @@
 from collections import Counter
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from itertools import chain
 from typing import NamedTuple
 
 import pytest
@@ -95,8 +96,8 @@ def check_takings(report, counted):
 
 def check_camera(report, sales):
     seen = [sale for sale in sales if sale.recognition]
-    assert report.counted.top1 == sum(sale.offered[0] == sale.product.code for sale in seen) / len(seen)
-    assert report.counted.top4 == sum(sale.product.code in sale.offered for sale in seen) / len(seen)
+    assert report.counted.top1 == sum(sale.tiles[0][0] == sale.product.code for sale in seen) / len(seen)
+    assert report.counted.top4 == sum(sale.product.code in chain(*sale.tiles) for sale in seen) / len(seen)
     seconds = [Decimal(sale.seconds) for sale in sales if sale.seconds and sale.seconds < 120]
     assert report.counted.seconds_per_weighing == round(sum(seconds) / len(seconds), 1)
 

@@ -140,6 +140,16 @@ def test_a_jar_that_the_camera_does_not_take_for_produce_is_not_questioned(machi
     assert machine.buy(APPLE).suspect_tare is None
 
 
+@pytest.mark.parametrize(("tile_size", "stage"), [(1, Stage.FILLING), (60, Stage.CHECKING_CONTAINER)])
+def test_faint_guesses_add_up_to_produce_only_on_the_tiles(machine, tile_size, stage):
+    codes = tuple(str(code) for code in range(90))
+    result = ev.RecognitionResult(tuple((code, 0.01) for code in codes), unsure=True, tiles=(codes[:tile_size],))
+    machine.weigh(300)
+    machine.send(ev.Recognised(machine.state.load_seq, True, result))
+    machine.send(ev.ContainerWeighed(Decimal("0.300")))
+    assert machine.view.stage is stage
+
+
 def test_a_sticker_for_produce_waits_for_the_answer_and_flags_its_sale(machine):
     assert tare_bananas(machine, "en") == []
     assert machine.send(ev.ContainerConfirmed(machine.view.load_seq)) == [ev.PrintSticker(Decimal(1900), "en")]

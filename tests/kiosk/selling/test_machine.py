@@ -12,7 +12,7 @@ from kiosk.selling.notices import Notice
 from kiosk.selling.units import Per
 from kiosk.selling.view import Stage
 from testkit.machine import MachineDriver
-from testkit.products import APPLE, AVOCADO, BANANA, CARROT, TOMATO, TRUFFLE
+from testkit.products import APPLE, AVOCADO, BANANA, CARROT, ORGANIC_BANANA, TOMATO, TRUFFLE
 
 
 def test_one_load_gives_one_label_even_with_a_piece_sale_between(machine):
@@ -275,7 +275,7 @@ def test_the_camera_is_asked_while_the_weight_settles_and_its_tiles_stay(machine
 
 
 def test_an_unsure_camera_offers_early_once_its_picture_is_still(machine):
-    still = ev.RecognitionResult(((APPLE.code, 0.1),), unsure=True, is_still=True)
+    still = ev.RecognitionResult(((APPLE.code, 0.1),), tiles=((APPLE.code,),), unsure=True, is_still=True)
     for expected in [], [APPLE]:  # the first frame can be compared only with the last shopper's
         machine.now += 0.2
         machine.weigh(480, stable=False)
@@ -313,6 +313,24 @@ def test_tiles_stay_while_the_best_guess_is_among_them(machine):
     machine.weigh(500)
     machine.see(BANANA, APPLE)
     assert machine.tiles == [APPLE, BANANA]
+
+
+@pytest.mark.parametrize(
+    ("later", "stay"),
+    [
+        ([[ORGANIC_BANANA, BANANA], APPLE], True),
+        ([BANANA, ORGANIC_BANANA], True),
+        ([ORGANIC_BANANA, BANANA], False),  # it is clear now, and would be down the list
+        ([[CARROT, TOMATO], APPLE], False),
+    ],
+)
+def test_a_kinds_tile_stays_while_it_leads_to_the_best_guess(machine, later, stay):
+    machine.weigh(480, stable=False)
+    machine.see(APPLE, [BANANA, ORGANIC_BANANA], settled=False)
+    early = machine.view.suggestions
+    machine.weigh(500)
+    machine.see(*later)
+    assert (machine.view.suggestions == early) is stay
 
 
 def test_other_goods_of_the_same_weight_get_other_tiles_but_a_hand_does_not(machine):

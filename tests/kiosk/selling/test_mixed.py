@@ -11,7 +11,9 @@ SOUP_PACK = product("5000", "Soup pack", "0.99", recipe="carrot; leek")
 
 
 def see_mixed(machine, settled=True):
-    recognition = ev.RecognitionResult(((CARROT.code, 0.5), (APPLE.code, 0.4)), parts=PARTS)
+    recognition = ev.RecognitionResult(
+        ((CARROT.code, 0.5), (APPLE.code, 0.4)), tiles=((CARROT.code,), (APPLE.code,)), parts=PARTS
+    )
     machine.send(ev.Recognised(machine.state.load_seq, settled, recognition))
 
 

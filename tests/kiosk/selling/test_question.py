@@ -70,6 +70,16 @@ def test_the_cheapest_look_alike_is_what_a_choice_is_compared_with(machine):
     assert machine.buy(TOMATO).cheaper_choice is None
 
 
+def test_the_question_is_asked_although_none_of_two_dozen_varieties_is_likely(machine):
+    pears = [product(str(code), f"Pears {code}", f"{code}.00") for code in range(3, 27)]
+    machine.send(ev.CatalogChanged((CARROT, *pears), dict.fromkeys([pear.code for pear in pears], "pear")))
+    machine.weigh(1000)
+    machine.see_for_sure(pears)
+    machine.tap(CARROT)
+    assert list(machine.view.seen_kind.products) == pears
+    assert machine.buy(CARROT).cheaper_choice.at_stake == Decimal("2.01")
+
+
 def test_other_goods_end_the_question(apples):
     apples.tap(CARROT)
     apples.weigh(300)

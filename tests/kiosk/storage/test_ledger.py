@@ -123,7 +123,7 @@ def test_nothing_from_recognition_makes_the_ledger_refuse_a_sale(store, nonsense
     )
     sale = replace(
         make_sale(BANANA, recognition=recognition),
-        offered=(BANANA.code,),
+        tiles=((BANANA.code,),),
         cheaper_choice=ev.CheaperChoice(seen=BANANA, probability=nonsense, at_stake=Decimal(1)),
         mixed=(ev.PlatterPart(BANANA.code, nonsense, (0, 0, 1, 1)),),
         suspect_tare=ev.SuspectTare(seen=BANANA.code, probability=nonsense),

@@ -17,7 +17,7 @@ from kiosk.screens.widgets.display import Picture, Text
 from kiosk.selling.units import Per
 from kiosk.staff.permissions import Permission
 from kiosk.staff.sales import SaleList, flags_of_sale, latest_sales, photo_of_sale
-from kiosk.storage.ledger_queries import ListedSale
+from kiosk.storage.ledger_queries import ListedSale, read_offered
 from kiosk.storage.selection import COUNTED, Purpose, SaleFilter, SaleStatus, Selection
 
 INITIAL_SALES = 200  # each tap on "Earlier sales" doubles the list
@@ -167,12 +167,18 @@ class SalePage(ListPage):
         return ListItem(title, remark=" · ".join(remarks), icon="warning", is_warning=True)
 
     def _tile_items(self, captions: Captions) -> list[ListItem]:
-        """Return an item for each tile that was offered, and for the chosen product if it was not among them."""
+        """Return an item for the first product of each tile that was offered, and for the chosen product."""
         tr = self.localizer.tr
         chosen = self._sale.product
         remarks = {}
-        for number, (code, probability) in enumerate(self._sale.details["offered"], 1):
-            remarks[code] = tr("Tile {number}, {share} likely", number=number, share=captions.cell(float(probability)))
+        for code, probability, number, size in read_offered(self._sale.details, chosen):
+            share = captions.cell(probability)
+            if size > 1:
+                remarks[code] = tr(
+                    "One of {count} in tile {number}, {share} likely", count=size, number=number, share=share
+                )
+            else:
+                remarks[code] = tr("Tile {number}, {share} likely", number=number, share=share)
         if chosen not in remarks:
             remarks[chosen] = tr("Not offered") if remarks else tr("The camera offered nothing.")
         return [

@@ -23,10 +23,12 @@ from testkit.products import APPLE, AVOCADO, BANANA, CARROT, ORGANIC_BANANA, pro
 pytestmark = pytest.mark.slow
 
 LONG_NAME = product("9", "Longest Schwarzwälder Fleischtomaten vom Bodensee 山东烟台红富士", "129.99", "100g")
+PEARS = [product(str(5000 + number), f"Pears {number}", f"{10 + number}.99") for number in range(24)]
 CATALOG = [
     replace(listed, category=f"Aisle {listed.code}")
     for listed in (APPLE, AVOCADO, BANANA, CARROT, ORGANIC_BANANA, LONG_NAME)
-]
+] + PEARS
+FAMILIES = dict.fromkeys([pear.code for pear in PEARS], "pear")
 MARKED_DOWN_APPLE = replace(CATALOG[0], price=Decimal("2.79"), usual_price=APPLE.price)
 
 SMALLEST_LANDSCAPE = (1024, 768)
@@ -51,9 +53,14 @@ def visit_every_state(machine, screen, notices):
     for notice in notices:
         yield notice.name, replace(machine.view, notice=notice)
 
+    machine.see(PEARS[0], PEARS[1:], [BANANA, ORGANIC_BANANA], [CARROT, APPLE])
+    yield "kinds", machine.view
+    for tile in screen.suggestions.tiles[1:3]:
+        tile.click()
+        yield tile.content.name, machine.view
+
     screen.count.code = AVOCADO.code
-    screen.look_alikes.code = BANANA.code
-    for page in screen.browse, screen.look_alikes, screen.container, screen.sticker, screen.count, screen.languages:
+    for page in screen.browse, screen.container, screen.sticker, screen.count, screen.languages:
         screen.open_page(page)
         yield type(page).__name__, machine.view
     for key, text in (BarKey.SEARCH, "ap"), (BarKey.NUMBER, "3001"):
@@ -92,6 +99,7 @@ def test_every_state_is_legible_and_can_be_tapped(make_store, qtbot, monkeypatch
     catalog = CatalogWatcher(store, lambda event: None)
     catalog.refresh()
     machine = MachineDriver(rules=store.settings.rules, products=CATALOG)
+    machine.send(ev.CatalogChanged(CATALOG, FAMILIES))
     machine.change_product(MARKED_DOWN_APPLE)
     screen = ShopperScreen(store.settings, machine.send, catalog, lambda: None, language)
     qtbot.addWidget(screen)

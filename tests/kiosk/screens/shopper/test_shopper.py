@@ -301,17 +301,17 @@ def test_anything_but_produce_gets_not_sure_and_a_highlighted_search_button(open
 
 
 @pytest.mark.slow
-def test_more_look_alikes_than_tiles_are_all_in_reach(open_shop):
+def test_look_alikes_share_one_tile_that_opens_into_all_of_them(open_shop):
     growers = [
         product(str(code), f"Bananas ({name} Farm)", f"{code}.00")
         for code, name in enumerate(("Ash", "Elm", "Oak", "Yew"), 1)
     ]
     shop = open_shop(camera="banana", products=[*PRODUCTS, *growers])
     shop.put("1.000")
-    assert shop.screen.suggestions.tiles[3].content.action == "6 to choose from"
-    shop.tap(shop.screen.suggestions.tiles[3])
-    shop.tap(shop.screen.look_alikes.scroller.next)
-    assert [tile.content.badge for tile in shop.screen.look_alikes.scroller.cells] == ["Oak Farm", "Yew Farm"]
+    bananas = shop.screen.suggestions.tiles[0]
+    assert bananas.accessibleName() == "Banana, €1.00–€6.49/kg, 6 to choose from"
+    shop.tap(bananas)
+    assert shop.tile_of("4").content.badge == "Yew Farm"
     shop.tap(shop.tile_of("4"))
     shop.wait_for_label()
     assert shop.totals == [Decimal("4.00")]

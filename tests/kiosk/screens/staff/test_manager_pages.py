@@ -70,7 +70,7 @@ def test_a_flagged_sale_shows_its_photo_and_what_the_camera_saw(clerk, store, me
     seen = RecognitionResult(((APPLE.code, 0.97),), False, False, "a model")
     apples_as_carrots = replace(
         make_sale(CARROT, recognition=seen),
-        offered=(APPLE.code,),
+        tiles=((APPLE.code,),),
         seconds=4.2,
         cheaper_choice=CheaperChoice(APPLE, 0.97, Decimal("3.71")),
     )
@@ -80,6 +80,17 @@ def test_a_flagged_sale_shows_its_photo_and_what_the_camera_saw(clerk, store, me
     for words in ("Apples", "97.0%", "€3.71", "1.236 kg × €0.99/kg = €1.22"):
         assert clerk.sees(words)
     assert clerk.page.photo.source.exists()
+
+
+def test_a_sale_from_a_kinds_list_names_its_tile(clerk, store):
+    seen = RecognitionResult(((APPLE.code, 0.5), (BANANA.code, 0.25), (CARROT.code, 0.125)), model="a model")
+    tiles = ((APPLE.code, "1", BANANA.code), (CARROT.code,))
+    record_sale(store, replace(make_sale(BANANA, recognition=seen), tiles=tiles), datetime.now(UTC))
+    clerk.press("Sales", "Each sale", "Bananas")
+    tr = clerk.page.localizer.tr
+    for share in "50.0%", "25.0%":
+        assert clerk.sees(tr("One of {count} in tile {number}, {share} likely", count=3, number=1, share=share))
+    assert clerk.sees(tr("Tile {number}, {share} likely", number=2, share="12.5%"))
 
 
 def test_a_breakdown_narrows_the_dashboard_and_its_export(clerk, store, measured, home):
