@@ -145,9 +145,13 @@ def time_sales(shop: CliStore) -> Iterator[tuple[str, str]]:
                     print("A load was taken for mixed goods", file=sys.stderr)
                     robot.tap(kiosk.screen.mixed.go_on)
                     robot.wait(lambda view: view.stage is Stage.CHOOSING)
-                robot.until(kiosk.screen.suggestions.tiles[0].accepts_touch)
+                tile = kiosk.screen.suggestions.tiles[0]
+                if tile.kind:
+                    robot.tap(tile)
+                    tile = kiosk.screen.kind.scroller.cells[0]
+                robot.until(tile.accepts_touch)
                 start = time.perf_counter()
-                robot.tap(kiosk.screen.suggestions.tiles[0])
+                robot.tap(tile)
                 robot.wait(lambda view: view.receipt)
                 to_receipt.append(time.perf_counter() - start)
                 bench.clear()

@@ -215,11 +215,7 @@ class ShopperScreen(Screen):
         return pages.get(view.stage, self.message)
 
     def _is_switched_by_camera(self, page: ShopperPage) -> bool:
-        """Return whether a camera's result would put this page in place of tiles that a finger may be aiming at."""
-        if page is self._page or self._page.isHidden():
-            return False
-        if page is self.mixed:
-            return any(tile.isVisible() for tile in self._page.findChildren(Tile))
+        """Return whether this page would swap the suggestions for all products, or the reverse, without a tap."""
         is_by_tap = self._is_page_opened or page in self._page_stack
         return {page, self._page} == {self.suggestions, self.browse} and not is_by_tap
 

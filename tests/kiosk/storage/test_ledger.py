@@ -20,6 +20,7 @@ from kiosk.storage import database
 from kiosk.storage.database import StorageError
 from kiosk.storage.hash_chain import entry_hash
 from kiosk.storage.ledger import record_sale, record_void
+from kiosk.storage.ledger_queries import read_offered
 from kiosk.storage.schema import FlagReason, ledger
 from testkit.crashes import sell_with_crashes
 from testkit.photos import scan
@@ -148,3 +149,7 @@ def test_the_precedence_of_flags_is_the_order_in_which_the_tallies_sort_them():
 @pytest.mark.slow
 def test_kill_9_leaves_no_label_unrecorded_and_no_sale_doubled(tmp_path):
     assert sum(sell_with_crashes(tmp_path / "store", 10).values()) > 5
+
+
+def test_a_sale_without_tile_sizes_had_one_product_on_each_tile():
+    assert read_offered({"offered": [["1", 0.5], ["2", 0.25]]}, chosen="2") == [("1", 0.5, 1, 1), ("2", 0.25, 2, 1)]

@@ -14,7 +14,6 @@ from kiosk.screens.shopper.bars import BarKey
 from kiosk.screens.shopper.screen import ShopperScreen
 from kiosk.screens.widgets import buttons
 from kiosk.screens.widgets.buttons import Touchable
-from kiosk.selling import events as ev
 from testkit.machine import MachineDriver
 from testkit.products import APPLE, AVOCADO, BANANA, CARROT, ORGANIC_BANANA, PRODUCTS, TOMATO, product
 
@@ -255,10 +254,13 @@ def test_a_finger_on_its_way_to_the_list_does_not_land_on_a_late_cameras_tile(sh
     assert (shopper.names, shopper.bought) == (["Carrots"], [])
 
 
-def test_a_finger_on_its_way_to_a_tile_does_not_dismiss_a_warning_of_mixed_goods(shopper):
+def test_a_press_that_another_page_cuts_short_neither_sells_nor_holds_the_next_tiles(shopper):
     machine = shopper.machine
-    machine.see(APPLE, settled=False)
-    parts = tuple(ev.PlatterPart(seen.code, 0.9, (0, 0, 1, 1)) for seen in (APPLE, CARROT))
-    machine.send(ev.Recognised(machine.state.load_seq, True, ev.RecognitionResult((), parts=parts)))
-    QTest.mouseClick(shopper.screen.mixed.go_on, LEFT)
-    assert shopper.screen.page is shopper.screen.mixed
+    machine.see(APPLE)
+    QTest.mousePress(shopper.tiles[0], LEFT)
+    machine.weigh(0)
+    machine.weigh(500)
+    machine.see(CARROT)
+    assert shopper.names == ["Carrots"]
+    QTest.mouseRelease(shopper.tiles[0], LEFT)
+    assert shopper.bought == []
