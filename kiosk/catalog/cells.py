@@ -39,20 +39,24 @@ _LOCAL_NOTATIONS = {
     "GBP": (re.compile(r"^(\d\d)p\b"), r"0.\1"),  # 85p
     **dict.fromkeys(("CAD", "USD"), (re.compile(r"^(\d\d) ?¢"), r"0.\1")),  # 99¢
 }
+# A figure, perhaps with the dash of "2,-", and the words after it. The currency has been taken out.
 _PRICE = re.compile(r"(?P<number>[.,]?\d(?:[\d.,' ]*\d)?)(?:[.,]-*)? *(?P<unit>.*)")
+# A figure with room for any currency before or after it, and perhaps "per" and a unit.
 _ANY_PRICE = re.compile(r"\D{0,4}\d[\d.,'€ ]*-*[^\d/]{0,7}(?:(?:/|per |pro |je |le |la |al ).{1,12})?")
 _NEGATIVE = re.compile(r"^[-−(]|\d-$")  # "2,-" is two euros
-_SCIENTIFIC = re.compile(r"\d(?:[.,]\d+)?e[-+]0?\d")
-_GROUPED = re.compile(r"[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*")
+_SCIENTIFIC = re.compile(r"\d(?:[.,]\d+)?e[-+]0?\d")  # 2.49e+00
+_GROUPED = re.compile(r"[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*")  # 1,250,000 with any one separator
 _CODE = re.compile(r"""(?:'|=")?([0-9]+)(?:[.,]00?)?"?""")  # spreadsheets write ="00101" or '00101, and scripts 4011.0
 _FORMULA_ERROR = re.compile(r"#(?:N/A|NV|N/D|[A-ZÀ-Ý¡¿]{3,8}(?:/0)?[!?])|Err:\d{3}")
+_WITHOUT_RAISED_DIGITS = re.compile("[^¹²³⁰-₉①-⓿]+")
 _HIDDEN_CATEGORIES = ("Cc", "Cf", "Cs")
 _NONCHARACTERS = "\ufffe\uffff"  # no spreadsheet's XML can hold these
 _GARBLED = re.compile(
     r"[¡-ÿ]{4}|¨[¡-ÿ]|(?<![^\W\d])(?=[¡-ÿ]?[À-ÿ])[¡-ÿ]{2,3}(?![^\W\d])"  # Chinese or Cyrillic, read as Western text
     r"|Ã[¡-¿Ÿ„–œ‰]"  # UTF-8, read as Western text
-    r"|[À-ʯ][Ͱ-֏]|[Ͱ-֏][À-ʯ]"  # Chinese, read as UTF-8
+    r"|[À-ʯ][Ͱ-֏]|[Ͱ-֏][À-ʯ]|^[¡-¿]+$"  # Chinese, read as UTF-8
 )
+# A Chinese character right before small letters, or at the end after one.
 _HAN_IN_LATIN_WORD = re.compile(r"(?<![^A-Za-z ])[\u3400-\u9fff\ue000-\uf8ff](?=[a-z])|(?<=[a-z])[\u3400-\u9fff]$")
 
 
@@ -61,7 +65,8 @@ def clean_text(cell: str) -> str:
     """Return a cell as one line of visible text. Raise ValueError if it is too long, damaged or a formula's error."""
     line = _one_line(cell)
     if len(line) > MAX_TEXT_LENGTH:
-        raise ValueError(_('"{line}…" is longer than {limit} characters', line=line[:20], limit=MAX_TEXT_LENGTH))
+        cause = _('"{line}…" is longer than {limit} characters', line=line[:20], limit=MAX_TEXT_LENGTH)
+        raise error_with_remedy(cause, _("shorten it"))
     if "\ufffd" in line:
         raise ValueError(_('"{line}" has characters that were lost in saving; save the file as UTF-8', line=line))
     if line.startswith("'"):
@@ -91,7 +96,8 @@ def fold(text: str) -> str:
 def parse_name(cell: str) -> str:
     """Return a product's name. Raise ValueError if it is only a number, or was decoded with the wrong code page."""
     line = clean_text(cell)
-    if not any(map(str.isalpha, line)) and any(map(str.isdecimal, line)) and line[0] != "=":
+    is_number = any(map(str.isdecimal, line)) and not any(map(str.isalpha, line))
+    if is_number and not line.startswith("="):
         cause = _('the name "{line}" is only a number', line=line)
         raise error_with_remedy(cause, _("write the name in words"))
     if not line.isascii() and _is_garbled(line):
@@ -146,7 +152,8 @@ def parse_barcode_digits(cell: str) -> str:
 
 def is_in_store(digits: str) -> bool:
     """Return whether GS1 leaves a barcode of 12 to 14 digits to each shop's own use."""
-    return len(digits) >= 12 and bool(re.match(r"\d(?:2|02|04)", digits.zfill(14)))
+    ean13 = digits.zfill(14)[1:]
+    return len(digits) >= 12 and ean13.startswith(("2", "02", "04"))
 
 
 def parse_ean(cell: str) -> str:
@@ -235,7 +242,7 @@ def error_with_remedy(cause: str, remedy: str) -> ValueError:
 def check_price(price: Decimal, shown: str, decimals: int) -> Decimal:
     """Return the price with the currency's decimals, if shoppers can pay it. `shown` is its cell, for messages."""
     if not price:
-        raise ValueError(_("the price is zero"))
+        raise error_with_remedy(_("the price is zero"), _("give a price, or take the product off sale"))
     if price >= PRICE_LIMIT:
         cause = _('the price "{shown}" is too high', shown=shown)
         raise error_with_remedy(cause, _("check its digits"))
@@ -251,7 +258,7 @@ def normalize_without_currency(cell: str, currency: str) -> str:
 
 
 def strip_currency(line: str, currency: str) -> str:
-    """Do as `normalize_without_currency` for any text, such as a title, without checking it as a cell."""
+    """Return any text, such as a title, in lower case and without the currency. It is not checked as a cell."""
     return _currency_pattern(currency).sub(" ", _casefold(line)).strip()
 
 
@@ -289,14 +296,18 @@ def _is_visible(character: str) -> bool:
 
 
 def _casefold(line: str) -> str:
-    return unicodedata.normalize("NFKC", line).casefold().replace("’", "'")
+    """Return text in lower case and ordinary width. Raised and circled digits stay, or 2⁹⁹ would be 299."""
+    if line.isascii():
+        return line.lower()
+    normalized = _WITHOUT_RAISED_DIGITS.sub(lambda part: unicodedata.normalize("NFKC", part[0]), line)
+    return normalized.casefold().replace("’", "'")
 
 
 def _is_garbled(line: str) -> bool:
     """Return whether a text shows signs of having been decoded with the wrong code page."""
     # An accented letter and the one after it, read as GBK, give a character that Chinese names do not use.
-    is_rare = (not han.encode("gb2312", errors="ignore") for han in _HAN_IN_LATIN_WORD.findall(line))
-    return bool(_GARBLED.search(line)) or any(is_rare)
+    has_rare_han = any(not han.encode("gb2312", errors="ignore") for han in _HAN_IN_LATIN_WORD.findall(line))
+    return has_rare_han or bool(_GARBLED.search(line))
 
 
 @cache
@@ -315,7 +326,7 @@ def _parse_number(digits: str, decimals: int) -> Decimal | None:
     """Return the value of a figure with any separators, or None if it is malformed. Raise if it is ambiguous."""
     if re.fullmatch(r"[0-9]+(?:\.[0-9][0-9]?)?", digits):
         return Decimal(digits)
-    if decimals and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", digits) and decimals != 3:
+    if decimals not in (0, 3) and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", digits):
         whole, fraction = re.split("[.,]", digits)
         raise ValueError(
             _(

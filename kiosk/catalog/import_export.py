@@ -203,12 +203,12 @@ def _mark_exported(store: Store, file: Path, data: bytes) -> None:
             raise
 
 
-def _preview_columns(table: ListTable, meaning_of: Callable[[int], str | None]) -> list[ColumnPreview]:
+def _preview_columns(table: ListTable, meaning_at: Callable[[int], str | None]) -> list[ColumnPreview]:
     """Return the table's columns that are not empty."""
     columns = []
     for index in range(len(table.header)):
-        if cells := table.sample(index):
-            columns.append(ColumnPreview(table.column_key(index), meaning_of(index), cells))
+        if sample := table.sample(index):
+            columns.append(ColumnPreview(table.column_key(index), meaning_at(index), sample))
     return columns
 
 
@@ -231,7 +231,7 @@ def _column_answers_to_save(price_list: PriceList) -> dict[str, str]:
             key = table.column_key(index)
             if not (has_header and key.isdecimal()):  # a position would not say which list is meant
                 current[key] = meaning
-        for key in layout.overruled:
+        for key in layout.overruled:  # a settled doubt is saved like an ignored column
             if key and not key.isdecimal():
                 current[key] = IGNORE
     return older | current

@@ -28,14 +28,18 @@ _EAST_ASIAN = "\u3040-\u30ff\u3400-\u9fff"
 _TOKEN = re.compile(rf"[{_EAST_ASIAN}]+|[^\W\d_{_EAST_ASIAN}]+|\d+(?:[.,/]\d+)*|[/%¢$€£¥₹₽₺₩]")
 _OTHER_CURRENCY = re.compile(r"[$€£¥₹₽₺₩]|eur|euros?|usd|dollars?|gbp|chf|cny|rmb|元|円|jpy|pln|zł|sek|nok|dkk|czk|kr")
 _HALF = "半"
-_MAX_ENDING_LENGTH = 40
+_MAX_ENDING_LENGTH = 40  # characters at the end of a text, in which a unit is looked for
+_MAX_TITLE_WORDS = 7  # of a field's title, as in "à peser avec une balance"
+_MIN_NOUN_LENGTH = 4  # a shorter word for price is part of other words by chance
 _TWO_LETTER_PARTS = ("ek", "vk")  # other short words would split compounds by chance
 _UNIT_GRAMS = GRAMS_PER_UNIT | {"100g": Decimal(100), "jin": Decimal(500), "liang": Decimal(50)}
 _OTHER_JIN_CURRENCIES = ("HKD", "MOP", "TWD", "MYR", "SGD")  # there a 斤 is 600 g or more
+# A unit with its count, if it has one: "250 g", "1/2 lb" or "半斤".
 _UNIT = re.compile(r"(?:(?P<count>\d+(?:[.,]\d+)?|\d/\d|半) *)?(?P<word>\D+)")
-_SIZE = re.compile(rf"(\d[\d.,/]*)[ -]?([^\W\d{HAN}]+|[{HAN}]+)")
+_SIZE = re.compile(rf"(\d[\d.,/]*)[ -]?([^\W\d{HAN}]+|[{HAN}]+)")  # a figure within a text, and the word after it
+# What may stand before a unit, such as "/" or "per".
 _PER = re.compile(r"^[\s/(\[]*(?:(?:per|pro|je|le|la|les|au|al|el|par|por|a|à la|for)\b|l'|all'|每|一)?\s*")
-# "6 per bag" says how many there are, and not what the price is for.
+# A unit that ends a text. "6 per bag" says how many there are, and not what the price is for.
 _ENDING = re.compile(r"(?:(?<!\d )(?:\b(?:per|pro|je) |每|[元€$£]/)(?P<unit>\d* ?[^\W\d]+)|(?:^|[(,] ?)each)[)）]?\s*$")
 
 
@@ -136,10 +140,10 @@ def parse_unit(cell: str, currency: str) -> PriceUnit:
     """Return the unit that a text such as "kg", "元/斤", "per 250 g" or "Bund" names, or raise ValueError."""
     text = _PER.sub("", cells.normalize_without_currency(cell, currency)).rstrip(" )].")
     found = _UNIT.fullmatch(text)
-    # A sign that is left over is another currency's.
-    name = found and not re.search(r"[$€£¥]", text) and meaning_of("units", found["word"])
+    name = meaning_of("units", found["word"]) if found else None
+    has_other_currency = re.search(r"[$€£¥]", text)
     unknown = ValueError(_('the unit "{cell}" is not known', cell=cells.clean_text(cell)))
-    if not (found and name):
+    if not found or not name or has_other_currency:
         raise unknown
     count = _parse_count(found["count"] or "1")
     if name in ("each", "piece", "by_weight"):
@@ -156,7 +160,8 @@ def parse_unit(cell: str, currency: str) -> PriceUnit:
         raise ValueError(_('"{cell}" is not 500 g or 50 g in this country', cell=cells.clean_text(cell)))
     grams = count * _UNIT_GRAMS[name]
     per = _stored_unit(name, grams)
-    return PriceUnit(per, grams / GRAMS_PER_UNIT[per.unit or "kg"] / per.size)
+    stored_grams = GRAMS_PER_UNIT[per.unit or "kg"] * per.size
+    return PriceUnit(per, factor=grams / stored_grams)
 
 
 def unit_or_none(cell: str, currency: str) -> PriceUnit | None:
@@ -183,7 +188,10 @@ def find_remarked_unit(text: str, currency: str) -> PriceUnit | None:
 
 
 def _read_sold_by(clause: str, currency: str) -> PriceUnit | None:
-    """Return the one unit of a clause. Other words may stand before it only if the clause speaks of selling."""
+    """Return the one unit of a clause such as "by the bunch" or "Herbs sold by the bunch", or None.
+
+    Unknown words may only come first, and only if the clause has a word for selling.
+    """
     units = set()
     meanings = set()
     has_other_words = False
@@ -211,14 +219,28 @@ def ends_in_pack_word(name: str) -> bool:
 
 def find_weight(text: str, currency: str) -> PriceUnit | None:
     """Return the first weight that a name or a size holds, as in "Potatoes 2.5 kg bag" or "土豆5斤装"."""
-    for count, word in _SIZE.findall(text):
-        # Chinese has no blank after the unit, which is one or two characters long.
-        unit_words = [word[:2], word[:1]] if HAS_HAN.match(word) else [word]
-        for unit_word in unit_words:
-            unit = unit_or_none(count + unit_word, currency)
-            if unit and unit.is_weight:
-                return unit
+    for count, word in _find_figures_with_words(text):
+        unit = unit_or_none(count + word, currency)
+        if unit and unit.is_weight:
+            return unit
     return None
+
+
+@lru_cache(maxsize=1024)
+def has_amount_with_unit(text: str) -> bool:
+    """Return whether a text has an amount such as "250 g" or "3根", and not one such as "10 kg left"."""
+    has_unit = any(meaning_of("units", word) for _count, word in _find_figures_with_words(text[:MAX_TITLE_LENGTH]))
+    return has_unit and read_amount_title(text) is not AmountKind.UNRELATED
+
+
+def _find_figures_with_words(text: str) -> Iterator[tuple[str, str]]:
+    """Yield each figure of a text with the word after it, which may be its unit."""
+    for count, word in _SIZE.findall(text):
+        if HAS_HAN.match(word):  # Chinese has no blank after the unit, which is one or two characters long
+            yield count, word[:2]
+            yield count, word[:1]
+        else:
+            yield count, word
 
 
 def _parse_count(text: str) -> Decimal | None:
@@ -302,6 +324,27 @@ class PriceTitle:
         return Tag.COST_PRICE in self.tags or (Tag.COST in self.tags and self.names_price)
 
 
+class AmountKind(StrEnum):
+    """What the figures under a title may be. Each is a list in the section `amounts` of `words.toml`."""
+
+    UNRELATED = auto()  # not what a price is for, as in "Qty on hand"
+    WEIGHT = auto()  # of a pack, or of one piece
+    PACK = auto()  # how many pieces or kilograms a pack holds
+    SIZE = auto()  # the pieces in a pack, or a grade
+    COUNT = auto()  # the pieces in a pack, or the stock
+
+
+def read_amount_title(title: str) -> AmountKind | None:
+    """Return the first kind of amount that a word of the title names, or None."""
+    if names_cost(title):
+        return AmountKind.UNRELATED
+    words = split_words(title)
+    meanings = {meaning_of("amounts", word) for word in words}
+    kind = next((kind for kind in AmountKind if kind in meanings), None)
+    has_weight_unit = any(meaning_of("units", word) in _UNIT_GRAMS for word in words)
+    return AmountKind.WEIGHT if has_weight_unit and kind in (AmountKind.PACK, AmountKind.SIZE) else kind
+
+
 def is_currency_name(word: str) -> bool:
     return bool(_OTHER_CURRENCY.fullmatch(word.lower()))
 
@@ -316,7 +359,7 @@ def split_words(title: str) -> list[str]:
 def read_title(title: str) -> tuple[FieldTitle, ...]:
     """Return the fields that the longest known beginning of the title names. "Article" may be a code or a name."""
     tokens = split_words(title)
-    for length in range(min(len(tokens), MAX_PHRASE_WORDS + 2), 0, -1):
+    for length in range(min(len(tokens), _MAX_TITLE_WORDS), 0, -1):
         if found := _index_titles().get(word_key("".join(tokens[:length]))):
             remark = tuple(word for word, meaning in _split_phrases(tokens[length:], "remarks") if not meaning)
             return tuple(FieldTitle(field, rank, remark) for field, rank in found)
@@ -359,8 +402,8 @@ def read_price_title(title: str, currency: str) -> PriceTitle:
             other_currency = word
         else:
             unknown.append(word)
-            if any(len(noun) > 3 and noun in word_key(word) for noun in word_list("price", "price")):
-                tags.add(Tag.PRICE)  # a compound with a part that is not known
+            if _is_compound_of_price(word):
+                tags.add(Tag.PRICE)
         if count and not unit:
             unknown.append(count)
         count = ""
@@ -371,12 +414,15 @@ def read_price_title(title: str, currency: str) -> PriceTitle:
     )
 
 
+def _is_compound_of_price(word: str) -> bool:
+    """Return whether an unknown word, such as "Gastropreis", has a word for price in it."""
+    return any(len(noun) >= _MIN_NOUN_LENGTH and noun in word_key(word) for noun in word_list("price", "price"))
+
+
 def names_cost(title: str) -> bool:
     """Return whether a title has a word for what the shop pays, as "Cost" and "Einkaufspreis" do."""
-    return any(
-        meaning in (Tag.COST, Tag.COST_PRICE)
-        for _word, meaning in _split_phrases(split_words(_separate_words(title)), Tag.PRICE)
-    )
+    phrases = _split_phrases(split_words(_separate_words(title)), "price")
+    return any(meaning in (Tag.COST, Tag.COST_PRICE) for _phrase, meaning in phrases)
 
 
 def _separate_words(title: str) -> str:
@@ -391,8 +437,8 @@ def _split_phrases(tokens: list[str], section: str) -> Iterator[tuple[str, str |
     while index < len(tokens):
         for end in range(min(len(tokens), index + MAX_PHRASE_WORDS), index, -1):
             phrase = tokens[index:end]
-            is_plain = end == index + 1 or all(token.isalpha() for token in phrase)
-            meaning = known.get(word_key("".join(phrase))) if is_plain else None
+            can_be_phrase = len(phrase) == 1 or all(token.isalpha() for token in phrase)  # a key would lose a sign
+            meaning = known.get(word_key("".join(phrase))) if can_be_phrase else None
             if meaning:
                 yield " ".join(phrase), meaning
                 index = end
@@ -408,7 +454,7 @@ def _split_compound(word: str, known: dict[str, str]) -> list[str]:
     if word_key(word) in units:
         return [word]
     is_east_asian = bool(re.match(f"[{_EAST_ASIAN}]", word))
-    best: dict[int, list[str]] = {0: []}  # the fewest parts for each beginning
+    best: dict[int, list[str]] = {0: []}  # by its length, the fewest parts into which a beginning of the word splits
     for end in range(1, len(word) + 1):
         options = []
         for start, parts in best.items():

@@ -34,6 +34,7 @@ log = logging.getLogger(__name__)
 
 POLL_INTERVAL = 3.0  # seconds; a file must stay the same for this long, as half of "12.99" is a price too
 MAX_READ_ATTEMPTS = 5  # then an unreadable file raises an alert, and later lists stop waiting for it
+MAX_SCAN_ATTEMPTS = 2  # then an unreadable folder raises an alert
 REREAD_EVERY = 100  # polls; on a share whose clock stands still, only the content shows a change
 AUTHOR = "watched folder"
 
@@ -73,7 +74,7 @@ class WatchedFolder:
             seen = self._scan(folder) if folder else {}
         except OSError:
             self._failed_scans += 1
-            if self._failed_scans > 1 and self._lost_alert.set(str(folder)):
+            if self._failed_scans >= MAX_SCAN_ATTEMPTS and self._lost_alert.set(str(folder)):
                 log.warning("The watched folder %s cannot be read.", folder)
             return
         self._failed_scans = 0
@@ -87,6 +88,7 @@ class WatchedFolder:
         self._import_queue(before, settings)
 
     def _scan(self, folder: Path) -> dict[Path, _FileState]:
+        """Return the state of each file that is named like a price list."""
         self._poll_count += 1
         seen = {}
         for file in filter(has_sheet_suffix, folder.iterdir()):
@@ -106,11 +108,10 @@ class WatchedFolder:
             return last
         try:
             digest = imports.content_digest(read_sheet_bytes(file))
-            return _FileState(
-                replace(unread.fingerprint, digest=digest), ctime=unread.ctime, is_sales=is_sales_sheet(file)
-            )
+            is_sales = is_sales_sheet(file)
         except OSError:
             return unread
+        return _FileState(replace(unread.fingerprint, digest=digest), ctime=unread.ctime, is_sales=is_sales)
 
     def _find_new_lists(self, folder: Path, seen: dict[Path, _FileState]) -> list[Path]:
         """Return the files that are to be imported, oldest first, and mark the others as tried."""
@@ -125,8 +126,9 @@ class WatchedFolder:
         for file, state in seen.items():
             earlier = tried.get(path_key(file))
             if earlier and _is_unchanged(earlier, state.fingerprint):
-                if state.fingerprint.digest and not earlier.may_retry and state.fingerprint != earlier:
-                    skipped[path_key(file)] = state.fingerprint
+                was_touched = bool(state.fingerprint.digest) and state.fingerprint != earlier
+                if was_touched and not earlier.may_retry:
+                    skipped[path_key(file)] = state.fingerprint  # to save its new time
             elif state.fingerprint in moved or self._is_export(file, state):
                 skipped[path_key(file)] = state.fingerprint
             else:
@@ -150,11 +152,10 @@ class WatchedFolder:
         self, files: list[Path], seen: dict[Path, _FileState], tried: dict[str, FileFingerprint]
     ) -> list[Path]:
         """Sort by the files' own times, unless one is in the future or before that of a list which came earlier."""
-        now = self._store.now().timestamp() * 10**9
-        earliest = max(
-            (fingerprint.modified for fingerprint in tried.values() if fingerprint.modified <= now), default=0
-        )
-        if all(earliest <= seen[file].fingerprint.modified <= now for file in files):
+        now = self._store.now().timestamp() * 10**9  # in nanoseconds, as the files' times are
+        past_times = [fingerprint.modified for fingerprint in tried.values() if fingerprint.modified <= now]
+        last_tried = max(past_times, default=0)
+        if all(last_tried <= seen[file].fingerprint.modified <= now for file in files):
             return sorted(files, key=lambda file: (seen[file].fingerprint.modified, seen[file].ctime, file))
         return sorted(files, key=lambda file: (seen[file].ctime, seen[file].fingerprint.modified, file))
 
@@ -168,8 +169,10 @@ class WatchedFolder:
         self._failed_reads = Counter({file: self._failed_reads[file] for file in waiting})
 
     def _was_rewritten(self, file: Path, state: _FileState) -> bool:
-        digests = {self._seen[file].fingerprint.digest, state.fingerprint.digest}
-        return len(digests - {""}) > 1
+        """Return whether a file's content differs from that at the last poll. One that was unreadable has none."""
+        before = self._seen[file].fingerprint.digest
+        now = state.fingerprint.digest
+        return bool(before and now) and before != now
 
     def _import_queue(self, before: dict[Path, _FileState], settings: PriceListSettings) -> None:
         """Import the queued lists in order, up to the first that must wait. `before` is the last poll's scan."""
@@ -220,7 +223,10 @@ class WatchedFolder:
         return True
 
     def _mark_imported(self, file: Path, overtaken: list[Path]) -> None:
-        """Mark a list as imported. Earlier ones that failed now hold older prices, so they are not tried again."""
+        """Mark a list as imported.
+
+        Earlier lists that were refused, or `overtaken` while unreadable, now hold older prices and are not tried again.
+        """
         tried = imports.read_tried_files(self._store, file.parent)
         fingerprints = {
             key: replace(fingerprint, may_retry=False) for key, fingerprint in tried.items() if fingerprint.may_retry

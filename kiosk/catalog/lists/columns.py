@@ -38,9 +38,12 @@ from kiosk.catalog.vocabulary import (
 from kiosk.errors import UserError
 from kiosk.messages import _
 
-_MEASURES = {"tare": "units", "shelf_life": "hours"}  # the words that their remark may be
-_NEVER_EMPTY = ("code", "name", "per", "by_weight")  # of another field, an empty column clears the stored value
+# The fields whose title may name a unit, each with the section of words.toml that has those units.
+_MEASURES = {"tare": "units", "shelf_life": "hours"}
+# An empty column is not read as one of these fields. As any other, it clears the stored values.
+_NEVER_EMPTY = ("code", "name", "per", "by_weight")
 _MAX_CELLS_SHOWN = 9
+_ZERO_OR_ONE = re.compile(r"[01]([.,]0*)?")
 
 
 class _Candidate(NamedTuple):
@@ -55,35 +58,26 @@ def is_header(row: list[str], answers: Sequence[Answers], currency: str) -> bool
     if row[0].strip().isdecimal():
         return False
     answered = {fold(key): name for source in answers for key, name in source.columns.items() if not key.isdecimal()}
-    named = []
-    for cell in filter(str.strip, row):
-        if fold(cell) in answered:
-            named.append({answered[fold(cell)]})
-        elif read_price_title(cell, currency).names_price:
-            named.append({"price"})
-        else:
-            has_brackets = re.search(r"[(（\[]", cell)
-            named.append({title.field for title in read_title(cell) if has_brackets or not title.remark})
-    return any(names & {"code", "ean"} for names in named) and sum(map(bool, named)) > 1
+    fields_by_cell = [_possible_fields(cell, answered, currency) for cell in row if cell.strip()]
+    known = [fields for fields in fields_by_cell if fields]
+    return len(known) > 1 and any(fields & {"code", "ean"} for fields in known)
+
+
+def _possible_fields(cell: str, answered: dict[str, str], currency: str) -> set[str]:
+    """Return the fields that a cell may be the title of. `answered` has staff's answers, by their folded titles."""
+    if fold(cell) in answered:
+        return {answered[fold(cell)]}
+    if read_price_title(cell, currency).names_price:
+        return {"price"}
+    has_brackets = re.search(r"[(（\[]", cell)
+    return {title.field for title in read_title(cell) if has_brackets or not title.remark}
 
 
 def find_layout(table: ListTable, saved: Answers, given: Answers, currency: str) -> TableLayout:
     """Return what each column means. Raise a ColumnQuestion if the table cannot be read with certainty."""
     layout = TableLayout(table, answered=answered_columns(table, saved, given))
-    known = find_named_columns(table, table.till.columns, by_position=False)
-    named = {index: name for index, name in known.items() if name == IGNORE or name not in layout.answered.values()}
-    named |= layout.answered
-    for index, name in named.items():
-        if name == IGNORE:
-            layout.ignored.add(index)
-        else:
-            layout.fields.setdefault(name, []).append(index)
-    for name, indexes in layout.fields.items():
-        if len(indexes) > 1 and name not in REPEATABLE_FIELDS:
-            cause = _("Two columns were both named as the {name}.", name=COLUMN_LABELS[name])
-            raise ColumnQuestion(cause, table, name, indexes)
-
-    free = [index for index, title in enumerate(table.header) if index not in named and title.strip()]
+    _apply_named_columns(layout)
+    free = [index for index, title in enumerate(table.header) if title.strip() and not layout.meaning(index)]
     _check_table(table, free, currency)
     prices = find_price_candidates(table, free, currency)
     priced = {price.index for price in prices}
@@ -95,10 +89,28 @@ def find_layout(table: ListTable, saved: Answers, given: Answers, currency: str)
     return layout
 
 
+def _apply_named_columns(layout: TableLayout) -> None:
+    """Give their meanings to the columns that staff have named, and to those that the till's profile names."""
+    table = layout.table
+    by_till = find_named_columns(table, table.till.columns, by_position=False)
+    named = {index: name for index, name in by_till.items() if name == IGNORE or name not in layout.answered.values()}
+    named |= layout.answered
+    for index, name in named.items():
+        if name == IGNORE:
+            layout.ignored.add(index)
+        else:
+            layout.fields.setdefault(name, []).append(index)
+    for name, indexes in layout.fields.items():
+        if len(indexes) > 1 and name not in REPEATABLE_FIELDS:
+            cause = _("Two columns were both named as the {name}.", name=COLUMN_LABELS[name])
+            raise ColumnQuestion(cause, table, name, indexes)
+
+
 def _apply_number_formats(layout: TableLayout, currency: str) -> None:
-    """Read prices and measures with the currency or unit that their cells' formats show. A code's does not count."""
+    """Add to prices, measures and sizes the currency or unit that their cells' number formats show."""
     indexes = [price.index for price in layout.prices]
-    for name in (*_MEASURES, "content"):
+    indexes += layout.amount_columns()
+    for name in _MEASURES:
         indexes += layout.fields.get(name, [])
     for index in indexes:
         layout.table.append_format_labels(index, currency)
@@ -170,10 +182,10 @@ def _choose_column(table: ListTable, name: str, candidates: list[_Candidate]) ->
     filled = [candidate for candidate in usable if table.sample(candidate.column)]
     fitting = [candidate for candidate in filled if table.can_hold(candidate.column, name)]
     if not fitting:
-        doubtful = [candidate.column for candidate in filled or candidates if table.sample(candidate.column)]
-        _ask_if_doubtful(table, name, doubtful)
-        is_empty_column = usable and not filled
-        return usable[0].column if is_empty_column and name not in _NEVER_EMPTY else None
+        doubtful = filled or [candidate for candidate in candidates if table.sample(candidate.column)]
+        _ask_if_doubtful(table, name, [candidate.column for candidate in doubtful])
+        are_all_empty = bool(usable) and not filled
+        return usable[0].column if are_all_empty and name not in _NEVER_EMPTY else None
 
     best = min(candidate.title.order for candidate in fitting)
     indexes = [index for title, index in fitting if title.order == best]
@@ -204,7 +216,9 @@ def _is_remark_harmless(table: ListTable, candidate: _Candidate) -> bool:
         return True
     if name == "tare":
         return table.has_brackets(index) or word_key(title.remark[0]) in word_meanings("units")
-    return name == "shelf_life" or (name in TEXT_FIELDS and name != "per" and table.has_brackets(index))
+    if name == "shelf_life":
+        return True  # `_read_measure` checks the remark
+    return name in TEXT_FIELDS and name != "per" and table.has_brackets(index)
 
 
 def _code_among_barcodes(layout: TableLayout, candidates: dict[str, list[_Candidate]]) -> int:
@@ -312,12 +326,13 @@ def _ask_about_quantity(layout: TableLayout) -> None:
     amounts = layout.fields.get("quantity", []) + layout.fields.get("content", [])
     beside_unit = []
     for index in amounts:
-        neighbours = (layout.meaning(index - 1), layout.meaning(index + 1))
-        if neighbours == ("per", "price") or layout.meaning(index + 1) == "per":
+        left = layout.meaning(index - 1)
+        right = layout.meaning(index + 1)
+        if right == "per" or (left == "per" and right == "price"):
             beside_unit.append(index)
     for index in beside_unit + layout.fields.get("price_quantity", []):
         figures = (cell for cell in table.column(index) if re.fullmatch(r"[\d.,]+", cell))
-        if layout.prices and any(not re.fullmatch(r"[01]([.,]0*)?", cell) for cell in figures):
+        if layout.prices and not all(map(_ZERO_OR_ONE.fullmatch, figures)):
             cause = _(
                 'The prices may be for the amounts under "{title}". If each is for one unit, ignore that column.',
                 title=table.column_key(index),
@@ -347,6 +362,7 @@ def _is_above_one(cell: str) -> bool:
 
 
 def _ask_about_validity(layout: TableLayout) -> None:
+    """Ask about dates from or until which the prices hold, as an import cannot schedule them."""
     for index in layout.fields.get("validity", []):
         if layout.prices and layout.table.sample(index):
             cause = _(
@@ -378,9 +394,9 @@ def _ask_about_units(layout: TableLayout, currency: str) -> None:
         is_other_unit = any(meaning_of("other_units", word) for word in split_words(table.header[index]))
         is_purchase = Tag.COST in read_price_title(table.header[index], currency).tags
         is_yes_or_no = table.is_mostly(index, lambda cell: meaning_of("cells", cell) in ("yes", "no"))
-        if not (is_other_unit or is_purchase or is_yes_or_no) and table.is_mostly(
-            index, lambda cell: unit_or_none(cell, currency)
-        ):
+        if is_other_unit or is_purchase or is_yes_or_no:
+            continue
+        if table.is_mostly(index, lambda cell: unit_or_none(cell, currency)):
             cause = _(
                 "It is not clear that {columns} holds the {name}.",
                 columns=table.quote_columns([index]),

@@ -15,7 +15,7 @@ from pathlib import Path
 from kiosk.catalog.cells import HAS_HAN
 from kiosk.catalog.fields import FIELD_NAMES, format_field
 from kiosk.errors import UserError
-from kiosk.messages import _
+from kiosk.messages import _, join_messages
 from kiosk.selling.product import Product
 from kiosk.selling.units import GRAMS_PER_UNIT, Per
 from kiosk.settings.schema import Settings
@@ -126,9 +126,8 @@ def export_dahua(products: Sequence[Product], settings: Settings) -> ExportFile:
 def export_mgv(products: Sequence[Product], settings: Settings) -> ExportFile:
     """Return the fixed-width ITENSMGV.TXT for Toledo's MGV."""
     if settings.rules.currency_decimals != 2:
-        raise UserError(
-            _("That layout stores prices in cents, and {currency} has no cents.", currency=settings.store.currency)
-        )
+        cause = _("That layout stores prices in cents, and {currency} has no cents.", currency=settings.store.currency)
+        raise UserError(join_messages(" ", [cause, _("Choose another layout.")]))
     export = ExportFile()
     code_page = settings.store.code_page
     lines = []

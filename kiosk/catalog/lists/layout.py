@@ -7,12 +7,13 @@ from kiosk.catalog.cells import fold, is_amount
 from kiosk.catalog.fields import IGNORE
 from kiosk.catalog.lists.tables import ListTable
 from kiosk.catalog.vocabulary import (
+    AmountKind,
     PriceTitle,
     PriceUnit,
     Tag,
-    meaning_of,
+    has_amount_with_unit,
     names_cost,
-    split_words,
+    read_amount_title,
     unit_or_none,
     word_list,
 )
@@ -44,39 +45,24 @@ class Answers:
 class ColumnQuestion(UserError):
     """A refusal that staff can answer, by saying which of the `candidates` holds the field `field_name`."""
 
-    def __init__(self, cause: str, table: ListTable, wanted: str, candidates: Sequence[int]) -> None:
+    def __init__(self, cause: str, table: ListTable, field_name: str, candidates: Sequence[int]) -> None:
         self.cause = join_messages(" ", [_('On the sheet "{sheet}":', sheet=table.sheet) if table.sheet else "", cause])
         self.table = table
-        self.field_name = wanted
+        self.field_name = field_name
         self.candidates = candidates
         # These must not be suggested as the price, though staff may insist.
         self.cost_columns = frozenset(
-            index for index in candidates if wanted == "price" and names_cost(table.header[index])
+            index for index in candidates if field_name == "price" and names_cost(table.header[index])
         )
         placeholder = "HEADER" if any(table.header) else "POSITION"
         key = table.column_key(candidates[0]) if len(candidates) == 1 and not self.cost_columns else placeholder
         advice = _(
-            'Answer with --column "{key}={field}", or under Price lists on the staff screens.', key=key, field=wanted
+            'Answer with --column "{key}={field}", or under Price lists on the staff screens.',
+            key=key,
+            field=field_name,
         )
         hint = _("To leave a whole sheet out, hide it.") if table.sheet else ""
         super().__init__(join_messages(" ", [self.cause, advice, hint]))
-
-
-class RowError(ValueError):
-    """A fault in a row that an answer can settle. The command line and the staff screens each have their own advice."""
-
-    def __init__(self, cause: str, option_advice: str, screen_advice: str = "") -> None:
-        super().__init__(join_messages("; ", [cause, option_advice]))
-        self.screen_message = join_messages("; ", [cause, screen_advice])
-
-
-def column_error(cause: str, title: str) -> RowError:
-    """Return the error for a cell that stops being a fault once its column is ignored."""
-    return RowError(
-        cause,
-        _('to do without that column, add --column "{title}=ignore"', title=title),
-        _('to do without that column, ignore "{title}" under Columns', title=title),
-    )
 
 
 @dataclass(frozen=True)
@@ -105,8 +91,8 @@ class TableLayout:
     prices: list[PriceColumn] = field(default_factory=list)  # several only if each row fills one of them
     measures: dict[str, str] = field(default_factory=dict)  # the unit in the title of a tare or a shelf life
     noted_units: list[tuple[int, PriceUnit | None]] = field(default_factory=list)  # each holds from its line on
-    overruled: list[str] = field(default_factory=list)  # titles and notes that spoke against staff's price column
-    answered: dict[int, str] = field(default_factory=dict)
+    overruled: list[str] = field(default_factory=list)  # the keys of the doubts that staff's answer has settled
+    answered: dict[int, str] = field(default_factory=dict)  # the meanings that staff have given
     ignored: set[int] = field(default_factory=set)  # by staff's answer, or by what is known of the till
 
     @property
@@ -135,13 +121,18 @@ class TableLayout:
         titles = word_list("notes", "titles")
         return [index for index in self.unexplained_columns() if fold(self.table.header[index]) in titles]
 
-    def count_columns(self) -> list[int]:
-        """Return the columns in which a number may be that of the pieces in a pack."""
-        indexes = self.fields.get("content", []) + self.fields.get("quantity", [])
-        for index in self.unexplained_columns():
-            if any(meaning_of("pack_counts", word) for word in split_words(self.table.header[index])):
-                indexes.append(index)
-        return indexes
+    def amount_columns(self) -> dict[int, AmountKind]:
+        """Return the columns that may hold how much a price is for, by their titles or by cells such as "250 g"."""
+        kinds = dict.fromkeys(self.fields.get("content", []), AmountKind.PACK)
+        kinds |= dict.fromkeys(self.fields.get("quantity", []), AmountKind.COUNT)
+        remarks = self.remark_columns()
+        unexplained = [index for index in self.unexplained_columns() if index not in remarks]
+        for index in [*kinds, *unexplained]:
+            if kind := read_amount_title(self.table.header[index]):
+                kinds[index] = kind
+            elif index not in kinds and self.table.is_mostly(index, has_amount_with_unit):
+                kinds[index] = AmountKind.COUNT
+        return {index: kind for index, kind in kinds.items() if kind is not AmountKind.UNRELATED}
 
     def unexplained_figures(self) -> list[int]:
         """Return the unexplained columns that mostly hold figures, and so could be a price."""
@@ -172,6 +163,7 @@ def find_named_columns(table: ListTable, columns: Mapping[str, str], by_position
         alike = [index for index, title in enumerate(table.header) if fold(key) and fold(title) == fold(key)]
         indexes |= dict.fromkeys(exact or alike, name)
     if by_position:
-        numbered = ((int(key) - 1, name) for key, name in columns.items() if key.isdecimal())
-        indexes |= {index: name for index, name in numbered if 0 <= index < len(table.header)}
+        for key, name in columns.items():
+            if key.isdecimal() and 1 <= int(key) <= len(table.header):
+                indexes[int(key) - 1] = name
     return indexes

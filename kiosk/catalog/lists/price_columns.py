@@ -2,7 +2,7 @@
 
 Of several prices, one is taken only if the meaning of the titles singles it out, or if they all agree. The choice is
 then checked against the other columns' cells and the notes around the table. Each doubt has a key, its title or note,
-which is saved with staff's answer so that the till's next list does not raise it again.
+which is saved with staff's answer, so that the till's next list does not raise it again.
 """
 
 import re
@@ -35,6 +35,7 @@ from kiosk.messages import _, join_messages
 MAX_NOTES = 1000
 NET_PRICE_CURRENCIES = ("CAD", "USD")  # where the till adds the tax
 NOT_FOR_SHOPPERS = frozenset({Tag.COST, Tag.MARGIN, Tag.NET, Tag.OTHER})
+_QUALIFIERS = frozenset({Tag.GROSS, Tag.SELLING, Tag.RIVAL, Tag.CURRENT})
 _STATUSES = ("status", "off_sale")
 _MAX_ROWS_COMPARED = 50
 _CENT = Decimal("0.01")
@@ -44,8 +45,12 @@ _MIN_WHOLE_PRICE = 50  # as in yen, forints or cents
 def find_price_candidates(table: ListTable, indexes: list[int], currency: str) -> list[PriceColumn]:
     """Return the columns whose titles name any kind of price. "Price unit" and "Price list" name other fields."""
     columns = (_read_price_column(table, index, currency) for index in indexes)
-    named = (column for column in columns if column.title.names_price)
-    return [column for column in named if all(title.remark for title in read_title(table.header[column.index]))]
+    return [column for column in columns if column.title.names_price and not _names_field(table.header[column.index])]
+
+
+def _names_field(title: str) -> bool:
+    """Return whether a whole title is that of a field other than the price."""
+    return any(not found.remark for found in read_title(title))
 
 
 def choose_prices(
@@ -60,21 +65,32 @@ def choose_prices(
         _fill_from_general_price(table, layout.prices, candidates)
     else:
         layout.prices = _choose_by_titles(layout, candidates or _find_bare_prices(layout, currency), currency)
+    if layout.prices:
+        _refuse_strike_rule(table)
+        _check_prices(layout, candidates if answered else [], saved, given, currency)
+    _keep_own_branch(layout, candidates)
+    layout.noted_units = _find_noted_units(table, currency)
+    _refuse_crossed_out_units(layout)
+
+
+def _check_prices(
+    layout: TableLayout, others: list[PriceColumn], saved: Answers, given: Answers, currency: str
+) -> None:
+    """Raise the first doubt about the chosen prices that staff have not settled. `others` might be better columns."""
+    table = layout.table
     # An answer that was saved for another list must not silence what is new in this one.
     is_answered_now = "price" in find_named_columns(table, given.columns, by_position=True).values()
-    overruled = {key for key, name in saved.columns.items() if name == IGNORE}
+    settled = {key for key, name in saved.columns.items() if name == IGNORE}
     for price in layout.prices:
         if price.title.other_currency:  # no answer can fix this
             title = table.column_key(price.index)
             cause = _('The prices under "{title}" are not in {currency}.', title=title, currency=currency)
             raise _currency_error(cause, currency)
-        for key, question in _find_doubts(layout, price, candidates if answered else [], currency):
+        for key, question in _find_doubts(layout, price, others, currency):
             if is_answered_now:
                 layout.overruled.append(key)
-            elif key not in overruled:
+            elif key not in settled:
                 raise question
-    _keep_own_branch(layout, candidates)
-    layout.noted_units = _find_noted_units(table, currency)
 
 
 def _find_bare_prices(layout: TableLayout, currency: str) -> list[PriceColumn]:
@@ -93,7 +109,7 @@ def _find_bare_prices(layout: TableLayout, currency: str) -> list[PriceColumn]:
 def _is_bare_price(layout: TableLayout, index: int) -> bool:
     """Return whether a column such as "Now" or "Montant TTC" is a price. It may also be a count or a line's total."""
     is_titled = meaning_of("bare_prices", layout.table.header[index]) is not None
-    return is_titled and _has_decimals(layout.table, index) and not layout.count_columns()
+    return is_titled and _has_decimals(layout.table, index) and not layout.amount_columns()
 
 
 def _find_doubts(
@@ -105,6 +121,7 @@ def _find_doubts(
     for other in others:
         if _is_plain(price) and _is_plain(other) and _is_better(other.title, price.title) and table.sample(other.index):
             yield table.column_key(other.index), _build_question(layout, [other, price], [])
+    yield from _find_formatting_doubts(layout, price)
     for note in _find_doubting_notes(table, price.title, currency):
         cause = _(
             'The file says "{note}". Do shoppers pay the prices under "{title}" as they stand?',
@@ -119,6 +136,28 @@ def _find_doubts(
         yield table.column_key(index), ColumnQuestion(cause, table, "price", [price.index, index])
     if currency not in NET_PRICE_CURRENCIES and Tag.GROSS not in price.title.tags:
         yield from _find_tax_doubts(layout, price, currency)
+
+
+def _find_formatting_doubts(layout: TableLayout, price: PriceColumn) -> Iterator[tuple[str, ColumnQuestion]]:
+    """Yield a question if a workbook hides the price's column, or strikes out its title."""
+    table = layout.table
+    title = table.column_key(price.index)
+    is_struck_out = (table.header_line, price.index) in table.formatting.struck_cells
+    if is_struck_out or price.index in table.formatting.hidden_columns:
+        cause = _('The column "{title}" is hidden or struck out. Which prices do shoppers pay?', title=title)
+        candidates = [*layout.unexplained_figures(), price.index]
+        yield f"{title} (hidden or struck out)", ColumnQuestion(cause, table, "price", candidates)
+
+
+def _refuse_strike_rule(table: ListTable) -> None:
+    """Refuse a sheet on which a formula decides what is struck out, as that formula is not evaluated here."""
+    if table.formatting.has_strike_rule:
+        raise UserError(
+            _(
+                "A conditional format can strike cells out, so it is not clear which prices hold. "
+                "Delete the rows that it strikes out, and then remove that format."
+            )
+        )
 
 
 def _find_tax_doubts(layout: TableLayout, price: PriceColumn, currency: str) -> Iterator[tuple[str, ColumnQuestion]]:
@@ -213,7 +252,7 @@ def _choose_by_titles(layout: TableLayout, candidates: list[PriceColumn], curren
     best = [price for price in plain if not any(_is_better(other.title, price.title) for other in plain)]
     doubtful = _find_rivals(layout, figures, best, currency)
     choices = sorted({*best, *doubtful}, key=lambda price: price.index)
-    if best and all(_comparable_content(layout, other) == _comparable_content(layout, best[0]) for other in choices):
+    if best and all(_are_interchangeable(layout, best[0], other, currency) for other in choices):
         return best[:1]
     if best and not doubtful and _are_alternatives(table, best):
         return best
@@ -252,9 +291,7 @@ def _find_qualifier_columns(layout: TableLayout, price: PriceColumn, currency: s
     found = []
     for index in layout.unexplained_columns():
         column = _read_price_column(table, index, currency)
-        is_qualifier = (
-            column.title.tags & {Tag.GROSS, Tag.SELLING, Tag.RIVAL, Tag.CURRENT} and not column.title.names_price
-        )
+        is_qualifier = column.title.tags & _QUALIFIERS and not column.title.names_price
         if is_qualifier and _is_plain(column) and not _looks_like_count(table, index, price.index):
             ratios = _ratios(table, index, price.index, currency)
             if _is_majority([1 / LEAP_FACTOR < ratio < LEAP_FACTOR for ratio in ratios]):
@@ -302,16 +339,24 @@ def _is_better(one: PriceTitle, other: PriceTitle) -> bool:
 
 
 def _merits(title: PriceTitle) -> set[Tag]:
+    """Return which of "selling" and "gross" a title says. A title beats another if it says all of that and more."""
     merits = {Tag.SELLING} if title.is_selling else set()
     if Tag.GROSS in title.tags:
         merits.add(Tag.GROSS)
     return merits
 
 
-def _comparable_content(layout: TableLayout, price: PriceColumn) -> object:
-    """Return what is equal for two columns exactly if it does not matter which is taken."""
-    statuses = [layout.table.column(index) for index in _statuses_of(layout, price)]
-    return price.title.units, price.is_in_cents, layout.table.column(price.index), statuses
+def _are_interchangeable(layout: TableLayout, one: PriceColumn, other: PriceColumn, currency: str) -> bool:
+    """Return whether it does not matter which of two columns is taken."""
+    table = layout.table
+
+    def content(price: PriceColumn) -> object:
+        statuses = [table.column(index) for index in _statuses_of(layout, price)]
+        labels = [table.format_label(line, price.index, currency) for line, _row in table.rows]
+        struck = [(line, price.index) in table.formatting.struck_cells for line, _row in table.rows]
+        return price.title.units, price.is_in_cents, table.column(price.index), labels, struck, statuses
+
+    return one is other or content(one) == content(other)
 
 
 def _are_alternatives(table: ListTable, prices: list[PriceColumn]) -> bool:
@@ -325,8 +370,8 @@ def _are_alternatives(table: ListTable, prices: list[PriceColumn]) -> bool:
 
 def _fill_from_general_price(table: ListTable, chosen: list[PriceColumn], candidates: list[PriceColumn]) -> None:
     """Fill a branch's empty prices, which a till leaves empty where the general price holds."""
-    general = [price for price in candidates if _is_plain(price) and not price.branch]
-    general = [price for price in general if price.title.tags <= {Tag.PRICE, Tag.FILLER}]
+    without_branch = [price for price in candidates if _is_plain(price) and not price.branch]
+    general = [price for price in without_branch if price.title.tags <= {Tag.PRICE, Tag.FILLER}]
     for price in chosen:
         if price.branch and general:
             table.fill_blanks_from(price.index, general[0].index)
@@ -382,12 +427,12 @@ def _keep_own_branch(layout: TableLayout, candidates: list[PriceColumn]) -> None
     table = layout.table
     own = {index for price in layout.prices for index in _statuses_of(layout, price)}
     own |= {index for index, name in layout.answered.items() if name == "status"}
-    of_others = {index for price in candidates for index in _statuses_of(layout, price)}
+    of_known_branches = {index for price in candidates for index in _statuses_of(layout, price)}
     for name in _STATUSES:
         indexes = [index for index in layout.fields.pop(name, []) if table.sample(index)]
-        remarked = [index for index in indexes if _branch_of_status(table, index) and index not in own]
-        applicable = [index for index in indexes if index not in remarked]
-        unknown = [index for index in remarked if index not in of_others and _may_name_branch(table, index)]
+        applicable = [index for index in indexes if index in own or not _branch_of_status(table, index)]
+        others = [index for index in indexes if index not in applicable]
+        unknown = [index for index in others if index not in of_known_branches and _may_name_branch(table, index)]
         if unknown and not own:
             if any(table.column(index) != table.column(unknown[0]) for index in unknown[1:]):
                 cause = _("Which of these says what is sold here: {columns}?", columns=table.quote_columns(unknown))
@@ -437,6 +482,7 @@ def _find_doubting_notes(table: ListTable, title: PriceTitle, currency: str) -> 
         for tag in Tag.COST, Tag.NET, Tag.OTHER:
             if any(word in letters for word in word_list("notes", tag)):
                 tags.add(tag)
+        # What the column's own title says is no news, and overrules a note.
         tags -= title.tags
         if title.is_selling:
             tags -= {Tag.COST, Tag.OTHER}
@@ -458,7 +504,8 @@ def _find_noted_units(table: ListTable, currency: str) -> list[tuple[int, PriceU
     for line, note in table.notes[:MAX_NOTES]:
         meaning = read_price_title(note, currency)
         has_unit_label = any(word in fold(note) for word in word_list("notes", "unit_labels"))
-        is_about_prices = meaning.names_price or has_unit_label or (not meaning.unknown and Tag.FILLER in meaning.tags)
+        is_only_unit = not meaning.unknown and Tag.FILLER in meaning.tags  # such as "per kg"
+        is_about_prices = meaning.names_price or has_unit_label or is_only_unit
         if meaning.units and is_about_prices:
             general = meaning.units[0].spelled_as_in(note) if len(meaning.units) == 1 else None
             found.append((line, general))
@@ -472,6 +519,21 @@ def _find_noted_units(table: ListTable, currency: str) -> list[tuple[int, PriceU
             found.append((line, general))
             is_in_section = False
     return found
+
+
+def _refuse_crossed_out_units(layout: TableLayout) -> None:
+    """Refuse a line such as "Prices per 100 g" that is hidden or struck out, as it may or may not still hold."""
+    formatting = layout.table.formatting
+    crossed_out = formatting.hidden_lines | {line for line, _index in formatting.struck_cells}
+    for line, unit in layout.noted_units:
+        if unit and line in crossed_out:
+            raise UserError(
+                _(
+                    "Line {line} names the unit {unit}, but is hidden or struck out. Show it plainly, or delete it.",
+                    line=line,
+                    unit=str(unit),
+                )
+            )
 
 
 def _note_texts(table: ListTable) -> list[str]:

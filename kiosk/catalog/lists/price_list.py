@@ -6,12 +6,21 @@ from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 
-from kiosk.catalog.cells import MAX_LISTED
+from kiosk.catalog.cells import MAX_LISTED, error_with_remedy
 from kiosk.catalog.lists.columns import find_layout, is_header
-from kiosk.catalog.lists.layout import Answers, RowError, TableLayout, find_named_columns
-from kiosk.catalog.lists.rows import MissingUnit, PriceReader, RowReader, UnknownUnit
-from kiosk.catalog.lists.sheets import MAX_ROWS, read_sheet_bytes, read_sheets, too_many_rows_error
-from kiosk.catalog.lists.tables import find_tables, read_fixed_width
+from kiosk.catalog.lists.layout import Answers, TableLayout, find_named_columns
+from kiosk.catalog.lists.prices import PriceReader
+from kiosk.catalog.lists.row_errors import CrossedOutRow, MissingUnit, PossiblePack, RowError, UnknownUnit
+from kiosk.catalog.lists.rows import RowReader
+from kiosk.catalog.lists.sheets import (
+    MAX_ROWS,
+    is_workbook,
+    read_sheet_bytes,
+    read_sheets,
+    too_large_error,
+    too_many_rows_error,
+)
+from kiosk.catalog.lists.tables import ListTable, find_tables, read_fixed_width
 from kiosk.catalog.sellable import describe_leap, describe_till_conflict, find_till_conflicts, is_leap
 from kiosk.errors import UserError
 from kiosk.files import readable_path
@@ -79,6 +88,18 @@ class ImportChanges:
     mentioned: set[int] = field(default_factory=set)  # the code of every row
     unknown_units: list[str] = field(default_factory=list)  # words that staff can explain
     lacks_unit: bool = False  # staff can give one for the whole file
+    pack_columns: list[str] = field(default_factory=list)  # staff can say that the prices are not for their amounts
+
+    def add_bad_row(self, location: RowLocation, code: str, error: ValueError) -> None:
+        """Add a row's problem, and the question for staff that could settle it."""
+        screen_cause = error.screen_message if isinstance(error, RowError) else ""
+        self.problems.append(RowProblem(location, str(error), code, screen_cause=screen_cause))
+        if isinstance(error, MissingUnit):
+            self.lacks_unit = True
+        elif isinstance(error, PossiblePack) and error.title not in self.pack_columns:
+            self.pack_columns.append(error.title)
+        elif isinstance(error, UnknownUnit) and error.word not in self.unknown_units:
+            self.unknown_units = [*self.unknown_units, error.word][:MAX_LISTED]
 
     @property
     def good_rows(self) -> int:
@@ -106,7 +127,23 @@ class _ParsedRows:
 
     listed: dict[int, tuple[RowLocation, Product]] = field(default_factory=dict)
     off_sale: set[int] = field(default_factory=set)
-    names_without_code: set[str] = field(default_factory=set)
+    names_without_code: set[str] = field(default_factory=set)  # of bad rows; those products do not count as absent
+    first_locations: dict[int, RowLocation] = field(default_factory=dict)  # of good and bad rows alike
+
+    def add(self, location: RowLocation, code: str, new: Product) -> None:
+        """List a row's product. Raise ValueError if an earlier row with its code says something else."""
+        number = int(code)
+        first_location = self.first_locations.setdefault(number, location)
+        if first_location is location:
+            self.listed[number] = location, new
+        elif number not in self.listed or not _is_repeated(self.listed[number], location, new):
+            cause = _("the code {code} is also on {place}", code=code, place=str(first_location))
+            raise error_with_remedy(cause, _("delete one of the rows, or give it another code"))
+
+    def hold(self, location: RowLocation, code: str) -> None:
+        """Keep a bad row's code from being imported, even if another row with that code is good."""
+        self.first_locations.setdefault(int(code), location)
+        self.listed.pop(int(code), None)
 
 
 class PriceList:
@@ -120,11 +157,13 @@ class PriceList:
         overrides_units: bool = False,
         data: bytes | None = None,
     ) -> None:
-        """Read a file, or its `data` if that is at hand. `given` are answers beside those in the settings."""
-        code_page = settings.store.code_page
+        """Read a file, or its `data` if that is at hand. `given` are answers beside those in the settings.
+
+        With `overrides_units`, the unit that is given for the whole file replaces that of known products too.
+        """
         saved = settings.price_list
         self.file = file
-        self.path = readable_path(file, code_page)  # for messages and the change log
+        self.path = readable_path(file, settings.store.code_page)  # for messages and the change log
         self.given = given or Answers()
         self.saved = Answers(columns=dict(saved.columns), units=dict(saved.units), per=saved.per)
         self.given.check_units("--unit, --per")
@@ -132,32 +171,41 @@ class PriceList:
         self._settings = settings
         self._overrides_units = overrides_units
 
-        is_header_row = partial(is_header, answers=(self.saved, self.given), currency=settings.store.currency)
         data = read_sheet_bytes(file) if data is None else data
-        sheets = read_sheets(self.path, data, code_page, is_header_row, read_fixed_width)
-        tables = list(islice(find_tables(sheets, is_header_row, settings.scale.unit), MAX_TABLES + 1))
+        self.tables = [table for table in self._find_tables(data) if table.rows]
+
+    def _find_tables(self, data: bytes) -> list[ListTable]:
+        """Return the file's tables. Raise UserError if it has none, or is over a limit."""
+        store = self._settings.store
+        is_header_row = partial(is_header, answers=(self.saved, self.given), currency=store.currency)
+        sheets = read_sheets(self.path, data, store.code_page, is_header_row, read_fixed_width)
+        tables = list(islice(find_tables(sheets, is_header_row, self._settings.scale.unit), MAX_TABLES + 1))
         if len(tables) > MAX_TABLES:
-            raise UserError(
-                _("{path} has over {limit} tables, the limit for a price list.", path=self.path, limit=MAX_TABLES)
-            )
+            cause = _("{path} has over {limit} tables, the limit for a price list.", path=self.path, limit=MAX_TABLES)
+            raise too_large_error(cause)
         if sum(len(table.rows) for table in tables) > MAX_ROWS:
             raise too_many_rows_error(self.path)
         if not tables:
-            lacking = _(
+            cause = _(
                 "{path} has no header row that names a code column and another, as in: code,name,price,per",
                 path=self.path,
             )
-            advice = _(
-                "It was read as Unicode or {code_page}; if it is neither, save it as UTF-8.", code_page=code_page
-            )
-            raise UserError(join_messages("\n", [lacking, advice]))
-        self.tables = [table for table in tables if table.rows]
+            if is_workbook(data):
+                advice = _("Hidden sheets are not read; if the prices are on one, show it.")
+            else:
+                advice = _(
+                    "It was read as Unicode or {code_page}; if it is neither, save it as UTF-8.",
+                    code_page=store.code_page,
+                )
+            raise UserError(join_messages("\n", [cause, advice]))
+        return tables
 
     @cached_property
     def layouts(self) -> list[TableLayout]:
         """The layouts of the tables that are imported. It raises a ColumnQuestion while one is unclear."""
         if not self.tables:
-            raise UserError(_("{path} has a header but no products.", path=self.path))
+            cause = _("{path} has a header but no products.", path=self.path)
+            raise UserError(join_messages(" ", [cause, _("Add them, or export the list again.")]))
         currency = self._settings.store.currency
         self._check_given_price_exists()
         layouts = [find_layout(table, self.saved, self.given, currency) for table in self.tables]
@@ -169,7 +217,9 @@ class PriceList:
         for key, name in self.given.columns.items():
             is_found = any(find_named_columns(table, {key: name}, by_position=True) for table in self.tables)
             if name == "price" and not is_found:
-                raise UserError(_('{path} has no column "{title}".', path=self.path, title=key))
+                cause = _('{path} has no column "{title}".', path=self.path, title=key)
+                columns = self.tables[0].quote_columns(range(len(self.tables[0].header)))
+                raise UserError(join_messages(" ", [cause, _("Name one of these: {columns}.", columns=columns)]))
 
     @property
     def ignored_columns(self) -> list[str]:
@@ -198,11 +248,12 @@ class PriceList:
 
         # A product whose row is bad stays as it is, even if absent ones go off sale.
         staying = listed.keys() | {int(problem.code) for problem in changes.problems if problem.code}
+        withdrawn = {}
         for number, product in known.items():
-            is_absent = options.replace_all and product.name not in rows.names_without_code
-            if product.on_sale and number not in staying and (number in rows.off_sale or is_absent):
-                changes.withdrawn.append(replace(product, on_sale=False))
-        withdrawn = {int(product.code): product for product in changes.withdrawn}
+            goes_if_absent = options.replace_all and product.name not in rows.names_without_code
+            if product.on_sale and number not in staying and (number in rows.off_sale or goes_if_absent):
+                withdrawn[number] = replace(product, on_sale=False)
+        changes.withdrawn = list(withdrawn.values())
         changes.not_for_sale = len(rows.off_sale - staying - withdrawn.keys())
         changes.mentioned = staying | rows.off_sale
         self._hold_till_conflicts(known | withdrawn, listed, changes)
@@ -243,8 +294,7 @@ class PriceList:
     def _parse_rows(self, known: dict[int, Product], changes: ImportChanges) -> _ParsedRows:
         """Read every row, and note the bad ones in `changes`."""
         rows = _ParsedRows()
-        unknown_units = []
-        first_locations: dict[int, RowLocation] = {}
+        crossed_out = []
         by_name = {product.name: product for product in known.values() if product.on_sale}
         for reader, location, row in self._product_rows():
             code = reader.read_code(row, known)
@@ -256,27 +306,22 @@ class PriceList:
                     continue
                 if not code:
                     reader.require_code(row)
-                number = int(code)
-                first_location = first_locations.setdefault(number, location)
+                reader.check_not_crossed_out(location.line)
                 new = reader.read_product(location.line, row, code, old)
                 if old and new.name != old.name and new.name in by_name:
                     _refuse_row_number(reader.layout, by_name[new.name])
-                if first_location is location:
-                    rows.listed[number] = location, new
-                elif number not in rows.listed or not _is_repeated(rows.listed[number], location, new):
-                    raise ValueError(_("the code {code} is also on {place}", code=code, place=str(first_location)))
+                rows.add(location, code, new)
+            except CrossedOutRow as error:
+                crossed_out.append((location, code, error))
             except ValueError as error:
-                screen_cause = error.screen_message if isinstance(error, RowError) else ""
-                changes.problems.append(RowProblem(location, str(error), code, screen_cause=screen_cause))
-                if isinstance(error, MissingUnit):
-                    changes.lacks_unit = True
-                elif isinstance(error, UnknownUnit):
-                    unknown_units.append(error.word)
+                changes.add_bad_row(location, code, error)
                 if code:
-                    rows.listed.pop(int(code), None)  # of two rows that disagree, neither is imported
+                    rows.hold(location, code)
                 else:
                     rows.names_without_code.add(" ".join(reader.layout.cell(row, "name").split()))
-        changes.unknown_units = list(dict.fromkeys(unknown_units))[:MAX_LISTED]
+        for location, code, cause in crossed_out:
+            if int(code) not in rows.first_locations:
+                changes.add_bad_row(location, code, cause)
         return rows
 
     def _hold_till_conflicts(
@@ -291,7 +336,8 @@ class PriceList:
                 return
             for code in codes:
                 location, _product = listed.pop(int(code))
-                changes.problems.append(RowProblem(location, describe_till_conflict(conflicts[code]), code))
+                remedy = _("give them the same price, or different till codes")
+                changes.add_bad_row(location, code, error_with_remedy(describe_till_conflict(conflicts[code]), remedy))
 
 
 def _refuse_row_number(layout: TableLayout, namesake: Product) -> None:

@@ -19,7 +19,7 @@ from kiosk.catalog.cells import HAN, HAS_HAN, shorten
 from kiosk.catalog.kinds.matching import match_kind
 from kiosk.errors import UserError
 from kiosk.files import first_bytes
-from kiosk.messages import _
+from kiosk.messages import _, join_messages
 
 MAX_BYTES = 10_000_000
 MAX_UNPACKED_BYTES = 100_000_000
@@ -28,8 +28,8 @@ MAX_COLUMNS = 200
 MAX_TITLE_ROWS = 30  # how far down the header may stand
 WORKBOOK_TIMEOUT = 60  # seconds
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
-STRUCK_OUT = "(struck out)"  # the format label that `workbook.py` gives to such a cell
 _SEPARATORS = "\t;,|，"
+_WORKBOOK_READER = "kiosk.catalog.lists.workbooks"
 _XLS_START = b"\xd0\xcf\x11\xe0"
 _ZIP_START = b"PK\x03\x04"
 _ZIP_END = b"PK\x05\x06"  # begins the last record of a zip file
@@ -55,13 +55,24 @@ class UnreadableSheet(UserError):
 
 
 @dataclass(frozen=True)
+class SheetFormatting:
+    """What a workbook's sheet shows other than its values. A cell is named by its line and its column's index."""
+
+    labels: dict[tuple[int, int], str] = field(default_factory=dict)  # what a number format adds, such as "€/kg"
+    struck_cells: set[tuple[int, int]] = field(default_factory=set)  # any of their text is struck out
+    hidden_lines: set[int] = field(default_factory=set)  # other than those that a filter hides
+    hidden_columns: set[int] = field(default_factory=set)
+    has_strike_rule: bool = False  # a conditional format can strike cells out
+
+
+@dataclass(frozen=True)
 class RawSheet:
     """The cells of a text file, or of one sheet of a workbook."""
 
     rows: list[Row]  # those that are not blank
     name: str = ""  # in a workbook
     separator: str = ""  # in a text file
-    format_labels: dict[tuple[int, int], str] = field(default_factory=dict)  # such as "€/kg", by line and column
+    formatting: SheetFormatting = field(default_factory=SheetFormatting)
 
 
 def has_sheet_suffix(path: Path) -> bool:
@@ -83,14 +94,10 @@ def read_sheets(
 ) -> list[RawSheet]:
     """Return a workbook's visible sheets, or a text file as one. `path` is only for messages."""
     if len(data) > MAX_BYTES:
-        raise UnreadableSheet(
+        raise too_large_error(
             _("{path} is over {limit} MB, the limit for a price list.", path=path, limit=MAX_BYTES // 10**6)
         )
-    # By either end, as one of them may be damaged.
-    is_zip = data.startswith(_ZIP_START) or data[-_ZIP_END_SIZE:].startswith(_ZIP_END)
-    if is_zip:
-        _check_zip(path, data)
-    if is_zip or data.startswith(_XLS_START):
+    if is_workbook(data):
         sheets = _read_workbook(path, data)
     else:
         text = _decode(path, data, code_page)
@@ -100,8 +107,21 @@ def read_sheets(
     return sheets
 
 
+def is_workbook(data: bytes) -> bool:
+    return _is_zip(data) or data.startswith(_XLS_START)
+
+
+def _is_zip(data: bytes) -> bool:
+    """Return whether either end of a file is that of a zip, as the other may be damaged."""
+    return data.startswith(_ZIP_START) or data[-_ZIP_END_SIZE:].startswith(_ZIP_END)
+
+
 def too_many_rows_error(path: Path) -> UnreadableSheet:
-    return UnreadableSheet(_("{path} has over {limit:,} rows, the limit for a price list.", path=path, limit=MAX_ROWS))
+    return too_large_error(_("{path} has over {limit:,} rows, the limit for a price list.", path=path, limit=MAX_ROWS))
+
+
+def too_large_error(cause: str) -> UnreadableSheet:
+    return UnreadableSheet(join_messages(" ", [cause, _("Split it, or keep only what this scale sells.")]))
 
 
 def _decode(path: Path, data: bytes, code_page: str) -> str:
@@ -124,8 +144,7 @@ def _decode(path: Path, data: bytes, code_page: str) -> str:
     decoded = UnicodeDammit(data, user_encodings=["utf-8", code_page])
     text = decoded.unicode_markup or ""
     is_double_byte = decoded.original_encoding == code_page.lower() and len(text) < len(data)
-    word = _find_cyrillic_word(data) if is_double_byte else ""
-    if word:
+    if is_double_byte and (word := _find_cyrillic_word(data)):
         raise UnreadableSheet(
             _(
                 '{path} is not in {code_page}: it seems to hold Cyrillic, such as "{word}". Save it as UTF-8.',
@@ -184,16 +203,22 @@ def _find_cyrillic_word(data: bytes) -> str:
 
 
 def _read_text(path: Path, text: str, is_header: Callable[[list[str]], bool]) -> RawSheet:
-    """Split text into rows, by the separator that shows a header, or else by the one that splits the most lines."""
-    first_rows = {}
-    for separator in _SEPARATORS:
-        first_rows[separator] = list(islice(_split(text, separator), MAX_TITLE_ROWS)) if separator in text else []
-        if any(is_header(cells) for _line, cells in first_rows[separator]):
-            break
-    else:
-        separator = max(first_rows, key=lambda tried: sum(len(cells) > 1 for _line, cells in first_rows[tried]))
+    separator = _find_separator(text, is_header)
     rows = list(islice(_split(text, separator, path), MAX_ROWS + MAX_TITLE_ROWS + 1))
     return RawSheet(rows, separator=separator)
+
+
+def _find_separator(text: str, is_header: Callable[[list[str]], bool]) -> str:
+    """Return the separator that shows a header, or else the one that splits the most of the first lines."""
+    split_lines = dict.fromkeys(_SEPARATORS, 0)
+    for separator in _SEPARATORS:
+        if separator not in text:
+            continue
+        first_rows = [cells for _line, cells in islice(_split(text, separator), MAX_TITLE_ROWS)]
+        if any(map(is_header, first_rows)):
+            return separator
+        split_lines[separator] = sum(len(cells) > 1 for cells in first_rows)
+    return max(split_lines, key=lambda separator: split_lines[separator])
 
 
 def _split(text: str, separator: str, path: Path | None = None) -> Iterator[Row]:
@@ -209,9 +234,9 @@ def _split(text: str, separator: str, path: Path | None = None) -> Iterator[Row]
             line = reader.line_num + 1
     except csv.Error as error:
         if path:
-            raise UnreadableSheet(
-                _("{path}, line {line}: {error}. Nothing was changed.", path=path, line=line, error=str(error))
-            ) from None
+            cause = _("{path}, line {line}: {error}. Nothing was changed.", path=path, line=line, error=str(error))
+            remedy = _("Correct the quotation marks on that line, or save the file again from a spreadsheet.")
+            raise UnreadableSheet(join_messages(" ", [cause, remedy])) from None
 
 
 def _has_swallowed_rows(cells: list[str], separator: str) -> bool:
@@ -226,16 +251,25 @@ def _has_swallowed_rows(cells: list[str], separator: str) -> bool:
 
 def _read_workbook(path: Path, data: bytes) -> list[RawSheet]:
     """Read a workbook in a process of its own, which may run out of memory without harm."""
+    if _is_zip(data):
+        _check_zip(path, data)
     max_rows = MAX_ROWS + MAX_TITLE_ROWS + 1  # one more shows that there are too many
-    command = [sys.executable, "-P", str(Path(__file__).with_name("workbook.py")), str(max_rows), str(MAX_COLUMNS)]
+    command = [sys.executable, "-P", "-m", _WORKBOOK_READER, str(max_rows), str(MAX_COLUMNS)]
     try:
         process = subprocess.run(command, input=data, capture_output=True, timeout=WORKBOOK_TIMEOUT, check=True)
     except subprocess.SubprocessError as error:
         raise _unreadable(path) from error
     sheets = []
-    for name, rows, labels in json.loads(process.stdout):
-        format_labels = {(line, column): label for line, column, label in labels}
-        sheets.append(RawSheet([(line, cells) for line, cells in rows], name, format_labels=format_labels))
+    for sheet in json.loads(process.stdout):
+        formatting = SheetFormatting(
+            labels={(line, column): label for line, column, label in sheet["labels"]},
+            struck_cells={(line, column) for line, column in sheet["struck_cells"]},
+            hidden_lines=set(sheet["hidden_lines"]),
+            hidden_columns=set(sheet["hidden_columns"]),
+            has_strike_rule=sheet["has_strike_rule"],
+        )
+        rows = [(line, cells) for line, cells in sheet["rows"]]
+        sheets.append(RawSheet(rows, sheet["name"], formatting=formatting))
     return sheets
 
 
@@ -252,7 +286,7 @@ def _check_zip(path: Path, data: bytes) -> None:
     except Exception as error:  # zipfile raises errors of almost any type for bad bytes
         raise _unreadable(path) from error
     if is_too_large:
-        raise UnreadableSheet(
+        raise too_large_error(
             _(
                 "{path} unpacks to over {limit} MB, the limit for a price list.",
                 path=path,

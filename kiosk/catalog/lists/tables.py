@@ -15,11 +15,12 @@ from itertools import accumulate, islice, pairwise, zip_longest
 
 from kiosk.catalog import cells
 from kiosk.catalog.cells import fold
-from kiosk.catalog.lists.sheets import MAX_COLUMNS, MAX_TITLE_ROWS, RawSheet, Row
+from kiosk.catalog.lists.sheets import MAX_COLUMNS, MAX_TITLE_ROWS, RawSheet, Row, SheetFormatting
 from kiosk.catalog.vocabulary import read_title
 
 SAMPLE_SIZE = 200  # cells of a column, by which its kind is judged
-_FIGURES = re.compile(r"\W*\d[\d.,' ]*\W*")
+_FIGURES = re.compile(r"\W*\d[\d.,' ]*\W*")  # a number, perhaps between signs
+_WORD = re.compile(rf"[^\W\d]{{4}}|[^\W\d]{{3}}[ .:]|[{cells.HAN}]")
 
 
 @dataclass(frozen=True)
@@ -113,10 +114,11 @@ class ListTable:
     separator: str = ""
     notes: list[tuple[int, str]] = field(default_factory=list)  # titles, headings and footers, each with its line
     headings: dict[int, str] = field(default_factory=dict)  # by line, the notes that have products right below them
+    header_line: int = 0
     upper: list[str] = field(default_factory=list)  # the row above the header, which may be part of it
     is_recognised: bool = True  # its header names a code and another field
     written_width: dict[int, int] = field(default_factory=dict)  # by line, before short rows were filled up
-    format_labels: dict[tuple[int, int], str] = field(default_factory=dict)  # see RawSheet
+    formatting: SheetFormatting = field(default_factory=SheetFormatting)
     till: TillProfile = field(default_factory=TillProfile)
     _samples: dict[int, list[str]] = field(default_factory=dict)
 
@@ -126,9 +128,8 @@ class ListTable:
     def sample(self, index: int) -> list[str]:
         """Return a column's first cells that are not empty."""
         if index not in self._samples:
-            self._samples[index] = list(
-                islice(filter(None, (row[index].strip() for _line, row in self.rows)), SAMPLE_SIZE)
-            )
+            column = (row[index].strip() for _line, row in self.rows)
+            self._samples[index] = list(islice(filter(None, column), SAMPLE_SIZE))
         return self._samples[index]
 
     def fill_blanks_from(self, index: int, other: int) -> None:
@@ -136,12 +137,14 @@ class ListTable:
         for line, row in self.rows:
             if not row[index].strip():
                 row[index] = row[other]
-                self.format_labels[line, index] = self.format_labels.get((line, other), "")
+                self.formatting.labels[line, index] = self.formatting.labels.get((line, other), "")
+                if (line, other) in self.formatting.struck_cells:
+                    self.formatting.struck_cells.add((line, index))
         self._samples.pop(index, None)
 
     def append_format_labels(self, index: int, currency: str) -> None:
         """Write after each figure of a column what its number format shows, other than the store's currency."""
-        if not self.format_labels:
+        if not self.formatting.labels:
             return
         for line, row in self.rows:
             if label := self.format_label(line, index, currency):
@@ -150,18 +153,17 @@ class ListTable:
 
     def format_label(self, line: int, index: int, currency: str) -> str:
         """Return what a cell's number format shows beside its figure, unless that is only the store's currency."""
-        label = self.format_labels.get((line, index), "")
+        label = self.formatting.labels.get((line, index), "")
         return label if label and cells.strip_currency(label, currency).strip(" ()[]/") else ""
 
     def heading_above(self, line: int) -> str:
-        """Return the heading of the section that a line is in, or "" in the first, above which may be a legend."""
+        """Return the heading of the section that a line is in, or "" if it is in none."""
         position = bisect(self._heading_lines, line)
         return self.headings[self._heading_lines[position - 1]] if position else ""
 
     @cached_property
     def _heading_lines(self) -> list[int]:
-        first_line, _row = self.rows[0]
-        return [line for line in self.headings if line > first_line]
+        return [line for line in self.headings if line > self.header_line]  # a line above the header may be a legend
 
     def is_mostly(self, index: int, test: Callable[[str], object]) -> bool:
         """Return whether at least half of a column's sample passes a test."""
@@ -203,7 +205,7 @@ def find_tables(
         for table in _split_tables(sheet, is_header):
             table.sheet = sheet.name if len(sheets) > 1 else ""
             table.separator = sheet.separator
-            table.format_labels = sheet.format_labels
+            table.formatting = sheet.formatting
             table.notes = [(0, sheet.name), *table.notes]
             table.header = table.header[:MAX_COLUMNS]
             table.written_width = {line: len(row) for line, row in table.rows}
@@ -215,31 +217,33 @@ def find_tables(
 
 
 def _split_tables(sheet: RawSheet, is_header: Callable[[list[str]], bool]) -> list[ListTable]:
-    """Return a sheet's tables. A second header starts a second table, as its columns may be in another order."""
+    """Return a sheet's tables, which share its notes. A second header starts a second table."""
     rows = sheet.rows
     start = next((index for index, (_line, row) in enumerate(rows[:MAX_TITLE_ROWS]) if is_header(row)), None)
     if start is None:
         return _unrecognised_table(rows)
     notes = [(line, cell) for line, row in rows[:start] for cell in row if cell.strip()]
-    header = rows[start][1]
+    header_line, header = rows[start]
     body = rows[start + 1 :]
     if body and _continues_header(body[0][1], header):
         _line, remarks = body.pop(0)
         pairs = zip_longest(header, remarks, fillvalue="")
         header = [_append_remark(title, remark.strip(" -")) for title, remark in pairs]
     headings: dict[int, str] = {}
-    tables = [ListTable(header, [], notes=notes, headings=headings, upper=rows[start - 1][1] if start else [])]
+    upper = rows[start - 1][1] if start else []
+    tables = [ListTable(header, [], notes=notes, headings=headings, header_line=header_line, upper=upper)]
     for line, row in body:
+        table = tables[-1]
         has_code = row[0].isdecimal()  # as most rows have, which spares them the slower tests
         heading = "" if has_code else _heading_text(row)
         if heading:
             notes.append((line, heading))
         elif has_code or any(cell.strip().isdecimal() for cell in row) or not is_header(row):
-            tables[-1].rows.append((line, row))
-            headings.update(notes[-1:])
-        elif row != tables[-1].header:
-            upper = [] if tables[-1].rows else tables[-1].header
-            tables.append(ListTable(row, [], notes=notes, headings=headings, upper=upper))
+            table.rows.append((line, row))
+            headings.update(notes[-1:])  # the last note has a product below it
+        elif row != table.header:  # a header that is repeated on each page starts no table
+            upper = [] if table.rows else table.header
+            tables.append(ListTable(row, [], notes=notes, headings=headings, header_line=line, upper=upper))
     _move_footers_to_notes(tables[-1])
     return tables
 
@@ -297,5 +301,5 @@ def _heading_text(row: list[str]) -> str:
     if len(filled) != 1 or filled[0][0].isdecimal():
         return ""
     text = filled[0]
-    has_words = re.search(r"[^\W\d]{4}|[^\W\d]{3}[ .:]|[\u3400-\u9fff]", text)
-    return text if text.startswith("#") or has_words or not re.search(r"\d", text) else ""
+    may_be_code = re.search(r"\d", text) and not _WORD.search(text)  # such as "A12"
+    return "" if may_be_code and not text.startswith("#") else text

@@ -130,14 +130,21 @@ class ImportPage(ListPage):
         confirm(self.navigator, self.title, question, on_yes, style=ButtonStyle.ALARM)
 
     def _optional_questions(self, changes: ImportChanges) -> list[ListItem]:
-        """Return an item for each open question about units, columns and large price changes."""
+        """Return an item for each open question about units, packs, columns and large price changes."""
         tr = self.localizer.tr
         items = []
         if changes.lacks_unit:
             items.append(ListItem(tr("What unit are the prices for?"), on_tap=self._ask_default_unit, icon="warning"))
         for word in changes.unknown_units:
             items.append(ListItem(tr('What is the unit "{word}"?', word=word), on_tap=partial(self._ask_unit, word)))
-        unknown_columns = [column for column in self._preview.columns if column.meaning is None]
+        for key in changes.pack_columns:
+            title = tr('Are the prices for one, or for the amount under "{title}"?', title=key)
+            items.append(ListItem(title, on_tap=partial(self._ask_pack_column, key), icon="warning"))
+        unknown_columns = [
+            column
+            for column in self._preview.columns
+            if column.meaning is None and column.key not in changes.pack_columns
+        ]
         if len(unknown_columns) <= MAX_COLUMNS_ASKED:
             for column in unknown_columns:
                 title = tr('What is the column "{title}"?', title=column.key)
@@ -246,6 +253,10 @@ class ImportPage(ListPage):
                     del columns[column.key]
         columns[key] = meaning
         self._reload(replace(self._answers, columns=columns))
+
+    def _ask_pack_column(self, key: str) -> None:
+        question = self.localizer.tr('Is every price for one piece or unit, whatever "{title}" says?', title=key)
+        confirm(self.navigator, self.title, question, partial(self._answer_column, key, IGNORE))
 
     def _ask_unit(self, word: str) -> None:
         def answer(per: Per) -> None:

@@ -173,7 +173,7 @@ def test_a_refused_list_with_a_name_in_gbk_can_be_found_from_its_alert(store, ti
     assert poll_price(watcher, store) == "2.00"
     (alert,) = read_open_alerts(store)
     (problem,) = preview(store, locate_file(store, Path(alert.detail))).changes.problems
-    assert problem.cause == "the price is zero"
+    assert problem.cause.startswith("the price is zero")
     save(till / GBK_NAME, "3.00", 3)
     assert (poll_price(watcher, store), read_open_alerts(store)) == ("3.00", [])
 

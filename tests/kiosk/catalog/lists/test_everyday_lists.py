@@ -10,7 +10,6 @@ from testkit.price_lists import brief, read_list
 from testkit.products import product
 
 KNOWN = [product("1", "Leek", "2.00", "kg"), product("2", "Figs", "5.00", "kg")]
-COS = product("3", "Cos", "1.20", "each")
 
 
 def withdrawn_names(content):
@@ -46,8 +45,13 @@ def test_a_heading_or_a_name_takes_a_row_off_sale(rows):
     assert withdrawn_names(f"code;name;price\n1;Leek;2.10\n{rows}") == ["Figs"]
 
 
-def test_a_legend_above_the_table_takes_nothing_off_sale():
-    assert withdrawn_names("* = discontinued\ncode;name;price\n1;Leek;2.10") == []
+def test_the_first_heading_counts_too():
+    assert withdrawn_names("code;name;price\nDiscontinued\n2;Figs;5.00\nGreens\n1;Leek;2.10") == ["Figs"]
+
+
+@pytest.mark.parametrize("top", ["* = discontinued\ncode;name;price", "code;name;price\n* discontinued"])
+def test_a_legend_takes_nothing_off_sale(top):
+    assert withdrawn_names(f"{top}\n1;Leek;2.10") == []
 
 
 def test_a_product_that_is_sold_under_a_marked_name_stays_on_sale():
@@ -93,6 +97,8 @@ def test_the_unit_of_a_heading_ends_at_the_next():
         ("Invoice 2231\ncode;price\n1;1.10", "The file says"),
         ("code;name;price\n1;Leek;1.90\nPrinted Monday;;All prices excl. VAT", "The file says"),
         ("code;price\n1;2.10 CAD", "not a price in EUR; write one amount in that currency"),
+        ("code;price\n1;2⁹⁹", "not a price in EUR"),
+        ("code;price\n1;2.5①", "not a price in EUR"),
         ("code;price (£)\n1;2.10", "Use a list in EUR"),
         ("code;price;now\n1;2.10;1.80", "Which of these"),
         ("code;was;now\n1;12;7", "No column is known as the price"),
@@ -108,24 +114,6 @@ def test_the_unit_of_a_heading_ends_at_the_next():
 def test_a_price_that_may_be_another_is_refused(content, cause):
     with pytest.raises(UserError, match=cause):
         read_list(content, present=KNOWN)
-
-
-def test_the_price_of_a_known_piece_is_refused_beside_a_pack_of_several():
-    with pytest.raises(UserError, match="may be for several"):
-        read_list("code;pack;price\n3;x3;3.60", present=[COS])
-
-
-@pytest.mark.parametrize(("title", "count"), [("pack", "3"), ("VPE", "3.0"), ("Pack qty", "3 pcs"), ("Qty", "3")])
-def test_a_bare_count_is_refused_if_a_known_piece_now_costs_about_as_much_as_that_many(title, count):
-    content = f"code;{title};price\n3;{count};2.99"
-    with pytest.raises(UserError, match=f'may be for several.*--column "{title}=ignore"'):
-        read_list(content, present=[COS])
-    assert brief(read_list(content, present=[COS], columns={title: "ignore"}).changed) == ["3 Cos 2.99/each"]
-
-
-@pytest.mark.parametrize("cells", ["3;1.40", "12;2.99", "1;2.99", "2 kg;2.99"])
-def test_the_size_of_a_case_leaves_the_price_of_a_piece_alone(cells):
-    assert read_list(f"code;pack;price\n3;{cells}", present=[COS]).changed
 
 
 @pytest.mark.parametrize(

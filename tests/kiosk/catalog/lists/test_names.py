@@ -1,5 +1,7 @@
 """A name that is a number, an error or text in another code page is refused, and unusual real names pass."""
 
+from decimal import Decimal
+
 import pytest
 
 from kiosk.errors import UserError
@@ -17,6 +19,7 @@ from testkit.price_lists import read_list
         ("eu", "Яблоки".encode("cp1251"), "garbled"),
         ("eu", "Möhren".encode().decode("cp1252").encode(), "garbled"),
         ("cn", "Möhren".encode("cp1252"), "garbled"),
+        ("cn", "楼".encode("gbk"), "garbled"),  # in UTF-8, these bytes are ¥
     ],
 )
 def test_a_cell_that_is_not_a_name_is_refused(region, name, cause):
@@ -56,3 +59,27 @@ def test_another_lone_chinese_word_that_is_also_utf8_is_refused(name):
 @pytest.mark.parametrize("name", ["苹果", "香蕉", "Möhren", "Café", "Яблоки", "Figs ¥"])
 def test_a_lone_word_in_utf8_is_read_in_a_chinese_store(name):
     assert read_list(f"code,name,price,per\n1,{name},5.80,kg", "cn").added[0].name == name
+
+
+def prices_in(content):
+    try:
+        return [(new.price, new.per) for new in read_list(content, "cn").added]
+    except UserError:
+        return None
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "code,name,price,per\n1,Figs 2{},5.80,kg",
+        "code,name,price,per\n1,Figs,{}5.80,kg",
+        "code,name,price,per\n1,Figs,5.8{},kg",
+        "code,name,price,per\n1,Figs,5.80,{}kg",
+        "code,name,price{},per\n1,Figs,5.80,kg",
+        "2{}\ncode,name,price,per\n1,Figs,5.80,kg",
+    ],
+)
+def test_a_lone_chinese_character_that_is_taken_for_a_western_sign_never_changes_a_price(content):
+    for code_point in range(0xA1, 0x180):  # each of these signs and letters, in UTF-8, is a character in GBK
+        data = content.format(chr(code_point)).encode()
+        assert prices_in(data) in (None, [(Decimal("5.80"), "kg")]), data

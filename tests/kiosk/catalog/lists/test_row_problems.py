@@ -39,3 +39,25 @@ def test_causes_for_the_staff_screen_name_no_option():
     price_list = PriceList(Path("list.csv"), settings_of("eu"), data=content.encode())
     problems = price_list.compare([], ImportOptions()).problems
     assert [("--" in problem.cause, "--" in str(problem)) for problem in problems] == [(True, False)] * 4
+
+
+@pytest.mark.parametrize(
+    ("content", "remedy"),
+    [
+        ("code;price\n3001;0", "give a price, or take the product off sale"),
+        ("code;price\n3001;\n4046;1", "fill it in, or delete the row"),
+        ("code;price\n7;1", 'name it with --column "HEADER=name"'),
+        ("code;unit\n3001;each", "add a column of prices"),
+        ("code;price\n3001;4\n3001;5", "delete one of the rows"),
+        (f"code;name\n3001;{'x' * 1001}", "shorten it"),
+        ("code;shelf life\n3001;soon", '--column "shelf life=ignore"'),
+        ("code;ean\n4046;123456789", '--column "ean=ignore"'),
+        ("code;price;unit\n3001;4;lb", "the store's settings under Set-up"),
+        ("code;price", "export the list again"),
+        ('code;name;price\n1;"Leek;2\n2;Kale;3', "Correct the quotation marks"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_a_refusal_says_what_to_do(content, remedy):
+    with pytest.raises(UserError, match=remedy):
+        read_list(content, present=[APPLE, AVOCADO])

@@ -131,6 +131,29 @@ def test_a_unit_or_currency_that_only_the_number_format_shows_counts(workbook):
         read_list(workbook("[$£-809]0.00", "£0.89"), per="kg")
 
 
+@pytest.mark.parametrize("workbook", [formatted_xlsx, formatted_xls, formatted_ods])
+def test_a_price_that_its_number_format_hides_is_refused(workbook):
+    with pytest.raises(UserError, match='";;;" comes from the number format'):
+        read_list(workbook(";;;", ""), per="kg")
+
+
+def test_cents_that_a_number_format_shows_with_a_point_are_refused():
+    in_xlsx = openpyxl.load_workbook(io.BytesIO(xlsx({"A": [HEADER, [1, "Leek", 249, "kg"]]})))
+    in_xlsx.active["C2"].number_format = '0"."00'
+    in_ods = opendocument.load(io.BytesIO(ods({"A": [HEADER, [1, "Leek", 249, "kg"]]})))
+    in_ods.getElementsByType(text.P)[-2].firstChild.data = "2.49"
+    for book in in_xlsx, in_ods:
+        with pytest.raises(UserError, match="comes from the number format"):
+            read_list(to_bytes(book))
+
+
+def test_equal_figures_whose_number_formats_differ_are_two_prices():
+    book = openpyxl.load_workbook(io.BytesIO(xlsx({"A": [["code", "name", "Price", "Preis"], [1, "Leek", 2, 2]]})))
+    book.active["D2"].number_format = '0.00 "€/100g"'
+    with pytest.raises(UserError, match="Which of these"):
+        read_list(to_bytes(book), per="kg")
+
+
 @pytest.mark.parametrize(
     "number_format",
     [
@@ -170,6 +193,8 @@ def test_the_name_of_a_sheet_counts():
 def test_a_hidden_sheet_is_not_read():
     sheets = {"Today": [HEADER, [1, "Leek", 2, "kg"]], "Hidden": [HEADER, [1, "Leek", 3, "kg"]]}
     assert brief(read_list(xlsx(sheets)).added) == ["1 Leek 2.00/kg"]
+    with pytest.raises(UserError, match="Hidden sheets are not read"):
+        read_list(xlsx({"Notes": [["Week 12"]], "Hidden": sheets["Hidden"]}))
 
 
 def test_a_formula_error_is_not_a_name():
@@ -238,7 +263,8 @@ def struck_ods(rows, by_column=False):
         book.styles.addElement(named)
     book.automaticstyles.addElement(style.Style(name="ce1", family="table-cell", parentstylename="Old"))
     header, leek, figs = book.getElementsByType(table.TableRow)
-    leek.childNodes[2].setAttribute("stylename", "Plain")
+    for row in header, leek:
+        row.childNodes[2].setAttribute("stylename", "Plain")
     if by_column:
         header.parentNode.insertBefore(table.TableColumn(numbercolumnsrepeated=2), header)
         header.parentNode.insertBefore(table.TableColumn(defaultcellstylename="ce1"), header)
@@ -250,5 +276,5 @@ def struck_ods(rows, by_column=False):
 @pytest.mark.parametrize("price", [5.2, "5,20 €"])
 @pytest.mark.parametrize("workbook", [struck_xlsx, struck_xls, struck_ods, partial(struck_ods, by_column=True)])
 def test_a_price_that_is_struck_out_is_refused(workbook, price):
-    with pytest.raises(UserError, match=r"list.csv:\n  line 3: the price is struck out"):
+    with pytest.raises(UserError, match=r'list.csv:\n  line 3: text under "price" is struck out'):
         read_list(workbook([HEADER, [101, "Leek", 2.49, "kg"], [102, "Figs", price, "kg"]]))

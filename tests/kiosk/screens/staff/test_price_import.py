@@ -78,6 +78,24 @@ def test_a_cost_column_is_taken_as_the_price_only_after_a_warning(clerk, store, 
 
 
 @pytest.mark.usefixtures("measured")
+def test_a_column_of_packs_is_asked_about_once_for_the_watched_folder_too(clerk, store, home):
+    content = "code,name,Pack,price,unit\n3001,Apples,,4.20,kg\n77,Lemons,12,{},each\n"
+    (home / "till.csv").write_text(content.format("0.45"))
+    open_list(clerk, "till.csv")
+    assert not clerk.find("Import")
+    clerk.tap(clerk.page.rows.cells[0])
+    clerk.press("Yes", "Import")
+    assert price_of(store, "77") == Decimal("0.45")
+
+    save_price_list_settings(store, folder=str(home))
+    (home / "till.csv").write_text(content.format("0.49"))
+    watcher = WatchedFolder(store)
+    watcher.poll()
+    watcher.poll()
+    assert price_of(store, "77") == Decimal("0.49")
+
+
+@pytest.mark.usefixtures("measured")
 def test_staff_accept_one_held_leap_from_its_alert(clerk, store, home):
     save_price_list_settings(store, folder=str(home))
     (home / "till.csv").write_text("code,price\n3001,39.90\n4011,0.53\n4562,1.09\n4664,0\n")
@@ -117,4 +135,4 @@ def test_show_why_opens_a_list_whose_name_is_in_gbk(make_store, open_office, hom
     clerk.tap(clerk.page.rows.cells[0])
     clerk.press("Show why")
     assert clerk.page.title == "价格表.csv"
-    assert clerk.items[0].title == "line 2: the price is zero"
+    assert clerk.items[0].title.startswith("line 2: the price is zero")

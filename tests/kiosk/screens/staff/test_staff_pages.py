@@ -114,7 +114,7 @@ def test_morning_prices_reach_the_kiosk_and_are_logged(open_shop, open_office):
     office.log_in()
     office.press("Prices and products", "€3.99/kg")
     office.enter("0")
-    assert office.message == "the price is zero"
+    assert office.message.startswith("the price is zero")
     office.enter("429")
     office.press("No", "€3.99/kg")
     office.enter("4.29")
@@ -310,7 +310,7 @@ def test_a_refused_list_says_why_in_the_clerk_s_language(clerk, store, home):
     clerk.tap(clerk.page.rows.cells[0])
     clerk.press("Show why")
     expected = {"en": "line 2: the price is zero", "zh": "第 2 行：价格为零"}
-    assert clerk.items[0].title == expected[clerk.screen.navigator.language]
+    assert clerk.items[0].title.startswith(expected[clerk.screen.navigator.language])
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,162 @@
+"""Read the formatting of an xlsx workbook."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from io import BytesIO
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+from zipfile import ZipFile
+
+from kiosk.catalog.lists.workbooks.formatting import Formatting, style_labels
+
+_MAX_COLUMN = 16_384
+# A sheet's XML has one of these if it hides or strikes out anything other than by a cell's style or a shared string.
+_MARKERS = (b"hidden", b"strike", b"dxfId", b'ht="0', b'width="0')
+
+
+class _Package:
+    """The zip file of an xlsx, whose parts are found as Excel finds them: in any case, and with either slash."""
+
+    def __init__(self, archive: ZipFile) -> None:
+        self._archive = archive
+        self._members = {name.lower().replace("\\", "/"): name for name in archive.namelist()}
+
+    def read(self, part: str) -> bytes:
+        """Return a part's content, which is empty if the workbook lacks that part."""
+        member = self._members.get(part.lower())
+        return self._archive.read(member) if member else b""
+
+    def parse(self, part: str) -> Element:
+        return ElementTree.fromstring(self.read(part) or b"<missing/>")
+
+    def links(self, part: str) -> dict[str, str]:
+        """Return the parts that a part refers to, by the ids of the links."""
+        folder, name = posixpath.split(part)
+        parts = {}
+        for link in self.parse(f"{folder}/_rels/{name}.rels"):
+            target = link.attrib["Target"]
+            path = target if target.startswith("xl/") else posixpath.join(folder, target)
+            parts[link.attrib["Id"]] = posixpath.normpath(path).lstrip("/")
+        return parts
+
+
+@dataclass
+class _Styles:
+    """What all sheets of a workbook share. Cells and rules refer to each item by its number."""
+
+    labels: dict[int, str]  # of cell styles
+    struck_styles: set[int]
+    struck_strings: set[int]  # shared strings, of which a part is struck out
+    struck_rule_formats: set[int]  # the formats that conditional formatting applies
+
+
+def read_xlsx(archive: ZipFile) -> list[Formatting]:
+    """Return the formatting of every sheet."""
+    package = _Package(archive)
+    styles = _read_styles(package)
+    parts = package.links("xl/workbook.xml")
+    sheets = package.parse("xl/workbook.xml").iterfind("{*}sheets/{*}sheet")
+    return [_read_sheet(package, parts[_link_id(sheet)], styles) for sheet in sheets]
+
+
+def _link_id(element: Element) -> str:
+    return next(value for name, value in element.items() if name.endswith("}id"))
+
+
+def _read_styles(package: _Package) -> _Styles:
+    root = package.parse("xl/styles.xml")
+    codes = {int(tag.attrib["numFmtId"]): tag.get("formatCode", "") for tag in root.iterfind("{*}numFmts/{*}numFmt")}
+    cell_styles = root.findall("{*}cellXfs/{*}xf")
+    struck_fonts = _find_struck(root.findall("{*}fonts/{*}font"))
+    strings = package.read("xl/sharedStrings.xml")
+    return _Styles(
+        labels=style_labels([int(style.get("numFmtId", 0)) for style in cell_styles], codes),
+        struck_styles={index for index, style in enumerate(cell_styles) if int(style.get("fontId", 0)) in struck_fonts},
+        struck_strings=_find_struck(list(ElementTree.fromstring(strings))) if b"strike" in strings else set(),
+        struck_rule_formats=_find_struck(root.findall("{*}dxfs/{*}dxf")),
+    )
+
+
+def _find_struck(elements: list[Element]) -> set[int]:
+    """Return the numbers of the fonts, formats or strings that strike text out."""
+    return {number for number, element in enumerate(elements) if _has_strike(element)}
+
+
+def _has_strike(element: Element) -> bool:
+    return any(strike.get("val") not in ("0", "false") for strike in element.iterfind(".//{*}strike"))
+
+
+def _read_sheet(package: _Package, part: str, styles: _Styles) -> Formatting:
+    formatting = Formatting()
+    xml = package.read(part)
+    if not (styles.labels or styles.struck_styles or styles.struck_strings or any(mark in xml for mark in _MARKERS)):
+        return formatting  # most sheets are spared the slow parsing
+
+    line = 0
+    for _, element in ElementTree.iterparse(BytesIO(xml)):
+        if element.tag.endswith("}row"):
+            line = int(element.get("r", line + 1))  # a row or cell without an address follows the one before
+            _read_row(element, line - 1, styles, formatting)
+            element.clear()
+    sheet = element  # the root ends last
+
+    for column in sheet.iterfind("{*}cols/{*}col"):
+        if _is_hidden(column, size_attribute="width"):
+            last = min(int(column.attrib["max"]), _MAX_COLUMN)
+            formatting.hidden_columns.update(range(int(column.attrib["min"]) - 1, last))
+    for filtered in _find_filtered_rows(package, part, sheet):
+        formatting.hidden_rows = {number for number in formatting.hidden_rows if number not in filtered}
+    for rule in sheet.iterfind(".//{*}cfRule"):
+        if int(rule.get("dxfId", -1)) in styles.struck_rule_formats or _has_strike(rule):
+            formatting.has_strike_rule = True
+    return formatting
+
+
+def _read_row(row: Element, number: int, styles: _Styles, formatting: Formatting) -> None:
+    """Add what a row has to `formatting`."""
+    if _is_hidden(row, size_attribute="ht"):
+        formatting.hidden_rows.add(number)
+    column = -1
+    for cell in row:
+        reference = cell.get("r")
+        column = _column_index(reference) if reference else column + 1
+        style = int(cell.get("s", 0))
+        if style in styles.labels:
+            formatting.labels[number, column] = styles.labels[style]
+        if style in styles.struck_styles or _has_struck_text(cell, styles):
+            formatting.struck_cells.add((number, column))
+
+
+def _has_struck_text(cell: Element, styles: _Styles) -> bool:
+    if styles.struck_strings and cell.get("t") == "s":
+        return int(cell.findtext("{*}v") or -1) in styles.struck_strings
+    is_rich_text = cell.get("t") == "inlineStr" and len(cell) > 0 and not _is_plain_text(cell[-1])
+    return is_rich_text and _has_strike(cell)
+
+
+def _is_plain_text(text: Element) -> bool:
+    return len(text) == 1 and text[0].tag.endswith("}t")
+
+
+def _is_hidden(row_or_column: Element, size_attribute: str) -> bool:
+    return row_or_column.get("hidden") in ("1", "true") or float(row_or_column.get(size_attribute) or 1) == 0
+
+
+def _find_filtered_rows(package: _Package, part: str, sheet: Element) -> Iterator[range]:
+    """Yield the rows below the header of each filter that has a condition, the sheet's own or a table's."""
+    tables = [package.parse(package.links(part)[_link_id(link)]) for link in sheet.iterfind("{*}tableParts/*")]
+    for owner in sheet, *tables:
+        for auto_filter in owner.iterfind("{*}autoFilter"):
+            lines = re.findall(r"\d+", auto_filter.get("ref", ""))
+            if lines and auto_filter.find("{*}filterColumn/*") is not None:
+                yield range(int(lines[0]), int(lines[-1]))
+
+
+def _column_index(reference: str) -> int:
+    """Return 0 for "A7", and 26 for "AA7"."""
+    number = 0
+    for letter in filter(str.isalpha, reference.upper()):
+        number = number * 26 + ord(letter) - ord("A") + 1
+    return number - 1

@@ -1,0 +1,108 @@
+"""A price that may be for a whole pack is asked about, and a column of stock is not."""
+
+import pytest
+
+from kiosk.errors import UserError
+from testkit.price_lists import brief, read_list
+from testkit.products import product
+
+LEMON = product("3", "Lemons", "0.90", "each")
+POTATOES = product("3", "Potatoes", "1.80", "kg")
+
+
+@pytest.mark.parametrize("present", [[], [LEMON]], ids=["new", "known"])
+@pytest.mark.parametrize(
+    ("title", "count"),
+    [
+        ("Pack", "3"),
+        ("VPE", "3.0"),
+        ("Pack qty", "24 pcs"),
+        ("Units per case", "4x12"),
+        ("Size", "pack of 4"),
+        ("Inhalt", "6 x 125 g"),
+        ("规格", "3个装"),
+        ("Qty", "3"),
+        ("Stückzahl", "6"),
+        ("Multiple", "3"),
+        ("Vendu par", "3"),
+        ("Kiszerelés", "3 pcs"),
+        ("备注", "3根"),
+    ],
+)
+def test_the_price_of_a_piece_beside_a_count_needs_an_answer(title, count, present):
+    content = f"code;name;{title};price;unit\n3;Lemons;{count};0.99;each"
+    with pytest.raises(UserError, match=f'may be for the whole amount.*--column "{title}=ignore"'):
+        read_list(content, present=present)
+    changes = read_list(content, present=present, columns={title: "ignore"})
+    assert brief(changes.added + changes.changed) == ["3 Lemons 0.99/each"]
+
+
+@pytest.mark.parametrize("price", ["0.99;pack", "0.99/pack;each"])
+def test_a_row_can_say_that_its_price_is_for_the_pack(price):
+    assert brief(read_list(f"code;name;Pack;price;unit\n3;Lemons;3;{price}").added) == ["3 Lemons 0.99/pack"]
+
+
+@pytest.mark.parametrize(
+    ("title", "amount"),
+    [
+        ("Pack", "5"),
+        ("Pack size (kg)", "2,5"),
+        ("Inhalt (g)", "500"),
+        ("Menge", "500 g"),
+        ("Qty", "25 kg"),
+        ("Qty", "5"),
+        ("Notes", "2 kg bag"),
+    ],
+)
+def test_a_price_by_weight_beside_an_amount_needs_an_answer_unless_it_names_its_unit(title, amount):
+    with pytest.raises(UserError, match=f'--column "{title[:4]}.*=ignore"'):
+        read_list(f"code;{title};price\n3;{amount};3.99", present=[POTATOES])
+    changes = read_list(f"code;{title};price/kg\n3;{amount};3.99", present=[POTATOES])
+    assert brief(changes.changed) == ["3 Potatoes 3.99/kg"]
+
+
+@pytest.mark.parametrize(
+    ("title", "of_lemons", "of_leeks"),
+    [
+        ("Qty", "3", "40"),
+        ("Quantity", "6", "0"),
+        ("Menge", "140", "17 kg"),
+        ("数量", "12", "37.5"),
+        ("Stock", "3", "6"),
+        ("Qty on hand", "3", "6"),
+        ("Case cost", "9", "6"),
+        ("Pack date", "2030-01-31", ""),
+        ("Notes", "3 boxes left", "10 kg left"),
+        ("Dept", "2", "3"),
+        ("库存", "3个", "5公斤"),
+        ("Pack", "1", "1"),
+        ("Size", "120 g", "88"),
+        ("Weight (g)", "120", ""),
+    ],
+)
+def test_the_stock_a_grade_or_the_weight_of_a_piece_needs_no_answer(title, of_lemons, of_leeks):
+    content = f"code;name;price;unit;{title}\n3;Lemons;0.99;each;{of_lemons}\n4;Leek;2.49;kg;{of_leeks}"
+    assert brief(read_list(content).added) == ["3 Lemons 0.99/each", "4 Leek 2.49/kg"]
+
+
+def test_a_quantity_that_is_mostly_one_is_no_stock():
+    with pytest.raises(UserError, match=r"list.csv:\n  line 4: the price may be for the whole amount"):
+        read_list("code;name;Qty;price\n1;Mango;1;1.49\n2;Melon;;2.49\n3;Eggs;30;6.90", per="each")
+
+
+def test_what_looks_like_stock_is_refused_if_a_known_piece_now_costs_about_as_much_as_that_many():
+    with pytest.raises(UserError, match="line 2: the price may be for the whole amount"):
+        read_list("code;name;Qty;price\n3;Lemons;3;2.49\n4;Eggs;30;6.90", present=[LEMON], per="each")
+
+
+def test_a_name_may_hold_a_pack_but_not_an_offer():
+    assert read_list("code;name;price\n3;Lemons 3 pack;1.49", present=[LEMON]).changed
+    with pytest.raises(UserError, match="may be for several; give the name and the price of one"):
+        read_list("code;name;price\n3;LEMONS 3 FOR;1.49", present=[LEMON])
+
+
+def test_a_weight_in_a_heading_is_the_unit_only_after_per():
+    content = "code;name;price\nPotatoes {}\n3;Potatoes;0.90"
+    with pytest.raises(UserError, match='may be for "Potatoes 500 g" and not per kg'):
+        read_list(content.format("500 g"), present=[POTATOES])
+    assert brief(read_list(content.format("per 500 g"), present=[POTATOES]).changed) == ["3 Potatoes 0.90/500g"]
