@@ -41,6 +41,7 @@ _SIZE = re.compile(rf"(\d[\d.,/]*)[ -]?([^\W\d{HAN}]+|[{HAN}]+)")  # a figure wi
 _PER = re.compile(r"^[\s/(\[]*(?:(?:per|pro|je|le|la|les|au|al|el|par|por|a|à la|for)\b|l'|all'|每|一)?\s*")
 # A unit that ends a text. "6 per bag" says how many there are, and not what the price is for.
 _ENDING = re.compile(r"(?:(?<!\d )(?:\b(?:per|pro|je) |每|[元€$£]/)(?P<unit>\d* ?[^\W\d]+)|(?:^|[(,] ?)each)[)）]?\s*$")
+_LAST_WORD = re.compile(r"(?:(?P<chinese>公斤|千克|斤)[价装]?|\b(?P<other>[A-Za-z]+))\W*$")
 
 
 # Word lists
@@ -224,6 +225,24 @@ def find_weight(text: str, currency: str) -> PriceUnit | None:
         if unit and unit.is_weight:
             return unit
     return None
+
+
+def has_weight_in_words(text: str) -> bool:
+    """Return whether a text has a weight without a figure, such as "half kilo", "Pfund" or "三斤"."""
+    return bool(_weight_in_words_pattern().search(text.lower()))
+
+
+@cache
+def _weight_in_words_pattern() -> re.Pattern[str]:
+    phrases = (re.escape(phrase.strip()) for phrase in _load_sections()["packs"]["weights"].split(","))
+    return re.compile(rf"\b(?:{'|'.join(phrases)})\b|[半二两兩三四五六七八九十]公?斤")
+
+
+def find_trailing_weight_unit(text: str, currency: str) -> PriceUnit | None:
+    """Return the unit of weight that is the last word of a text, as in "Onions LB" or "苹果(公斤)"."""
+    found = _LAST_WORD.search(text[-_MAX_ENDING_LENGTH:])
+    word = (found["chinese"] or found["other"]) if found else ""
+    return unit_or_none(word, currency) if meaning_of("units", word) in _UNIT_GRAMS else None
 
 
 @lru_cache(maxsize=1024)

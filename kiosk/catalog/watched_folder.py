@@ -78,7 +78,7 @@ class WatchedFolder:
                 log.warning("The watched folder %s cannot be read.", folder)
             return
         self._failed_scans = 0
-        self._lost_alert.set(None)
+        self._lost_alert.close()
         if not folder:
             return
         self._close_alerts_of_removed_files(seen)

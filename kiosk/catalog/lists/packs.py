@@ -12,24 +12,27 @@ from functools import lru_cache
 from kiosk.catalog import cells
 from kiosk.catalog.cells import fold
 from kiosk.catalog.lists.layout import TableLayout
-from kiosk.catalog.lists.row_errors import ColumnError, PossiblePack
+from kiosk.catalog.lists.row_errors import ColumnError, PossiblePack, RowError
 from kiosk.catalog.lists.tables import SAMPLE_SIZE
 from kiosk.catalog.vocabulary import (
     AmountKind,
     PriceUnit,
     ends_in_pack_word,
+    find_trailing_weight_unit,
     find_weight,
     has_amount_with_unit,
+    has_weight_in_words,
     meaning_of,
     word_list,
 )
-from kiosk.messages import _
+from kiosk.messages import _, join_messages
 from kiosk.selling.product import Product
 from kiosk.selling.units import Per
 
 _USUAL_PACK_AMOUNTS = frozenset({0.25, 0.5, 1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10, 12})
 _MAX_PACK_COUNT = 999  # more is a barcode, a batch or a year
 _AMOUNT = re.compile(r"(\d+(?:[.,]\d+)?) ?([^\W\d]*)")  # a figure, and the word after it
+_POUNDS = re.compile(r"\d ?#")  # "5#"; in China, that is a grade
 _AMOUNT_AT_END = re.compile(r"\d ?(?P<word>[^\W\d]+)\W*$")
 
 
@@ -71,13 +74,13 @@ class PackCheck:
         if unit.is_piece:
             self._check_name_is_no_multiple(row)
             self._check_counts(row, columns, amount, unit, old)
-            return
-        self._check_sizes(row, unit)
-        if not (stated.in_price or stated.in_title):
-            self._check_weights(row, columns, unit, stated)
+        else:
+            self._check_sizes(row, unit)
+            if not (stated.in_price or stated.in_title):
+                self._check_weights(row, columns, unit, stated)
         if not (stated.in_price or stated.in_row):
             self._check_name(row, unit, stated, old)
-            self._check_heading(line, unit)
+            self._check_heading_and_remarks(line, row, unit, stated)
 
     def _check_name_is_no_multiple(self, row: list[str]) -> None:
         """Refuse "Limes 3 for". A name such as "Limes 3 pack" is right as it is, as it tells shoppers what one is."""
@@ -91,8 +94,10 @@ class PackCheck:
     ) -> None:
         """Refuse a piece's price beside a count such as 3 under "Pack", unless the piece is itself a pack."""
         for index, kind in columns.items():
+            if kind is AmountKind.WEIGHT:
+                continue
             count = _largest_count(row[index], self._currency)
-            if kind is AmountKind.WEIGHT or not 1 < count <= _MAX_PACK_COUNT:
+            if not 1 < count <= _MAX_PACK_COUNT:
                 continue
             word = unit.word or self._layout.cell(row, "piece") or (old.piece if old else "")
             is_explained = index in self._stock_columns or meaning_of("pack_cells", word) == "containers"
@@ -106,7 +111,7 @@ class PackCheck:
             weight = find_weight(cell, self._currency)
             if weight and weight.amount != unit.amount:
                 cause = _('the price may be for "{cell}" and not per {unit}', cell=cell, unit=str(unit))
-                raise PossiblePack(cause, self._table.column_key(index))
+                raise self._pack_error(cause, index)
 
     def _check_weights(
         self, row: list[str], columns: dict[int, AmountKind], unit: PriceUnit, stated: StatedUnits
@@ -121,18 +126,16 @@ class PackCheck:
                 raise self._amount_error(index)
 
     def _check_name(self, row: list[str], unit: PriceUnit, stated: StatedUnits, old: Product | None) -> None:
-        """Refuse a weight that the row does not state itself, for goods that seem to be a pack or a piece."""
-        written_name = cells.clean_text(self._layout.cell(row, "name"))
-        name = written_name or (old.name if old else "")
-        if old is None:
-            is_piece = ends_in_pack_word(name)
-        else:
-            is_piece = old.per is Per.EACH and (bool(stated.in_title) or ends_in_pack_word(name))
-
+        """Refuse a unit that the row does not state itself, if the name or the known product speaks against it."""
+        name = cells.clean_text(self._layout.cell(row, "name")) or (old.name if old else "")
+        if old and old.name == name and old.per is unit.per:
+            return  # it is already sold so
+        was_piece = old is not None and old.per is Per.EACH
+        is_piece = unit.is_weight and (ends_in_pack_word(name) or (was_piece and bool(stated.in_title)))
         is_assumed = not (stated.in_title or stated.in_note)
-        is_sold_so = old is not None and old.name == name and old.per is unit.per
-        weight = find_weight(written_name, self._currency) if is_assumed and not is_sold_so else None
-        if is_piece or (weight and weight.amount != unit.amount):
+        if is_piece or (is_assumed and _names_other_weight(name, unit, self._currency)):
+            if unit.is_piece:
+                raise _other_unit_error(name, unit)
             raise ValueError(
                 _(
                     'the price of "{name}" may be for the pack and not per {unit}; '
@@ -142,17 +145,28 @@ class PackCheck:
                 )
             )
 
-    def _check_heading(self, line: int, unit: PriceUnit) -> None:
-        """Refuse a weight that the row does not state itself, below a heading such as "Mushrooms 100 g"."""
-        heading = self._table.heading_above(line)
-        weight = find_weight(heading, self._currency) if heading else None
-        if weight and weight.amount != unit.amount:
-            cause = _('the price may be for "{cell}" and not per {unit}', cell=cells.shorten(heading), unit=str(unit))
-            raise cells.error_with_remedy(cause, _("give this row its own unit"))
+    def _check_heading_and_remarks(self, line: int, row: list[str], unit: PriceUnit, stated: StatedUnits) -> None:
+        """Refuse a unit that the row does not state itself, below "Mushrooms 100 g" or beside "half kilo"."""
+        if heading := self._table.heading_above(line):
+            is_piece = unit.is_weight and ends_in_pack_word(heading)
+            if is_piece or _names_other_weight(heading, unit, self._currency):
+                raise _other_unit_error(heading, unit)
+        for index in self._remark_columns:
+            remark = row[index]
+            has_figure = any(map(str.isdecimal, remark))  # then `_check_weights` has judged it
+            if not (has_figure or stated.in_title) and _names_other_weight(remark, unit, self._currency):
+                raise _other_unit_error(remark, unit)
 
-    def _amount_error(self, index: int) -> PossiblePack:
+    def _amount_error(self, index: int) -> RowError:
+        cause = _('the price may be for the whole amount under "{title}"', title=self._table.column_key(index))
+        return self._pack_error(cause, index)
+
+    def _pack_error(self, cause: str, index: int) -> RowError:
+        """Return the error for a column. Remarks and variations say more than amounts, so no one answer drops them."""
         title = self._table.column_key(index)
-        return PossiblePack(_('the price may be for the whole amount under "{title}"', title=title), title)
+        if index in self._amount_columns:
+            return PossiblePack(cause, title)
+        return ColumnError(join_messages("; ", [cause, _("give this row its own unit")]), title)
 
 
 def _is_stock(column: list[str]) -> bool:
@@ -170,6 +184,23 @@ def _is_multiple(remark: str) -> bool:
     if len(counts) != 1 or counts == ["1"]:
         return False
     return fold(remark.replace(counts[0], "")) in word_list("notes", "multiples")
+
+
+@lru_cache(maxsize=1024)
+def _names_other_weight(text: str, unit: PriceUnit, currency: str) -> bool:
+    """Return whether a text has a weight that a price per `unit` does not fit. A piece may weigh anything."""
+    if weight := find_weight(text, currency):
+        return unit.is_weight and weight.amount != unit.amount
+    is_in_pounds = unit.per is Per.LB and _POUNDS.search(text)
+    if is_in_pounds or has_weight_in_words(text):
+        return unit.is_weight
+    ending = find_trailing_weight_unit(text, currency)
+    return ending is not None and ending.amount != unit.amount
+
+
+def _other_unit_error(text: str, unit: PriceUnit) -> ValueError:
+    cause = _('the price may be for "{cell}" and not per {unit}', cell=cells.shorten(text), unit=str(unit))
+    return cells.error_with_remedy(cause, _("give this row its own unit"))
 
 
 def _describe_multiple(cell: str) -> str:

@@ -66,6 +66,7 @@ class PriceReader:
         except ValueError as error:
             raise UserError(str(error)) from None
         self._remark_columns = layout.remark_columns()
+        self._title_units = {price.index: self._units_in_title(price) for price in layout.prices}
         self._packs = PackCheck(layout, self._currency)
 
     def read(self, line: int, row: list[str], old: Product | None) -> tuple[Decimal, PriceUnit]:
@@ -95,7 +96,7 @@ class PriceReader:
         self, line: int, row: list[str], column: PriceColumn, cell: str, old: Product | None
     ) -> tuple[Decimal, PriceUnit]:
         amount, written_unit = self._read_amount(column, cell)
-        stated = StatedUnits(in_title=self._units_in_title(column), in_note=self._noted_unit(line))
+        stated = StatedUnits(in_title=self._title_units[column.index], in_note=self._noted_unit(line))
         if written_unit:
             stated.in_price = [self._unit_in_price(cell, written_unit)]
             if stated.in_price[0].is_piece:  # "1.20 each" is an exception to "Price/kg"
@@ -211,6 +212,8 @@ class PriceReader:
     def _noted_unit(self, line: int) -> PriceUnit | None:
         """Return the unit of the last note above a line; or of the only one, if that is a footer."""
         notes = self._layout.noted_units
+        if not notes:
+            return None
         last_line, _last_row = self._table.rows[-1]
         for note_line, unit in reversed(notes):
             is_only_footer = len(notes) == 1 and note_line > last_line

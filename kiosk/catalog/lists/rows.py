@@ -149,8 +149,10 @@ class RowReader:
 
     def _is_off_sale_heading(self, line: int) -> bool:
         heading = self.layout.table.heading_above(line)
+        if not heading:
+            return False
         is_legend = "=" in heading or heading.count("*") == 1  # such as "* discontinued"
-        return bool(heading) and not is_legend and meaning_of("notes", heading) == "off_sale"
+        return not is_legend and meaning_of("notes", heading) == "off_sale"
 
     def _has_negative_title(self, index: int) -> bool:
         general, _branch = self.layout.table.till.split_branch(self.layout.table.header[index])

@@ -12,8 +12,8 @@ from zipfile import ZipFile
 from kiosk.catalog.lists.workbooks.formatting import Formatting, style_labels
 
 _MAX_COLUMN = 16_384
-# A sheet's XML has one of these if it hides or strikes out anything other than by a cell's style or a shared string.
-_MARKERS = (b"hidden", b"strike", b"dxfId", b'ht="0', b'width="0')
+# A sheet's XML has one of these if it hides a row or a column, or has a conditional format.
+_MARKERS = (b'hidden="1', b'hidden="t', b"hidden='", b' ht="0', b' width="0', b"dxfId")
 
 
 class _Package:
@@ -91,14 +91,15 @@ def _has_strike(element: Element) -> bool:
 def _read_sheet(package: _Package, part: str, styles: _Styles) -> Formatting:
     formatting = Formatting()
     xml = package.read(part)
-    if not (styles.labels or styles.struck_styles or styles.struck_strings or any(mark in xml for mark in _MARKERS)):
+    has_struck_text = bool(styles.struck_strings) or b"strike" in xml
+    if not (styles.labels or styles.struck_styles or has_struck_text or any(mark in xml for mark in _MARKERS)):
         return formatting  # most sheets are spared the slow parsing
 
     line = 0
     for _, element in ElementTree.iterparse(BytesIO(xml)):
         if element.tag.endswith("}row"):
             line = int(element.get("r", line + 1))  # a row or cell without an address follows the one before
-            _read_row(element, line - 1, styles, formatting)
+            _read_row(element, line - 1, styles, has_struck_text, formatting)
             element.clear()
     sheet = element  # the root ends last
 
@@ -114,8 +115,8 @@ def _read_sheet(package: _Package, part: str, styles: _Styles) -> Formatting:
     return formatting
 
 
-def _read_row(row: Element, number: int, styles: _Styles, formatting: Formatting) -> None:
-    """Add what a row has to `formatting`."""
+def _read_row(row: Element, number: int, styles: _Styles, has_struck_text: bool, formatting: Formatting) -> None:
+    """Add what a row has to `formatting`. Its texts are only searched if the sheet `has_struck_text`."""
     if _is_hidden(row, size_attribute="ht"):
         formatting.hidden_rows.add(number)
     column = -1
@@ -125,19 +126,15 @@ def _read_row(row: Element, number: int, styles: _Styles, formatting: Formatting
         style = int(cell.get("s", 0))
         if style in styles.labels:
             formatting.labels[number, column] = styles.labels[style]
-        if style in styles.struck_styles or _has_struck_text(cell, styles):
+        if style in styles.struck_styles or (has_struck_text and _is_partly_struck(cell, styles)):
             formatting.struck_cells.add((number, column))
 
 
-def _has_struck_text(cell: Element, styles: _Styles) -> bool:
-    if styles.struck_strings and cell.get("t") == "s":
+def _is_partly_struck(cell: Element, styles: _Styles) -> bool:
+    """Return whether a part of a cell's text is struck out. That text is a shared string, or within the cell."""
+    if cell.get("t") == "s":
         return int(cell.findtext("{*}v") or -1) in styles.struck_strings
-    is_rich_text = cell.get("t") == "inlineStr" and len(cell) > 0 and not _is_plain_text(cell[-1])
-    return is_rich_text and _has_strike(cell)
-
-
-def _is_plain_text(text: Element) -> bool:
-    return len(text) == 1 and text[0].tag.endswith("}t")
+    return _has_strike(cell)
 
 
 def _is_hidden(row_or_column: Element, size_attribute: str) -> bool:

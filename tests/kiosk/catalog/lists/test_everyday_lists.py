@@ -67,14 +67,20 @@ def test_a_product_that_is_sold_under_a_marked_name_stays_on_sale():
         ("vendu à l'unité", "each"),
         ("Stückware", "Stück"),
         ("按把卖，新到", "把"),
-        ("bought by the box", "kg"),
-        ("packed in bag", "kg"),
     ],
 )
 @pytest.mark.parametrize("rows", ["{}\n2;Cos;1.20;", "2;Cos;1.20;{}"], ids=["heading", "remark"])
 def test_a_phrase_names_the_unit(rows, text, unit):
     content = "Prices per kg\ncode;name;price;notes\n1;Leek;2.10;\n3;Kale;3.10;local\n4;Beet;1.10;new\n"
     assert added_units(content + rows.format(text))[-1] == unit
+
+
+@pytest.mark.parametrize("text", ["bought by the box", "packed in bag"])
+def test_another_phrase_with_a_piece_word_names_no_unit_and_as_a_heading_puts_it_in_doubt(text):
+    content = "Prices per kg\ncode;name;price;notes\n1;Leek;2.10;local\n3;Kale;3.10;new\n"
+    assert added_units(f"{content}2;Cos;1.20;{text}")[-1] == "kg"
+    with pytest.raises(UserError, match="give this row its own unit"):
+        read_list(f"{content}{text}\n2;Cos;1.20;")
 
 
 def test_the_unit_of_a_heading_ends_at_the_next():

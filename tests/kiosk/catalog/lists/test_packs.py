@@ -106,3 +106,37 @@ def test_a_weight_in_a_heading_is_the_unit_only_after_per():
     with pytest.raises(UserError, match='may be for "Potatoes 500 g" and not per kg'):
         read_list(content.format("500 g"), present=[POTATOES])
     assert brief(read_list(content.format("per 500 g"), present=[POTATOES]).changed) == ["3 Potatoes 0.90/500g"]
+
+
+@pytest.mark.parametrize(
+    ("region", "per", "rows"),
+    [
+        ("eu", "kg", "3;Grapes (half kilo);1.50"),
+        ("eu", "kg", "3;Erdbeeren Pfund;1.50"),
+        ("eu", "kg", "Kräuter im Bund\n3;Dill;1.50"),
+        ("cn", "500g", "3;橘子三斤;1.50"),
+        ("cn", "500g", "3;苹果(公斤);1.50"),
+        ("cn", "500g", "3;苹果;1.50;公斤价"),
+        ("us", "lb", "3;Apples EA;1.50"),
+        ("us", "lb", "3;Potatoes 5#;1.50"),
+        ("us", "each", "3;Onions LB;1.50"),
+    ],
+)
+def test_a_unit_is_not_assumed_against_a_name_a_heading_or_a_remark(region, per, rows):
+    content = f"code;name;price;notes\n{rows}"
+    for known_or_given in {"present": [product("3", "Old name", "1.40", per)]}, {"per": per}:
+        with pytest.raises(UserError, match="give this row its own unit"):
+            read_list(content, region, **known_or_given)
+
+
+@pytest.mark.parametrize(
+    ("region", "per", "name"),
+    [
+        ("us", "lb", "Onions LB"),
+        ("cn", "500g", "红富士80#"),
+        ("cn", "500g", "苹果一斤"),
+        ("eu", "each", "Berries 125 g"),
+    ],
+)
+def test_a_name_that_fits_the_assumed_unit_is_read(region, per, name):
+    assert brief(read_list(f"code;name;price\n3;{name};1.50", region, per=per).added) == [f"3 {name} 1.50/{per}"]
