@@ -374,9 +374,9 @@ def _may_include_abandoned_piece(state: State, goods: Goods, grams: Decimal) -> 
     """Return whether goods have been added to such a load.
 
     Charging for it may overcharge the next shopper, and taring it may undercharge a slow one. So the platter must be
-    cleared. A tray or a container is never charged for, and may wait as long as it likes.
+    cleared. A tray, or a container that was weighed here, is not charged for and may wait.
     """
-    if state.packing or goods.container_grams:
+    if state.packing or (goods.container_grams and not goods.is_container_keyed):
         return False
     return goods.may_be_abandoned and not _is_too_light(state, grams)
 

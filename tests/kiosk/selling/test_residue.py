@@ -172,6 +172,14 @@ def test_a_light_container_may_wait_to_be_filled(clean):
     assert str(clean.buy(GINGER).quote.total) == "2.00"
 
 
+def test_a_keyed_sticker_does_not_excuse_a_light_piece(clean):
+    clean.weigh(26)
+    clean.wait(5)
+    clean.send(ev.ContainerKeyed("01236"))
+    clean.weigh(249)
+    assert clean.buy(GINGER) is None
+
+
 def test_a_tray_may_wait_to_be_filled(clean):
     clean.send(ev.PackingChanged(ev.Packing(GINGER.code, Decimal(12))))
     clean.weigh(12)
