@@ -203,6 +203,9 @@ def check_clock(store: Store) -> Finding:
         return Finding.failed(difference, f"{advice} `greengrocer clock --set` tells the store which time is right.")
     if state.status is ClockStatus.SET:
         return Finding.warning(difference, advice)
+    if state.unconfirmed_gap:
+        detail = f"{now}, after {state.unconfirmed_gap.days} days without use."
+        return Finding.warning(detail, "If that is right, run `greengrocer clock --set pc`.")
     if _lacks_time_server():
         return Finding.warning(f"{now}, but no time server keeps the clock right.", advice)
     return Finding.ok(f"{now}.")

@@ -62,7 +62,7 @@ class LatchedAlert:
         self._detail: str | None = None
         self._has_been_set = False  # until then, an earlier run may have left it open
 
-    def set(self, detail: str | None) -> bool:
+    def set(self, detail: str) -> bool:
         """Raise the alert. Return False if it has just been raised with the same detail."""
         return self.set_or_close(detail)
 

@@ -433,6 +433,7 @@ def test_staff_are_asked_to_confirm_the_date_after_a_long_gap(store, pc):
         (alert,) = read_open_alerts(kiosk)
         assert alert_title(alert) == "Please confirm the date"
         assert "10 days" in alert.detail
+        assert "--set pc" in check_clock(kiosk).advice
         assert "--set pc" in CliRunner().invoke(app, ["clock", "--store", str(store.folder)]).stdout
         set_time(kiosk, None, "Kim")
         assert read_open_alerts(kiosk) == []
