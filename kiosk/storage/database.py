@@ -18,7 +18,7 @@ from kiosk.errors import UserError
 from kiosk.messages import _, join_messages
 from kiosk.storage.hash_chain import read_head, select_head, write_head
 from kiosk.storage.paths import StorePaths
-from kiosk.storage.schema import COPY_INDEXES, REVISION, UnreadableValueError
+from kiosk.storage.schema import CHECKED_SQLITE_TYPES, COPY_INDEXES, REVISION, UnreadableValueError
 from kiosk.storage.upgrade import read_revision, refuse_unsupported_revision, upgrade_schema
 from models.files import PRIVATE, atomic_write
 
@@ -68,6 +68,7 @@ class Database:
             json_serializer=to_json,
             json_deserializer=_from_json,
         )
+        self._engine.dialect.colspecs = {**self._engine.dialect.colspecs, **CHECKED_SQLITE_TYPES}
         sa.event.listen(self._engine, "connect", _configure_connection)
 
     def read(self) -> AbstractContextManager[sa.Connection]:

@@ -44,6 +44,37 @@ class _CheckedType(sa.TypeDecorator[Value]):
         return convert_or_raise
 
 
+def _check_integer(value: object) -> object:
+    if isinstance(value, str | bytes):
+        raise UnreadableValueError(value)
+    return value
+
+
+def _check_text(value: object) -> object:
+    if not (value is None or isinstance(value, str)):
+        raise UnreadableValueError(value)
+    return value
+
+
+class _CheckedInteger(sa.Integer):
+    def result_processor(self, dialect: sa.Dialect, coltype: object) -> Callable[[Any], Any]:
+        return _check_integer
+
+
+class _CheckedBigInteger(_CheckedInteger, sa.BigInteger):
+    __visit_name__ = sa.BigInteger.__visit_name__
+
+
+class _CheckedText(sa.Text):
+    def result_processor(self, dialect: sa.Dialect, coltype: object) -> Callable[[Any], Any]:
+        return _check_text
+
+
+# SQLite returns whatever a column holds, whatever its declared type. On a store's database, these take the place of
+# the plain types, so that text in place of a number is reported as damage when it is read.
+CHECKED_SQLITE_TYPES = {sa.Integer: _CheckedInteger, sa.BigInteger: _CheckedBigInteger, sa.Text: _CheckedText}
+
+
 class Day(_CheckedType[date]):
     """A date in the store's time zone."""
 

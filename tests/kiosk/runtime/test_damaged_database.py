@@ -3,9 +3,10 @@
 import random
 import shutil
 import sqlite3
+import uuid
 from contextlib import closing
 from dataclasses import replace
-from datetime import time, timedelta
+from datetime import UTC, datetime, time, timedelta
 from decimal import Decimal
 
 import pytest
@@ -22,9 +23,11 @@ from kiosk.staff.session import StaffSession
 from kiosk.storage.alerts import AlertKind, raise_alert
 from kiosk.storage.catalog import edit_markdowns, edit_products, read_selling_product, read_selling_products
 from kiosk.storage.database import StorageError
-from kiosk.storage.pins import read_people, set_pin
+from kiosk.storage.pins import log_in, read_people, set_pin
+from kiosk.storage.schema import metadata
 from kiosk.storage.store import Store
 from testkit.damage import flip_bit, overwrite
+from testkit.pc_clock import simulated_pc_clock
 from testkit.products import APPLE, BANANA, CARROT, TOMATO, add_products
 from testkit.sales import ledger_rows, make_sale, sell
 
@@ -47,7 +50,17 @@ class FakePrinter:
 
 
 @pytest.fixture
-def busy_store(store):
+def repeatable(monkeypatch):
+    """Fix the time, the ids and the salts, so that a database has the same bytes in every run."""
+    rng = random.Random(16)
+    monkeypatch.setattr("uuid.uuid4", lambda: uuid.UUID(bytes=rng.randbytes(16), version=4))
+    monkeypatch.setattr("secrets.token_bytes", rng.randbytes)
+    with simulated_pc_clock(datetime(2030, 1, 31, 12, tzinfo=UTC)):
+        yield
+
+
+@pytest.fixture
+def busy_store(repeatable, store):
     """A store with old prices, a price of its own, a coming price and a markdown."""
     for cents in range(40):
         add_products(store, replace(APPLE, price=APPLE.price + Decimal(cents) / 100))
@@ -155,6 +168,49 @@ def outcome_of_selling(folder, expected):
     return "sold"
 
 
+def store_wrong_type(file, table, column, value):
+    """Write a value into every row of a column, even if it is the row's id, which SQLite keeps a number."""
+    with closing(sqlite3.connect(file, isolation_level=None)) as connection:
+        triggers = connection.execute("SELECT name FROM sqlite_master WHERE type = 'trigger'").fetchall()
+        for (name,) in triggers:
+            connection.execute(f"DROP TRIGGER {name}")
+        if metadata.tables[table].c[column] is metadata.tables[table].autoincrement_column:
+            drop_key = "UPDATE sqlite_master SET sql = replace(sql, 'PRIMARY KEY (id)', 'CHECK (1)') WHERE name = ?"
+            connection.execute("PRAGMA writable_schema=ON")
+            connection.execute(drop_key, [table])
+            connection.execute("PRAGMA writable_schema=RESET")
+            connection.execute(f"REINDEX {table}")
+        connection.execute(f'UPDATE OR IGNORE {table} SET "{column}" = ?', [value])
+
+
+def test_text_in_place_of_a_count_of_wrong_pins_names_the_file_and_the_remedy(busy_store):
+    busy_store.close()
+    store_wrong_type(busy_store.database.path, "pins", "failures", "x")
+    with pytest.raises(StorageError, match=ADVICE):
+        log_in(busy_store, "manager", "1234")
+
+
+@pytest.mark.parametrize(
+    ("table", "column", "value"),
+    [("ledger", "id", "x"), ("ledger", "hash", b"x"), ("alerts", "kind", b"x"), ("products", "shelf_life_days", "x")],
+)
+def test_a_value_of_the_wrong_type_names_the_file_and_the_remedy(busy_store, table, column, value):
+    expected = read_selling_products(busy_store)
+    busy_store.close()
+    store_wrong_type(busy_store.database.path, table, column, value)
+    assert outcome_of_selling(busy_store.folder, expected) == "refused"
+
+
+def sort_pages(file):
+    """Put a database's indexes in the order of their names, since a migration creates some in any order."""
+    query = "SELECT name, sql FROM sqlite_master WHERE type = 'index' AND sql IS NOT NULL ORDER BY name"
+    with closing(sqlite3.connect(file, isolation_level=None)) as connection:
+        for name, definition in connection.execute(query).fetchall():
+            connection.execute(f"DROP INDEX {name}")
+            connection.execute(definition)
+        connection.execute("VACUUM")
+
+
 def damage_at_random(file, rng):
     """Change a bit, a byte or a sector, at a place that is in use. Return what was done."""
     data = file.read_bytes()
@@ -176,8 +232,10 @@ def damage_repeatedly(store, name, count, seed, keep_wal):
             sell(store, APPLE, None)
     else:
         store.close()
+        sort_pages(store.database.path)
     intact = shutil.copytree(store.folder, store.folder.with_name("intact"))
     store.close()
+
     rng = random.Random(seed)
     for _ in range(count):
         shutil.rmtree(store.folder)

@@ -5,7 +5,7 @@ import random
 import re
 import shutil
 import sys
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from datetime import time
 from decimal import Decimal
@@ -42,6 +42,12 @@ RANDOM_BYTES = random.Random(0).randbytes(100)
 DAMAGES = DAMAGE | {"replaced": lambda path: path.write_bytes(RANDOM_BYTES)}
 
 
+def copy_if_there(source, target):
+    """Copy a file, unless it is gone: SQLite's logs come and go while the kiosk runs."""
+    with suppress(FileNotFoundError):
+        shutil.copy2(source, target)
+
+
 class Site:
     """A store with every kind of file, as a power cut left it, and its mock devices."""
 
@@ -64,8 +70,9 @@ class Site:
         shop.choose(BANANA.code)
         shop.wait_for_label()
         shop.until(lambda: len(shop.store.paths.find_sale_photos()) == 2 and any(self.folder.glob("photos/codes-*")))
-        # A journal of the photo index comes and goes while the kiosk runs.
-        shutil.copytree(self.folder, self.intact, ignore=shutil.ignore_patterns("*-journal"))
+        shutil.copytree(
+            self.folder, self.intact, ignore=shutil.ignore_patterns("*-journal"), copy_function=copy_if_there
+        )
         shop.stop_kiosk()
         shop.store.close()
 
