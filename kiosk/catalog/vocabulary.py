@@ -10,7 +10,7 @@ any of its words may change what the figures mean. A word that is not known is k
 import re
 import tomllib
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from enum import StrEnum, auto
@@ -31,6 +31,7 @@ _HALF = "半"
 _MAX_ENDING_LENGTH = 40  # characters at the end of a text, in which a unit is looked for
 _MAX_TITLE_WORDS = 7  # of a field's title, as in "à peser avec une balance"
 _MIN_NOUN_LENGTH = 4  # a shorter word for price is part of other words by chance
+_MIN_PART_LENGTH = 5  # a shorter word is part of other words by chance
 _TWO_LETTER_PARTS = ("ek", "vk")  # other short words would split compounds by chance
 _UNIT_GRAMS = GRAMS_PER_UNIT | {"100g": Decimal(100), "jin": Decimal(500), "liang": Decimal(50)}
 _OTHER_JIN_CURRENCIES = ("HKD", "MOP", "TWD", "MYR", "SGD")  # there a 斤 is 600 g or more
@@ -344,13 +345,14 @@ class PriceTitle:
 
 
 class AmountKind(StrEnum):
-    """What the figures under a title may be. Each is a list in the section `amounts` of `words.toml`."""
+    """What the figures under a title may be. The section `amounts` of `words.toml` has the words."""
 
     UNRELATED = auto()  # not what a price is for, as in "Qty on hand"
     WEIGHT = auto()  # of a pack, or of one piece
     PACK = auto()  # how many pieces or kilograms a pack holds
     SIZE = auto()  # the pieces in a pack, or a grade
     COUNT = auto()  # the pieces in a pack, or the stock
+    UNKNOWN = auto()  # no list has the title, and the cells look like the pieces in a pack
 
 
 def read_amount_title(title: str) -> AmountKind | None:
@@ -362,6 +364,40 @@ def read_amount_title(title: str) -> AmountKind | None:
     kind = next((kind for kind in AmountKind if kind in meanings), None)
     has_weight_unit = any(meaning_of("units", word) in _UNIT_GRAMS for word in words)
     return AmountKind.WEIGHT if has_weight_unit and kind in (AmountKind.PACK, AmountKind.SIZE) else kind
+
+
+def has_word_of(section: str, text: str) -> bool:
+    """Return whether a text has a word of a section, alone or within a compound."""
+    return _has_any_word(text, word_meanings(section))
+
+
+def _has_any_word(text: str, keys: Iterable[str]) -> bool:
+    words = set(map(word_key, split_words(text) + split_words(text.lower())))  # "MwSt" is one word
+    folded = fold(text)
+    for key in keys:
+        may_be_part = len(key) >= _MIN_PART_LENGTH or HAS_HAN.match(key)
+        if key in words or (may_be_part and key in folded):
+            return True
+    return False
+
+
+@lru_cache(maxsize=1024)
+def may_bear_on_price(comment: str) -> bool:
+    """Return whether a text has a figure, a currency, or a word about a price, a unit or a status."""
+    if len(comment) > MAX_TITLE_LENGTH or any(map(str.isnumeric, comment)):
+        return True
+    if any(map(is_currency_name, split_words(comment))):
+        return True
+    return any(_has_any_word(comment, word_list(section, name)) for section, name in _price_word_lists())
+
+
+@cache
+def _price_word_lists() -> list[tuple[str, str]]:
+    """Return the section and name of each list whose words may change what a price is for, or whether it holds."""
+    lists = [(section, name) for section in ("price", "units", "packs") for name in _list_names(section)]
+    lists.remove(("price", Tag.FILLER))
+    lists += [("notes", name) for name in ("cost", "net", "other", "off_sale")]
+    return [*lists, ("cells", "off_sale"), ("amounts", "pack"), ("sold_by", "each"), ("tax", "titles")]
 
 
 def is_currency_name(word: str) -> bool:

@@ -1,5 +1,6 @@
 """Record which column of a table holds which field, and the questions and answers that settle what is unclear."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -12,8 +13,11 @@ from kiosk.catalog.vocabulary import (
     PriceUnit,
     Tag,
     has_amount_with_unit,
+    has_word_of,
+    meaning_of,
     names_cost,
     read_amount_title,
+    read_title,
     unit_or_none,
     word_list,
 )
@@ -22,6 +26,9 @@ from kiosk.messages import _, join_messages
 
 # Fields that may have several columns.
 REPEATABLE_FIELDS = ("status", "off_sale", "variation", "content", "quantity", "price_quantity", "validity")
+_COUNT = re.compile(r"(?:\d ?[x×] ?|[x×] ?)?(?P<count>[1-9]\d{0,2})(?:[.,]0+)?[ -]?(?P<word>[^\W\d]{0,8})\.?")  # "3 db"
+_MAX_BARE_COUNT = 50
+_USUAL_COUNTS = frozenset({1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 18, 20, 24, 30})
 
 
 @dataclass(frozen=True)
@@ -132,6 +139,8 @@ class TableLayout:
                 kinds[index] = kind
             elif index not in kinds and self.table.is_mostly(index, has_amount_with_unit):
                 kinds[index] = AmountKind.COUNT
+            elif index not in kinds and _may_hold_pack_counts(self.table, index):
+                kinds[index] = AmountKind.UNKNOWN
         return {index: kind for index, kind in kinds.items() if kind is not AmountKind.UNRELATED}
 
     def unexplained_figures(self) -> list[int]:
@@ -141,6 +150,24 @@ class TableLayout:
     def cell(self, row: list[str], name: str) -> str:
         """Return a row's cell for a field, or "" if the table lacks that field."""
         return row[self.fields[name][0]] if name in self.fields else ""
+
+
+def _may_hold_pack_counts(table: ListTable, index: int) -> bool:
+    """Return whether a column that is not understood mostly has cells such as "3 db", or small counts that repeat."""
+    title = table.header[index]
+    is_field = any(not found.remark for found in read_title(title))
+    if table.till.name or is_field or has_word_of("other_numbers", title):
+        return False
+    sample = table.sample(index)
+    matches = [found for cell in sample if (found := _COUNT.fullmatch(cell))]
+    with_word = [found for found in matches if found["word"] and not meaning_of("hours", found["word"])]
+    bare = [int(found["count"]) for found in matches if not found["word"]]
+    small = [count for count in bare if count <= _MAX_BARE_COUNT]
+    are_row_numbers = small == list(range(1, len(small) + 1))
+    are_like_packs = len(set(small)) < len(small) or _USUAL_COUNTS.issuperset(small)
+    if are_row_numbers or not are_like_packs:
+        small = []
+    return len(with_word) + len(small) >= len(sample) / 2
 
 
 def answered_columns(table: ListTable, saved: Answers, given: Answers) -> dict[int, str]:

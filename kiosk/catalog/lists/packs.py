@@ -22,6 +22,7 @@ from kiosk.catalog.vocabulary import (
     find_weight,
     has_amount_with_unit,
     has_weight_in_words,
+    has_word_of,
     meaning_of,
     word_list,
 )
@@ -58,6 +59,9 @@ class PackCheck:
         self._amount_columns = layout.amount_columns()
         count_columns = [index for index, kind in self._amount_columns.items() if kind is AmountKind.COUNT]
         self._stock_columns = [index for index in count_columns if _is_stock(self._table.column(index))]
+        # Figures alone cannot tell the stock from packs of 3, 24 and 30.
+        has_stock_title = any(has_word_of("stock_keeping", title) for title in self._table.header)
+        self._is_stock_certain = bool(self._table.till.name) or has_stock_title
 
     def check(
         self, line: int, row: list[str], amount: Decimal, unit: PriceUnit, stated: StatedUnits, old: Product | None
@@ -100,7 +104,8 @@ class PackCheck:
             if not 1 < count <= _MAX_PACK_COUNT:
                 continue
             word = unit.word or self._layout.cell(row, "piece") or (old.piece if old else "")
-            is_explained = index in self._stock_columns or meaning_of("pack_cells", word) == "containers"
+            is_stock = index in self._stock_columns and (self._is_stock_certain or count % 1 != 0)
+            is_explained = is_stock or meaning_of("pack_cells", word) == "containers"
             if not is_explained or (old and _is_nearer_price_of_many(amount, count, old)):
                 raise self._amount_error(index)
 
@@ -118,6 +123,8 @@ class PackCheck:
     ) -> None:
         """Refuse a price by weight beside an amount such as 2.5 under "Pack"."""
         for index, kind in columns.items():
+            if kind is AmountKind.UNKNOWN and (stated.in_row or stated.in_note):
+                continue
             # A grade or the stock says nothing, but "25 kg" there may be the unit of a row that has no other.
             is_grade_or_stock = kind is AmountKind.SIZE or index in self._stock_columns
             if is_grade_or_stock and (stated.in_row or not find_weight(row[index], self._currency)):
@@ -170,7 +177,7 @@ class PackCheck:
 
 
 def _is_stock(column: list[str]) -> bool:
-    """Return whether a column such as "Qty" holds the stock, as its figures are not those that packs usually have."""
+    """Return whether a column such as "Qty" may hold the stock, as its figures are unusual for packs."""
     amounts = [amount for cell in column[:SAMPLE_SIZE] for amount in _AMOUNT.findall(cells.shorten(cell))]
     figures = [_to_decimal(figure) for figure, word in amounts if meaning_of("units", word) != "g"]
     several = [figure for figure in figures if figure != 1]

@@ -15,7 +15,7 @@ from kiosk.catalog.lists.layout import TableLayout
 from kiosk.catalog.lists.prices import PriceReader
 from kiosk.catalog.lists.row_errors import ColumnError, CrossedOutRow, missing_cell_error, missing_column_error
 from kiosk.catalog.sellable import find_sale_problem
-from kiosk.catalog.vocabulary import has_off_sale_mark, meaning_of, read_title
+from kiosk.catalog.vocabulary import has_off_sale_mark, may_bear_on_price, meaning_of, read_title
 from kiosk.messages import _
 from kiosk.selling.product import Product
 from kiosk.settings.schema import Settings
@@ -116,6 +116,7 @@ class RowReader:
         _line, last_row = layout.table.rows[-1]
         if row is last_row and self._looks_like_total(row) and not (old and old.name == values.get("name")):
             raise ValueError(_("this may be a row of totals; delete it, or move it up if it is a product"))
+        self._check_comments(line)
         values["price"], unit = self._prices.read(line, row, old)
         values["per"] = unit.per
         for name in self._optional:
@@ -134,6 +135,28 @@ class RowReader:
         if problem := find_sale_problem(self._settings, product):
             raise cells.error_with_remedy(problem, _("correct the row, or the store's settings under Set-up"))
         return product
+
+    def _check_comments(self, line: int) -> None:
+        """Refuse a comment such as "per 500 g" or "old price" on a row's price or unit, or on their titles."""
+        layout = self.layout
+        table = layout.table
+        if not table.formatting.comments:
+            return
+        columns = [price.index for price in layout.prices]
+        columns += layout.fields.get("per", []) + layout.fields.get("by_weight", [])
+        lines = [line] if table.till.name else [line, table.header_line]  # a till's template explains its titles
+        for index in columns:
+            for commented_line in lines:
+                comment = cells.clean_text(table.formatting.comments.get((commented_line, index), ""))
+                if comment and may_bear_on_price(comment):
+                    raise ValueError(
+                        _(
+                            'the comment "{comment}" in the column "{title}" may change the price; '
+                            "put what holds into the cells, and delete the comment",
+                            comment=cells.shorten(comment),
+                            title=table.column_key(index),
+                        )
+                    )
 
     def _read_optional_field(self, row: list[str], name: str) -> object:
         try:

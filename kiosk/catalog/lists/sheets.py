@@ -60,6 +60,7 @@ class SheetFormatting:
 
     labels: dict[tuple[int, int], str] = field(default_factory=dict)  # what a number format adds, such as "€/kg"
     struck_cells: set[tuple[int, int]] = field(default_factory=set)  # any of their text is struck out
+    comments: dict[tuple[int, int], str] = field(default_factory=dict)
     hidden_lines: set[int] = field(default_factory=set)  # other than those that a filter hides
     hidden_columns: set[int] = field(default_factory=set)
     has_strike_rule: bool = False  # a conditional format can strike cells out
@@ -264,6 +265,7 @@ def _read_workbook(path: Path, data: bytes) -> list[RawSheet]:
         formatting = SheetFormatting(
             labels={(line, column): label for line, column, label in sheet["labels"]},
             struck_cells={(line, column) for line, column in sheet["struck_cells"]},
+            comments={(line, column): text for line, column, text in sheet["comments"]},
             hidden_lines=set(sheet["hidden_lines"]),
             hidden_columns=set(sheet["hidden_columns"]),
             has_strike_rule=sheet["has_strike_rule"],

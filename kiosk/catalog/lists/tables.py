@@ -138,6 +138,8 @@ class ListTable:
             if not row[index].strip():
                 row[index] = row[other]
                 self.formatting.labels[line, index] = self.formatting.labels.get((line, other), "")
+                if (line, other) in self.formatting.comments:
+                    self.formatting.comments[line, index] = self.formatting.comments[line, other]
                 if (line, other) in self.formatting.struck_cells:
                     self.formatting.struck_cells.add((line, index))
         self._samples.pop(index, None)

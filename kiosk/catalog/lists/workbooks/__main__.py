@@ -75,6 +75,12 @@ def _read_sheet(sheet: CalamineSheet, formatting: Formatting, max_rows: int, max
         row = rows.get(number, [])
         return row[column - first_column] if 0 <= column - first_column < len(row) else ""
 
+    # A row that its filter would show was hidden by hand.
+    for list_filter in formatting.list_filters:
+        for number in list_filter.hidden_rows:
+            if all(_to_text(value_at(number, column)) in shown for column, shown in list_filter.shown_values.items()):
+                formatting.hidden_rows.add(number)
+
     return {
         "name": sheet.name,
         "rows": [(number + 1, list(map(_to_text, row))) for number, row in rows.items()],
@@ -87,6 +93,9 @@ def _read_sheet(sheet: CalamineSheet, formatting: Formatting, max_rows: int, max
             (number + 1, column - first_column)
             for number, column in formatting.struck_cells
             if value_at(number, column) != ""
+        ],
+        "comments": [
+            (number + 1, column - first_column, text) for (number, column), text in formatting.comments.items()
         ],
         "hidden_lines": [number + 1 for number in formatting.hidden_rows & rows.keys()],
         "hidden_columns": [column - first_column for column in formatting.hidden_columns],
@@ -104,6 +113,8 @@ def _fill_merged_cells(rows: dict[int, list[Any]], first_column: int, formatting
         for number in rows.keys() & range(top + 1, min(bottom, last_row) + 1):
             rows[number][index] = rows[top][index]
             formatting.labels[number, left] = formatting.labels.get((top, left), "")
+            if (top, left) in formatting.comments:
+                formatting.comments[number, left] = formatting.comments[top, left]
             if (top, left) in formatting.struck_cells:
                 formatting.struck_cells.add((number, left))
 

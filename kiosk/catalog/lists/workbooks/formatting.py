@@ -20,6 +20,14 @@ _WRITTEN_POINT = re.compile(r"""[0#](?:\\[.,]|"[.,]")[0#]""")  # as in 0"."00, w
 
 
 @dataclass
+class ListFilter:
+    """A filter whose every condition is a list of the values that it shows."""
+
+    hidden_rows: set[int]  # within its range
+    shown_values: dict[int, set[str]]  # by column
+
+
+@dataclass
 class Formatting:
     """What calamine does not report of one sheet."""
 
@@ -27,6 +35,8 @@ class Formatting:
     merges: list[Range] = field(default_factory=list)
     struck_cells: set[Address] = field(default_factory=set)  # any of their text is struck out
     hidden_rows: set[int] = field(default_factory=set)  # other than those that a filter hides
+    list_filters: list[ListFilter] = field(default_factory=list)
+    comments: dict[Address, str] = field(default_factory=dict)
     hidden_columns: set[int] = field(default_factory=set)
     has_strike_rule: bool = False  # a conditional format can strike cells out
 

@@ -54,6 +54,9 @@ def read_ods(archive: ZipFile, max_rows: int, max_columns: int) -> list[Formatti
             styles.add(style)
     formattings = []
     formatting = Formatting()
+    filtered_sheets = set()  # the names of those whose filter has a condition
+    rows_marked_filtered: dict[str, set[int]] = {}  # by the sheet's name
+    marked: set[int] = set()
     top = 0
     with archive.open("content.xml") as file:
         for _, element in ElementTree.iterparse(file):
@@ -63,7 +66,10 @@ def read_ods(archive: ZipFile, max_rows: int, max_columns: int) -> list[Formatti
                 _read_column(element, max_columns, styles, formatting)
             elif element.tag == f"{_TABLE}table-row":
                 repeats = int(element.get(f"{_TABLE}number-rows-repeated", 1))
-                _read_row(element, range(top, top + min(repeats, max_rows)), max_columns, styles, formatting)
+                numbers = range(top, top + min(repeats, max_rows))
+                _read_row(element, numbers, max_columns, styles, formatting)
+                if element.get(f"{_TABLE}visibility") == "filter":
+                    marked.update(numbers)
                 top += repeats
                 element.clear()
             elif element.tag == f"{_LIBREOFFICE}condition":
@@ -72,9 +78,23 @@ def read_ods(archive: ZipFile, max_rows: int, max_columns: int) -> list[Formatti
                 formatting.has_strike_rule = bool(styles.conditional & styles.struck_out)
                 formattings.append(formatting)
                 formatting = Formatting()
+                rows_marked_filtered[element.attrib[f"{_TABLE}name"]] = marked
+                marked = set()
                 styles.columns.clear()
                 top = 0
+            elif element.tag == f"{_TABLE}database-range" and element.find(".//{*}filter-condition") is not None:
+                filtered_sheets.add(_sheet_name(element.get(f"{_TABLE}target-range-address", "")))
+    # LibreOffice may mark a row as filtered only because it is hidden within a filter's range.
+    for formatting, (name, marked) in zip(formattings, rows_marked_filtered.items(), strict=True):
+        if name not in filtered_sheets:
+            formatting.hidden_rows |= marked
     return formattings
+
+
+def _sheet_name(address: str) -> str:
+    """Return the sheet of a range such as "Fruit.A1:Fruit.D9" or "'Fresh fruit'.A1:'Fresh fruit'.D9"."""
+    sheet, _dot, _cell = address.partition(":")[0].removeprefix("$").rpartition(".")
+    return sheet.removeprefix("'").removesuffix("'").replace("''", "'")
 
 
 def _read_column(column: Element, max_columns: int, styles: _Styles, formatting: Formatting) -> None:
@@ -98,6 +118,9 @@ def _read_row(row: Element, numbers: range, max_columns: int, styles: _Styles, f
         height = int(cell.get(f"{_TABLE}number-rows-spanned", 1))
         if height > 1:
             formatting.merges += [((numbers.start, column), (numbers.start + height - 1, column)) for column in columns]
+        if (comment := cell.find(f"{_OFFICE}annotation")) is not None:
+            text = " ".join("".join(paragraph.itertext()) for paragraph in comment.iterfind(".//{*}p"))
+            formatting.comments |= dict.fromkeys(product(numbers, columns), text)
         label = _read_label(cell)
         if label:
             formatting.labels |= dict.fromkeys(product(numbers, columns), label)

@@ -64,6 +64,9 @@ _RULE_HAS_FONT_FLAG = 1 << 26
 _RULE_STRIKES_FLAG = 0x80
 _FILTER_NAME = b"\x00\x0d"  # the built-in name _FilterDatabase
 _AREA_TOKEN = 0x3B
+_NOTE_RECORD = 0x001C
+_OBJECT_RECORD = 0x005D
+_OBJECT_TEXT_RECORD = 0x01B6
 _SKIPPED_FONT = 4  # no font has this number
 _TEXT_RECORDS = (XlsRecord.LABEL_SST, XlsRecord.LABEL, XlsRecord.RICH_STRING, XlsRecord.BOOL_ERR)
 _VALUE_RECORDS = (XlsRecord.NUMBER, XlsRecord.RK, XlsRecord.MUL_RK, XlsRecord.FORMULA, *_TEXT_RECORDS)
@@ -111,6 +114,7 @@ def read_xls(data: bytes) -> list[Formatting]:
             labels={address: labels[style] for address, style in styles.items() if style in labels},
             struck_cells=struck_cells | _find_cells_with_strings(records, struck_strings),
             hidden_rows=_find_hidden_rows(records, filter_rows.get(sheet_number, range(0))),
+            comments=_read_comments(records, is_biff8),
             hidden_columns=_find_hidden_columns(records),
             has_strike_rule=any(
                 _is_strike_rule(record, body) for record, body in records if record in _RULE_FORMAT_OFFSETS
@@ -160,6 +164,24 @@ def _format_code(body: bytes, is_biff8: bool) -> str:
         return body[3:].decode("cp1252", errors="replace")  # after the format's id and the text's length
     (is_wide,) = struct.unpack_from("<4x?", body)
     return body[5:].decode("utf-16-le" if is_wide else "latin-1", errors="replace")
+
+
+def _read_comments(records: Records, is_biff8: bool) -> dict[Address, str]:
+    """Return the beginning of each cell's comment. Since Excel 97, its text is that of a drawn object."""
+    texts = {}
+    object_id = 0
+    for (record, body), (next_record, next_body) in pairwise(records):
+        if record == _OBJECT_RECORD:
+            object_id = _uint16(body, 6)
+        elif record == _OBJECT_TEXT_RECORD and next_record == XlsRecord.CONTINUE:
+            encoding = "utf-16-le" if next_body[0] & _IS_WIDE_FLAG else "latin-1"
+            texts[object_id] = next_body[1:].decode(encoding, errors="replace")
+    comments = {}
+    for record, body in records:
+        if record == _NOTE_RECORD:
+            text = texts.get(_uint16(body, 6), "") if is_biff8 else body[6:].decode("cp1252", errors="replace")
+            comments[_uint16(body, 0), _uint16(body, 2)] = text
+    return comments
 
 
 # What is hidden or struck out

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 from zipfile import ZipFile
 
-from kiosk.catalog.lists.workbooks.formatting import Formatting, style_labels
+from kiosk.catalog.lists.workbooks.formatting import Address, Formatting, ListFilter, style_labels
 
 _MAX_COLUMN = 16_384
 # A sheet's XML has one of these if it hides a row or a column, or has a conditional format.
@@ -31,11 +31,13 @@ class _Package:
     def parse(self, part: str) -> Element:
         return ElementTree.fromstring(self.read(part) or b"<missing/>")
 
-    def links(self, part: str) -> dict[str, str]:
-        """Return the parts that a part refers to, by the ids of the links."""
+    def links(self, part: str, kind: str = "") -> dict[str, str]:
+        """Return the parts that a part refers to, or those of one kind, by the ids of the links."""
         folder, name = posixpath.split(part)
         parts = {}
         for link in self.parse(f"{folder}/_rels/{name}.rels"):
+            if not link.get("Type", "").endswith(kind):
+                continue
             target = link.attrib["Target"]
             path = target if target.startswith("xl/") else posixpath.join(folder, target)
             parts[link.attrib["Id"]] = posixpath.normpath(path).lstrip("/")
@@ -89,7 +91,7 @@ def _has_strike(element: Element) -> bool:
 
 
 def _read_sheet(package: _Package, part: str, styles: _Styles) -> Formatting:
-    formatting = Formatting()
+    formatting = Formatting(comments=_read_comments(package, part))
     xml = package.read(part)
     has_struck_text = bool(styles.struck_strings) or b"strike" in xml
     if not (styles.labels or styles.struck_styles or has_struck_text or any(mark in xml for mark in _MARKERS)):
@@ -107,12 +109,23 @@ def _read_sheet(package: _Package, part: str, styles: _Styles) -> Formatting:
         if _is_hidden(column, size_attribute="width"):
             last = min(int(column.attrib["max"]), _MAX_COLUMN)
             formatting.hidden_columns.update(range(int(column.attrib["min"]) - 1, last))
-    for filtered in _find_filtered_rows(package, part, sheet):
-        formatting.hidden_rows = {number for number in formatting.hidden_rows if number not in filtered}
+    for auto_filter in _find_filters(package, part, sheet):
+        _read_filter(auto_filter, formatting)
     for rule in sheet.iterfind(".//{*}cfRule"):
         if int(rule.get("dxfId", -1)) in styles.struck_rule_formats or _has_strike(rule):
             formatting.has_strike_rule = True
     return formatting
+
+
+def _read_comments(package: _Package, part: str) -> dict[Address, str]:
+    """Return the text of each cell's note. Excel writes a threaded comment as a note too."""
+    comments = {}
+    for linked in package.links(part, kind="/comments").values():
+        for comment in package.parse(linked).iterfind("{*}commentList/{*}comment"):
+            reference = comment.attrib["ref"]
+            line = int(re.findall(r"\d+", reference)[0])
+            comments[line - 1, _column_index(reference)] = "".join(comment.itertext())
+    return comments
 
 
 def _read_row(row: Element, number: int, styles: _Styles, has_struck_text: bool, formatting: Formatting) -> None:
@@ -141,19 +154,37 @@ def _is_hidden(row_or_column: Element, size_attribute: str) -> bool:
     return row_or_column.get("hidden") in ("1", "true") or float(row_or_column.get(size_attribute) or 1) == 0
 
 
-def _find_filtered_rows(package: _Package, part: str, sheet: Element) -> Iterator[range]:
-    """Yield the rows below the header of each filter that has a condition, the sheet's own or a table's."""
+def _find_filters(package: _Package, part: str, sheet: Element) -> Iterator[Element]:
+    """Yield each filter, the sheet's own or a table's."""
     tables = [package.parse(package.links(part)[_link_id(link)]) for link in sheet.iterfind("{*}tableParts/*")]
     for owner in sheet, *tables:
-        for auto_filter in owner.iterfind("{*}autoFilter"):
-            lines = re.findall(r"\d+", auto_filter.get("ref", ""))
-            if lines and auto_filter.find("{*}filterColumn/*") is not None:
-                yield range(int(lines[0]), int(lines[-1]))
+        yield from owner.iterfind("{*}autoFilter")
+
+
+def _read_filter(auto_filter: Element, formatting: Formatting) -> None:
+    """Take the rows that a filter may have hidden out of the hidden ones. One without a condition hides none."""
+    reference = auto_filter.get("ref", "")
+    lines = re.findall(r"\d+", reference)
+    conditions = [column for column in auto_filter.iterfind("{*}filterColumn") if len(column)]
+    if not (lines and conditions):
+        return
+    filtered = {number for number in formatting.hidden_rows if int(lines[0]) <= number < int(lines[-1])}
+    formatting.hidden_rows -= filtered
+    shown_values = {}
+    for condition in conditions:
+        listed = condition.find("{*}filters")
+        if listed is None:
+            return  # a comparison or a colour, which is not evaluated
+        values = {item.get("val", "") for item in listed.iterfind("{*}filter")}
+        if listed.get("blank") in ("1", "true"):
+            values.add("")
+        shown_values[_column_index(reference) + int(condition.get("colId", 0))] = values
+    formatting.list_filters.append(ListFilter(filtered, shown_values))
 
 
 def _column_index(reference: str) -> int:
-    """Return 0 for "A7", and 26 for "AA7"."""
+    """Return 0 for "A7", and 26 for "AA7" or "AA7:AB9"."""
     number = 0
-    for letter in filter(str.isalpha, reference.upper()):
+    for letter in filter(str.isalpha, reference.partition(":")[0].upper()):
         number = number * 26 + ord(letter) - ord("A") + 1
     return number - 1

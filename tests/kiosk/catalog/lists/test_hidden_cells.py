@@ -82,6 +82,23 @@ def strike_rule():
     return book
 
 
+def comments():
+    texts = ["per 500 g", "Old price", "按斤", "Kim: no longer sold", "Checked by Kim", "Kilopreis"]
+    book = Book(HEADER, *([code, "Leek", 2, "kg"] for code in range(2, 10)))
+    for number, text in enumerate(texts, 1):
+        book.sheet.write_comment(number, 3, text)
+    book.sheet.write_comment("E8", "by the bunch")
+    book.sheet.write_comment("C9", "order 3 boxes")
+    return book
+
+
+def idle_filter():
+    book = Book(HEADER, LEEK, FIGS)
+    book.sheet.autofilter("B1:E3")
+    book.sheet.set_row(2, **HIDDEN)
+    return book
+
+
 def saved_as(build, suffix):
     if suffix == "xlsx":
         return build().to_bytes()
@@ -128,12 +145,37 @@ def test_a_conditional_format_that_strikes_out_is_refused(suffix):
         read_list(saved_as(strike_rule, suffix), columns={"price": "price"})
 
 
-def test_a_filter_without_a_condition_hides_nothing():
+@EVERY_FORMAT
+def test_a_comment_that_may_change_a_price_or_unit_holds_its_row(suffix):
+    price_list = PriceList(Path("list"), settings_of("eu"), data=saved_as(comments, suffix))
+    changes = price_list.compare([], ImportOptions())
+    assert brief(changes.added) == ["6 Leek 2.00/kg", "9 Leek 2.00/kg"]
+    held = [problem.cause.split('"')[1] for problem in changes.problems]
+    assert held == ["per 500 g", "Old price", "按斤", "Kim: no longer sold", "Kilopreis", "by the bunch"]
+
+
+def test_a_comment_on_the_title_of_the_prices_holds_every_row():
     book = Book(HEADER, LEEK, FIGS)
-    book.sheet.autofilter("B1:E3")
-    book.sheet.set_row(2, **HIDDEN)
-    with pytest.raises(UserError, match="line 3: the row is hidden"):
+    book.sheet.write_comment("D1", "without VAT")
+    with pytest.raises(UserError, match=r'(?s)line 2: the comment "without VAT".*line 3: the comment'):
         read_list(book.to_bytes())
+
+
+@EVERY_FORMAT
+def test_a_filter_without_a_condition_hides_nothing(suffix):
+    with pytest.raises(UserError, match="line 3: the row is hidden"):
+        read_list(saved_as(idle_filter, suffix))
+
+
+def test_a_hidden_row_that_the_filter_would_show_is_held():
+    book = Book(HEADER, LEEK, FIGS, [3, "Dill", 1.5, "bunch"])
+    book.sheet.autofilter("B1:E4")
+    book.sheet.filter_column_list("E", ["kg"])
+    book.sheet.set_row(2, **HIDDEN)
+    book.sheet.set_row(3, **HIDDEN)
+    changes = PriceList(Path("list"), settings_of("eu"), data=book.to_bytes()).compare([], ImportOptions())
+    assert brief(changes.added) == ["1 Leek 2.49/kg", "3 Dill 1.50/bunch"]
+    assert [str(problem).split(";")[0] for problem in changes.problems] == ["line 3: the row is hidden"]
 
 
 def test_rows_that_the_filter_of_a_table_hides_are_read():

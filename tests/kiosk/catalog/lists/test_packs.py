@@ -26,6 +26,9 @@ POTATOES = product("3", "Potatoes", "1.80", "kg")
         ("Multiple", "3"),
         ("Vendu par", "3"),
         ("Kiszerelés", "3 pcs"),
+        ("Kiszerelés", "3 db"),
+        ("Kiszerelés", "3"),
+        ("Balení", "36ks"),
         ("备注", "3根"),
     ],
 )
@@ -51,6 +54,7 @@ def test_a_row_can_say_that_its_price_is_for_the_pack(price):
         ("Menge", "500 g"),
         ("Qty", "25 kg"),
         ("Qty", "5"),
+        ("Kiszerelés", "10"),
         ("Notes", "2 kg bag"),
     ],
 )
@@ -64,10 +68,19 @@ def test_a_price_by_weight_beside_an_amount_needs_an_answer_unless_it_names_its_
 @pytest.mark.parametrize(
     ("title", "of_lemons", "of_leeks"),
     [
-        ("Qty", "3", "40"),
-        ("Quantity", "6", "0"),
-        ("Menge", "140", "17 kg"),
-        ("数量", "12", "37.5"),
+        ("Qty", "0", "40"),
+        ("Quantity", "0", "6"),
+        ("Menge", "1400", "17 kg"),
+        ("数量", "12.5", "37.5"),
+        ("Supplier", "3", "3"),
+        ("Lieferantennummer", "3", "3"),
+        ("供应商编号", "3", "3"),
+        ("MwSt", "7", "7"),
+        ("Delivery date", "4 Jan", "4 Jan"),
+        ("Készlet", "17", "140"),
+        ("Vonalkód", "5991234567890", "5991234567891"),
+        ("Szavatosság", "3 days", "5 days"),
+        ("Kiszerelés", "1 db", "3 db"),
         ("Stock", "3", "6"),
         ("Qty on hand", "3", "6"),
         ("Case cost", "9", "6"),
@@ -90,9 +103,28 @@ def test_a_quantity_that_is_mostly_one_is_no_stock():
         read_list("code;name;Qty;price\n1;Mango;1;1.49\n2;Melon;;2.49\n3;Eggs;30;6.90", per="each")
 
 
+@pytest.mark.parametrize("title", ["Qty", "Kiszerelés"])
+def test_packs_whose_counts_look_like_stock_are_asked_about(title):
+    content = f"code;name;price;{title}\n1;Lemons;0.99;3\n2;Water;7.90;24\n3;Eggs;6.90;30"
+    with pytest.raises(UserError, match=f'(?s)line 2: .*"{title}=ignore".*line 3: .*line 4: '):
+        read_list(content, per="each")
+    assert len(read_list(content, per="each", columns={title: "ignore"}).added) == 3
+
+
+def test_a_title_that_goes_with_stock_settles_a_quantity_but_the_stock_itself_does_not():
+    content = "code;name;price;Qty;{}\n1;Lemons;0.99;3;5\n3;Eggs;6.90;30;5"
+    assert len(read_list(content.format("Reorder level"), per="each").added) == 2
+    with pytest.raises(UserError, match='whole amount under "Qty"'):
+        read_list(content.format("Stock"), per="each")
+
+
+def test_row_numbers_are_no_packs():
+    assert len(read_list("Sorszám;code;name;price\n1;7;Mango;1.49\n2;9;Melon;2.49", per="each").added) == 2
+
+
 def test_what_looks_like_stock_is_refused_if_a_known_piece_now_costs_about_as_much_as_that_many():
     with pytest.raises(UserError, match="line 2: the price may be for the whole amount"):
-        read_list("code;name;Qty;price\n3;Lemons;3;2.49\n4;Eggs;30;6.90", present=[LEMON], per="each")
+        read_list("code;name;Qty;price;Reorder\n3;Lemons;3;2.49\n4;Eggs;30;6.90", present=[LEMON], per="each")
 
 
 def test_a_name_may_hold_a_pack_but_not_an_offer():
