@@ -3,7 +3,8 @@
 recogniser       `Recogniser` and its `Prediction`: start here
 images           decoding, checking and resizing photos
 backbone         `Backbone`, which runs the network and gives an `Embedding`
-convnext         the network's ONNX graph
+convnext         the network's ONNX graph, which `graph_builder` helps to write
+siglip/          the second network, which compares pictures with products' names
 classifier/      from an embedding to each product's probability
 heads/           mixed platters, ingredients, and hash codes for photo search
 versions         `ModelVersion`: a model's folder, and its export as a zip file

@@ -4,21 +4,15 @@ The weights carry timm's key names, and depths and widths are read off them. Act
 channels-last, so that every convolution but the depthwise one is a plain matrix product.
 """
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 import onnx
-from numpy.typing import NDArray
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper
 
+from models.graph_builder import GraphBuilder, Weights
 from models.images import INPUT_SIZE
-
-Weights = Mapping[str, NDArray[np.float32]]
 
 PIXEL_MEAN = np.array([0.485, 0.456, 0.406]) * 255
 PIXEL_STD = np.array([0.229, 0.224, 0.225]) * 255
-OPSET = 20  # the first with Gelu
 
 
 def build_graph(weights: Weights) -> onnx.ModelProto:
@@ -29,7 +23,7 @@ def build_graph(weights: Weights) -> onnx.ModelProto:
     texture  N, C         `mid_features`: the last stage's first block, pooled, which tells varieties apart better
     logits   N, classes   the checkpoint's own classifier
     """
-    net = _GraphBuilder(weights)
+    net = _ConvNextBuilder(weights)
     side = INPUT_SIZE // 4
     x = net.stem("pixels", side)  # N, 56, 56, C
     stage = 0
@@ -51,23 +45,12 @@ def build_graph(weights: Weights) -> onnx.ModelProto:
 
     classes, width = class_weights.shape
     outputs = {"grid": [side, side, width], "feature": [width], "texture": [width], "logits": [classes]}
-    graph = helper.make_graph(
-        net.nodes,
-        "convnext",
-        [helper.make_tensor_value_info("pixels", TensorProto.UINT8, ["N", INPUT_SIZE, INPUT_SIZE, 3])],
-        [helper.make_tensor_value_info(name, TensorProto.FLOAT, ["N", *shape]) for name, shape in outputs.items()],
-        net.constants,
-    )
-    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=9)
+    pixels = helper.make_tensor_value_info("pixels", TensorProto.UINT8, ["N", INPUT_SIZE, INPUT_SIZE, 3])
+    return net.to_model("convnext", pixels, outputs)
 
 
-class _GraphBuilder:
-    """Collects nodes and constants. Each method adds some, and returns the name of their output."""
-
-    def __init__(self, weights: Weights) -> None:
-        self.weights = weights
-        self.nodes: list[onnx.NodeProto] = []
-        self.constants: list[TensorProto] = []
+class _ConvNextBuilder(GraphBuilder):
+    """Adds ConvNeXt's layers."""
 
     def stem(self, pixels: str, side: int) -> str:
         """Add the 4×4 patch convolution, with the pixels' normalisation folded into its weights."""
@@ -98,34 +81,3 @@ class _GraphBuilder:
         layer_scale = self.weights[f"{name}.gamma"]
         y = self.linear(y, f"{name}.mlp.fc2", narrow.T * layer_scale, narrow_bias * layer_scale)
         return self.node("Add", [x, y], name)
-
-    def patches(self, x: str, name: str, side: int, size: int, channels: int) -> str:
-        """Rearrange (N, side*size, side*size, C) into (N, side, side, size*size*C)."""
-        x = self.node("Reshape", [x, self.integers(-1, size, side, size * channels)], f"{name}.rows")
-        x = self.node("Transpose", [x], f"{name}.gather", perm=[0, 2, 1, 3])
-        return self.node("Reshape", [x, self.integers(-1, side, side, size * size * channels)], f"{name}.patches")
-
-    def linear(self, x: str, name: str, matrix: NDArray[Any], bias: NDArray[Any]) -> str:
-        product = self.node("MatMul", [x, self.floats(matrix)], name)
-        return self.node("Add", [product, self.floats(bias)], f"{name}.add")
-
-    def norm(self, x: str, name: str) -> str:
-        return self.node("LayerNormalization", [x, *map(self.floats, self.layer(name))], name, epsilon=1e-6)
-
-    def layer(self, name: str) -> tuple[NDArray[Any], NDArray[Any]]:
-        """Return a layer's weight and bias, without adding anything."""
-        return self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
-
-    def node(self, operator: str, inputs: list[str], name: str, **attributes: Any) -> str:
-        self.nodes.append(helper.make_node(operator, inputs, [name], name=name, **attributes))
-        return name
-
-    def floats(self, values: NDArray[Any]) -> str:
-        return self._constant(values.astype(np.float32))
-
-    def integers(self, *values: int) -> str:
-        return self._constant(np.array(values, np.int64))
-
-    def _constant(self, values: NDArray[Any]) -> str:
-        self.constants.append(numpy_helper.from_array(values, f"constant{len(self.constants)}"))
-        return self.constants[-1].name

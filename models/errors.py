@@ -40,15 +40,17 @@ class ModelProblem(StrEnum):
     DAMAGED_EXPORT = N_("{source} is damaged, or is not a model from `model export`: {cause}")
 
     # Fetching the pretrained model
-    NO_LOCAL_WEIGHTS = N_("GREENGROCER_BACKBONE is set, but there is no {path}.")
+    NO_LOCAL_WEIGHTS = N_("{variable} is set, but there is no {path}.")
     WRONG_WEIGHTS = N_("{path} is damaged, or is not the weights of {repository}. Delete it and fetch it again.")
     BUILD_FAILED = N_("The model could not be built in {folder}: {cause}")
+    NO_ROOM = N_("The second network needs {size} GB of free disk in {folder}.")
+    SECOND_NETWORK_FAILED = N_("The second network could not be prepared: {cause}")
     DOWNLOAD_FAILED = N_(
         "The model could not be downloaded: {cause}\n"
         "Check the network and try again, or do one of these:\n"
         "  - set HF_ENDPOINT to a mirror of Hugging Face, or give one to the scripts in deploy/ with --mirror;\n"
         "  - on another machine, download {url},\n"
-        "    bring it here, and set GREENGROCER_BACKBONE to the folder that holds it."
+        "    bring it here, and set {variable} to the folder that holds it."
     )
 
 

@@ -19,7 +19,7 @@ PRETRAINED_NAME = "convnext-tiny-in22k"
 REPOSITORY = "timm/convnext_tiny.fb_in22k"
 WEIGHTS_FILE = "model.safetensors"
 WEIGHTS_SHA256 = "2b40f8d53b566a8c08c0c75f93ff5ac6fa33bd213afb27ee40766af7ffe5943b"
-WEIGHTS_URL = f"https://huggingface.co/{REPOSITORY}/resolve/main/{WEIGHTS_FILE}"
+VARIABLE = "GREENGROCER_BACKBONE"  # may name a folder that holds the weights
 TEXT_REPOSITORY = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"  # only for training
 
 
@@ -41,26 +41,33 @@ def pretrained_version() -> ModelVersion:
 
 
 def fetch_pretrained_weights() -> Path:
-    """Return the verified weights: from GREENGROCER_BACKBONE if it is set, or else from Hugging Face."""
-    if location := os.environ.get("GREENGROCER_BACKBONE"):
-        path = Path(location, WEIGHTS_FILE) if Path(location).is_dir() else Path(location)
+    """Return the verified weights of the backbone."""
+    return fetch_verified(REPOSITORY, WEIGHTS_FILE, WEIGHTS_SHA256, VARIABLE)
+
+
+def fetch_verified(repository: str, name: str, sha256: str, variable: str) -> Path:
+    """Return a verified file: from the folder that the environment `variable` names, or else from Hugging Face."""
+    if location := os.environ.get(variable):
+        path = Path(location, name) if Path(location).is_dir() else Path(location)
         if not path.is_file():
-            raise ModelError(ModelProblem.NO_LOCAL_WEIGHTS, path=path)
+            raise ModelError(ModelProblem.NO_LOCAL_WEIGHTS, variable=variable, path=path)
     else:
         from huggingface_hub import try_to_load_from_cache
 
-        cached = try_to_load_from_cache(REPOSITORY, WEIGHTS_FILE)
-        if isinstance(cached, str) and file_sha256(Path(cached)) == WEIGHTS_SHA256:
+        cached = try_to_load_from_cache(repository, name)
+        if isinstance(cached, str) and file_sha256(Path(cached)) == sha256:
             return Path(cached)  # each training reads it, perhaps with no network
-        log.info("Fetching %s (178 MB, only this once)", REPOSITORY)
+        log.info("Fetching %s of %s, only this once", name, repository)
         has_damaged_copy = isinstance(cached, str)
-        path = download(REPOSITORY, WEIGHTS_FILE, force=has_damaged_copy)
-    if file_sha256(path) != WEIGHTS_SHA256:
-        raise ModelError(ModelProblem.WRONG_WEIGHTS, path=path, repository=REPOSITORY)
+        path = download(repository, name, force=has_damaged_copy, variable=variable)
+    if file_sha256(path) != sha256:
+        raise ModelError(ModelProblem.WRONG_WEIGHTS, path=path, repository=repository)
     return path
 
 
-def download(repository: str, name: str, folder: Path | None = None, force: bool = False) -> Path:
+def download(
+    repository: str, name: str, folder: Path | None = None, force: bool = False, variable: str = VARIABLE
+) -> Path:
     """Fetch one file from Hugging Face or its mirror, into `folder` or else into Hugging Face's own cache."""
     from huggingface_hub import hf_hub_download
 
@@ -68,7 +75,8 @@ def download(repository: str, name: str, folder: Path | None = None, force: bool
         return Path(hf_hub_download(repository, name, local_dir=folder, force_download=force))
     except Exception as error:  # the library passes on whatever its HTTP and storage layers raise
         first_line = str(error.__cause__ or error).strip().partition("\n")[0]
-        raise ModelError(ModelProblem.DOWNLOAD_FAILED, cause=first_line, url=WEIGHTS_URL) from None
+        url = f"https://huggingface.co/{repository}/resolve/main/{name}"
+        raise ModelError(ModelProblem.DOWNLOAD_FAILED, cause=first_line, url=url, variable=variable) from None
 
 
 def _ensure_built(folder: Path) -> ModelVersion:

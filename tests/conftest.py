@@ -14,6 +14,7 @@ from kiosk.storage.database import Database
 from kiosk.storage.store import Store
 from models.backbone import Backbone
 from models.pretrained import pretrained_version
+from models.siglip import install as siglip
 from testkit.command import Command
 from testkit.hub import Chain
 from testkit.paths import SHARED
@@ -22,6 +23,7 @@ from testkit.products import PRODUCTS, add_products
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 os.environ.pop("GREENGROCER_STORE", None)
+os.environ[siglip.VARIABLE] = siglip.OFF  # only tests with the `second_network` fixture use it
 
 
 @pytest.fixture(autouse=True)
@@ -56,6 +58,14 @@ def shared():
 @pytest.fixture(scope="session")
 def backbone():
     return Backbone(pretrained_version(), threads=1, use_cuda=False)
+
+
+@pytest.fixture
+def second_network(monkeypatch):
+    """Switch the second network on, and install it if need be. Mark the test `slow`, as that downloads 1.5 GB."""
+    monkeypatch.delenv(siglip.VARIABLE)
+    if not siglip.is_installed():
+        siglip.install()
 
 
 @pytest.fixture(scope="session")

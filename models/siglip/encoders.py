@@ -1,0 +1,85 @@
+"""Runs the second network's two towers: the image tower in this process, and the text tower in a worker process."""
+
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from tempfile import TemporaryFile
+from typing import IO, cast
+
+import numpy as np
+
+from models.backbone import THREADS, Floats, open_session
+from models.cache import delete_cached, is_intact
+from models.errors import ModelError, ModelProblem
+from models.images import INPUT_SIZE, Pixels, network_input
+from models.siglip.install import IMAGE_GRAPH, built_path, is_installed
+
+VECTOR_BYTES = 768 * np.float32().itemsize
+MAX_FRAME_SECONDS = 0.5  # a weight settles in about this time, and the tiles should not come much later
+TIMED_FRAMES = 3
+
+
+class ImageEncoder:
+    """The loaded image tower. Threads may share it, and `threads` work on each picture."""
+
+    def __init__(self, threads: int = THREADS) -> None:
+        self._threads = threads
+        self._session = open_session(built_path(IMAGE_GRAPH), threads)
+
+    @classmethod
+    def load(cls, threads: int = THREADS) -> "ImageEncoder | None":
+        """Return the encoder, or None if it is not installed. A damaged graph is deleted, to be installed again."""
+        if not is_installed():
+            return None
+        if not is_intact(built_path(IMAGE_GRAPH)):
+            delete_cached(built_path(IMAGE_GRAPH))
+            return None
+        return cls(threads)
+
+    def embed(self, pixels: Pixels) -> Floats:
+        """Return the vector of a picture of any size."""
+        (vectors,) = self._session.run(None, {"pixels": network_input(pixels)[None]})
+        return cast(Floats, vectors[0])
+
+    def time_frame(self) -> float:
+        """Return the seconds that a kiosk on this machine needs for one frame."""
+        start = time.perf_counter()
+        self.embed(np.zeros((INPUT_SIZE, INPUT_SIZE, 3), np.uint8))
+        return (time.perf_counter() - start) * self._threads / THREADS
+
+    def is_fast_enough(self) -> bool:
+        """Return whether a shopper can wait for it. It has a few tries, as the machine may be busy for a moment."""
+        return any(self.time_frame() <= MAX_FRAME_SECONDS for _ in range(TIMED_FRAMES))
+
+
+def embed_texts(texts: Sequence[str]) -> Iterator[Floats]:
+    """Yield the vector of each text. Closing the iterator stops the work."""
+    with start_worker(texts) as worker:
+        output = cast(IO[bytes], worker.stdout)
+        while len(data := output.read(VECTOR_BYTES)) == VECTOR_BYTES:
+            yield np.frombuffer(data, np.float32)
+
+
+@contextmanager
+def start_worker(texts: Sequence[str] = ()) -> Iterator["subprocess.Popen[bytes]"]:
+    """Run `worker` on these texts. Raise ModelError if it fails, and kill it if the block raises."""
+    command = [sys.executable, "-P", "-m", "models.siglip.worker"]
+    with TemporaryFile() as errors:
+        worker = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors)
+        with worker:
+            try:
+                requests = cast(IO[bytes], worker.stdin)
+                requests.write(json.dumps(list(texts)).encode() + b"\n")
+                requests.flush()
+                yield worker
+                worker.wait()
+            finally:
+                worker.kill()
+        if worker.returncode:
+            errors.seek(0)
+            lines = errors.read().decode(errors="replace").strip().splitlines()
+            cause = lines[-1] if lines else f"exit status {worker.returncode}"
+            raise ModelError(ModelProblem.SECOND_NETWORK_FAILED, cause=cause)

@@ -1,0 +1,101 @@
+"""Downloads the second network's weights, and builds its files in the cache. Once built, it needs no network.
+
+GREENGROCER_SECOND_NETWORK may name a folder that holds the two downloads, or be `off`.
+"""
+
+import logging
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+from numpy.typing import NDArray
+from safetensors import safe_open
+
+from models.cache import cache_folder, create_cached, is_intact
+from models.errors import ModelError, ModelProblem
+from models.pretrained import fetch_verified
+
+log = logging.getLogger(__name__)
+
+VARIABLE = "GREENGROCER_SECOND_NETWORK"
+OFF = "off"
+
+NAME = "siglip2-base-1"  # raise the number when the graphs change; their caches are then made again
+REPOSITORY = "google/siglip2-base-patch16-224"
+WEIGHTS_FILE = "model.safetensors"
+TOKENIZER_FILE = "tokenizer.json"
+DOWNLOADS = {  # with their SHA-256
+    TOKENIZER_FILE: "cb9140fae3ac5122c972d37adf83e1248471a38147ad76f8215c8872c6fd8322",
+    WEIGHTS_FILE: "612923381c76ec5a9bed335d1c48827e3f2e506ac31b044b63b2031fadee6a0b",
+}
+IMAGE_GRAPH = "image.onnx"
+TEXT_GRAPH = "text.onnx"
+BUILT_FILES = (TOKENIZER_FILE, TEXT_GRAPH, IMAGE_GRAPH)
+MIN_FREE_GB = 3  # the download and the graphs take 2, and must not fill a disk that a ledger shares
+
+
+def is_enabled() -> bool:
+    """Return whether this machine may use the second network."""
+    return os.environ.get(VARIABLE) != OFF
+
+
+def is_installed() -> bool:
+    """Return whether the second network is enabled and built. Its files are checked only when they are loaded."""
+    return is_enabled() and all(built_path(name).exists() for name in BUILT_FILES)
+
+
+def built_path(name: str) -> Path:
+    return cache_folder() / NAME / name
+
+
+def install() -> None:
+    """Build the files that are missing or damaged, after downloading the weights if need be."""
+    with FileLock(cache_folder() / f"{NAME}.lock"):
+        missing = [name for name in BUILT_FILES if not is_intact(built_path(name))]
+        if not missing:
+            return
+        if shutil.disk_usage(cache_folder()).free < MIN_FREE_GB * 10**9:
+            raise ModelError(ModelProblem.NO_ROOM, folder=cache_folder(), size=MIN_FREE_GB)
+        downloads = fetch_downloads()
+        log.info("Building the second network in %s", cache_folder() / NAME)
+        try:
+            for name in missing:
+                with create_cached(built_path(name)) as temp:
+                    temp.write_bytes(_build_file(name, downloads))
+        except OSError as error:
+            raise ModelError(ModelProblem.BUILD_FAILED, folder=cache_folder(), cause=str(error)) from None
+
+
+def fetch_downloads() -> dict[str, Path]:
+    """Return the verified files of the checkpoint, by name."""
+    return {name: fetch_verified(REPOSITORY, name, sha256, VARIABLE) for name, sha256 in DOWNLOADS.items()}
+
+
+def _build_file(name: str, downloads: Mapping[str, Path]) -> bytes:
+    from models.siglip.graphs import build_image_graph, build_text_graph  # late, as it loads onnx
+
+    if name == TOKENIZER_FILE:
+        return downloads[TOKENIZER_FILE].read_bytes()
+    build_graph = build_image_graph if name == IMAGE_GRAPH else build_text_graph
+    graph: bytes = build_graph(LazyWeights(downloads[WEIGHTS_FILE])).SerializeToString()
+    return graph
+
+
+class LazyWeights(Mapping[str, NDArray[np.float32]]):
+    """The tensors of a safetensors file. Each is read when it is asked for, so that few are in memory at once."""
+
+    def __init__(self, path: Path) -> None:
+        self._file = safe_open(path, "numpy")
+
+    def __getitem__(self, name: str) -> NDArray[np.float32]:
+        tensor: NDArray[np.float32] = self._file.get_tensor(name)
+        return tensor
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._file.keys())
+
+    def __len__(self) -> int:
+        return len(self._file.keys())
