@@ -1,12 +1,14 @@
 """Fits the weights of models/classifier/scoring.py, and prints them. It reads no test photo.
 
-It simulates many stores, with none, five or all photos a product. A *trial* shows some photos to one such store. The
-weights minimise the log loss over all trials, in which each title counts by its weight, however many photos it has.
+It simulates stores of several sizes and languages, with none, five or all photos a product. A *trial* shows some
+photos to one such store. The weights minimise the log loss over all trials, with the second network and without. Each
+title counts by its weight, however many photos it has.
 """
 
+import csv
 import pickle
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import astuple, dataclass, replace
 from enum import StrEnum
 from itertools import cycle
@@ -14,32 +16,48 @@ from pathlib import Path
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_expit, logsumexp
+from scipy.special import logsumexp
 
-from benchmarks.data import BAG_PRODUCTS, grocery_classes, products_named
+from benchmarks.data import BAG_PRODUCTS, grocery_classes, plu_names, products_named
 from benchmarks.harness import data_parser
-from kiosk.recognition.fitting import fit_products
+from kiosk.catalog.kinds.matching import match_kind
+from kiosk.catalog.kinds.table import all_kinds
+from kiosk.recognition.fitting import build_appearances, fit_products
 from kiosk.recognition.folders import find_photos
+from kiosk.recognition.progress import no_progress
+from kiosk.recognition.second_network import kind_names
+from kiosk.recognition.text_vectors import load_text_vectors
 from models.backbone import Backbone, Embedding, parallel_map
 from models.cache import cache_folder
 from models.classifier.augment import find_goods_centre
-from models.classifier.descriptors import FEATURE_VERSION, Descriptors, Moments, embed_views, make_views
-from models.classifier.scoring import (
-    BAG_THRESHOLD,
-    IN_CATALOG_WEIGHTS,
-    RANKING_WEIGHTS,
-    Evidence,
-    InCatalogWeights,
-    RankingWeights,
-    appearance_logits,
-    in_catalog_logit,
-)
+from models.classifier.descriptors import FEATURE_VERSION, Descriptors, Moments, embed_views, make_views, round_to_bytes
+from models.classifier.image_text import fit_image_text, required_texts
+from models.classifier.scoring import WEIGHTS, Evidence, ScoringWeights, log_probabilities
 from models.images import INPUT_SIZE, Pixels, decode_photo, encode_photo, load_photo, network_input, resize
 from models.pretrained import pretrained_version
+from models.recogniser import MIN_BACKBONE_PROBABILITY, MIN_SURE_PROBABILITY
+from models.siglip.encoders import ImageEncoder
+from models.siglip.files import NAME
+from models.siglip.install import install
 
 ALL_PHOTOS = 1000  # more than any product has
+MAX_TRIAL_PHOTOS = 300
+MAX_FOREIGN_PHOTOS = 50
 FOREIGN_RADIUS = 56  # pixels
 FOREIGN_MARGIN = 28
+
+# The products of `shop` that are taught the photos of these fruits.
+SHOP_PRODUCTS = {
+    **{
+        "apple": "红富士苹果",
+        "banana": "香蕉",
+        "orange": "赣南脐橙",
+        "grape": "红提",
+        "kiwi": "猕猴桃",
+        "lemon": "柠檬",
+    },
+    **{"lychee": "荔枝", "mango": "芒果", "peach": "水蜜桃", "pear": "皇冠梨", "plum": "李子", "tomato": "西红柿"},
+}
 
 rng = np.random.default_rng(0)
 
@@ -53,7 +71,7 @@ class Preparation(StrEnum):
     PLAIN = "plain"
     TAUGHT = "taught"  # it is stored as teaching would, and gets its views
     CORNER = "corner"  # its plainest corner, which on a tray is mostly empty platter
-    BAGGED = "bagged"  # its view in a drawn bag; only every third photo is taken
+    BAGGED = "bagged"  # its view in a drawn bag
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,26 +86,44 @@ class EmbeddedPhoto:
 Photos = list[EmbeddedPhoto]
 
 
-def embed_folder(backbone: Backbone, folder: Path, preparation: Preparation = Preparation.PLAIN) -> Photos:
-    """Embed a folder's photos, or load the result of an earlier run."""
+class Networks:
+    """Both networks, which are run on every photo."""
 
-    def embed(path: Path) -> EmbeddedPhoto:
-        pixels = load_photo(path)
-        if preparation is Preparation.TAUGHT:
-            views, embedding = embed_views(backbone, decode_photo(encode_photo(pixels)))
-            return EmbeddedPhoto(path.parent.name, embedding, views)
-        if preparation is Preparation.CORNER:
-            pixels = plainest_corner(pixels)
-        elif preparation is Preparation.BAGGED:
-            *_, pixels = make_views(pixels)
-        return EmbeddedPhoto(path.parent.name, backbone.embed(pixels))
+    def __init__(self) -> None:
+        install()
+        self._backbone = Backbone(pretrained_version(), threads=1)
+        self._encoder = ImageEncoder(threads=1)
 
-    key = f"{backbone.version.cache_key}-{FEATURE_VERSION}-{folder.parent.name}-{folder.name}-{preparation}"
-    cached = cache_folder() / f"calibration-{key}.pickle"
-    if not cached.exists():
-        step = 3 if preparation is Preparation.BAGGED else 1
-        cached.write_bytes(pickle.dumps(list(parallel_map(embed, find_photos(folder)[::step]))))
-    return pickle.loads(cached.read_bytes())
+    def embed(self, pixels: Pixels) -> Embedding:
+        return self._add_image_vector(self._backbone.embed(pixels), pixels)
+
+    def embed_folder(self, folder: Path, preparation: Preparation = Preparation.PLAIN, step: int = 1) -> Photos:
+        """Embed every `step`th photo of a folder, or load the result of an earlier run."""
+
+        def embed(path: Path) -> EmbeddedPhoto:
+            pixels = load_photo(path)
+            if preparation is Preparation.TAUGHT:
+                stored = decode_photo(encode_photo(pixels))
+                views, embedding = embed_views(self._backbone, stored)
+                return EmbeddedPhoto(path.parent.name, self._add_image_vector(embedding, stored), views)
+            if preparation is Preparation.CORNER:
+                pixels = plainest_corner(pixels)
+            elif preparation is Preparation.BAGGED:
+                *_, pixels = make_views(pixels)
+            return EmbeddedPhoto(path.parent.name, self.embed(pixels))
+
+        networks = f"{self._backbone.version.cache_key}-{FEATURE_VERSION}-{NAME}"
+        photos = f"{folder.parent.name}-{folder.name}-{preparation}-{step}"
+        cached = cache_folder() / f"calibration-{networks}-{photos}.pickle"
+        if not cached.exists():
+            cached.write_bytes(pickle.dumps(list(parallel_map(embed, find_photos(folder)[::step]))))
+        return pickle.loads(cached.read_bytes())
+
+    def _add_image_vector(self, embedding: Embedding, pixels: Pixels) -> Embedding:
+        """Add the second network's vector, and drop the grid, which is large and serves only the heads."""
+        return Embedding(
+            embedding.feature, embedding.mid_features, embedding.logits, image_vector=self._encoder.embed(pixels)
+        )
 
 
 def plainest_corner(pixels: Pixels) -> Pixels:
@@ -99,7 +135,7 @@ def plainest_corner(pixels: Pixels) -> Pixels:
     return min(corners, key=np.std)
 
 
-def embed_foreign_objects(backbone: Backbone, scenes: Path, objects: list[Path]) -> Photos:
+def embed_foreign_objects(networks: Networks, scenes: Path, objects: list[Path]) -> Photos:
     """Paste things that are not produce over the goods on a platter that the store knows, and embed the results."""
     radius = FOREIGN_RADIUS
     disc = np.hypot(*np.mgrid[-radius:radius, -radius:radius]) < radius
@@ -109,7 +145,7 @@ def embed_foreign_objects(backbone: Backbone, scenes: Path, objects: list[Path])
         middle = foreign[FOREIGN_MARGIN:-FOREIGN_MARGIN, FOREIGN_MARGIN:-FOREIGN_MARGIN]
         y, x = np.clip(find_goods_centre(scene) * INPUT_SIZE, radius, INPUT_SIZE - radius).astype(int)
         scene[y - radius : y + radius, x - radius : x + radius][disc] = resize(middle, 2 * radius, 2 * radius)[disc]
-        return EmbeddedPhoto("", backbone.embed(scene))
+        return EmbeddedPhoto("", networks.embed(scene))
 
     return list(parallel_map(embed, zip(cycle(find_photos(scenes)), objects)))
 
@@ -160,73 +196,130 @@ class Trial:
     evidence: Evidence
     is_right: np.ndarray  # photos × appearances; all false for what the store does not sell
 
+    @property
+    def backbone_evidence(self) -> Evidence:
+        return replace(self.evidence, image_text=None)
+
+    @property
+    def suits_backbone(self) -> bool:
+        """Whether the backbone alone could know the right products, by their classes or by photos."""
+        is_known = self.evidence.has_classes | self.evidence.is_taught
+        return bool(is_known[self.is_right.any(0)].all())
+
 
 class SimulatedStore:
-    """A classifier for some product names, taught with some photos."""
+    """Both classifiers for some product names, taught with some photos.
 
-    def __init__(self, names: list[str], taught: Photos, coarse_names: dict[str, str], kindless: Collection[str]):
-        products = [
-            replace(product, kind="none") if product.name in kindless else product for product in products_named(names)
-        ]
+    `product_of` gives the product that a photo's name is taught as, where the two differ. The products in `nameless`
+    get names that say nothing.
+    """
+
+    def __init__(
+        self,
+        names: list[str],
+        taught: Photos = (),
+        language: str = "en",
+        product_of: Mapping[str, str] | None = None,
+        nameless: Collection[str] = (),
+    ) -> None:
+        products = products_named(names)
         code_of = {product.name: product.code for product in products}
-        moments = Moments()
-        moments.add([(code_of.get(photo.name) or code_of[BAG_PRODUCTS[photo.name]], photo.views) for photo in taught])
-        self._classifier = fit_products(products, "en", moments)
         name_of = {product.code: product.name for product in products}
-        appearance_names = [name_of[codes[0]] for codes in self._classifier.products]
-        self._right_names = [(name, coarse_names.get(name)) for name in appearance_names]
+        products = [
+            replace(product, name=f"House special {product.code}") if product.name in nameless else product
+            for product in products
+        ]
+        moments = Moments()
+        second_moments = Moments(views_per_photo=1)
+        codes = [code_of[(product_of or {}).get(photo.name, photo.name)] for photo in taught]
+        moments.add([(code, photo.views) for code, photo in zip(codes, taught, strict=True)])
+        descriptors = [round_to_bytes(photo.embedding.image_vector)[np.newaxis] for photo in taught]
+        second_moments.add(list(zip(codes, descriptors, strict=True)))
 
-    def trial(self, title: str, weight: float, photos: Photos) -> Trial:
-        """Show it those of the photos that are of its products."""
-        is_right = np.array([self._right_appearances(photo) for photo in photos])
-        is_sold = is_right.any(1)
-        shown = [photo for photo, sold in zip(photos, is_sold, strict=True) if sold]
-        return Trial(title, weight, self._evidence(shown), is_right[is_sold])
+        self._classifier = fit_products(products, language, moments)
+        vectors = load_text_vectors(required_texts(self._classifier, kind_names()), no_progress)
+        self._image_text = fit_image_text(self._classifier, kind_names(), vectors, second_moments)
+        appearances = build_appearances(products, language)
+        self._names = np.array([name_of[appearance.products[0]] for appearance in appearances])
+        self._kinds = np.array([appearance.kind for appearance in appearances])
+
+    def product_trial(self, title: str, weight: float, photos: Photos) -> Trial:
+        """Show it photos of its products. Only the very product is right."""
+        return self._trial(title, weight, photos, {name: self._names == name for name in group_by_name(photos)})
+
+    def kind_trial(self, title: str, weight: float, photos: Photos) -> Trial:
+        """Show it photos of its kinds. Any variety is right, and a mandarin for what a photo set calls an orange."""
+        right_by_name = {}
+        for name in group_by_name(photos):
+            kinds = ["orange", "mandarin"] if name == "orange" else [match_kind(name, "en").family]
+            right_by_name[name] = np.isin(self._kinds, kinds)
+        return self._trial(title, weight, photos, right_by_name)
 
     def foreign_trial(self, title: str, weight: float, photos: Photos) -> Trial:
         """Show it photos that are of none of its products."""
-        is_right = np.zeros((len(photos), len(self._right_names)), bool)
-        return Trial(title, weight, self._evidence(photos), is_right)
+        shown = draw(photos, MAX_FOREIGN_PHOTOS)
+        return Trial(title, weight, self._evidence(shown), np.zeros((len(shown), len(self._names)), bool))
 
-    def _right_appearances(self, photo: EmbeddedPhoto) -> list[bool]:
-        return [photo.name in names for names in self._right_names]
+    def _trial(self, title: str, weight: float, photos: Photos, right_by_name: Mapping[str, np.ndarray]) -> Trial:
+        shown = draw([photo for photo in photos if right_by_name[photo.name].any()], MAX_TRIAL_PHOTOS)
+        return Trial(title, weight, self._evidence(shown), np.array([right_by_name[photo.name] for photo in shown]))
 
     def _evidence(self, photos: Photos) -> Evidence:
-        singles = [self._classifier.evidence(photo.embedding) for photo in photos]
-        stacked = {}
-        for field in ("p_classes", "similarity", "p_produce", "p_film"):
-            stacked[field] = np.array([getattr(single, field) for single in singles], np.float32)
-        return replace(singles[0], **stacked)
+        first = [self._classifier.evidence(photo.embedding) for photo in photos]
+        second = [self._image_text.evidence(photo.embedding.image_vector) for photo in photos]
+        image_text = stack(second, "cosines", "other_cosines", "similarity")
+        return replace(stack(first, "p_classes", "p_produce", "p_film", "similarity"), image_text=image_text)
+
+
+def stack(singles: list, *field_names: str):
+    """Join the evidence of single photos, in which these fields differ, into one."""
+    stacked = {name: np.array([getattr(single, name) for single in singles]) for name in field_names}
+    return replace(singles[0], **stacked)
+
+
+def draw(photos: Photos, count: int) -> Photos:
+    return [photos[index] for index in rng.permutation(len(photos))[:count]]
 
 
 class Simulation:
-    """The embedded photo sets, and the trials that are made of them."""
+    """The embedded photo sets and the catalogs, and the trials that are made of them."""
 
     def __init__(self, data: Path) -> None:
-        backbone = Backbone(pretrained_version(), threads=1)
         classes = grocery_classes(data)
         self.all_names = [row["name"] for row in classes]
         self.produce = [row["name"] for row in classes if row["produce"] == "yes"]
-        self.coarse_names = {row["name"]: row["coarse"].lower() for row in classes}
+        with (data / "shop/prices.csv").open(encoding="utf-8-sig") as file:
+            self.shop = [row["商品名称"] for row in csv.DictReader(file)]
+        self.plu = sorted(set(rng.choice(plu_names(data), 430, replace=False).tolist()))
+        german = {kind.names["de"][0] for kind in list(all_kinds().values())[::2] if kind.names["de"]}
+        self.german = sorted(german | {"Apfel", "Banane", "Orange"})
 
-        self.train = embed_folder(backbone, data / "grocery/train", Preparation.TAUGHT)
-        self.validation = embed_folder(backbone, data / "grocery/val")
-        self.loose = embed_folder(backbone, data / "bags/train-loose", Preparation.TAUGHT)
-        self.bagged = embed_folder(backbone, data / "bags/train-bagged", Preparation.TAUGHT)
-        self.plate = embed_folder(backbone, data / "plate/teach", Preparation.TAUGHT)
+        networks = Networks()
+        self.train = networks.embed_folder(data / "grocery/train", Preparation.TAUGHT, step=2)
+        self.validation = networks.embed_folder(data / "grocery/val")
+        self.loose = networks.embed_folder(data / "bags/train-loose", Preparation.TAUGHT, step=3)
+        self.bagged = networks.embed_folder(data / "bags/train-bagged", Preparation.TAUGHT, step=2)
+        self.plate = networks.embed_folder(data / "plate/teach", Preparation.TAUGHT)
+        self.dishes = networks.embed_folder(data / "dishes/train", step=4)
+        self.train_produce = select(self.train, self.produce)
 
         cartons = set(self.all_names) - set(self.produce)
+        self.cartons = select(self.train, cartons)
+        objects = find_photos(data / "dishes/train")[::12] + find_photos(data / "grocery/train/Arla-Standard-Milk")[::2]
+        self.foreign_on_tray = embed_foreign_objects(networks, data / "bags/train-loose", objects)
+        self.foreign_on_plate = embed_foreign_objects(networks, data / "plate/teach", objects)
+        drawn_in_bags = networks.embed_folder(data / "grocery/train", Preparation.BAGGED, step=12)
         self.not_produce = {
-            "empty platter": embed_folder(backbone, data / "bags/train-loose", Preparation.CORNER),
-            "dishes": embed_folder(backbone, data / "dishes/train")[::3],
-            "cartons": select(self.train, cartons)[::3],
-            "cartons in a bag": select(embed_folder(backbone, data / "grocery/train", Preparation.BAGGED), cartons),
+            "empty platter": networks.embed_folder(data / "bags/train-loose", Preparation.CORNER, step=6),
+            "foreign: dishes": self.dishes,
+            "foreign: cartons": self.cartons,
+            "foreign: cartons in a bag": select(drawn_in_bags, cartons),
+            "foreign: on the tray": self.foreign_on_tray,
+            "foreign: on the plate": self.foreign_on_plate,
         }
-        objects = find_photos(data / "dishes/train")[::7] + find_photos(data / "grocery/train/Arla-Standard-Milk")
-        self.foreign_on_tray = embed_foreign_objects(backbone, data / "bags/train-loose", objects)
-        self.foreign_on_plate = embed_foreign_objects(backbone, data / "plate/teach", objects)
 
     def trials(self) -> Iterator[Trial]:
+        yield from self._untaught_stores()
         yield from self._fixed_stores()
         folds = split_into_folds(self.train, len(BAG_PRODUCTS))
         for held_out, fruit in zip(folds, BAG_PRODUCTS, strict=True):
@@ -236,136 +329,180 @@ class Simulation:
                     rest += fold
             yield from self._fully_taught_stores(rest, held_out)
             yield from self._partly_taught_stores(rest, held_out)
-            yield from self._stores_after_sales(fruit)
-
-    def _store(self, names: list[str], taught: Photos, kindless: Collection[str] = ()) -> SimulatedStore:
-        return SimulatedStore(names, taught, self.coarse_names, kindless)
+            yield from self._shops_after_sales(fruit)
 
     def _not_produce(self, store: SimulatedStore) -> Iterator[Trial]:
         for title, photos in self.not_produce.items():
-            yield store.foreign_trial(title, 0.5, photos)
+            yield store.foreign_trial(title, 0.25, photos)
+
+    def _untaught_stores(self) -> Iterator[Trial]:
+        """Yield the trials of stores that know their products only by name."""
+        catalogs = (("shop", self.shop, "zh"), ("PLU list", self.plu, "en"), ("German", self.german, "de"))
+        for title, names, language in catalogs:
+            store = SimulatedStore(names, language=language)
+            yield store.kind_trial(f"{title}: grocery", 1, self.train_produce)
+            yield store.kind_trial(f"{title}: bagged", 0.5, self.bagged)
+            yield store.kind_trial(f"{title}: loose", 0.2, self.loose)
+            yield store.kind_trial(f"{title}: plate", 0.3, self.plate)
+            yield from self._not_produce(store)
+
+        store = SimulatedStore(self.produce)
+        for _ in range(3):
+            yield store.product_trial("50 names", 1.5, self.train + self.validation)
+        yield store.kind_trial("50 names: bagged", 0.3, self.bagged)
+        yield from self._not_produce(store)
+        store = SimulatedStore(list(group_by_name(self.plate)))
+        yield store.kind_trial("12 names: plate", 0.2, self.plate)
+        yield from self._not_produce(store)
+
+        dish_names = list(group_by_name(self.dishes))
+        yield SimulatedStore(dish_names).product_trial("dishes", 0.3, self.dishes)
+        yield SimulatedStore(self.produce + dish_names).product_trial("dishes among 50 names", 0.3, self.dishes)
+        yield SimulatedStore(self.shop + dish_names, language="zh").product_trial("dishes in shop", 1, self.dishes)
+        yield SimulatedStore(self.all_names).product_trial("cartons by name", 0.3, self.cartons)
 
     def _fixed_stores(self) -> Iterator[Trial]:
-        """Yield the trials that involve no random draw."""
-        yield self._store(self.all_names, self.train).trial("all photos", 1, self.validation)
-        for title, taught in (("names", []), ("taught", select(self.train, self.produce))):
-            store = self._store(self.produce, taught)
-            yield store.trial(f"{title}: bagged", 0.4, self.bagged)
-            yield store.trial(f"{title}: loose", 0.3, self.loose)
-            yield from self._not_produce(store)
-        yield self._store(self.produce, []).trial("names", 1, self.train)
-
-        plate_names = list(group_by_name(self.plate))
-        store = self._store(plate_names, [])
-        yield store.trial("names: plate", 0.3, self.plate)
+        """Yield the trials of stores that are taught all photos of a set."""
+        yield SimulatedStore(self.all_names, self.train).product_trial("all photos", 1.5, self.validation)
+        store = SimulatedStore(self.produce, self.train_produce)
+        yield store.kind_trial("taught: bagged", 0.4, self.bagged)
+        yield store.kind_trial("taught: loose", 0.2, self.loose)
         yield from self._not_produce(store)
-
-        store = self._store(list(BAG_PRODUCTS), self.loose[::15])
-        yield store.trial("three taught on the tray", 0.2, self.bagged)
+        store = SimulatedStore(list(group_by_name(self.plate)), self.plate)
+        yield store.foreign_trial("foreign: on the taught plate", 0.7, self.foreign_on_plate)
         yield from self._not_produce(store)
-        yield store.trial("three taught on the tray: loose", 0.5, self.loose)
-        yield store.foreign_trial("foreign object, few taught", 1, self.foreign_on_tray)
-        yield self._store(plate_names, self.plate).foreign_trial("foreign object, few taught", 1, self.foreign_on_plate)
 
     def _fully_taught_stores(self, rest: Photos, held_out: Photos) -> Iterator[Trial]:
         """Yield the trials of stores in which every product has photos."""
         names = self.all_names
         five_each = dict.fromkeys(names, 5)
-        yield self._store(names, rest).trial("all photos, held out", 1, held_out)
-        yield self._store(names, sample(self.train, five_each)).trial("five photos", 1, self.validation)
-        yield self._store(names, sample(rest, five_each)).trial("five photos, held out", 1, held_out)
+        yield SimulatedStore(names, rest).product_trial("all photos, held out", 1, held_out)
+        yield SimulatedStore(names, sample(self.train, five_each)).product_trial("five photos", 1.5, self.validation)
+        yield SimulatedStore(names, sample(rest, five_each)).product_trial("five photos, held out", 1, held_out)
         newcomers = set(rng.choice(names, 14, replace=False))
-        store = self._store(names, sample(rest, {name: 5 if name in newcomers else ALL_PHOTOS for name in names}))
-        yield store.trial("five among many", 1, held_out)
-        yield store.trial("five among many: the five", 0.15, select(held_out, newcomers))
+        store = SimulatedStore(names, sample(rest, {name: 3 if name in newcomers else ALL_PHOTOS for name in names}))
+        yield store.product_trial("three photos among many", 0.3, select(held_out, newcomers))
 
     def _partly_taught_stores(self, rest: Photos, held_out: Photos) -> Iterator[Trial]:
         """Yield the trials of stores in which only some products have photos."""
-        for pool, tested in ((self.train, self.validation), (rest, held_out)):
-            counts = {name: rng.choice([0, 1, 5, ALL_PHOTOS], p=[0.35, 0.1, 0.25, 0.3]) for name in self.produce}
-            kindless = [name for name in self.produce if counts[name] >= 5][::6]
-            store = self._store(self.produce, sample(pool, counts), kindless)
-            yield store.trial("mixed", 2, tested)
-            yield from self._not_produce(store)
-        yield store.trial("mixed: taught, of no kind", 0.15, select(held_out, kindless))
+        counts = {name: rng.choice([0, 1, 5, ALL_PHOTOS], p=[0.35, 0.1, 0.25, 0.3]) for name in self.produce}
+        taught = {name for name in self.produce if counts[name]}
+        nameless = [name for name in self.produce if counts[name] >= 5][::6]
+        store = SimulatedStore(self.produce, sample(rest, counts), nameless=nameless)
+        yield store.product_trial("most taught: those", 1, select(held_out, taught))
+        yield store.product_trial("most taught: the others", 1, select(held_out, set(self.produce) - taught))
+        yield store.product_trial("most taught: the nameless", 0.3, select(held_out, nameless))
+        yield from self._not_produce(store)
 
-        untaught = set(rng.choice(self.produce, 5, replace=False))
-        store = self._store(self.produce, select(self.train, set(self.produce) - untaught))
-        yield store.trial("few untaught", 0.15, select(self.train, untaught))
         for taught_count in (1, 2, 6):
-            names = rng.choice(self.produce, taught_count, replace=False)
-            counts = dict.fromkeys(names, rng.choice([5, ALL_PHOTOS]))
-            store = self._store(self.produce, sample(rest, counts))
-            yield store.trial("few taught", 1, held_out)
-            yield store.trial("few taught: those", 0.2, select(held_out, counts))
+            taught = set(rng.choice(self.produce, taught_count, replace=False))
+            counts = dict.fromkeys(sorted(taught), rng.choice([5, ALL_PHOTOS]))
+            store = SimulatedStore(self.produce, sample(rest, counts))
+            yield store.product_trial("few taught: those", 1, select(held_out, taught))
+            yield store.product_trial("few taught: the others", 1, select(held_out, set(self.produce) - taught))
 
-    def _stores_after_sales(self, fruit: str) -> Iterator[Trial]:
-        """Yield the trials of stores that have learned bagged photos from 16 sales a fruit."""
+    def _shops_after_sales(self, fruit: str) -> Iterator[Trial]:
+        """Yield the trials of the large shop, once a few of its products have photos from its own platter."""
+
+        def shop(taught: Photos) -> SimulatedStore:
+            return SimulatedStore(self.shop, taught, "zh", SHOP_PRODUCTS)
+
         early = []
         late = []
         for photos in group_by_name(self.bagged).values():
-            early += photos[:50]
-            late += photos[60:]  # the gap keeps one burst from being in both
-        taught_produce = select(self.train, self.produce)
-        store = self._store(self.produce, taught_produce + sample(early, dict.fromkeys(BAG_PRODUCTS, 16)))
-        yield store.trial("after sales", 0.5, late)
-        yield store.foreign_trial("foreign object, many taught", 0.5, self.foreign_on_tray)
-        yield from self._not_produce(store)
-        for taught in ([], taught_produce):
-            store = self._store(self.produce, taught + sample(self.bagged, {fruit: 16}))
-            yield store.trial("after sales of another fruit", 0.5, select(self.bagged, set(BAG_PRODUCTS) - {fruit}))
+            early += photos[:25]
+            late += photos[30:]  # the gap keeps one burst from being in both
+        store = shop(sample(early, dict.fromkeys(BAG_PRODUCTS, 16)))
+        yield store.kind_trial("after sales", 1.5, late)
+        yield store.kind_trial("after sales: loose", 0.2, self.loose)
+        yield store.kind_trial("after sales: plate", 0.2, self.plate)
+        yield store.foreign_trial("foreign: on the taught tray", 0.5, self.foreign_on_tray)
+
+        store = shop(sample(self.bagged, {fruit: 9}))
+        others = set(BAG_PRODUCTS) - {fruit}
+        yield store.kind_trial("one taught in bags: itself loose", 0.1, select(self.loose, [fruit]))
+        yield store.kind_trial("one taught in bags: others bagged", 0.5, select(self.bagged, others))
+        yield store.kind_trial("one taught in bags: others loose", 0.3, select(self.loose, others))
+
+        taught = set(rng.choice(list(SHOP_PRODUCTS), 4, replace=False))
+        store = shop(select(self.plate, taught))
+        yield store.kind_trial(
+            "four taught on the plate: others", 0.5, select(self.plate, SHOP_PRODUCTS.keys() - taught)
+        )
 
 
 # The fit
 
+Groups = Mapping[str, list[Trial]]  # by title
 
-def fit_weights(start, loss: Callable[..., np.ndarray], groups: list[list[Trial]]):
-    """Return the weights, of the same dataclass as `start`, that minimise `loss(trial, weights)`."""
-    weights_type = type(start)
-    scale = np.abs(astuple(start)) + 0.1
+
+def log_loss(evidence: Evidence, is_right: np.ndarray, weights: ScoringWeights) -> np.ndarray:
+    log_p = log_probabilities(evidence, weights)
+    if is_right.any():
+        return -logsumexp(np.where(is_right, log_p, -np.inf), 1)
+    return -np.log(np.maximum(1 - np.exp(log_p).sum(1), 1e-12))
+
+
+def fit_weights(groups: Groups) -> ScoringWeights:
+    """Return the weights with the least loss.
+
+    `count_exponent` is not fitted. The photos show mostly kinds with many varieties, so a fit would raise it until two
+    dozen pears crowded out a lone quince.
+    """
+    start = np.array(astuple(WEIGHTS))
+    scale = 0.3 * np.abs(start) + 0.05
+
+    def to_weights(scaled_values: np.ndarray) -> ScoringWeights:
+        weights = ScoringWeights(*(scaled_values * scale).tolist())
+        return replace(weights, count_exponent=WEIGHTS.count_exponent)
 
     def total_loss(scaled_values: np.ndarray) -> float:
-        weights = weights_type(*(scaled_values * scale).tolist())
+        weights = to_weights(scaled_values)
         total = 0.0
-        for trials in groups:
-            total += trials[0].weight * np.concatenate([loss(trial, weights) for trial in trials]).mean()
+        for trials in groups.values():
+            losses = [log_loss(trial.evidence, trial.is_right, weights) for trial in trials]
+            if all(trial.suits_backbone for trial in trials):
+                losses += [log_loss(trial.backbone_evidence, trial.is_right, weights) for trial in trials]
+            photo_count = sum(len(trial.is_right) for trial in trials)
+            total += trials[0].weight * np.concatenate(losses).sum() / photo_count
         return total
 
-    result = minimize(total_loss, astuple(start) / scale, method="L-BFGS-B", options={"eps": 1e-3, "maxiter": 40})
+    result = minimize(total_loss, start / scale, method="L-BFGS-B", options={"eps": 1e-3, "maxiter": 12})
     print(f"loss {result.fun:.3f}")
-    return weights_type(*(float(f"{value:.3g}") for value in result.x * scale))
+    return ScoringWeights(*(float(f"{value:.3g}") for value in astuple(to_weights(result.x))))
 
 
-def print_results(groups: dict[str, list[Trial]], ranking: RankingWeights, in_catalog: InCatalogWeights) -> None:
-    print(ranking, in_catalog, f"{'':34}  top-1  top-4  in catalog  in a bag", sep="\n")
+def score(trial: Trial, log_p: np.ndarray) -> np.ndarray:
+    """Return for each photo whether it is right first, whether among four kinds, and whether those are sure."""
+    kinds = trial.evidence.kinds
+    rows = []
+    for probabilities, is_right in zip(np.exp(log_p), trial.is_right, strict=True):
+        p_kinds = np.bincount(kinds, probabilities)
+        best_kinds = np.argsort(-p_kinds)[:4]
+        first = np.argmax(np.where(kinds == best_kinds[0], probabilities, -1))
+        is_offered = np.isin(kinds[is_right], best_kinds).any()
+        rows.append([is_right[first], is_offered, p_kinds[best_kinds].sum() >= MIN_SURE_PROBABILITY])
+    return np.array(rows)
+
+
+def print_results(groups: Groups, weights: ScoringWeights) -> None:
+    print(weights)
+    print(f"{'':34}{'as served':>21}{'backbone alone':>21}\n{'':34}{'  top-1  top-4   sure' * 2}  second run")
     for title, trials in groups.items():
-        tiles = [np.argsort(-appearance_logits(trial.evidence, ranking))[:, :4] for trial in trials]
-        hits = [np.take_along_axis(trial.is_right, order, 1) for trial, order in zip(trials, tiles, strict=True)]
-        top1 = np.concatenate([hit[:, 0] for hit in hits]).mean()
-        top4 = np.concatenate([hit.any(1) for hit in hits]).mean()
-        accepted = np.concatenate([in_catalog_logit(trial.evidence, in_catalog, ranking) > 0 for trial in trials])
-        in_bag = np.concatenate([trial.evidence.p_film > BAG_THRESHOLD for trial in trials])
-        print(f"{title:34}{top1:7.1%}{top4:7.1%}{accepted.mean():12.1%}{in_bag.mean():10.1%}")
+        rows = []
+        for trial in trials:
+            alone = log_probabilities(trial.backbone_evidence, weights)
+            is_in_doubt = np.exp(alone.max(1, keepdims=True)) < MIN_BACKBONE_PROBABILITY
+            served = np.where(is_in_doubt, log_probabilities(trial.evidence, weights), alone)
+            rows.append(np.hstack([score(trial, served), score(trial, alone), is_in_doubt]))
+        print(f"{title:34}" + "".join(f"{share:7.1%}" for share in np.vstack(rows).mean(0)))
 
 
 def main() -> None:
     groups = defaultdict(list)
     for trial in Simulation(data_parser(__doc__).parse_args().data).trials():
         groups[trial.title].append(trial)
-
-    def ranking_loss(trial: Trial, weights: RankingWeights) -> np.ndarray:
-        logits = appearance_logits(trial.evidence, weights)
-        return logsumexp(logits, 1) - logsumexp(np.where(trial.is_right, logits, -1e3), 1)
-
-    with_answers = [trials for trials in groups.values() if trials[0].is_right.any()]
-    ranking = fit_weights(RANKING_WEIGHTS, ranking_loss, with_answers)
-
-    def in_catalog_loss(trial: Trial, weights: InCatalogWeights) -> np.ndarray:
-        logits = in_catalog_logit(trial.evidence, weights, ranking)[:, 0]
-        return -log_expit(np.where(trial.is_right.any(1), logits, -logits))
-
-    in_catalog = fit_weights(IN_CATALOG_WEIGHTS, in_catalog_loss, list(groups.values()))
-    print_results(groups, ranking, in_catalog)
+    print_results(groups, fit_weights(groups))
 
 
 if __name__ == "__main__":

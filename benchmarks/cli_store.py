@@ -9,13 +9,17 @@ from contextlib import closing
 from pathlib import Path
 
 from benchmarks.data import many_products, synthetic_photos
+from kiosk.recognition.cache_database import CacheDatabase, open_or_rebuild
 from kiosk.recognition.feature_cache import FeatureCache
-from kiosk.recognition.fitting import Fitter, batched
+from kiosk.recognition.fitting import Fitter
+from kiosk.recognition.progress import batched
 from kiosk.selling.product import Product
 from kiosk.storage.photos import Example, ExampleSource, save_examples
 from kiosk.storage.store import Store
 from models.backbone import Backbone
 from models.pretrained import pretrained_version
+from models.siglip.files import NAME, OFF, VARIABLE
+from models.siglip.graphs import VECTOR_LENGTH
 
 PROGRAM = Path(sys.executable).with_name("greengrocer")
 
@@ -42,16 +46,25 @@ class CliStore:
         store.run("catalog", "import", store.write_price_list(products))
         return store
 
+    @classmethod
+    def create_shop(cls, folder: Path, data: Path) -> "CliStore":
+        """Make the Chinese supermarket of the `shop` set."""
+        store = cls(folder)
+        store.run("init", "--region", "cn")
+        store.run("catalog", "import", data / "shop/prices.csv")
+        return store
+
     def write_price_list(self, products: list[Product]) -> Path:
         rows = [f"{product.code}\t{product.name}\t{product.price}\t{product.per}" for product in products]
         file = self.folder / "prices.tsv"
         file.write_text("\n".join(["code\tname\tprice\tper", *rows]))
         return file
 
-    def run(self, *arguments: object) -> list[dict]:
+    def run(self, *arguments: object, second_network: bool = True) -> list[dict]:
         """Run a command, and return its lines of JSON. If it fails, the benchmark ends."""
         command = [PROGRAM, *map(str, arguments), "--store", self.folder, "--json"]
-        result = subprocess.run(command, capture_output=True, text=True, check=False)
+        environment = os.environ if second_network else os.environ | {VARIABLE: OFF}
+        result = subprocess.run(command, capture_output=True, text=True, check=False, env=environment)
         if result.returncode:
             sys.exit(result.stderr)
         return [json.loads(line) for line in result.stdout.splitlines()]
@@ -92,9 +105,15 @@ def create_large_store(folder: Path, photo_count: int) -> CliStore:
                 save_examples(store, examples, author="")
                 cache.add(photos)
 
+        def fill_second(database: CacheDatabase) -> None:
+            cache = FeatureCache(database, views_per_photo=1)
+            for batch in batched(enumerate(synthetic_photos(products, photo_count)), 5_000):
+                cache.add([(f"{number:064x}", code, views[:1, :VECTOR_LENGTH]) for number, (code, views) in batch])
+
         fitter = Fitter(store, Backbone(pretrained_version(), threads=1))
         fitter.with_feature_cache(fill)
         fitter.update_classifier()
+        open_or_rebuild(store.paths.feature_cache(NAME), fill_second)
     return cli_store
 
 

@@ -23,6 +23,12 @@ def grocery_classes(data: Path) -> list[dict[str, str]]:
         return list(csv.DictReader(file))
 
 
+def plu_names(data: Path) -> list[str]:
+    """Return the names in the IFPS list of PLU codes, which lies beside the photo sets."""
+    with (data.parent / "catalogs/ifps-plu-names.csv").open(encoding="utf-8") as file:
+        return [row["Name"] for row in csv.DictReader(file) if "Retailer" not in row["Name"]]
+
+
 def products_named(names: list[str]) -> list[Product]:
     """Return products with codes from 1, and with scattered prices from 0.99 to 6.98 a kilogram."""
     products = []

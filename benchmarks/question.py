@@ -43,7 +43,7 @@ def measure_rates(cli_store: CliStore, products: list[Product], photos: Path) ->
 
     def recognise(file: Path) -> RecognitionResult:
         seen = recogniser.recognise(load_photo(file))
-        known = recogniser.classifier.known_products
+        known = recogniser.known_products
         return RecognitionResult(seen.ranking, unsure=seen.unsure, visual_ranking=seen.visual_ranking, known=known)
 
     def is_asked(recognition: RecognitionResult, chosen: Product) -> bool:

@@ -1,24 +1,27 @@
 """Prints the table of recognition figures, measured with default settings through the command line.
 
-Sections whose photos are missing are left out.
+Each figure is given as served, and then for the first network alone. Sections whose photos are missing are left out.
 """
 
 import csv
 import random
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import closing
-from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
+from itertools import chain
 from pathlib import Path
 from statistics import mean, median
 
 from benchmarks.cli_store import CliStore, create_large_store, link_photos
-from benchmarks.data import BAG_PRODUCTS, grocery_classes, products_named
-from benchmarks.harness import Rows, percent, run_sections, top1_and_top4
+from benchmarks.data import BAG_PRODUCTS, grocery_classes, plu_names, products_named
+from benchmarks.harness import Rows, percent, run_sections
 from hardware.printers.driver import PngFolderPrinter
+from kiosk.catalog.kinds.matching import match_kind
+from kiosk.catalog.kinds.table import all_kinds
+from kiosk.cli.common import open_second_network
 from kiosk.recognition.fitting import Fitter
 from kiosk.recognition.folders import find_photos, photos_by_subfolder
 from kiosk.recognition.from_sales import learn_from_sales
@@ -28,10 +31,12 @@ from kiosk.runtime.supervisor import Supervisor
 from kiosk.selling.events import RecognitionResult, Sale, Sell
 from kiosk.selling.pricing import Load, price
 from kiosk.selling.product import Product
+from kiosk.storage.catalog import read_products
 from kiosk.storage.store import Store
 from models.backbone import Backbone
 from models.images import load_photo
 from models.pretrained import pretrained_version
+from models.siglip.install import install
 
 DRAWS = 3
 FEW_PHOTOS = 5
@@ -39,6 +44,9 @@ CALIBRATION_BINS = 10
 RIGHT_SALES = 16  # of each fruit
 WRONG_SALES = 4
 TIMED_RUNS = 5
+SHOP_SETS = ("plate/test", "tray", "greens", "bags/test-bagged", "more-bags/bagged")
+
+Results = list[dict]  # the output of `recognize`
 
 
 def photos_by_name(folder: Path) -> dict[str, list[Path]]:
@@ -50,47 +58,151 @@ def true_name(result: dict) -> str:
     return Path(result["photo"]).parent.name
 
 
+def both_ways(measure: Callable[[bool], str]) -> str:
+    """Return a figure as served, and for the first network alone."""
+    return f"{measure(True)}; alone {measure(False)}"
+
+
+def product_accuracy(results: Results) -> str:
+    """Return how often the very product is the first suggestion, and among the four."""
+    suggested = [[suggestion["name"] for suggestion in result["suggestions"]] for result in results]
+    hits = [[name == true_name(result) for name in names] for names, result in zip(suggested, results, strict=True)]
+    return percent(mean(hit[0] for hit in hits), mean(any(hit) for hit in hits))
+
+
+def measure_products(stores: list[CliStore], photos: Path) -> str:
+    """Return the accuracy over all these stores, both ways."""
+
+    def measure(second_network: bool) -> str:
+        results = []
+        for store in stores:
+            results += store.run("recognize", photos, second_network=second_network)
+        return f"{product_accuracy(results)} (calibration error {percent(calibration_error(results))})"
+
+    return both_ways(measure)
+
+
+class TileScorer:
+    """Scores a store's tiles. `right_names` has the names of the products that count as right for each label."""
+
+    def __init__(self, store: CliStore, right_names: Mapping[str, Collection[str]]) -> None:
+        self._name_of = {product["code"]: product["name"] for product in store.run("catalog", "list")}
+        self._right_names = right_names
+
+    def hits(self, result: dict) -> list[bool]:
+        """Return whether each product on the tiles is right, in their order."""
+        right = self._right_names[true_name(result)]
+        return [self._name_of[code] in right for tile in result["tiles"] for code in tile]
+
+    def accuracy(self, results: Results) -> str:
+        hits = [self.hits(result) for result in results]
+        return percent(mean(hit[0] for hit in hits), mean(any(hit) for hit in hits))
+
+    def sureness(self, results: Results) -> str:
+        sure = [result for result in results if not result["unsure"]]
+        wrong = mean(not any(self.hits(result)) for result in sure)
+        return f"{percent(wrong)} of the {percent(len(sure) / len(results))} that are sure"
+
+
+def shop_answers(data: Path) -> dict[str, list[str]]:
+    """Return the names of the products of `shop` that count as right for each folder of photos."""
+    with (data / "shop/right-answers.csv").open(encoding="utf-8-sig") as file:
+        return {row["folder"]: row["products"].split(";") for row in csv.DictReader(file)}
+
+
+def unsure_share(store: CliStore, photos: Path) -> str:
+    def measure(second_network: bool) -> str:
+        return percent(
+            mean(result["unsure"] for result in store.run("recognize", photos, second_network=second_network))
+        )
+
+    return both_ways(measure)
+
+
+def shop(data: Path, scratch: Path) -> Rows:
+    """Measure accuracy among the 304 products of `shop`, from their names alone."""
+    store = CliStore.create_shop(scratch / "shop", data)
+    scorer = TileScorer(store, shop_answers(data))
+    served = []
+    alone = []
+    for name in SHOP_SETS:
+        served.append(store.run("recognize", data / name))
+        alone.append(store.run("recognize", data / name, second_network=False))
+        yield f"`shop` by names: `{name}`", f"{scorer.accuracy(served[-1])}; alone {scorer.accuracy(alone[-1])}"
+    sureness = [scorer.sureness(list(chain.from_iterable(results))) for results in (served, alone)]
+    yield "Sure answers whose tiles lack the goods", "; alone ".join(sureness)
+    for name in ("plate/not-produce", "hands"):
+        yield f"`shop`, not sure: `{name}`", unsure_share(store, data / name)
+
+    bagged = find_photos(data / "more-bags/bagged/banana")[:9]
+    store.run("teach", link_photos(scratch / "photos", {"香蕉": bagged}))
+    results = store.run("recognize", data / "plate/test/banana")
+    first_count = sum(result["suggestions"][0]["name"] == "香蕉" for result in results)
+    yield "香蕉, taught only in bags, is first for loose bananas", f"{first_count} of {len(results)}"
+
+
+def european(data: Path, scratch: Path) -> Rows:
+    """Measure accuracy among all names of the PLU list, which has dozens of apples and pears."""
+    store = CliStore.create(scratch / "plu", products_named(plu_names(data)))
+    listed = store.run("catalog", "list")
+    right_names = {}
+    for label in shop_answers(data):
+        kinds = ["orange", "mandarin"] if label == "orange" else [match_kind(label, "en").family]
+        right_names[label] = {row["name"] for row in listed if row["kind"] and all_kinds()[row["kind"]].family in kinds}
+    scorer = TileScorer(store, right_names)
+    for name in ("plate/test", "bags/test-bagged"):
+        yield f"{len(listed):,} PLU names: `{name}`", scorer.accuracy(store.run("recognize", data / name))
+
+
+def sales(data: Path, scratch: Path) -> Rows:
+    """Measure accuracy in `shop` on bagged fruit, after it has learned from a few sales."""
+    backbone = Backbone(pretrained_version(), threads=1)
+    answers = shop_answers(data)
+
+    def measure(second_network: bool) -> str:
+        results = []
+        for seed in range(DRAWS):
+            cli_store = CliStore.create_shop(scratch / f"sales-{seed}-{second_network}", data)
+            with closing(Store(cli_store.folder)) as store:
+                sell(store, draw_sales(data, read_products(store), answers, random.Random(seed)), scratch)
+                second = open_second_network(store) if second_network else None
+                learn_from_sales(Fitter(store, backbone, second), wait=timedelta(0))
+            results += cli_store.run("recognize", data / "bags/test-bagged", second_network=second_network)
+        return TileScorer(cli_store, answers).accuracy(results)
+
+    yield f"`shop` after 20 sales a fruit, a fifth keyed wrongly, {DRAWS} draws: `bags/test-bagged`", both_ways(measure)
+
+
+def dishes(data: Path, scratch: Path) -> Rows:
+    """Measure accuracy on ten dishes, from their names alone."""
+    store = CliStore.create(scratch / "dishes", products_named(list(photos_by_name(data / "dishes/test"))))
+    yield "`dishes` by names", measure_products([store], data / "dishes/test")
+
+
 def grocery(data: Path, scratch: Path) -> Rows:
-    """Measure accuracy on the `grocery` set with all photos, with five and with none, and then in bags."""
+    """Measure accuracy on the `grocery` set with no photos, with all, and with five."""
     classes = grocery_classes(data)
     products = products_named([row["name"] for row in classes])
     produce = [product for product, row in zip(products, classes, strict=True) if row["produce"] == "yes"]
-    train = photos_by_name(data / "grocery/train")
     test_folder = data / "grocery/test"
     test = photos_by_name(test_folder)
 
+    produce_photos = link_photos(scratch / "photos", {product.name: test[product.name] for product in produce})
+    untaught = CliStore.create(scratch / "untaught", produce)
+    yield "`grocery`'s 50 produce classes by names", measure_products([untaught], produce_photos)
+
     taught = CliStore.create(scratch / "taught", products)
     seconds, _ = taught.measure("teach", data / "grocery/train")
-    yield "`grocery`, 81 classes: top-1 / top-4", top1_and_top4(*taught.run("evaluate", test_folder))
-    error = calibration_error(taught.run("recognize", test_folder))
-    yield "Its first tile's expected calibration error, in ten bins", percent(error)
-    yield "Teaching its 2,640 photos", f"{seconds:.0f} s"
+    yield "Teaching the 2,640 photos of `grocery`", f"{seconds:.0f} s"
+    yield "`grocery`, 81 classes, taught", measure_products([taught], test_folder)
 
-    evaluations = []
+    stores = []
     for seed in range(DRAWS):
         rng = random.Random(seed)
-        store = CliStore.create(scratch / f"five{seed}", products)
-        few = {name: rng.sample(photos, FEW_PHOTOS) for name, photos in train.items()}
-        store.run("teach", link_photos(scratch / "photos", few))
-        evaluations += store.run("evaluate", test_folder)
-    yield f"The same, 5 photos a class, mean of {DRAWS} draws", top1_and_top4(*evaluations)
-
-    evaluations = []
-    for name, photos in train.items():
-        store = taught.copy(scratch / "newcomer")
-        store.run("forget", name)
-        store.run("teach", link_photos(scratch / "photos", {name: random.Random(0).sample(photos, FEW_PHOTOS)}))
-        evaluations += store.run("evaluate", test_folder / name)
-    yield "One 5-photo product among fully taught ones, each in turn: its top-1 / top-4", top1_and_top4(*evaluations)
-
-    produce_photos = link_photos(scratch / "photos", {product.name: test[product.name] for product in produce})
-    evaluations = CliStore.create(scratch / "untaught", produce).run("evaluate", produce_photos)
-    yield "The 50 produce classes from their names alone: top-1 / top-4", top1_and_top4(*evaluations)
-
-    if (data / "bags").is_dir():
-        taught.run("forget", *(product.code for product in products if product not in produce))
-        taught.run("catalog", "import", "--replace", taught.write_price_list(produce))
-        yield from bags(data, scratch, taught, produce)
+        few = {name: rng.sample(photos, FEW_PHOTOS) for name, photos in photos_by_name(data / "grocery/train").items()}
+        stores.append(CliStore.create(scratch / f"five{seed}", products))
+        stores[-1].run("teach", link_photos(scratch / "photos", few))
+    yield f"The same, 5 photos a class, mean of {DRAWS} draws", measure_products(stores, test_folder)
 
 
 def calibration_error(results: list[dict]) -> float:
@@ -104,65 +216,26 @@ def calibration_error(results: list[dict]) -> float:
     return sum(abs(total) for total in overconfidence.values()) / len(results)
 
 
-def bag_scores(store: CliStore, data: Path, folder: str) -> dict:
-    """Score a store on a folder of the `bags` set. Any variety of the fruit counts as right."""
-    fruit_of = {row["name"]: row["coarse"].lower() for row in grocery_classes(data)}
-    results = store.run("recognize", data / "bags" / folder)
-    hits = []
-    for result in results:
-        hits.append([fruit_of[tile["name"]] == true_name(result) for tile in result["suggestions"]])
-    return {
-        "photos": len(results),
-        "top1": mean(tiles[0] for tiles in hits),
-        "top4": mean(any(tiles) for tiles in hits),
-        "bag": mean(result["bag"] for result in results),
-    }
-
-
-def bags(data: Path, scratch: Path, taught: CliStore, produce: list[Product]) -> Rows:
-    """Measure accuracy on bagged fruit, before and after learning from sales."""
-    bagged = bag_scores(taught, data, "test-bagged")
-    loose = bag_scores(taught, data, "test-loose")
-    yield "`bags/test-bagged` among the 50, no bagged photo taught: top-1 / top-4", top1_and_top4(bagged)
-    yield "A bag is reported: `test-bagged` / `test-loose`", percent(bagged["bag"], loose["bag"])
-
-    backbone = Backbone(pretrained_version(), threads=1)
-    draws = []
-    for seed in range(DRAWS):
-        rng = random.Random(seed)
-        cli_store = taught.copy(scratch / "sales")
-        prices = rng.sample([product.price for product in produce], len(produce))
-        repriced = [replace(product, price=amount) for product, amount in zip(produce, prices, strict=True)]
-        cli_store.run("catalog", "import", "--accept-leaps", cli_store.write_price_list(repriced))
-        with closing(Store(cli_store.folder)) as store:
-            sell(store, draw_sales(data, repriced, rng), labels_folder=scratch)
-            learn_from_sales(Fitter(store, backbone), wait=timedelta(0))
-        draws.append(bag_scores(cli_store, data, "test-bagged"))
-    top1_by_draw = percent(*(draw["top1"] for draw in draws))
-    yield (
-        "The same after 20 sales a fruit, a fifth keyed wrongly: top-1 / top-4",
-        f"{top1_and_top4(*draws)} (draws: {top1_by_draw})",
-    )
-
-
-def draw_sales(data: Path, products: list[Product], rng: random.Random) -> list[tuple[Path, Product]]:
+def draw_sales(
+    data: Path, products: list[Product], answers: Mapping[str, list[str]], rng: random.Random
+) -> list[tuple[Path, Product]]:
     """Return photos of bagged fruit in random order, each with the product that the shopper chooses."""
-    sales = []
-    for fruit, name in BAG_PRODUCTS.items():
-        right = [product for product in products if product.name == name]
-        wrong = [product for product in products if product.name != name]
-        choices = right * RIGHT_SALES + rng.choices(wrong, k=WRONG_SALES)
+    drawn = []
+    for fruit in BAG_PRODUCTS:
+        right = rng.choice([product for product in products if product.name in answers[fruit]])
+        wrong = [product for product in products if product.name not in answers[fruit]]
+        choices = [right] * RIGHT_SALES + rng.choices(wrong, k=WRONG_SALES)
         photos = rng.sample(find_photos(data / "bags/train-bagged" / fruit), len(choices))
-        sales += zip(photos, choices, strict=True)
-    return rng.sample(sales, len(sales))
+        drawn += zip(photos, choices, strict=True)
+    return rng.sample(drawn, len(drawn))
 
 
-def sell(store: Store, sales: list[tuple[Path, Product]], labels_folder: Path) -> None:
+def sell(store: Store, choices: list[tuple[Path, Product]], labels_folder: Path) -> None:
     """Record each sale with its photo, through the kiosk's own checkout."""
     checkout = Checkout(store, PngFolderPrinter(labels_folder), lambda _event: None)
     supervisor = Supervisor(store)
     checkout.start(supervisor)
-    for photo, product in sales:
+    for photo, product in choices:
         quote = price(store.settings.rules, product, Load(Decimal("0.500")))
         recognition = RecognitionResult(ranking=(), photo=load_photo(photo))
         checkout.fulfil(Sell(Sale(sale_seq=0, product=product, quote=quote, language="en", recognition=recognition)))
@@ -173,19 +246,16 @@ def plate(data: Path, scratch: Path) -> Rows:
     """Measure accuracy on the `plate` set, and how often things that are not produce give "not sure"."""
     store = CliStore.create(scratch / "plate", products_named(list(photos_by_name(data / "plate/teach"))))
     store.run("teach", data / "plate/teach")
-    (evaluation,) = store.run("evaluate", data / "plate/test")
-    rejected = mean(result["unsure"] for result in store.run("recognize", data / "plate/not-produce"))
-    yield "`plate`: top-1 / top-4", top1_and_top4(evaluation)
-    yield "`plate`, not sure: `not-produce` / `test`", percent(rejected, evaluation["unsure"])
+    yield "`plate`, 12 fruits taught from one specimen each", measure_products([store], data / "plate/test")
+    for name in ("plate/test", "plate/not-produce", "hands"):
+        yield f"That store, not sure: `{name}`", unsure_share(store, data / name)
 
 
 def names(data: Path, scratch: Path) -> Rows:
     """Measure how many names of the IFPS list of PLU codes are matched to a kind."""
-    with (data.parent / "catalogs/ifps-plu-names.csv").open(encoding="utf-8") as file:
-        plu_names = [row["Name"] for row in csv.DictReader(file) if "Retailer" not in row["Name"]]
-    products = CliStore.create(scratch / "ifps", products_named(plu_names)).run("catalog", "list")
+    products = CliStore.create(scratch / "ifps", products_named(plu_names(data))).run("catalog", "list")
     matched = mean(bool(product["kind"]) for product in products)
-    yield f"IFPS PLU names that find a kind, of {len(plu_names):,}", percent(matched)
+    yield f"IFPS PLU names that find a kind, of {len(products):,}", percent(matched)
 
 
 def growth(data: Path, scratch: Path) -> Rows:
@@ -200,7 +270,10 @@ def growth(data: Path, scratch: Path) -> Rows:
         )
         folders = [link_photos(scratch / f"new{run}", {"1": photos[run::50][:FEW_PHOTOS]}) for run in range(TIMED_RUNS)]
         delay = median(time_teaching(store, folders))
-        yield "Five more photos, from starting `teach` until a running kiosk offers by them", f"{delay:.2f} s"
+        yield (
+            "Five more photos, from starting `teach` until both networks of a running kiosk offer by them",
+            f"{delay:.2f} s",
+        )
 
 
 def time_teaching(cli_store: CliStore, folders: list[Path]) -> Iterator[float]:
@@ -208,12 +281,15 @@ def time_teaching(cli_store: CliStore, folders: list[Path]) -> Iterator[float]:
     inference = InferenceWorker(None, lambda _event: None)
 
     def count_loaded_photos() -> float:
-        return inference.recogniser.classifier.photos.sum() if inference.recogniser else 0
+        second_network = inference.recogniser and inference.recogniser.second_network
+        return second_network.classifier.lda.photos.sum() if second_network else 0
 
     with closing(Store(cli_store.folder)) as store:
         supervisor = Supervisor(store)
         ModelUpdater(store, inference, lambda: False).start(supervisor)
         for folder in folders:
+            while not count_loaded_photos():
+                time.sleep(0.1)
             time.sleep(2)  # until the updater is idle
             expected = count_loaded_photos() + FEW_PHOTOS
             start = time.perf_counter()
@@ -234,4 +310,6 @@ def speed(data: Path, scratch: Path) -> Rows:
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, {grocery: "grocery", plate: "plate", names: "../catalogs", growth: "grocery", speed: "."})
+    install()
+    sections = {shop: "shop", sales: "shop", european: "../catalogs", dishes: "dishes", plate: "plate"}
+    run_sections(__doc__, sections | {grocery: "grocery", names: "../catalogs", growth: "grocery", speed: "."})

@@ -2,14 +2,29 @@
 
 import random
 from pathlib import Path
+from statistics import mean
 
 from benchmarks.cli_store import CliStore, link_photos
 from benchmarks.data import grocery_classes, products_named
 from benchmarks.harness import Rows, percent, run_sections, top1_and_top4
-from benchmarks.recognition import bag_scores, photos_by_name
+from benchmarks.recognition import photos_by_name, true_name
 
 LOOK_ALIKES = ["Asparagus", "Leek", "Cucumber", "Zucchini", "Cabbage"]
 PHOTOS_PER_LOOK_ALIKE = 30
+
+
+def bag_scores(store: CliStore, data: Path, folder: str) -> dict:
+    """Score a store on a folder of the `bags` set. Any variety of the fruit counts as right."""
+    fruit_of = {row["name"]: row["coarse"].lower() for row in grocery_classes(data)}
+    results = store.run("recognize", data / "bags" / folder)
+    hits = []
+    for result in results:
+        hits.append([fruit_of[tile["name"]] == true_name(result) for tile in result["suggestions"]])
+    return {
+        "photos": len(results),
+        "top1": mean(tiles[0] for tiles in hits),
+        "top4": mean(any(tiles) for tiles in hits),
+    }
 
 
 def measure_training(store: CliStore, *options: object) -> str:

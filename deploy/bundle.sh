@@ -41,7 +41,7 @@ for package in "$made"/debs/*%3a*; do mv "$package" "${package//%3a/-}"; done
 /usr/bin/python3 -m venv "$work/venv"
 fetch_wheels "$work/venv" "$made/wheels" "$extras"
 install_wheels "$work/venv" "$made/wheels" ""
-fetch_models "$work/venv" "$made/models" "$extras"
+fetch_models "$work/venv" "$made/models" "$extras,offline"
 
 cp -r "$source_tree"/{deploy,docs,README.md,CHANGELOG.md,LICENSE} "$made"
 cp /usr/share/common-licenses/Apache-2.0 "$made/Apache-2.0.txt"

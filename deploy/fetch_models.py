@@ -1,33 +1,46 @@
-"""Puts the models that a kiosk needs into a folder, as plain files. Usage: fetch_models.py FOLDER EXTRAS"""
+"""Puts the models that a kiosk needs into a folder, as plain files. Usage: fetch_models.py FOLDER EXTRAS
+
+The extra `offline` adds the second network, which a kiosk otherwise fetches while it sells.
+"""
 
 import shutil
 import sys
 from pathlib import Path
 
+from models import pretrained
 from models.errors import ModelError
 from models.files import atomic_write
-from models.pretrained import TEXT_REPOSITORY, WEIGHTS_FILE, WEIGHTS_SHA256, download, fetch_pretrained_weights
+from models.pretrained import TEXT_REPOSITORY, WEIGHTS_FILE, WEIGHTS_SHA256, download, fetch_verified
+from models.siglip import files, install
 from models.versions import file_sha256
 
 TEXT_MODEL_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", WEIGHTS_FILE)
 
 
-def fetch(folder: Path, for_training: bool) -> None:
-    """Fetch the backbone's weights unless an intact copy is there, and the text model that training needs."""
-    weights = folder / "backbone" / WEIGHTS_FILE
-    if not weights.exists() or file_sha256(weights) != WEIGHTS_SHA256:
-        source = fetch_pretrained_weights()
-        weights.parent.mkdir(parents=True, exist_ok=True)
-        with atomic_write(weights) as temp:
-            shutil.copyfile(source, temp)
-    if for_training:
+def copy_checkpoint_file(target: Path, repository: str, sha256: str, variable: str) -> None:
+    """Fetch the checkpoint's file of the target's name, unless an intact copy is there."""
+    if target.exists() and file_sha256(target) == sha256:
+        return
+    source = fetch_verified(repository, target.name, sha256, variable)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with atomic_write(target) as temp:
+        shutil.copyfile(source, temp)
+
+
+def fetch(folder: Path, extras: str) -> None:
+    """Fetch the backbone's weights, and the models that the extras need."""
+    copy_checkpoint_file(folder / "backbone" / WEIGHTS_FILE, pretrained.REPOSITORY, WEIGHTS_SHA256, pretrained.VARIABLE)
+    if "offline" in extras:
+        for name, sha256 in install.DOWNLOADS.items():
+            copy_checkpoint_file(folder / "second" / name, install.REPOSITORY, sha256, files.VARIABLE)
+    if "train" in extras:
         for name in TEXT_MODEL_FILES:
             download(TEXT_REPOSITORY, name, folder / "text")
 
 
 def main(folder: str, extras: str) -> None:
     try:
-        fetch(Path(folder), for_training="train" in extras)
+        fetch(Path(folder), extras)
     except ModelError as error:
         sys.exit(str(error))
 

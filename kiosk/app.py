@@ -19,6 +19,7 @@ from kiosk.devices import make_camera, make_printer, make_scale
 from kiosk.errors import UserError
 from kiosk.labels.fonts import load_font
 from kiosk.messages import _, join_messages
+from kiosk.recognition.second_network import SecondNetworkState
 from kiosk.runtime.catalog_watcher import CatalogWatcher
 from kiosk.runtime.checkout import Checkout
 from kiosk.runtime.housekeeping import configure_malloc, start_backups, start_disk_cleanup, start_garbage_collection
@@ -87,6 +88,7 @@ class Kiosk:
     screen: ShopperScreen
     inference: InferenceWorker
     is_alive: Callable[[], bool]  # whether the selling loop still runs
+    second_network: Callable[[], SecondNetworkState]
 
 
 @contextmanager
@@ -106,8 +108,19 @@ def running_kiosk(store: Store, devices: Devices, language: str | None = None) -
     screen = ShopperScreen(store.settings, loop.post, catalog, newest_frame, language)
     calls = StaffCalls(store, loop.post, screen.staff_alert_changed.emit)
     speaker = Speaker()
+
+    def shopper_present() -> bool:
+        state = loop.state
+        is_recent = time.monotonic() - state.platter_since < SHOPPER_TIMEOUT
+        return state.platter is Platter.LOADED and is_recent and not window.shows_staff
+
+    updater = ModelUpdater(store, inference, shopper_present)
     handle = KioskHandle(
-        view=lambda: screen.view, post=loop.post, newest_frame=newest_frame, recogniser=lambda: inference.recogniser
+        view=lambda: screen.view,
+        post=loop.post,
+        newest_frame=newest_frame,
+        recogniser=lambda: inference.recogniser,
+        second_network=lambda: updater.second_network.state,
     )
     hub_monitor = _open_hub_monitor(store)
     window = KioskWindow(screen, StaffScreen(StaffSession(store, handle, hub_monitor), language))
@@ -130,11 +143,6 @@ def running_kiosk(store: Store, devices: Devices, language: str | None = None) -
                     speaker.play(DONE_CHIME)
             case _:
                 assert_never(effect)
-
-    def shopper_present() -> bool:
-        state = loop.state
-        is_recent = time.monotonic() - state.platter_since < SHOPPER_TIMEOUT
-        return state.platter is Platter.LOADED and is_recent and not window.shows_staff
 
     def is_idle() -> bool:
         is_quiet = time.monotonic() - loop.state.platter_since > SHOPPER_TIMEOUT
@@ -176,8 +184,8 @@ def running_kiosk(store: Store, devices: Devices, language: str | None = None) -
             _start_syncing(supervisor, store, hub_monitor, faults)
             if camera:
                 supervisor.run(Job("Camera"), partial(drive_camera, camera))
-                ModelUpdater(store, inference, shopper_present).start(supervisor)
-            yield Kiosk(window, screen, inference, loop.is_alive)
+                updater.start(supervisor)
+            yield Kiosk(window, screen, inference, loop.is_alive, handle.second_network)
         finally:
             window.staff.stop()
             supervisor.stop()

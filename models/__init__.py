@@ -1,6 +1,7 @@
 """Turns a photo into a ranking of products, with ONNX Runtime and numpy. It never imports torch, and knows no store.
 
 recogniser       `Recogniser` and its `Prediction`: start here
+ranking          from the appearances' probabilities and recent sales to a ranking and tiles
 images           decoding, checking and resizing photos
 backbone         `Backbone`, which runs the network and gives an `Embedding`
 convnext         the network's ONNX graph, which `graph_builder` helps to write

@@ -50,12 +50,13 @@ _stdout_lock = threading.Lock()  # two threads that redirect stdout at once woul
 
 @dataclass(frozen=True, eq=False)
 class Embedding:
-    """The backbone's outputs for one picture. `convnext.build_graph` describes each."""
+    """The networks' outputs for one picture. `convnext.build_graph` describes the backbone's."""
 
     feature: Floats
     mid_features: Floats
     logits: Floats
     grid: Floats = field(default_factory=lambda: np.empty(0, np.float32))  # only the heads need it
+    image_vector: Floats | None = None  # from the second network, if that was run
 
 
 class Backbone:

@@ -1,40 +1,38 @@
 """Ranks a store's products for a picture of the platter.
 
-The backbone embeds the picture, the classifier gives evidence for each appearance, and `scoring` turns that into
-log-odds. Recent sales and the ingredient head then adjust the order, and the other heads look for mixed goods.
+The backbone embeds the picture. If that leaves doubt, the second network does too. Their classifiers give evidence
+for each appearance, and `scoring` turns it into probabilities. The ingredient head and recent sales then adjust the
+order, and the other heads look for mixed goods.
 """
 
-from collections import defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from models.backbone import Backbone, Embedding, Floats
 from models.classifier.classifier import Classifier
-from models.classifier.scoring import BAG_THRESHOLD, Array, appearance_logits, in_catalog_logit
+from models.classifier.image_text import ImageTextClassifier
+from models.classifier.scoring import BAG_THRESHOLD, Array, log_probabilities
 from models.errors import ModelError, ModelProblem
 from models.heads.grid import bounding_box
 from models.heads.ingredients import IngredientDetector, TrayPrediction
 from models.heads.mixed import Detection, MixedDetector, WindowDetector
 from models.images import Pixels
+from models.ranking import Ranker, Ranking, Tiles
+from models.siglip.encoders import ImageEncoder
 
-Ranking = tuple[tuple[str, float], ...]  # product codes with their probabilities, the best appearance first
-Tiles = tuple[tuple[str, ...], ...]  # for each tile, the codes of its products, the likeliest first
+MIN_SURE_PROBABILITY = 0.8  # that the goods are on one of the tiles
+MIN_BACKBONE_PROBABILITY = 0.9  # of the best appearance by the backbone alone; below it, the second network is run
 
-RANKING_LENGTH = 8
-MAX_TILES = 4
-MIN_OWN_TILE_PROBABILITY = 1 / 3  # above this, a product does not share a tile with the rest of its family
-# A prediction is unsure unless its best few appearances together are this probable.
-SURE_APPEARANCES = 4
-MIN_SURE_PROBABILITY = 0.6
 
-# Recent sales multiply an appearance's odds by ((sales + SALES_SMOOTHING) / the mean of that) ** SALES_EXPONENT. So
-# a few sales do next to nothing, and many can at most double or halve the odds.
-SALES_SMOOTHING = 10
-SALES_EXPONENT = 0.3
-MAX_SALES_FACTOR = 2.0
+@dataclass(frozen=True)
+class SecondNetwork:
+    """The second network, and its classifier."""
+
+    encoder: ImageEncoder
+    classifier: ImageTextClassifier
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,7 @@ class MixedPart:
 class Prediction:
     """What the recogniser makes of one picture."""
 
-    ranking: Ranking  # products of one appearance stand together
+    ranking: Ranking  # `Ranker.rank` gives its order
     p_in_catalog: float  # the probability that the goods are any of the store's products
     unsure: bool
     in_bag: bool
@@ -66,19 +64,37 @@ class Prediction:
 
 @dataclass(frozen=True, eq=False)
 class Recogniser:
-    """A backbone, a classifier and optional heads. It is immutable: after any change, a new one takes its place."""
+    """The networks, their classifiers and the heads. It is immutable: after any change, a new one takes its place."""
 
     backbone: Backbone
     classifier: Classifier
+    second_network: SecondNetwork | None = None
     recent_sales: Mapping[str, int] = field(default_factory=dict)  # by product code
     window_detector: WindowDetector | None = None
     mixed_detector: MixedDetector | None = None
     ingredient_detector: IngredientDetector | None = None
     prepared_products: Collection[str] = ()  # those with several ingredients, which are mixed by nature
 
+    @cached_property
+    def known_products(self) -> frozenset[str]:
+        """The products that it can recognise. The second network knows each by its name."""
+        if self.second_network:
+            return frozenset().union(*self.classifier.products)
+        return self.classifier.known_products
+
     def recognise(self, pixels: Pixels) -> Prediction:
-        """Run the backbone on a picture, and rank the products."""
-        return self.rank(self.backbone.embed(pixels))
+        """Run the networks on a picture, and rank the products."""
+        return self.rank(self.embed(pixels))
+
+    def embed(self, pixels: Pixels) -> Embedding:
+        """Run the backbone on a picture, and then the second network if there is one and it is needed."""
+        embedding = self.backbone.embed(pixels)
+        if not self.second_network:
+            return embedding
+        best = log_probabilities(self.classifier.evidence(embedding)).max()
+        if np.exp(best) >= MIN_BACKBONE_PROBABILITY:
+            return embedding
+        return replace(embedding, image_vector=self.second_network.encoder.embed(pixels))
 
     def rank(self, embedding: Embedding) -> Prediction:
         """Rank the products for an embedded picture. Raise ModelError rather than give a number that is not finite."""
@@ -92,71 +108,38 @@ class Recogniser:
         in_bag = bool(evidence.p_film.item() > BAG_THRESHOLD)
         if not self.classifier.products:
             return Prediction(ranking=(), p_in_catalog=0, unsure=True, in_bag=in_bag)
-        p_in_catalog = float(1 / (1 + np.exp(-in_catalog_logit(evidence).item())))
+        if self.second_network and embedding.image_vector is not None:
+            evidence = replace(evidence, image_text=self.second_network.classifier.evidence(embedding.image_vector))
 
-        logits = appearance_logits(evidence)
+        logits = log_probabilities(evidence)
         tray = None
         if self.ingredient_detector and self.ingredient_detector.is_dish(int(logits.argmax())):
             tray = self.ingredient_detector.predict(embedding.grid)
             logits = self.ingredient_detector.rescore(logits, tray)
 
-        visual_odds = np.exp(logits - logits.max())
-        probabilities = _normalise(visual_odds * self._sales_factors, p_in_catalog)
-        visual_probabilities = _normalise(visual_odds, p_in_catalog)
-        descending = np.sort(probabilities)[::-1]
-        unsure = float(descending[:SURE_APPEARANCES].sum()) < MIN_SURE_PROBABILITY
-        ranking = self._rank_products(probabilities, self.recent_sales)
-        tiles = self._group_into_tiles(ranking)
-        listed = {code for code, _probability in ranking[:RANKING_LENGTH]}.union(*tiles)
+        probabilities = np.exp(logits)
+        ranking, tiles = self._ranker.rank(probabilities)
+        visual_ranking, _ = self._visual_ranker.rank(probabilities)
+        on_tiles = set().union(*tiles)
+        unsure = sum(probability for code, probability in ranking if code in on_tiles) < MIN_SURE_PROBABILITY
         return Prediction(
-            ranking=tuple((code, probability) for code, probability in ranking if code in listed),
+            ranking=ranking,
             tiles=tiles,
-            p_in_catalog=p_in_catalog,
+            p_in_catalog=float(probabilities.sum()),
             unsure=unsure,
             in_bag=in_bag,
-            visual_ranking=self._rank_products(visual_probabilities, sales={}),
-            mixed=self._find_mixed_parts(embedding, visual_odds),
+            visual_ranking=visual_ranking,
+            mixed=self._find_mixed_parts(embedding, probabilities),
             tray=None if unsure else tray,
         )
 
-    def _rank_products(self, probabilities: Array, sales: Mapping[str, int]) -> Ranking:
-        """Return all products, the best appearance first. An appearance's share its probability by their sales."""
-        ranking = []
-        for appearance in np.argsort(-probabilities, kind="stable"):
-            weights = {code: sales.get(code, 0) + SALES_SMOOTHING for code in self.classifier.products[appearance]}
-            probability_per_weight = float(probabilities[appearance]) / sum(weights.values())
-            for code in sorted(weights, key=weights.__getitem__, reverse=True):
-                ranking.append((code, probability_per_weight * weights[code]))
-        return tuple(ranking)
-
-    def _group_into_tiles(self, ranking: Ranking) -> Tiles:
-        """Return one tile for each of the likeliest families, after a tile for each of its products that is clear."""
-        by_family: dict[int, dict[str, float]] = defaultdict(dict)
-        for code, probability in ranking:
-            by_family[self._family_of[code]][code] = probability
-        tiles: list[tuple[str, ...]] = []
-        for family in sorted(by_family.values(), key=lambda family: sum(family.values()), reverse=True)[:MAX_TILES]:
-            clear = [code for code, probability in family.items() if probability > MIN_OWN_TILE_PROBABILITY]
-            tiles += [(code,) for code in clear]
-            if rest := tuple(code for code in family if code not in clear):
-                tiles.append(rest)
-        return tuple(tiles[:MAX_TILES])
+    @cached_property
+    def _ranker(self) -> Ranker:
+        return Ranker(self.classifier, self.recent_sales)
 
     @cached_property
-    def _family_of(self) -> dict[str, int]:
-        appearances = zip(self.classifier.products, self.classifier.families, strict=True)
-        return {code: int(family) for codes, family in appearances for code in codes}
-
-    @cached_property
-    def _sales_factors(self) -> Array:
-        """The factor by which recent sales multiply each appearance's odds."""
-
-        def count_sales(codes: tuple[str, ...]) -> int:
-            return sum(self.recent_sales.get(code, 0) for code in codes)
-
-        smoothed = np.array([count_sales(codes) for codes in self.classifier.products]) + SALES_SMOOTHING
-        factors: Array = (smoothed / smoothed.mean()) ** SALES_EXPONENT
-        return factors.clip(1 / MAX_SALES_FACTOR, MAX_SALES_FACTOR)
+    def _visual_ranker(self) -> Ranker:
+        return Ranker(self.classifier, recent_sales={})
 
     def _find_mixed_parts(self, embedding: Embedding, odds: Array) -> tuple[MixedPart, ...]:
         """Return the products on the platter if there are several, or else nothing."""
@@ -199,12 +182,6 @@ class Recogniser:
         if head and all(head.is_trained_on[detection.appearances[0]] for detection in detections):
             return []
         return detections
-
-
-def _normalise(odds: Array, total: float) -> Array:
-    """Scale odds to probabilities that add up to `total`."""
-    probabilities: Array = odds * (total / odds.sum())
-    return probabilities
 
 
 def _is_finite(prediction: Prediction) -> bool:

@@ -14,7 +14,8 @@ from kiosk.storage.database import Database
 from kiosk.storage.store import Store
 from models.backbone import Backbone
 from models.pretrained import pretrained_version
-from models.siglip import install as siglip
+from models.siglip import files as siglip
+from models.siglip.install import install
 from testkit.command import Command
 from testkit.hub import Chain
 from testkit.paths import SHARED
@@ -65,7 +66,7 @@ def second_network(monkeypatch):
     """Switch the second network on, and install it if need be. Mark the test `slow`, as that downloads 1.5 GB."""
     monkeypatch.delenv(siglip.VARIABLE)
     if not siglip.is_installed():
-        siglip.install()
+        install()
 
 
 @pytest.fixture(scope="session")

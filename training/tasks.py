@@ -103,9 +103,9 @@ class CosineClassifier(nn.Module):
 
     def __init__(self, fitted: Classifier) -> None:
         super().__init__()
-        self.register_buffer("centre", torch.tensor(fitted.centre), persistent=False)
-        self.register_buffer("whitening", torch.tensor(fitted.whitening), persistent=False)
-        self.register_buffer("directions", torch.tensor(fitted.directions), persistent=False)
+        self.register_buffer("centre", torch.tensor(fitted.lda.centre), persistent=False)
+        self.register_buffer("whitening", torch.tensor(fitted.lda.whitening), persistent=False)
+        self.register_buffer("directions", torch.tensor(fitted.lda.directions), persistent=False)
         self.turns = nn.Parameter(torch.zeros_like(self.directions))
 
     def forward(self, descriptors: Tensor) -> Tensor:
@@ -178,11 +178,11 @@ class ClassifierTask:
     def mean_shifts(self) -> Floats:
         """Return how far each class's mean must move for a fitted classifier to have the trained directions."""
         train_set = self._train_set
-        classifier = train_set.classifier
+        lda = train_set.classifier.lda
         turns = self.network.turns.detach().cpu().numpy()
         means = np.stack([train_set.descriptors[train_set.classes == row].mean((0, 1)) for row in range(len(turns))])
-        lengths = np.linalg.norm((means - classifier.centre) @ classifier.whitening.T, axis=1, keepdims=True)
-        return np.linalg.solve(classifier.whitening, (turns * lengths).T).T.astype(np.float32)
+        lengths = np.linalg.norm((means - lda.centre) @ lda.whitening.T, axis=1, keepdims=True)
+        return np.linalg.solve(lda.whitening, (turns * lengths).T).T.astype(np.float32)
 
     def _load_sample(self, sample_index: int) -> Arrays:
         train_set = self._train_set

@@ -18,6 +18,7 @@ from kiosk.catalog.lookup import ProductIndex
 from kiosk.errors import UserError
 from kiosk.messages import _
 from kiosk.selling.product import Product
+from models.siglip.files import is_installed
 
 # What staff can give in place of a kind or a look-alike.
 NONE = "none"
@@ -165,26 +166,60 @@ class Coverage:
     product: Product
     kind: str | None
     photos: int
-    recognised: bool  # by its kind or by photos, its own or a look-alike's
+    recognised: bool  # by its name or by photos, its own or a look-alike's, and apart from all other products
     shown_with: list[str]  # the codes of its look-alikes
+    confused_with: list[str]  # the codes of some that the camera cannot tell it from without photos
 
 
 def compute_coverage(products: Sequence[Product], language: str, photos: Mapping[str, int]) -> list[Coverage]:
     """Return each product's coverage, in their order. `photos` counts the taught photos by code."""
+    reads_names = is_installed()
+    groups = group_by_appearance(products, language)
+    untaught = [group for group in groups if not any(product.code in photos for product in group)]
+    confusions = _find_confusions([group[0] for group in untaught], language, reads_names)
+
     by_code = {}
-    for group in group_by_appearance(products, language):
+    for group in groups:
         kinds = [kind_of(product, language) for product in group]
         has_photos = any(product.code in photos for product in group)
-        is_recognised = has_photos or any(map(backbone_class_weights, kinds))
+        is_known = has_photos or reads_names or any(map(backbone_class_weights, kinds))
+        confused_with = confusions.get(group[0].code, [])
         for product, kind in zip(group, kinds, strict=True):
             by_code[product.code] = Coverage(
                 product=product,
                 kind=kind.id if kind else None,
                 photos=photos.get(product.code, 0),
-                recognised=is_recognised,
+                recognised=is_known and not confused_with,
                 shown_with=[other.code for other in group[:MAX_SHOWN_WITH] if other is not product],
+                confused_with=confused_with,
             )
     return [by_code[product.code] for product in products]
+
+
+def _find_confusions(products: Iterable[Product], language: str, reads_names: bool) -> dict[str, list[str]]:
+    """Return, by code, some of the other products of which the camera knows just the same."""
+    codes_by_knowledge = defaultdict(list)
+    for product in products:
+        if knowledge := _knowledge_of(kind_of(product, language), reads_names):
+            codes_by_knowledge[knowledge].append(product.code)
+    confusions = {}
+    for codes in codes_by_knowledge.values():
+        for code in codes:
+            confusions[code] = [other for other in codes[:MAX_SHOWN_WITH] if other != code]
+    return confusions
+
+
+@cache
+def _knowledge_of(kind: Kind | None, reads_names: bool) -> Hashable:
+    """Return what the camera knows of a kind without photos.
+
+    The backbone knows only its classes. The second network, which reads names, also knows its family and its colour,
+    but seldom anything more of a variety.
+    """
+    classes = frozenset(backbone_class_weights(kind).items())
+    if kind and reads_names:
+        return classes, kind.family, all_entries()[kind.id].colours
+    return classes
 
 
 @cache

@@ -214,7 +214,9 @@ def _coverage_row(coverage: "Coverage") -> tuple[object, ...]:
     product = coverage.product
     name = " / ".join(filter(None, (product.name, product.second_name)))
     per = product.piece if product.piece and product.per is Per.EACH else product.per
-    if not coverage.recognised:
+    if coverage.confused_with:
+        remark = f"needs photos, to tell it from {', '.join(coverage.confused_with)}"
+    elif not coverage.recognised:
         remark = "needs photos"
     elif coverage.shown_with:
         remark = f"with {', '.join(coverage.shown_with)}"

@@ -13,6 +13,7 @@ import typer
 
 if TYPE_CHECKING:
     from kiosk.recognition.fitting import Fitter
+    from kiosk.recognition.second_network import SecondNetworkFitter
     from kiosk.storage.store import Store
 
 AUTHOR = "command line"  # who made an edit, in the change log
@@ -75,13 +76,40 @@ def open_store_to_edit(folder: Path | None) -> "Iterator[Store]":
             yield store
 
 
-def open_fitter(store: "Store", one_photo: bool = False) -> "Fitter":
-    """Load the store's live model, and say which device it runs on."""
+def open_fitter(store: "Store", one_photo: bool = False, fetch: bool = False) -> "Fitter":
+    """Load the store's networks, and say how they run. With `fetch`, the second is installed if it is missing."""
     from kiosk.recognition.fitting import Fitter
+    from models.backbone import THREADS
 
-    fitter = Fitter.for_live_model(store) if one_photo else Fitter.for_live_model(store, threads=1)
+    threads = THREADS if one_photo else 1
+    fitter = Fitter.for_live_model(store, threads)
     note(f"Recognition runs on {fitter.backbone.runs_on}")
+    fitter.second = open_second_network(store, threads, fetch)
     return fitter
+
+
+def open_second_network(store: "Store", threads: int = 1, fetch: bool = False) -> "SecondNetworkFitter | None":
+    """Return a fitter on the second network, or None if the first must serve alone."""
+    from kiosk.recognition.second_network import SecondNetworkFitter
+    from models.errors import ModelError
+    from models.siglip.encoders import ImageEncoder
+    from models.siglip.files import is_enabled
+
+    encoder = ImageEncoder.load(threads)
+    if encoder is None and fetch and is_enabled():
+        from models.siglip.install import install
+
+        try:
+            install()
+        except ModelError as error:
+            note(f"The second network is missing, so the first serves alone. {error}")
+        encoder = ImageEncoder.load(threads)
+    if encoder is None:
+        return None
+    if not encoder.is_fast_enough():
+        note("This machine is too slow for the second network, so the first serves alone.")
+        return None
+    return SecondNetworkFitter(store, encoder)
 
 
 def print_json(value: object) -> None:
@@ -140,13 +168,13 @@ def format_count(number: int, noun: str) -> str:
 
 
 def show_progress(items: Iterator[Any], total: int) -> Iterator[Any]:
-    """Pass the photos' results through, with a progress bar if there are many and a terminal shows it."""
+    """Pass a job's results through, with a progress bar if there are many and a terminal shows it."""
     if total < MIN_ITEMS_FOR_PROGRESS or not sys.stderr.isatty():
         return items
     from rich.console import Console
     from rich.progress import track
 
-    return iter(track(items, "Looking at photos", total, console=Console(stderr=True), transient=True))
+    return iter(track(items, "Working", total, console=Console(stderr=True), transient=True))
 
 
 def report_skipped(skipped: list[tuple[Path, str]]) -> list[dict[str, object]]:

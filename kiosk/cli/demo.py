@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kiosk.cli.common import JsonOption, StoreOption, format_count, note, print_json, show_progress
+from kiosk.cli.common import JsonOption, StoreOption, format_count, note, open_second_network, print_json, show_progress
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -60,7 +60,7 @@ def demo(
             closing(Simulation(store, fast=shoppers is not None)) as simulation,
             running_kiosk(store, simulation.devices, language="en") as kiosk,
         ):
-            window = DemoWindow(kiosk.window, simulation, stock if photos else [*stock, MIXED_GOODS])
+            window = DemoWindow(kiosk, simulation, stock if photos else [*stock, MIXED_GOODS])
             if has_display():
                 window.fit_display()
             window.show()
@@ -71,6 +71,7 @@ def demo(
             purchases = play_shoppers(kiosk, simulation, stock, shoppers, picture_folder)
             _report_purchases(purchases, Localizer(store.settings, "en"), picture_folder, as_json)
         if store.settings.camera.learn_from_sales:
+            fitter.second = open_second_network(store)
             learn_from_sales(fitter, wait=timedelta(0))  # with the kiosk closed, no void can follow
 
 

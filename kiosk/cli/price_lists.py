@@ -1,5 +1,6 @@
 """Define the commands `catalog import` and `catalog export`."""
 
+from collections import defaultdict
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -185,16 +186,32 @@ def _describe_change(old: "Product", new: "Product") -> str:
 
 
 def _print_coverage(coverages: "list[Coverage]") -> None:
+    """Say how many products the camera knows, and name those that it does not know or cannot tell apart."""
+    unknown = []
+    confused: dict[str, list[str]] = defaultdict(list)  # by the code of each set's first product
+    for coverage in coverages:
+        entry = f"{coverage.product.code} {coverage.product.name}"
+        if coverage.confused_with:
+            members = [*coverage.shown_with, *coverage.confused_with]
+            first_code = next((code for code in members if code in confused), coverage.product.code)
+            confused[first_code].append(entry)
+        elif not coverage.recognised:
+            unknown.append(entry)
+    print(f"The camera knows {len(coverages) - len(unknown)} of the {len(coverages)} on sale.")
+    _print_list("These need photos (greengrocer teach) or a kind (greengrocer catalog match):", unknown)
+    sets = [", ".join(entries) for entries in confused.values()]
+    _print_list("It needs photos (greengrocer teach) to tell the products on each of these lines apart:", sets)
+
+
+def _print_list(heading: str, lines: list[str]) -> None:
     from kiosk.catalog.cells import MAX_LISTED
 
-    unknown = [coverage.product for coverage in coverages if not coverage.recognised]
-    print(f"The camera knows {len(coverages) - len(unknown)} of the {len(coverages)} on sale.")
-    if unknown:
-        print("These need photos (greengrocer teach) or a kind (greengrocer catalog match):")
-    for product in unknown[:MAX_LISTED]:
-        print(f"  {product.code}  {product.name}")
-    if len(unknown) > MAX_LISTED:
-        print(f"  and {len(unknown) - MAX_LISTED} more: greengrocer catalog list")
+    if lines:
+        print(heading)
+    for line in lines[:MAX_LISTED]:
+        print(f"  {line}")
+    if len(lines) > MAX_LISTED:
+        print(f"  and {len(lines) - MAX_LISTED} more: greengrocer catalog list")
 
 
 def export_command(

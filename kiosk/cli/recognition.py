@@ -85,7 +85,7 @@ def recognize(
         refuse_store_path(maps)
     with open_store(folder) as store:
         names = {product.code: product.name for product in _require_products(store)}
-        recogniser = open_fitter(store, one_photo=len(paths) == 1).build_recogniser(show_progress)
+        recogniser = open_fitter(store, one_photo=len(paths) == 1, fetch=True).build_recogniser(show_progress)
     has_failed = False
     for path, prediction in zip(paths, recognise_files(recogniser, paths), strict=True):
         if isinstance(prediction, PhotoError):
@@ -116,6 +116,7 @@ def _prediction_as_json(photo: Path, prediction: "Prediction", names: Mapping[st
     return {
         "photo": photo,
         "suggestions": [describe(code, probability) for code, probability in prediction.ranking[:MAX_TILES]],
+        "tiles": prediction.tiles,
         "unsure": prediction.unsure,
         "bag": prediction.in_bag,
         "mixed": mixed or None,
@@ -167,7 +168,7 @@ def evaluate(photos: PhotoFolder, folder: StoreOption = None, as_json: JsonOptio
 
     with open_store(folder) as store:
         labelled = label_photos(photos, _require_products(store))
-        recogniser = open_fitter(store).build_recogniser(show_progress)
+        recogniser = open_fitter(store, fetch=True).build_recogniser(show_progress)
         result = evaluation.evaluate(recogniser, labelled, show_progress)
     skipped = report_skipped(result.skipped)
     if as_json:
@@ -176,7 +177,7 @@ def evaluate(photos: PhotoFolder, folder: StoreOption = None, as_json: JsonOptio
     else:
         print(
             f"{format_count(result.photos, 'photo')}: {result.metrics.top1:.1%} right in the first tile, "
-            f"{result.metrics.top4:.1%} in the first four, {result.unsure:.1%} not sure."
+            f"{result.metrics.top4:.1%} on one of the four, {result.unsure:.1%} not sure."
         )
 
 

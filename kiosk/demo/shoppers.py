@@ -15,6 +15,7 @@ from kiosk.demo.goods import DemoGoods
 from kiosk.demo.simulation import Simulation
 from kiosk.errors import UserError
 from kiosk.files import is_png
+from kiosk.recognition.second_network import SecondNetworkState
 from kiosk.screens.robot import ShopperRobot
 from kiosk.selling.events import Sale
 from kiosk.selling.view import Stage, Suggestion, View
@@ -43,6 +44,8 @@ def play_shoppers(
     """Let `count` shoppers buy goods from the stock, and yield each purchase. The first few are saved as pictures."""
     robot = ShopperRobot(kiosk.screen)
     robot.until(lambda: kiosk.inference.recogniser, seconds=MODEL_LOAD_TIMEOUT)
+    # They do not wait for a download, but do for a network that is here, so that each run gives the same result.
+    robot.until(lambda: kiosk.second_network() is not SecondNetworkState.PREPARING, seconds=MODEL_LOAD_TIMEOUT)
     _prepare_folder(picture_folder)
     first, *others = stock
     queue = cycle([first, *random.Random(2).sample(others, len(others))])

@@ -15,8 +15,9 @@ from kiosk.catalog.lists.price_list import ImportOptions, PriceList
 from kiosk.catalog.lookup import ProductIndex
 from kiosk.demo.goods import PRICE_LIST, DemoGoods, load_drawn_goods
 from kiosk.errors import UserError
-from kiosk.recognition.fitting import Fitter, Progress
+from kiosk.recognition.fitting import Fitter
 from kiosk.recognition.folders import find_photos, label_photos, photos_by_subfolder
+from kiosk.recognition.progress import Progress
 from kiosk.recognition.teaching import teach
 from kiosk.selling.product import Product
 from kiosk.selling.units import Per

@@ -19,13 +19,14 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from kiosk.app import Kiosk
 from kiosk.demo.goods import DemoGoods
 from kiosk.demo.simulation import Simulation
 from kiosk.errors import UserError
+from kiosk.recognition.second_network import STATE_NOTICES
 from kiosk.screens.widgets import theme
 from kiosk.screens.widgets.display import Picture
 from kiosk.screens.widgets.images import load_image, to_image
-from kiosk.screens.window import KioskWindow
 
 PANEL_WIDTH = 330
 MAX_LISTED_GOODS = 200
@@ -54,9 +55,10 @@ QCheckBox::indicator:checked {{ background: #6fcf97; border-color: #6fcf97; }}
 class DemoWindow(QWidget):
     """The kiosk's window with the panel: goods to put down, a weight, two faults to cause, and the last label."""
 
-    def __init__(self, kiosk: KioskWindow, simulation: Simulation, stock: list[DemoGoods]) -> None:
+    def __init__(self, kiosk: Kiosk, simulation: Simulation, stock: list[DemoGoods]) -> None:
         super().__init__()
         self._simulation = simulation
+        self._second_network = kiosk.second_network
         self._stock = stock[:MAX_LISTED_GOODS]
         self._next_goods = stock[0]
         self._shown_label: object = None
@@ -70,6 +72,8 @@ class DemoWindow(QWidget):
 
         self.remark = _make_label(self._hint, "remark")
         self.remark.setFixedHeight(56)
+        self.network_notice = _make_label("", "remark")
+        self.network_notice.setStyleSheet(_ERROR_STYLE)
         self.goods = self._make_goods_list()
         self.grams = QSpinBox(suffix=" g", maximum=20_000, singleStep=50)
         self.grams.setKeyboardTracking(False)
@@ -94,14 +98,13 @@ class DemoWindow(QWidget):
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
-        layout.addWidget(kiosk, stretch=1)
+        layout.addWidget(kiosk.window, stretch=1)
         layout.addWidget(self._make_panel())
         self.setWindowTitle("Greengrocer demo")
         self.setAcceptDrops(True)
         self.resize(theme.DESIGN_WIDTH + PANEL_WIDTH, theme.DESIGN_HEIGHT)
 
-        assert kiosk.shopper
-        kiosk.shopper.view_changed.connect(self._refresh_panel, Qt.ConnectionType.QueuedConnection)
+        kiosk.screen.view_changed.connect(self._refresh_panel, Qt.ConnectionType.QueuedConnection)
         refresh_timer = QTimer(self, interval=REFRESH_INTERVAL_MS)
         refresh_timer.timeout.connect(self._refresh_panel)
         refresh_timer.start()
@@ -129,6 +132,7 @@ class DemoWindow(QWidget):
         column = QVBoxLayout(panel)
         column.addWidget(_make_label("Simulated shop", "title"))
         column.addWidget(self.remark)
+        column.addWidget(self.network_notice)
         column.addWidget(self.goods, stretch=56)
         column.addLayout(row)
         for checkbox in self.webcam, self.cable, self.paper:
@@ -203,6 +207,9 @@ class DemoWindow(QWidget):
         self.remark.setStyleSheet(_ERROR_STYLE)
 
     def _refresh_panel(self, _view: object = None) -> None:
+        notice = STATE_NOTICES.get(self._second_network(), "")
+        self.network_notice.setText(notice)
+        self.network_notice.setVisible(bool(notice))
         simulation = self._simulation
         if not self.grams.hasFocus():
             self.grams.setValue(simulation.grams)

@@ -6,6 +6,8 @@ examples that are new and fits the classifier again. The mathematics is in `mode
     teaching       `teach`, `forget` and `accept_examples`
     folders        `label_photos`, for a folder with one subfolder a product
     fitting        `Fitter`, which keeps the classifier up to date and builds the `Recogniser`
+    second_network `SecondNetworkFitter`, which does the same for the second network, with `text_vectors`
+    progress       `Progress`, by which a caller follows or stops a long job
     from_sales     `learn_from_sales`
     live_model     `live_version`: which model version serves the store
     photo_search   `find_similar` and `index_photos`

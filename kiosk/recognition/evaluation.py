@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kiosk.errors import UserError, describe_error
-from kiosk.recognition.fitting import Progress, no_progress
 from kiosk.recognition.folders import LabelledPhotos
-from kiosk.selling.state import MAX_TILES
+from kiosk.recognition.progress import Progress, no_progress
 from models.backbone import parallel_map
 from models.errors import PhotoError
 from models.images import load_photo
@@ -38,7 +37,7 @@ def recognise_files(recogniser: Recogniser, paths: Iterable[Path]) -> Iterator[P
 
 
 def evaluate(recogniser: Recogniser, labelled: LabelledPhotos, progress: Progress = no_progress) -> EvaluationResult:
-    """Count how often the right product is in the first tile and in the first four, whether unsure or not."""
+    """Count how often the right product comes first, and how often it is on a tile, whether unsure or not."""
     counter = MetricCounter()
     unsure_count = 0
     skipped = list(labelled.skipped)
@@ -48,7 +47,7 @@ def evaluate(recogniser: Recogniser, labelled: LabelledPhotos, progress: Progres
         if isinstance(prediction, PhotoError):
             skipped.append((path, describe_error(prediction)))
             continue
-        counter.add(product.code, [code for code, _ in prediction.ranking[:MAX_TILES]])
+        counter.add(product.code, [code for tile in prediction.tiles for code in tile])
         if prediction.unsure:
             unsure_count += 1
     photo_count = counter.photos.total()

@@ -19,6 +19,8 @@ from models.classifier.descriptors import VIEWS_PER_PHOTO, Descriptors, Moments
 
 ExampleLabel = tuple[str, str]  # an example's id and its product's code
 
+PHOTOS_PER_COMMIT = 250  # when they must be embedded
+ROWS_PER_COMMIT = 2500  # when they are only copied or deleted
 UPGRADE_BATCH_SIZE = 1000  # photos
 
 _TABLES = {
@@ -38,14 +40,14 @@ class FeatureCache:
     Photos and sums change in one transaction, so a job that is killed can go on where it was.
     """
 
-    def __init__(self, database: CacheDatabase) -> None:
+    def __init__(self, database: CacheDatabase, views_per_photo: int = VIEWS_PER_PHOTO) -> None:
         self._database = database
         with database.write() as connection:
             for table, columns in _TABLES.items():
                 connection.execute(f"CREATE TABLE IF NOT EXISTS {table} ({columns})")
             if ("checksum",) not in connection.execute("SELECT name FROM pragma_table_info('photos')").fetchall():
                 _add_checksums(connection)
-            self.moments = _load_moments(connection)
+            self.moments = _load_moments(connection, views_per_photo)
 
     def labels(self) -> set[ExampleLabel]:
         """Return the photos that are cached. A damaged key names no wanted photo, so `remove` finds it."""
@@ -72,7 +74,7 @@ class FeatureCache:
                 rows = fetch_verified(connection, deletion, example_id)
                 if {row_id for row_id, _, _ in rows} != {example_id}:
                     raise DamagedCacheError("its index lists a photo that it does not have")
-                removed += [(product, _unpack_views(views)) for _, product, views in rows]
+                removed += [(product, _unpack_views(views, self.moments)) for _, product, views in rows]
             self.moments.remove(removed)
             _save_moments(connection, self.moments, {product for product, _ in removed})
 
@@ -83,7 +85,7 @@ class FeatureCache:
         with self._database.read() as connection:
             for wanted_id in sorted(set(example_ids)):
                 for example_id, product, views in fetch_verified(connection, query, wanted_id):
-                    found[example_id] = product, _unpack_views(views)
+                    found[example_id] = product, _unpack_views(views, self.moments)
         return found
 
     def find_typical_example(self, product: str, example_ids: Collection[str]) -> str | None:
@@ -96,12 +98,12 @@ class FeatureCache:
         return max(similarities, key=similarities.__getitem__, default=None)
 
 
-def _unpack_views(views: bytes) -> Descriptors:
-    return np.frombuffer(views, np.int8).reshape(VIEWS_PER_PHOTO, -1)
+def _unpack_views(views: bytes, moments: Moments) -> Descriptors:
+    return np.frombuffer(views, np.int8).reshape(moments.views_per_photo, -1)
 
 
-def _load_moments(connection: sqlite3.Connection) -> Moments:
-    moments = Moments()
+def _load_moments(connection: sqlite3.Connection, views_per_photo: int) -> Moments:
+    moments = Moments(views_per_photo)
     for product, photos, total in fetch_verified(connection, "SELECT product, photos, sum, checksum FROM sums"):
         moments.photos[product] = photos
         moments.sums[product] = np.frombuffer(total, np.int64)
@@ -145,7 +147,7 @@ def _add_checksums(connection: sqlite3.Connection) -> None:
     with closing(connection.execute("SELECT rowid, example, product, views FROM photos")) as cursor:
         while batch := cursor.fetchmany(UPGRADE_BATCH_SIZE):
             try:
-                moments.add([(product, _unpack_views(views)) for _, _, product, views in batch])
+                moments.add([(product, _unpack_views(views, moments)) for _, _, product, views in batch])
             except (TypeError, ValueError):
                 raise DamagedCacheError("a photo's views have the wrong size") from None
             checksums += [(row_checksum(*values), row_id) for row_id, *values in batch]

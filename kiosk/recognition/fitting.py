@@ -8,19 +8,20 @@ stale. One process at a time may fit, under the store's learning lock.
 import json
 import logging
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import timedelta
 from functools import cached_property
-from itertools import islice
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from filelock import FileLock
 
 from kiosk.catalog.appearances import backbone_class_weights, group_by_appearance, kind_of, produce_class_indices
 from kiosk.catalog.kinds.disk_cache import kinds_checksum
 from kiosk.recognition.cache_database import has_room_for_cache, open_or_rebuild
-from kiosk.recognition.feature_cache import ExampleLabel, FeatureCache
+from kiosk.recognition.feature_cache import PHOTOS_PER_COMMIT, ROWS_PER_COMMIT, ExampleLabel, FeatureCache
 from kiosk.recognition.live_model import live_version, model_only_examples, product_codes_for_heads
+from kiosk.recognition.progress import Progress, batched, no_progress
+from kiosk.recognition.second_network import SecondNetworkFitter
 from kiosk.selling.product import Product
 from kiosk.storage.catalog import read_products
 from kiosk.storage.changes import changes_fingerprint
@@ -38,49 +39,42 @@ from models.backbone import THREADS, Backbone, Embedding, Floats, parallel_map
 from models.cache import file_fingerprint
 from models.classifier.classifier import Appearance, Classifier, fit_classifier
 from models.classifier.descriptors import FEATURE_VERSION, Descriptors, Moments, embed_views
-from models.errors import PhotoError
+from models.classifier.image_text import kind_prompts, name_prompts
+from models.errors import ModelError, PhotoError
 from models.heads.grid import HeadSession
 from models.heads.ingredients import IngredientDetector
 from models.heads.mixed import MixedDetector, WindowDetector
 from models.images import load_photo
-from models.recogniser import Recogniser
+from models.recogniser import Recogniser, SecondNetwork
 from models.training_record import INGREDIENT_HEAD_FILE, MIXED_HEAD_FILE, HeadsRecord
 from models.versions import LEARNED_FILE, ModelVersion
 
 log = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
-# Wraps an iterator of known length, to show progress or to stop the job by raising.
-Progress = Callable[[Iterator[Any], int], Iterator[Any]]
 # Is called, on a worker thread, with the id and the embedding of each example that is newly embedded.
 EmbeddingListener = Callable[[str, Embedding], None]
 
-PHOTOS_PER_COMMIT = 250  # when they must be embedded
-ROWS_PER_COMMIT = 2500  # when they are only copied or deleted
 BEST_PHOTO_CANDIDATES = 30  # the newest taught photos, of which one goes on the product's tile
 RECENT_SALES_PERIOD = timedelta(days=14)
 
 
-def no_progress(items: Iterator[Item], total: int) -> Iterator[Item]:
-    """Return the items as they are: the `Progress` that shows nothing."""
-    return items
-
-
-def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
-    """Yield lists of up to `size` items. Python has `itertools.batched` only from 3.12 on."""
-    iterator = iter(items)
-    while batch := list(islice(iterator, size)):
-        yield batch
-
-
 def build_appearances(products: Iterable[Product], language: str) -> list[Appearance]:
-    """Group the products that look the same, and give each group the backbone's classes for its kinds."""
+    """Group the products that look the same, and describe each group to both networks."""
     appearances = []
     for group in group_by_appearance(products, language):
+        kinds = list(filter(None, (kind_of(product, language) for product in group)))
         class_weights: dict[int, float] = {}
-        for product in group:
-            class_weights |= backbone_class_weights(kind_of(product, language))
-        appearances.append(Appearance(tuple(product.code for product in group), class_weights))
+        for kind in kinds:
+            class_weights |= backbone_class_weights(kind)
+        prompts: dict[str, float] = {}
+        for name in filter(None, (group[0].name, group[0].second_name)):
+            prompts |= name_prompts(name)
+        if kinds:
+            names = kinds[0].names
+            prompts |= kind_prompts(names["en"][0], names["de"][:1] + names["fr"][:1])
+        codes = tuple(product.code for product in group)
+        appearances.append(Appearance(codes, class_weights, kind=kinds[0].family if kinds else "", prompts=prompts))
     return appearances
 
 
@@ -98,11 +92,12 @@ def cache_name(version: ModelVersion) -> str:
 
 
 class Fitter:
-    """Fits one store's classifier on one backbone."""
+    """Fits one store's classifier on one backbone, and with `second` also on the second network."""
 
-    def __init__(self, store: Store, backbone: Backbone) -> None:
+    def __init__(self, store: Store, backbone: Backbone, second: SecondNetworkFitter | None = None) -> None:
         self.store = store
         self.backbone = backbone
+        self.second = second
         self.lock = FileLock(store.paths.learning_lock)
         self._features_file = store.paths.feature_cache(cache_name(backbone.version))
         self._classifier_file = store.paths.classifier_cache(cache_name(backbone.version))
@@ -116,11 +111,25 @@ class Fitter:
     # Recognisers
 
     def build_recogniser(self, progress: Progress = no_progress) -> Recogniser:
-        """Return the store's recogniser, after bringing its classifier up to date."""
-        return self.make_recogniser(self.update_classifier(progress))
+        """Return the store's recogniser, after bringing its classifiers up to date."""
+        classifier = self.update_classifier(progress)
+        return self.make_recogniser(classifier, self.fit_second_network(classifier, progress))
 
-    def make_recogniser(self, classifier: Classifier) -> Recogniser:
-        """Return a recogniser with this classifier, the store's recent sales, and the model version's heads."""
+    def fit_second_network(self, classifier: Classifier, progress: Progress = no_progress) -> SecondNetwork | None:
+        """Return the second network for this classifier's products, or None if there is none or it fails."""
+        if not (self.second and classifier.products):
+            return None
+        try:
+            text_vectors = self.second.update_texts(classifier, progress)
+        except ModelError as error:
+            log.warning("The first network serves alone. %s", error)
+            return None
+        with self.lock:
+            moments = self.second.update_photos(progress)
+        return self.second.fit(classifier, text_vectors, moments)
+
+    def make_recogniser(self, classifier: Classifier, second_network: SecondNetwork | None = None) -> Recogniser:
+        """Return a recogniser with these classifiers, the store's recent sales, and the model version's heads."""
         version = self.backbone.version
         heads = version.record.heads if version.record else HeadsRecord()
         products = read_products(self.store)
@@ -141,6 +150,7 @@ class Fitter:
         return Recogniser(
             self.backbone,
             classifier,
+            second_network,
             recent_sales=self.recent_sales(),
             window_detector=window_detector,
             mixed_detector=mixed_detector,

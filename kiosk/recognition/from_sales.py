@@ -8,7 +8,8 @@ from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from itertools import takewhile
 
-from kiosk.recognition.fitting import Fitter, Progress, no_progress
+from kiosk.recognition.fitting import Fitter
+from kiosk.recognition.progress import Progress, no_progress
 from kiosk.selling.product import Product
 from kiosk.selling.state import VOID_TIMEOUT
 from kiosk.storage.catalog import read_products
@@ -54,8 +55,9 @@ def learn_from_sales(fitter: Fitter, wait: timedelta = MIN_SALE_AGE, progress: P
 
     with fitter.lock:
         while sales := read_next_sales():
+            classifier = fitter.update_classifier(progress)
             # It is given no recent sales, as a popular wrong choice must not vouch for itself.
-            recogniser = Recogniser(fitter.backbone, fitter.update_classifier(progress))
+            recogniser = Recogniser(fitter.backbone, classifier, fitter.fit_second_network(classifier, progress))
             products = {product.code: product for product in read_products(store)}
             for sale in progress(iter(sales), len(sales)):
                 if sale.status == completed:
@@ -75,6 +77,8 @@ def judge_choice(
         return ExampleSource.DOUBTFUL
     top_code, _ = prediction.ranking[0]
     if top_code in same_appearance:
+        return ExampleSource.SALE
+    if chosen.code in prediction.tiles[0]:  # a variety of the right kind, and the camera finds no other clear
         return ExampleSource.SALE
     if _may_be_cheaper(chosen, products[top_code]):
         return ExampleSource.DOUBTFUL

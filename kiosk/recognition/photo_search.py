@@ -28,8 +28,8 @@ from kiosk.recognition.cache_database import (
     verify_row,
     with_checksum,
 )
-from kiosk.recognition.fitting import Progress, batched, no_progress
 from kiosk.recognition.live_model import product_codes_for_heads
+from kiosk.recognition.progress import Progress, batched, no_progress
 from kiosk.selling.product import Product
 from kiosk.storage.catalog import read_products
 from kiosk.storage.ledger_queries import find_sale

@@ -11,9 +11,10 @@ from kiosk.catalog.appearances import kind_of
 from kiosk.catalog.lookup import ProductIndex
 from kiosk.errors import UserError, describe_error
 from kiosk.messages import _
-from kiosk.recognition.fitting import Fitter, Progress, no_progress
+from kiosk.recognition.fitting import Fitter
 from kiosk.recognition.folders import LabelledPhotos, find_photos
 from kiosk.recognition.live_model import live_trained_version, model_only_examples
+from kiosk.recognition.progress import Progress, no_progress
 from kiosk.selling.product import Product
 from kiosk.storage.catalog import read_products
 from kiosk.storage.disk import delete_oldest_sale_photos, spare_bytes
@@ -76,6 +77,8 @@ def teach(fitter: Fitter, labelled: LabelledPhotos, author: str, progress: Progr
                     mistaken_for[example_id] = other
 
         fitter.update_classifier(progress, on_embedded=check_label)
+        if fitter.second:
+            fitter.second.update_photos(progress)
     result.look_alikes = _group_look_alikes(store, before.classifier, new_photos, mistaken_for)
     return result
 
@@ -169,7 +172,7 @@ def _group_look_alikes(
         if example_id in mistaken_for:
             paths_by_pair[product, mistaken_for[example_id]].append(path)
     taught_codes: set[str] = set()
-    for codes, photo_count in zip(classifier.products, classifier.photos, strict=True):
+    for codes, photo_count in zip(classifier.products, classifier.lda.photos, strict=True):
         if photo_count:
             taught_codes.update(codes)
 

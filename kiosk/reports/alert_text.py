@@ -34,6 +34,7 @@ STOPPED_JOBS = {
     "Calls": _("Shoppers cannot call staff"),
     "Recognition": _("Suggestions have stopped"),
     "Learning": _("Learning has stopped"),
+    "Second network": _("The second network is missing, so suggestions are less accurate"),
     "File check": _("Files are not being checked for damage"),
     "Watched folder": _("Importing price lists has stopped"),
     "Sale photos": _("Photos of sales are not being saved"),

@@ -17,9 +17,10 @@ from kiosk.catalog.appearances import group_by_appearance, kind_of, produce_clas
 from kiosk.catalog.kinds.table import all_kinds
 from kiosk.errors import UserError
 from kiosk.messages import _
-from kiosk.recognition.fitting import Fitter, build_appearances, no_progress
+from kiosk.recognition.fitting import Fitter, build_appearances
 from kiosk.recognition.folders import label_photos
 from kiosk.recognition.live_model import live_trained_version, matching_product_codes, model_only_examples
+from kiosk.recognition.progress import no_progress
 from kiosk.retraining.label_files import LABELS_FILE, LabelledFiles, read_labels
 from kiosk.selling.product import Product
 from kiosk.storage.catalog import read_products

@@ -13,8 +13,9 @@ from pathlib import Path
 from kiosk.errors import UserError
 from kiosk.files import disk_full_error, report_full_disk
 from kiosk.messages import _
-from kiosk.recognition.fitting import PHOTOS_PER_COMMIT, Progress, batched, no_progress
+from kiosk.recognition.feature_cache import PHOTOS_PER_COMMIT
 from kiosk.recognition.live_model import live_trained_version
+from kiosk.recognition.progress import Progress, batched, no_progress
 from kiosk.retraining.dataset import require_enough_photos, saved_mixed_photos, usable_examples
 from kiosk.settings.file import edit_settings_text, new_settings_text
 from kiosk.storage.catalog import edit_products, read_products

@@ -156,7 +156,7 @@ def _unrecognised_names(store: Store, products: Sequence[Product], record: Train
     return [
         entry.product.name
         for entry in compute_coverage(on_sale, store.settings.store.language, count_known_photos(store))
-        if not entry.recognised and entry.product.code not in trained_codes
+        if not (entry.recognised or entry.confused_with) and entry.product.code not in trained_codes
     ]
 
 

@@ -11,13 +11,14 @@ from pathlib import Path
 from kiosk.errors import UserError
 from kiosk.files import disk_full_error, report_full_disk, zip_members
 from kiosk.messages import LazyString, _
-from kiosk.recognition.fitting import Fitter, Progress, cache_name, no_progress
+from kiosk.recognition.fitting import Fitter, cache_name
 from kiosk.recognition.live_model import (
     count_known_photos,
     count_photos_with_version,
     live_trained_version,
     matching_product_codes,
 )
+from kiosk.recognition.progress import Progress, no_progress
 from kiosk.storage.catalog import read_products
 from kiosk.storage.database import StorageError
 from kiosk.storage.disk import spare_bytes

@@ -13,14 +13,17 @@ from filelock import Timeout
 
 from hardware.cameras.camera import Camera
 from hardware.cameras.source import Pixels
-from kiosk.recognition.fitting import Fitter, Progress
+from kiosk.recognition.fitting import Fitter
 from kiosk.recognition.from_sales import learn_from_sales
 from kiosk.recognition.live_model import versions_fingerprint
 from kiosk.recognition.photo_search import index_photos
+from kiosk.recognition.progress import Progress
+from kiosk.recognition.second_network import SecondNetworkState
+from kiosk.runtime.second_network import SecondNetworkLoader
 from kiosk.runtime.supervisor import Job, Supervisor
 from kiosk.selling.events import Event, PlatterPart, Recognise, Recognised, RecognitionResult
 from kiosk.storage.store import Store
-from models.backbone import Backbone, Embedding
+from models.backbone import Embedding
 from models.heads.grid import bounding_box
 from models.heads.hashing import PhotoHasher
 from models.images import network_input, resize
@@ -40,14 +43,14 @@ INDEX_BATCH_SIZE = 4  # photos that are added to the photo index in one step
 
 @dataclass(frozen=True)
 class _EmbeddedFrame:
-    """The last frame that went through the network."""
+    """The last frame that went through the networks."""
 
-    backbone: Backbone
+    recogniser: Recogniser
     thumbnail: Pixels
     embedding: Embedding
 
-    def matches(self, backbone: Backbone, thumbnail: Pixels) -> bool:
-        return backbone is self.backbone and bool(cv2.absdiff(thumbnail, self.thumbnail).max() <= MAX_STILL_DIFFERENCE)
+    def looks_like(self, thumbnail: Pixels) -> bool:
+        return bool(cv2.absdiff(thumbnail, self.thumbnail).max() <= MAX_STILL_DIFFERENCE)
 
 
 class InferenceWorker:
@@ -80,7 +83,7 @@ class InferenceWorker:
         frame = self.camera.first_after(after)
         if frame is None:
             return None
-        embedding, is_still = self._embed(recogniser.backbone, network_input(frame.pixels))
+        embedding, is_still = self._embed(recogniser, network_input(frame.pixels))
         prediction = recogniser.rank(embedding)
         parts = [PlatterPart(part.product, part.probability, bounding_box(part.heatmap)) for part in prediction.mixed]
         return RecognitionResult(
@@ -93,18 +96,19 @@ class InferenceWorker:
             is_still=is_still,
             photo=frame.pixels,
             model=recogniser.backbone.version.name,
-            known=recogniser.classifier.known_products,
+            known=recogniser.known_products,
         )
 
-    def _embed(self, backbone: Backbone, pixels: Pixels) -> tuple[Embedding, bool]:
+    def _embed(self, recogniser: Recogniser, pixels: Pixels) -> tuple[Embedding, bool]:
         """Return a frame's embedding, and whether the frame looks like the last.
 
-        Goods usually lie still before the weight does, and then the network need not run again.
+        Goods usually lie still before the weight does, and then the networks need not run again.
         """
         thumbnail = resize(pixels, THUMBNAIL_SIZE, THUMBNAIL_SIZE)
-        if self._last_frame and self._last_frame.matches(backbone, thumbnail):
-            return self._last_frame.embedding, True
-        self._last_frame = _EmbeddedFrame(backbone, thumbnail, backbone.embed(pixels))
+        last = self._last_frame
+        if last and last.recogniser is recogniser and last.looks_like(thumbnail):
+            return last.embedding, True
+        self._last_frame = _EmbeddedFrame(recogniser, thumbnail, recogniser.embed(pixels))
         return self._last_frame.embedding, False
 
 
@@ -115,6 +119,7 @@ class ModelUpdater:
     """
 
     def __init__(self, store: Store, worker: InferenceWorker, is_shopper_present: Callable[[], bool]) -> None:
+        self.second_network = SecondNetworkLoader(store, lambda: worker.recogniser)
         self._store = store
         self._worker = worker
         self._is_shopper_present = is_shopper_present
@@ -122,6 +127,7 @@ class ModelUpdater:
         self._versions_fingerprint = ""
         self._fit_fingerprint = ""
         self._files_fingerprint = ""
+        self._second_generation = 0
         self._next_learning_at = 0.0
         self._indexing: Iterator[None] = iter(())
 
@@ -142,23 +148,38 @@ class ModelUpdater:
 
         job = Job("Learning", retry_after=30, max_failures=1, timeout=None, low_priority=True)
         supervisor.poll(job, step, UPDATE_INTERVAL, on_db_change=True)
+        self.second_network.start(supervisor, pause_for_shoppers)
 
     def _do_next_task(self, progress: Progress) -> bool:
         """Do the most pressing task, and return whether there may be another."""
         fitter = self._live_fitter()
         with suppress(Timeout):  # whoever holds the lock is teaching, and will leave a classifier
             fingerprint = fitter.fingerprint()
-            if fingerprint != self._fit_fingerprint or fitter.files_fingerprint() != self._files_fingerprint:
+            if self._is_stale(fitter, fingerprint):
                 self._refit(fitter, fingerprint, progress)
             elif time.monotonic() >= self._next_learning_at:
                 self._learn_from_sales(fitter, progress)
             elif not self._is_shopper_present():
-                return self._index_next_photos()
+                # The second network's progress does not show in the database, so it is polled.
+                return self._index_next_photos() or self.second_network.state is SecondNetworkState.PREPARING
         return True  # also if the lock was taken or a shopper is present, so that the task is tried again
+
+    def _is_stale(self, fitter: Fitter, fingerprint: str) -> bool:
+        """Return whether a refit would give another recogniser."""
+        return (
+            fingerprint != self._fit_fingerprint
+            or fitter.files_fingerprint() != self._files_fingerprint
+            or self._second_generation != self.second_network.generation
+            or bool(fitter.second and fitter.second.has_photos_left)
+        )
 
     def _refit(self, fitter: Fitter, fingerprint: str, progress: Progress) -> None:
         with fitter.lock.acquire(blocking=False):
-            self._serve(fitter.build_recogniser(progress))
+            classifier = fitter.update_classifier(progress)
+            generation = self.second_network.generation
+            fitter.second = self.second_network.fitter_for(classifier)
+            self._serve(fitter.make_recogniser(classifier, fitter.fit_second_network(classifier, progress)))
+            self._second_generation = generation
             self._fit_fingerprint = fingerprint
             self._files_fingerprint = fitter.files_fingerprint()
 
@@ -203,3 +224,5 @@ class ModelUpdater:
         backbone = recogniser.backbone
         if previous is None or previous.backbone is not backbone:
             log.info("Recognition runs on %s, with the model %s", backbone.runs_on, backbone.version.name)
+        if recogniser.second_network and not (previous and previous.second_network):
+            log.info("The second network serves")

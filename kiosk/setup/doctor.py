@@ -67,6 +67,7 @@ def run_checks(folder: Path, test_label: bool = False) -> Iterator[tuple[str, Fi
             "font": check_font,
             **device_checks,
             "model": check_model,
+            "second network": check_second_network,
             "database": check_database,
             "files": check_files,
             "disk": check_disk,
@@ -159,6 +160,25 @@ def check_model(store: Store) -> Finding:
     if seconds > MAX_FRAME_SECONDS:
         return Finding.warning(detail, "Suggestions will come late. Close other programs.")
     return Finding.ok(detail)
+
+
+def check_second_network(_store: Store) -> Finding:
+    """Check that the second network is installed, and that this machine is fast enough for it."""
+    from models.siglip.encoders import MAX_FRAME_SECONDS, ImageEncoder
+    from models.siglip.files import VARIABLE, is_enabled
+
+    if not is_enabled():
+        return Finding.skipped(f"{VARIABLE} switches it off.")
+    encoder = ImageEncoder.load()
+    if encoder is None:
+        advice = f"The kiosk fetches it (1.5 GB) while it sells. Without a network, set {VARIABLE} to its folder."
+        return Finding.warning("It has not arrived, so the first network serves alone.", advice)
+    seconds = min(encoder.time_frame() for _ in range(TIMED_FRAMES))
+    detail = f"SigLIP 2 takes {1000 * seconds:.0f} ms"
+    if seconds > MAX_FRAME_SECONDS:
+        detail += f", over the limit of {1000 * MAX_FRAME_SECONDS:.0f} ms, so the first network serves alone."
+        return Finding.warning(detail, "Teach the products with photos, or use a faster PC.")
+    return Finding.ok(f"{detail}.")
 
 
 def check_database(store: Store) -> Finding:

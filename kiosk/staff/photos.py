@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 from hardware.cameras.source import Pixels
 from kiosk.errors import UserError, describe_error
 from kiosk.messages import _
-from kiosk.recognition.fitting import Fitter, Progress, no_progress
+from kiosk.recognition.fitting import Fitter
 from kiosk.recognition.folders import LabelledPhotos, label_photos, photos_by_subfolder
 from kiosk.recognition.heatmaps import draw_heatmaps, tray_heatmaps
 from kiosk.recognition.live_model import live_version
 from kiosk.recognition.photo_search import SimilarGroup, find_similar
+from kiosk.recognition.progress import Progress, no_progress
+from kiosk.recognition.second_network import KIOSK_MAX_PHOTOS, SecondNetworkFitter
 from kiosk.recognition.teaching import TeachResult, teach
 from kiosk.selling.product import Product
 from kiosk.storage.catalog import read_products
@@ -112,14 +114,17 @@ class PhotoService:
         return TrayCheck(np.asarray(maps), known=tray.probabilities.keys(), seen=tray.detected_ingredients)
 
     def _fitter(self) -> Fitter:
-        """Return a fitter for the live model version."""
+        """Return a fitter for the live model version, and for the second network if the kiosk uses that."""
         version = live_version(self._store)
         recogniser = self._kiosk_recogniser()
         if recogniser and recogniser.backbone.version == version:
             self._backbone = recogniser.backbone
         elif self._backbone is None or self._backbone.version != version:
             self._backbone = Backbone(version, threads=1)
-        return Fitter(self._store, self._backbone)
+        second = None
+        if recogniser and recogniser.second_network:
+            second = SecondNetworkFitter(self._store, recogniser.second_network.encoder, KIOSK_MAX_PHOTOS)
+        return Fitter(self._store, self._backbone, second)
 
 
 def _load_chosen_photo(file: Path) -> Pixels:

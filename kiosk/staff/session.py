@@ -11,6 +11,7 @@ from hardware.cameras.camera import Frame
 from kiosk.errors import UserError
 from kiosk.hub.sales_source import sales_source
 from kiosk.messages import _
+from kiosk.recognition.second_network import SecondNetworkState
 from kiosk.selling.events import Event
 from kiosk.selling.view import View
 from kiosk.settings.file import load_settings
@@ -41,6 +42,7 @@ class KioskHandle:
     post: Callable[[Event], None]
     newest_frame: Callable[[], Frame | None] | None  # None without a camera
     recogniser: Callable[[], Recogniser | None]
+    second_network: Callable[[], SecondNetworkState]
 
 
 class StaffSession:

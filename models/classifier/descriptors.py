@@ -1,8 +1,9 @@
 """What the classifier keeps of a taught photo.
 
 A photo is drawn as four *views*. The backbone's features of each view are rounded to a *descriptor* of 1,536 bytes.
-The fit needs only running sums of the descriptors, the *moments*. They are whole numbers, so forgetting a photo
-restores them exactly, and their size does not grow with the number of photos.
+The second network sees only the whole photo, and its descriptor has 768 bytes. The fit needs only running sums of the
+descriptors, the *moments*. They are whole numbers, so forgetting a photo restores them exactly, and their size does
+not grow with the number of photos.
 """
 
 import zlib
@@ -56,8 +57,12 @@ def make_views(photo: Pixels) -> list[Pixels]:
 def make_descriptor(feature: Floats, mid_features: Floats) -> Descriptors:
     """Scale both features to length DESCRIPTOR_SCALE, join them, and round them to bytes."""
     parts = [feature, np.clip(mid_features, -MID_FEATURE_LIMIT, MID_FEATURE_LIMIT)]
-    joined = np.concatenate([part / np.linalg.norm(part) for part in parts])
-    descriptor: Descriptors = np.clip(np.rint(DESCRIPTOR_SCALE * joined), -127, 127).astype(np.int8)
+    return round_to_bytes(np.concatenate([part / np.linalg.norm(part) for part in parts]))
+
+
+def round_to_bytes(vector: Floats) -> Descriptors:
+    """Return the descriptor of a vector whose parts have length 1."""
+    descriptor: Descriptors = np.clip(np.rint(DESCRIPTOR_SCALE * vector), -127, 127).astype(np.int8)
     return descriptor
 
 
@@ -72,6 +77,7 @@ def embed_views(backbone: Backbone, photo: Pixels) -> tuple[Descriptors, Embeddi
 class Moments:
     """The running sums of a store's descriptors. A photo is given as its product's code and its views."""
 
+    views_per_photo: int = VIEWS_PER_PHOTO
     scatter: NDArray[np.int64] | None = None  # the sum of every view's outer product with itself
     sums: dict[str, NDArray[np.int64]] = field(default_factory=dict)  # of each product's views
     photos: dict[str, int] = field(default_factory=dict)  # how many each product has

@@ -1,8 +1,18 @@
-"""The two formulas that turn a classifier's evidence into calibrated probabilities.
+"""The formula that turns the networks' evidence into calibrated probabilities: first of the kind, then of the variety.
 
-    P(appearance) = softmax(appearance_logits) * sigmoid(in_catalog_logit)
+    P(appearance) = softmax(kind scores, and the score of other things) * softmax(variety scores within the kind)
 
-Their weights are fitted by benchmarks/calibrate.py. The last axis of an array runs over appearances. Axes before it,
+    kind score    = max over its varieties of (name / (1 + match(0)) + match(0)) + count_exponent * log(varieties)
+    variety score = variety_name_weight * name + match(variety_margin)
+    match(margin) = softplus(match_scale * (resemblance - margin)), or 0 without photos
+
+`name` is what the appearance's name says of the picture: 0 for the best, and negative for the others. `resemblance`
+is how much more the picture is like the appearance's photos than unrelated goods would be.
+
+A match is never negative, and both scores rise with it. So photos, however poor, can only raise their product among
+its untaught siblings, and its kind among the untaught kinds. A good match also makes up for a name that says nothing.
+
+The weights are fitted by benchmarks/calibrate.py. The last axis of an array runs over appearances. Axes before it,
 if there are any, run over pictures.
 """
 
@@ -15,136 +25,115 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 EPSILON = 1e-6  # keeps logarithms finite
-UNCLAIMED_OFFSET = 0.01  # is added to the unclaimed probability, so that a product of no kind always has a chance
-UNKNOWN_SHARE = 0.001  # of the unclaimed probability, for all products with neither a kind nor photos together
 BAG_THRESHOLD = 0.005  # goods are taken to be in a bag when plastic film is more probable than this
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
-    """What a classifier knows of a picture. "Classes" are the backbone's own, from ImageNet-22k."""
+class ImageTextEvidence:
+    """What the second network knows of a picture."""
 
-    p_classes: Array  # for each appearance, the probability of the classes that show its kind
-    similarity: Array  # for each appearance, the cosine with the mean of its photos; 0 without photos
+    cosines: Array  # with each appearance's text vector
+    other_cosines: Array  # with the text vector of each of the other things that may lie on a platter
+    is_taught: Array  # whether it has seen photos of each appearance
+    similarity: Array  # to each appearance's photos
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What is known of a picture. "Classes" are the backbone's own, from ImageNet-22k."""
+
+    kinds: Array  # the number of each appearance's kind
+    has_classes: Array  # whether each appearance claims any
+    p_classes: Array  # for each appearance, the probability of the classes that it claims
     p_produce: Array  # the probability of any class that is produce
     p_film: Array  # the probability of the classes of plastic film
-    photos: Array  # how many each appearance has
-    has_classes: Array  # whether each appearance has a kind with classes
+    is_taught: Array  # whether each appearance has photos
+    similarity: Array  # to each appearance's photos
+    image_text: ImageTextEvidence | None = None  # if the second network was run
 
 
 @dataclass(frozen=True)
-class RankingWeights:
-    """The weights of `appearance_logits`, which says what each does."""
+class ScoringWeights:
+    """The constants of the formula."""
 
-    untaught_prior: float = 1.46
-    taught_prior: float = 1.0
-    prior_decay: float = 1.62
-    log_unclaimed_share: float = -1.61
-    similarity_scale: float = 34.3
-    half_trust_photos: float = 1.33
-    few_photos_gain: float = 0.268
-    max_similarity_scale: float = 13.0
-    taught_offset: float = -3.92
-    few_classes_penalty: float = 0.377
-
-
-@dataclass(frozen=True)
-class InCatalogWeights:
-    """The weights of `in_catalog_logit`, which says what each does."""
-
-    produce: float = 1.49
-    catalog_classes: float = 1.07
-    film: float = 1.75
-    produce_offset: float = 5.84
-    max_similarity_scale: float = 23.9
-    taught_offset: float = -4.94
+    text_scale: float = 102
+    class_weight: float = 0.654
+    class_weight_alone: float = 1.13  # without the second network
+    log_other_share: float = -4.35  # of the classes that are not produce, for each thing that is not
+    other_bias: float = 0.966
+    count_exponent: float = 0.5
+    backbone_baseline: float = 0.934  # the similarity of unrelated goods while one appearance is taught
+    image_text_baseline: float = 0.628  # the similarity of unrelated goods
+    match_scale: float = 32.1
+    variety_margin: float = 0.161  # a sibling resembles a variety's photos by this much
+    variety_name_weight: float = 1.95
 
 
-RANKING_WEIGHTS = RankingWeights()
-IN_CATALOG_WEIGHTS = InCatalogWeights()
+WEIGHTS = ScoringWeights()
 
 
-def appearance_logits(evidence: Evidence, weights: RankingWeights = RANKING_WEIGHTS) -> Array:
-    """Return the log-odds of each appearance, given that the goods are one of them.
+def log_probabilities(evidence: Evidence, weights: ScoringWeights = WEIGHTS) -> Array:
+    """Return the log-probability of each appearance. What their probabilities lack to 1 is that of other things."""
+    names, other_score = _score_names(evidence, weights)
+    resemblance = _resemblance(evidence, weights)
 
-        logit     = (1 - trust) * untaught_prior * prior + trust * by_photos
-        trust     = photos / (photos + half_trust_photos)
-        by_photos = similarity_scale * similarity_gap
-                    + max_similarity_scale * max_similarity + taught_offset
-                    + taught_prior * exp(-prior_decay * max_similarity) * prior
+    def match(margin: float) -> Array:
+        return np.where(evidence.is_taught, np.logaddexp(0, weights.match_scale * (resemblance - margin)), 0)
 
-    `prior` is what the backbone's own classes say, and `trust` moves the weight from it to the photos as they
-    accumulate. The first line of `by_photos` orders the taught appearances among themselves. The second is the same
-    for all of them: it lifts them above the untaught ones if the picture resembles any taught photo, and lowers them
-    if not, so that neither group crowds out the other. The third lets the prior count for less as the picture is
-    more like the taught photos.
+    kinds = evidence.kinds
+    kind_match = match(0)
+    kind_scores = _reduce_by_kind(np.maximum, names / (1 + kind_match) + kind_match, kinds)
+    kind_scores += weights.count_exponent * np.log(np.bincount(kinds))
+    log_p_kinds = kind_scores - np.logaddexp(_log_sum_exp(kind_scores), other_score)
+
+    variety_scores = weights.variety_name_weight * names + match(weights.variety_margin)
+    log_p_varieties = variety_scores - _reduce_by_kind(np.logaddexp, variety_scores, kinds)[..., kinds]
+    return cast(Array, log_p_kinds[..., kinds] + log_p_varieties)
+
+
+def _score_names(evidence: Evidence, weights: ScoringWeights) -> tuple[Array, Array]:
+    """Return each appearance's `name`, and the score of other things, both less the best appearance's.
+
+        name = text_scale * cosine with its text vector + class_weight * log(probability of its classes)
+
+    Other things, and products without classes, get a share of the classes that are not produce. That share falls in
+    a bag, which takes probability away from the goods in it.
     """
-    prior = _log_prior(evidence, weights)
-    similarity_gap, max_similarity = _adjust_similarity(evidence, weights)
-    by_photos = (
-        weights.similarity_scale * similarity_gap
-        + weights.max_similarity_scale * max_similarity
-        + weights.taught_offset
-    )
-    by_photos += weights.taught_prior * np.exp(-weights.prior_decay * max_similarity) * prior
-    trust = evidence.photos / (evidence.photos + weights.half_trust_photos)
-    return cast(Array, (1 - trust) * weights.untaught_prior * prior + trust * by_photos)
+    p_other = np.exp(weights.log_other_share) * np.maximum(1 - evidence.p_produce, 0)
+    p_other = p_other / (1 + evidence.p_film / BAG_THRESHOLD)
+    if texts := evidence.image_text:
+        p_classes = np.where(evidence.has_classes, evidence.p_classes, p_other)
+        names = weights.text_scale * texts.cosines + weights.class_weight * np.log(p_classes + EPSILON)
+        other_score = _log_sum_exp(weights.text_scale * texts.other_cosines)
+        other_score += weights.class_weight * np.log(p_other + EPSILON)
+    else:
+        names = weights.class_weight_alone * np.log(evidence.p_classes + EPSILON)
+        other_score = weights.class_weight_alone * np.log(p_other + EPSILON)
+    best = names.max(-1, keepdims=True)
+    return names - best, other_score + weights.other_bias - best
 
 
-def in_catalog_logit(
-    evidence: Evidence,
-    weights: InCatalogWeights = IN_CATALOG_WEIGHTS,
-    ranking_weights: RankingWeights = RANKING_WEIGHTS,
-) -> Array:
-    """Return the log-odds that the picture shows one of the store's products.
+def _resemblance(evidence: Evidence, weights: ScoringWeights) -> Array:
+    """Return each appearance's similarity less its baseline, as the mean of the networks that have seen its photos.
 
-        logit      = log(exp(as_produce) + exp(as_taught))
-        as_produce = produce * log(p_produce) + catalog_classes * log(sum(p_classes))
-                     + film * log(1 + p_film / BAG_THRESHOLD) + produce_offset
-        as_taught  = max_similarity_scale * max_similarity + taught_offset
-
-    So it is enough to look like produce of the store's kinds, or like a taught photo. Film counts in favour, as a bag
-    takes probability away from the goods in it.
+    Among few taught appearances, the backbone finds anything on the same platter similar. Its baseline therefore
+    falls with their number.
     """
-    as_produce = (
-        weights.produce * np.log(evidence.p_produce + EPSILON)
-        + weights.catalog_classes * np.log(evidence.p_classes.sum(-1, keepdims=True) + EPSILON)
-        + weights.film * np.log1p(evidence.p_film / BAG_THRESHOLD)
-        + weights.produce_offset
-    )
-    if not evidence.photos.any():
-        return cast(Array, as_produce)
-    _, max_similarity = _adjust_similarity(evidence, ranking_weights)
-    as_taught = weights.max_similarity_scale * max_similarity + weights.taught_offset
-    return cast(Array, np.logaddexp(as_produce, as_taught))
+    taught_count = max(1, int(np.count_nonzero(evidence.is_taught)))
+    by_backbone: Array = evidence.similarity - weights.backbone_baseline / np.sqrt(taught_count)
+    if not evidence.image_text:
+        return by_backbone
+    by_image_text = evidence.image_text.similarity - weights.image_text_baseline
+    return np.where(evidence.image_text.is_taught, (by_backbone + by_image_text) / 2, by_backbone)
 
 
-def _log_prior(evidence: Evidence, weights: RankingWeights) -> Array:
-    """Return the log-probability of each appearance's classes, relative to the best one's.
-
-    An appearance without classes gets a share of the probability that no other claims: exp(log_unclaimed_share) if it
-    is taught, and otherwise an equal part of UNKNOWN_SHARE.
-    """
-    p_unclaimed = np.maximum(1 - evidence.p_classes.sum(-1, keepdims=True), 0)
-    is_taught = evidence.photos > 0
-    unknown_count = max(1, int(np.count_nonzero(~evidence.has_classes & ~is_taught)))
-    unclaimed_share = np.where(is_taught, np.exp(weights.log_unclaimed_share), UNKNOWN_SHARE / unknown_count)
-    unclaimed_share[evidence.has_classes] = 0
-    prior = np.log(evidence.p_classes + unclaimed_share * (p_unclaimed + UNCLAIMED_OFFSET) + EPSILON)
-    return cast(Array, prior - prior.max(-1, keepdims=True))
+def _reduce_by_kind(operation: np.ufunc, scores: Array, kinds: Array) -> Array:
+    """Combine the scores of each kind's varieties into one."""
+    order = np.argsort(kinds, kind="stable")
+    starts = np.flatnonzero(np.diff(kinds[order], prepend=-1))
+    return operation.reduceat(scores[..., order], starts, axis=-1)
 
 
-def _adjust_similarity(evidence: Evidence, weights: RankingWeights) -> tuple[Array, Array]:
-    """Return each appearance's `similarity_gap` and the picture's `max_similarity`.
-
-        adjusted       = similarity * (1 + few_photos_gain / photos)
-        similarity_gap = adjusted - max(adjusted)
-        max_similarity = max(adjusted) - few_classes_penalty / sqrt(number of taught appearances)
-
-    The gain is there because the mean of few photos is noisy, and so less similar to anything. The penalty is there
-    because, among few taught products, anything on the same platter seems similar.
-    """
-    adjusted = evidence.similarity * (1 + weights.few_photos_gain / np.maximum(evidence.photos, 1))
-    best = adjusted.max(-1, keepdims=True)
-    taught_count = max(1, int(np.count_nonzero(evidence.photos)))
-    return adjusted - best, best - weights.few_classes_penalty / taught_count**0.5
+def _log_sum_exp(scores: Array) -> Array:
+    best = scores.max(-1, keepdims=True)
+    return cast(Array, best + np.log(np.exp(scores - best).sum(-1, keepdims=True)))

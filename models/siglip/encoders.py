@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from tempfile import TemporaryFile
 from typing import IO, cast
@@ -15,7 +15,7 @@ from models.backbone import THREADS, Floats, open_session
 from models.cache import delete_cached, is_intact
 from models.errors import ModelError, ModelProblem
 from models.images import INPUT_SIZE, Pixels, network_input
-from models.siglip.install import IMAGE_GRAPH, built_path, is_installed
+from models.siglip.files import IMAGE_GRAPH, built_path, is_installed
 
 VECTOR_BYTES = 768 * np.float32().itemsize
 MAX_FRAME_SECONDS = 0.5  # a weight settles in about this time, and the tiles should not come much later
@@ -55,7 +55,7 @@ class ImageEncoder:
         return any(self.time_frame() <= MAX_FRAME_SECONDS for _ in range(TIMED_FRAMES))
 
 
-def embed_texts(texts: Sequence[str]) -> Iterator[Floats]:
+def embed_texts(texts: Sequence[str]) -> Generator[Floats]:
     """Yield the vector of each text. Closing the iterator stops the work."""
     with start_worker(texts) as worker:
         output = cast(IO[bytes], worker.stdout)

@@ -14,7 +14,6 @@ from onnx import TensorProto, helper
 from models.graph_builder import GraphBuilder, Weights
 from models.images import INPUT_SIZE
 
-
 VECTOR_LENGTH = 768
 TEXT_LENGTH = 64  # tokens
 HEADS = 12

@@ -1,13 +1,10 @@
-"""Downloads the second network's weights, and builds its files in the cache. Once built, it needs no network.
-
-GREENGROCER_SECOND_NETWORK may name a folder that holds the two downloads, or be `off`.
-"""
+"""Downloads the second network's weights, and builds its files in the cache. Once built, it needs no network."""
 
 import logging
-import os
 import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from filelock import FileLock
@@ -17,38 +14,17 @@ from safetensors import safe_open
 from models.cache import cache_folder, create_cached, is_intact
 from models.errors import ModelError, ModelProblem
 from models.pretrained import fetch_verified
+from models.siglip.files import BUILT_FILES, IMAGE_GRAPH, NAME, TOKENIZER_FILE, VARIABLE, built_path
 
 log = logging.getLogger(__name__)
 
-VARIABLE = "GREENGROCER_SECOND_NETWORK"
-OFF = "off"
-
-NAME = "siglip2-base-1"  # raise the number when the graphs change; their caches are then made again
 REPOSITORY = "google/siglip2-base-patch16-224"
 WEIGHTS_FILE = "model.safetensors"
-TOKENIZER_FILE = "tokenizer.json"
 DOWNLOADS = {  # with their SHA-256
     TOKENIZER_FILE: "cb9140fae3ac5122c972d37adf83e1248471a38147ad76f8215c8872c6fd8322",
     WEIGHTS_FILE: "612923381c76ec5a9bed335d1c48827e3f2e506ac31b044b63b2031fadee6a0b",
 }
-IMAGE_GRAPH = "image.onnx"
-TEXT_GRAPH = "text.onnx"
-BUILT_FILES = (TOKENIZER_FILE, TEXT_GRAPH, IMAGE_GRAPH)
 MIN_FREE_GB = 3  # the download and the graphs take 2, and must not fill a disk that a ledger shares
-
-
-def is_enabled() -> bool:
-    """Return whether this machine may use the second network."""
-    return os.environ.get(VARIABLE) != OFF
-
-
-def is_installed() -> bool:
-    """Return whether the second network is enabled and built. Its files are checked only when they are loaded."""
-    return is_enabled() and all(built_path(name).exists() for name in BUILT_FILES)
-
-
-def built_path(name: str) -> Path:
-    return cache_folder() / NAME / name
 
 
 def install() -> None:
@@ -88,14 +64,15 @@ class LazyWeights(Mapping[str, NDArray[np.float32]]):
     """The tensors of a safetensors file. Each is read when it is asked for, so that few are in memory at once."""
 
     def __init__(self, path: Path) -> None:
-        self._file = safe_open(path, "numpy")
+        self._file: Any = safe_open(path, "numpy")
 
     def __getitem__(self, name: str) -> NDArray[np.float32]:
         tensor: NDArray[np.float32] = self._file.get_tensor(name)
         return tensor
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._file.keys())
+        names: list[str] = self._file.keys()
+        return iter(names)
 
     def __len__(self) -> int:
         return len(self._file.keys())

@@ -3,8 +3,9 @@
 import numpy as np
 
 from models.backbone import Embedding
-from models.classifier.classifier import HALF_SHRINKAGE_VIEWS, MIN_SHRINKAGE, Appearance, fit_classifier
+from models.classifier.classifier import Appearance, fit_classifier
 from models.classifier.descriptors import DESCRIPTOR_LENGTH, VIEWS_PER_PHOTO, Moments, make_descriptor
+from models.classifier.lda import HALF_SHRINKAGE_VIEWS, MIN_SHRINKAGE
 
 RNG = np.random.default_rng(0)
 MEANS = {code: RNG.normal(size=(2, 768)) for code in "abc"}  # of each product's feature and mid features
@@ -51,7 +52,7 @@ def test_similarity_is_the_cosine_under_the_shrunk_covariance():
     within = residuals.T @ residuals
     shrinkage = MIN_SHRINKAGE + (1 - MIN_SHRINKAGE) * HALF_SHRINKAGE_VIEWS / (HALF_SHRINKAGE_VIEWS + len(residuals))
     covariance = (1 - shrinkage) * within / within.diagonal().mean() + shrinkage * np.eye(DESCRIPTOR_LENGTH)
-    points = np.vstack([descriptor_of(embedding), means]) - classifier.centre  # the picture first
+    points = np.vstack([descriptor_of(embedding), means]) - classifier.lda.centre  # the picture first
     inner_products = points @ np.linalg.solve(covariance, points.T)
     lengths = np.sqrt(inner_products.diagonal())
     expected = inner_products[0, 1:] / (lengths[0] * lengths[1:])

@@ -21,7 +21,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy, conv2d, cross_entropy, dropout, leaky_relu, normalize, one_hot
 
 from models.backbone import Floats
-from models.classifier.classifier import lda_whitening
+from models.classifier.lda import lda_whitening
 from models.heads.grid import GRID_SIZE
 from training.arrays import Array, Arrays
 from training.heads.base import CHANNELS, InputProjection, f1_scores, multi_label_loss, standardise_words

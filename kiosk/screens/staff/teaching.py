@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QWidget
 from hardware.cameras.camera import Frame
 from hardware.cameras.source import Pixels
 from kiosk.i18n import Localizer
+from kiosk.recognition.second_network import STATE_NOTICES
 from kiosk.recognition.teaching import TeachResult
 from kiosk.screens.staff.common_pages import ChoicePage, ListItem, ListPage, split_longer_side
 from kiosk.screens.staff.file_picker import choose_file, choose_folder
@@ -58,6 +59,7 @@ class TeachMenuPage(ListPage):
         self.title = tr("Teach")
         self.show_list(
             [
+                *self._network_notices(),
                 self._picker_item(tr("Teach a product"), "camera", self._teach),
                 ListItem(
                     tr("Add a new product, and teach it"),
@@ -86,6 +88,12 @@ class TeachMenuPage(ListPage):
                 ),
             ]
         )
+
+    def _network_notices(self) -> list[ListItem]:
+        """Return a row that says why the first network serves alone, if it does."""
+        kiosk = self.session.kiosk
+        notice = STATE_NOTICES.get(kiosk.second_network()) if kiosk else None
+        return [ListItem(self.localizer.translate(notice), icon="warning")] if notice else []
 
     def _picker_item(
         self,

@@ -27,7 +27,7 @@ def demo(tmp_path, qapp, backbone):
         closing(open_demo_store(tmp_path / "demo")) as store,
         closing(Simulation(store, fast=True)) as simulation,
         running_kiosk(store, simulation.devices, "en") as kiosk,
-        closing(DemoWindow(kiosk.window, simulation, load_drawn_goods())) as window,
+        closing(DemoWindow(kiosk, simulation, load_drawn_goods())) as window,
     ):
         window.show()
         robot = ShopperRobot(kiosk.screen)

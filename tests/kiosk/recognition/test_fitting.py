@@ -154,6 +154,6 @@ def test_a_damaged_example_is_left_out_until_it_is_put_back_or_taught_again(taug
 @pytest.mark.filterwarnings("ignore:invalid value")
 def test_a_result_that_is_not_a_number_raises_an_error(taught_fitter):
     classifier = taught_fitter.update_classifier()
-    broken = replace(classifier, centre=classifier.centre * np.nan)
+    broken = replace(classifier, lda=replace(classifier.lda, centre=classifier.lda.centre * np.nan))
     with pytest.raises(ModelError, match="not a number"):
         Recogniser(taught_fitter.backbone, broken).recognise(scene("apple"))

@@ -172,7 +172,7 @@ def test_a_stopped_training_resumes_without_embedding_its_photos_again(
     result = train(store)
     assert [point.iteration for point in result.record.curve] == [0, 2, 4]
     assert len(embedded_views) <= 2 * SHORT_TRAINING.batch_size  # only the augmented views of two iterations
-    assert live_recogniser(store).classifier.photos.sum() == 13  # the later photo too
+    assert live_recogniser(store).classifier.lda.photos.sum() == 13  # the later photo too
 
 
 def test_a_training_makes_its_damaged_caches_again_and_is_dated_by_the_store(

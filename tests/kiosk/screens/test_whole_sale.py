@@ -62,7 +62,7 @@ def test_teaching_reaches_a_running_kiosk(open_shop, backbone, tmp_path):
     shop = open_shop(camera="banana", products=[APPLE, CARROT, AVOCADO, special])
     save_scenes(tmp_path / "photos/8", "banana", range(1, 4))
     teach(Fitter(shop.store, backbone), label_photos(tmp_path / "photos", [special]), "test")
-    shop.wait(lambda _: shop.kiosk.inference.recogniser.classifier.photos.any())
+    shop.wait(lambda _: shop.kiosk.inference.recogniser.classifier.lda.photos.any())
     assert shop.put("0.500").suggestions[0].product == special
 
 

@@ -196,7 +196,7 @@ def test_a_new_product_is_taught_on_the_platter_and_then_offered(open_shop):
     clerk.press("Delete", "Delete", "Log out")
     assert count_photos(shop.store) == {"8": 6}
     shop.put("0.000")
-    shop.wait(lambda _: shop.kiosk.inference.recogniser.classifier.photos.any())
+    shop.wait(lambda _: shop.kiosk.inference.recogniser.classifier.lda.photos.any())
     assert shop.put("0.500").suggestions[0].product.name == "Zorb"
 
 
