@@ -32,10 +32,10 @@ from models.cache import cache_folder
 from models.classifier.augment import find_goods_centre
 from models.classifier.descriptors import FEATURE_VERSION, Descriptors, Moments, embed_views, make_views, round_to_bytes
 from models.classifier.image_text import fit_image_text, required_texts
-from models.classifier.scoring import WEIGHTS, Evidence, ScoringWeights, log_probabilities
+from models.classifier.scoring import WEIGHTS, Evidence, ScoringWeights, is_in_doubt, log_probabilities
 from models.images import INPUT_SIZE, Pixels, decode_photo, encode_photo, load_photo, network_input, resize
 from models.pretrained import pretrained_version
-from models.recogniser import MIN_BACKBONE_PROBABILITY, MIN_SURE_PROBABILITY
+from models.recogniser import MIN_SURE_PROBABILITY
 from models.siglip.encoders import ImageEncoder
 from models.siglip.files import NAME
 from models.siglip.install import install
@@ -492,9 +492,9 @@ def print_results(groups: Groups, weights: ScoringWeights) -> None:
         rows = []
         for trial in trials:
             alone = log_probabilities(trial.backbone_evidence, weights)
-            is_in_doubt = np.exp(alone.max(1, keepdims=True)) < MIN_BACKBONE_PROBABILITY
-            served = np.where(is_in_doubt, log_probabilities(trial.evidence, weights), alone)
-            rows.append(np.hstack([score(trial, served), score(trial, alone), is_in_doubt]))
+            runs_second = is_in_doubt(trial.backbone_evidence, weights)[:, np.newaxis]
+            served = np.where(runs_second, log_probabilities(trial.evidence, weights), alone)
+            rows.append(np.hstack([score(trial, served), score(trial, alone), runs_second]))
         print(f"{title:34}" + "".join(f"{share:7.1%}" for share in np.vstack(rows).mean(0)))
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from models.backbone import Backbone, Embedding, Floats
 from models.classifier.classifier import Classifier
 from models.classifier.image_text import ImageTextClassifier
-from models.classifier.scoring import BAG_THRESHOLD, Array, log_probabilities
+from models.classifier.scoring import BAG_THRESHOLD, Array, is_in_doubt, log_probabilities
 from models.errors import ModelError, ModelProblem
 from models.heads.grid import bounding_box
 from models.heads.ingredients import IngredientDetector, TrayPrediction
@@ -24,7 +24,6 @@ from models.ranking import Ranker, Ranking, Tiles
 from models.siglip.encoders import ImageEncoder
 
 MIN_SURE_PROBABILITY = 0.8  # that the goods are on one of the tiles
-MIN_BACKBONE_PROBABILITY = 0.9  # of the best appearance by the backbone alone; below it, the second network is run
 
 
 @dataclass(frozen=True)
@@ -89,12 +88,9 @@ class Recogniser:
     def embed(self, pixels: Pixels) -> Embedding:
         """Run the backbone on a picture, and then the second network if there is one and it is needed."""
         embedding = self.backbone.embed(pixels)
-        if not self.second_network:
-            return embedding
-        best = log_probabilities(self.classifier.evidence(embedding)).max()
-        if np.exp(best) >= MIN_BACKBONE_PROBABILITY:
-            return embedding
-        return replace(embedding, image_vector=self.second_network.encoder.embed(pixels))
+        if self.second_network and is_in_doubt(self.classifier.evidence(embedding)):
+            return replace(embedding, image_vector=self.second_network.encoder.embed(pixels))
+        return embedding
 
     def rank(self, embedding: Embedding) -> Prediction:
         """Rank the products for an embedded picture. Raise ModelError rather than give a number that is not finite."""

@@ -26,6 +26,9 @@ Array = NDArray[Any]
 
 EPSILON = 1e-6  # keeps logarithms finite
 BAG_THRESHOLD = 0.005  # goods are taken to be in a bag when plastic film is more probable than this
+# The backbone is in doubt unless its best appearance is this probable. By names alone it is often sure and wrong.
+MIN_TAUGHT_PROBABILITY = 0.9
+MIN_UNTAUGHT_PROBABILITY = 0.99
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,17 +59,17 @@ class Evidence:
 class ScoringWeights:
     """The constants of the formula."""
 
-    text_scale: float = 102
-    class_weight: float = 0.654
-    class_weight_alone: float = 1.13  # without the second network
-    log_other_share: float = -4.35  # of the classes that are not produce, for each thing that is not
-    other_bias: float = 0.966
+    text_scale: float = 108
+    class_weight: float = 0.696
+    class_weight_alone: float = 1.14  # without the second network
+    log_other_share: float = -4.57  # of the classes that are not produce, for each thing that is not
+    other_bias: float = 0.838
     count_exponent: float = 0.5
-    backbone_baseline: float = 0.934  # the similarity of unrelated goods while one appearance is taught
-    image_text_baseline: float = 0.628  # the similarity of unrelated goods
-    match_scale: float = 32.1
-    variety_margin: float = 0.161  # a sibling resembles a variety's photos by this much
-    variety_name_weight: float = 1.95
+    backbone_baseline: float = 0.973  # the similarity of unrelated goods while one appearance is taught
+    image_text_baseline: float = 0.639  # the similarity of unrelated goods
+    match_scale: float = 30
+    variety_margin: float = 0.203  # a sibling resembles a variety's photos by this much
+    variety_name_weight: float = 1.72
 
 
 WEIGHTS = ScoringWeights()
@@ -89,6 +92,12 @@ def log_probabilities(evidence: Evidence, weights: ScoringWeights = WEIGHTS) -> 
     variety_scores = weights.variety_name_weight * names + match(weights.variety_margin)
     log_p_varieties = variety_scores - _reduce_by_kind(np.logaddexp, variety_scores, kinds)[..., kinds]
     return cast(Array, log_p_kinds[..., kinds] + log_p_varieties)
+
+
+def is_in_doubt(evidence: Evidence, weights: ScoringWeights = WEIGHTS) -> Array:
+    """Return whether the backbone's evidence leaves enough doubt for the second network to be run."""
+    required = np.where(evidence.is_taught, MIN_TAUGHT_PROBABILITY, MIN_UNTAUGHT_PROBABILITY)
+    return cast(Array, (np.exp(log_probabilities(evidence, weights)) < required).all(-1))
 
 
 def _score_names(evidence: Evidence, weights: ScoringWeights) -> tuple[Array, Array]:
