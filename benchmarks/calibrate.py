@@ -376,9 +376,9 @@ class Simulation:
         """Yield the trials of stores in which every product has photos."""
         names = self.all_names
         five_each = dict.fromkeys(names, 5)
-        yield SimulatedStore(names, rest).product_trial("all photos, held out", 1, held_out)
+        yield SimulatedStore(names, rest).product_trial("all photos, held out", 1.5, held_out)
         yield SimulatedStore(names, sample(self.train, five_each)).product_trial("five photos", 1.5, self.validation)
-        yield SimulatedStore(names, sample(rest, five_each)).product_trial("five photos, held out", 1, held_out)
+        yield SimulatedStore(names, sample(rest, five_each)).product_trial("five photos, held out", 1.5, held_out)
         newcomers = set(rng.choice(names, 14, replace=False))
         store = SimulatedStore(names, sample(rest, {name: 3 if name in newcomers else ALL_PHOTOS for name in names}))
         yield store.product_trial("three photos among many", 0.3, select(held_out, newcomers))
@@ -401,6 +401,11 @@ class Simulation:
             yield store.product_trial("few taught: those", 1, select(held_out, taught))
             yield store.product_trial("few taught: the others", 1, select(held_out, set(self.produce) - taught))
 
+        for name in rng.choice(self.produce, 3, replace=False):
+            store = SimulatedStore(self.produce, sample(rest, {name: 5}), nameless=[name])
+            yield store.product_trial("one nameless taught: itself", 1, select(held_out, [name]))
+            yield store.product_trial("one nameless taught: the others", 0.5, draw(held_out, MAX_FOREIGN_PHOTOS))
+
     def _shops_after_sales(self, fruit: str) -> Iterator[Trial]:
         """Yield the trials of the large shop, once a few of its products have photos from its own platter."""
 
@@ -413,7 +418,7 @@ class Simulation:
             early += photos[:25]
             late += photos[30:]  # the gap keeps one burst from being in both
         store = shop(sample(early, dict.fromkeys(BAG_PRODUCTS, 16)))
-        yield store.kind_trial("after sales", 1.5, late)
+        yield store.kind_trial("after sales", 4, late)
         yield store.kind_trial("after sales: loose", 0.2, self.loose)
         yield store.kind_trial("after sales: plate", 0.2, self.plate)
         yield store.foreign_trial("foreign: on the taught tray", 0.5, self.foreign_on_tray)
@@ -421,13 +426,19 @@ class Simulation:
         store = shop(sample(self.bagged, {fruit: 9}))
         others = set(BAG_PRODUCTS) - {fruit}
         yield store.kind_trial("one taught in bags: itself loose", 0.1, select(self.loose, [fruit]))
-        yield store.kind_trial("one taught in bags: others bagged", 0.5, select(self.bagged, others))
+        yield store.kind_trial("one taught in bags: others bagged", 1.5, select(self.bagged, others))
         yield store.kind_trial("one taught in bags: others loose", 0.3, select(self.loose, others))
+
+        nameless = [SHOP_PRODUCTS[fruit]]
+        store = SimulatedStore(self.shop, sample(early, {fruit: 5}), "zh", SHOP_PRODUCTS, nameless)
+        as_product = [replace(photo, name=nameless[0]) for photo in select(late, [fruit])]
+        yield store.product_trial("one nameless taught in bags", 0.3, as_product)
+        yield store.kind_trial("one nameless taught in bags: others", 1, select(late, others))
 
         taught = set(rng.choice(list(SHOP_PRODUCTS), 4, replace=False))
         store = shop(select(self.plate, taught))
         yield store.kind_trial(
-            "four taught on the plate: others", 0.5, select(self.plate, SHOP_PRODUCTS.keys() - taught)
+            "four taught on the plate: others", 1.5, select(self.plate, SHOP_PRODUCTS.keys() - taught)
         )
 
 
@@ -446,15 +457,15 @@ def log_loss(evidence: Evidence, is_right: np.ndarray, weights: ScoringWeights) 
 def fit_weights(groups: Groups) -> ScoringWeights:
     """Return the weights with the least loss.
 
-    `count_exponent` is not fitted. The photos show mostly kinds with many varieties, so a fit would raise it until two
-    dozen pears crowded out a lone quince.
+    Two are not fitted. The photos show mostly kinds with many varieties, so a fit would raise `count_exponent` until
+    two dozen pears crowded out a lone quince. And no product here has a wrong kind, which `fade` is there for.
     """
     start = np.array(astuple(WEIGHTS))
     scale = 0.3 * np.abs(start) + 0.05
 
     def to_weights(scaled_values: np.ndarray) -> ScoringWeights:
         weights = ScoringWeights(*(scaled_values * scale).tolist())
-        return replace(weights, count_exponent=WEIGHTS.count_exponent)
+        return replace(weights, count_exponent=WEIGHTS.count_exponent, fade=WEIGHTS.fade)
 
     def total_loss(scaled_values: np.ndarray) -> float:
         weights = to_weights(scaled_values)

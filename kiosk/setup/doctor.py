@@ -67,7 +67,7 @@ def run_checks(folder: Path, test_label: bool = False) -> Iterator[tuple[str, Fi
             "font": check_font,
             **device_checks,
             "model": check_model,
-            "second network": check_second_network,
+            "siglip": check_second_network,
             "database": check_database,
             "files": check_files,
             "disk": check_disk,

@@ -2,15 +2,16 @@
 
     P(appearance) = softmax(kind scores, and the score of other things) * softmax(variety scores within the kind)
 
-    kind score    = max over its varieties of (name / (1 + match(0)) + match(0)) + count_exponent * log(varieties)
-    variety score = variety_name_weight * name + match(variety_margin)
+    kind score    = max over its varieties of (name / (1 + fade * match(0)) + match(0)) + count_exponent * log(varieties)
+    variety score = variety_name_weight * name + match(variety_margin) + (1 if it has photos)
     match(margin) = softplus(match_scale * (resemblance - margin)), or 0 without photos
 
 `name` is what the appearance's name says of the picture: 0 for the best, and negative for the others. `resemblance`
 is how much more the picture is like the appearance's photos than unrelated goods would be.
 
 A match is never negative, and both scores rise with it. So photos, however poor, can only raise their product among
-its untaught siblings, and its kind among the untaught kinds. A good match also makes up for a name that says nothing.
+its untaught siblings, and its kind among the untaught kinds. `fade` lets a good match make up for a misleading
+name, and is much larger for a product of no known kind, whose name may say nothing.
 
 The weights are fitted by benchmarks/calibrate.py. The last axis of an array runs over appearances. Axes before it,
 if there are any, run over pictures.
@@ -59,17 +60,20 @@ class Evidence:
 class ScoringWeights:
     """The constants of the formula."""
 
-    text_scale: float = 108
-    class_weight: float = 0.696
-    class_weight_alone: float = 1.14  # without the second network
-    log_other_share: float = -4.57  # of the classes that are not produce, for each thing that is not
-    other_bias: float = 0.838
+    text_scale: float = 110
+    class_weight: float = 0.734
+    class_weight_alone: float = 1.18  # without the second network
+    log_other_share: float = -5.22  # of the classes that are not produce, for each thing that is not
+    other_bias: float = 0.822
     count_exponent: float = 0.5
-    backbone_baseline: float = 0.973  # the similarity of unrelated goods while one appearance is taught
-    image_text_baseline: float = 0.639  # the similarity of unrelated goods
-    match_scale: float = 30
-    variety_margin: float = 0.203  # a sibling resembles a variety's photos by this much
-    variety_name_weight: float = 1.72
+    backbone_baseline: float = 0.577  # the similarity of unrelated goods while one appearance is taught
+    baseline_decay: float = 0.302  # the power of the number of taught appearances by which that falls
+    image_text_baseline: float = 0.629  # the similarity of unrelated goods
+    match_scale: float = 22.7
+    fade: float = 0.25
+    kindless_fade: float = 16.7
+    variety_margin: float = 0.205  # a sibling resembles a variety's photos by this much
+    variety_name_weight: float = 1.58
 
 
 WEIGHTS = ScoringWeights()
@@ -85,11 +89,13 @@ def log_probabilities(evidence: Evidence, weights: ScoringWeights = WEIGHTS) -> 
 
     kinds = evidence.kinds
     kind_match = match(0)
-    kind_scores = _reduce_by_kind(np.maximum, names / (1 + kind_match) + kind_match, kinds)
+    fade = np.where(evidence.has_classes, weights.fade, weights.kindless_fade)
+    kind_scores = _reduce_by_kind(np.maximum, names / (1 + fade * kind_match) + kind_match, kinds)
     kind_scores += weights.count_exponent * np.log(np.bincount(kinds))
     log_p_kinds = kind_scores - np.logaddexp(_log_sum_exp(kind_scores), other_score)
 
     variety_scores = weights.variety_name_weight * names + match(weights.variety_margin)
+    variety_scores[..., evidence.is_taught] += 1  # among varieties that look the same, the taught one comes first
     log_p_varieties = variety_scores - _reduce_by_kind(np.logaddexp, variety_scores, kinds)[..., kinds]
     return cast(Array, log_p_kinds[..., kinds] + log_p_varieties)
 
@@ -129,7 +135,7 @@ def _resemblance(evidence: Evidence, weights: ScoringWeights) -> Array:
     falls with their number.
     """
     taught_count = max(1, int(np.count_nonzero(evidence.is_taught)))
-    by_backbone: Array = evidence.similarity - weights.backbone_baseline / np.sqrt(taught_count)
+    by_backbone: Array = evidence.similarity - weights.backbone_baseline / taught_count**weights.baseline_decay
     if not evidence.image_text:
         return by_backbone
     by_image_text = evidence.image_text.similarity - weights.image_text_baseline

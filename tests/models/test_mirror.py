@@ -17,7 +17,7 @@ import pathlib, sys
 import models.pretrained
 models.pretrained.WEIGHTS_SHA256 = {DIGEST!r}
 from deploy.fetch_models import fetch
-fetch(pathlib.Path(sys.argv[1]), for_training=True)
+fetch(pathlib.Path(sys.argv[1]), extras="train")
 """
 
 

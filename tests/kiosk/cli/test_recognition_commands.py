@@ -24,7 +24,7 @@ def test_teach_recognize_evaluate_forget(greengrocer, backbone):
     assert greengrocer.json("teach", "teach")[0]["added"] == 2
 
     (seen,) = greengrocer.json("recognize", photo)
-    assert seen.keys() == {"photo", "suggestions", "unsure", "bag", "mixed", "ingredients"}
+    assert seen.keys() == {"photo", "suggestions", "tiles", "unsure", "bag", "mixed", "ingredients"}
     assert (seen["suggestions"][0]["code"], len(seen["suggestions"]), seen["unsure"]) == ("9", 4, False)
     (scores,) = greengrocer.json("evaluate", "test")
     assert (scores["photos"], scores["top1"], scores["top4"]) == (3, 2 / 3, 1)

@@ -139,10 +139,10 @@ def test_a_damaged_example_is_left_out_until_it_is_put_back_or_taught_again(taug
     missing.unlink()
     assert find_best_photos(store)[APPLE.code] not in (damaged, missing)
     shutil.rmtree(store.paths.cache)
-    assert taught_fitter.update_classifier().photos.sum() == 1
+    assert taught_fitter.update_classifier().lda.photos.sum() == 1
 
     missing.write_bytes(missing_content)
-    assert taught_fitter.update_classifier().photos.sum() == 2
+    assert taught_fitter.update_classifier().lda.photos.sum() == 2
 
     assert teach_photos().added == 1
     assert predict_tomato(taught_fitter) == before

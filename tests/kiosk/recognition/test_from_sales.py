@@ -37,7 +37,7 @@ def test_honest_sales_are_learned_and_doubtful_ones_wait_until_they_expire(store
         implausible: (TRUFFLE.code, ExampleSource.DOUBTFUL),
         without_goods: (APPLE.code, ExampleSource.DOUBTFUL),
     }
-    assert fitter.update_classifier().photos.sum() == 2
+    assert fitter.update_classifier().lda.photos.sum() == 2
 
     expire_sale_photos(store, store.today() + timedelta(days=30))
     assert learn(fitter).keys() == {honest, organic}  # and no sale is read twice
@@ -78,6 +78,15 @@ def test_a_product_keeps_a_limited_number_of_photos_from_sales(store, fitter, mo
     ],
 )
 def test_the_second_suggestion_is_believed_only_if_it_costs_the_shopper_more(chosen, expected):
-    prediction = Prediction(((APPLE.code, 0.5), (chosen.code, 0.4)), p_in_catalog=0.95, unsure=False, in_bag=False)
-    products = {product.code: product for product in PRODUCTS}
-    assert judge_choice(chosen, prediction, [chosen.code], products) is expected
+    assert judge_second_suggestion(chosen, tiles=((APPLE.code,), (chosen.code,))) is expected
+
+
+def test_a_cheaper_variety_is_believed_while_the_camera_finds_no_other_clear():
+    cooking_apples = product("5", "Cooking apples", "0.50")
+    assert judge_second_suggestion(cooking_apples, tiles=((APPLE.code, "5"),)) is ExampleSource.SALE
+
+
+def judge_second_suggestion(chosen, tiles):
+    ranking = ((APPLE.code, 0.5), (chosen.code, 0.4))
+    prediction = Prediction(ranking, p_in_catalog=0.95, unsure=False, in_bag=False, tiles=tiles)
+    return judge_choice(chosen, prediction, [chosen.code], {product.code: product for product in PRODUCTS})

@@ -86,7 +86,7 @@ def test_a_mislabelled_photo_is_warned_of_and_forgetting_it_restores_the_results
 def test_forgetting_a_product_deletes_all_its_photos(taught_fitter):
     assert forget(taught_fitter.store, ["apples"], "test") == 3
     assert not any(taught_fitter.store.paths.photos.rglob("*.jpg"))
-    assert not taught_fitter.update_classifier().photos.any()
+    assert not taught_fitter.update_classifier().lda.photos.any()
 
 
 def test_broken_files_are_named_and_stray_ones_are_ignored(photos, teach_photos):
@@ -124,7 +124,7 @@ def test_interrupted_teaching_is_finished_by_the_next_fit(fitter, photos):
         teach(fitter, label_photos(photos, PRODUCTS), "test", interrupt)
     store.paths.example_photo(read_examples(store)[0].id).unlink()
     assert count_photos(store) == {APPLE.code: 2}
-    assert fitter.update_classifier().photos.sum() == 1
+    assert fitter.update_classifier().lda.photos.sum() == 1
 
 
 def test_accepting_confirms_a_doubtful_photo_and_only_relabels_a_taught_one(store):
