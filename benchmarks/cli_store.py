@@ -18,8 +18,7 @@ from kiosk.storage.photos import Example, ExampleSource, save_examples
 from kiosk.storage.store import Store
 from models.backbone import Backbone
 from models.pretrained import pretrained_version
-from models.siglip.files import NAME, OFF, VARIABLE
-from models.siglip.graphs import VECTOR_LENGTH
+from models.siglip.files import NAME, OFF, VARIABLE, VECTOR_LENGTH
 
 PROGRAM = Path(sys.executable).with_name("greengrocer")
 

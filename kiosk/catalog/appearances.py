@@ -18,7 +18,7 @@ from kiosk.catalog.lookup import ProductIndex
 from kiosk.errors import UserError
 from kiosk.messages import _
 from kiosk.selling.product import Product
-from models.siglip.files import is_installed
+from models.siglip.files import is_in_use
 
 # What staff can give in place of a kind or a look-alike.
 NONE = "none"
@@ -173,7 +173,7 @@ class Coverage:
 
 def compute_coverage(products: Sequence[Product], language: str, photos: Mapping[str, int]) -> list[Coverage]:
     """Return each product's coverage, in their order. `photos` counts the taught photos by code."""
-    reads_names = is_installed()
+    reads_names = is_in_use()
     groups = group_by_appearance(products, language)
     untaught = [group for group in groups if not any(product.code in photos for product in group)]
     confusions = _find_confusions([group[0] for group in untaught], language, reads_names)

@@ -76,34 +76,32 @@ def open_store_to_edit(folder: Path | None) -> "Iterator[Store]":
             yield store
 
 
-def open_fitter(store: "Store", one_photo: bool = False, fetch: bool = False) -> "Fitter":
-    """Load the store's networks, and say how they run. With `fetch`, the second is installed if it is missing."""
+def open_fitter(store: "Store", threads: int = 1) -> "Fitter":
+    """Load the store's live model, and say which device it runs on."""
     from kiosk.recognition.fitting import Fitter
-    from models.backbone import THREADS
 
-    threads = THREADS if one_photo else 1
     fitter = Fitter.for_live_model(store, threads)
     note(f"Recognition runs on {fitter.backbone.runs_on}")
-    fitter.second = open_second_network(store, threads, fetch)
     return fitter
 
 
 def open_second_network(store: "Store", threads: int = 1, fetch: bool = False) -> "SecondNetworkFitter | None":
-    """Return a fitter on the second network, or None if the first must serve alone."""
+    """Return a fitter on the second network, or None if the first must serve alone. `fetch` installs a missing one."""
     from kiosk.recognition.second_network import SecondNetworkFitter
     from models.errors import ModelError
     from models.siglip.encoders import ImageEncoder
     from models.siglip.files import is_enabled
 
-    encoder = ImageEncoder.load(threads)
-    if encoder is None and fetch and is_enabled():
-        from models.siglip.install import install
-
-        try:
-            install()
-        except ModelError as error:
-            note(f"The second network is missing, so the first serves alone. {error}")
+    try:
         encoder = ImageEncoder.load(threads)
+        if encoder is None and fetch and is_enabled():
+            from models.siglip.install import install
+
+            install()
+            encoder = ImageEncoder.load(threads)
+    except ModelError as error:
+        note(f"The first network serves alone. {error}")
+        return None
     if encoder is None:
         return None
     if not encoder.is_fast_enough():

@@ -14,6 +14,7 @@ from kiosk.cli.common import (
     format_count,
     note,
     open_fitter,
+    open_second_network,
     open_store,
     open_store_to_edit,
     print_json,
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
     from kiosk.selling.product import Product
     from kiosk.storage.photos import Example
     from kiosk.storage.store import Store
-    from models.recogniser import Prediction
+    from models.recogniser import Prediction, Recogniser
 
 PhotoFolder = Annotated[
     Path, typer.Argument(metavar="FOLDER", help="One subfolder a product, named by its code or name.")
@@ -85,7 +86,7 @@ def recognize(
         refuse_store_path(maps)
     with open_store(folder) as store:
         names = {product.code: product.name for product in _require_products(store)}
-        recogniser = open_fitter(store, one_photo=len(paths) == 1, fetch=True).build_recogniser(show_progress)
+        recogniser = _build_recogniser(store, is_one_photo=len(paths) == 1)
     has_failed = False
     for path, prediction in zip(paths, recognise_files(recogniser, paths), strict=True):
         if isinstance(prediction, PhotoError):
@@ -100,6 +101,16 @@ def recognize(
             _print_prediction(path, prediction, names)
     if has_failed:
         raise typer.Exit(1)
+
+
+def _build_recogniser(store: "Store", is_one_photo: bool) -> "Recogniser":
+    """Return the store's recogniser. Several threads share one photo, but of many photos each gets one."""
+    from models.backbone import THREADS
+
+    threads = THREADS if is_one_photo else 1
+    fitter = open_fitter(store, threads)
+    fitter.second = open_second_network(store, threads, fetch=True)
+    return fitter.build_recogniser(show_progress)
 
 
 def _prediction_as_json(photo: Path, prediction: "Prediction", names: Mapping[str, str]) -> dict[str, object]:
@@ -168,7 +179,7 @@ def evaluate(photos: PhotoFolder, folder: StoreOption = None, as_json: JsonOptio
 
     with open_store(folder) as store:
         labelled = label_photos(photos, _require_products(store))
-        recogniser = open_fitter(store, fetch=True).build_recogniser(show_progress)
+        recogniser = _build_recogniser(store, is_one_photo=False)
         result = evaluation.evaluate(recogniser, labelled, show_progress)
     skipped = report_skipped(result.skipped)
     if as_json:
@@ -196,7 +207,9 @@ def teach(
 
     with open_store_to_edit(folder) as store:
         labelled = label_photos(photos, _require_products(store), product)
-        result = teaching.teach(open_fitter(store), labelled, AUTHOR, show_progress)
+        fitter = open_fitter(store)
+        fitter.second = open_second_network(store)
+        result = teaching.teach(fitter, labelled, AUTHOR, show_progress)
     skipped = report_skipped(result.skipped)
     for look_alike in result.look_alikes:
         _warn_of_look_alike(look_alike)

@@ -120,13 +120,14 @@ class Fitter:
         if not (self.second and classifier.products):
             return None
         try:
-            text_vectors = self.second.update_texts(classifier, progress)
+            if not self.second.in_kiosk:
+                self.second.update_texts(classifier, progress)
         except ModelError as error:
             log.warning("The first network serves alone. %s", error)
             return None
         with self.lock:
             moments = self.second.update_photos(progress)
-        return self.second.fit(classifier, text_vectors, moments)
+        return self.second.fit(classifier, moments)
 
     def make_recogniser(self, classifier: Classifier, second_network: SecondNetwork | None = None) -> Recogniser:
         """Return a recogniser with these classifiers, the store's recent sales, and the model version's heads."""

@@ -36,7 +36,7 @@ SALES_PER_FIT = 10  # what is learned from these helps to judge the next
 MAX_PHOTOS_PER_PRODUCT = {ExampleSource.SALE: 50, ExampleSource.DOUBTFUL: 10}
 
 MIN_P_IN_CATALOG = 0.1
-MIN_PLAUSIBLE_SHARE = 0.05  # of p_in_catalog, for a choice that is not the camera's first
+MIN_PLAUSIBLE_SHARE = 0.05  # for a choice that is not the camera's first
 WELL_KNOWN_PROBABILITY = 0.9  # a photo that is recognised this surely has nothing to teach
 
 
@@ -75,14 +75,16 @@ def judge_choice(
     """
     if not prediction.ranking or prediction.p_in_catalog < MIN_P_IN_CATALOG:
         return ExampleSource.DOUBTFUL
-    top_code, _ = prediction.ranking[0]
+    top_code, top_probability = prediction.ranking[0]
     if top_code in same_appearance:
         return ExampleSource.SALE
-    if chosen.code in prediction.tiles[0]:  # a variety of the right kind, and the camera finds no other clear
+    probability = prediction.probability_of(same_appearance)
+    # The first tile holds several varieties if the camera finds none of them clear.
+    if chosen.code in prediction.tiles[0] and probability >= MIN_PLAUSIBLE_SHARE * top_probability:
         return ExampleSource.SALE
     if _may_be_cheaper(chosen, products[top_code]):
         return ExampleSource.DOUBTFUL
-    is_plausible = prediction.probability_of(same_appearance) >= MIN_PLAUSIBLE_SHARE * prediction.p_in_catalog
+    is_plausible = probability >= MIN_PLAUSIBLE_SHARE * prediction.p_in_catalog
     return ExampleSource.SALE if is_plausible else ExampleSource.DOUBTFUL
 
 

@@ -3,6 +3,7 @@
 The fit takes a fraction of a second once the texts and the photos are embedded, so only those are cached.
 """
 
+from collections.abc import Collection
 from enum import Enum, auto
 from itertools import islice
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from kiosk.catalog.kinds.table import all_kinds
 from kiosk.messages import _
-from kiosk.recognition.cache_database import CacheDatabase, has_room_for_cache, open_or_rebuild
+from kiosk.recognition.cache_database import CacheDatabase, open_or_rebuild
 from kiosk.recognition.feature_cache import PHOTOS_PER_COMMIT, ROWS_PER_COMMIT, ExampleLabel, FeatureCache
 from kiosk.recognition.progress import Progress, batched
 from kiosk.recognition.text_vectors import load_text_vectors
@@ -26,7 +27,7 @@ from models.recogniser import SecondNetwork
 from models.siglip.encoders import ImageEncoder
 from models.siglip.files import NAME
 
-KIOSK_MAX_PHOTOS = 50  # at a time, so that a store's whole past does not hold up what is taught now
+KIOSK_MAX_PHOTOS = 20  # at a time, so that a store's whole past does not hold up what is taught now
 
 
 class SecondNetworkState(Enum):
@@ -53,21 +54,26 @@ def kind_names() -> list[str]:
 
 
 class SecondNetworkFitter:
-    """Fits one store's classifier on one encoder. With `max_photos`, each update embeds only that many new photos."""
+    """Fits one store's classifier on one encoder.
 
-    def __init__(self, store: Store, encoder: ImageEncoder, max_photos: int | None = None) -> None:
+    One that works `in_kiosk` never takes long. It embeds only a few photos in each update, and leaves `update_texts`
+    to another thread.
+    """
+
+    def __init__(self, store: Store, encoder: ImageEncoder, in_kiosk: bool = False) -> None:
+        self.in_kiosk = in_kiosk
         self.has_photos_left = False  # after the last update
         self._store = store
         self._encoder = encoder
-        self._max_photos = max_photos
         self._features_file = store.paths.feature_cache(NAME)
         self._text_vectors: TextVectors = {}
+        self._missing_count = 0  # of photos, before the last update
 
     def has_texts(self, classifier: Classifier) -> bool:
         """Return whether `update_texts` has nothing to do."""
         return required_texts(classifier, kind_names()) <= self._text_vectors.keys()
 
-    def update_texts(self, classifier: Classifier, progress: Progress) -> TextVectors:
+    def update_texts(self, classifier: Classifier, progress: Progress) -> None:
         """Load or make the vectors of the texts that describe these products. It needs no lock."""
         texts = required_texts(classifier, kind_names())
         known = self._text_vectors
@@ -75,10 +81,12 @@ class SecondNetworkFitter:
         if missing := texts - known.keys():
             vectors |= load_text_vectors(missing, progress)
         self._text_vectors = vectors
-        return vectors
 
-    def update_photos(self, progress: Progress) -> Moments:
-        """Bring the cache of descriptors up to date, and return their sums. The caller holds the learning lock."""
+    def update_photos(self, progress: Progress, only: Collection[str] | None = None) -> Moments:
+        """Bring the cache of descriptors up to date, and return their sums. The caller holds the learning lock.
+
+        With `only`, no examples but those with these ids are embedded.
+        """
 
         def update(database: CacheDatabase) -> Moments:
             features = FeatureCache(database, views_per_photo=1)
@@ -86,14 +94,17 @@ class SecondNetworkFitter:
             cached = features.labels()
             for batch in batched(cached - wanted, ROWS_PER_COMMIT):
                 features.remove([example_id for example_id, _product in batch])
-            self._embed_examples(features, sorted(wanted - cached), progress)
+            missing = sorted(wanted - cached)
+            if only is not None:
+                missing = [(example_id, product) for example_id, product in missing if example_id in only]
+            self._embed_examples(features, missing, progress)
             return features.moments
 
         return open_or_rebuild(self._features_file, update)
 
-    def fit(self, classifier: Classifier, text_vectors: TextVectors, moments: Moments) -> SecondNetwork:
+    def fit(self, classifier: Classifier, moments: Moments) -> SecondNetwork:
         """Return the second network for the appearances of this classifier."""
-        return SecondNetwork(self._encoder, fit_image_text(classifier, kind_names(), text_vectors, moments))
+        return SecondNetwork(self._encoder, fit_image_text(classifier, kind_names(), self._text_vectors, moments))
 
     def _embed_examples(self, features: FeatureCache, labels: list[ExampleLabel], progress: Progress) -> None:
         """Embed these examples' photos, and cache the results. The backbone's fit reports those that are unreadable."""
@@ -107,9 +118,11 @@ class SecondNetworkFitter:
             return example_id, product, round_to_bytes(self._encoder.embed(photo))[np.newaxis]
 
         readable = filter(None, progress(parallel_map(embed, labels), len(labels)))
+        limit = KIOSK_MAX_PHOTOS if self.in_kiosk else None
         count = 0
-        for batch in batched(islice(readable, self._max_photos), PHOTOS_PER_COMMIT):
+        for batch in batched(islice(readable, limit), PHOTOS_PER_COMMIT):
             features.add(batch)
             count += len(batch)
-        # On a full disk nothing is kept, and another update would only embed the same photos again.
-        self.has_photos_left = count == self._max_photos and has_room_for_cache(self._features_file)
+        # A cache that cannot be written keeps nothing, and another update would only embed the same photos again.
+        self.has_photos_left = count == limit and len(labels) != self._missing_count
+        self._missing_count = len(labels)

@@ -78,7 +78,7 @@ def teach(fitter: Fitter, labelled: LabelledPhotos, author: str, progress: Progr
 
         fitter.update_classifier(progress, on_embedded=check_label)
         if fitter.second:
-            fitter.second.update_photos(progress)
+            fitter.second.update_photos(progress, only=new_photos)
     result.look_alikes = _group_look_alikes(store, before.classifier, new_photos, mistaken_for)
     return result
 

@@ -153,6 +153,8 @@ class ModelUpdater:
     def _do_next_task(self, progress: Progress) -> bool:
         """Do the most pressing task, and return whether there may be another."""
         fitter = self._live_fitter()
+        # The second network's progress does not show in the database, so it is polled.
+        awaits_second = self.second_network.state is SecondNetworkState.PREPARING
         with suppress(Timeout):  # whoever holds the lock is teaching, and will leave a classifier
             fingerprint = fitter.fingerprint()
             if self._is_stale(fitter, fingerprint):
@@ -160,24 +162,24 @@ class ModelUpdater:
             elif time.monotonic() >= self._next_learning_at:
                 self._learn_from_sales(fitter, progress)
             elif not self._is_shopper_present():
-                # The second network's progress does not show in the database, so it is polled.
-                return self._index_next_photos() or self.second_network.state is SecondNetworkState.PREPARING
+                return self._index_next_photos() or awaits_second
         return True  # also if the lock was taken or a shopper is present, so that the task is tried again
 
     def _is_stale(self, fitter: Fitter, fingerprint: str) -> bool:
         """Return whether a refit would give another recogniser."""
+        serves_with_second = self._worker.recogniser and self._worker.recogniser.second_network
         return (
             fingerprint != self._fit_fingerprint
             or fitter.files_fingerprint() != self._files_fingerprint
             or self._second_generation != self.second_network.generation
-            or bool(fitter.second and fitter.second.has_photos_left)
+            or bool(fitter.second and fitter.second.has_photos_left and serves_with_second)
         )
 
     def _refit(self, fitter: Fitter, fingerprint: str, progress: Progress) -> None:
         with fitter.lock.acquire(blocking=False):
             classifier = fitter.update_classifier(progress)
             generation = self.second_network.generation
-            fitter.second = self.second_network.fitter_for(classifier)
+            fitter.second = self.second_network.fitter
             self._serve(fitter.make_recogniser(classifier, fitter.fit_second_network(classifier, progress)))
             self._second_generation = generation
             self._fit_fingerprint = fingerprint

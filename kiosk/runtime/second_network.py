@@ -5,11 +5,10 @@ import time
 from collections.abc import Callable
 
 from kiosk.recognition.progress import Progress
-from kiosk.recognition.second_network import KIOSK_MAX_PHOTOS, SecondNetworkFitter, SecondNetworkState
+from kiosk.recognition.second_network import SecondNetworkFitter, SecondNetworkState
 from kiosk.runtime.supervisor import Job, Supervisor
 from kiosk.storage.store import Store
 from models.classifier.classifier import Classifier
-from models.errors import ModelError
 from models.recogniser import Recogniser
 from models.siglip.encoders import ImageEncoder, start_worker
 from models.siglip.files import is_enabled
@@ -25,64 +24,65 @@ class SecondNetworkLoader:
     """Installs, loads and times the second network, and then makes the text vectors of each new catalog."""
 
     def __init__(self, store: Store, current_recogniser: Callable[[], Recogniser | None]) -> None:
-        self.generation = 0  # rises whenever `fitter_for` may have a new answer
+        self.fitter: SecondNetworkFitter | None = None  # once it has the texts of a catalog
+        self.generation = 0  # rises whenever the fitter has new texts
         self._store = store
         self._current_recogniser = current_recogniser
-        self._state = SecondNetworkState.PREPARING if is_enabled() else SecondNetworkState.OFF
-        self._fitter: SecondNetworkFitter | None = None
+        self._state = SecondNetworkState.OFF
         self._classifier: Classifier | None = None  # the last whose texts were made
         self._next_load_at = 0.0
 
     @property
     def state(self) -> SecondNetworkState:
         recogniser = self._current_recogniser()
-        return SecondNetworkState.SERVING if recogniser and recogniser.second_network else self._state
-
-    def fitter_for(self, classifier: Classifier) -> SecondNetworkFitter | None:
-        """Return the fitter, if it is ready for this classifier's products."""
-        fitter = self._fitter
-        return fitter if fitter and fitter.has_texts(classifier) else None
+        awaits_refit = recogniser and recogniser.classifier.products and not recogniser.second_network
+        if self._state is SecondNetworkState.SERVING and awaits_refit:
+            return SecondNetworkState.PREPARING
+        return self._state
 
     def start(self, supervisor: Supervisor, progress: Progress) -> None:
-        if self._state is SecondNetworkState.OFF:
-            return
-        job = Job("Second network", retry_after=RETRY_INTERVAL, timeout=None, low_priority=True)
-        supervisor.poll(job, lambda: self._do_next_task(supervisor, progress), POLL_INTERVAL)
+        def step() -> None:
+            try:
+                self._do_next_task(supervisor, progress)
+            except Exception:
+                self._state = SecondNetworkState.FETCHING  # the next try installs what is missing or damaged
+                raise
+
+        if is_enabled():
+            self._state = SecondNetworkState.PREPARING
+            job = Job("Second network", retry_after=RETRY_INTERVAL, timeout=None, low_priority=True)
+            supervisor.poll(job, step, POLL_INTERVAL)
 
     def _do_next_task(self, supervisor: Supervisor, progress: Progress) -> None:
-        recogniser = self._current_recogniser()
-        if recogniser is None:  # the first network goes first
+        recogniser = self._current_recogniser()  # None until the first network serves
+        if recogniser is None or recogniser.classifier is self._classifier:
             return
-        if self._fitter is None and time.monotonic() >= self._next_load_at:
-            self._load(supervisor)
-        classifier = recogniser.classifier
-        if self._fitter is None or classifier is self._classifier:
+        fitter = self.fitter or self._load(supervisor)
+        if fitter is None:
             return
-        if not self._fitter.has_texts(classifier):
-            self._update_texts(self._fitter, classifier, progress)
-        self._classifier = classifier
+        if not fitter.has_texts(recogniser.classifier):
+            self._state = SecondNetworkState.PREPARING
+            fitter.update_texts(recogniser.classifier, progress)
+            self.fitter = fitter
+            self.generation += 1
+        self._state = SecondNetworkState.SERVING
+        self._classifier = recogniser.classifier
 
-    def _update_texts(self, fitter: SecondNetworkFitter, classifier: Classifier, progress: Progress) -> None:
-        self._state = SecondNetworkState.PREPARING
-        try:
-            fitter.update_texts(classifier, progress)
-        except ModelError:
-            self._state = SecondNetworkState.FETCHING  # the next try installs what is damaged
-            raise
-        self.generation += 1
-
-    def _load(self, supervisor: Supervisor) -> None:
-        """Load the encoder if it is fast enough. If it is missing, install it for the next call."""
+    def _load(self, supervisor: Supervisor) -> SecondNetworkFitter | None:
+        """Return a fitter if the encoder is there and fast enough. If it is missing, install it for the next call."""
+        if time.monotonic() < self._next_load_at:
+            return None
         encoder = ImageEncoder.load()
         if encoder is None:
             self._install(supervisor)
-        elif encoder.is_fast_enough():
-            self._fitter = SecondNetworkFitter(self._store, encoder, KIOSK_MAX_PHOTOS)
-        else:
-            if self._state is not SecondNetworkState.TOO_SLOW:
-                log.warning("This machine is too slow for the second network, so the first serves alone.")
-            self._state = SecondNetworkState.TOO_SLOW
-            self._next_load_at = time.monotonic() + RETRY_INTERVAL
+            return None
+        if encoder.is_fast_enough():
+            return SecondNetworkFitter(self._store, encoder, in_kiosk=True)
+        if self._state is not SecondNetworkState.TOO_SLOW:
+            log.warning("This machine is too slow for the second network, so the first serves alone.")
+        self._state = SecondNetworkState.TOO_SLOW
+        self._next_load_at = time.monotonic() + RETRY_INTERVAL
+        return None
 
     def _install(self, supervisor: Supervisor) -> None:
         self._state = SecondNetworkState.FETCHING

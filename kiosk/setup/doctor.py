@@ -173,9 +173,9 @@ def check_second_network(_store: Store) -> Finding:
     if encoder is None:
         advice = f"The kiosk fetches it (1.5 GB) while it sells. Without a network, set {VARIABLE} to its folder."
         return Finding.warning("It has not arrived, so the first network serves alone.", advice)
-    seconds = min(encoder.time_frame() for _ in range(TIMED_FRAMES))
-    detail = f"SigLIP 2 takes {1000 * seconds:.0f} ms"
-    if seconds > MAX_FRAME_SECONDS:
+    is_fast_enough = encoder.is_fast_enough()
+    detail = f"SigLIP 2 takes {1000 * encoder.time_frame():.0f} ms"
+    if not is_fast_enough:
         detail += f", over the limit of {1000 * MAX_FRAME_SECONDS:.0f} ms, so the first network serves alone."
         return Finding.warning(detail, "Teach the products with photos, or use a faster PC.")
     return Finding.ok(f"{detail}.")

@@ -18,7 +18,7 @@ from kiosk.recognition.heatmaps import draw_heatmaps, tray_heatmaps
 from kiosk.recognition.live_model import live_version
 from kiosk.recognition.photo_search import SimilarGroup, find_similar
 from kiosk.recognition.progress import Progress, no_progress
-from kiosk.recognition.second_network import KIOSK_MAX_PHOTOS, SecondNetworkFitter
+from kiosk.recognition.second_network import SecondNetworkFitter
 from kiosk.recognition.teaching import TeachResult, teach
 from kiosk.selling.product import Product
 from kiosk.storage.catalog import read_products
@@ -89,7 +89,7 @@ class PhotoService:
 
         A look-alike of the product counts as the product itself.
         """
-        recogniser = self._fitter().build_recogniser()
+        recogniser = self._fitter_with_second_network().build_recogniser()
         result = recogniser.recognise(shot)
         if result.unsure or not result.ranking:
             return None
@@ -113,18 +113,23 @@ class PhotoService:
         maps = draw_heatmaps(pixels, tray_heatmaps(tray, attention_caption), self._store.settings.label.font)
         return TrayCheck(np.asarray(maps), known=tray.probabilities.keys(), seen=tray.detected_ingredients)
 
+    def _fitter_with_second_network(self) -> Fitter:
+        """Return a fitter that also has the second network, if the kiosk uses that."""
+        fitter = self._fitter()
+        recogniser = self._kiosk_recogniser()
+        if recogniser and recogniser.second_network:
+            fitter.second = SecondNetworkFitter(self._store, recogniser.second_network.encoder)
+        return fitter
+
     def _fitter(self) -> Fitter:
-        """Return a fitter for the live model version, and for the second network if the kiosk uses that."""
+        """Return a fitter for the live model version."""
         version = live_version(self._store)
         recogniser = self._kiosk_recogniser()
         if recogniser and recogniser.backbone.version == version:
             self._backbone = recogniser.backbone
         elif self._backbone is None or self._backbone.version != version:
             self._backbone = Backbone(version, threads=1)
-        second = None
-        if recogniser and recogniser.second_network:
-            second = SecondNetworkFitter(self._store, recogniser.second_network.encoder, KIOSK_MAX_PHOTOS)
-        return Fitter(self._store, self._backbone, second)
+        return Fitter(self._store, self._backbone)
 
 
 def _load_chosen_photo(file: Path) -> Pixels:

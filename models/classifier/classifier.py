@@ -30,6 +30,7 @@ Prompts = Mapping[str, float]  # texts that describe something to the second net
 # Plastic bag, cellophane, cling film, plastic wrap and plastic film, in the backbone's own classes.
 FILM_ROWS = [9309, 5485, 10047, 9312, 6856]
 
+FILE_FORMAT = "2"  # raise it when the fields or the prompts change; a cached classifier is then fitted again
 _ARRAY_NAMES = ("kinds", "rows", "owners", "claims", "produce_rows")
 
 
@@ -108,16 +109,23 @@ class Classifier:
         tensors = dict(vars(self.lda))
         for name in _ARRAY_NAMES:
             tensors[name] = getattr(self, name)
-        metadata = {"stamp": fingerprint, "products": json.dumps(self.products), "prompts": json.dumps(self.prompts)}
+        metadata = {
+            "format": FILE_FORMAT,
+            "stamp": fingerprint,
+            "products": json.dumps(self.products),
+            "prompts": json.dumps(self.prompts),
+        }
         return write_cached(path, save(tensors, metadata))
 
     @classmethod
     def load(cls, path: Path) -> "tuple[Classifier, str] | None":
-        """Return the saved classifier and its fingerprint, or None if the file is missing or damaged."""
+        """Return the saved classifier and its fingerprint, or None if the file is missing, damaged or outdated."""
         if not is_intact(path):
             return None
         with safe_open(path, "numpy") as file:
             metadata = file.metadata()
+            if metadata.get("format") != FILE_FORMAT:
+                return None
             arrays = {name: file.get_tensor(name) for name in _ARRAY_NAMES}
             lda = Lda(**{array.name: file.get_tensor(array.name) for array in fields(Lda)})
         products = tuple(tuple(codes) for codes in json.loads(metadata["products"]))

@@ -17,6 +17,7 @@ from models.classifier.classifier import Classifier, Prompts
 from models.classifier.descriptors import Moments, round_to_bytes
 from models.classifier.lda import Lda, fit_lda
 from models.classifier.scoring import ImageTextEvidence
+from models.siglip.files import VECTOR_LENGTH
 
 TextVectors = Mapping[str, Floats]  # by text
 
@@ -76,12 +77,16 @@ def fit_image_text(
 ) -> ImageTextClassifier:
     """Fit a classifier to the running sums of the second network's descriptors. This is a pure function.
 
-    `kind_names` are the English names of all kinds of produce, on sale or not.
+    `kind_names` are the English names of all kinds of produce, on sale or not. `vectors` may lack the prompts of a new
+    product, which is then known by those that it has, or not at all.
     """
 
     def mean_vector(prompts: Prompts) -> Floats:
-        total: Floats = np.sum([weight * vectors[text] for text, weight in prompts.items()], axis=0)
-        return total / np.linalg.norm(total)
+        total = np.zeros(VECTOR_LENGTH, np.float32)
+        for text in prompts:
+            if text in vectors:
+                total += prompts[text] * vectors[text]
+        return total / (np.linalg.norm(total) or 1)
 
     kind_vectors = np.array([vectors[BAGGED.format(name)] for name in kind_names])
     projection = kind_vectors - kind_vectors.mean(0)

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from tempfile import TemporaryFile
 from typing import IO, cast
 
@@ -15,9 +15,9 @@ from models.backbone import THREADS, Floats, open_session
 from models.cache import delete_cached, is_intact
 from models.errors import ModelError, ModelProblem
 from models.images import INPUT_SIZE, Pixels, network_input
-from models.siglip.files import IMAGE_GRAPH, built_path, is_installed
+from models.siglip.files import IMAGE_GRAPH, TOO_SLOW_FILE, VECTOR_LENGTH, built_path, is_installed
 
-VECTOR_BYTES = 768 * np.float32().itemsize
+VECTOR_BYTES = VECTOR_LENGTH * np.float32().itemsize
 MAX_FRAME_SECONDS = 0.5  # a weight settles in about this time, and the tiles should not come much later
 TIMED_FRAMES = 3
 
@@ -34,10 +34,14 @@ class ImageEncoder:
         """Return the encoder, or None if it is not installed. A damaged graph is deleted, to be installed again."""
         if not is_installed():
             return None
-        if not is_intact(built_path(IMAGE_GRAPH)):
+        try:
+            if is_intact(built_path(IMAGE_GRAPH)):
+                return cls(threads)
             delete_cached(built_path(IMAGE_GRAPH))
-            return None
-        return cls(threads)
+        except Exception as error:  # ONNX Runtime's errors share no other base
+            first_line = str(error).strip().partition("\n")[0]
+            raise ModelError(ModelProblem.SECOND_NETWORK_FAILED, cause=first_line) from None
+        return None
 
     def embed(self, pixels: Pixels) -> Floats:
         """Return the vector of a picture of any size."""
@@ -52,7 +56,13 @@ class ImageEncoder:
 
     def is_fast_enough(self) -> bool:
         """Return whether a shopper can wait for it. It has a few tries, as the machine may be busy for a moment."""
-        return any(self.time_frame() <= MAX_FRAME_SECONDS for _ in range(TIMED_FRAMES))
+        is_fast = any(self.time_frame() <= MAX_FRAME_SECONDS for _ in range(TIMED_FRAMES))
+        with suppress(OSError):  # the file only tells an import which products need photos
+            if is_fast:
+                built_path(TOO_SLOW_FILE).unlink(missing_ok=True)
+            else:
+                built_path(TOO_SLOW_FILE).touch()
+        return is_fast
 
 
 def embed_texts(texts: Sequence[str]) -> Generator[Floats]:
@@ -67,18 +77,19 @@ def embed_texts(texts: Sequence[str]) -> Generator[Floats]:
 def start_worker(texts: Sequence[str] = ()) -> Iterator["subprocess.Popen[bytes]"]:
     """Run `worker` on these texts. Raise ModelError if it fails, and kill it if the block raises."""
     command = [sys.executable, "-P", "-m", "models.siglip.worker"]
-    with TemporaryFile() as errors:
-        worker = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors)
-        with worker:
-            try:
-                requests = cast(IO[bytes], worker.stdin)
-                requests.write(json.dumps(list(texts)).encode() + b"\n")
-                requests.flush()
-                yield worker
-                worker.wait()
-            finally:
-                worker.kill()
-        if worker.returncode:
+    pipe = subprocess.PIPE
+    with ExitStack() as stack:
+        try:
+            errors = stack.enter_context(TemporaryFile())
+            worker = stack.enter_context(subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=errors))
+        except OSError as error:
+            raise ModelError(ModelProblem.SECOND_NETWORK_FAILED, cause=str(error)) from None
+        stack.callback(worker.kill)
+        # The pipe stays open, since the worker ends when it closes. If the worker has died, its errors say why.
+        with suppress(BrokenPipeError), open(cast(IO[bytes], worker.stdin).fileno(), "wb", closefd=False) as requests:
+            requests.write(json.dumps(list(texts)).encode() + b"\n")
+        yield worker
+        if worker.wait():
             errors.seek(0)
             lines = errors.read().decode(errors="replace").strip().splitlines()
             cause = lines[-1] if lines else f"exit status {worker.returncode}"

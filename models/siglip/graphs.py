@@ -13,9 +13,8 @@ from onnx import TensorProto, helper
 
 from models.graph_builder import GraphBuilder, Weights
 from models.images import INPUT_SIZE
+from models.siglip.files import TEXT_LENGTH, VECTOR_LENGTH
 
-VECTOR_LENGTH = 768
-TEXT_LENGTH = 64  # tokens
 HEADS = 12
 LAYERS = 12
 PATCH_SIZE = 16

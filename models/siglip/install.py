@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock
+from filelock import AcquireReturnProxy, FileLock, Timeout
 from numpy.typing import NDArray
 from safetensors import safe_open
 
@@ -29,20 +29,33 @@ MIN_FREE_GB = 3  # the download and the graphs take 2, and must not fill a disk 
 
 def install() -> None:
     """Build the files that are missing or damaged, after downloading the weights if need be."""
-    with FileLock(cache_folder() / f"{NAME}.lock"):
-        missing = [name for name in BUILT_FILES if not is_intact(built_path(name))]
-        if not missing:
-            return
-        if shutil.disk_usage(cache_folder()).free < MIN_FREE_GB * 10**9:
-            raise ModelError(ModelProblem.NO_ROOM, folder=cache_folder(), size=MIN_FREE_GB)
-        downloads = fetch_downloads()
-        log.info("Building the second network in %s", cache_folder() / NAME)
-        try:
-            for name in missing:
-                with create_cached(built_path(name)) as temp:
-                    temp.write_bytes(_build_file(name, downloads))
-        except OSError as error:
-            raise ModelError(ModelProblem.BUILD_FAILED, folder=cache_folder(), cause=str(error)) from None
+    try:
+        with _acquire_lock():
+            _build_missing_files()
+    except OSError as error:
+        raise ModelError(ModelProblem.SECOND_NETWORK_FAILED, cause=str(error)) from None
+
+
+def _acquire_lock() -> AcquireReturnProxy:
+    lock = FileLock(cache_folder() / f"{NAME}.lock")
+    try:
+        return lock.acquire(blocking=False)
+    except Timeout:
+        log.info("Waiting for another process, which is fetching the second network")
+        return lock.acquire()
+
+
+def _build_missing_files() -> None:
+    missing = [name for name in BUILT_FILES if not is_intact(built_path(name))]
+    if not missing:
+        return
+    if shutil.disk_usage(cache_folder()).free < MIN_FREE_GB * 10**9:
+        raise ModelError(ModelProblem.NO_ROOM, folder=cache_folder(), size=MIN_FREE_GB)
+    downloads = fetch_downloads()
+    log.info("Building the second network in %s", cache_folder() / NAME)
+    for name in missing:
+        with create_cached(built_path(name)) as temp:
+            temp.write_bytes(_build_file(name, downloads))
 
 
 def fetch_downloads() -> dict[str, Path]:

@@ -16,8 +16,7 @@ from tokenizers import Tokenizer
 
 from models.backbone import Floats, open_session, parallel_map
 from models.errors import ModelError
-from models.siglip.files import TEXT_GRAPH, TOKENIZER_FILE, built_path
-from models.siglip.graphs import TEXT_LENGTH
+from models.siglip.files import TEXT_GRAPH, TEXT_LENGTH, TOKENIZER_FILE, built_path
 from models.siglip.install import install
 
 NICENESS = 10

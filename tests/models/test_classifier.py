@@ -3,9 +3,9 @@
 import numpy as np
 
 from models.backbone import Embedding
-from models.classifier.classifier import Appearance, fit_classifier
+from models.classifier.classifier import Appearance, Classifier, fit_classifier
 from models.classifier.descriptors import DESCRIPTOR_LENGTH, VIEWS_PER_PHOTO, Moments, make_descriptor
-from models.classifier.lda import HALF_SHRINKAGE_VIEWS, MIN_SHRINKAGE
+from models.classifier.lda import HALF_SHRINKAGE_VIEWS, MIN_SHRINKAGE, fit_lda
 
 RNG = np.random.default_rng(0)
 MEANS = {code: RNG.normal(size=(2, 768)) for code in "abc"}  # of each product's feature and mid features
@@ -37,6 +37,20 @@ def test_sums_are_exact_in_any_order_and_at_the_extremes():
     assert np.array_equal(direct.scatter, indirect.scatter)
     assert direct.photos == indirect.photos
     assert all(np.array_equal(direct.sums[code], indirect.sums[code]) for code in MEANS)
+
+
+def test_a_cached_classifier_of_another_format_counts_as_missing(tmp_path, monkeypatch):
+    fit_classifier([Appearance(("a",), {})], [], Moments()).save(tmp_path / "classifier", "fingerprint")
+    assert Classifier.load(tmp_path / "classifier")
+    monkeypatch.setattr("models.classifier.classifier.FILE_FORMAT", "next")
+    assert Classifier.load(tmp_path / "classifier") is None
+
+
+def test_one_view_of_each_of_many_products_can_be_fitted():
+    moments = Moments(views_per_photo=1)
+    moments.add([(str(number), views[:1]) for number, (_code, views) in enumerate(PHOTOS)])
+    lda = fit_lda([[code] for code in moments.photos], moments)
+    assert lda.similarity(PHOTOS[7][1][0]).argmax() == 7
 
 
 def test_similarity_is_the_cosine_under_the_shrunk_covariance():

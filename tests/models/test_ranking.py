@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
+from kiosk.selling import state
 from models.classifier.classifier import Appearance, fit_classifier
 from models.classifier.descriptors import Moments
-from models.ranking import Ranker
+from models.ranking import MAX_TILES, Ranker
 
 PEARS = tuple(f"pear {number}" for number in range(24))
 APPEARANCES = [
@@ -21,6 +22,10 @@ CLASSIFIER = fit_classifier(APPEARANCES, [], Moments())
 def rank(pears, others, sales=None):
     """Rank with the pears' probabilities, and those of bananas, quince, tofu and rice."""
     return Ranker(CLASSIFIER, sales or {}).rank(np.array([*pears, *others]))
+
+
+def test_the_screen_has_room_for_as_many_tiles_as_count_towards_being_sure():
+    assert state.MAX_TILES == MAX_TILES
 
 
 def test_varieties_share_one_tile_with_the_likeliest_first():

@@ -8,10 +8,11 @@ from models.errors import ModelError
 from models.images import network_input
 from models.siglip import encoders
 from models.siglip.encoders import ImageEncoder, embed_texts
-from models.siglip.files import BUILT_FILES, IMAGE_GRAPH, VARIABLE, built_path, is_installed
+from models.siglip.files import BUILT_FILES, IMAGE_GRAPH, VARIABLE, built_path, is_in_use, is_installed
 from models.siglip.graphs import build_image_graph, build_text_graph
 from models.siglip.install import DOWNLOADS, WEIGHTS_FILE, LazyWeights, fetch_downloads, install
 from models.siglip.worker import tokenise
+from testkit.model_cache import link_cache
 from testkit.photos import scene
 
 PIXELS = network_input(scene("tomato", pieces=3))
@@ -59,12 +60,14 @@ def test_a_name_that_holds_a_special_token_stays_text(second_network):
 
 
 @pytest.mark.slow
-def test_it_stands_aside_on_a_slow_machine(second_network, monkeypatch):
+def test_it_stands_aside_on_a_slow_machine(second_network, monkeypatch, tmp_path):
+    link_cache(tmp_path, monkeypatch, with_second_network=True)
     encoder = ImageEncoder.load()
     monkeypatch.setattr(encoders, "MAX_FRAME_SECONDS", 600)
     assert encoder.is_fast_enough()
     monkeypatch.setattr(encoders, "MAX_FRAME_SECONDS", 0)
     assert not encoder.is_fast_enough()
+    assert not is_in_use()
 
 
 @pytest.fixture
@@ -86,6 +89,12 @@ def test_downloads_with_another_checksum_are_refused(empty_cache):
 def test_the_worker_says_why_it_failed(empty_cache):
     with pytest.raises(ModelError, match=f"could not be prepared: {VARIABLE} is set, but there is no"):
         list(embed_texts(["apple"]))
+
+
+def test_a_worker_that_dies_before_it_reads_a_long_request_is_an_ordinary_failure(monkeypatch):
+    monkeypatch.setattr("sys.executable", "false")
+    with pytest.raises(ModelError, match="exit status 1"):
+        list(embed_texts(["红富士苹果"] * 20_000))
 
 
 def test_a_damaged_graph_is_not_run_but_counts_as_missing(empty_cache):

@@ -5,6 +5,7 @@ from decimal import Decimal
 
 import pytest
 
+from kiosk.catalog.appearances import compute_coverage
 from kiosk.recognition.fitting import Fitter
 from kiosk.recognition.folders import label_photos
 from kiosk.recognition.progress import no_progress
@@ -16,10 +17,10 @@ from kiosk.selling.product import Product
 from kiosk.selling.units import Per
 from kiosk.setup.doctor import check_second_network
 from kiosk.storage.catalog import read_products
-from models.cache import cache_folder
 from models.siglip import encoders
 from models.siglip.encoders import ImageEncoder
 from models.siglip.files import NAME, VARIABLE
+from testkit.model_cache import link_cache
 from testkit.photos import save_scenes, scene
 from testkit.products import add_products
 
@@ -94,11 +95,22 @@ def test_it_runs_only_in_doubt_and_follows_teaching_and_forgetting(second_networ
 
 
 @pytest.mark.slow
-def test_older_photos_are_caught_up_a_few_at_a_time(second_network, taught_fitter, store):
-    second = SecondNetworkFitter(store, ImageEncoder(threads=1), max_photos=2)
+def test_older_photos_are_caught_up_a_few_at_a_time(second_network, taught_fitter, store, monkeypatch):
+    monkeypatch.setattr("kiosk.recognition.second_network.KIOSK_MAX_PHOTOS", 2)
+    second = SecondNetworkFitter(store, ImageEncoder(threads=1), in_kiosk=True)
     assert sum(second.update_photos(no_progress).photos.values()) == 2
     assert second.has_photos_left
     assert sum(second.update_photos(no_progress).photos.values()) == 3
+    assert not second.has_photos_left
+
+
+@pytest.mark.slow
+def test_catching_up_ends_if_its_cache_cannot_be_written(second_network, taught_fitter, store, monkeypatch):
+    monkeypatch.setattr("kiosk.recognition.second_network.KIOSK_MAX_PHOTOS", 2)
+    store.paths.feature_cache(NAME).mkdir(parents=True)
+    second = SecondNetworkFitter(store, ImageEncoder(threads=1), in_kiosk=True)
+    second.update_photos(no_progress)
+    second.update_photos(no_progress)
     assert not second.has_photos_left
 
 
@@ -107,30 +119,36 @@ def test_a_running_kiosk_learns_a_new_name_in_the_background(second_network, fas
     updater, worker = start_updater(store)
     qtbot.waitUntil(lambda: updater.second_network.state is SecondNetworkState.SERVING, timeout=200_000)
     add_products(store, TOFU)
-    qtbot.waitUntil(lambda: TOFU.code in worker.recogniser.known_products, timeout=100_000)
+
+    def knows_tofu():
+        recogniser = worker.recogniser
+        assert recogniser.second_network, "it serves for the other products meanwhile"
+        appearances = zip(
+            recogniser.classifier.products, recogniser.second_network.classifier.text_vectors, strict=True
+        )
+        return any(TOFU.code in codes and vector.any() for codes, vector in appearances)
+
+    qtbot.waitUntil(knows_tofu, timeout=100_000)
     assert TOFU.code not in worker.recogniser.classifier.known_products
     assert "takes" in check_second_network(store).detail
 
 
 @pytest.mark.slow
-def test_a_slow_kiosk_serves_with_the_first_alone(second_network, store, start_updater, qtbot, monkeypatch):
+def test_a_slow_kiosk_serves_with_the_first_alone(second_network, store, start_updater, qtbot, monkeypatch, tmp_path):
+    link_cache(tmp_path / "cache", monkeypatch, with_second_network=True)
     monkeypatch.setattr(encoders, "MAX_FRAME_SECONDS", 0)
     updater, worker = start_updater(store)
     qtbot.waitUntil(lambda: updater.second_network.state is SecondNetworkState.TOO_SLOW, timeout=100_000)
     assert worker.recogniser.second_network is None
     assert "so the first network serves alone" in check_second_network(store).detail
+    assert not compute_coverage([TOFU], "en", {})[0].recognised
 
 
 def test_a_kiosk_recognises_before_it_has_arrived_and_says_so(
     backbone, store, start_updater, qtbot, monkeypatch, tmp_path, caplog
 ):
     caplog.set_level(logging.INFO)
-    cache = tmp_path / "cache"
-    cache.mkdir()
-    for entry in cache_folder().iterdir():
-        if not entry.name.startswith(NAME):
-            (cache / entry.name).symlink_to(entry)
-    monkeypatch.setenv("GREENGROCER_CACHE", str(cache))
+    link_cache(tmp_path / "cache", monkeypatch, with_second_network=False)
     monkeypatch.setenv(VARIABLE, str(tmp_path))  # which lacks the downloads
     updater, worker = start_updater(store)
     qtbot.waitUntil(lambda: "could not be prepared" in caplog.text, timeout=100_000)
