@@ -10,7 +10,9 @@ from itertools import count
 from pathlib import Path
 
 from kiosk.catalog.appearances import kind_of
+from kiosk.catalog.fields import IGNORE
 from kiosk.catalog.kinds.matching import match_kind
+from kiosk.catalog.lists.layout import Answers
 from kiosk.catalog.lists.price_list import ImportOptions, PriceList
 from kiosk.catalog.lookup import ProductIndex
 from kiosk.demo.goods import PRICE_LIST, DemoGoods, load_drawn_goods
@@ -53,7 +55,8 @@ def open_demo_store(folder: Path) -> Store:
 
     def reset_products(present: list[Product]) -> list[Product]:
         if not present:
-            return PriceList(PRICE_LIST, store.settings).compare(present, ImportOptions()).added
+            answers = Answers(columns={"pieces": IGNORE})  # how many are drawn, and not the size of a pack
+            return PriceList(PRICE_LIST, store.settings, answers).compare(present, ImportOptions()).added
         return [replace(product, on_sale=False) for product in present if product.category == PHOTO_CATEGORY]
 
     edit_products(store, reset_products, AUTHOR)

@@ -2,7 +2,8 @@
 
     P(appearance) = softmax(kind scores, and the score of other things) * softmax(variety scores within the kind)
 
-    kind score    = max over its varieties of (name / (1 + fade * match(0)) + match(0)) + count_exponent * log(varieties)
+    kind score    = max over its varieties of (name / (1 + fade * match(0)) + match(0))
+                    + count_exponent * log(number of varieties)
     variety score = variety_name_weight * name + match(variety_margin) + (1 if it has photos)
     match(margin) = softplus(match_scale * (resemblance - margin)), or 0 without photos
 

@@ -3,11 +3,12 @@
 import logging
 import shutil
 from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import AcquireReturnProxy, FileLock, Timeout
+from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 from safetensors import safe_open
 
@@ -36,7 +37,7 @@ def install() -> None:
         raise ModelError(ModelProblem.SECOND_NETWORK_FAILED, cause=str(error)) from None
 
 
-def _acquire_lock() -> AcquireReturnProxy:
+def _acquire_lock() -> AbstractContextManager[object]:
     lock = FileLock(cache_folder() / f"{NAME}.lock")
     try:
         return lock.acquire(blocking=False)
