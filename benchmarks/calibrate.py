@@ -363,7 +363,7 @@ class Simulation:
 
     def _fixed_stores(self) -> Iterator[Trial]:
         """Yield the trials of stores that are taught all photos of a set."""
-        yield SimulatedStore(self.all_names, self.train).product_trial("all photos", 1.5, self.validation)
+        yield SimulatedStore(self.all_names, self.train).product_trial("all photos", 4, self.validation)
         store = SimulatedStore(self.produce, self.train_produce)
         yield store.kind_trial("taught: bagged", 0.4, self.bagged)
         yield store.kind_trial("taught: loose", 0.2, self.loose)
@@ -376,9 +376,9 @@ class Simulation:
         """Yield the trials of stores in which every product has photos."""
         names = self.all_names
         five_each = dict.fromkeys(names, 5)
-        yield SimulatedStore(names, rest).product_trial("all photos, held out", 1.5, held_out)
-        yield SimulatedStore(names, sample(self.train, five_each)).product_trial("five photos", 1.5, self.validation)
-        yield SimulatedStore(names, sample(rest, five_each)).product_trial("five photos, held out", 1.5, held_out)
+        yield SimulatedStore(names, rest).product_trial("all photos, held out", 4, held_out)
+        yield SimulatedStore(names, sample(self.train, five_each)).product_trial("five photos", 4, self.validation)
+        yield SimulatedStore(names, sample(rest, five_each)).product_trial("five photos, held out", 4, held_out)
         newcomers = set(rng.choice(names, 14, replace=False))
         store = SimulatedStore(names, sample(rest, {name: 3 if name in newcomers else ALL_PHOTOS for name in names}))
         yield store.product_trial("three photos among many", 0.3, select(held_out, newcomers))

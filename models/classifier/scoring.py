@@ -2,13 +2,14 @@
 
     P(appearance) = softmax(kind scores, and the score of other things) * softmax(variety scores within the kind)
 
-    kind score    = max over its varieties of (name / (1 + fade * match(0)) + match(0))
-                    + count_exponent * log(number of varieties)
-    variety score = variety_name_weight * name + match(variety_margin) + (1 if it has photos)
+    kind score    = max over its varieties of (faded name + match(0)) + count_exponent * log(number of varieties)
+    variety score = variety_name_weight * faded name + match(margin) + (1 if it has photos)
+    faded name    = name / (1 + fade * match(0))
     match(margin) = softplus(match_scale * (resemblance - margin)), or 0 without photos
 
 `name` is what the appearance's name says of the picture: 0 for the best, and negative for the others. `resemblance`
-is how much more the picture is like the appearance's photos than unrelated goods would be.
+is how much more the picture is like the appearance's photos than unrelated goods would be. Siblings resemble
+each other more than that, so `margin` is variety_margin while the kind has a variety without photos, and else 0.
 
 A match is never negative, and both scores rise with it. So photos, however poor, can only raise their product among
 its untaught siblings, and its kind among the untaught kinds. `fade` lets a good match make up for a misleading
@@ -28,9 +29,10 @@ Array = NDArray[Any]
 
 EPSILON = 1e-6  # keeps logarithms finite
 BAG_THRESHOLD = 0.005  # goods are taken to be in a bag when plastic film is more probable than this
-# The backbone is in doubt unless its best appearance is this probable. By names alone it is often sure and wrong.
+# The backbone is in doubt unless its best appearance is this probable: in a store without photos, where it is often
+# sure and wrong, and in one that is fully taught. Between them, it goes by the share of taught appearances.
+MIN_UNTAUGHT_PROBABILITY = 0.999
 MIN_TAUGHT_PROBABILITY = 0.9
-MIN_UNTAUGHT_PROBABILITY = 0.99
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,20 +63,20 @@ class Evidence:
 class ScoringWeights:
     """The constants of the formula."""
 
-    text_scale: float = 110
-    class_weight: float = 0.734
-    class_weight_alone: float = 1.18  # without the second network
-    log_other_share: float = -5.22  # of the classes that are not produce, for each thing that is not
-    other_bias: float = 0.822
+    text_scale: float = 115
+    class_weight: float = 0.744
+    class_weight_alone: float = 1.12  # without the second network
+    log_other_share: float = -5.63  # of the classes that are not produce, for each thing that is not
+    other_bias: float = 0.856
     count_exponent: float = 0.5
-    backbone_baseline: float = 0.577  # the similarity of unrelated goods while one appearance is taught
-    baseline_decay: float = 0.302  # the power of the number of taught appearances by which that falls
-    image_text_baseline: float = 0.629  # the similarity of unrelated goods
-    match_scale: float = 22.7
+    backbone_baseline: float = 0.593  # the similarity of unrelated goods while one appearance is taught
+    baseline_decay: float = 0.347  # the power of the number of taught appearances by which that falls
+    image_text_baseline: float = 0.609  # the similarity of unrelated goods
+    match_scale: float = 25.3
     fade: float = 0.25
-    kindless_fade: float = 16.7
-    variety_margin: float = 0.205  # a sibling resembles a variety's photos by this much
-    variety_name_weight: float = 1.58
+    kindless_fade: float = 20.1
+    variety_margin: float = 0.436  # a sibling resembles a variety's photos by this much
+    variety_name_weight: float = 2.1
 
 
 WEIGHTS = ScoringWeights()
@@ -85,17 +87,21 @@ def log_probabilities(evidence: Evidence, weights: ScoringWeights = WEIGHTS) -> 
     names, other_score = _score_names(evidence, weights)
     resemblance = _resemblance(evidence, weights)
 
-    def match(margin: float) -> Array:
+    def match(margin: Array | float) -> Array:
         return np.where(evidence.is_taught, np.logaddexp(0, weights.match_scale * (resemblance - margin)), 0)
 
     kinds = evidence.kinds
     kind_match = match(0)
     fade = np.where(evidence.has_classes, weights.fade, weights.kindless_fade)
-    kind_scores = _reduce_by_kind(np.maximum, names / (1 + fade * kind_match) + kind_match, kinds)
+    faded_names = names / (1 + fade * kind_match)
+
+    kind_scores = _reduce_by_kind(np.maximum, faded_names + kind_match, kinds)
     kind_scores += weights.count_exponent * np.log(np.bincount(kinds))
     log_p_kinds = kind_scores - np.logaddexp(_log_sum_exp(kind_scores), other_score)
 
-    variety_scores = weights.variety_name_weight * names + match(weights.variety_margin)
+    has_untaught_variety = _reduce_by_kind(np.logical_or, ~evidence.is_taught, kinds)[kinds]
+    margins = np.where(has_untaught_variety, weights.variety_margin, 0)
+    variety_scores = weights.variety_name_weight * faded_names + match(margins)
     variety_scores[..., evidence.is_taught] += 1  # among varieties that look the same, the taught one comes first
     log_p_varieties = variety_scores - _reduce_by_kind(np.logaddexp, variety_scores, kinds)[..., kinds]
     return cast(Array, log_p_kinds[..., kinds] + log_p_varieties)
@@ -103,8 +109,8 @@ def log_probabilities(evidence: Evidence, weights: ScoringWeights = WEIGHTS) -> 
 
 def is_in_doubt(evidence: Evidence, weights: ScoringWeights = WEIGHTS) -> Array:
     """Return whether the backbone's evidence leaves enough doubt for the second network to be run."""
-    required = np.where(evidence.is_taught, MIN_TAUGHT_PROBABILITY, MIN_UNTAUGHT_PROBABILITY)
-    return cast(Array, (np.exp(log_probabilities(evidence, weights)) < required).all(-1))
+    required = np.interp(evidence.is_taught.mean(), [0, 1], [MIN_UNTAUGHT_PROBABILITY, MIN_TAUGHT_PROBABILITY])
+    return cast(Array, np.exp(log_probabilities(evidence, weights).max(-1)) < required)
 
 
 def _score_names(evidence: Evidence, weights: ScoringWeights) -> tuple[Array, Array]:

@@ -69,7 +69,10 @@ def embed_texts(texts: Sequence[str]) -> Generator[Floats]:
     """Yield the vector of each text. Closing the iterator stops the work."""
     with start_worker(texts) as worker:
         output = cast(IO[bytes], worker.stdout)
-        while len(data := output.read(VECTOR_BYTES)) == VECTOR_BYTES:
+        for _text in texts:
+            data = output.read(VECTOR_BYTES)
+            if len(data) < VECTOR_BYTES:  # the worker has failed
+                break
             yield np.frombuffer(data, np.float32)
 
 

@@ -23,7 +23,7 @@ def random_evidence(rng, has_second_network):
     return Evidence(
         kinds=KINDS,
         has_classes=KINDS < 3,
-        p_classes=rng.dirichlet(np.full(len(KINDS), 0.1)) * (KINDS < 3),
+        p_classes=np.where(KINDS < 3, rng.dirichlet(np.full(len(KINDS), 0.1)), 0),
         p_produce=rng.random(1),
         p_film=rng.random(1) / 100,
         is_taught=is_taught,
