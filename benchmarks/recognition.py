@@ -31,6 +31,7 @@ from kiosk.runtime.supervisor import Supervisor
 from kiosk.selling.events import RecognitionResult, Sale, Sell
 from kiosk.selling.pricing import Load, price
 from kiosk.selling.product import Product
+from kiosk.selling.units import Per
 from kiosk.storage.catalog import read_products
 from kiosk.storage.store import Store
 from models.backbone import Backbone
@@ -223,7 +224,7 @@ def draw_sales(
     drawn = []
     for fruit in BAG_PRODUCTS:
         right = rng.choice([product for product in products if product.name in answers[fruit]])
-        wrong = [product for product in products if product.name not in answers[fruit]]
+        wrong = [product for product in products if product.name not in answers[fruit] and product.per is not Per.EACH]
         choices = [right] * RIGHT_SALES + rng.choices(wrong, k=WRONG_SALES)
         photos = rng.sample(find_photos(data / "bags/train-bagged" / fruit), len(choices))
         drawn += zip(photos, choices, strict=True)

@@ -4,7 +4,7 @@ A sale is a labelled photo from this very camera. But shoppers make mistakes, an
 purpose. So a photo is learned only if the camera agrees well enough with the choice, and otherwise waits for staff.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import timedelta
 from itertools import takewhile
 
@@ -67,11 +67,16 @@ def learn_from_sales(fitter: Fitter, wait: timedelta = MIN_SALE_AGE, progress: P
 
 
 def judge_choice(
-    chosen: Product, prediction: Prediction, same_appearance: Sequence[str], products: Mapping[str, Product]
+    chosen: Product,
+    prediction: Prediction,
+    same_appearance: Sequence[str],
+    products: Mapping[str, Product],
+    taught: Collection[str] = (),
 ) -> ExampleSource:
     """Return SALE if the shopper's choice is believed, and DOUBTFUL if staff must look at the photo.
 
-    `same_appearance` has the codes of the products that look like the chosen one, its own among them.
+    `same_appearance` has the codes of the products that look like the chosen one, its own among them. `taught` has
+    those of the products that have photos.
     """
     if not prediction.ranking or prediction.p_in_catalog < MIN_P_IN_CATALOG:
         return ExampleSource.DOUBTFUL
@@ -79,8 +84,9 @@ def judge_choice(
     if top_code in same_appearance:
         return ExampleSource.SALE
     probability = prediction.probability_of(same_appearance)
-    # The first tile holds several varieties if the camera finds none of them clear.
-    if chosen.code in prediction.tiles[0] and probability >= MIN_PLAUSIBLE_SHARE * top_probability:
+    # The first tile holds several varieties if none is clear. A guess among them by name alone overrules nobody.
+    is_ruled_out = top_code in taught and probability < MIN_PLAUSIBLE_SHARE * top_probability
+    if chosen.code in prediction.tiles[0] and not is_ruled_out:
         return ExampleSource.SALE
     if _may_be_cheaper(chosen, products[top_code]):
         return ExampleSource.DOUBTFUL
@@ -110,7 +116,8 @@ def _learn_from_sale(store: Store, recogniser: Recogniser, products: Mapping[str
     if sale.is_flagged:
         source = ExampleSource.DOUBTFUL
     else:
-        source = judge_choice(products[sale.product], prediction, same_appearance, products)
+        taught = recogniser.classifier.taught_products
+        source = judge_choice(products[sale.product], prediction, same_appearance, products, taught)
     earlier = read_examples(store, sale.product, source)
     excess = len(earlier) + 1 - MAX_PHOTOS_PER_PRODUCT[source]
     is_well_known = prediction.probability_of(same_appearance) >= WELL_KNOWN_PROBABILITY

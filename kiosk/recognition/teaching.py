@@ -171,17 +171,14 @@ def _group_look_alikes(
     for example_id, (path, product) in new_photos.items():
         if example_id in mistaken_for:
             paths_by_pair[product, mistaken_for[example_id]].append(path)
-    taught_codes: set[str] = set()
-    for codes, photo_count in zip(classifier.products, classifier.lda.photos, strict=True):
-        if photo_count:
-            taught_codes.update(codes)
 
     products = {product.code: product for product in read_products(store)}
     look_alikes = []
     for (product, other_code), paths in paths_by_pair.items():
         other = products[other_code]
         # A Gala is bound to be taken for another apple while that one is known only by its name.
-        if other_code in taught_codes or not _are_of_one_family(product, other, store.settings.store.language):
+        is_sibling = _are_of_one_family(product, other, store.settings.store.language)
+        if other_code in classifier.taught_products or not is_sibling:
             look_alikes.append(LookAlike(product, other, paths))
     return look_alikes
 

@@ -12,6 +12,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -63,10 +64,15 @@ class Classifier:
     @cached_property
     def known_products(self) -> frozenset[str]:
         """The products that it can recognise, by their classes or by photos."""
-        known: set[str] = set()
-        for appearance in np.flatnonzero(self.has_classes | (self.lda.photos > 0)):
-            known.update(self.products[appearance])
-        return frozenset(known)
+        return self._products_of(self.has_classes) | self.taught_products
+
+    @cached_property
+    def taught_products(self) -> frozenset[str]:
+        """The products that have photos, their own or a look-alike's."""
+        return self._products_of(self.lda.photos > 0)
+
+    def _products_of(self, is_chosen: NDArray[np.bool_]) -> frozenset[str]:
+        return frozenset().union(*compress(self.products, is_chosen))
 
     @cached_property
     def has_classes(self) -> NDArray[np.bool_]:

@@ -81,14 +81,15 @@ def test_the_second_suggestion_is_believed_only_if_it_costs_the_shopper_more(cho
     assert judge_second_suggestion(chosen, tiles=((APPLE.code,), (chosen.code,))) is expected
 
 
-def test_a_cheaper_variety_is_believed_while_the_camera_finds_no_other_clear():
+def test_a_cheaper_variety_is_believed_unless_photos_of_another_rule_it_out():
     cooking_apples = product("5", "Cooking apples", "0.50")
     tiles = ((APPLE.code, cooking_apples.code),)
-    assert judge_second_suggestion(cooking_apples, tiles) is ExampleSource.SALE
-    assert judge_second_suggestion(cooking_apples, tiles, probability=0.001) is ExampleSource.DOUBTFUL
+    assert judge_second_suggestion(cooking_apples, tiles, probability=0.001) is ExampleSource.SALE
+    assert judge_second_suggestion(cooking_apples, tiles, taught=[APPLE.code]) is ExampleSource.SALE
+    assert judge_second_suggestion(cooking_apples, tiles, 0.001, taught=[APPLE.code]) is ExampleSource.DOUBTFUL
 
 
-def judge_second_suggestion(chosen, tiles, probability=0.4):
+def judge_second_suggestion(chosen, tiles, probability=0.4, taught=()):
     ranking = ((APPLE.code, 0.5), (chosen.code, probability))
     prediction = Prediction(ranking, p_in_catalog=0.95, unsure=False, in_bag=False, tiles=tiles)
-    return judge_choice(chosen, prediction, [chosen.code], {product.code: product for product in PRODUCTS})
+    return judge_choice(chosen, prediction, [chosen.code], {product.code: product for product in PRODUCTS}, taught)
