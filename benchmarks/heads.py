@@ -17,16 +17,13 @@ from benchmarks.cli_store import CliStore, link_photos
 from benchmarks.data import products_named
 from benchmarks.harness import Rows, run_sections, top1_and_top4
 from benchmarks.papers import SEEDS, dishes, format_means, mixed, read_rows
-from kiosk.recognition.cache_database import CacheDatabase
 from kiosk.recognition.fitting import Fitter
 from kiosk.recognition.folders import find_photos, photos_by_subfolder
-from kiosk.recognition.photo_search import CODES_PER_BLOCK, PhotoIndex
 from kiosk.storage.store import Store
 from models.heads.hashing import PhotoHasher
 from models.images import load_photo
 
 CUT_OUTS_PER_LABEL = 12
-STORED_CODES = 1_000_000
 TIMING_ROUNDS = 200
 
 
@@ -145,18 +142,6 @@ def time_frame(store_folder: Path, photo: Path) -> str:
     return f"{without:.1f} ms, {with_heads:.1f} ms: +{with_heads / without - 1:.0%}"
 
 
-def search(data: Path, scratch: Path) -> Rows:
-    """Time the Hamming search among a million random codes."""
-    rng = np.random.default_rng(0)
-    with closing(CacheDatabase(scratch / "codes.sqlite")) as database:
-        index = PhotoIndex(database)
-        for start in range(0, STORED_CODES, CODES_PER_BLOCK):
-            numbers = range(start, min(start + CODES_PER_BLOCK, STORED_CODES))
-            index.add({str(number): {0: rng.bytes(8)} for number in numbers})
-        (milliseconds,) = median_milliseconds(lambda: index.nearest(0, rng.bytes(8), 20))
-    yield f"The 20 nearest of {STORED_CODES:,} stored 64-bit codes, read from their file", f"{milliseconds:.1f} ms"
-
-
 def median_milliseconds(*functions: Callable[[], object]) -> list[float]:
     """Return each function's median time. They run in turn, so that the machine's changing speed affects all alike."""
     timings = [[] for _ in functions]
@@ -169,4 +154,4 @@ def median_milliseconds(*functions: Callable[[], object]) -> list[float]:
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, {mixed: "mixed", dishes: "dishes", warning: "mixed", kiosk: "dishes", search: "."})
+    run_sections(__doc__, {mixed: "mixed", dishes: "dishes", warning: "mixed", kiosk: "dishes"})

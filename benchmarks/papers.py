@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
 
-import faiss
 import numpy as np
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, layer_norm
@@ -21,7 +20,6 @@ from training.config import TrainConfig
 from training.data.dataset import PhotoFile
 from training.distributed import DistributedEnv
 from training.heads.base import CHANNELS, Head, HeadFactory, f1_scores, run_head, train_head
-from training.heads.hashing import HashingHead, hamming_distances, retrieval_metrics
 from training.heads.ingredients import IngredientHead, Variant, top_k_accuracy
 from training.heads.inputs import PlatterSampler, Sampler, dish_sample, embed_samples, word_vectors
 from training.heads.pipeline import SAMPLES_PER_ITERATION, VIEWS_PER_DISH_PHOTO
@@ -30,7 +28,6 @@ from training.progress import ProgressMeter
 
 SEEDS = 0, 1, 2
 LABEL_METRICS = "map", "micro_f1", "macro_f1"
-SEARCH_METRICS = "ndcg", "acg", "map", "weighted_map"
 DISH_METRICS = "top1", "top5"
 INGREDIENT_METRICS = "micro_f1", "macro_f1"
 
@@ -104,7 +101,7 @@ def linear_probe(train: Arrays, test: Arrays, target_name: str) -> np.ndarray:
 
 
 def mixed(data: Path, scratch: Path) -> Rows:
-    """Compare multi-label recognition and photo search on the `mixed` set."""
+    """Compare multi-label recognition on the `mixed` set."""
     rows = read_rows(data / "mixed/labels.csv")
     names = sorted({name for row in rows for name in row["labels"].split(";")})
     photos = {"train": [], "test": []}
@@ -124,7 +121,6 @@ def mixed(data: Path, scratch: Path) -> Rows:
     plain_train = embed_photos(photos["train"], len(names))
     test = embed_photos(photos["test"], len(names))
     yield from compare_labelling(train, plain_train, test, word_vectors(names))
-    yield from compare_search(train, plain_train, test)
 
 
 def compare_labelling(train: Arrays, plain_train: Arrays, test: Arrays, words: np.ndarray) -> Rows:
@@ -143,29 +139,6 @@ def compare_labelling(train: Arrays, plain_train: Arrays, test: Arrays, words: n
     for title, create_head in factories.items():
         runs = [score(run_head(head, test)["logits"]) for head in train_for_each_seed(create_head, with_one_dish)]
         yield title, format_means(runs, LABEL_METRICS)
-
-
-def compare_search(train: Arrays, stored: Arrays, queries: Arrays) -> Rows:
-    def score(runs: Iterable[np.ndarray]) -> str:
-        metrics = [retrieval_metrics(distances, queries["labels"], stored["labels"]) for distances in runs]
-        return format_means(metrics, SEARCH_METRICS)
-
-    def itq_distances(bits: int, seed: int) -> np.ndarray:
-        rotation = faiss.ITQTransform(CHANNELS, bits, True)
-        rotation.itq.seed = seed
-        rotation.train(pooled_features(train).numpy())
-        query_codes = rotation.apply(pooled_features(queries).numpy())
-        return hamming_distances(query_codes, rotation.apply(pooled_features(stored).numpy()))
-
-    def head_distances(head: Head) -> np.ndarray:
-        return hamming_distances(run_head(head, queries)["semantic"], run_head(head, stored)["semantic"])
-
-    similarity = (pooled_features(queries) @ pooled_features(stored).T).numpy()
-    yield "`mixed`, NDCG@20 / ACG@20 / mAP / weighted mAP: float cosine", score([-similarity])
-    for bits in (32, 64):
-        yield f"ITQ, {bits} bits", score(itq_distances(bits, seed) for seed in SEEDS)
-        heads = train_for_each_seed(partial(HashingHead, bits=bits), train)
-        yield f"Instance-aware hashing, {bits} bits", score(map(head_distances, heads))
 
 
 def dishes(data: Path, scratch: Path) -> Rows:
