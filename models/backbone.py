@@ -57,6 +57,7 @@ class Embedding:
     logits: Floats
     grid: Floats = field(default_factory=lambda: np.empty(0, np.float32))  # only the heads need it
     image_vector: Floats | None = None  # from the second network, if that was run
+    region_vectors: Floats | None = None  # likewise
 
 
 class Backbone:

@@ -89,7 +89,8 @@ class Recogniser:
         """Run the backbone on a picture, and then the second network if there is one and it is needed."""
         embedding = self.backbone.embed(pixels)
         if self.second_network and is_in_doubt(self.classifier.evidence(embedding)):
-            return replace(embedding, image_vector=self.second_network.encoder.embed(pixels))
+            image_vector, region_vectors = self.second_network.encoder.embed_with_regions(pixels)
+            return replace(embedding, image_vector=image_vector, region_vectors=region_vectors)
         return embedding
 
     def rank(self, embedding: Embedding) -> Prediction:

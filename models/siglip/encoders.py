@@ -45,8 +45,13 @@ class ImageEncoder:
 
     def embed(self, pixels: Pixels) -> Floats:
         """Return the vector of a picture of any size."""
+        vector, _region_vectors = self.embed_with_regions(pixels)
+        return vector
+
+    def embed_with_regions(self, pixels: Pixels) -> tuple[Floats, Floats]:
+        """Return the vector of a picture, and those of its regions, in the order of `REGION_MASKS`."""
         (vectors,) = self._session.run(None, {"pixels": network_input(pixels)[None]})
-        return cast(Floats, vectors[0])
+        return vectors[0, 0], vectors[0, 1:]
 
     def time_frame(self) -> float:
         """Return the seconds that a kiosk on this machine needs for one frame."""
@@ -67,13 +72,14 @@ class ImageEncoder:
 
 def embed_texts(texts: Sequence[str]) -> Generator[Floats]:
     """Yield the vector of each text. Closing the iterator stops the work."""
+    count = 0
     with start_worker(texts) as worker:
         output = cast(IO[bytes], worker.stdout)
-        for _text in texts:
-            data = output.read(VECTOR_BYTES)
-            if len(data) < VECTOR_BYTES:  # the worker has failed
-                break
+        while count < len(texts) and len(data := output.read(VECTOR_BYTES)) == VECTOR_BYTES:
+            count += 1
             yield np.frombuffer(data, np.float32)
+    if count < len(texts):
+        raise ModelError(ModelProblem.SECOND_NETWORK_FAILED, cause=f"{count} of {len(texts)} texts were read")
 
 
 @contextmanager

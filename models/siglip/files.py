@@ -11,7 +11,7 @@ from models.cache import cache_folder
 VARIABLE = "GREENGROCER_SECOND_NETWORK"
 OFF = "off"
 
-NAME = "siglip2-base-1"  # raise the number when the graphs change; all that is cached of them is then made again
+NAME = "siglip2-base-2"  # raise the number when the graphs change; all that is cached of them is then made again
 TOKENIZER_FILE = "tokenizer.json"
 IMAGE_GRAPH = "image.onnx"
 TEXT_GRAPH = "text.onnx"

@@ -1,7 +1,7 @@
 """The two towers of SigLIP 2 (Tschannen et al., 2025) as ONNX graphs, without torch.
 
 The weights carry the key names of Hugging Face's checkpoint. Both towers are transformers of the same shape, and both
-give a `vector` of length 1. A picture and a text that belong together have vectors with a high cosine.
+give vectors of length 1. A picture and a text that belong together have vectors with a high cosine.
 """
 
 from typing import Any
@@ -14,10 +14,12 @@ from onnx import TensorProto, helper
 from models.graph_builder import GraphBuilder, Weights
 from models.images import INPUT_SIZE
 from models.siglip.files import TEXT_LENGTH, VECTOR_LENGTH
+from models.siglip.regions import PATCHES_PER_SIDE, REGION_MASKS
 
 HEADS = 12
 LAYERS = 12
-PATCH_SIZE = 16
+PATCH_SIZE = INPUT_SIZE // PATCHES_PER_SIDE
+MASKED_LOGIT = -1e4
 PIXEL_HALF_RANGE = 127.5  # the network takes pixels from -1 to 1
 CONTRIB = "com.microsoft"  # the domain of ONNX Runtime's own operators
 
@@ -27,14 +29,17 @@ QUANTISED_ROWS = 16_384  # at a time, as the token table takes 786 MB
 
 
 def build_image_graph(weights: Weights, int8: bool = True) -> onnx.ModelProto:
-    """Return the graph that takes `pixels` (1, 224, 224, RGB bytes) to their `vector`."""
+    """Return the graph that takes `pixels` (1, 224, 224, RGB bytes) to `vectors`: the picture's, then each region's."""
+    whole_picture = np.ones_like(REGION_MASKS[:1])
+    masks = np.concatenate([whole_picture, REGION_MASKS])
     net = _TransformerBuilder(weights, int8)
     x = net.embed_patches("pixels", "vision_model.embeddings")  # 1, 196, C
     x = net.encoder(x, "vision_model.encoder")
     x = net.norm(x, "vision_model.post_layernorm")
-    net.unit_vector(net.attention_pool(x, "vision_model.head"))
+    x = net.attention_pool(x, masks, "vision_model.head")
+    net.node("LpNormalization", [x], "vectors")
     pixels = helper.make_tensor_value_info("pixels", TensorProto.UINT8, ["N", INPUT_SIZE, INPUT_SIZE, 3])
-    return net.to_model("siglip-image", pixels, {"vector": [VECTOR_LENGTH]})
+    return net.to_model("siglip-image", pixels, {"vectors": [len(masks), VECTOR_LENGTH]})
 
 
 def build_text_graph(weights: Weights, int8: bool = True) -> onnx.ModelProto:
@@ -43,8 +48,9 @@ def build_text_graph(weights: Weights, int8: bool = True) -> onnx.ModelProto:
     x = net.embed_tokens("tokens", "text_model.embeddings")  # 1, 64, C
     x = net.encoder(x, "text_model.encoder")
     x = net.node("Gather", [x, net.integers(-1)], "last_token", axis=1)
+    x = net.node("Squeeze", [x, net.integers(1)], "pooled")
     x = net.norm(x, "text_model.final_layer_norm")
-    net.unit_vector(net.dense(x, "text_model.head"))
+    net.node("LpNormalization", [net.dense(x, "text_model.head")], "vector")
     tokens = helper.make_tensor_value_info("tokens", TensorProto.INT64, ["N", TEXT_LENGTH])
     return net.to_model("siglip-text", tokens, {"vector": [VECTOR_LENGTH]})
 
@@ -58,7 +64,7 @@ class _TransformerBuilder(GraphBuilder):
 
     def embed_patches(self, pixels: str, name: str) -> str:
         """Add the patch convolution, with the pixels' normalisation and the positions folded into its weights."""
-        side = INPUT_SIZE // PATCH_SIZE
+        side = PATCHES_PER_SIDE
         kernel, bias = self.layer(f"{name}.patch_embedding")
         matrix = kernel.transpose(2, 3, 1, 0).reshape(-1, VECTOR_LENGTH)
         offsets = bias - matrix.sum(0) + self.weights[f"{name}.position_embedding.weight"]
@@ -97,21 +103,20 @@ class _TransformerBuilder(GraphBuilder):
         x = self.node("Gelu", [self.dense(x, f"{name}.fc1")], f"{name}.gelu", approximate="tanh")
         return self.dense(x, f"{name}.fc2")
 
-    def attention_pool(self, x: str, name: str) -> str:
-        """Add the head, in which one learned query attends to all patches."""
+    def attention_pool(self, x: str, masks: NDArray[np.bool_], name: str) -> str:
+        """Add the head, in which one learned query attends to the patches. It gives a vector for each mask of them."""
         query_weight, key_weight, value_weight = np.split(self.weights[f"{name}.attention.in_proj_weight"], 3)
         query_bias, key_bias, value_bias = np.split(self.weights[f"{name}.attention.in_proj_bias"], 3)
-        query = self.floats(self.weights[f"{name}.probe"] @ query_weight.T + query_bias)
+        query = self.weights[f"{name}.probe"] @ query_weight.T + query_bias
+        queries = self.floats(np.repeat(query, len(masks), axis=1))
+        attention_bias = self.floats(np.where(masks, 0, MASKED_LOGIT)[None, None])
         keys = self.linear(x, f"{name}.keys", key_weight.T, key_bias)
         values = self.linear(x, f"{name}.values", value_weight.T, value_bias)
-        x = self.node("MultiHeadAttention", [query, keys, values], f"{name}.pool", domain=CONTRIB, num_heads=HEADS)
+        inputs = [queries, keys, values, "", "", attention_bias]
+        x = self.node("MultiHeadAttention", inputs, f"{name}.pool", domain=CONTRIB, num_heads=HEADS)
         x = self.dense(x, f"{name}.attention.out_proj")
         y = self.mlp(self.norm(x, f"{name}.layernorm"), f"{name}.mlp")
         return self.node("Add", [x, y], name)
-
-    def unit_vector(self, x: str) -> None:
-        x = self.node("Reshape", [x, self.integers(-1, VECTOR_LENGTH)], "pooled")
-        self.node("LpNormalization", [x], "vector")
 
     def dense(self, x: str, name: str) -> str:
         """Add a linear layer of the checkpoint.

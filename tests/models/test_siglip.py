@@ -11,6 +11,7 @@ from models.siglip.encoders import ImageEncoder, embed_texts
 from models.siglip.files import BUILT_FILES, IMAGE_GRAPH, VARIABLE, built_path, is_in_use, is_installed
 from models.siglip.graphs import build_image_graph, build_text_graph
 from models.siglip.install import DOWNLOADS, WEIGHTS_FILE, LazyWeights, fetch_downloads, install
+from models.siglip.regions import REGION_MASKS
 from models.siglip.worker import tokenise
 from testkit.model_cache import link_cache
 from testkit.photos import scene
@@ -35,11 +36,16 @@ def test_both_towers_compute_what_the_reference_does(second_network):
     normalised = torch.tensor(PIXELS / 127.5 - 1).float().permute(2, 0, 1)[None]
     with torch.inference_mode():
         expected = reference.eval()(input_ids=torch.tensor(tokens), pixel_values=normalised)
+        patches = expected.vision_model_output.last_hidden_state[0]
+        regions = reference.vision_model.head(torch.stack([patches[mask] for mask in REGION_MASKS]))
+    expected_regions = torch.nn.functional.normalize(regions).numpy()
     expected_image = expected.image_embeds.numpy()
     expected_texts = expected.text_embeds.numpy()
 
     image_tower = open_session(build_image_graph(weights, int8=False).SerializeToString(), 1)
-    np.testing.assert_allclose(image_tower.run(None, {"pixels": PIXELS[None]})[0], expected_image, atol=1e-4)
+    ((image_vectors,),) = image_tower.run(None, {"pixels": PIXELS[None]})
+    np.testing.assert_allclose(image_vectors[:1], expected_image, atol=1e-4)
+    np.testing.assert_allclose(image_vectors[1:], expected_regions, atol=1e-4)
     used_tokens, renumbered = np.unique(tokens, return_inverse=True)  # a small table keeps the graph small
     table = "text_model.embeddings.token_embedding.weight"
     text_weights = {name: weights[name] for name in weights if name.startswith("text_model")}
@@ -95,6 +101,12 @@ def test_a_worker_that_dies_before_it_reads_a_long_request_is_an_ordinary_failur
     monkeypatch.setattr("sys.executable", "false")
     with pytest.raises(ModelError, match="exit status 1"):
         list(embed_texts(["红富士苹果"] * 20_000))
+
+
+def test_a_worker_that_ends_early_without_an_error_is_a_failure_too(monkeypatch):
+    monkeypatch.setattr("sys.executable", "true")
+    with pytest.raises(ModelError, match="0 of 1 texts"):
+        list(embed_texts(["apple"]))
 
 
 def test_a_damaged_graph_is_not_run_but_counts_as_missing(empty_cache):
