@@ -35,7 +35,7 @@ MIN_SALE_AGE = timedelta(seconds=2 * VOID_TIMEOUT)  # by then a sale is printed 
 SALES_PER_FIT = 10  # what is learned from these helps to judge the next
 MAX_PHOTOS_PER_PRODUCT = {ExampleSource.SALE: 50, ExampleSource.DOUBTFUL: 10}
 
-MIN_P_IN_CATALOG = 0.1
+MIN_P_IN_CATALOG = 0.25  # an empty platter gets about 0.1
 MIN_PLAUSIBLE_SHARE = 0.05  # for a choice that is not the camera's first
 WELL_KNOWN_PROBABILITY = 0.9  # a photo that is recognised this surely has nothing to teach
 
