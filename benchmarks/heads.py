@@ -103,7 +103,6 @@ def cut_out(photo: Image.Image, box: dict[str, str]) -> Image.Image:
 def kiosk(data: Path, scratch: Path) -> Rows:
     """Measure, with one seed, what the heads gain and cost in a store that sells dishes."""
     dish_names = [folder.name for folder in photos_by_subfolder(data / "dishes/train")]
-    # The produce gets no photos, so that the window detector runs too.
     store = CliStore.create(scratch / "deli", products_named([*dish_names, "apple", "banana", "carrot", "leek"]))
 
     def accuracy() -> str:
@@ -126,7 +125,7 @@ def time_frame(store_folder: Path, photo: Path) -> str:
     """Return the time to recognise a photo without any head, and with every head."""
     with closing(Store(store_folder)) as store:
         recogniser = Fitter.for_live_model(store).build_recogniser()
-    headless = replace(recogniser, window_detector=None, mixed_detector=None, ingredient_detector=None)
+    headless = replace(recogniser, warns_of_mixed=False, ingredient_detector=None)
     hasher = PhotoHasher(recogniser.backbone)
     pixels = load_photo(photo)
 
@@ -134,7 +133,6 @@ def time_frame(store_folder: Path, photo: Path) -> str:
         embedding = recogniser.backbone.embed(pixels)
         headless.rank(embedding)
         recogniser.mixed_detector.detect(embedding.grid)
-        recogniser.window_detector.detect(embedding.grid, embedding.logits)
         recogniser.ingredient_detector.predict(embedding.grid)
         hasher.compute_codes(embedding)
 

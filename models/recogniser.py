@@ -16,9 +16,10 @@ from models.classifier.classifier import Classifier
 from models.classifier.image_text import ImageTextClassifier
 from models.classifier.scoring import BAG_THRESHOLD, Array, is_in_doubt, log_probabilities
 from models.errors import ModelError, ModelProblem
-from models.heads.grid import bounding_box
+from models.heads.grid import Detection, bounding_box
 from models.heads.ingredients import IngredientDetector, TrayPrediction
-from models.heads.mixed import Detection, MixedDetector, WindowDetector
+from models.heads.mixed import MixedDetector, ProduceCheck
+from models.heads.regions import RegionKinds
 from models.images import Pixels
 from models.ranking import Ranker, Ranking, Tiles
 from models.siglip.encoders import ImageEncoder
@@ -69,8 +70,9 @@ class Recogniser:
     classifier: Classifier
     second_network: SecondNetwork | None = None
     recent_sales: Mapping[str, int] = field(default_factory=dict)  # by product code
-    window_detector: WindowDetector | None = None
+    warns_of_mixed: bool = False
     mixed_detector: MixedDetector | None = None
+    produce_check: ProduceCheck | None = None  # of the mixed detector's findings
     ingredient_detector: IngredientDetector | None = None
     prepared_products: Collection[str] = ()  # those with several ingredients, which are mixed by nature
 
@@ -141,11 +143,12 @@ class Recogniser:
     def _find_mixed_parts(self, embedding: Embedding, odds: Array) -> tuple[MixedPart, ...]:
         """Return the products on the platter if there are several, or else nothing."""
         top_appearance = int(odds.argmax())
-        if any(code in self.prepared_products for code in self.classifier.products[top_appearance]):
+        is_prepared = any(code in self.prepared_products for code in self.classifier.products[top_appearance])
+        if is_prepared or not self.warns_of_mixed:
             return ()
-        detections = self._detect_with_head(embedding, top_appearance)
+        detections = self._detect_by_name(embedding, top_appearance)
         if len(detections) < 2:
-            detections = self._detect_with_windows(embedding, top_appearance)
+            detections = self._detect_with_head(embedding, top_appearance)
         parts = []
         for detection in detections:
             appearance = max(detection.appearances, key=odds.__getitem__)
@@ -154,31 +157,23 @@ class Recogniser:
                 parts.append(MixedPart(product, detection.probability, detection.heatmap))
         return tuple(parts) if len(parts) > 1 else ()
 
+    def _detect_by_name(self, embedding: Embedding, top_appearance: int) -> list[Detection]:
+        if not self.second_network or embedding.region_vectors is None:
+            return []
+        # Goods that are known by their photos alone may be a mixture whose name does not say so.
+        if self.classifier.lda.photos[top_appearance] and not self.classifier.has_classes[top_appearance]:
+            return []
+        regions = RegionKinds(self.classifier, self.second_network.classifier, embedding.region_vectors)
+        return regions.detect(top_appearance)
+
     def _detect_with_head(self, embedding: Embedding, top_appearance: int) -> list[Detection]:
         # To the head, goods that it was not trained on may look like two that it was.
         if not (self.mixed_detector and self.mixed_detector.is_trained_on[top_appearance]):
             return []
         detections = self.mixed_detector.detect(embedding.grid)
-        if len(detections) < 2 or not self.window_detector:
+        if len(detections) < 2 or not self.produce_check:
             return detections
-        return [
-            detection
-            for detection in detections
-            if not self.window_detector.contradicts(detection, embedding.grid, embedding.logits)
-        ]
-
-    def _detect_with_windows(self, embedding: Embedding, top_appearance: int) -> list[Detection]:
-        """Return what the window detector finds, unless the trained head knows all of those goods and so decides."""
-        head = self.mixed_detector
-        if not self.window_detector or (head and head.is_trained_on.all()):
-            return []
-        detections = self.window_detector.detect(embedding.grid, embedding.logits)
-        # The goods themselves must be among them, as a carton may have fruit on its label.
-        if not any(top_appearance in detection.appearances for detection in detections):
-            return []
-        if head and all(head.is_trained_on[detection.appearances[0]] for detection in detections):
-            return []
-        return detections
+        return [detection for detection in detections if not self.produce_check.contradicts(detection, embedding)]
 
 
 def _is_finite(prediction: Prediction) -> bool:

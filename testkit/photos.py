@@ -17,12 +17,12 @@ def scene(drawing, seed=0, pieces=1, other=None):
     return draw_platter(DRAWINGS / f"{drawing}.svg", pieces, random.Random(seed), other_file)
 
 
-def save_scenes(folder, drawing, seeds, pieces=1):
+def save_scenes(folder, drawing, seeds, pieces=1, other=None):
     """Save one JPEG of the drawing for each seed, and return their paths."""
     folder.mkdir(parents=True, exist_ok=True)
     paths = [folder / f"{drawing}-{seed}.jpg" for seed in seeds]
     for path, seed in zip(paths, seeds, strict=True):
-        Image.fromarray(scene(drawing, seed, pieces)).save(path, quality=92)
+        Image.fromarray(scene(drawing, seed, pieces, other)).save(path, quality=92)
     return paths
 
 

@@ -43,7 +43,7 @@ from models.classifier.image_text import kind_prompts, name_prompts
 from models.errors import ModelError, PhotoError
 from models.heads.grid import HeadSession
 from models.heads.ingredients import IngredientDetector
-from models.heads.mixed import MixedDetector, WindowDetector
+from models.heads.mixed import MixedDetector, ProduceCheck
 from models.images import load_photo
 from models.recogniser import Recogniser, SecondNetwork
 from models.training_record import INGREDIENT_HEAD_FILE, MIXED_HEAD_FILE, HeadsRecord
@@ -136,13 +136,13 @@ class Fitter:
         products = read_products(self.store)
         codes = product_codes_for_heads(self.store, version, products)
 
-        window_detector = None
+        warns_of_mixed = self.store.settings.camera.warn_of_mixed
         mixed_detector = None
-        if self.store.settings.camera.warn_of_mixed:
-            window_detector = WindowDetector(version, classifier)
-            if heads.things:
-                session = HeadSession(version.verified_path(MIXED_HEAD_FILE))
-                mixed_detector = MixedDetector(session, heads.things, classifier, codes)
+        produce_check = None
+        if warns_of_mixed and heads.things:
+            session = HeadSession(version.verified_path(MIXED_HEAD_FILE))
+            mixed_detector = MixedDetector(session, heads.things, classifier, codes)
+            produce_check = ProduceCheck(version, classifier)
         ingredient_detector = None
         if heads.dishes:
             session = HeadSession(version.verified_path(INGREDIENT_HEAD_FILE))
@@ -153,8 +153,9 @@ class Fitter:
             classifier,
             second_network,
             recent_sales=self.recent_sales(),
-            window_detector=window_detector,
+            warns_of_mixed=warns_of_mixed,
             mixed_detector=mixed_detector,
+            produce_check=produce_check,
             ingredient_detector=ingredient_detector,
             prepared_products={product.code for product in products if len(product.ingredients) > 1},
         )

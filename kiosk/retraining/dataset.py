@@ -21,6 +21,8 @@ from kiosk.recognition.fitting import Fitter, build_appearances
 from kiosk.recognition.folders import label_photos
 from kiosk.recognition.live_model import live_trained_version, matching_product_codes, model_only_examples
 from kiosk.recognition.progress import no_progress
+from kiosk.recognition.second_network import kind_names
+from kiosk.recognition.text_vectors import load_text_vectors
 from kiosk.retraining.label_files import LABELS_FILE, LabelledFiles, read_labels
 from kiosk.selling.product import Product
 from kiosk.storage.catalog import read_products
@@ -33,8 +35,11 @@ from models.files import write_file
 from models.images import decode_photo, encode_photo, read_photo_file
 from models.pretrained import pretrained_version
 from models.recogniser import Recogniser
+from models.siglip.encoders import ImageEncoder
+from models.siglip.files import is_enabled
+from models.siglip.install import install
 from models.training_record import LabelGroup, ProductLabel
-from training.data.dataset import MixedPhoto, ProductPhoto, TrainJob
+from training.data.dataset import MixedPhoto, ProductPhoto, Teacher, TrainJob
 
 MAX_PLATTER_BATCH = 8  # a larger batch of examples came from a folder, and not from the platter
 MAX_CONFLICTING_SHARE = 0.2  # of a folder's photos, that the store has under other products
@@ -174,6 +179,7 @@ def build_job(store: Store, photos: Sequence[ProductPhoto], mixed_photos: Sequen
         fit_live_without=fit_live_without,
         live_trained_on={photo.id for photo in live.photos if not photo.held_out} if live else set(),
         load_cached_descriptors=load_cached_descriptors,
+        teacher=_load_teacher(),
         label_groups=_label_groups(products, language),
         mixed_photos=mixed_photos,
         ingredients={product.code: product.ingredients for product in products if product.ingredients},
@@ -281,6 +287,18 @@ class _Collector:
 
     def _skip(self, path: Path, cause: str) -> None:
         self.result.skipped.append((path, cause))
+
+
+def _load_teacher() -> Teacher | None:
+    """Return the second network, after fetching it if need be. No shopper waits for it, so no machine is too slow."""
+    if not is_enabled():
+        return None
+    install()
+    return Teacher(
+        encoder=ImageEncoder(threads=1),
+        load_text_vectors=lambda texts: load_text_vectors(texts, no_progress),
+        kind_names=kind_names(),
+    )
 
 
 def _read_source(store: Store, source: Path) -> LabelledFiles:

@@ -95,15 +95,15 @@ def log_probabilities(evidence: Evidence, weights: ScoringWeights = WEIGHTS) -> 
     fade = np.where(evidence.has_classes, weights.fade, weights.kindless_fade)
     faded_names = names / (1 + fade * kind_match)
 
-    kind_scores = _reduce_by_kind(np.maximum, faded_names + kind_match, kinds)
+    kind_scores = reduce_by_kind(np.maximum, faded_names + kind_match, kinds)
     kind_scores += weights.count_exponent * np.log(np.bincount(kinds))
     log_p_kinds = kind_scores - np.logaddexp(_log_sum_exp(kind_scores), other_score)
 
-    has_untaught_variety = _reduce_by_kind(np.logical_or, ~evidence.is_taught, kinds)[kinds]
+    has_untaught_variety = reduce_by_kind(np.logical_or, ~evidence.is_taught, kinds)[kinds]
     margins = np.where(has_untaught_variety, weights.variety_margin, 0)
     variety_scores = weights.variety_name_weight * faded_names + match(margins)
     variety_scores[..., evidence.is_taught] += 1  # among varieties that look the same, the taught one comes first
-    log_p_varieties = variety_scores - _reduce_by_kind(np.logaddexp, variety_scores, kinds)[..., kinds]
+    log_p_varieties = variety_scores - reduce_by_kind(np.logaddexp, variety_scores, kinds)[..., kinds]
     return cast(Array, log_p_kinds[..., kinds] + log_p_varieties)
 
 
@@ -149,7 +149,7 @@ def _resemblance(evidence: Evidence, weights: ScoringWeights) -> Array:
     return np.where(evidence.image_text.is_taught, (by_backbone + by_image_text) / 2, by_backbone)
 
 
-def _reduce_by_kind(operation: np.ufunc, scores: Array, kinds: Array) -> Array:
+def reduce_by_kind(operation: np.ufunc, scores: Array, kinds: Array) -> Array:
     """Combine the scores of each kind's varieties into one."""
     order = np.argsort(kinds, kind="stable")
     starts = np.flatnonzero(np.diff(kinds[order], prepend=-1))

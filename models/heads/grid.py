@@ -3,6 +3,7 @@
 A heatmap says where on the platter a head is looking. It has one weight for each of the grid's 49 cells, row by row.
 """
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,15 @@ _CELL_CENTRES = (np.stack([CELL_COLUMNS, CELL_ROWS]) + 0.5) / GRID_SIZE  # x and
 _BOX_DEVIATIONS = 1.2
 _BOX_MARGIN_CELLS = 0.8
 _BOX_MIN_WEIGHT = 0.15  # of the strongest cell's; weaker cells are ignored
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    """One kind of goods, found somewhere on the platter."""
+
+    appearances: tuple[int, ...]  # it is one of these
+    probability: float
+    heatmap: Floats
 
 
 class HeadSession:

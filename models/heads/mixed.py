@@ -1,7 +1,7 @@
-"""Finds two or more kinds of goods on one platter.
+"""Finds two or more kinds of goods on one platter with the trained SSGRL head.
 
-`MixedDetector` runs the trained SSGRL head, and knows only the goods that it was trained on. `WindowDetector` needs no
-training: it runs the backbone's own classifier on nine windows of the grid. `Recogniser` combines the two.
+`MixedDetector` runs the head, which knows only the goods that it was trained on. `ProduceCheck` asks the backbone's own
+classes whether there is any produce where the head found some. `Recogniser` joins them with `regions`.
 """
 
 import threading
@@ -9,31 +9,17 @@ import weakref
 import zlib
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import product
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from models.backbone import Floats
+from models.backbone import Embedding, Floats
 from models.cache import cache_folder, create_cached, is_intact
 from models.classifier.classifier import Classifier
-from models.heads.grid import CELL_COLUMNS, CELL_ROWS, GRID_SIZE, HeadSession, centroid, sigmoid
+from models.heads.grid import GRID_SIZE, Detection, HeadSession, centroid, sigmoid
 from models.training_record import MultiLabelHeadsRecord
 from models.versions import GRAPH_FILE, ModelVersion
-
-
-@dataclass(frozen=True, eq=False)
-class Detection:
-    """One kind of goods, found somewhere on the platter."""
-
-    appearances: tuple[int, ...]  # it is one of these
-    probability: float
-    heatmap: Floats
-
-
-# With the trained head
 
 MAX_CANDIDATE_LABELS = 8
 # Two labels lie apart if they share less attention than this, and their centroids are this far apart.
@@ -91,95 +77,33 @@ def _lie_apart(heatmap: Floats, other: Floats) -> bool:
     )
 
 
-# Without training
-
-MIN_WINDOW_PROBABILITY = 0.65
 MIN_PRODUCE_PROBABILITY = 0.05
-RIVAL_CLASSES = 128  # the whole picture's best classes, which stand in for all 21,841 in a window's softmax
-WINDOW_SIZE = 3  # cells
-WINDOW_STRIDE = 2
+RIVAL_CLASSES = 128  # the whole picture's best classes, which stand in for all 21,841 in the softmax
 
 
-def _window_masks() -> Floats:
-    """Return a heatmap for each window, with 1 in the window's cells and 0 elsewhere."""
-    starts = range(0, GRID_SIZE - WINDOW_SIZE + 1, WINDOW_STRIDE)
-    masks = []
-    for top, left in product(starts, repeat=2):
-        in_rows = np.isin(CELL_ROWS, range(top, top + WINDOW_SIZE))
-        in_columns = np.isin(CELL_COLUMNS, range(left, left + WINDOW_SIZE))
-        masks.append(in_rows & in_columns)
-    return np.array(masks, np.float32)
-
-
-_WINDOWS = _window_masks()
-_ARE_DISJOINT = _WINDOWS @ _WINDOWS.T == 0  # for each pair of windows
-
-
-class WindowDetector:
-    """Finds kinds of produce by the backbone's own classes, in windows of its grid.
-
-    It tells families apart, not varieties: see `Classifier.families`.
-    """
+class ProduceCheck:
+    """Applies the backbone's own classes to the part of its grid that a detection covers."""
 
     def __init__(self, version: ModelVersion, classifier: Classifier) -> None:
-        self._classifier = classifier
+        self._has_classes = classifier.has_classes
         self._class_weights = _ClassWeights(version)
-        self._catalog_rows, first_claims = np.unique(classifier.rows, return_index=True)
-        self._catalog_weights = self._class_weights.read(self._catalog_rows)
-        self._produce_rows = np.union1d(classifier.produce_rows, self._catalog_rows)
+        self._produce_rows = np.union1d(classifier.produce_rows, classifier.rows)
         self._produce_weights = self._class_weights.read(self._produce_rows)
-        family_of_row = classifier.families[classifier.owners[first_claims]]
-        self._families, self._family_index_of_row = np.unique(family_of_row, return_inverse=True)
 
-    def detect(self, grid: Floats, logits: Floats) -> list[Detection]:
-        """Return the families that are clearly seen in windows that do not overlap, the likeliest first."""
-        if len(self._families) < 2:
-            return []
-        p_classes = self._classify(_WINDOWS, grid, logits, self._catalog_rows, self._catalog_weights)
-        p_families = np.stack([np.bincount(self._family_index_of_row, p_window) for p_window in p_classes])
-        best_family = p_families.argmax(1)
-        confidence = p_families.max(1)
-
-        chosen_windows: list[int] = []
-        detections = []
-        for window in np.argsort(-confidence).tolist():
-            family = best_family[window]
-            is_new = all(family != best_family[other] and _ARE_DISJOINT[window, other] for other in chosen_windows)
-            if confidence[window] > MIN_WINDOW_PROBABILITY and is_new:
-                chosen_windows.append(window)
-                appearances = np.flatnonzero(self._classifier.families == self._families[family])
-                # Squaring sharpens the heatmap.
-                heatmap = np.einsum("w,wp->p", p_families[:, family] ** 2, _WINDOWS) ** 2
-                detections.append(Detection(tuple(appearances.tolist()), float(confidence[window]), heatmap))
-        return detections
-
-    def contradicts(self, detection: Detection, grid: Floats, logits: Floats) -> bool:
-        """Return whether a head found produce where the backbone sees none. The head may have learned a plate."""
-        if not self._classifier.has_classes[detection.appearances[0]]:
+    def contradicts(self, detection: Detection, embedding: Embedding) -> bool:
+        """Return whether the head found produce where the backbone sees none. The head may have learned a plate."""
+        if not self._has_classes[detection.appearances[0]]:
             return False
-        p_produce = self._classify(detection.heatmap[None], grid, logits, self._produce_rows, self._produce_weights)
-        return bool(p_produce.sum() < MIN_PRODUCE_PROBABILITY)
-
-    def _classify(
-        self, heatmaps: Floats, grid: Floats, logits: Floats, rows: NDArray[np.int64], weights: Floats
-    ) -> Floats:
-        """Return the probabilities of the classes in `rows`, with the grid pooled under each heatmap."""
         # einsum and vecdot, not @: BLAS's threads would go on spinning, and slow the next frame.
-        pooled = np.einsum("wp,pc->wc", heatmaps, grid.reshape(GRID_SIZE**2, -1))
-        pooled = (pooled - pooled.mean(1, keepdims=True)) / pooled.std(1, keepdims=True)
+        pooled = np.einsum("p,pc->c", detection.heatmap, embedding.grid.reshape(GRID_SIZE**2, -1))
+        pooled = (pooled - pooled.mean()) / pooled.std()
 
-        def apply(class_weights: Floats) -> Floats:
-            matrix = class_weights[:, :-1]
-            biases = class_weights[:, -1]
-            class_logits: Floats = np.vecdot(pooled[:, None], matrix) + biases
-            return class_logits
-
-        best_rows = np.argpartition(-logits, RIVAL_CLASSES)[:RIVAL_CLASSES]
-        rival_rows = np.setdiff1d(best_rows, rows, assume_unique=True)
-        scores = np.hstack([apply(weights), apply(self._class_weights.read(rival_rows))])
-        odds = np.exp(scores - scores.max(1, keepdims=True))
-        probabilities: Floats = odds[:, : len(rows)] / odds.sum(1, keepdims=True)
-        return probabilities
+        best_rows = np.argpartition(-embedding.logits, RIVAL_CLASSES)[:RIVAL_CLASSES]
+        rival_rows = np.setdiff1d(best_rows, self._produce_rows, assume_unique=True)
+        weights = np.vstack([self._produce_weights, self._class_weights.read(rival_rows)])
+        logits = np.vecdot(weights[:, :-1], pooled) + weights[:, -1]
+        odds = np.exp(logits - logits.max())
+        return bool(odds[: len(self._produce_rows)].sum() < MIN_PRODUCE_PROBABILITY * odds.sum())
 
 
 def class_weights_path(version: ModelVersion) -> Path:

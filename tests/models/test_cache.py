@@ -10,7 +10,8 @@ from kiosk.recognition.fitting import Fitter
 from models import pretrained
 from models.backbone import Backbone, int8_graph_path
 from models.cache import is_intact, read_cached, write_cached
-from models.heads.mixed import WindowDetector, class_weights_path
+from models.heads.grid import GRID_SIZE, Detection
+from models.heads.mixed import ProduceCheck, class_weights_path
 from models.pretrained import pretrained_version
 from models.versions import GRAPH_FILE, MANIFEST_FILE, PROBE_FILE
 from testkit.damage import DAMAGE, flip_bit, overwrite
@@ -45,20 +46,20 @@ def test_one_wrong_letter_in_the_cache_of_kinds_is_not_believed(empty_cache):
 
 def test_damaged_class_weights_change_no_detection(backbone, store, empty_cache):
     classifier = Fitter(store, backbone).update_classifier()
-    embedding = backbone.embed(scene("apple", pieces=2, other="carrot"))
+    embedding = backbone.embed(scene("apple"))
+    cells = np.eye(GRID_SIZE**2, dtype=np.float32)
 
-    def detect(detector):
-        detections = detector.detect(embedding.grid, embedding.logits)
-        return [(detection.appearances, detection.probability) for detection in detections]
+    def detect(check):
+        return [check.contradicts(Detection((0,), 1, cell), embedding) for cell in cells]
 
-    running = WindowDetector(backbone.version, classifier)
+    running = ProduceCheck(backbone.version, classifier)
     before = detect(running)
-    assert len(before) == 2
+    assert set(before) == {True, False}  # the platter's cells, and the apple's
     file = class_weights_path(backbone.version)
     overwrite(file, b"\xff" * (file.stat().st_size - 4096), offset=4096)
     assert detect(running) == before
 
-    restarted = WindowDetector(backbone.version, classifier)
+    restarted = ProduceCheck(backbone.version, classifier)
     assert detect(restarted) == before
     DAMAGE["cut"](file)
     assert detect(restarted) == before

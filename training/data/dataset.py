@@ -18,8 +18,10 @@ from numpy.typing import NDArray
 from models.backbone import Floats, parallel_map
 from models.classifier.classifier import Appearance
 from models.classifier.descriptors import Descriptors
+from models.classifier.image_text import TextVectors
 from models.images import Pixels, decode_photo, resize
 from models.recogniser import Recogniser
+from models.siglip.encoders import ImageEncoder
 from models.training_record import LabelGroup, ProductLabel
 
 HELD_OUT_SHARE = 0.2
@@ -58,6 +60,15 @@ class MixedPhoto(PhotoFile):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Teacher:
+    """The second network. A training learns from it, and never changes it."""
+
+    encoder: ImageEncoder
+    load_text_vectors: Callable[[Collection[str]], TextVectors]
+    kind_names: Sequence[str]  # in English, of all kinds of produce
+
+
+@dataclass(frozen=True, kw_only=True)
 class TrainJob:
     """All that a training needs to know of a store."""
 
@@ -71,6 +82,7 @@ class TrainJob:
     live_trained_on: Collection[str]
     # Loads the pretrained network's descriptors of the photos for which the store already has them.
     load_cached_descriptors: Callable[[], Mapping[str, Descriptors]]
+    teacher: Teacher | None = None  # None if the second network is switched off
     label_groups: Sequence[LabelGroup] = ()
     mixed_photos: Sequence[MixedPhoto] = ()
     ingredients: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by product

@@ -17,7 +17,7 @@ from models.errors import ModelError
 from models.recogniser import Recogniser
 from testkit.damage import DAMAGE, flip_bit
 from testkit.photos import scene
-from testkit.products import APPLE, BANANA, CARROT, ORGANIC_BANANA, add_products, product, with_settings
+from testkit.products import APPLE, BANANA, CARROT, ORGANIC_BANANA, add_products, product
 
 
 def ranked_codes(fitter, drawing, sales=None):
@@ -69,26 +69,6 @@ def test_bags_are_detected_in_real_photos(fitter, shared):
 
     assert share_in_bag("train-bagged") > 0.8
     assert share_in_bag("train-loose") < 0.1
-
-
-def mixed_products(store, backbone, pixels):
-    return {part.product for part in Fitter(store, backbone).build_recogniser().recognise(pixels).mixed}
-
-
-def test_two_kinds_of_produce_are_reported_as_mixed(store, backbone):
-    assert mixed_products(store, backbone, scene("apple", pieces=2, other="carrot")) == {APPLE.code, CARROT.code}
-    assert mixed_products(store, backbone, scene("banana", pieces=3)) == set()
-
-
-def test_the_warning_of_mixed_goods_can_be_switched_off(make_store, backbone):
-    store = make_store(edit=with_settings(camera={"warn_of_mixed": False}))
-    assert mixed_products(store, backbone, scene("apple", pieces=2, other="carrot")) == set()
-
-
-def test_a_product_with_several_ingredients_is_not_reported_as_mixed(make_store, backbone):
-    fruit_basket = product(BANANA.code, "Bananas", "1", recipe="banana; apple")
-    store = make_store(products=[APPLE, fruit_basket])
-    assert mixed_products(store, backbone, scene("apple", pieces=2, other="banana")) == set()
 
 
 # Damage

@@ -36,8 +36,10 @@ GREEN_SALAD = product("501", "Green salad", "9.90")
 PAN_MIX = product("502", "Pan mix", "7.90", recipe="蘑菇、洋葱")
 
 
-def test_a_mixed_platter_is_shown_and_going_on_is_flagged(open_shop, monkeypatch):
+def test_a_mixed_platter_is_shown_and_going_on_is_flagged(open_shop, second_network, monkeypatch):
+    monkeypatch.setattr("models.siglip.encoders.MAX_FRAME_SECONDS", 600)  # a busy host must not turn it off
     shop = open_shop(camera="apple")
+    shop.until(lambda: shop.kiosk.inference.recogniser.second_network, 120)
     shop.camera.scene = scene("apple", 0, 2, "carrot")
     parts = {part.product: part.box for part in shop.put("1.200").mixed.parts}
     assert parts[APPLE.code][0] < 0.3 < parts[CARROT.code][0]
@@ -122,7 +124,7 @@ def test_a_folders_ingredients_and_mixed_photos_stay_in_the_store(trained_store,
 
 @pytest.mark.torch
 def test_the_trained_head_alone_warns_of_two_products_and_not_of_one(trained):
-    recogniser = replace(trained.recogniser, window_detector=None)
+    recogniser = trained.recogniser
     parts = recogniser.recognise(scene("apple", 9, 2, "carrot")).mixed
     assert {part.product for part in parts} == {APPLE.code, CARROT.code}
     for drawing in ("apple", "carrot", "lettuce"):
