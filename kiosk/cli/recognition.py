@@ -359,7 +359,7 @@ def _print_group(group: "SimilarGroup") -> None:
     print(f"{group.label or 'The photo as a whole'}:")
     rows = [
         (
-            match.distance,
+            f"{match.similarity:.2f}",
             "sold as" if match.sale else "taught as",
             match.name,
             "!" if match.is_mismatch else "",
@@ -368,7 +368,7 @@ def _print_group(group: "SimilarGroup") -> None:
         )
         for match in group.matches
     ]
-    print_table(("Bits", "", "Product", "", "", "Photo"), rows)
+    print_table(("Similarity", "", "Product", "", "", "Photo"), rows)
 
 
 def _print_group_as_json(store: "Store", group: "SimilarGroup") -> None:
@@ -377,6 +377,7 @@ def _print_group_as_json(store: "Store", group: "SimilarGroup") -> None:
             {
                 "photo": match.photo,
                 "label": group.label or match.name,
+                "similarity": round(match.similarity, 4),
                 "distance": match.distance,
                 "code": match.code,
                 "name": match.name,

@@ -15,5 +15,5 @@ examples that are new and fits the classifier again. The mathematics is in `mode
     heatmaps       `draw_heatmaps`, which shows where the heads looked
     damaged_files  `find_damaged_files`, for the alert and the doctor
 
-The `feature_cache` and the index in `photo_search` are SQLite files that `cache_database` checks and rebuilds.
+The `feature_cache` and the `photo_index` are SQLite files that `cache_database` checks and rebuilds.
 """

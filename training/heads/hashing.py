@@ -11,6 +11,7 @@ Shapes: N pictures, R boxes, C labels, B bits, D channels.
 """
 
 import math
+from collections.abc import Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -65,7 +66,7 @@ class PyramidPooling(nn.Module):
 
     picks: Tensor  # R, bins: the index of each bin among the sliding windows
 
-    def __init__(self, boxes: list[Box], levels: tuple[int, ...] = PYRAMID_LEVELS) -> None:
+    def __init__(self, boxes: Sequence[Box], levels: tuple[int, ...]) -> None:
         super().__init__()
         bins = []
         for box in boxes:
@@ -96,15 +97,15 @@ def instance_aware_codes(scores: Tensor, codes: Tensor) -> Tensor:
 class InstanceHashing(nn.Module):
     """The network. It maps grids to `logits` (N, C), each label's `codes` (N, C, B) and a `semantic` code (N, B)."""
 
-    def __init__(self, label_count: int, bits: int, width: int = 64) -> None:
+    def __init__(self, label_count: int, pooling: PyramidPooling, width: int = 64) -> None:
         super().__init__()
         self.entry = InputProjection(width)
-        self.pooling = PyramidPooling(box_proposals())
+        self.pooling = pooling
         box_width = width * self.pooling.picks.shape[1]
         self.norm = nn.LayerNorm(box_width)
         self.scores = nn.Linear(box_width, label_count)
-        self.codes = nn.Linear(box_width, bits)
-        self.semantic = nn.Linear(label_count * bits, bits)
+        self.codes = nn.Linear(box_width, BITS)
+        self.semantic = nn.Linear(label_count * BITS, BITS)
 
     def forward(self, grid: Tensor) -> dict[str, Tensor]:
         boxes = self.norm(self.pooling(self.entry(grid)))  # N, R, bins × D
@@ -115,19 +116,27 @@ class InstanceHashing(nn.Module):
 
 
 class HashingHead:
-    """Instance-aware hashing with its losses and metrics."""
+    """Instance-aware hashing with its losses and metrics. The options are for the ablation."""
 
     lr = 0.05
 
-    def __init__(self, data: Batch, bits: int = BITS) -> None:
-        self.network = InstanceHashing(data["labels"].shape[1], bits)
+    def __init__(
+        self,
+        data: Batch,
+        boxes: Sequence[Box] = (),
+        levels: tuple[int, ...] = PYRAMID_LEVELS,
+        category_loss_weight: float = 1,
+    ) -> None:
+        self._category_loss_weight = category_loss_weight
+        self.network = InstanceHashing(data["labels"].shape[1], PyramidPooling(boxes or box_proposals(), levels))
         self.network.entry.init_from(data["inputs"])
 
     def loss(self, outputs: dict[str, Tensor], batch: Batch) -> Tensor:
         labels = batch["labels"].float()
         codes = _soft_sign(outputs["codes"])
         semantic = _soft_sign(outputs["semantic"])
-        return softmax_loss(outputs["logits"], labels) + category_loss(codes, labels) + semantic_loss(semantic, labels)
+        triplet_losses = self._category_loss_weight * category_loss(codes, labels) + semantic_loss(semantic, labels)
+        return softmax_loss(outputs["logits"], labels) + triplet_losses
 
     def metrics(self, outputs: Arrays, data: Arrays) -> dict[str, float]:
         """Search for each picture among the others, by its semantic code."""

@@ -11,8 +11,9 @@ import pytest
 
 from kiosk.recognition.cache_database import open_or_rebuild
 from kiosk.recognition.feature_cache import FeatureCache
-from kiosk.recognition.photo_search import PhotoIndex
+from kiosk.recognition.photo_index import PhotoIndex
 from models.classifier.descriptors import VIEWS_PER_PHOTO, Moments
+from models.heads.hashing import PhotoCodes
 from testkit.damage import DAMAGE, flip_bit, overwrite
 
 PAGE_BYTES = 4096
@@ -42,13 +43,15 @@ def update_features(photos, database):
 def update_index(photos, database):
     """Make the photo index hold these photos, and return the results of a search under each label."""
     index = PhotoIndex(database)
-    wanted = {name: {int(label): views.tobytes()[:8]} for name, label, views in photos}
+    wanted = {name: PhotoCodes({int(label): views.tobytes()[:8]}, views.tobytes()) for name, label, views in photos}
     indexed = index.numbers()
     if gone := [number for name, number in indexed.items() if name not in wanted]:
         index.remove(gone)
     if new := {name: codes for name, codes in wanted.items() if name not in indexed}:
         index.add(new)
-    return [sorted(index.nearest(label, bytes(8), 100)) for label in range(PRODUCT_COUNT)]
+    _, _, query_views = PHOTOS[0]
+    query = PhotoCodes(dict.fromkeys(range(PRODUCT_COUNT), bytes(8)), query_views.tobytes())
+    return [sorted(index.search(label, query, 100)) for label in range(PRODUCT_COUNT)]
 
 
 def damage_database(file, seed):

@@ -9,6 +9,7 @@ from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
+from PIL import Image
 from typer.testing import CliRunner
 
 from kiosk.backup.archive import write_backup
@@ -17,6 +18,7 @@ from kiosk.errors import UserError
 from kiosk.retraining.versions import import_version, list_versions
 from kiosk.storage.store import Store
 from testkit.paths import ROOT
+from testkit.photos import scene
 from testkit.small_disk import on_small_disk
 from testkit.training import DRAWN, draw_photos, first_suggestion, live_recogniser
 
@@ -34,6 +36,7 @@ for command in (
     "init --region eu",
     "catalog import ../prices.csv",
     "train ../photos --layers classifier --iterations 2 --stops 1 --heads 2",
+    "similar ../query.jpg",
     "model export ../model.zip",
     "model report ../report.html",
 ):
@@ -53,6 +56,7 @@ def released(tmp_path_factory, backbone):
     subprocess.run(["tar", "-x"], input=archive.stdout, cwd=code, check=True)
     (folder / "prices.csv").write_text(PRICES)
     draw_photos(folder / "photos", per_product=4)
+    Image.fromarray(scene("apple", 9, pieces=3)).save(folder / "query.jpg")
     environment = os.environ | {"PYTHONPATH": str(code)}
     done = subprocess.run([sys.executable, "-c", COMMANDS], cwd=code, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
@@ -76,6 +80,12 @@ def run_model_command(store, *arguments):
 
 def test_its_store_opens_and_recognises_with_it(released):
     assert_recognises(released.store, released.name)
+
+
+def test_its_hashing_head_searches_and_its_index_is_made_again(released, greengrocer):
+    assert any(released.store.paths.photos.glob("codes-*"))
+    matches = greengrocer.json("similar", released.folder / "query.jpg", "--store", released.store.folder)
+    assert max(matches, key=lambda match: match["similarity"])["name"] == "Apples"
 
 
 def test_its_exported_file_goes_live_in_a_new_store(released, store):
