@@ -245,7 +245,7 @@ def speed(data: Path, scratch: Path) -> Rows:
         index = PhotoIndex(database)
         for start in range(0, STORED_PHOTOS, CODES_PER_BLOCK):
             numbers = range(start, min(start + CODES_PER_BLOCK, STORED_PHOTOS))
-            index.add({f"sales/2026-01-01/{number:032x}.jpg": made_up_photo() for number in numbers})
+            index.add({f"sales/2026-01-01/{number:036x}.jpg": made_up_photo() for number in numbers})
         seconds = []
         for _ in range(TIMING_ROUNDS):
             query = made_up_photo()
