@@ -133,7 +133,7 @@ def time_frame(store_folder: Path, photo: Path) -> str:
         embedding = recogniser.backbone.embed(pixels)
         headless.rank(embedding)
         recogniser.mixed_detector.detect(embedding.grid)
-        recogniser.ingredient_detector.predict(embedding.grid)
+        recogniser.ingredient_detector.predict(embedding)
         hasher.compute_codes(embedding)
 
     without, with_heads = median_milliseconds(lambda: headless.recognise(pixels), run_every_head)

@@ -10,11 +10,9 @@ from pathlib import Path
 from models import pretrained
 from models.errors import ModelError
 from models.files import atomic_write
-from models.pretrained import TEXT_REPOSITORY, WEIGHTS_FILE, WEIGHTS_SHA256, download, fetch_verified
+from models.pretrained import WEIGHTS_FILE, WEIGHTS_SHA256, fetch_verified
 from models.siglip import files, install
 from models.versions import file_sha256
-
-TEXT_MODEL_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", WEIGHTS_FILE)
 
 
 def copy_checkpoint_file(target: Path, repository: str, sha256: str, variable: str) -> None:
@@ -28,14 +26,11 @@ def copy_checkpoint_file(target: Path, repository: str, sha256: str, variable: s
 
 
 def fetch(folder: Path, extras: str) -> None:
-    """Fetch the backbone's weights, and the models that the extras need."""
+    """Fetch the backbone's weights, and for a bundle the second network's."""
     copy_checkpoint_file(folder / "backbone" / WEIGHTS_FILE, pretrained.REPOSITORY, WEIGHTS_SHA256, pretrained.VARIABLE)
     if "offline" in extras:
         for name, sha256 in install.DOWNLOADS.items():
             copy_checkpoint_file(folder / "second" / name, install.REPOSITORY, sha256, files.VARIABLE)
-    if "train" in extras:
-        for name in TEXT_MODEL_FILES:
-            download(TEXT_REPOSITORY, name, folder / "text")
 
 
 def main(folder: str, extras: str) -> None:

@@ -115,7 +115,6 @@ install_program() {
 configure_system() {
     say "Setting up the session"
     install -D -m 644 "$files/environment" "$program/environment"
-    [ ! -d "$program/models/text" ] || echo "GREENGROCER_TEXT_MODEL=$program/models/text" >>"$program/environment"
     [ ! -d "$program/models/second" ] || echo "GREENGROCER_SECOND_NETWORK=$program/models/second" >>"$program/environment"
     [ -z "${HF_ENDPOINT:-}" ] || echo "HF_ENDPOINT=$HF_ENDPOINT" >>"$program/environment"
     install -m 755 "$files/greengrocer" /usr/local/bin/greengrocer

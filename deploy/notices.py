@@ -14,8 +14,8 @@ Greengrocer is under the MIT licence, in LICENSE.
 
 models/backbone is ConvNeXt-Tiny by Liu et al., as published in timm (timm/convnext_tiny.fb_in22k), under Apache-2.0.
 It was trained on ImageNet-22k, whose own terms are for each shop to weigh. models/second is SigLIP 2 by Tschannen et
-al. of Google (google/siglip2-base-patch16-224), with its tokenizer, under Apache-2.0. models/text, if it is there, is
-sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2, under Apache-2.0. That licence is in Apache-2.0.txt.
+al. of Google (google/siglip2-base-patch16-224), with its tokenizer, under Apache-2.0. That licence is in
+Apache-2.0.txt.
 
 Each package in debs/, the fonts among them, holds its licence as usr/share/doc/NAME/copyright. Their sources are
 those of the distribution named in the file `system`.

@@ -20,7 +20,6 @@ REPOSITORY = "timm/convnext_tiny.fb_in22k"
 WEIGHTS_FILE = "model.safetensors"
 WEIGHTS_SHA256 = "2b40f8d53b566a8c08c0c75f93ff5ac6fa33bd213afb27ee40766af7ffe5943b"
 VARIABLE = "GREENGROCER_BACKBONE"  # may name a folder that holds the weights
-TEXT_REPOSITORY = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"  # only for training
 
 
 class PretrainedVersion(ModelVersion):
@@ -59,20 +58,18 @@ def fetch_verified(repository: str, name: str, sha256: str, variable: str) -> Pa
             return Path(cached)  # each training reads it, perhaps with no network
         log.info("Fetching %s of %s, only this once", name, repository)
         has_damaged_copy = isinstance(cached, str)
-        path = download(repository, name, force=has_damaged_copy, variable=variable)
+        path = _download(repository, name, force=has_damaged_copy, variable=variable)
     if file_sha256(path) != sha256:
         raise ModelError(ModelProblem.WRONG_WEIGHTS, path=path, repository=repository)
     return path
 
 
-def download(
-    repository: str, name: str, folder: Path | None = None, force: bool = False, variable: str = VARIABLE
-) -> Path:
-    """Fetch one file from Hugging Face or its mirror, into `folder` or else into Hugging Face's own cache."""
+def _download(repository: str, name: str, force: bool, variable: str) -> Path:
+    """Fetch one file from Hugging Face or its mirror, into Hugging Face's own cache."""
     from huggingface_hub import hf_hub_download
 
     try:
-        return Path(hf_hub_download(repository, name, local_dir=folder, force_download=force))
+        return Path(hf_hub_download(repository, name, force_download=force))
     except Exception as error:  # the library passes on whatever its HTTP and storage layers raise
         first_line = str(error.__cause__ or error).strip().partition("\n")[0]
         url = f"https://huggingface.co/{repository}/resolve/main/{name}"

@@ -90,10 +90,16 @@ class Recogniser:
     def embed(self, pixels: Pixels) -> Embedding:
         """Run the backbone on a picture, and then the second network if there is one and it is needed."""
         embedding = self.backbone.embed(pixels)
-        if self.second_network and is_in_doubt(self.classifier.evidence(embedding)):
+        if self.second_network and self._needs_second_network(embedding):
             image_vector, region_vectors = self.second_network.encoder.embed_with_regions(pixels)
             return replace(embedding, image_vector=image_vector, region_vectors=region_vectors)
         return embedding
+
+    def _needs_second_network(self, embedding: Embedding) -> bool:
+        """Return whether the backbone is in doubt, or its head would warn of mixed goods, which must be checked."""
+        if is_in_doubt(self.classifier.evidence(embedding)):
+            return True
+        return bool(self.mixed_detector and len(self.mixed_detector.detect(embedding.grid)) > 1)
 
     def rank(self, embedding: Embedding) -> Prediction:
         """Rank the products for an embedded picture. Raise ModelError rather than give a number that is not finite."""
@@ -113,8 +119,9 @@ class Recogniser:
         logits = log_probabilities(evidence)
         tray = None
         if self.ingredient_detector and self.ingredient_detector.is_dish(int(logits.argmax())):
-            tray = self.ingredient_detector.predict(embedding.grid)
-            logits = self.ingredient_detector.rescore(logits, tray)
+            tray = self.ingredient_detector.predict(embedding)
+            if evidence.image_text is None:  # training measures the head's help only against the backbone alone
+                logits = self.ingredient_detector.rescore(logits, tray)
 
         probabilities = np.exp(logits)
         ranking, tiles = self._ranker.rank(probabilities)
@@ -146,32 +153,35 @@ class Recogniser:
         is_prepared = any(code in self.prepared_products for code in self.classifier.products[top_appearance])
         if is_prepared or not self.warns_of_mixed:
             return ()
-        detections = self._detect_by_name(embedding, top_appearance)
-        if len(detections) < 2:
-            detections = self._detect_with_head(embedding, top_appearance)
         parts = []
-        for detection in detections:
+        for detection in self._detect_goods(embedding, top_appearance):
             appearance = max(detection.appearances, key=odds.__getitem__)
             product = self.classifier.products[appearance][0]
             if product not in self.prepared_products:
                 parts.append(MixedPart(product, detection.probability, detection.heatmap))
         return tuple(parts) if len(parts) > 1 else ()
 
-    def _detect_by_name(self, embedding: Embedding, top_appearance: int) -> list[Detection]:
-        if not self.second_network or embedding.region_vectors is None:
-            return []
+    def _detect_goods(self, embedding: Embedding, top_appearance: int) -> list[Detection]:
+        """Return the kinds of goods on the platter, by the second network's regions, by the head, or by both."""
+        regions = None
+        if self.second_network and embedding.region_vectors is not None:
+            regions = RegionKinds(self.classifier, self.second_network.classifier, embedding.region_vectors)
         # Goods that are known by their photos alone may be a mixture whose name does not say so.
-        if self.classifier.lda.photos[top_appearance] and not self.classifier.has_classes[top_appearance]:
-            return []
-        regions = RegionKinds(self.classifier, self.second_network.classifier, embedding.region_vectors)
-        return regions.detect(top_appearance)
+        may_be_mixture = self.classifier.lda.photos[top_appearance] and not self.classifier.has_classes[top_appearance]
+        if regions and not may_be_mixture and (by_names := regions.detect(top_appearance)):
+            return by_names
 
-    def _detect_with_head(self, embedding: Embedding, top_appearance: int) -> list[Detection]:
-        # To the head, goods that it was not trained on may look like two that it was.
-        if not (self.mixed_detector and self.mixed_detector.is_trained_on[top_appearance]):
+        if not (self.mixed_detector and (by_head := self.mixed_detector.detect(embedding.grid))):
             return []
-        detections = self.mixed_detector.detect(embedding.grid)
-        if len(detections) < 2 or not self.produce_check:
+        best, *others = by_head
+        if not self.mixed_detector.is_trained_on[top_appearance]:
+            others = []  # to the head, goods that it was not trained on may look like two that it was
+        if regions:
+            others = [other for other in others if regions.tell_apart(best, other)]
+            if not others and not may_be_mixture:
+                others = regions.detect_beside(best)
+        detections = [best, *others]
+        if not (others and self.produce_check):
             return detections
         return [detection for detection in detections if not self.produce_check.contradicts(detection, embedding)]
 

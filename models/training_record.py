@@ -71,11 +71,20 @@ class MetricCounter:
         )
 
 
+class GateCheck(StrEnum):
+    """A further set of test pictures. Its figure is how often the first suggestion is of the right kind."""
+
+    BAGGED = "bagged"  # the held-out photos, drawn into a bag
+    WITHOUT_PHOTOS = "without_photos"  # photos of kinds that SGD did not see, known by their names alone
+    UNLABELLED = "unlabelled"  # held-out photos of sales, for which both networks together say what is right
+
+
 class CurvePoint(Metrics):
     """The metrics on the held-out photos after some iterations of SGD."""
 
     iteration: int
     loss: float | None  # on the training views since the point before
+    checks: dict[GateCheck, float] = {}
 
 
 class ProductLabel(_Frozen):
@@ -123,6 +132,17 @@ class GateFailure(StrEnum):
     LOWER_TOP1 = "lower_top1"
     PRODUCT_FELL = "product_fell"
     RANDOM_LABELS = "random_labels"
+    WORSE_IN_BAGS = "worse_in_bags"
+    WORSE_WITHOUT_PHOTOS = "worse_without_photos"
+    WORSE_ON_UNLABELLED = "worse_on_unlabelled"
+
+
+class Comparison(_Frozen):
+    """A share of some test pictures, before and after the training."""
+
+    photos: int
+    before: float
+    after: float
 
 
 class GateResult(_Frozen):
@@ -135,6 +155,13 @@ class GateResult(_Frozen):
     products: tuple[ProductResult, ...]
     confusions: tuple[Confusion, ...]
     objections: dict[GateFailure, tuple[str, ...]]  # each with its products or folders; empty if the version passed
+    checks: dict[GateCheck, Comparison] = {}
+    answered_alone: Comparison | None = None  # the share of the held-out photos that need no second network
+
+    @property
+    def has_labels(self) -> bool:
+        """Whether the held-out photos are labelled. If not, the metrics are of kinds, as both networks see them."""
+        return any(product.score for product in self.products)
 
     @property
     def passed(self) -> bool:
@@ -169,6 +196,7 @@ class IngredientHeadRecord(_Frozen):
     ingredients: tuple[str, ...]
     weight: float  # of the head's logits in the ranking; 0 if they did not help on the held-out photos
     figures: dict[str, float]
+    visible: tuple[tuple[str, ...], ...] = ()  # for each dish, the ingredients that most of its photos show
 
 
 class HeadsRecord(_Frozen):

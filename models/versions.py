@@ -88,7 +88,7 @@ class ModelVersion:
 
     @cached_property
     def photos(self) -> list[VersionPhoto]:
-        """The photos that it was trained and scored on, in the order of their descriptors."""
+        """The labelled photos that it was trained and scored on, in the order of their descriptors."""
         if not self.record:
             return []
         with suppress(ValueError, TypeError):
@@ -97,6 +97,10 @@ class ModelVersion:
             if all(VALID_NAME.fullmatch(photo.id) for photo in photos):
                 return photos
         raise DamagedModelError(self.folder / PHOTOS_FILE)
+
+    def load_photos(self) -> list[VersionPhoto]:
+        """Read the list of photos now. Raise DamagedModelError if it is damaged."""
+        return self.photos
 
     def verified_path(self, name: str) -> Path:
         """Return the path of one of its files. Raise DamagedModelError unless the file matches its checksum."""
@@ -113,8 +117,7 @@ class ModelVersion:
         """Check every file, and return this version. Raise DamagedModelError if one is damaged."""
         for name in self.checksums:
             self.verified_path(name)
-        if self.record and not self.photos:
-            raise DamagedModelError(self.folder / PHOTOS_FILE)
+        self.load_photos()
         return self
 
 

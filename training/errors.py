@@ -17,11 +17,6 @@ class TrainingProblem(StrEnum):
     DAMAGED_CHECKPOINT = N_("{path} was damaged during the training. Train again.")
     BACKBONE_MISMATCH = N_("The exported model fails its check of {check}: {cosine}.")
     HEAD_MISMATCH = N_("The exported {file} differs from torch in its {output}.")
-    NO_TEXT_MODEL = N_(
-        "The text model could not be loaded: {cause}\n"
-        "Check the network, set HF_ENDPOINT to a mirror, set GREENGROCER_TEXT_MODEL to a folder that holds {url}, "
-        "or train with --heads 0."
-    )
 
 
 class NothingHeldOut(ModelError):

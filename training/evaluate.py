@@ -1,28 +1,39 @@
-"""Scores checkpoints on the held-out photos, and picks the best by macro precision and recall.
+"""Scores checkpoints on the pictures that SGD has not seen, and picks the best.
 
-A checkpoint is run as the kiosk would run it: in ONNX Runtime, with a classifier fitted again on the fixed views.
+A checkpoint is run as the kiosk would run it alone: in ONNX Runtime, with a classifier fitted again on the fixed views.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 
-from models.backbone import Backbone, Embedding, Floats, parallel_map
-from models.classifier.classifier import fit_classifier
-from models.classifier.descriptors import VIEWS_PER_PHOTO, Descriptors, Moments
+from models.backbone import Backbone, Embedding, Floats
+from models.classifier.classifier import Classifier, fit_classifier
+from models.classifier.descriptors import DESCRIPTOR_LENGTH, VIEWS_PER_PHOTO, Descriptors, Moments
+from models.classifier.scoring import is_in_doubt
 from models.recogniser import Recogniser
-from models.training_record import CurvePoint, MetricCounter
+from models.training_record import CurvePoint, GateCheck, MetricCounter
 from training.arrays import Arrays, collate
-from training.data.activations import FC_BIAS, FC_WEIGHT, PretrainedContext, Subgraph, to_descriptors
-from training.data.dataset import DataSplit, ProductPhoto, TrainJob
+from training.data.activations import PretrainedContext, Subgraph, fixed_view, pooled_outputs, to_descriptors
+from training.data.dataset import DataSplit, Photo, ProductPhoto, TrainJob
+from training.distillation import Distillation
 from training.progress import ProgressMeter, TrainPhase
 
 TOP_K = 4  # the tiles that a shopper is offered
-RIDGE_PENALTY = 100.0
-LOGITS_CHUNK_SIZE = 256  # photos at a time, as the pretrained network has some 22,000 classes
+BAGGED_VIEW = VIEWS_PER_PHOTO - 1
 
 Predictions = list[list[str]]  # the best classes for each photo, in order
+
+
+class HeldOutView(NamedTuple):
+    """One of a photo's fixed views, and the class that it shows."""
+
+    photo: Photo
+    view_index: int
+    truth: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,8 +43,8 @@ class Candidate:
     weights: Mapping[str, Floats]  # only those that differ from the pretrained ones
     shifts: Floats  # of the mean of each class that has photos; zero unless the classifier was trained
     descriptors: Descriptors  # of the fixed views of each trained photo
-    features: Floats  # of each held-out photo
-    mid_features: Floats  # of each held-out photo
+    features: Floats  # of each held-out view
+    mid_features: Floats  # of each held-out view
 
     def to_arrays(self) -> Arrays:
         """Return the content of a checkpoint's file. Names that begin with a slash are not weights."""
@@ -56,6 +67,16 @@ class Candidate:
         )
 
 
+@dataclass(frozen=True, kw_only=True)
+class Scores:
+    """How one recogniser does on the held-out views."""
+
+    predictions: Predictions  # for the labelled held-out photos
+    counter: MetricCounter  # of those, or else of the kinds of the unlabelled ones
+    hits: dict[GateCheck, list[bool]]  # for each view, whether the first suggestion is of the right kind
+    answered_alone: list[bool]  # for each photo as it is, whether it leaves no doubt for the second network
+
+
 class Evaluator:
     """Makes candidates of one training's checkpoints, and scores them.
 
@@ -63,106 +84,148 @@ class Evaluator:
     """
 
     def __init__(
-        self, job: TrainJob, split: DataSplit, pretrained: PretrainedContext, meter: ProgressMeter, stage_cost: float
+        self,
+        job: TrainJob,
+        split: DataSplit,
+        distillation: Distillation,
+        pretrained: PretrainedContext,
+        meter: ProgressMeter,
+        stage_cost: float,
     ) -> None:
         self._job = job
         self._split = split
         self._pretrained = pretrained
         self._meter = meter
         self._stage_cost = stage_cost
-        trained_classes = job.group_by_class(split.trained)
-        # The products of each class that has trained photos, in the order of the classifier's directions.
-        self.classes = [
-            appearance.products for appearance in job.appearances if appearance.products[0] in trained_classes
-        ]
-        self.class_row = {code: row for row, codes in enumerate(self.classes) for code in codes}
+        self._untaught = Recogniser(pretrained.backbone, fit_trained(job, [], stack_descriptors([])))
 
-    def pretrained_candidate(self, descriptors: Mapping[str, Descriptors]) -> Candidate:
-        """Return the candidate of iteration 0, given the pretrained network's descriptors by photo ID."""
-        features = []
-        mid_features = []
-        for view in parallel_map(self._pretrained.cache.one_view, self._split.held_out):
-            features.append(view["feature"].copy())  # a copy lets go of the photo's other activations
-            mid_features.append(view["texture"].copy())
-        trained = np.stack([descriptors[photo.id] for photo in self._split.trained])
-        return Candidate(
-            weights={},
-            shifts=self._zero_shifts(trained),
-            descriptors=trained,
-            features=np.stack(features),
-            mid_features=np.stack(mid_features),
-        )
+        self._labelled = [HeldOutView(photo, 0, job.class_of(photo.product)) for photo in split.held_out]
+        unlabelled = [HeldOutView(photo, 0, truth) for photo, truth in distillation.held_out_unlabelled]
+        reserved = [HeldOutView(photo, 0, job.class_of(photo.product)) for photo in distillation.reserved]
+        named = [view for view in self._labelled if job.appearance_of[view.truth].class_claims]
+        checks = {
+            GateCheck.BAGGED: [view._replace(view_index=BAGGED_VIEW) for view in self._labelled or unlabelled],
+            GateCheck.WITHOUT_PHOTOS: reserved or named,  # a store with few kinds cannot spare one
+            GateCheck.UNLABELLED: unlabelled,
+        }
+        self._checks = {check: views for check, views in checks.items() if views}
+        self._views = list(dict.fromkeys([*self._labelled, *(view for views in checks.values() for view in views)]))
+        self._plain_views = self._labelled + unlabelled
+
+    def pretrained_candidate(self, descriptors: Descriptors) -> Candidate:
+        """Return the candidate of iteration 0, given the pretrained network's descriptors of the trained photos."""
+        return self._create_candidate({}, descriptors, lambda activations: activations)
 
     def backbone_candidate(self, weights: Mapping[str, Floats]) -> Candidate:
         """Return the candidate whose trained stages have these weights."""
         stages = self._build_stages(weights)
-
-        def embed(photo: ProductPhoto) -> Arrays:
-            return stages(self._pretrained.cache.one_view(photo)["inputs"])
-
-        trained = self._embed_views(stages, self._split.trained, TrainPhase.EVALUATING)
-        held_out = collate(self._meter.map(TrainPhase.EVALUATING, embed, self._split.held_out, self._stage_cost))
-        classes = refit_pretrained_classes(
-            self._pretrained.weights,
-            before=np.concatenate(trained["pretrained_features"]),
-            after=np.concatenate(trained["features"]),
-        )
-        return Candidate(
-            weights={**weights, **classes},
-            shifts=self._zero_shifts(trained["descriptors"]),
-            descriptors=trained["descriptors"],
-            features=held_out["feature"],
-            mid_features=held_out["texture"],
-        )
+        descriptors = self._embed_photos(stages, self._split.trained, TrainPhase.EVALUATING)
+        return self._create_candidate(weights, descriptors, lambda activations: stages(activations["inputs"]))
 
     def held_out_descriptors(self, weights: Mapping[str, Floats]) -> Descriptors:
         """Return the descriptors of the held-out photos' fixed views, by trained stages with these weights."""
-        return self._embed_views(self._build_stages(weights), self._split.held_out, TrainPhase.EXPORTING)["descriptors"]
+        return self._embed_photos(self._build_stages(weights), self._split.held_out, TrainPhase.EXPORTING)
 
     def fit_recogniser(self, candidate: Candidate, backbone: Backbone | None = None) -> Recogniser:
         """Return a recogniser that is taught the trained photos and no others.
 
         Without the candidate's own `backbone`, it can only rank embeddings that are given to it.
         """
-        products = [photo.product for photo in self._split.trained]
-        moments = Moments()
-        moments.add(list(zip(products, candidate.descriptors, strict=True)))
-        shifts = {code: count * candidate.shifts[self.class_row[code]] for code, count in moments.photos.items()}
-        classifier = fit_classifier(self._job.appearances, self._job.produce_rows, moments, shifts)
+        classifier = fit_trained(self._job, self._split.trained, candidate.descriptors, candidate.shifts)
         return Recogniser(backbone or self._pretrained.backbone, classifier)
 
-    def score(self, candidate: Candidate, iteration: int, loss: float | None) -> CurvePoint:
-        """Return the candidate's point on the training curve."""
-        predictions = predict(self._job, self.fit_recogniser(candidate), self._held_out_embeddings(candidate))
-        metrics = count_hits(self._job, self._split.held_out, predictions).metrics()
-        return CurvePoint(iteration=iteration, loss=loss, **metrics.model_dump())
+    def score(self, candidate: Candidate, recogniser: Recogniser | None = None) -> Scores:
+        """Score a candidate's outputs with its own classifier, or with that of another recogniser on its network."""
+        embeddings = self._pretrained.to_embeddings(candidate.features, candidate.mid_features)
+        return self._score_embeddings(recogniser or self.fit_recogniser(candidate), embeddings)
 
-    def _zero_shifts(self, descriptors: Descriptors) -> Floats:
-        return np.zeros((len(self.classes), descriptors.shape[-1]), np.float32)
+    def score_recogniser(self, recogniser: Recogniser) -> Scores:
+        """Run a recogniser's whole network on the held-out views, and score it."""
+
+        def embed(view: HeldOutView) -> Embedding:
+            return recogniser.backbone.embed(fixed_view(view.photo.load(), view.view_index))
+
+        return self._score_embeddings(recogniser, self._meter.map(TrainPhase.EVALUATING, embed, self._views))
+
+    def _score_embeddings(self, recogniser: Recogniser, embeddings: Iterator[Embedding]) -> Scores:
+        job = self._job
+        by_name = set(self._checks.get(GateCheck.WITHOUT_PHOTOS, ()))
+        taught = {}
+        untaught = {}
+        in_doubt = {}
+        for view, embedding in zip(self._views, embeddings, strict=True):
+            (taught[view],) = predict(job, recogniser, [embedding])
+            in_doubt[view] = bool(is_in_doubt(recogniser.classifier.evidence(embedding)))
+            if view in by_name:
+                (untaught[view],) = predict(job, self._untaught, [embedding])
+
+        hits = {}
+        for check, views in self._checks.items():
+            predicted = untaught if check is GateCheck.WITHOUT_PHOTOS else taught
+            hits[check] = [job.kind_of(predicted[view][0]) == job.kind_of(view.truth) for view in views]
+
+        counter = MetricCounter()
+        name_of = job.class_of if self._labelled else job.kind_of
+        for view in self._labelled or self._plain_views:
+            counter.add(name_of(view.truth), [name_of(name) for name in taught[view]])
+        return Scores(
+            predictions=[taught[view] for view in self._labelled],
+            counter=counter,
+            hits=hits,
+            answered_alone=[not in_doubt[view] for view in self._plain_views],
+        )
+
+    def _create_candidate(
+        self, weights: Mapping[str, Floats], descriptors: Descriptors, run_stages: Callable[[Arrays], Arrays]
+    ) -> Candidate:
+        def embed(view: HeldOutView) -> Arrays:
+            return pooled_outputs(run_stages(self._pretrained.cache.one_view(view.photo, view.view_index)))
+
+        outputs = collate(self._meter.map(TrainPhase.EVALUATING, embed, self._views, self._stage_cost))
+        class_count = len(self._job.group_by_class(self._split.trained))
+        return Candidate(
+            weights=weights,
+            shifts=np.zeros((class_count, DESCRIPTOR_LENGTH), np.float32),
+            descriptors=descriptors,
+            features=outputs["feature"],
+            mid_features=outputs["texture"],
+        )
 
     def _build_stages(self, weights: Mapping[str, Floats]) -> Subgraph:
         return self._pretrained.graph.build_trained_stages({**self._pretrained.weights, **weights})
 
-    def _embed_views(self, stages: Subgraph, photos: Sequence[ProductPhoto], phase: TrainPhase) -> Arrays:
+    def _embed_photos(self, stages: Subgraph, photos: Sequence[ProductPhoto], phase: TrainPhase) -> Descriptors:
         """Run the trained stages on the cached activations of the photos' fixed views."""
 
-        def embed(photo: ProductPhoto) -> Arrays:
-            cached = self._pretrained.cache.all_views(photo)
-            outputs = [stages(view["inputs"]) for view in cached]
-            return {
-                "descriptors": to_descriptors(outputs),
-                "pretrained_features": np.stack([view["feature"] for view in cached]),
-                "features": np.stack([output["feature"] for output in outputs]),
-            }
+        def embed(photo: ProductPhoto) -> Descriptors:
+            return to_descriptors([stages(view["inputs"]) for view in self._pretrained.cache.all_views(photo)])
 
-        return collate(self._meter.map(phase, embed, photos, VIEWS_PER_PHOTO * self._stage_cost))
+        return stack_descriptors(self._meter.map(phase, embed, photos, VIEWS_PER_PHOTO * self._stage_cost))
 
-    def _held_out_embeddings(self, candidate: Candidate) -> Iterator[Embedding]:
-        weights = {**self._pretrained.weights, **candidate.weights}
-        for start in range(0, len(candidate.features), LOGITS_CHUNK_SIZE):
-            chunk = slice(start, start + LOGITS_CHUNK_SIZE)
-            logits = candidate.features[chunk] @ weights[FC_WEIGHT].T + weights[FC_BIAS]
-            yield from map(Embedding, candidate.features[chunk], candidate.mid_features[chunk], logits)
+
+def stack_descriptors(descriptors: Iterable[Descriptors]) -> Descriptors:
+    """Return one array of the descriptors of some photos, or of none."""
+    return np.array(list(descriptors), np.int8).reshape(-1, VIEWS_PER_PHOTO, DESCRIPTOR_LENGTH)
+
+
+def class_rows(job: TrainJob, photos: Sequence[ProductPhoto]) -> dict[str, int]:
+    """Return each product's row among the directions of a classifier that is taught these photos."""
+    pictured = job.group_by_class(photos)
+    classes = [appearance.products for appearance in job.appearances if appearance.products[0] in pictured]
+    return {code: row for row, codes in enumerate(classes) for code in codes}
+
+
+def fit_trained(
+    job: TrainJob, photos: Sequence[ProductPhoto], descriptors: Descriptors, shifts: Floats | None = None
+) -> Classifier:
+    """Return a classifier that is taught these photos. `shifts` has a row for each of their classes."""
+    moments = Moments()
+    moments.add([(photo.product, views) for photo, views in zip(photos, descriptors, strict=True)])
+    summed_shifts = None
+    if shifts is not None:
+        row_of = class_rows(job, photos)
+        summed_shifts = {code: count * shifts[row_of[code]] for code, count in moments.photos.items()}
+    return fit_classifier(job.appearances, job.produce_rows, moments, summed_shifts)
 
 
 def predict(job: TrainJob, recogniser: Recogniser, embeddings: Iterable[Embedding]) -> Predictions:
@@ -174,35 +237,15 @@ def predict(job: TrainJob, recogniser: Recogniser, embeddings: Iterable[Embeddin
     return predictions
 
 
-def count_hits(job: TrainJob, photos: Sequence[ProductPhoto], predictions: Predictions) -> MetricCounter:
-    """Count the hits and misses of each class."""
-    counter = MetricCounter()
-    for photo, predicted in zip(photos, predictions, strict=True):
-        counter.add(job.class_of(photo.product), predicted)
-    return counter
+def to_curve_point(scores: Scores, iteration: int, loss: float | None) -> CurvePoint:
+    checks = {check: fmean(hits) for check, hits in scores.hits.items()}
+    return CurvePoint(iteration=iteration, loss=loss, checks=checks, **scores.counter.metrics().model_dump())
 
 
 def best_checkpoint(curve: Sequence[CurvePoint]) -> CurvePoint:
-    """Return the point after iteration 0 with the best sum of precision and recall.
+    """Return the point after iteration 0 with the best sum of precision, recall and the checks' figures.
 
     Of equals it is the earliest, which has drifted least from what the pretrained network knows.
     """
     trained = [point for point in curve if point.iteration > 0]
-    return max(trained, key=lambda point: np.round(point.precision + point.recall, 9))
-
-
-def refit_pretrained_classes(weights: Mapping[str, Floats], before: Floats, after: Floats) -> dict[str, Floats]:
-    """Return weights that keep the pretrained network's own classes working on features that SGD has moved.
-
-    Products without photos depend on those classes. `before` and `after` are the features of the same views. A ridge
-    regression, drawn towards the identity, maps `after` back to `before`, and is folded into the classes' weights.
-    """
-    identity = np.eye(after.shape[1], dtype=np.float32)
-    centred = after - after.mean(0)
-    residual = before - before.mean(0) - centred
-    mapping = identity + np.linalg.solve(centred.T @ centred + RIDGE_PENALTY * identity, centred.T @ residual)
-    offset = before.mean(0) - after.mean(0) @ mapping
-    return {
-        FC_WEIGHT: weights[FC_WEIGHT] @ mapping.T,
-        FC_BIAS: weights[FC_BIAS] + weights[FC_WEIGHT] @ offset,
-    }
+    return max(trained, key=lambda point: round(point.precision + point.recall + sum(point.checks.values()), 9))

@@ -1,22 +1,39 @@
 """The gate, which decides whether a trained model may go live.
 
-The trained recogniser and the live one are scored on the same held-out photos. The trained one fails if its top-1
-is lower, if one product's top-4 falls far, or if some photos' labels look random.
+The trained recogniser and the live one are scored on the same held-out photos, each without the second network. The
+trained one fails if its top-1 is lower, if one product's top-4 falls far, if it loses in any `GateCheck`, or if some
+photos' labels look random.
 """
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 import numpy as np
 
 from models.classifier.descriptors import Descriptors
-from models.training_record import Confusion, GateFailure, GateResult, MetricCounter, ProductResult, ProductScore
+from models.training_record import (
+    Comparison,
+    Confusion,
+    GateCheck,
+    GateFailure,
+    GateResult,
+    MetricCounter,
+    ProductResult,
+    ProductScore,
+)
 from training.data.dataset import DataSplit, TrainJob, unit_features
-from training.evaluate import Predictions, count_hits
+from training.evaluate import Predictions, Scores
 
 MAX_TOP4_DROP = 0.2  # of any one product
 MIN_PHOTOS_FOR_DROP = 5  # held out; with fewer, a product's drop does not count
+
+CHECK_FAILURES = {
+    GateCheck.BAGGED: GateFailure.WORSE_IN_BAGS,
+    GateCheck.WITHOUT_PHOTOS: GateFailure.WORSE_WITHOUT_PHOTOS,
+    GateCheck.UNLABELLED: GateFailure.WORSE_ON_UNLABELLED,
+}
 
 # How many photos of one source are checked for random labels.
 MIN_LABELS_CHECKED = 6
@@ -31,33 +48,55 @@ def run_gate(
     job: TrainJob,
     split: DataSplit,
     *,
-    trained_predictions: Predictions,
-    live_predictions: Predictions,
+    trained: Scores,
+    live: Scores,
+    pretrained: Scores,
     live_name: str,
     descriptors: Mapping[str, Descriptors],
 ) -> GateResult:
     """Return the gate's result. `descriptors` are the pretrained network's, by photo ID."""
-    trained = count_hits(job, split.held_out, trained_predictions)
-    live = count_hits(job, split.held_out, live_predictions)
-
     failures = {}
     if sources := find_random_label_sources(job, split, descriptors):
         failures[GateFailure.RANDOM_LABELS] = tuple(sources)
-    failures |= find_regressions(trained, live)
+    if split.held_out:
+        failures |= find_regressions(trained.counter, live.counter)
 
-    products = [
-        ProductResult(codes=job.appearance_of[name].products, photos=len(photos), score=_score(name, trained, live))
-        for name, photos in job.group_by_class(job.photos).items()
-    ]
+    checks = {}
+    for check, hits in trained.hits.items():
+        # The live network may have been trained on the kinds that stand for products without photos.
+        rival = pretrained if check is GateCheck.WITHOUT_PHOTOS else live
+        checks[check] = _compare(rival.hits[check], hits)
+        if is_loss(rival.hits[check], hits):
+            failures[CHECK_FAILURES[check]] = ()
+
+    products = []
+    for name, photos in job.group_by_class(job.photos).items():
+        score = _score(name, trained.counter, live.counter) if split.held_out else None
+        products.append(ProductResult(codes=job.appearance_of[name].products, photos=len(photos), score=score))
     return GateResult(
         compared_with=live_name,
-        held_out=len(split.held_out),
-        live=live.metrics(),
-        trained=trained.metrics(),
+        held_out=trained.counter.photos.total(),
+        live=live.counter.metrics(),
+        trained=trained.counter.metrics(),
         products=tuple(products),
-        confusions=_worst_confusions(job, split, trained_predictions),
+        confusions=_worst_confusions(job, split, trained.predictions),
         objections=failures,
+        checks=checks,
+        answered_alone=_compare(live.answered_alone, trained.answered_alone),
     )
+
+
+def is_loss(hits_before: Sequence[bool], hits_after: Sequence[bool]) -> bool:
+    """Return whether more pictures were lost than won, by over one standard error.
+
+    Any change to a network moves a few close calls each way, so a smaller difference shows nothing.
+    """
+    changed = sum(before != after for before, after in zip(hits_before, hits_after, strict=True))
+    return sum(hits_before) - sum(hits_after) > math.sqrt(changed)
+
+
+def _compare(before: Sequence[bool], after: Sequence[bool]) -> Comparison:
+    return Comparison(photos=len(after), before=fmean(before), after=fmean(after))
 
 
 def find_regressions(trained: MetricCounter, live: MetricCounter) -> dict[GateFailure, tuple[str, ...]]:
@@ -83,6 +122,8 @@ def find_random_label_sources(job: TrainJob, split: DataSplit, descriptors: Mapp
     hardly more often than by chance.
     """
     photos = sorted([*split.trained, *split.held_out], key=lambda photo: photo.id)
+    if not photos:
+        return []
     features = unit_features(photos, descriptors)
     classes = np.array([job.class_of(photo.product) for photo in photos])
     groups = np.array([split.groups[photo.id] for photo in photos])

@@ -49,6 +49,9 @@ class ProgressMeter:
     def set_remaining(self, work: float) -> None:
         self._remaining = work
 
+    def add_remaining(self, work: float) -> None:
+        self._remaining += work
+
     def advance(self, phase: TrainPhase, work: float) -> None:
         """Count work as done, and report."""
         self._done += work

@@ -1,9 +1,11 @@
 """The two ways in which SGD improves the recogniser: it trains the backbone's last stages, or the classifier alone.
 
 Both start from the classifier that teaching fits. That one is already right on its own photos, so a sharp
-cross-entropy has little to teach. `BackboneTask` therefore freezes the classifier and moves the features to it.
+cross-entropy has little to teach. `BackboneTask` therefore freezes the classifier, and the backbone's own classes too,
+and moves the features until both give the targets of `distillation`.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,32 +13,33 @@ from typing import Any
 import numpy as np
 import timm
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, cosine_similarity, nn
-from torch.nn.functional import cross_entropy, normalize
+from torch.nn.functional import cross_entropy, linear, normalize
 
 from models.backbone import Floats, parallel_map
-from models.classifier.classifier import Classifier
+from models.classifier.classifier import FILM_ROWS, Classifier
 from models.classifier.descriptors import DESCRIPTOR_SCALE, MID_FEATURE_LIMIT, VIEWS_PER_PHOTO, Descriptors
+from models.classifier.scoring import BAG_THRESHOLD, EPSILON, WEIGHTS
 from models.convnext import PIXEL_MEAN, PIXEL_STD
 from training.arrays import Arrays, collate
 from training.config import TrainConfig
-from training.data.activations import PretrainedContext
+from training.data.activations import FC_BIAS, FC_WEIGHT, PretrainedContext
 from training.data.augment import augment
-from training.data.dataset import ProductPhoto
+from training.data.dataset import Photo, ProductPhoto
 from training.distributed import DistributedEnv
 from training.sgd import Batch, Task, shuffled_row
 
 STAGES = 4  # of the backbone
-P_AUGMENT = 0.5  # the other samples are the fixed views that teaching uses
+P_AUGMENT = 0.5  # the other samples are the fixed views that teaching uses, or an unlabelled photo as it is
 STAGE_LR_DECAY = 0.2  # a stage's learning rate, as a share of the next stage's
 
 # Cosines are multiplied by these before the cross-entropy.
 BACKBONE_LOGIT_SCALE = 5
 CLASSIFIER_LOGIT_SCALE = 20
-# The weights of the backbone's other two losses.
+# The weights of the backbone's other losses.
 CLASS_PULL_WEIGHT = 4  # pulls a view towards its class
-DISTILLATION_WEIGHT = 2  # keeps its feature near the pretrained one, on which products without photos depend
+NAME_WEIGHT = 0.3  # makes the backbone's own classes name its kind
+ANCHOR_WEIGHT = 2  # keeps its feature near the pretrained one, on which products without photos depend
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,9 +47,9 @@ class TrainSet:
     """The photos that SGD trains on, with all else that a worker process needs."""
 
     config: TrainConfig
-    photos: Sequence[ProductPhoto]
-    classes: NDArray[np.int64]  # each photo's row among the classifier's directions
-    descriptors: Descriptors  # photo, view, descriptor; by the pretrained network
+    photos: Sequence[Photo]
+    targets: Arrays  # a row for each photo; `distillation` describes them
+    descriptors: Descriptors  # labelled photo, view, descriptor; by the pretrained network
     classifier: Classifier  # fitted on those descriptors
 
     def draw(self, sample_index: int) -> tuple[int, np.random.Generator]:
@@ -59,6 +62,9 @@ class TrainSet:
     def choose_fixed_view(self, rng: np.random.Generator) -> int:
         """Return the index of a fixed view. The last one is in a bag, and is left out if the config wants no bags."""
         return int(rng.integers(VIEWS_PER_PHOTO if self.config.bag_probability else VIEWS_PER_PHOTO - 1))
+
+    def targets_of(self, row: int) -> Arrays:
+        return {name: targets[row] for name, targets in self.targets.items()}
 
 
 class LastStages(nn.Module):
@@ -115,12 +121,52 @@ class CosineClassifier(nn.Module):
             return whitened @ normalize(self.directions + self.turns).T
 
 
+class NameClassifier(nn.Module):
+    """The backbone's own classes, summed into kinds as `models.classifier.scoring` does for a store without photos."""
+
+    weight: Tensor
+    bias: Tensor
+    rows: Tensor
+    owners: Tensor
+    claims: Tensor
+    produce_rows: Tensor
+    kinds: Tensor
+
+    def __init__(self, fitted: Classifier, weights: Mapping[str, Floats]) -> None:
+        super().__init__()
+        self.register_buffer("weight", torch.tensor(weights[FC_WEIGHT]))
+        self.register_buffer("bias", torch.tensor(weights[FC_BIAS]))
+        for name in ("rows", "owners", "claims", "produce_rows", "kinds"):
+            self.register_buffer(name, torch.tensor(getattr(fitted, name)))
+
+    def forward(self, features: Tensor) -> Tensor:
+        """Map features (N, 768) to the scores of each kind, and last of other things (N, kinds + 1)."""
+        count = len(features)
+        probabilities = linear(features, self.weight, self.bias).softmax(1)
+        claimed = probabilities[:, self.rows] * self.claims
+        p_appearances = claimed.new_zeros(count, len(self.kinds)).index_add(1, self.owners, claimed)
+        varieties = self.kinds.bincount()
+        p_kinds = claimed.new_zeros(count, len(varieties))
+        p_kinds = p_kinds.scatter_reduce(1, self.kinds.expand(count, -1), p_appearances, "amax")
+
+        p_produce = probabilities[:, self.produce_rows].sum(1, keepdim=True)
+        p_film = probabilities[:, FILM_ROWS].sum(1, keepdim=True).detach()  # or SGD would learn to overlook bags
+        p_other = math.exp(WEIGHTS.log_other_share) * (1 - p_produce).clamp(min=0) / (1 + p_film / BAG_THRESHOLD)
+
+        kind_scores = WEIGHTS.class_weight_alone * (p_kinds + EPSILON).log() + WEIGHTS.count_exponent * varieties.log()
+        other_score = WEIGHTS.class_weight_alone * (p_other + EPSILON).log() + WEIGHTS.other_bias
+        return torch.cat([kind_scores, other_score], 1)
+
+
 class BackboneTask:
     """Trains the backbone's last stages against the frozen classifier, which is fitted again afterwards."""
 
     def __init__(self, train_set: TrainSet, pretrained: PretrainedContext, env: DistributedEnv) -> None:
         self.network = LastStages(pretrained.weights, train_set.config.layers.stages)
-        self._classifier = CosineClassifier(train_set.classifier).requires_grad_(False).to(env.device)
+        self._by_photos = CosineClassifier(train_set.classifier).requires_grad_(False).to(env.device)
+        self._by_names = NameClassifier(train_set.classifier, pretrained.weights).to(env.device)
+        p_kinds = torch.tensor(train_set.targets["kinds"].mean(0), device=env.device)
+        self._kind_prior = p_kinds + 1 / len(p_kinds)
         self._train_set = train_set
         self._pretrained = pretrained
 
@@ -129,14 +175,23 @@ class BackboneTask:
 
     def loss(self, outputs: tuple[Tensor, Tensor], batch: Batch) -> Tensor:
         feature, mid_features = outputs
-        cosines: Tensor = self._classifier(_descriptor(feature, mid_features))
-        with_own_class = cosines.gather(1, batch["class"][:, None]).mean()
-        with_pretrained = cosine_similarity(feature, batch["feature"]).mean()
-        return (
-            cross_entropy(BACKBONE_LOGIT_SCALE * cosines, batch["class"])
-            + CLASS_PULL_WEIGHT * (1 - with_own_class)
-            + DISTILLATION_WEIGHT * (1 - with_pretrained)
-        )
+        loss = NAME_WEIGHT * self._name_loss(feature, batch["kinds"])
+        loss = loss + ANCHOR_WEIGHT * (1 - cosine_similarity(feature, batch["feature"]).mean())
+        if not self._train_set.classifier.taught_products:
+            return loss
+        cosines: Tensor = self._by_photos(_descriptor(feature, mid_features))
+        distances = (batch["classes"] * (1 - cosines)).sum(1)
+        loss = loss + cross_entropy(BACKBONE_LOGIT_SCALE * cosines, batch["classes"])
+        return loss + CLASS_PULL_WEIGHT * distances.mean()
+
+    def _name_loss(self, feature: Tensor, targets: Tensor) -> Tensor:
+        """Return the cross-entropy of the kinds, with both sides weighted by how often each kind is photographed.
+
+        Without that, SGD learns to name only the kinds that it sees. This is logit adjustment (Menon et al.,
+        "Long-tail learning via logit adjustment", ICLR 2021).
+        """
+        scores = self._by_names(feature) + self._kind_prior.log()
+        return cross_entropy(scores, normalize(targets * self._kind_prior, p=1))
 
     @staticmethod
     def lr_scale(parameter_name: str) -> float:
@@ -154,9 +209,11 @@ class BackboneTask:
         if rng.random() < P_AUGMENT:
             view = augment(photo.load(), rng, train_set.config.bag_probability)
             activations = self._pretrained.graph.activations(view)
-        else:
+        elif isinstance(photo, ProductPhoto):
             activations = self._pretrained.cache.one_view(photo, train_set.choose_fixed_view(rng))
-        return activations | {"class": train_set.classes[row]}
+        else:
+            activations = self._pretrained.cache.one_view(photo)
+        return activations | train_set.targets_of(row)
 
 
 class ClassifierTask:
@@ -170,7 +227,7 @@ class ClassifierTask:
         return collate(map(self._load_sample, sample_indices))
 
     def loss(self, outputs: Tensor, batch: Batch) -> Tensor:
-        return cross_entropy(CLASSIFIER_LOGIT_SCALE * outputs, batch["class"])
+        return cross_entropy(CLASSIFIER_LOGIT_SCALE * outputs, batch["classes"])
 
     def lr_scale(self, parameter_name: str) -> float:
         return 1
@@ -180,14 +237,15 @@ class ClassifierTask:
         train_set = self._train_set
         lda = train_set.classifier.lda
         turns = self.network.turns.detach().cpu().numpy()
-        means = np.stack([train_set.descriptors[train_set.classes == row].mean((0, 1)) for row in range(len(turns))])
+        classes = train_set.targets["classes"].argmax(1)
+        means = np.stack([train_set.descriptors[classes == row].mean((0, 1)) for row in range(len(turns))])
         lengths = np.linalg.norm((means - lda.centre) @ lda.whitening.T, axis=1, keepdims=True)
         return np.linalg.solve(lda.whitening, (turns * lengths).T).T.astype(np.float32)
 
     def _load_sample(self, sample_index: int) -> Arrays:
         train_set = self._train_set
         row, rng = train_set.draw(sample_index)
-        return {"inputs": train_set.descriptors[row, train_set.choose_fixed_view(rng)], "class": train_set.classes[row]}
+        return {"inputs": train_set.descriptors[row, train_set.choose_fixed_view(rng)]} | train_set.targets_of(row)
 
 
 def create_task(train_set: TrainSet, pretrained: PretrainedContext, env: DistributedEnv) -> Task:

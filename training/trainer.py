@@ -1,9 +1,10 @@
 """One training, from photos to the files of a model version.
 
 1. The pretrained network embeds every photo, and the photos are split (`data`).
-2. SGD trains the last stages or the classifier (`sgd`, `tasks`), and each checkpoint is scored (`evaluate`).
-3. The best checkpoint is exported (`export`), and compared with the live model (`gate`).
-4. The heads are trained on its outputs (`heads`).
+2. Both networks together give each photo its targets (`distillation`).
+3. SGD trains the last stages or the classifier (`sgd`, `tasks`), and each checkpoint is scored (`evaluate`).
+4. The best checkpoint is exported (`export`), and compared with the live model (`gate`).
+5. The heads are trained on its outputs (`heads`).
 
 An interrupted training does not repeat what it had finished. Its work folder holds:
 
@@ -28,16 +29,24 @@ import numpy as np
 from models.backbone import Backbone, parallel_map
 from models.classifier.descriptors import FEATURE_VERSION, VIEWS_PER_PHOTO, Descriptors, embed_views
 from models.errors import ModelError
-from models.recogniser import Recogniser
 from models.training_record import CurvePoint, GateResult, TrainingRecord
 from models.versions import VersionPhoto, write_learned
 from training.arrays import load_arrays, save_arrays
 from training.config import Layers, TrainConfig
 from training.data.activations import PretrainedContext, to_descriptors
 from training.data.dataset import ProductPhoto, TrainJob, balanced_subset, split_photos
+from training.distillation import ask_teacher, labels_as_targets
 from training.distributed import DistributedEnv
 from training.errors import NothingHeldOut, TrainingProblem
-from training.evaluate import Candidate, Evaluator, Predictions, best_checkpoint, predict
+from training.evaluate import (
+    Candidate,
+    Evaluator,
+    best_checkpoint,
+    class_rows,
+    fit_trained,
+    stack_descriptors,
+    to_curve_point,
+)
 from training.export import export_backbone
 from training.gate import run_gate
 from training.heads.pipeline import HeadPlan, HeadTrainer
@@ -80,7 +89,7 @@ class Trainer:
         self._photos = balanced_subset(job, config.max_photos)
         # Photos beyond the config's limit are neither trained on nor scored, but are taught to the result.
         self._surplus_photos = sorted(set(job.photos) - set(self._photos), key=lambda photo: photo.id)
-        self._config = config.for_photo_count(len(self._photos))
+        self._config = config.for_photo_count(len(self._photos) + len(job.unlabelled_photos))
         self._view_cost = VIEW_COSTS[config.layers]
         self._head_plan = HeadPlan(job, config)
         self._pretrained = PretrainedContext(config.layers, env.gpu, work_folder)
@@ -88,9 +97,18 @@ class Trainer:
 
         self._pretrained_descriptors = self._embed_photos()
         self._split = split_photos(job, self._photos, self._pretrained_descriptors, config.seed)
-        if not self._split.held_out:
+        trained = self._split.trained
+        self._trained_descriptors = stack_descriptors(self._pretrained_descriptors[photo.id] for photo in trained)
+        self._classifier = fit_trained(job, trained, self._trained_descriptors)
+        if config.layers.stages:
+            self._distillation = ask_teacher(job, self._split, self._classifier, self._pretrained, self._meter)
+        else:
+            self._distillation = labels_as_targets(self._split, self._classifier)
+        if not (self._split.held_out or self._distillation.held_out_unlabelled):
             raise NothingHeldOut
-        self._evaluator = Evaluator(job, self._split, self._pretrained, self._meter, self._view_cost.inference)
+        self._evaluator = Evaluator(
+            job, self._split, self._distillation, self._pretrained, self._meter, self._view_cost.inference
+        )
 
         self._run_folder = work_folder / f"sgd-{self._run_key()}"
         for stale_folder in set(work_folder.glob("sgd-*")) - {self._run_folder}:
@@ -98,7 +116,8 @@ class Trainer:
 
     def run(self, output_folder: Path, now: Callable[[], datetime]) -> TrainingRecord:
         """Train, and write all of a version's files but its manifest. Return the record for that manifest."""
-        curve = self._train_and_score()
+        baseline = self._evaluator.pretrained_candidate(self._trained_descriptors)
+        curve = self._train_and_score(baseline)
         iteration = best_checkpoint(curve).iteration
         candidate = self._load_candidate(iteration)
         if candidate is None:
@@ -106,7 +125,7 @@ class Trainer:
 
         self._meter.advance(TrainPhase.EXPORTING, 0)
         weights = {**self._pretrained.weights, **candidate.weights}
-        check_photos = [photo.load() for photo in self._photos[:EXPORT_CHECK_PHOTOS]]
+        check_photos = [photo.load() for photo in self._distillation.photos[:EXPORT_CHECK_PHOTOS]]
         version, agreement = export_backbone(weights, output_folder, check_photos)
         backbone = Backbone(version, threads=1)
         self._meter.advance(TrainPhase.EXPORTING, EXPORT_COST)
@@ -114,7 +133,7 @@ class Trainer:
         exported_at = now()
 
         recogniser = self._evaluator.fit_recogniser(candidate, backbone)
-        gate_result = self._compare_with_live(recogniser)
+        gate_result = self._compare_with_live(candidate, baseline)
         heads = HeadTrainer(
             plan=self._head_plan,
             job=self._job,
@@ -154,21 +173,21 @@ class Trainer:
             self._meter.advance(TrainPhase.EMBEDDING, VIEWS_PER_PHOTO if photo.id in uncached else 0)
         return descriptors
 
-    def _train_and_score(self) -> list[CurvePoint]:
+    def _train_and_score(self, baseline: Candidate) -> list[CurvePoint]:
         """Run SGD, save each checkpoint's candidate, and return their scores after that of the pretrained network."""
         evaluator = self._evaluator
-        baseline = evaluator.pretrained_candidate(self._pretrained_descriptors)
         train_set = TrainSet(
             config=self._config,
-            photos=self._split.trained,
-            classes=np.array([evaluator.class_row[photo.product] for photo in self._split.trained]),
-            descriptors=baseline.descriptors,
-            classifier=evaluator.fit_recogniser(baseline).classifier,
+            photos=self._distillation.photos,
+            targets=self._distillation.targets,
+            descriptors=self._trained_descriptors,
+            classifier=self._classifier,
         )
         if self._env.world_size > 1:  # `run_worker` receives this
-            self._env.broadcast((train_set, {photo.id: photo.file.read_bytes() for photo in train_set.photos}))
+            jpegs = {photo.id: photo.file.read_bytes() for photo in train_set.photos if isinstance(photo, ProductPhoto)}
+            self._env.broadcast((train_set, jpegs))
         task = create_task(train_set, self._pretrained, self._env)
-        curve = [evaluator.score(baseline, iteration=0, loss=None)]
+        curve = [to_curve_point(evaluator.score(baseline), iteration=0, loss=None)]
 
         resume_file = self._run_folder / "checkpoint"
         if self._has_damaged_candidate():  # it can be made again only by training from the start
@@ -181,7 +200,7 @@ class Trainer:
                 candidate = self._create_candidate(task, baseline)
                 save_arrays(self._candidate_file(checkpoint.iteration), candidate.to_arrays())
                 self._meter.advance(TrainPhase.EVALUATING, CHECKPOINT_COST)
-            curve.append(evaluator.score(candidate, checkpoint.iteration, checkpoint.loss))
+            curve.append(to_curve_point(evaluator.score(candidate), checkpoint.iteration, checkpoint.loss))
         return curve
 
     def _create_candidate(self, task: Task, baseline: Candidate) -> Candidate:
@@ -210,7 +229,7 @@ class Trainer:
         if candidate.weights:
             descriptors.append(self._evaluator.held_out_descriptors(candidate.weights))
         else:
-            descriptors.append(np.stack([self._pretrained_descriptors[photo.id] for photo in held_out]))
+            descriptors.append(stack_descriptors(self._pretrained_descriptors[photo.id] for photo in held_out))
         for start in range(0, len(self._surplus_photos), PHOTOS_PER_CACHE_FILE):
             chunk = self._surplus_photos[start : start + PHOTOS_PER_CACHE_FILE]
             descriptors.append(self._embed_surplus(backbone, chunk))
@@ -219,9 +238,10 @@ class Trainer:
         photos += [VersionPhoto(photo.id, photo.product, held_out=True) for photo in (*held_out, *self._surplus_photos)]
 
         shifts = np.zeros((len(self._job.labels), candidate.shifts.shape[1]), np.float32)
+        class_row = class_rows(self._job, self._split.trained)
         for row, label in enumerate(self._job.labels):
-            if label.code in self._evaluator.class_row:
-                shifts[row] = candidate.shifts[self._evaluator.class_row[label.code]]
+            if label.code in class_row:
+                shifts[row] = candidate.shifts[class_row[label.code]]
         write_learned(output_folder, photos, np.concatenate(descriptors), shifts)
 
     def _embed_surplus(self, backbone: Backbone, photos: Sequence[ProductPhoto]) -> Descriptors:
@@ -238,27 +258,26 @@ class Trainer:
         save_arrays(cache_file, {"views": descriptors})
         return descriptors
 
-    def _compare_with_live(self, trained: Recogniser) -> GateResult:
-        """Put the trained recogniser through the gate. Neither it nor the live one is taught the held-out photos."""
+    def _compare_with_live(self, candidate: Candidate, baseline: Candidate) -> GateResult:
+        """Put a candidate through the gate. Neither it nor the live recogniser is taught the held-out photos."""
+        evaluator = self._evaluator
         live = self._job.fit_live_without({photo.id for photo in (*self._split.held_out, *self._surplus_photos)})
+        is_pretrained = live.backbone.version.cache_key == self._pretrained.backbone.version.cache_key
         return run_gate(
             self._job,
             self._split,
-            trained_predictions=self._predict_held_out(trained),
-            live_predictions=self._predict_held_out(live),
+            trained=evaluator.score(candidate),
+            live=evaluator.score(baseline, live) if is_pretrained else evaluator.score_recogniser(live),
+            pretrained=evaluator.score(baseline),
             live_name=live.backbone.version.name,
             descriptors=self._pretrained_descriptors,
         )
 
-    def _predict_held_out(self, recogniser: Recogniser) -> Predictions:
-        embed = recogniser.backbone.embed
-        embeddings = self._meter.map(TrainPhase.EVALUATING, lambda photo: embed(photo.load()), self._split.held_out)
-        return predict(self._job, recogniser, embeddings)
-
     def _run_key(self) -> str:
         """Return a hash of all that decides this run's results. A run resumes only under the same hash."""
-        text = repr((self._config.as_options(), self._split.fingerprint, self._evaluator.classes, FEATURE_VERSION))
-        return _sha256(text)[:KEY_LENGTH]
+        unlabelled = [photo.id for photo in self._job.unlabelled_photos]
+        data = self._split.fingerprint, unlabelled, self._job.appearances
+        return _sha256(repr((self._config.as_options(), data, FEATURE_VERSION)))[:KEY_LENGTH]
 
     def _report_iteration(self, iteration: int) -> None:
         self._meter.advance(TrainPhase.TRAINING, self._config.batch_size * self._view_cost.training)
@@ -270,12 +289,12 @@ class Trainer:
         cost = self._view_cost
         photo_count = len(self._photos)
         training = (config.iterations - iteration) * config.batch_size * cost.training
-        # A fifth of the photos are held out. A checkpoint runs one view of each of those, and four of the others.
+        # A fifth of the photos are held out. A checkpoint runs two views of each of those, and four of the others.
         checkpoints_left = sum(checkpoint > iteration for checkpoint in config.checkpoint_iterations)
-        evaluation = checkpoints_left * (CHECKPOINT_COST + 3.4 * photo_count * cost.inference)
-        export_and_gate = EXPORT_COST + photo_count * (0.4 + 0.6 * cost.inference)
+        evaluation = checkpoints_left * (CHECKPOINT_COST + 3.6 * photo_count * cost.inference)
+        export = EXPORT_COST + 0.8 * photo_count * cost.inference
         surplus = VIEWS_PER_PHOTO * len(self._surplus_photos)
-        return training + evaluation + export_and_gate + surplus + self._head_plan.work
+        return training + evaluation + export + surplus + self._head_plan.work
 
 
 def run_worker(env: DistributedEnv) -> None:
@@ -283,9 +302,12 @@ def run_worker(env: DistributedEnv) -> None:
     train_set, jpegs = env.broadcast()
     with tempfile.TemporaryDirectory() as scratch:
         work_folder = Path(scratch)
-        photos = [replace(photo, file=work_folder / photo.id) for photo in train_set.photos]
-        for photo in photos:
-            photo.file.write_bytes(jpegs.pop(photo.id))
+        photos = []
+        for photo in train_set.photos:
+            if isinstance(photo, ProductPhoto):
+                photo = replace(photo, file=work_folder / photo.id)
+                photo.file.write_bytes(jpegs.pop(photo.id))
+            photos.append(photo)
         pretrained = PretrainedContext(train_set.config.layers, env.gpu, work_folder)
         task = create_task(replace(train_set, photos=photos), pretrained, env)
         for _ in train(task, train_set.config, env, resume_file=work_folder / "unused"):

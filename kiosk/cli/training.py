@@ -52,6 +52,10 @@ def train(
             help="More photos: one subfolder for each product, or a CSV with the columns photo and labels.",
         ),
     ] = None,
+    unlabelled: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FOLDER", help="More photos of the platter, which need no labels. May be repeated."),
+    ] = None,
     layers: Annotated[Layers, typer.Option(help="The layers to train.")] = DEFAULTS.layers,
     iterations: Annotated[
         int | None, typer.Option(min=1, max=10**6, help="Default: 40 to 120, by the number of photos.")
@@ -82,10 +86,12 @@ def train(
 ) -> None:
     """Retrain the network on the store's photos, and put it live only if it is no worse."""
     if export:
-        if sources:
+        if sources or unlabelled:
             raise UserError("--export takes only the store's photos. Name other folders on the PC that trains.")
         _export_photos(folder, export, as_json)
         return
+    if unlabelled and not layers.stages:
+        raise UserError("--layers classifier learns only from labelled photos. Leave out either it or --unlabelled.")
 
     _lower_priority()
     _require_torch()
@@ -111,7 +117,9 @@ def train(
         with open_store(folder) as store:
             note(f"Training runs on {env.describe()}")
             with _progress_display() as on_progress:
-                result = retrain(store, sources or [], config, env, author, on_progress, on_skipped=report_skipped)
+                result = retrain(
+                    store, sources or [], config, env, author, unlabelled or [], on_progress, report_skipped
+                )
             if as_json:
                 print_json(_result_as_json(store, result))
             else:
@@ -189,6 +197,8 @@ def _result_as_json(store: "Store", result: "RetrainResult") -> dict[str, object
         **gate.trained.model_dump(),
         "held_out": gate.held_out,
         "before": gate.live.model_dump(),
+        "checks": {check: comparison.model_dump() for check, comparison in gate.checks.items()},
+        "answered_alone": gate.answered_alone.model_dump() if gate.answered_alone else None,
         "iteration": result.record.iteration,
         "curve": [point.model_dump() for point in result.record.curve],
         "skipped": [{"path": path, "cause": cause} for path, cause in result.skipped],

@@ -68,8 +68,9 @@ def versions_fingerprint(store: Store) -> str:
 
 def _open_trained(folder: Path, verify_weights: bool) -> ModelVersion:
     version = ModelVersion.open(folder)
-    if not version.photos:
+    if not version.record:
         raise DamagedModelError(folder / MANIFEST_FILE)
+    version.load_photos()
     if verify_weights:
         damaged_file = _find_damaged_file(folder, _folder_fingerprint(folder))
         if damaged_file:

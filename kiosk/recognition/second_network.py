@@ -13,6 +13,7 @@ from kiosk.catalog.kinds.table import all_kinds
 from kiosk.messages import _
 from kiosk.recognition.cache_database import CacheDatabase, open_or_rebuild
 from kiosk.recognition.feature_cache import PHOTOS_PER_COMMIT, ROWS_PER_COMMIT, ExampleLabel, FeatureCache
+from kiosk.recognition.live_model import live_trained_version, model_only_examples
 from kiosk.recognition.progress import Progress, batched
 from kiosk.recognition.text_vectors import load_text_vectors
 from kiosk.storage.photos import read_labels_in_use
@@ -90,7 +91,7 @@ class SecondNetworkFitter:
 
         def update(database: CacheDatabase) -> Moments:
             features = FeatureCache(database, views_per_photo=1)
-            wanted = read_labels_in_use(self._store)
+            wanted = read_labels_in_use(self._store) | self._folder_examples()
             cached = features.labels()
             for batch in batched(cached - wanted, ROWS_PER_COMMIT):
                 features.remove([example_id for example_id, _product in batch])
@@ -102,9 +103,24 @@ class SecondNetworkFitter:
 
         return open_or_rebuild(self._features_file, update)
 
+    def cached_descriptors(self, example_ids: Collection[str]) -> dict[str, Descriptors]:
+        """Return the descriptors of those of these examples that have been embedded."""
+
+        def read(database: CacheDatabase) -> dict[str, Descriptors]:
+            cached = FeatureCache(database, views_per_photo=1).views(example_ids)
+            return {example_id: descriptors for example_id, (_product, descriptors) in cached.items()}
+
+        return open_or_rebuild(self._features_file, read)
+
     def fit(self, classifier: Classifier, moments: Moments) -> SecondNetwork:
         """Return the second network for the appearances of this classifier."""
         return SecondNetwork(self._encoder, fit_image_text(classifier, kind_names(), self._text_vectors, moments))
+
+    def _folder_examples(self) -> set[ExampleLabel]:
+        """Return the live model's own photos whose files are here, which are those of the folders it was trained on."""
+        store = self._store
+        examples = model_only_examples(store, live_trained_version(store, verify_weights=False))
+        return {(example.id, example.product) for example in examples if store.paths.example_photo(example.id).exists()}
 
     def _embed_examples(self, features: FeatureCache, labels: list[ExampleLabel], progress: Progress) -> None:
         """Embed these examples' photos, and cache the results. The backbone's fit reports those that are unreadable."""

@@ -1,8 +1,8 @@
 """Collects the photos that a training learns from, and describes them and the catalog as a `TrainJob`.
 
-The photos have three sources: the store's examples, the folders that the user names, and the folders that the live
-model was trained on. A folder's photos are not taught to the store. They are saved beside its examples, and count
-for as long as a model that was trained on them is live.
+The labelled photos have three sources: the store's examples, the folders that the user names, and the folders that the
+live model was trained on. A folder's photos are not taught to the store. They are saved beside its examples, and count
+for as long as a model that was trained on them is live. `unlabelled` collects the photos without labels.
 """
 
 import json
@@ -14,6 +14,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from kiosk.catalog.appearances import group_by_appearance, kind_of, produce_class_indices
+from kiosk.catalog.kinds.matching import match_kind
 from kiosk.catalog.kinds.table import all_kinds
 from kiosk.errors import UserError
 from kiosk.messages import _
@@ -21,7 +22,7 @@ from kiosk.recognition.fitting import Fitter, build_appearances
 from kiosk.recognition.folders import label_photos
 from kiosk.recognition.live_model import live_trained_version, matching_product_codes, model_only_examples
 from kiosk.recognition.progress import no_progress
-from kiosk.recognition.second_network import kind_names
+from kiosk.recognition.second_network import SecondNetworkFitter, kind_names
 from kiosk.recognition.text_vectors import load_text_vectors
 from kiosk.retraining.label_files import LABELS_FILE, LabelledFiles, read_labels
 from kiosk.selling.product import Product
@@ -36,10 +37,10 @@ from models.images import decode_photo, encode_photo, read_photo_file
 from models.pretrained import pretrained_version
 from models.recogniser import Recogniser
 from models.siglip.encoders import ImageEncoder
-from models.siglip.files import is_enabled
+from models.siglip.files import VARIABLE, is_enabled
 from models.siglip.install import install
 from models.training_record import LabelGroup, ProductLabel
-from training.data.dataset import MixedPhoto, ProductPhoto, Teacher, TrainJob
+from training.data.dataset import MixedPhoto, ProductPhoto, Teacher, TrainJob, UnlabelledPhoto
 
 MAX_PLATTER_BATCH = 8  # a larger batch of examples came from a folder, and not from the platter
 MAX_CONFLICTING_SHARE = 0.2  # of a folder's photos, that the store has under other products
@@ -57,7 +58,7 @@ class CollectedPhotos:
 
 
 def collect_photos(store: Store, sources: Sequence[Path], work_folder: Path) -> CollectedPhotos:
-    """Collect the store's photos and those of these folders or label files. Raise UserError if they are too few.
+    """Collect the store's photos and those of these folders or label files.
 
     The photos are copied to `work_folder`, since staff may delete the store's own during the training.
     """
@@ -68,7 +69,6 @@ def collect_photos(store: Store, sources: Sequence[Path], work_folder: Path) -> 
         collector.add_mixed_photo(path, products, known_id=path.stem)
     for source, labelled in labelled_sources:
         collector.add_source(source, labelled)
-    require_enough_photos(store, collector.result.photos.values())
     return collector.result
 
 
@@ -95,8 +95,8 @@ def saved_mixed_photos(store: Store) -> list[tuple[Path, tuple[str, ...]]]:
     return photos
 
 
-def require_enough_photos(store: Store, photos: Collection[Example] | Collection[ProductPhoto]) -> None:
-    """Raise UserError unless these photos show two appearances, and cover all that the live model knows."""
+def require_live_products(store: Store, photos: Collection[Example] | Collection[ProductPhoto]) -> None:
+    """Raise UserError unless these photos cover all the products that the live model knows by photos."""
     products = {product.code: product for product in read_products(store)}
     counts = Counter(photo.product for photo in photos)
     photo_ids = {photo.id for photo in photos}
@@ -112,9 +112,13 @@ def require_enough_photos(store: Store, photos: Collection[Example] | Collection
                 )
             )
 
+
+def require_two_appearances(store: Store, photos: Collection[Example] | Collection[ProductPhoto]) -> None:
+    """Raise UserError unless these photos show two appearances."""
+    codes = {photo.product for photo in photos}
     pictured = []  # one product of each appearance that has photos
-    for appearance in group_by_appearance(products.values(), store.settings.store.language):
-        if any(product.code in counts for product in appearance):
+    for appearance in group_by_appearance(read_products(store), store.settings.store.language):
+        if any(product.code in codes for product in appearance):
             pictured.append(appearance[0])
     if not pictured:
         raise UserError(_("There are no photos to train on. Teach at least two products first."))
@@ -149,7 +153,12 @@ def choose_run_photos(photos: Mapping[str, ProductPhoto], list_file: Path) -> li
     return [photos[listed_id] for listed_id in listed]
 
 
-def build_job(store: Store, photos: Sequence[ProductPhoto], mixed_photos: Sequence[MixedPhoto]) -> TrainJob:
+def build_job(
+    store: Store,
+    photos: Sequence[ProductPhoto],
+    mixed_photos: Sequence[MixedPhoto],
+    unlabelled_photos: Sequence[UnlabelledPhoto],
+) -> TrainJob:
     """Describe these photos, the catalog and the live model in the terms of `training`, which knows no store."""
     language = store.settings.store.language
     photo_ids = [photo.id for photo in photos]
@@ -179,10 +188,12 @@ def build_job(store: Store, photos: Sequence[ProductPhoto], mixed_photos: Sequen
         fit_live_without=fit_live_without,
         live_trained_on={photo.id for photo in live.photos if not photo.held_out} if live else set(),
         load_cached_descriptors=load_cached_descriptors,
-        teacher=_load_teacher(),
+        teacher=_load_teacher(store, photo_ids),
+        unlabelled_photos=unlabelled_photos,
         label_groups=_label_groups(products, language),
         mixed_photos=mixed_photos,
-        ingredients={product.code: product.ingredients for product in products if product.ingredients},
+        recipes=_recipes(products, language),
+        english_ingredients=_english_ingredients(products, language),
     )
 
 
@@ -289,15 +300,23 @@ class _Collector:
         self.result.skipped.append((path, cause))
 
 
-def _load_teacher() -> Teacher | None:
+def _load_teacher(store: Store, photo_ids: Collection[str]) -> Teacher:
     """Return the second network, after fetching it if need be. No shopper waits for it, so no machine is too slow."""
     if not is_enabled():
-        return None
+        raise UserError(
+            _(
+                "Training learns from the second network, which {variable}=off keeps from this PC. "
+                "Remove that setting, or export the photos and train on another PC.",
+                variable=VARIABLE,
+            )
+        )
     install()
+    encoder = ImageEncoder(threads=1)
     return Teacher(
-        encoder=ImageEncoder(threads=1),
+        encoder=encoder,
         load_text_vectors=lambda texts: load_text_vectors(texts, no_progress),
         kind_names=kind_names(),
+        load_cached_descriptors=lambda: SecondNetworkFitter(store, encoder).cached_descriptors(photo_ids),
     )
 
 
@@ -332,6 +351,22 @@ def _platter_batches(examples: Iterable[Example]) -> set[str]:
 def _label(product: Product, language: str) -> ProductLabel:
     kind = kind_of(product, language)
     return ProductLabel(code=product.code, name=product.name, kind=kind.id if kind else None)
+
+
+def _recipes(products: Sequence[Product], language: str) -> dict[str, Sequence[str]]:
+    """Return each dish's ingredients. A product of no kind is a dish too, if others of its category have recipes."""
+    categories = {product.category for product in products if product.ingredients and product.category}
+    return {
+        product.code: product.ingredients
+        for product in products
+        if product.ingredients or (product.category in categories and not kind_of(product, language))
+    }
+
+
+def _english_ingredients(products: Sequence[Product], language: str) -> dict[str, str]:
+    """Return the English name of each ingredient that is a known kind, as the second network reads those best."""
+    kinds = {name: match_kind(name, language) for product in products for name in product.ingredients}
+    return {name: kind.names["en"][0] for name, kind in kinds.items() if kind}
 
 
 def _label_groups(products: Sequence[Product], language: str) -> list[LabelGroup]:

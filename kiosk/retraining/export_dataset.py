@@ -16,7 +16,7 @@ from kiosk.messages import _
 from kiosk.recognition.feature_cache import PHOTOS_PER_COMMIT
 from kiosk.recognition.live_model import live_trained_version
 from kiosk.recognition.progress import Progress, batched, no_progress
-from kiosk.retraining.dataset import require_enough_photos, saved_mixed_photos, usable_examples
+from kiosk.retraining.dataset import require_live_products, require_two_appearances, saved_mixed_photos, usable_examples
 from kiosk.settings.file import edit_settings_text, new_settings_text
 from kiosk.storage.catalog import edit_products, read_products
 from kiosk.storage.model_choices import record_model_choice
@@ -45,7 +45,8 @@ def export_photos(store: Store, parent: Path, progress: Progress = no_progress) 
     if parent.is_file():
         raise UserError(_("{path} is a file. Name a folder, such as a USB stick.", path=parent))
     examples = [example for example in usable_examples(store) if store.paths.example_photo(example.id).exists()]
-    require_enough_photos(store, examples)
+    require_live_products(store, examples)
+    require_two_appearances(store, examples)
 
     folder = parent / f"greengrocer-training-{store.local(store.now()):%Y-%m-%d-%H%M%S}"
     with report_full_disk(parent), temp_folder(parent) as temp:

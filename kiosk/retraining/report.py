@@ -75,6 +75,7 @@ def render_report(store: Store, name: str, record: TrainingRecord) -> str:
         record=record,
         good_recall=GOOD_RECALL,
         sentences=summary.sentences,
+        figures=summary.figures,
         advice=summary.advice,
         confusions=summary.confusions,
         products=summary.products,

@@ -7,18 +7,27 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kiosk.errors import UserError, describe_error
-from kiosk.retraining.dataset import build_job, choose_run_photos, collect_photos, save_folder_photos
+from kiosk.retraining.dataset import (
+    build_job,
+    choose_run_photos,
+    collect_photos,
+    require_live_products,
+    require_two_appearances,
+    save_folder_photos,
+)
 from kiosk.retraining.label_files import import_ingredients
 from kiosk.retraining.report import render_report
 from kiosk.retraining.status import photo_copies_folder, track_training
+from kiosk.retraining.unlabelled import MIN_UNLABELLED_PHOTOS, collect_unlabelled
 from kiosk.retraining.versions import prune_versions, use_version
+from kiosk.storage.catalog import read_products
 from kiosk.storage.store import Store
 from models.files import publish_folder, temp_folder, write_file
 from models.pretrained import REPOSITORY
 from models.training_record import TrainingRecord
 from models.versions import ModelVersion, write_manifest
 from training.config import TrainConfig
-from training.data.dataset import TrainJob
+from training.data.dataset import TrainJob, UnlabelledPhoto
 from training.distributed import DistributedEnv
 from training.errors import NothingHeldOut
 from training.progress import ProgressCallback, TrainPhase, TrainProgress
@@ -43,10 +52,11 @@ def retrain(
     config: TrainConfig,
     env: DistributedEnv,
     author: str,
+    unlabelled_folders: Sequence[Path] = (),
     on_progress: ProgressCallback = lambda progress: None,
     on_skipped: Callable[[list[tuple[Path, str]]], object] = lambda skipped: None,
 ) -> RetrainResult:
-    """Train on the store's photos and those of `sources`, which are folders or label files.
+    """Train on the store's photos, on `sources`, which are labelled folders or label files, and on unlabelled ones.
 
     `on_skipped` is called before the training begins, while the user can still stop it and correct a mistake.
     """
@@ -54,13 +64,21 @@ def retrain(
     with track_training(store, on_progress) as report_progress:
         report_progress(TrainProgress(TrainPhase.READING))
         collected = collect_photos(store, sources, photo_copies_folder(store))
+        unlabelled: list[UnlabelledPhoto] = []
+        if config.layers.stages:  # the classifier alone learns only from labels
+            unlabelled, skipped = collect_unlabelled(store, unlabelled_folders, work_folder / "sale-photos.json")
+            collected.skipped += skipped
+        require_live_products(store, collected.photos.values())
+        sells_anything = any(product.on_sale for product in read_products(store))
+        if len(unlabelled) < MIN_UNLABELLED_PHOTOS or not sells_anything:
+            require_two_appearances(store, collected.photos.values())
         for source in sources:
             if source.is_dir():
                 collected.skipped += import_ingredients(store, source, author)
         on_skipped(collected.skipped)
 
         photos = choose_run_photos(collected.photos, work_folder / "photos.json")
-        job = build_job(store, photos, list(collected.mixed_photos.values()))
+        job = build_job(store, photos, list(collected.mixed_photos.values()), unlabelled)
         try:
             trainer = Trainer(job, config, env, work_folder, report_progress)
         except NothingHeldOut as error:

@@ -11,13 +11,32 @@ from kiosk.recognition.live_model import count_known_photos
 from kiosk.selling.product import Product
 from kiosk.storage.catalog import read_products
 from kiosk.storage.store import Store
-from models.training_record import GateFailure, GateResult, HeadsRecord, ProductResult, TrainingRecord
+from models.training_record import (
+    Comparison,
+    GateCheck,
+    GateFailure,
+    GateResult,
+    HeadsRecord,
+    ProductResult,
+    TrainingRecord,
+)
 
 GOOD_RECALL = 0.8
 MIN_PHOTOS_TO_SCORE = 3  # the training holds out no photo of a product with fewer
 MAX_PHOTOS_SHOWN = 3
 MAX_LOOK_ALIKES_NAMED = 3
 MAX_NAMES_LISTED = 12
+
+_CHECK_TITLES = {
+    GateCheck.BAGGED: _("Right kind, in a simulated bag"),
+    GateCheck.WITHOUT_PHOTOS: _("Right kind, by the name alone"),
+    GateCheck.UNLABELLED: _("Same kind as both networks, on photos of sales"),
+}
+_CHECK_FAILURES = {
+    GateFailure.WORSE_IN_BAGS: _("It recognises goods in a bag less often than the previous model."),
+    GateFailure.WORSE_WITHOUT_PHOTOS: _("It recognises products without photos less often than the original model."),
+    GateFailure.WORSE_ON_UNLABELLED: _("It does worse than the previous model on photos of sales."),
+}
 
 
 @dataclass(frozen=True)
@@ -37,6 +56,7 @@ class TrainingSummary:
 
     record: TrainingRecord
     sentences: list[LazyString]  # the first is the headline
+    figures: list[tuple[LazyString, Comparison]]  # the gate's further checks, with their titles
     products: list[tuple[str, ProductResult]]  # with their names; the worst come first, and the unscored last
     confusions: list[ConfusedPair]
     advice: list[tuple[str, LazyString]]  # which products to photograph next, and why
@@ -70,7 +90,14 @@ def summarise_training(store: Store, record: TrainingRecord) -> TrainingSummary:
         for confusion in result.confusions
     ]
     sentences = [*_describe_gate(result, names), *_describe_heads(record.heads)]
-    return TrainingSummary(record=record, sentences=sentences, products=ranked, confusions=pairs, advice=advice)
+    return TrainingSummary(
+        record=record,
+        sentences=sentences,
+        figures=_compared_figures(result),
+        products=ranked,
+        confusions=pairs,
+        advice=advice,
+    )
 
 
 def format_percent(share: float) -> str:
@@ -103,15 +130,23 @@ def _describe_gate(result: GateResult, names: Mapping[str, str]) -> Iterator[Laz
         yield _(
             "It suggests these products much less often than the previous model: {names}.", names=_list_names(dropped)
         )
-    yield ngettext(
-        "On {count} photo that it was not trained on, its first suggestion was right for {new}. "
-        "The previous model had {old}.",
-        "On {count} photos that it was not trained on, its first suggestion was right for {new}. "
-        "The previous model had {old}.",
-        result.held_out,
-        new=format_percent(result.trained.top1),
-        old=format_percent(result.live.top1),
-    )
+    for failure, sentence in _CHECK_FAILURES.items():
+        if failure in failures:
+            yield sentence
+    if result.checks and not failures:
+        yield _describe_gain(result)
+    if result.has_labels:
+        yield ngettext(
+            "On {count} photo that it was not trained on, its first suggestion was right for {new}. "
+            "The previous model had {old}.",
+            "On {count} photos that it was not trained on, its first suggestion was right for {new}. "
+            "The previous model had {old}.",
+            result.held_out,
+            new=format_percent(result.trained.top1),
+            old=format_percent(result.live.top1),
+        )
+    else:
+        yield _("No labelled photo could be held out, so its figures say how often it agrees with both networks.")
     unscored = sum(product.score is None for product in result.products)
     if unscored:
         yield ngettext(
@@ -121,17 +156,36 @@ def _describe_gate(result: GateResult, names: Mapping[str, str]) -> Iterator[Laz
         )
 
 
+def _describe_gain(result: GateResult) -> LazyString:
+    """Return one sentence on the figure that has gained the most."""
+    figures = [(title, figure.before, figure.after) for title, figure in _compared_figures(result)]
+    if result.has_labels:
+        figures.append((_("First suggestion right"), result.live.top1, result.trained.top1))
+    title, before, after = max(figures, key=lambda figure: figure[2] - figure[1])
+    if after <= before:
+        return _("It gained nothing that its test could measure.")
+    return _(
+        'Its largest gain is in "{figure}", which rose from {old} to {new}.',
+        figure=title,
+        old=format_percent(before),
+        new=format_percent(after),
+    )
+
+
+def _compared_figures(result: GateResult) -> list[tuple[LazyString, Comparison]]:
+    figures = [(_CHECK_TITLES[check], comparison) for check, comparison in result.checks.items()]
+    if result.answered_alone:
+        figures.append((_("Answered without the second network"), result.answered_alone))
+    return figures
+
+
 def _describe_heads(heads: HeadsRecord) -> Iterator[LazyString]:
     if heads.things and "caught" in heads.things.mixed_figures:
         caught = format_percent(heads.things.mixed_figures["caught"])
         yield _("It warned of {share} of the simulated mixed loads in its test.", share=caught)
     if heads.dishes:
-        yield ngettext(
-            "It knows {count} ingredient of {dishes} dishes.",
-            "It knows {count} ingredients of {dishes} dishes.",
-            len(heads.dishes.ingredients),
-            dishes=len(heads.dishes.dishes),  # always two or more
-        )
+        count = len(heads.dishes.ingredients)
+        yield ngettext("It looks for {count} ingredient on trays.", "It looks for {count} ingredients on trays.", count)
 
 
 def _advice_for(product: ProductResult, result: GateResult, names: Mapping[str, str]) -> LazyString | None:

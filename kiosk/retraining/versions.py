@@ -203,8 +203,8 @@ def _open_readable(folders: Sequence[Path]) -> list[ModelVersion]:
     for folder in folders:
         with suppress(ModelError):
             version = ModelVersion.open(folder)
-            if version.photos:
-                versions.append(version)
+            version.load_photos()
+            versions.append(version)
     return versions
 
 
@@ -243,7 +243,7 @@ def _why_not_live(store: Store, version: ModelVersion) -> LazyString | None:
     if version.record and not version.record.verdict.passed:
         return _("The model {name} was added. It is not in use, as it was refused.", name=version.name)
     products = read_products(store)
-    if not matching_product_codes(store, version, products):
+    if version.photos and not matching_product_codes(store, version, products):
         return _("The model {name} was added. It is not in use, as it knows none of these products.", name=version.name)
     lost_codes = count_known_photos(store).keys() - count_photos_with_version(store, version).keys()
     forgotten = [product.name for product in products if product.on_sale and product.code in lost_codes]

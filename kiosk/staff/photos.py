@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -24,10 +24,11 @@ from kiosk.selling.product import Product
 from kiosk.storage.catalog import read_products
 from kiosk.storage.store import Store
 from models.backbone import Backbone
-from models.errors import PhotoError
+from models.errors import ModelError, PhotoError
 from models.heads.hashing import PhotoHasher
 from models.images import encode_photo, load_photo
 from models.recogniser import Recogniser
+from models.siglip.encoders import ImageEncoder
 
 MAX_SIMILAR_PHOTOS = 24  # in each group
 
@@ -44,11 +45,11 @@ class TrayCheck:
     """The ingredients that the model sees on a tray of prepared food."""
 
     maps: Pixels  # a picture of where it sees each
-    known: Collection[str]  # the ingredients that it can see at all
+    known: Collection[str]  # the ingredients that it can expect to see
     seen: Sequence[str]
 
     def missing(self, product: Product) -> list[str]:
-        """Return the product's ingredients that the model could see, but does not."""
+        """Return the product's ingredients that the model expects to see, but does not."""
         return [name for name in product.ingredients if name in self.known and name not in self.seen]
 
     def extra(self, product: Product) -> list[str]:
@@ -103,15 +104,24 @@ class PhotoService:
         except PhotoError as error:
             raise _unreadable(photo, error) from None
 
-    def check_tray(self, photo: Path | Pixels, attention_caption: str) -> TrayCheck:
-        """Look for ingredients in a photo file or a frame."""
+    def check_tray(self, code: str, photo: Path | Pixels, attention_caption: str) -> TrayCheck:
+        """Look for ingredients in a photo file or a frame, which should show this product."""
         recogniser = self._fitter().build_recogniser()
-        if not recogniser.ingredient_detector:
-            raise UserError(_("To check trays, first give two or more products a recipe, teach them, and train."))
+        detector = recogniser.ingredient_detector
+        if not detector:
+            raise UserError(_("To check trays, first give a product a recipe, teach it, and train."))
         pixels = _load_chosen_photo(photo) if isinstance(photo, Path) else photo
-        tray = recogniser.ingredient_detector.predict(recogniser.backbone.embed(pixels).grid)
+        embedding = recogniser.backbone.embed(pixels)
+        try:
+            encoder = ImageEncoder.load()  # staff can wait for it, even on a slow PC
+        except ModelError:
+            encoder = None
+        if encoder:
+            _vector, region_vectors = encoder.embed_with_regions(pixels)
+            embedding = replace(embedding, region_vectors=region_vectors)
+        tray = detector.predict(embedding)
         maps = draw_heatmaps(pixels, tray_heatmaps(tray, attention_caption), self._store.settings.label.font)
-        return TrayCheck(np.asarray(maps), known=tray.probabilities.keys(), seen=tray.detected_ingredients)
+        return TrayCheck(np.asarray(maps), known=detector.usually_visible(code), seen=tray.detected_ingredients)
 
     def _fitter_with_second_network(self) -> Fitter:
         """Return a fitter that also has the second network, if the kiosk uses that."""

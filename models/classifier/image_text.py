@@ -51,6 +51,15 @@ def required_texts(classifier: Classifier, kind_names: Sequence[str]) -> set[str
     return texts.union(*classifier.prompts, *map(name_prompts, OTHER_THINGS))
 
 
+def mean_vector(prompts: Prompts, vectors: TextVectors) -> Floats:
+    """Return the weighted mean of those prompts' vectors that are known, at length 1."""
+    total = np.zeros(VECTOR_LENGTH, np.float32)
+    for text in prompts:
+        if text in vectors:
+            total += prompts[text] * vectors[text]
+    return total / (np.linalg.norm(total) or 1)
+
+
 @dataclass(frozen=True, eq=False)
 class ImageTextClassifier:
     """A fitted classifier, for the appearances of one `Classifier`."""
@@ -80,19 +89,11 @@ def fit_image_text(
     `kind_names` are the English names of all kinds of produce, on sale or not. `vectors` may lack the prompts of a new
     product, which is then known by those that it has, or not at all.
     """
-
-    def mean_vector(prompts: Prompts) -> Floats:
-        total = np.zeros(VECTOR_LENGTH, np.float32)
-        for text in prompts:
-            if text in vectors:
-                total += prompts[text] * vectors[text]
-        return total / (np.linalg.norm(total) or 1)
-
     kind_vectors = np.array([vectors[BAGGED.format(name)] for name in kind_names])
     projection = kind_vectors - kind_vectors.mean(0)
     return ImageTextClassifier(
-        text_vectors=np.array([mean_vector(prompts) for prompts in classifier.prompts]),
-        other_vectors=np.array([mean_vector(name_prompts(thing)) for thing in OTHER_THINGS]),
+        text_vectors=np.array([mean_vector(prompts, vectors) for prompts in classifier.prompts]),
+        other_vectors=np.array([mean_vector(name_prompts(thing), vectors) for thing in OTHER_THINGS]),
         projection=projection,
         lda=fit_lda(classifier.products, moments, projection=projection),
     )

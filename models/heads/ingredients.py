@@ -1,17 +1,31 @@
-"""Recognises prepared food with the trained ingredient head: which dish it is, and what is in it."""
+"""Recognises prepared food with the trained ingredient head: which dish it is, and what is in it.
+
+The head learns what each photo shows from the second network's regions. Where that network has run, its own regions
+count too, and for more than the head does.
+"""
 
 from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 
-from models.backbone import Floats
+from models.backbone import Embedding, Floats
 from models.classifier.classifier import Classifier
-from models.classifier.scoring import Array
+from models.classifier.scoring import WEIGHTS, Array
 from models.heads.grid import HeadSession, sigmoid
+from models.heads.regions import to_heatmap
 from models.training_record import IngredientHeadRecord
 
 MIN_INGREDIENT_PROBABILITY = 0.5
+VISIBLE_MARGIN = 6  # logits by which a region must fit an ingredient better than it fits food in general
+REGIONS_SHARE = 2 / 3  # of an ingredient's logit; the rest is the head's
+
+
+def ingredient_logits(region_vectors: Floats, text_vectors: Floats) -> Floats:
+    """Return the logit that each region shows each ingredient. The text vectors have the mean of foods taken off."""
+    # vecdot, not @: BLAS's threads would go on spinning, and slow the next frame.
+    logits: Floats = WEIGHTS.text_scale * np.vecdot(region_vectors[:, None], text_vectors) - VISIBLE_MARGIN
+    return logits
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +57,7 @@ class IngredientDetector:
         dish_of_product: dict[str, int] = {}
         for dish, products in enumerate(record.dishes):
             dish_of_product |= {code: dish for code in products if code in codes}
+        self._dish_of_product = dish_of_product
         self._dish_of_appearance: dict[int, int] = {}
         for appearance, products in enumerate(classifier.products):
             for code in products:
@@ -53,13 +68,25 @@ class IngredientDetector:
         """Return whether the head was trained on this appearance."""
         return appearance in self._dish_of_appearance
 
-    def predict(self, grid: Floats) -> TrayPrediction:
-        outputs = self._session(grid)
+    def usually_visible(self, product: str) -> Collection[str]:
+        """Return the ingredients that showed in most photos of a product. Only those can be missed on a tray."""
+        if self._record.visible and product in self._dish_of_product:
+            return self._record.visible[self._dish_of_product[product]]
+        return self._record.ingredients
+
+    def predict(self, embedding: Embedding) -> TrayPrediction:
+        outputs = self._session(embedding.grid)
+        logits = outputs["logits"]
+        heatmaps = list(outputs["assignment"])
+        if embedding.region_vectors is not None and "text_vectors" in outputs:  # a head of release 0.4.0 has none
+            by_regions = ingredient_logits(embedding.region_vectors, outputs["text_vectors"])
+            logits = REGIONS_SHARE * by_regions.max(0) + (1 - REGIONS_SHARE) * logits
+            heatmaps = [to_heatmap(probabilities) for probabilities in sigmoid(by_regions).T]
         names = self._record.ingredients
-        probabilities = zip(names, sigmoid(outputs["logits"]).tolist(), strict=True)
+        probabilities = zip(names, sigmoid(logits).tolist(), strict=True)
         return TrayPrediction(
             probabilities=dict(sorted(probabilities, key=lambda item: item[1], reverse=True)),
-            heatmaps=dict(zip(names, outputs["assignment"], strict=True)),
+            heatmaps=dict(zip(names, heatmaps, strict=True)),
             attention=outputs["attention"],
             dish_logits=outputs["category"],
         )

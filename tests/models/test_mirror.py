@@ -17,7 +17,7 @@ import pathlib, sys
 import models.pretrained
 models.pretrained.WEIGHTS_SHA256 = {DIGEST!r}
 from deploy.fetch_models import fetch
-fetch(pathlib.Path(sys.argv[1]), extras="train")
+fetch(pathlib.Path(sys.argv[1]), extras="")
 """
 
 
@@ -66,7 +66,7 @@ def test_the_mirror_alone_is_used_and_damaged_weights_are_fetched_again(tmp_path
                 command = [sys.executable, "-c", FETCH_SCRIPT, tmp_path / "models"]
                 subprocess.run(command, env=environment, cwd=ROOT, timeout=60)
                 assert xet_requests == []
-                assert [file.read_bytes() for file in tmp_path.glob("models/*/model.safetensors")] == [CONTENT] * 2
+                assert [file.read_bytes() for file in tmp_path.glob("models/*/model.safetensors")] == [CONTENT]
 
             fetch_and_check()
             (cached,) = tmp_path.glob("hf/hub/*/snapshots/*/model.safetensors")

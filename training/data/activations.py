@@ -10,7 +10,7 @@ ONNX Runtime than in torch. A view's *activations* are three arrays:
 
 import shutil
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +18,7 @@ import onnx
 from onnx.utils import Extractor
 from safetensors.numpy import load_file
 
-from models.backbone import CPU, CUDA, INT8, Backbone, Floats, ensure_int8_graph, open_session, quantise
+from models.backbone import CPU, CUDA, INT8, Backbone, Embedding, Floats, ensure_int8_graph, open_session, quantise
 from models.classifier.descriptors import FEATURE_VERSION, Descriptors, make_descriptor, make_views
 from models.convnext import build_graph
 from models.images import Pixels, network_input
@@ -26,11 +26,12 @@ from models.pretrained import fetch_pretrained_weights, pretrained_version
 from models.versions import GRAPH_FILE
 from training.arrays import Array, Arrays, collate, load_arrays, save_arrays
 from training.config import Layers
-from training.data.dataset import ProductPhoto
+from training.data.dataset import Photo, ProductPhoto, UnlabelledPhoto
 
 # The weights of the pretrained network's own classifier.
 FC_WEIGHT = "head.fc.weight"
 FC_BIAS = "head.fc.bias"
+LOGITS_CHUNK_SIZE = 256  # photos at a time, as it has some 22,000 classes
 
 PIXELS = "pixels"
 # The tensor of the graph that enters the first trained stage.
@@ -99,11 +100,13 @@ class ActivationCache:
     """The activations of each photo's fixed views, which are those that teaching uses.
 
     They are saved while the disk has room, one file a photo, so that no view runs through the frozen stages twice.
+    Nothing of an unlabelled photo is saved. Its first view's activations are kept in memory.
     """
 
     def __init__(self, graph: GraphSplit, folder: Path) -> None:
         self._graph = graph
         self._folder = folder
+        self._unlabelled: dict[str, Arrays] = {}
         folder.mkdir(parents=True, exist_ok=True)
         used_bytes = sum(file.stat().st_size for file in folder.iterdir())
         self._bytes_left = min(MAX_CACHE_BYTES - used_bytes, shutil.disk_usage(folder).free - MIN_FREE_BYTES)
@@ -122,12 +125,19 @@ class ActivationCache:
             save_arrays(self._folder / photo.id, arrays)
         return views
 
-    def one_view(self, photo: ProductPhoto, view_index: int = 0) -> Arrays:
+    def one_view(self, photo: Photo, view_index: int = 0) -> Arrays:
         """Return the activations of one fixed view. The first is the photo as it is."""
-        if cached := self._load(photo):
-            return cached[view_index]
-        pixels = photo.load()
-        return self._graph.activations(make_views(pixels)[view_index] if view_index else network_input(pixels))
+        if isinstance(photo, UnlabelledPhoto):
+            if view_index:
+                return self._run_view(photo, view_index)
+            if photo.id not in self._unlabelled:
+                self._unlabelled[photo.id] = self._run_view(photo, 0)
+            return self._unlabelled[photo.id]
+        cached = self._load(photo)
+        return cached[view_index] if cached else self._run_view(photo, view_index)
+
+    def _run_view(self, photo: Photo, view_index: int) -> Arrays:
+        return self._graph.activations(fixed_view(photo.load(), view_index))
 
     def _load(self, photo: ProductPhoto) -> list[Arrays]:
         arrays = load_arrays(self._folder / photo.id) or {}
@@ -142,6 +152,23 @@ class PretrainedContext:
         self.backbone = Backbone(pretrained_version(), threads=1)
         self.graph = GraphSplit(self.backbone, layers, gpu)
         self.cache = ActivationCache(self.graph, work_folder / f"looks-{layers}-{FEATURE_VERSION}")
+
+    def to_embeddings(self, features: Floats, mid_features: Floats) -> Iterator[Embedding]:
+        """Yield an embedding for each row, with the logits of the network's own classes, which are never trained."""
+        for start in range(0, len(features), LOGITS_CHUNK_SIZE):
+            chunk = slice(start, start + LOGITS_CHUNK_SIZE)
+            logits = features[chunk] @ self.weights[FC_WEIGHT].T + self.weights[FC_BIAS]
+            yield from map(Embedding, features[chunk], mid_features[chunk], logits)
+
+
+def fixed_view(photo: Pixels, view_index: int) -> Pixels:
+    """Return one of the views that teaching uses."""
+    return make_views(photo)[view_index] if view_index else network_input(photo)
+
+
+def pooled_outputs(view: Arrays) -> Arrays:
+    """Return a copy of a view's `feature` and `texture`, which lets go of the photo's other activations."""
+    return {name: view[name].copy() for name in ("feature", "texture")}
 
 
 def to_descriptors(views: Sequence[Arrays]) -> Descriptors:

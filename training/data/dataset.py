@@ -59,6 +59,20 @@ class MixedPhoto(PhotoFile):
     products: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class UnlabelledPhoto:
+    """A photo of the platter that nobody has labelled. It stays in memory, so no copy outlives a sale photo's days."""
+
+    id: str
+    jpeg: bytes = field(repr=False)
+
+    def load(self) -> Pixels:
+        return decode_photo(self.jpeg)
+
+
+Photo = ProductPhoto | UnlabelledPhoto
+
+
 @dataclass(frozen=True, kw_only=True)
 class Teacher:
     """The second network. A training learns from it, and never changes it."""
@@ -66,6 +80,8 @@ class Teacher:
     encoder: ImageEncoder
     load_text_vectors: Callable[[Collection[str]], TextVectors]
     kind_names: Sequence[str]  # in English, of all kinds of produce
+    # Loads its descriptors of the photos for which the store already has them.
+    load_cached_descriptors: Callable[[], Mapping[str, Descriptors]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,10 +98,12 @@ class TrainJob:
     live_trained_on: Collection[str]
     # Loads the pretrained network's descriptors of the photos for which the store already has them.
     load_cached_descriptors: Callable[[], Mapping[str, Descriptors]]
-    teacher: Teacher | None = None  # None if the second network is switched off
+    teacher: Teacher
+    unlabelled_photos: Sequence[UnlabelledPhoto] = ()  # in the order in which they were taken
     label_groups: Sequence[LabelGroup] = ()
     mixed_photos: Sequence[MixedPhoto] = ()
-    ingredients: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by product
+    recipes: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by product; empty for a dish without one
+    english_ingredients: Mapping[str, str] = field(default_factory=dict)  # of those whose English name is known
 
     @cached_property
     def appearance_of(self) -> dict[str, Appearance]:
@@ -95,6 +113,10 @@ class TrainJob:
     def class_of(self, product: str) -> str:
         """Return a product's class. Products that look the same are one class, named by the first one's code."""
         return self.appearance_of[product].products[0]
+
+    def kind_of(self, product: str) -> str:
+        """Return the kind that a product shares with other varieties, or its class if it has none."""
+        return self.appearance_of[product].kind or self.class_of(product)
 
     def group_by_class(self, photos: Sequence[ProductPhoto]) -> dict[str, list[ProductPhoto]]:
         photos_by_class = defaultdict(list)

@@ -4,5 +4,5 @@
 - `ingredients`: ranks dishes and lists their ingredients.
 - `hashing`: gives the codes of the photo search.
 
-`base` has what they share, `inputs` what they learn from, and `pipeline` trains those that a store needs.
+`base` has what they share, `inputs` and `trays` what they learn from, and `pipeline` trains those that a store needs.
 """

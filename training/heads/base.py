@@ -2,9 +2,10 @@
 
 A head's data are named arrays with a row for each picture:
 
-    inputs   N, 7, 7, 768   the frozen backbone's grid
-    labels   N, C           whether the picture shows each label
-    class    N              its dish; only for the ingredient head
+    inputs          N, 7, 7, 768   the frozen backbone's grid
+    labels          N, C           whether the picture shows each label; for the ingredient head, how probably
+    region_labels   N, 16, C       the same for each region of the second network; only for the ingredient head
+    class           N              its dish; likewise
 
 The attribute names of the heads' modules are the tensor names in ONNX files and resume files, so they must stay.
 """
@@ -179,6 +180,8 @@ def f1_scores(predicted: Array, labels: Array) -> dict[str, float]:
     numerators = 2 * (predicted & labels).sum(0)
     denominators = predicted.sum(0) + labels.sum(0)
     occurs = denominators > 0
+    if not occurs.any():
+        return {}
     return {
         "micro_f1": float(numerators.sum() / denominators.sum()),
         "macro_f1": float((numerators[occurs] / denominators[occurs]).mean()),

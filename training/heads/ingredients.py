@@ -8,9 +8,12 @@ One branch assigns the grid's positions to the entries of an ingredient dictiona
 weighs the regions by attention. The other runs a graph convolution over the ingredients, along the similarity of
 their names. The two are fused, and add to linear classifiers of the dish (the paper's "category") and the ingredients.
 
+Its targets say what each photo shows, and in which of the second network's regions. So the linear classifier of
+ingredients is applied to each of those regions, and an ingredient's logit is its best region's.
+
 There is one dictionary for all dishes, since the dish is not known beforehand. Its last entry is the background.
 
-Shapes: N pictures, K ingredients, P positions, D channels.
+Shapes: N pictures, K ingredients, P positions, R regions of the second network, D channels.
 """
 
 from enum import IntEnum
@@ -23,6 +26,7 @@ from torch.nn.functional import binary_cross_entropy, conv2d, cross_entropy, dro
 from models.backbone import Floats
 from models.classifier.lda import lda_whitening
 from models.heads.grid import GRID_SIZE
+from models.heads.regions import REGION_HEATMAPS
 from training.arrays import Array, Arrays
 from training.heads.base import CHANNELS, InputProjection, f1_scores, multi_label_loss, standardise_words
 from training.sgd import Batch
@@ -33,6 +37,7 @@ DROPOUT = 0.3
 
 SHAPE_LOSS_WEIGHT = 0.1
 PRESENCE_LOSS_WEIGHT = 10.0
+REGION_LOSS_WEIGHT = 1.0
 MIN_OCCURRENCE = 0.01  # in the shape loss, less than this is as good as none
 
 LDA_SHRINKAGE = 0.6
@@ -95,18 +100,25 @@ def word_graph(words: Tensor) -> Tensor:
 class IngredientModel(nn.Module):
     """The network. It maps grids to the dishes' logits, `category`, and the ingredients' `logits` (N, K).
 
-    With regions, it also gives each ingredient's `assignment` map (N, K, P), and one `attention` map (N, P).
+    It also gives the `region_logits` (N, R, K), and passes on the ingredients' `text_vectors`, so that a kiosk finds
+    them in the head's file. With the dictionary, it gives each ingredient's `assignment` map (N, K, P), and one
+    `attention` map (N, P).
     """
 
     graph: Tensor
+    text_vectors: Tensor
+    region_weights: Tensor
 
-    def __init__(self, dish_count: int, words: Tensor, variant: Variant = Variant.GRAPH, width: int = 128) -> None:
+    def __init__(self, dish_count: int, words: Floats, variant: Variant = Variant.GRAPH, width: int = 128) -> None:
         super().__init__()
         ingredient_count = len(words)
         self.variant = variant
-        self.register_buffer("graph", word_graph(words))
+        self.register_buffer("graph", word_graph(standardise_words(words)))
+        self.register_buffer("text_vectors", torch.from_numpy(words))
+        self.register_buffer("region_weights", normalize(torch.from_numpy(REGION_HEATMAPS), p=1))  # R, P
         self.entry = InputProjection(width)
         self.detector = nn.Linear(CHANNELS, ingredient_count)  # its rows also make the graph's nodes
+        nn.init.normal_(self.detector.weight, std=1e-3)
         self.category = nn.Linear(CHANNELS, dish_count)
         if variant >= Variant.REGIONS:
             self.dictionary = IngredientDictionary(ingredient_count + 1, width)
@@ -124,26 +136,29 @@ class IngredientModel(nn.Module):
     def forward(self, grid: Tensor) -> dict[str, Tensor]:
         pooled = dropout(self.entry.pooled(grid), DROPOUT, self.training)  # N, 768
         dish_logits = self.category(pooled)
-        ingredient_logits = self.detector(pooled)
+        region_features = dropout(self.region_weights @ self.entry.positions(grid), DROPOUT, self.training)
+        region_logits = self.detector(region_features)  # N, R, K
+        ingredient_logits = region_logits.amax(1)
+        outputs = {"region_logits": region_logits, "text_vectors": self.text_vectors.expand(len(grid), -1, -1)}
         if self.variant is Variant.POOLED:
-            return {"category": dish_logits, "logits": ingredient_logits}
+            return outputs | {"category": dish_logits, "logits": ingredient_logits}
 
         positions = self.entry(grid)
         regions, assignment = self.dictionary(positions / positions.shape[-1] ** 0.5)
         regions = regions * positions.shape[-1] ** 0.5  # N, K + 1, D
         scores = self.attention(regions) if self.variant >= Variant.ATTENTION else torch.zeros_like(regions[..., :1])
-        region_weights = scores.softmax(1)  # N, K + 1, 1
-        branches = [(region_weights * self.transform(regions)).sum(1)]
+        entry_weights = scores.softmax(1)  # N, K + 1, 1
+        branches = [(entry_weights * self.transform(regions)).sum(1)]
         if self.variant >= Variant.GRAPH:
             branches.append(self._graph_branch(pooled))
 
         fused = self.fused(dropout(torch.cat(branches, 1), DROPOUT, self.training))
         for_dishes, for_ingredients = fused.split([self.category.out_features, self.detector.out_features], 1)
-        return {
+        return outputs | {
             "category": dish_logits + for_dishes,
             "logits": ingredient_logits + for_ingredients,
             "assignment": assignment[:, :-1],  # without the background
-            "attention": (region_weights * assignment).sum(1),
+            "attention": (entry_weights * assignment).sum(1),
         }
 
     def _graph_branch(self, pooled: Tensor) -> Tensor:
@@ -173,9 +188,9 @@ class IngredientHead:
         self._base_rates = data["labels"].float().mean(0)
 
         dish_count = int(data["class"].max()) + 1
-        self.network = IngredientModel(dish_count, standardise_words(words), variant)
+        self.network = IngredientModel(dish_count, words, variant)
         self.network.entry.init_from(data["inputs"])
-        self.network.detector.bias.data = self._base_rates.logit(eps=1e-3)
+        self.network.detector.bias.data = data["region_labels"].mean((0, 1)).logit(eps=1e-3)
 
         # The linear classifier of dishes is a frozen LDA, since on few photos SGD does worse.
         pooled = torch.cat([self.network.entry.pooled(grids) for grids in torch.split(data["inputs"], 256)])
@@ -188,6 +203,8 @@ class IngredientHead:
         labels = batch["labels"].float()
         loss = self._dish_loss_weight * cross_entropy(outputs["category"], batch["class"])
         loss = loss + self._ingredient_loss_weight * multi_label_loss(outputs["logits"], labels)
+        region_loss = multi_label_loss(outputs["region_logits"].flatten(0, 1), batch["region_labels"].flatten(0, 1))
+        loss = loss + REGION_LOSS_WEIGHT * region_loss
         if "assignment" not in outputs:
             return loss
         occurrences = occurrence(outputs["assignment"])
@@ -201,7 +218,7 @@ class IngredientHead:
         return {
             "top1": top_k_accuracy(outputs["category"], data["class"], 1),
             "top5": top_k_accuracy(outputs["category"], data["class"], 5),
-            **f1_scores(outputs["logits"] > 0, data["labels"]),
+            **f1_scores(outputs["logits"] > 0, data["labels"] > 0.5),
         }
 
 

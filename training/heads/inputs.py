@@ -1,33 +1,21 @@
-"""What the heads learn from: labelled pictures, their grids, and the word vectors of the labels' names."""
+"""What the mixed-platter head and the photo-search head learn from: pictures of platters, and their labels' words."""
 
-import hashlib
-import logging
-import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from safetensors import SafetensorError
-from safetensors.numpy import load, save
 
 from models.backbone import Backbone, Floats
-from models.cache import cache_folder, read_cached, write_cached
-from models.errors import ModelError
+from models.classifier.classifier import Prompts
+from models.classifier.image_text import mean_vector
 from models.heads.grid import GRID_SIZE
 from models.images import Pixels
-from models.pretrained import TEXT_REPOSITORY
 from training.arrays import Arrays
 from training.data.augment import augment, compose_platter, jitter
-from training.data.dataset import PhotoFile
-from training.errors import TrainingProblem
+from training.data.dataset import PhotoFile, Teacher
 from training.heads.base import CHANNELS
 from training.progress import ProgressMeter, TrainPhase
-
-log = logging.getLogger(__name__)
-
-MAX_NAME_TOKENS = 32
 
 
 class Sample(NamedTuple):
@@ -100,15 +88,6 @@ def jittered_sample(photo: PhotoFile, labels: Collection[int], rng: np.random.Ge
     return Sample(jitter(photo.load(), rng), labels)
 
 
-def dish_sample(photo: PhotoFile, labels: Collection[int], view_index: int, rng: np.random.Generator) -> Sample:
-    """Return one view of a dish. The first is the photo as it is, and the others are jittered and augmented in turn."""
-    if view_index == 0:
-        return Sample(photo.load(), labels)
-    if view_index % 2:
-        return jittered_sample(photo, labels, rng)
-    return Sample(augment(photo.load(), rng, bag_probability=0), labels)
-
-
 def embed_samples(
     backbone: Backbone, samplers: Sequence[Sampler], label_count: int, seed: int, meter: ProgressMeter
 ) -> Arrays:
@@ -127,38 +106,7 @@ def embed_samples(
     return {"inputs": grids, "labels": labels}
 
 
-def word_vectors(names: Sequence[str]) -> Floats:
-    """Return a unit vector for each name, by a small multilingual text model.
-
-    The vectors are cached, so that model is loaded only for new names.
-    """
-    cache_file = cache_folder() / "words"
-    cached = read_cached(cache_file)
-    vectors = load(cached) if cached else {}
-    keys = [hashlib.sha256(name.casefold().encode()).hexdigest() for name in names]
-    missing = {key: name.casefold() for key, name in zip(keys, names, strict=True) if key not in vectors}
-    if missing:
-        vectors |= zip(missing, _embed_names(list(missing.values())), strict=True)
-        write_cached(cache_file, save(vectors))
-    return np.stack([vectors[key] for key in keys])
-
-
-def _embed_names(names: list[str]) -> Floats:
-    """Run the text model, and pool each name's tokens."""
-    from transformers import AutoModel, AutoTokenizer
-    from transformers.utils.logging import disable_progress_bar
-
-    source = os.environ.get("GREENGROCER_TEXT_MODEL") or TEXT_REPOSITORY
-    log.info("Reading the names with %s", source)
-    disable_progress_bar()  # type: ignore[no-untyped-call]
-    try:
-        tokeniser = AutoTokenizer.from_pretrained(source)
-        model = AutoModel.from_pretrained(source, use_safetensors=True)
-    except (OSError, ValueError, SafetensorError) as error:
-        first_line, _, _ = str(error).strip().partition("\n")
-        url = f"https://huggingface.co/{TEXT_REPOSITORY}"
-        raise ModelError(TrainingProblem.NO_TEXT_MODEL, cause=first_line, url=url) from None
-    tokens = tokeniser(names, padding=True, truncation=True, max_length=MAX_NAME_TOKENS, return_tensors="pt")
-    with torch.no_grad():
-        summed = (model(**tokens).last_hidden_state * tokens["attention_mask"][..., None]).sum(1)
-    return torch.nn.functional.normalize(summed).numpy()
+def word_vectors(teacher: Teacher, labels: Sequence[Prompts]) -> Floats:
+    """Return a unit vector for each label, by the second network's text tower."""
+    vectors = teacher.load_text_vectors(set().union(*labels))
+    return np.array([mean_vector(prompts, vectors) for prompts in labels], np.float32)

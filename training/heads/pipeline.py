@@ -1,7 +1,7 @@
 """Plans the heads that a store's photos allow, trains them on the chosen backbone, and evaluates them.
 
 The mixed-platter head and the photo-search head share their labels, which are the job's label groups, and their data.
-The ingredient head learns from the products that have ingredients.
+The ingredient head learns from the photos of the job's dishes.
 """
 
 import hashlib
@@ -9,8 +9,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, cycle, islice
+from itertools import chain, compress, cycle, islice
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 
@@ -30,9 +31,11 @@ from models.training_record import (
 from training.arrays import Array, Arrays
 from training.config import TrainConfig
 from training.data.dataset import DataSplit, ProductPhoto, TrainJob
+from training.distillation import TEACHER_COST
 from training.distributed import DistributedEnv
-from training.evaluate import count_hits, predict
+from training.evaluate import predict
 from training.export import export_head
+from training.gate import is_loss
 from training.heads.base import Head, HeadFactory, run_head, train_head
 from training.heads.hashing import HashingHead
 from training.heads.ingredients import IngredientHead
@@ -40,12 +43,12 @@ from training.heads.inputs import (
     PlatterLayout,
     PlatterSampler,
     Sampler,
-    dish_sample,
     embed_samples,
     jittered_sample,
     word_vectors,
 )
 from training.heads.ssgrl import SsgrlHead
+from training.heads.trays import embed_trays, ingredient_vectors, region_targets
 from training.progress import ProgressMeter, TrainPhase
 
 SAMPLES_PER_ITERATION = 5
@@ -60,6 +63,7 @@ MIN_TEST_SAMPLES = 4
 FALSE_ALARM_RATE = 0.01
 MIN_THRESHOLD = 0.5
 MAX_THRESHOLD = 0.8
+MIN_VISIBLE_SHARE = 0.5  # of a dish's photos that must show an ingredient, for a tray to be checked for it
 DISH_RANKING_WEIGHT = 0.5  # of the ingredient head's logits, where they are added to the classifier's
 
 # In the progress meter's units.
@@ -70,7 +74,7 @@ ITERATION_COST = 1.0
 class HeadPlan:
     """The labels, word vectors and sample counts of the heads to be trained.
 
-    It is made before the backbone is trained, so that a missing text model stops the training at once.
+    It is made before the backbone is trained, so that a text tower that fails stops the training at once.
     """
 
     def __init__(self, job: TrainJob, config: TrainConfig) -> None:
@@ -78,15 +82,18 @@ class HeadPlan:
         self.dishes = _pictured_dishes(job) if config.head_iterations else {}
         self.ingredients = list(dict.fromkeys(chain.from_iterable(self.dishes.values())))
 
-        names = [group.name for group in self.label_groups] + self.ingredients
-        vectors = word_vectors(names) if names else np.zeros((0, 0), np.float32)
-        self.group_words, self.ingredient_words = np.split(vectors, [len(self.label_groups)])
+        self.group_words = word_vectors(job.teacher, [_group_prompts(job, group) for group in self.label_groups])
+        english_names = [job.english_ingredients.get(name, name) for name in self.ingredients]
+        self.ingredient_words = (
+            ingredient_vectors(job.teacher, english_names) if english_names else np.empty(0, np.float32)
+        )
 
         usual_samples = SAMPLES_PER_ITERATION * config.head_iterations
         max_samples = min(MAX_SAMPLES, 2 * usual_samples)
         head_count = 0
         self.platter_samples = 0
         self.dish_samples = 0
+        dish_photos = 0
         if self.label_groups:
             head_count += 2
             self.platter_samples = min(max_samples, max(usual_samples, SAMPLES_PER_LABEL * len(self.label_groups)))
@@ -96,7 +103,7 @@ class HeadPlan:
             dish_photos = sum(photo.product in dish_products for photo in job.photos)
             self.dish_samples = min(max_samples, VIEWS_PER_DISH_PHOTO * dish_photos)
         sampling = SAMPLE_COST * (self.platter_samples + self.dish_samples)
-        self.work = sampling + head_count * ITERATION_COST * config.head_iterations
+        self.work = sampling + TEACHER_COST * dish_photos + head_count * ITERATION_COST * config.head_iterations
 
         # This hash names the heads' resume files, so that a head resumes only with the same labels.
         groups = [(group.name, group.codes) for group in self.label_groups]
@@ -121,7 +128,7 @@ class HeadTrainer:
     def run(self) -> HeadsRecord:
         """Train, and return what the manifest records of the heads."""
         return HeadsRecord(
-            things=self._train_platter_heads() if self.plan.label_groups else None,
+            things=self._train_platter_heads() if self.plan.label_groups and self.split.held_out else None,
             dishes=self._train_ingredient_head() if self.plan.dishes else None,
         )
 
@@ -165,48 +172,50 @@ class HeadTrainer:
         return [*singles, *[pair] * count]
 
     def _train_ingredient_head(self) -> IngredientHeadRecord:
-        """Train the ingredient head. It helps to rank the dishes only if that does no harm on the held-out photos."""
+        """Train the ingredient head. It joins the ranking of the dishes only if that wins on the held-out photos."""
         plan = self.plan
         dish_of = {code: dish for dish, codes in enumerate(plan.dishes) for code in codes}
         trained = [photo for photo in self.split.trained if photo.product in dish_of]
         held_out = [photo for photo in self.split.held_out if photo.product in dish_of]
         data = self._embed_dishes(trained, dish_of, count=max(len(trained), plan.dish_samples))
         head = self._train_and_export(INGREDIENT_HEAD_FILE, partial(IngredientHead, plan.ingredient_words), data)
+        visible = []
+        for dish in range(len(plan.dishes)):
+            shares = data["labels"][data["class"] == dish].mean(0)
+            visible.append(tuple(compress(plan.ingredients, shares > MIN_VISIBLE_SHARE)))
         record = IngredientHeadRecord(
-            dishes=tuple(plan.dishes), ingredients=tuple(plan.ingredients), weight=0, figures={}
+            dishes=tuple(plan.dishes), ingredients=tuple(plan.ingredients), weight=0, figures={}, visible=tuple(visible)
         )
         if not held_out:
             return record
 
-        data = self._embed_dishes(held_out, dish_of, count=len(held_out))
         ranking_record = record.model_copy(update={"weight": DISH_RANKING_WEIGHT})
         session = HeadSession(self.output_folder / INGREDIENT_HEAD_FILE)
         detector = IngredientDetector(session, ranking_record, self.recogniser.classifier, set(dish_of))
         embed = self.recogniser.backbone.embed
         embeddings = list(self.meter.map(TrainPhase.HEADS, lambda photo: embed(photo.load()), held_out))
 
-        def top1(recogniser: Recogniser) -> float:
-            return count_hits(self.job, held_out, predict(self.job, recogniser, embeddings)).metrics().top1
+        def top1_hits(recogniser: Recogniser) -> list[bool]:
+            predictions = zip(held_out, predict(self.job, recogniser, embeddings), strict=True)
+            return [predicted[0] == self.job.class_of(photo.product) for photo, predicted in predictions]
 
-        metrics = head.metrics(run_head(head, data), data)
-        metrics["classifier_top1"] = top1(self.recogniser)
-        metrics["joint_top1"] = top1(replace(self.recogniser, ingredient_detector=detector))
-        if metrics["joint_top1"] >= metrics["classifier_top1"]:
+        without_head = top1_hits(self.recogniser)
+        with_head = top1_hits(replace(self.recogniser, ingredient_detector=detector))
+        if is_loss(with_head, without_head):  # that is, leaving the head out would be a loss
             record = ranking_record
+        data = self._embed_dishes(held_out, dish_of, count=len(held_out))
+        metrics = head.metrics(run_head(head, data), data)
+        metrics |= {"classifier_top1": fmean(without_head), "joint_top1": fmean(with_head)}
         return record.model_copy(update={"figures": metrics})
 
     def _embed_dishes(self, photos: Sequence[ProductPhoto], dish_of: dict[str, int], count: int) -> Arrays:
-        """Return so many samples of these photos: the first view of each photo, then the second, and so on."""
-        ingredients_by_dish = list(self.plan.dishes.values())
-        samplers: list[Sampler] = []
-        dishes = []
-        for index in range(count):
-            view_index, row = divmod(index, len(photos))
-            dish = dish_of[photos[row].product]
-            labels = [self.plan.ingredients.index(name) for name in ingredients_by_dish[dish]]
-            samplers.append(partial(dish_sample, photos[row], labels, view_index))
-            dishes.append(dish)
-        return self._embed(samplers, len(self.plan.ingredients)) | {"class": np.array(dishes)}
+        """Return so many views of these photos, with what the teacher sees of each one's recipe."""
+        plan = self.plan
+        dishes = np.array([dish_of[photo.product] for photo in photos])
+        # A dish without a recipe may hold anything.
+        recipes = np.array([np.isin(plan.ingredients, recipe or plan.ingredients) for recipe in plan.dishes.values()])
+        targets = region_targets(self.job.teacher, photos, plan.ingredient_words, recipes[dishes], self.meter)
+        return embed_trays(self.recogniser.backbone, photos, targets, dishes, count, self.meter)
 
     def _embed(self, samplers: Sequence[Sampler], label_count: int) -> Arrays:
         return embed_samples(self.recogniser.backbone, samplers, label_count, self.config.seed, self.meter)
@@ -230,15 +239,23 @@ def _pictured_label_groups(job: TrainJob) -> list[LabelGroup]:
     return groups if len(groups) > 1 else []
 
 
+def _group_prompts(job: TrainJob, group: LabelGroup) -> dict[str, float]:
+    """Return the prompts of all of a label's products."""
+    prompts: dict[str, float] = {}
+    for code in group.codes:
+        prompts |= job.appearance_of[code].prompts
+    return prompts
+
+
 def _pictured_dishes(job: TrainJob) -> dict[tuple[str, ...], Sequence[str]]:
-    """Return the ingredients of each appearance that has some and has photos, or none if there are not two such."""
+    """Return the recipe of each dish that has photos, or no dishes if none of them has a recipe."""
     pictured = {photo.product for photo in job.photos}
     dishes = {}
     for appearance in job.appearances:
-        with_ingredients = [code for code in appearance.products if code in job.ingredients]
-        if with_ingredients and pictured.intersection(appearance.products):
-            dishes[appearance.products] = job.ingredients[with_ingredients[0]]
-    return dishes if len(dishes) > 1 else {}
+        recipes = [job.recipes[code] for code in appearance.products if code in job.recipes]
+        if recipes and pictured.intersection(appearance.products):
+            dishes[appearance.products] = max(recipes, key=len)
+    return dishes if any(dishes.values()) else {}
 
 
 def _group_by_label(photos: Sequence[ProductPhoto], label_of: dict[str, int]) -> dict[int, list[ProductPhoto]]:

@@ -361,5 +361,5 @@ class TrayPage(StaffPage):
             self._check = check
             self.maps.set(to_image(check.maps))
 
-        job = partial(self.session.photos.check_tray, photo, self.localizer.tr("Attention"))
+        job = partial(self.session.photos.check_tray, self._code, photo, self.localizer.tr("Attention"))
         self.navigator.run(Permission.MANAGE_PHOTOS, job, show)
