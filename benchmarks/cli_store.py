@@ -53,6 +53,13 @@ class CliStore:
         store.run("catalog", "import", data / "shop/prices.csv")
         return store
 
+    def use_model(self, file: Path | None) -> "CliStore":
+        """Put an exported model live, if one is given."""
+        if file:
+            (imported,) = self.run("model", "import", file)
+            self.run("model", "use", imported["version"], "--force")
+        return self
+
     def write_price_list(self, products: list[Product]) -> Path:
         rows = [f"{product.code}\t{product.name}\t{product.price}\t{product.per}" for product in products]
         file = self.folder / "prices.tsv"

@@ -1,8 +1,11 @@
-"""Compares each paper's head with simple baselines, on the pretrained backbone's grids. `benchmarks.heads` runs it."""
+"""Compares two papers' heads with simple baselines, and leaves out their parts in turn. `benchmarks.heads` runs it.
+
+The heads read the pretrained backbone's grids. Their figures are means of three seeds.
+"""
 
 import csv
 import tempfile
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
@@ -11,27 +14,39 @@ import numpy as np
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, layer_norm
 
-from benchmarks.harness import Rows
+from benchmarks.harness import Rows, percent
+from benchmarks.search import embed_photos, embed_training_pictures
 from kiosk.recognition.folders import photos_by_subfolder
-from models.backbone import Backbone
+from kiosk.recognition.progress import no_progress
+from kiosk.recognition.text_vectors import load_text_vectors
+from models.backbone import Backbone, parallel_map
+from models.heads.ingredients import REGIONS_SHARE, ingredient_logits
 from models.pretrained import pretrained_version
+from models.siglip.encoders import ImageEncoder
 from training.arrays import Arrays
 from training.config import TrainConfig
-from training.data.dataset import PhotoFile
+from training.data.dataset import PhotoFile, Teacher
 from training.distributed import DistributedEnv
 from training.heads.base import CHANNELS, Head, HeadFactory, f1_scores, run_head, train_head
 from training.heads.ingredients import IngredientHead, Variant, top_k_accuracy
-from training.heads.inputs import PlatterSampler, Sampler, dish_sample, embed_samples, word_vectors
-from training.heads.pipeline import SAMPLES_PER_ITERATION, VIEWS_PER_DISH_PHOTO
+from training.heads.inputs import word_vectors
+from training.heads.pipeline import VIEWS_PER_DISH_PHOTO
 from training.heads.ssgrl import SsgrlHead, mean_average_precision
+from training.heads.trays import embed_trays, ingredient_vectors, region_targets
 from training.progress import ProgressMeter
+from training.sgd import Batch
 
 SEEDS = 0, 1, 2
 LABEL_METRICS = "map", "micro_f1", "macro_f1"
-DISH_METRICS = "top1", "top5"
-INGREDIENT_METRICS = "micro_f1", "macro_f1"
-
-PhotoWithLabels = tuple[PhotoFile, list[int]]
+MIN_MEAL_PHOTOS = 8  # of a label that is scored
+FIRST_LATER_DAY = "20240329"  # the constants were chosen on the meals before it
+VARIANTS = {
+    "Linear classifiers alone": Variant.POOLED,
+    "With the dictionary's regions": Variant.REGIONS,
+    "With attention": Variant.ATTENTION,
+    "With the graph: the whole model": Variant.GRAPH,
+}
+METER = ProgressMeter(lambda progress: None)
 
 
 def read_rows(file: Path) -> list[dict[str, str]]:
@@ -40,13 +55,9 @@ def read_rows(file: Path) -> list[dict[str, str]]:
 
 
 def format_means(runs: Iterable[dict[str, float]], metrics: Iterable[str]) -> str:
-    """Return each metric's mean over the runs. They are percentages, but for those that count labels."""
+    """Return each metric's mean over the runs."""
     runs = list(runs)
-    texts = []
-    for metric in metrics:
-        mean = np.mean([run[metric] for run in runs])
-        texts.append(f"{mean:.2f}" if metric in ("acg", "weighted_map") else f"{100 * mean:.1f}")
-    return " / ".join(texts)
+    return percent(*(np.mean([run[metric] for run in runs]) for metric in metrics))
 
 
 @cache
@@ -54,14 +65,18 @@ def pretrained_backbone() -> Backbone:
     return Backbone(pretrained_version(), threads=1)
 
 
-def embed(samplers: Sequence[Sampler], label_count: int) -> Arrays:
-    return embed_samples(pretrained_backbone(), samplers, label_count, 0, ProgressMeter(lambda progress: None))
+@cache
+def teacher() -> Teacher:
+    return Teacher(
+        encoder=ImageEncoder(threads=1),
+        load_text_vectors=lambda texts: load_text_vectors(texts, no_progress),
+        kind_names=(),
+        load_cached_descriptors=dict,
+    )
 
 
-def embed_photos(photos: Sequence[PhotoWithLabels], label_count: int, views: int = 1) -> Arrays:
-    """Return the grids of every photo's first view, which is the photo as it is, then of its second, and so on."""
-    samplers = [partial(dish_sample, photo, labels, view) for view in range(views) for photo, labels in photos]
-    return embed(samplers, label_count)
+def grids_of(photos: Sequence[Path]) -> Arrays:
+    return {"inputs": np.stack([embedding.grid for embedding in embed_photos(pretrained_backbone(), photos)])}
 
 
 def train_for_each_seed(create_head: HeadFactory, data: Arrays) -> Iterator[Head]:
@@ -100,81 +115,106 @@ def linear_probe(train: Arrays, test: Arrays, target_name: str) -> np.ndarray:
     return layer((pooled_features(test) - mean) / deviation).detach().numpy()
 
 
+def ssgrl_without(buffers: Sequence[str], words: np.ndarray, data: Batch) -> Head:
+    """Return SSGRL with these of its `words` and its `graph` set to zero, which switches their parts off."""
+    head = SsgrlHead(words, data)
+    for name in buffers:
+        head.network.get_buffer(name).zero_()
+    return head
+
+
 def mixed(data: Path, scratch: Path) -> Rows:
     """Compare multi-label recognition on the `mixed` set."""
     rows = read_rows(data / "mixed/labels.csv")
     names = sorted({name for row in rows for name in row["labels"].split(";")})
-    photos = {"train": [], "test": []}
-    for row in rows:
-        labels = [names.index(name) for name in row["labels"].split(";")]
-        photos[row["split"]].append((PhotoFile("", data / "mixed" / row["photo"]), labels))
 
-    single_photos = defaultdict(list)
-    mixed_photos = []
-    for photo, labels in photos["train"]:
-        if len(labels) == 1:
-            single_photos[labels[0]].append(photo)
-        else:
-            mixed_photos.append((photo, labels))
-    sample_count = SAMPLES_PER_ITERATION * TrainConfig().head_iterations
-    train = embed([PlatterSampler(single_photos, mixed_photos).sample] * sample_count, len(names))
-    plain_train = embed_photos(photos["train"], len(names))
-    test = embed_photos(photos["test"], len(names))
-    yield from compare_labelling(train, plain_train, test, word_vectors(names))
+    def load(split: str) -> tuple[list[Path], np.ndarray]:
+        chosen = [row for row in rows if row["split"] == split]
+        labels = np.array([np.isin(names, row["labels"].split(";")) for row in chosen])
+        return [data / "mixed" / row["photo"] for row in chosen], labels
 
+    train_photos, train_labels = load("train")
+    test_photos, test_labels = load("test")
+    train = embed_training_pictures(pretrained_backbone(), train_photos, train_labels)
+    test = grids_of(test_photos)
 
-def compare_labelling(train: Arrays, plain_train: Arrays, test: Arrays, words: np.ndarray) -> Rows:
     def score(logits: np.ndarray) -> dict[str, float]:
-        return {"map": mean_average_precision(logits, test["labels"])} | f1_scores(logits > 0, test["labels"])
+        return {"map": mean_average_precision(logits, test_labels)} | f1_scores(logits > 0, test_labels)
 
-    for title, source in {"the photos as they are": plain_train, "the heads' own pictures": train}.items():
-        metrics = score(linear_probe(source, test, "labels"))
-        yield f"`mixed`, mAP / micro-F1 / macro-F1: linear, on {title}", format_means([metrics], LABEL_METRICS)
+    linear = score(linear_probe(grids_of(train_photos) | {"labels": train_labels}, test, "labels"))
+    yield "`mixed`, mAP / micro-F1 / macro-F1: linear", format_means([linear], LABEL_METRICS)
+    words = word_vectors(teacher(), [{f"{name}.": 1} for name in names])
+    ablation = {"A detector for each label": ["words", "graph"], "With the words": ["graph"], "With the graph": []}
+    for title, buffers in ablation.items():
+        heads = train_for_each_seed(partial(ssgrl_without, buffers, words), train)
+        yield title, format_means([score(run_head(head, test)["logits"]) for head in heads], LABEL_METRICS)
 
-    with_one_dish = train | {"class": np.zeros(len(train["labels"]), np.int64)}
-    factories = {
-        "SSGRL": partial(SsgrlHead, words),
-        "The ingredient model": partial(IngredientHead, words, dish_loss_weight=0),
-    }
-    for title, create_head in factories.items():
-        runs = [score(run_head(head, test)["logits"]) for head in train_for_each_seed(create_head, with_one_dish)]
-        yield title, format_means(runs, LABEL_METRICS)
+
+def tray_data(photos: Sequence[Path], dishes: np.ndarray, words: np.ndarray, is_in_recipe: np.ndarray) -> Arrays:
+    """Return what the ingredient head learns from these photos."""
+    files = [PhotoFile("", photo) for photo in photos]
+    targets = region_targets(teacher(), files, words, is_in_recipe, METER)
+    return embed_trays(pretrained_backbone(), files, targets, dishes, VIEWS_PER_DISH_PHOTO * len(files), METER)
+
+
+def meals(data: Path, scratch: Path) -> Rows:
+    """Find the visible ingredients of `meals`. Each half of its days is scored by a head that the other half trained.
+
+    The head sees no label and no recipe, only the names of the ingredients.
+    """
+    rows = read_rows(data / "meals/labels.csv")
+    counts = Counter(name for row in rows for name in row["labels"].split(";") if name)
+    names = sorted(name for name, count in counts.items() if count >= MIN_MEAL_PHOTOS)
+    labels = np.array([np.isin(names, row["labels"].split(";")) for row in rows])
+    photos = np.array([data / "meals" / row["photo"] for row in rows])
+    is_later = np.array([photo.name >= FIRST_LATER_DAY for photo in photos])
+    words = ingredient_vectors(teacher(), names)
+
+    def look_at_regions(photo: Path) -> np.ndarray:
+        _, region_vectors = teacher().encoder.embed_with_regions(PhotoFile("", photo).load())
+        return ingredient_logits(region_vectors, words).max(0)
+
+    def score(runs: Sequence[np.ndarray]) -> str:
+        later = np.mean([mean_average_precision(logits[is_later], labels[is_later]) for logits in runs])
+        return percent(np.mean([mean_average_precision(logits, labels) for logits in runs]), later)
+
+    by_regions = np.stack(list(parallel_map(look_at_regions, photos)))
+    yield f"`meals`, mAP over {len(names)} labels, on all / the later days: the regions alone", score([by_regions])
+
+    grids = grids_of(photos)
+    folds = []
+    for is_scored in is_later, ~is_later:
+        trained = photos[~is_scored]
+        any_ingredient = np.ones((len(trained), len(names)), bool)
+        folds.append((is_scored, tray_data(trained, np.zeros(len(trained), int), words, any_ingredient)))
+    for title, variant in VARIANTS.items():
+        by_head = np.empty((len(SEEDS), *labels.shape))
+        for is_scored, train in folds:
+            for run, head in enumerate(train_for_each_seed(partial(IngredientHead, words, variant=variant), train)):
+                by_head[run, is_scored] = run_head(head, grids)["logits"][is_scored]
+        served = REGIONS_SHARE * by_regions + (1 - REGIONS_SHARE) * by_head
+        yield title, f"{score(served)}; alone {score(by_head)}"
 
 
 def dishes(data: Path, scratch: Path) -> Rows:
-    """Compare the ingredient model with a linear probe on the `dishes` set, and run the paper's ablation."""
-    ingredients = {row["dish"]: row["ingredients"].split(";") for row in read_rows(data / "dishes/ingredients.csv")}
-    names = sorted(set().union(*ingredients.values()))
+    """Compare the ingredient model with a linear probe, at telling the ten `dishes` apart."""
+    recipes = {row["dish"]: row["ingredients"].split(";") for row in read_rows(data / "dishes/ingredients.csv")}
+    names = sorted(set().union(*recipes.values()))
+    words = ingredient_vectors(teacher(), names)
+    folders = photos_by_subfolder(data / "dishes/train")
+    is_in_recipe = np.array([np.isin(names, recipes[folder.name.replace("_", " ")]) for folder in folders])
 
-    def load(part: str, views: int) -> Arrays:
-        photos = []
-        classes = []
-        for dish, (folder, paths) in enumerate(photos_by_subfolder(data / "dishes" / part).items()):
-            labels = [names.index(name) for name in ingredients[folder.name.replace("_", " ")]]
-            photos += [(PhotoFile("", path), labels) for path in paths]
-            classes += [dish] * len(paths)
-        return embed_photos(photos, len(names), views) | {"class": np.tile(classes, views)}
+    def load(part: str) -> tuple[list[Path], np.ndarray]:
+        by_dish = list(photos_by_subfolder(data / "dishes" / part).values())
+        classes = np.repeat(range(len(by_dish)), [len(photos) for photos in by_dish])
+        return [photo for photos in by_dish for photo in photos], classes
 
-    train = load("train", VIEWS_PER_DISH_PHOTO)
-    test = load("test", 1)
-    photo_count = len(train["class"]) // VIEWS_PER_DISH_PHOTO
-    plain_train = {name: array[:photo_count] for name, array in train.items()}
-    all_metrics = DISH_METRICS + INGREDIENT_METRICS
-    for title, source in {"the photos as they are": plain_train, "the head's own views": train}.items():
-        logits = linear_probe(source, test, "class")
-        metrics = {f"top{k}": top_k_accuracy(logits, test["class"], k) for k in (1, 5)}
-        metrics |= f1_scores(linear_probe(source, test, "labels") > 0, test["labels"])
-        yield f"`dishes`, top-1 / top-5 / micro-F1 / macro-F1: linear, on {title}", format_means([metrics], all_metrics)
-
-    words = word_vectors(names)
-    ablation = {
-        "The category alone": ({"variant": Variant.POOLED, "ingredient_loss_weight": 0}, DISH_METRICS),
-        "The ingredients alone": ({"variant": Variant.POOLED, "dish_loss_weight": 0}, INGREDIENT_METRICS),
-        "Both": ({"variant": Variant.POOLED}, all_metrics),
-        "With regions": ({"variant": Variant.REGIONS}, all_metrics),
-        "With attention": ({"variant": Variant.ATTENTION}, all_metrics),
-        "With the graph: the whole model": ({"variant": Variant.GRAPH}, all_metrics),
-    }
-    for title, (options, shown_metrics) in ablation.items():
-        heads = train_for_each_seed(partial(IngredientHead, words, **options), train)
-        yield title, format_means([head.metrics(run_head(head, test), test) for head in heads], shown_metrics)
+    train_photos, train_classes = load("train")
+    test_photos, test_classes = load("test")
+    train = tray_data(train_photos, train_classes, words, is_in_recipe[train_classes])
+    test = grids_of(test_photos)
+    yield "`dishes`, top-1: linear", percent(top_k_accuracy(linear_probe(train, test, "class"), test_classes, 1))
+    for title, variant in VARIANTS.items():
+        heads = train_for_each_seed(partial(IngredientHead, words, variant=variant), train)
+        runs = [top_k_accuracy(run_head(head, test)["category"], test_classes, 1) for head in heads]
+        yield title, percent(np.mean(runs))

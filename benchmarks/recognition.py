@@ -9,6 +9,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import closing
+from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
 from itertools import chain
@@ -25,6 +26,7 @@ from kiosk.cli.common import open_second_network
 from kiosk.recognition.fitting import Fitter
 from kiosk.recognition.folders import find_photos, photos_by_subfolder
 from kiosk.recognition.from_sales import learn_from_sales
+from kiosk.recognition.live_model import live_version
 from kiosk.runtime.checkout import Checkout
 from kiosk.runtime.inference import InferenceWorker, ModelUpdater
 from kiosk.runtime.supervisor import Supervisor
@@ -36,7 +38,6 @@ from kiosk.storage.catalog import read_products
 from kiosk.storage.store import Store
 from models.backbone import Backbone
 from models.images import load_photo
-from models.pretrained import pretrained_version
 from models.siglip.install import install
 
 DRAWS = 3
@@ -120,18 +121,23 @@ def unsure_share(store: CliStore, photos: Path) -> str:
     return both_ways(measure)
 
 
-def shop(data: Path, scratch: Path) -> Rows:
-    """Measure accuracy among the 304 products of `shop`, from their names alone."""
-    store = CliStore.create_shop(scratch / "shop", data)
+def shop_accuracy(store: CliStore, data: Path) -> Rows:
+    """Measure a store that sells the products of `shop` on each set of photos."""
     scorer = TileScorer(store, shop_answers(data))
     served = []
     alone = []
     for name in SHOP_SETS:
         served.append(store.run("recognize", data / name))
         alone.append(store.run("recognize", data / name, second_network=False))
-        yield f"`shop` by names: `{name}`", f"{scorer.accuracy(served[-1])}; alone {scorer.accuracy(alone[-1])}"
+        yield f"`shop`: `{name}`", f"{scorer.accuracy(served[-1])}; alone {scorer.accuracy(alone[-1])}"
     sureness = [scorer.sureness(list(chain.from_iterable(results))) for results in (served, alone)]
     yield "Sure answers whose tiles lack the goods", "; alone ".join(sureness)
+
+
+def shop(data: Path, scratch: Path) -> Rows:
+    """Measure accuracy among the 304 products of `shop`, from their names alone."""
+    store = CliStore.create_shop(scratch / "shop", data)
+    yield from shop_accuracy(store, data)
     for name in ("plate/not-produce", "hands"):
         yield f"`shop`, not sure: `{name}`", unsure_share(store, data / name)
 
@@ -155,18 +161,18 @@ def european(data: Path, scratch: Path) -> Rows:
         yield f"{len(listed):,} PLU names: `{name}`", scorer.accuracy(store.run("recognize", data / name))
 
 
-def sales(data: Path, scratch: Path) -> Rows:
+def sales(data: Path, scratch: Path, model: Path | None = None) -> Rows:
     """Measure accuracy in `shop` on bagged fruit, after it has learned from a few sales."""
-    backbone = Backbone(pretrained_version(), threads=1)
     answers = shop_answers(data)
 
     def measure(second_network: bool) -> str:
         results = []
         for seed in range(DRAWS):
-            cli_store = CliStore.create_shop(scratch / f"sales-{seed}-{second_network}", data)
+            cli_store = CliStore.create_shop(scratch / f"sales-{seed}-{second_network}", data).use_model(model)
             with closing(Store(cli_store.folder)) as store:
                 sell(store, draw_sales(data, read_products(store), answers, random.Random(seed)), scratch)
                 second = open_second_network(store) if second_network else None
+                backbone = Backbone(live_version(store), threads=1)
                 learn_from_sales(Fitter(store, backbone, second), wait=timedelta(0))
             results += cli_store.run("recognize", data / "bags/test-bagged", second_network=second_network)
         return TileScorer(cli_store, answers).accuracy(results)
@@ -174,24 +180,27 @@ def sales(data: Path, scratch: Path) -> Rows:
     yield f"`shop` after 20 sales a fruit, a fifth keyed wrongly, {DRAWS} draws: `bags/test-bagged`", both_ways(measure)
 
 
-def dishes(data: Path, scratch: Path) -> Rows:
+def dishes(data: Path, scratch: Path, model: Path | None = None) -> Rows:
     """Measure accuracy on ten dishes, from their names alone."""
     store = CliStore.create(scratch / "dishes", products_named(list(photos_by_name(data / "dishes/test"))))
-    yield "`dishes` by names", measure_products([store], data / "dishes/test")
+    yield "`dishes` by names", measure_products([store.use_model(model)], data / "dishes/test")
+
+
+def grocery_names(data: Path, scratch: Path, model: Path | None = None) -> Rows:
+    """Measure accuracy on the produce of `grocery`, from its names alone."""
+    names = [row["name"] for row in grocery_classes(data) if row["produce"] == "yes"]
+    test = photos_by_name(data / "grocery/test")
+    photos = link_photos(scratch / "photos", {name: test[name] for name in names})
+    # With other codes, a model's own photos count for none of these products.
+    products = [replace(product, code=f"9{product.code:0>3}") for product in products_named(names)]
+    store = CliStore.create(scratch / "untaught", products).use_model(model)
+    yield "`grocery`'s 50 produce classes by names", measure_products([store], photos)
 
 
 def grocery(data: Path, scratch: Path) -> Rows:
-    """Measure accuracy on the `grocery` set with no photos, with all, and with five."""
-    classes = grocery_classes(data)
-    products = products_named([row["name"] for row in classes])
-    produce = [product for product, row in zip(products, classes, strict=True) if row["produce"] == "yes"]
+    """Measure accuracy on the `grocery` set with all its photos, and with five."""
+    products = products_named([row["name"] for row in grocery_classes(data)])
     test_folder = data / "grocery/test"
-    test = photos_by_name(test_folder)
-
-    produce_photos = link_photos(scratch / "photos", {product.name: test[product.name] for product in produce})
-    untaught = CliStore.create(scratch / "untaught", produce)
-    yield "`grocery`'s 50 produce classes by names", measure_products([untaught], produce_photos)
-
     taught = CliStore.create(scratch / "taught", products)
     seconds, _ = taught.measure("teach", data / "grocery/train")
     yield "Teaching the 2,640 photos of `grocery`", f"{seconds:.0f} s"
@@ -313,4 +322,5 @@ def speed(data: Path, scratch: Path) -> Rows:
 if __name__ == "__main__":
     install()
     sections = {shop: "shop", sales: "shop", european: "../catalogs", dishes: "dishes", plate: "plate"}
-    run_sections(__doc__, sections | {grocery: "grocery", names: "../catalogs", growth: "grocery", speed: "."})
+    sections |= {grocery_names: "grocery", grocery: "grocery"}
+    run_sections(__doc__, sections | {names: "../catalogs", growth: "grocery", speed: "."})

@@ -2,29 +2,14 @@
 
 import random
 from pathlib import Path
-from statistics import mean
 
 from benchmarks.cli_store import CliStore, link_photos
 from benchmarks.data import grocery_classes, products_named
 from benchmarks.harness import Rows, percent, run_sections, top1_and_top4
-from benchmarks.recognition import photos_by_name, true_name
+from benchmarks.recognition import dishes, grocery_names, measure_products, photos_by_name, sales, shop_accuracy
 
 LOOK_ALIKES = ["Asparagus", "Leek", "Cucumber", "Zucchini", "Cabbage"]
 PHOTOS_PER_LOOK_ALIKE = 30
-
-
-def bag_scores(store: CliStore, data: Path, folder: str) -> dict:
-    """Score a store on a folder of the `bags` set. Any variety of the fruit counts as right."""
-    fruit_of = {row["name"]: row["coarse"].lower() for row in grocery_classes(data)}
-    results = store.run("recognize", data / "bags" / folder)
-    hits = []
-    for result in results:
-        hits.append([fruit_of[tile["name"]] == true_name(result) for tile in result["suggestions"]])
-    return {
-        "photos": len(results),
-        "top1": mean(tiles[0] for tiles in hits),
-        "top4": mean(any(tiles) for tiles in hits),
-    }
 
 
 def measure_training(store: CliStore, *options: object) -> str:
@@ -35,27 +20,24 @@ def measure_training(store: CliStore, *options: object) -> str:
 
 
 def grocery(data: Path, scratch: Path) -> Rows:
-    """Compare teaching alone with three ways of training, on `grocery` and on produce in bags."""
-    classes = grocery_classes(data)
-    products = products_named([row["name"] for row in classes])
-    produce = [product for product, row in zip(products, classes, strict=True) if row["produce"] == "yes"]
-    taught = CliStore.create(scratch / "taught", products)
-    taught.run("teach", data / "grocery/train")
-    options_by_title = {
-        "Only taught": None,
-        "`train`": [],
-        "`train --bags 0 --heads 0`": ["--bags=0", "--heads=0"],
-        "`train --layers classifier --heads 0`": ["--layers=classifier", "--heads=0"],
-    }
-    for title, options in options_by_title.items():
-        store = taught.copy(scratch / "store")
-        cost = "" if options is None else f"; {measure_training(store, *options)}"
-        accuracy = top1_and_top4(*store.run("evaluate", data / "grocery/test"))
-        yield f"{title}: `grocery` top-1 / top-4", accuracy + cost
-        if (data / "bags").is_dir():
-            store.run("forget", *(product.code for product in products if product not in produce))
-            store.run("catalog", "import", "--replace", store.write_price_list(produce))
-            yield f"{title}: `bags/test-bagged` top-1 / top-4", top1_and_top4(bag_scores(store, data, "test-bagged"))
+    """Teach and train on `grocery`. Then measure that model in the other stores, which have no photos."""
+    store = CliStore.create(scratch / "grocery", products_named([row["name"] for row in grocery_classes(data)]))
+    store.run("teach", data / "grocery/train")
+    yield "`train` on `grocery`", measure_training(store)
+    yield "`grocery`, 81 classes", measure_products([store], data / "grocery/test")
+    model = scratch / "model.zip"
+    store.run("model", "export", model)
+    yield from grocery_names(data, scratch, model)
+    yield from dishes(data, scratch, model)
+    yield from shop_accuracy(CliStore.create_shop(scratch / "shop", data).use_model(model), data)
+    yield from sales(data, scratch, model)
+
+
+def unlabelled(data: Path, scratch: Path) -> Rows:
+    """Train `shop`, which has no labelled photo, on bagged fruit in place of the photos of its sales."""
+    store = CliStore.create_shop(scratch / "shop", data)
+    yield "`train --unlabelled bags/train-bagged`", measure_training(store, "--unlabelled", data / "bags/train-bagged")
+    yield from shop_accuracy(store, data)
 
 
 def article(data: Path, scratch: Path) -> Rows:
@@ -95,4 +77,4 @@ def five(data: Path, scratch: Path) -> Rows:
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, {grocery: "grocery", article: "grocery", five: "five"})
+    run_sections(__doc__, {grocery: "grocery", unlabelled: "shop", article: "grocery", five: "five"})

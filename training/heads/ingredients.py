@@ -35,6 +35,7 @@ BLUR_SIGMA = 0.4
 EPSILON = 1e-5
 DROPOUT = 0.3
 
+INGREDIENT_LOSS_WEIGHT = 0.2
 SHAPE_LOSS_WEIGHT = 0.1
 PRESENCE_LOSS_WEIGHT = 10.0
 REGION_LOSS_WEIGHT = 1.0
@@ -170,21 +171,11 @@ class IngredientModel(nn.Module):
 
 
 class IngredientHead:
-    """The ingredient model with its losses and metrics. The keywords are for ablations."""
+    """The ingredient model with its losses and metrics."""
 
     lr = 0.01
 
-    def __init__(
-        self,
-        words: Floats,
-        data: Batch,
-        *,
-        variant: Variant = Variant.GRAPH,
-        dish_loss_weight: float = 1,
-        ingredient_loss_weight: float = 0.2,
-    ) -> None:
-        self._dish_loss_weight = dish_loss_weight
-        self._ingredient_loss_weight = ingredient_loss_weight
+    def __init__(self, words: Floats, data: Batch, variant: Variant = Variant.GRAPH) -> None:
         self._base_rates = data["labels"].float().mean(0)
 
         dish_count = int(data["class"].max()) + 1
@@ -201,8 +192,8 @@ class IngredientHead:
 
     def loss(self, outputs: dict[str, Tensor], batch: Batch) -> Tensor:
         labels = batch["labels"].float()
-        loss = self._dish_loss_weight * cross_entropy(outputs["category"], batch["class"])
-        loss = loss + self._ingredient_loss_weight * multi_label_loss(outputs["logits"], labels)
+        loss = cross_entropy(outputs["category"], batch["class"])
+        loss = loss + INGREDIENT_LOSS_WEIGHT * multi_label_loss(outputs["logits"], labels)
         region_loss = multi_label_loss(outputs["region_logits"].flatten(0, 1), batch["region_labels"].flatten(0, 1))
         loss = loss + REGION_LOSS_WEIGHT * region_loss
         if "assignment" not in outputs:
