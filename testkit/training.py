@@ -14,6 +14,7 @@ from kiosk.settings.file import new_settings_text
 from kiosk.storage.catalog import read_products
 from kiosk.storage.paths import StorePaths
 from kiosk.storage.store import Store
+from models.siglip import files as siglip
 from testkit.photos import save_scenes, scene
 from testkit.products import APPLE, BANANA, CARROT, PRODUCTS, add_products
 from training.config import Layers, TrainConfig
@@ -39,7 +40,7 @@ def teach_folder(store, folder):
     return teach(Fitter.for_live_model(store, threads=1), label_photos(folder, read_products(store)), "test")
 
 
-def train(store, *sources, config=SHORT_TRAINING, **callbacks):
+def train(store, *sources, config=SHORT_TRAINING, **options):
     """Train in this process. The imports are late, so that tests without torch can use this module."""
     from kiosk.retraining.run import retrain
     from training import trainer
@@ -47,8 +48,9 @@ def train(store, *sources, config=SHORT_TRAINING, **callbacks):
 
     # Where the backbone stays as it was, its export is checked on fewer photos, which saves seconds.
     check_photos = trainer.EXPORT_CHECK_PHOTOS if config.layers.stages else 3
-    with patch.object(trainer, "EXPORT_CHECK_PHOTOS", check_photos):
-        return retrain(store, sources, config, DistributedEnv(), "test", **callbacks)
+    with patch.object(trainer, "EXPORT_CHECK_PHOTOS", check_photos), patch.dict(os.environ):
+        os.environ.pop(siglip.VARIABLE, None)  # the second network is the teacher
+        return retrain(store, sources, config, DistributedEnv(), "test", **options)
 
 
 def live_recogniser(store):

@@ -37,6 +37,7 @@ class SyntheticPhotos:
             fit_live_without=None,
             live_trained_on=live_trained_on,
             load_cached_descriptors=dict,
+            teacher=None,
         )
 
     def split(self, seed=0, live_trained_on=()):

@@ -1,12 +1,16 @@
 """How checkpoints are scored and chosen, and what the gate refuses."""
 
-import numpy as np
+from collections import Counter
+from dataclasses import replace
+
 import pytest
 
-from models.training_record import CurvePoint, GateFailure, MetricCounter
-from training.data.activations import FC_BIAS, FC_WEIGHT
-from training.evaluate import best_checkpoint, refit_pretrained_classes
-from training.gate import find_random_label_sources, find_regressions
+from models.classifier.classifier import Appearance
+from models.training_record import CurvePoint, GateCheck, GateFailure, MetricCounter
+from training.data.dataset import DataSplit
+from training.distillation import choose_reserved_kinds
+from training.evaluate import Scores, best_checkpoint
+from training.gate import find_random_label_sources, find_regressions, is_loss, run_gate
 
 
 def count_outcomes(**outcomes):
@@ -62,13 +66,59 @@ def test_the_earliest_of_the_best_checkpoints_is_chosen():
     assert best_checkpoint(curve).iteration == 20
 
 
-def test_the_pretrained_classes_follow_features_that_have_moved():
-    rng = np.random.default_rng(0)
-    before = rng.normal(size=(20_000, 6))
-    weights = rng.normal(size=(4, 6))
-    biases = np.arange(4.0)
-    after = before @ (np.eye(6) + 0.2 * rng.normal(size=(6, 6))) + 1
-    refitted = refit_pretrained_classes({FC_WEIGHT: weights, FC_BIAS: biases}, before, after)
-    old_logits = before @ weights.T + biases
-    new_logits = after @ refitted[FC_WEIGHT].T + refitted[FC_BIAS]
-    assert np.abs(new_logits - old_logits).mean() < 0.05
+def test_a_checkpoint_that_loses_in_bags_is_not_chosen():
+    curve = [
+        CurvePoint(iteration=10, loss=1, top1=0, top4=0, precision=0.90, recall=0.90, checks={GateCheck.BAGGED: 0.8}),
+        CurvePoint(iteration=20, loss=1, top1=0, top4=0, precision=0.91, recall=0.91, checks={GateCheck.BAGGED: 0.7}),
+    ]
+    assert best_checkpoint(curve).iteration == 10
+
+
+@pytest.mark.parametrize(("lost", "won", "expected"), [(0, 0, False), (1, 0, False), (2, 0, True), (6, 4, False)])
+def test_a_loss_is_more_than_a_few_close_calls(lost, won, expected):
+    before = [True] * lost + [False] * won + [True] * 50
+    after = [False] * lost + [True] * won + [True] * 50
+    assert is_loss(before, after) is expected
+
+
+def scores(**misses):
+    """Return scores with 20 pictures for each check, of which so many are missed."""
+    hits = {check: [index >= misses.get(check, 0) for index in range(20)] for check in GateCheck}
+    return Scores(predictions=[], counter=count_outcomes(a="ff"), hits=hits, answered_alone=[True])
+
+
+@pytest.mark.parametrize(
+    ("trained", "live", "failures"),
+    [
+        pytest.param({}, {}, set(), id="the same"),
+        pytest.param({"bagged": 4}, {}, {GateFailure.WORSE_IN_BAGS}, id="bags"),
+        pytest.param({"bagged": 4}, {"bagged": 4}, set(), id="bags, as before"),
+        pytest.param({"unlabelled": 4}, {}, {GateFailure.WORSE_ON_UNLABELLED}, id="sales"),
+        pytest.param(
+            {"without_photos": 4},
+            {"without_photos": 4},
+            {GateFailure.WORSE_WITHOUT_PHOTOS},
+            id="names, which are compared with the pretrained network",
+        ),
+    ],
+)
+def test_the_gate_refuses_a_loss_in_any_check(photos, trained, live, failures):
+    result = run_gate(
+        photos.job(),
+        DataSplit([], [], {}),
+        trained=scores(**trained),
+        live=scores(**live),
+        pretrained=scores(),
+        live_name="live",
+        descriptors={},
+    )
+    assert set(result.objections) == failures
+
+
+def test_the_rarest_kinds_that_are_known_by_name_stand_for_products_without_photos(photos):
+    counts = {"a": 1, "b": 3, "c": 4, "d": 9} | dict.fromkeys("efghijkl", 8)
+    for goods, count in counts.items():
+        photos.add(goods, range(count))
+    appearances = [Appearance((goods,), {} if goods == "a" else {0: 1.0}, kind=goods) for goods in counts]
+    job = replace(photos.job(), appearances=appearances)
+    assert choose_reserved_kinds(job, DataSplit(photos.photos, [], {}), Counter(counts)) == {"b", "c"}

@@ -114,7 +114,7 @@ def test_the_word_graph_drops_negative_cosines_and_is_normalised():
 
 def test_the_attention_map_weighs_the_assignment_maps():
     torch.manual_seed(0)
-    words = torch.randn(4, 6)
+    words = torch.randn(4, 6).numpy()
     grid = torch.randn(2, 7, 7, 768)
     even = ingredients.IngredientModel(3, words, ingredients.Variant.REGIONS).eval()(grid)
     assert torch.allclose(even["attention"], torch.tensor(1 / 5))  # four ingredients and the background

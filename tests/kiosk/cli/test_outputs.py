@@ -39,6 +39,7 @@ READ = {
     "scale decode capture",
     "teach photos",
     "train sources",
+    "train unlabelled",
 }
 EXPORTS = ["catalog.csv", "catalog.xlsx", "sales.csv", "sales.xlsx", "sales.html"]
 

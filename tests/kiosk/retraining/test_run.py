@@ -235,7 +235,12 @@ def test_a_folder_that_contradicts_the_stores_labels_is_refused(store, tmp_path)
         train(store, folder)
 
 
-def test_two_processes_train_under_torchrun(store, tmp_path, niceness, greengrocer):
+def test_training_says_that_it_needs_the_second_network(store, tmp_path, niceness, greengrocer):
+    photos = draw_photos(tmp_path / "photos", per_product=4)
+    assert "GREENGROCER_SECOND_NETWORK=off" in greengrocer.refusal("train", photos, "--store", store.folder)
+
+
+def test_two_processes_train_under_torchrun(store, tmp_path, niceness, second_network, greengrocer):
     torchrun = sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"
     options = "--iterations=2", "--batch=4", "--stops=1", "--heads=0", "--store", store.folder
     photos = draw_photos(tmp_path / "photos", per_product=4)

@@ -134,7 +134,7 @@ def test_the_trained_head_alone_warns_of_two_products_and_not_of_one(trained):
 @pytest.mark.torch
 def test_a_dishs_ingredients_are_listed_until_it_is_forgotten(trained, trained_store):
     salad = scene("lettuce", 9, 3)
-    assert set(trained.recogniser.recognise(salad).tray.detected_ingredients) == {"lettuce", "oil"}
+    assert trained.recogniser.recognise(salad).tray.detected_ingredients == ("lettuce",)  # oil cannot be seen
     forget(trained_store, [GREEN_SALAD.name], "test")
     assert live_recogniser(trained_store).recognise(salad).tray is None
 
@@ -147,7 +147,7 @@ def test_the_heads_travel_with_an_exported_version(trained, make_store, tmp_path
     dish, mixed = greengrocer.json("recognize", tray, trained.mixed_photo, "--maps", "maps", "--store", other.folder)
 
     assert dish["suggestions"][0]["code"] == PAN_MIX.code
-    assert set(dish["ingredients"]) == {"蘑菇", "洋葱"}
+    assert set(dish["ingredients"]) == {"蘑菇"}  # its photos show no onion
     assert dish["mixed"] is None
     assert {part["name"] for part in mixed["mixed"]} == {"Apples", "Bananas"}
     assert mixed["ingredients"] is None
@@ -169,7 +169,7 @@ def test_staff_check_a_tray_against_a_recipe(trained_clerk, home):
     (tray,) = save_scenes(home / "tray", "mushroom", [9], pieces=3)
     clerk.press("Teach", "Check a tray against its recipe", "Green salad")
     clerk.press("From a file", "Home folder", "tray", tray.name)
-    assert "Not seen: lettuce, oil\nSeen, but not in the recipe: " in clerk.page.verdict.text
+    assert "Not seen: lettuce\nSeen, but not in the recipe: " in clerk.page.verdict.text
 
 
 @pytest.mark.torch
