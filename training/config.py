@@ -32,7 +32,7 @@ class TrainConfig:
     batch_size: int = 32  # over all processes
     lr: float = 0.01
     bag_probability: float = 0.2  # that an augmented view is drawn into a bag
-    checkpoints: int = 3  # how many are compared; each comes after twice the iterations of the one before
+    checkpoints: int = 2  # how many are compared; each comes after twice the iterations of the one before
     head_iterations: int = 400  # for each head; 0 trains no heads
     max_photos: int = 4000  # for SGD; any others are only taught to the result
     seed: int = 0

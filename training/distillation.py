@@ -1,10 +1,13 @@
 """Gives each photo the targets of SGD, by asking the teacher: both networks together, as a kiosk runs them.
 
 The teacher sees a photo once, as it is. The backbone is then trained to give the same answer for harder views of it.
-A photo has two targets, one for each kind of evidence that the backbone gives:
+A photo has two targets, one for each `Branch` of the backbone:
 
     kinds     the probability of each kind, and last of anything that the backbone's own classes cannot name
     classes   the probability of each appearance that has photos
+
+Only unlabelled photos have `kinds`, as only they are sure to show this shop's platter and bags. Labelled ones may come
+from a phone or a supplier. Names that were trained on such photos lost 14 points of top-1 in real bags.
 
 Two sets of photos are kept from SGD for the gate. One is a fifth of the unlabelled photos. The other is all photos of
 a few *reserved* kinds, which stand for the products that have no photos.
@@ -21,7 +24,9 @@ from models.classifier.classifier import Classifier
 from models.classifier.descriptors import DESCRIPTOR_SCALE, Descriptors, Moments, round_to_bytes
 from models.classifier.image_text import fit_image_text, required_texts
 from models.classifier.scoring import Evidence, log_probabilities, reduce_by_kind
+from models.convnext import Branch
 from training.arrays import Arrays, collate
+from training.config import Layers
 from training.data.activations import PretrainedContext, pooled_outputs
 from training.data.dataset import HELD_OUT_SHARE, DataSplit, Photo, ProductPhoto, TrainJob, UnlabelledPhoto
 from training.progress import ProgressMeter, TrainPhase
@@ -41,6 +46,7 @@ class Distillation:
 
     photos: Sequence[Photo]
     targets: Arrays  # a row for each photo
+    branches: Sequence[Branch] = ()  # those that are trained
     held_out_unlabelled: Sequence[tuple[UnlabelledPhoto, str]] = ()  # each with the class that the teacher gives it
     reserved: Sequence[ProductPhoto] = ()
 
@@ -52,7 +58,12 @@ def labels_as_targets(split: DataSplit, classifier: Classifier) -> Distillation:
 
 
 def ask_teacher(
-    job: TrainJob, split: DataSplit, classifier: Classifier, pretrained: PretrainedContext, meter: ProgressMeter
+    job: TrainJob,
+    split: DataSplit,
+    classifier: Classifier,
+    layers: Layers,
+    pretrained: PretrainedContext,
+    meter: ProgressMeter,
 ) -> Distillation:
     """Return the photos and targets for training the backbone. `classifier` is taught the split's trained photos."""
     photos: list[Photo] = [*split.trained, *job.unlabelled_photos]
@@ -64,7 +75,7 @@ def ask_teacher(
             classes.append(job.class_of(photo.product))
         else:
             probabilities = np.exp(log_probabilities(evidence))
-            targets.append(_to_targets(classifier, probabilities, probabilities))
+            targets.append(_unlabelled_targets(classifier, probabilities))
             classes.append(_likeliest_class(classifier, probabilities))
 
     kinds = [job.kind_of(name) for name in classes]
@@ -75,9 +86,16 @@ def ask_teacher(
     return Distillation(
         photos=[photos[row] for row in rows],
         targets=collate(targets[row] for row in rows),
+        branches=_choose_branches(job, layers),
         held_out_unlabelled=[(photo, classes[row]) for row, photo in unlabelled if row in held_out_rows],
         reserved=[photo for photo in (*split.trained, *split.held_out) if job.kind_of(photo.product) in reserved_kinds],
     )
+
+
+def _choose_branches(job: TrainJob, layers: Layers) -> list[Branch]:
+    """Return the branches that have photos to learn from, or both if they must follow a stage that they share."""
+    has_photos = {Branch.NAMES: job.unlabelled_photos, Branch.PHOTOS: job.photos}
+    return [branch for branch in Branch if has_photos[branch] or layers.stages > 1]
 
 
 def choose_reserved_kinds(job: TrainJob, split: DataSplit, photos_by_kind: Counter[str]) -> set[str]:
@@ -119,7 +137,8 @@ def _collect_evidence(
     image_text = fit_image_text(classifier, job.teacher.kind_names, text_vectors, moments)
 
     outputs = collate(parallel_map(lambda photo: pooled_outputs(pretrained.cache.one_view(photo)), photos))
-    for photo, embedding in zip(photos, pretrained.to_embeddings(outputs["feature"], outputs["texture"]), strict=True):
+    embeddings = pretrained.to_embeddings(outputs["feature"], outputs["texture"], name_features=outputs["feature"])
+    for photo, embedding in zip(photos, embeddings, strict=True):
         image_vector = descriptors[photo.id][0].astype(np.float32) / DESCRIPTOR_SCALE
         yield replace(classifier.evidence(embedding), image_text=image_text.evidence(image_vector))
 
@@ -139,22 +158,23 @@ def _teacher_descriptors(job: TrainJob, photos: Sequence[Photo], meter: Progress
 
 
 def _labelled_targets(classifier: Classifier, photo: ProductPhoto, evidence: Evidence) -> Arrays:
-    """Mix a photo's label with what the teacher makes of it by names alone, and by photos alone."""
+    """Mix a photo's label with the classes whose photos the teacher finds it like."""
     assert evidence.image_text
-    by_names = np.exp(log_probabilities(replace(evidence, is_taught=np.zeros_like(evidence.is_taught))))
     similarity = (evidence.similarity + evidence.image_text.similarity) / 2
     odds = np.exp(SIMILARITY_SCALE * similarity) * evidence.is_taught
-    by_photos = odds / odds.sum()
-    label = LABEL_SHARE * _is_label(classifier, photo)
-    return _to_targets(classifier, label + (1 - LABEL_SHARE) * by_names, label + (1 - LABEL_SHARE) * by_photos)
+    probabilities = LABEL_SHARE * _is_label(classifier, photo) + (1 - LABEL_SHARE) * odds / odds.sum()
+    return {
+        "kinds": np.zeros(classifier.kinds.max() + 2, np.float32),
+        "classes": probabilities[classifier.lda.photos > 0].astype(np.float32),
+    }
 
 
-def _to_targets(classifier: Classifier, by_names: Floats, by_photos: Floats) -> Arrays:
-    """Turn two sets of the appearances' probabilities into a photo's targets."""
-    p_kinds = reduce_by_kind(np.add, by_names * classifier.has_classes, classifier.kinds)
+def _unlabelled_targets(classifier: Classifier, probabilities: Floats) -> Arrays:
+    """Turn the teacher's probability of each appearance into a photo's targets."""
+    p_kinds = reduce_by_kind(np.add, probabilities * classifier.has_classes, classifier.kinds)
     return {
         "kinds": np.append(p_kinds, max(0, 1 - p_kinds.sum())).astype(np.float32),
-        "classes": by_photos[classifier.lda.photos > 0].astype(np.float32),
+        "classes": probabilities[classifier.lda.photos > 0].astype(np.float32),
     }
 
 

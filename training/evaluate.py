@@ -14,10 +14,11 @@ from models.backbone import Backbone, Embedding, Floats
 from models.classifier.classifier import Classifier, fit_classifier
 from models.classifier.descriptors import DESCRIPTOR_LENGTH, VIEWS_PER_PHOTO, Descriptors, Moments
 from models.classifier.scoring import is_in_doubt
+from models.convnext import Branch
 from models.recogniser import Recogniser
 from models.training_record import CurvePoint, GateCheck, MetricCounter
 from training.arrays import Arrays, collate
-from training.data.activations import PretrainedContext, Subgraph, fixed_view, pooled_outputs, to_descriptors
+from training.data.activations import PretrainedContext, fixed_view, pooled_outputs, to_descriptors
 from training.data.dataset import DataSplit, Photo, ProductPhoto, TrainJob
 from training.distillation import Distillation
 from training.progress import ProgressMeter, TrainPhase
@@ -26,6 +27,7 @@ TOP_K = 4  # the tiles that a shopper is offered
 BAGGED_VIEW = VIEWS_PER_PHOTO - 1
 
 Predictions = list[list[str]]  # the best classes for each photo, in order
+RunBranch = Callable[[Arrays], Arrays]  # maps a view's activations to one branch's `feature` and `texture`
 
 
 class HeldOutView(NamedTuple):
@@ -43,8 +45,10 @@ class Candidate:
     weights: Mapping[str, Floats]  # only those that differ from the pretrained ones
     shifts: Floats  # of the mean of each class that has photos; zero unless the classifier was trained
     descriptors: Descriptors  # of the fixed views of each trained photo
-    features: Floats  # of each held-out view
-    mid_features: Floats  # of each held-out view
+    # These have a row for each held-out view.
+    features: Floats
+    mid_features: Floats
+    name_features: Floats  # by the branch that gives the logits
 
     def to_arrays(self) -> Arrays:
         """Return the content of a checkpoint's file. Names that begin with a slash are not weights."""
@@ -53,6 +57,7 @@ class Candidate:
             "/views": self.descriptors,
             "/features": self.features,
             "/textures": self.mid_features,
+            "/name_features": self.name_features,
             **self.weights,
         }
 
@@ -64,6 +69,7 @@ class Candidate:
             descriptors=arrays["/views"],
             features=arrays["/features"],
             mid_features=arrays["/textures"],
+            name_features=arrays["/name_features"],
         )
 
 
@@ -97,7 +103,11 @@ class Evaluator:
         self._pretrained = pretrained
         self._meter = meter
         self._stage_cost = stage_cost
-        self._untaught = Recogniser(pretrained.backbone, fit_trained(job, [], stack_descriptors([])))
+        # The check of products without photos is taught all but the reserved kinds, or else nothing.
+        reserved_photos = set(distillation.reserved)
+        self._unreserved_rows = [
+            row for row, photo in enumerate(split.trained) if reserved_photos and photo not in reserved_photos
+        ]
 
         self._labelled = [HeldOutView(photo, 0, job.class_of(photo.product)) for photo in split.held_out]
         unlabelled = [HeldOutView(photo, 0, truth) for photo, truth in distillation.held_out_unlabelled]
@@ -114,17 +124,18 @@ class Evaluator:
 
     def pretrained_candidate(self, descriptors: Descriptors) -> Candidate:
         """Return the candidate of iteration 0, given the pretrained network's descriptors of the trained photos."""
-        return self._create_candidate({}, descriptors, lambda activations: activations)
+        return self._create_candidate({}, descriptors, self._build_branch({}, Branch.PHOTOS))
 
     def backbone_candidate(self, weights: Mapping[str, Floats]) -> Candidate:
         """Return the candidate whose trained stages have these weights."""
-        stages = self._build_stages(weights)
-        descriptors = self._embed_photos(stages, self._split.trained, TrainPhase.EVALUATING)
-        return self._create_candidate(weights, descriptors, lambda activations: stages(activations["inputs"]))
+        run_photos = self._build_branch(weights, Branch.PHOTOS)
+        descriptors = self._embed_photos(run_photos, self._split.trained, TrainPhase.EVALUATING)
+        return self._create_candidate(weights, descriptors, run_photos)
 
     def held_out_descriptors(self, weights: Mapping[str, Floats]) -> Descriptors:
         """Return the descriptors of the held-out photos' fixed views, by trained stages with these weights."""
-        return self._embed_photos(self._build_stages(weights), self._split.held_out, TrainPhase.EXPORTING)
+        run_photos = self._build_branch(weights, Branch.PHOTOS)
+        return self._embed_photos(run_photos, self._split.held_out, TrainPhase.EXPORTING)
 
     def fit_recogniser(self, candidate: Candidate, backbone: Backbone | None = None) -> Recogniser:
         """Return a recogniser that is taught the trained photos and no others.
@@ -136,18 +147,23 @@ class Evaluator:
 
     def score(self, candidate: Candidate, recogniser: Recogniser | None = None) -> Scores:
         """Score a candidate's outputs with its own classifier, or with that of another recogniser on its network."""
-        embeddings = self._pretrained.to_embeddings(candidate.features, candidate.mid_features)
-        return self._score_embeddings(recogniser or self.fit_recogniser(candidate), embeddings)
+        embeddings = self._pretrained.to_embeddings(candidate.features, candidate.mid_features, candidate.name_features)
+        photos = [self._split.trained[row] for row in self._unreserved_rows]
+        classifier = fit_trained(self._job, photos, candidate.descriptors[self._unreserved_rows])
+        without_reserved = Recogniser(self._pretrained.backbone, classifier)
+        return self._score_embeddings(recogniser or self.fit_recogniser(candidate), embeddings, without_reserved)
 
     def score_recogniser(self, recogniser: Recogniser) -> Scores:
-        """Run a recogniser's whole network on the held-out views, and score it."""
+        """Run a recogniser's whole network on the held-out views, and score it on the products that it is taught."""
 
         def embed(view: HeldOutView) -> Embedding:
             return recogniser.backbone.embed(fixed_view(view.photo.load(), view.view_index))
 
         return self._score_embeddings(recogniser, self._meter.map(TrainPhase.EVALUATING, embed, self._views))
 
-    def _score_embeddings(self, recogniser: Recogniser, embeddings: Iterator[Embedding]) -> Scores:
+    def _score_embeddings(
+        self, recogniser: Recogniser, embeddings: Iterator[Embedding], without_reserved: Recogniser | None = None
+    ) -> Scores:
         job = self._job
         by_name = set(self._checks.get(GateCheck.WITHOUT_PHOTOS, ()))
         taught = {}
@@ -156,13 +172,14 @@ class Evaluator:
         for view, embedding in zip(self._views, embeddings, strict=True):
             (taught[view],) = predict(job, recogniser, [embedding])
             in_doubt[view] = bool(is_in_doubt(recogniser.classifier.evidence(embedding)))
-            if view in by_name:
-                (untaught[view],) = predict(job, self._untaught, [embedding])
+            if without_reserved and view in by_name:
+                (untaught[view],) = predict(job, without_reserved, [embedding])
 
         hits = {}
         for check, views in self._checks.items():
             predicted = untaught if check is GateCheck.WITHOUT_PHOTOS else taught
-            hits[check] = [job.kind_of(predicted[view][0]) == job.kind_of(view.truth) for view in views]
+            if predicted:
+                hits[check] = [job.kind_of(predicted[view][0]) == job.kind_of(view.truth) for view in views]
 
         counter = MetricCounter()
         name_of = job.class_of if self._labelled else job.kind_of
@@ -176,10 +193,14 @@ class Evaluator:
         )
 
     def _create_candidate(
-        self, weights: Mapping[str, Floats], descriptors: Descriptors, run_stages: Callable[[Arrays], Arrays]
+        self, weights: Mapping[str, Floats], descriptors: Descriptors, run_photos: RunBranch
     ) -> Candidate:
+        run_names = self._build_branch(weights, Branch.NAMES)
+
         def embed(view: HeldOutView) -> Arrays:
-            return pooled_outputs(run_stages(self._pretrained.cache.one_view(view.photo, view.view_index)))
+            activations = self._pretrained.cache.one_view(view.photo, view.view_index)
+            name_feature = run_names(activations)["feature"].copy()
+            return pooled_outputs(run_photos(activations)) | {"name_feature": name_feature}
 
         outputs = collate(self._meter.map(TrainPhase.EVALUATING, embed, self._views, self._stage_cost))
         class_count = len(self._job.group_by_class(self._split.trained))
@@ -189,16 +210,22 @@ class Evaluator:
             descriptors=descriptors,
             features=outputs["feature"],
             mid_features=outputs["texture"],
+            name_features=outputs["name_feature"],
         )
 
-    def _build_stages(self, weights: Mapping[str, Floats]) -> Subgraph:
-        return self._pretrained.graph.build_trained_stages({**self._pretrained.weights, **weights})
+    def _build_branch(self, weights: Mapping[str, Floats], branch: Branch) -> RunBranch:
+        if not branch.has_own_weights(weights):
+            return lambda activations: activations  # which hold the pretrained network's outputs
+        stages = self._pretrained.graph.build_trained_stages(
+            branch.select_weights({**self._pretrained.weights, **weights})
+        )
+        return lambda activations: stages(activations["inputs"])
 
-    def _embed_photos(self, stages: Subgraph, photos: Sequence[ProductPhoto], phase: TrainPhase) -> Descriptors:
-        """Run the trained stages on the cached activations of the photos' fixed views."""
+    def _embed_photos(self, run_photos: RunBranch, photos: Sequence[ProductPhoto], phase: TrainPhase) -> Descriptors:
+        """Return the descriptors of the photos' fixed views, from their cached activations."""
 
         def embed(photo: ProductPhoto) -> Descriptors:
-            return to_descriptors([stages(view["inputs"]) for view in self._pretrained.cache.all_views(photo)])
+            return to_descriptors([run_photos(view) for view in self._pretrained.cache.all_views(photo)])
 
         return stack_descriptors(self._meter.map(phase, embed, photos, VIEWS_PER_PHOTO * self._stage_cost))
 

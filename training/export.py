@@ -9,12 +9,23 @@ import numpy as np
 import torch
 from torch import nn
 
-from models.backbone import CORES, Floats, cosine, ensure_int8_graph, open_session, run_backbone, write_backbone
+from models.backbone import (
+    CORES,
+    Embedding,
+    Floats,
+    cosine,
+    ensure_int8_graph,
+    open_session,
+    run_backbone,
+    write_backbone,
+)
+from models.convnext import Branch
 from models.errors import ModelError
 from models.heads.grid import HeadSession
 from models.images import Pixels, network_input
 from models.versions import GRAPH_FILE, ModelVersion
 from training.arrays import Array
+from training.data.activations import FC_BIAS, FC_WEIGHT
 from training.errors import TrainingProblem
 from training.tasks import STAGES, LastStages
 
@@ -30,18 +41,23 @@ def export_backbone(
 ) -> tuple[ModelVersion, dict[str, float]]:
     """Write the backbone into a version's folder, and check it on these photos.
 
-    Return the version, and how well its features agree: the lowest cosine of ONNX with torch, and the median cosine
-    of int8 with fp32.
+    Return the version, and how well its outputs agree: the lowest cosine of ONNX's features and logits with torch's,
+    and the median cosine of int8's features with fp32's.
     """
     version = write_backbone(folder, weights)
     with torch.no_grad():
         pixels = torch.from_numpy(np.stack([network_input(photo) for photo in photos]))
-        torch_features, _ = LastStages(weights, STAGES).eval()(pixels)
-    fp32_features = _onnx_features(version.verified_path(GRAPH_FILE), photos)
-    with_torch = min(map(cosine, fp32_features, torch_features.numpy()))
+        by_torch = LastStages(weights, STAGES, list(Branch)).eval()(pixels)
+    torch_features = by_torch[Branch.PHOTOS][0].numpy()
+    torch_logits = by_torch[Branch.NAMES][0].numpy() @ weights[FC_WEIGHT].T + weights[FC_BIAS]
+
+    by_fp32 = _run_graph(version.verified_path(GRAPH_FILE), photos)
+    fp32_features = [embedding.feature for embedding in by_fp32]
+    fp32_logits = [embedding.logits for embedding in by_fp32]
+    with_torch = float(np.min([*map(cosine, fp32_features, torch_features), *map(cosine, fp32_logits, torch_logits)]))
     _require_cosine("onnx_with_torch", with_torch, MIN_TORCH_COSINE)
 
-    int8_features = _onnx_features(ensure_int8_graph(version), photos)
+    int8_features = [embedding.feature for embedding in _run_graph(ensure_int8_graph(version), photos)]
     with_int8 = median(map(cosine, fp32_features, int8_features))
     _require_cosine("int8_with_fp32", with_int8, MIN_INT8_COSINE)
     return version, {"onnx_with_torch": with_torch, "int8_with_fp32": with_int8}
@@ -61,9 +77,9 @@ def export_head(network: nn.Module, file: Path, grids: Array) -> None:
                 raise ModelError(TrainingProblem.HEAD_MISMATCH, file=file.name, output=name)
 
 
-def _onnx_features(graph: Path, photos: Sequence[Pixels]) -> list[Floats]:
+def _run_graph(graph: Path, photos: Sequence[Pixels]) -> list[Embedding]:
     session = open_session(graph, CORES)
-    return [run_backbone(session, photo).feature for photo in photos]
+    return [run_backbone(session, photo) for photo in photos]
 
 
 def _require_cosine(check: str, found: float, minimum: float) -> None:

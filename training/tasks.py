@@ -2,11 +2,11 @@
 
 Both start from the classifier that teaching fits. That one is already right on its own photos, so a sharp
 cross-entropy has little to teach. `BackboneTask` therefore freezes the classifier, and the backbone's own classes too,
-and moves the features until both give the targets of `distillation`.
+and moves the features until both give the targets of `distillation`. Each of the two has its own `Branch`.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,7 +20,7 @@ from models.backbone import Floats, parallel_map
 from models.classifier.classifier import FILM_ROWS, Classifier
 from models.classifier.descriptors import DESCRIPTOR_SCALE, MID_FEATURE_LIMIT, VIEWS_PER_PHOTO, Descriptors
 from models.classifier.scoring import BAG_THRESHOLD, EPSILON, WEIGHTS
-from models.convnext import PIXEL_MEAN, PIXEL_STD
+from models.convnext import PIXEL_MEAN, PIXEL_STD, Branch
 from training.arrays import Arrays, collate
 from training.config import TrainConfig
 from training.data.activations import FC_BIAS, FC_WEIGHT, PretrainedContext
@@ -39,7 +39,9 @@ CLASSIFIER_LOGIT_SCALE = 20
 # The weights of the backbone's other losses.
 CLASS_PULL_WEIGHT = 4  # pulls a view towards its class
 NAME_WEIGHT = 0.3  # makes the backbone's own classes name its kind
-ANCHOR_WEIGHT = 2  # keeps its feature near the pretrained one, on which products without photos depend
+ANCHOR_WEIGHT = 2  # keeps its features near the pretrained one, or untaught goods would come to look like taught ones
+
+BranchOutputs = dict[str, tuple[Tensor, Tensor]]  # each branch's feature and mid-level features, both (N, 768)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +51,7 @@ class TrainSet:
     config: TrainConfig
     photos: Sequence[Photo]
     targets: Arrays  # a row for each photo; `distillation` describes them
+    branches: Sequence[Branch]  # those that are trained
     descriptors: Descriptors  # labelled photo, view, descriptor; by the pretrained network
     classifier: Classifier  # fitted on those descriptors
 
@@ -70,34 +73,57 @@ class TrainSet:
 class LastStages(nn.Module):
     """The last stages of ConvNeXt (Liu et al., "A ConvNet for the 2020s", CVPR 2022), with timm's parameter names.
 
-    With all four stages it includes the stem, and its input is pixels.
+    The very last is there once for each of `branches`. With all four stages it includes the stem, and its input is
+    pixels.
     """
 
-    def __init__(self, weights: Mapping[str, Floats], stages: int) -> None:
+    def __init__(self, weights: Mapping[str, Floats], stages: int, branches: Collection[Branch]) -> None:
         super().__init__()
-        with torch.device("meta"):
-            convnext: Any = timm.create_model("convnext_tiny", num_classes=0)
+        convnext = _create_empty_convnext()
         self.stem = convnext.stem if stages == STAGES else None
-        trained = range(STAGES - stages, STAGES)
-        self.stages: Any = nn.ModuleDict({str(index): convnext.stages[index] for index in trained})
-        self.head = convnext.head
-        self.load_state_dict({name: torch.tensor(weights[name]) for name in self.state_dict()}, assign=True)
+        shared = range(STAGES - stages, STAGES - 1)
+        self.stages: Any = nn.ModuleDict({str(index): convnext.stages[index] for index in shared})
+        _load_weights(self, weights)
+        self.branches = nn.ModuleDict({str(branch): _LastStage(branch.select_weights(weights)) for branch in branches})
 
-    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        """Map inputs (N, H, W, C) to the feature and the mid-level features, each (N, 768), as the ONNX graph does."""
+    def forward(self, inputs: Tensor) -> BranchOutputs:
+        """Map inputs (N, H, W, C) to the outputs of each branch, as the ONNX graph does."""
         x = inputs.float()
         if self.stem:
             x = (x - x.new_tensor(PIXEL_MEAN)) / x.new_tensor(PIXEL_STD)
             x = self.stem(x.permute(0, 3, 1, 2))
         else:
             x = x.permute(0, 3, 1, 2)
-        *earlier_stages, last_stage = self.stages.values()
-        for stage in earlier_stages:
+        for stage in self.stages.values():
             x = stage.blocks(stage.downsample(x).float())  # the residual sum stays in 32 bits
-        first_block = last_stage.blocks[0](last_stage.downsample(x).float())  # N, 768, 7, 7
-        feature = self.head(last_stage.blocks[1:](first_block)).float()
+        return {name: branch(x) for name, branch in self.branches.items()}
+
+
+class _LastStage(nn.Module):
+    """One branch: the last stage, and its pooling."""
+
+    def __init__(self, weights: Mapping[str, Floats]) -> None:
+        super().__init__()
+        convnext = _create_empty_convnext()
+        self.stages: Any = nn.ModuleDict({str(STAGES - 1): convnext.stages[-1]})
+        self.head = convnext.head
+        _load_weights(self, weights)
+
+    def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        (stage,) = self.stages.values()
+        first_block = stage.blocks[0](stage.downsample(x).float())  # N, 768, 7, 7
+        feature = self.head(stage.blocks[1:](first_block)).float()
         mid_features = first_block.mean((2, 3))
         return feature, mid_features
+
+
+def _create_empty_convnext() -> Any:
+    with torch.device("meta"):
+        return timm.create_model("convnext_tiny", num_classes=0)
+
+
+def _load_weights(module: nn.Module, weights: Mapping[str, Floats]) -> None:
+    module.load_state_dict({name: torch.tensor(weights[name]) for name in module.state_dict()}, assign=True)
 
 
 class CosineClassifier(nn.Module):
@@ -162,27 +188,34 @@ class BackboneTask:
     """Trains the backbone's last stages against the frozen classifier, which is fitted again afterwards."""
 
     def __init__(self, train_set: TrainSet, pretrained: PretrainedContext, env: DistributedEnv) -> None:
-        self.network = LastStages(pretrained.weights, train_set.config.layers.stages)
+        self.network = LastStages(pretrained.weights, train_set.config.layers.stages, train_set.branches)
         self._by_photos = CosineClassifier(train_set.classifier).requires_grad_(False).to(env.device)
         self._by_names = NameClassifier(train_set.classifier, pretrained.weights).to(env.device)
-        p_kinds = torch.tensor(train_set.targets["kinds"].mean(0), device=env.device)
-        self._kind_prior = p_kinds + 1 / len(p_kinds)
+        kind_counts = torch.tensor(train_set.targets["kinds"].sum(0), device=env.device)
+        self._kind_prior = normalize(kind_counts, p=1, dim=0) + 1 / len(kind_counts)
         self._train_set = train_set
         self._pretrained = pretrained
 
     def load_batch(self, sample_indices: Sequence[int]) -> Arrays:
         return collate(parallel_map(self._load_sample, sample_indices))
 
-    def loss(self, outputs: tuple[Tensor, Tensor], batch: Batch) -> Tensor:
-        feature, mid_features = outputs
-        loss = NAME_WEIGHT * self._name_loss(feature, batch["kinds"])
-        loss = loss + ANCHOR_WEIGHT * (1 - cosine_similarity(feature, batch["feature"]).mean())
-        if not self._train_set.classifier.taught_products:
-            return loss
-        cosines: Tensor = self._by_photos(_descriptor(feature, mid_features))
-        distances = (batch["classes"] * (1 - cosines)).sum(1)
-        loss = loss + cross_entropy(BACKBONE_LOGIT_SCALE * cosines, batch["classes"])
-        return loss + CLASS_PULL_WEIGHT * distances.mean()
+    def loss(self, outputs: BranchOutputs, batch: Batch) -> Tensor:
+        losses = []
+        for branch in self._train_set.branches:
+            feature, mid_features = outputs[branch]
+            drift = 1 - cosine_similarity(feature, batch["feature"]).mean()
+            losses.append(ANCHOR_WEIGHT * drift)
+            if branch is Branch.NAMES:
+                losses.append(NAME_WEIGHT * self._name_loss(feature, batch["kinds"]))
+            elif self._train_set.classifier.taught_products:
+                losses.append(self._class_loss(_descriptor(feature, mid_features), batch["classes"]))
+        return torch.stack(losses).sum()
+
+    def _class_loss(self, descriptors: Tensor, targets: Tensor) -> Tensor:
+        """Return the cross-entropy of the taught classes, plus the distance to them."""
+        cosines: Tensor = self._by_photos(descriptors)
+        distances = (targets * (1 - cosines)).sum(1)
+        return cross_entropy(BACKBONE_LOGIT_SCALE * cosines, targets) + CLASS_PULL_WEIGHT * distances.mean()
 
     def _name_loss(self, feature: Tensor, targets: Tensor) -> Tensor:
         """Return the cross-entropy of the kinds, with both sides weighted by how often each kind is photographed.

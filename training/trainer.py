@@ -101,7 +101,9 @@ class Trainer:
         self._trained_descriptors = stack_descriptors(self._pretrained_descriptors[photo.id] for photo in trained)
         self._classifier = fit_trained(job, trained, self._trained_descriptors)
         if config.layers.stages:
-            self._distillation = ask_teacher(job, self._split, self._classifier, self._pretrained, self._meter)
+            self._distillation = ask_teacher(
+                job, self._split, self._classifier, config.layers, self._pretrained, self._meter
+            )
         else:
             self._distillation = labels_as_targets(self._split, self._classifier)
         if not (self._split.held_out or self._distillation.held_out_unlabelled):
@@ -180,6 +182,7 @@ class Trainer:
             config=self._config,
             photos=self._distillation.photos,
             targets=self._distillation.targets,
+            branches=self._distillation.branches,
             descriptors=self._trained_descriptors,
             classifier=self._classifier,
         )

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
-from models.backbone import cosine
+from models.backbone import cosine, open_session, run_backbone
+from models.convnext import Branch, build_graph
 from models.errors import ModelError
 from models.images import network_input
 from models.pretrained import fetch_pretrained_weights
@@ -31,8 +32,8 @@ def test_the_trained_stages_continue_from_the_split_in_torch_and_in_onnx(layers,
     by_onnx = graph.build_trained_stages(weights)(pretrained["inputs"])
     assert cosine(by_onnx["feature"], pretrained["feature"]) > 0.99
 
-    network = LastStages(weights, layers.stages)
-    feature, mid_features = network(torch.from_numpy(pretrained["inputs"][None]))
+    network = LastStages(weights, layers.stages, [Branch.PHOTOS])
+    feature, mid_features = network(torch.from_numpy(pretrained["inputs"][None]))[Branch.PHOTOS]
     assert cosine(feature[0].detach().numpy(), pretrained["feature"]) > 0.97
     (feature.square().sum() + mid_features.sum()).backward()
     assert all(parameter.grad.any() for parameter in network.parameters())
@@ -40,13 +41,28 @@ def test_the_trained_stages_continue_from_the_split_in_torch_and_in_onnx(layers,
 
 @pytest.mark.parametrize(("layers", "parts"), [(Layers.TWO_STAGES, 2), (Layers.ALL, 5)])
 def test_each_earlier_stage_learns_five_times_slower(layers, parts, weights):
-    scales = {BackboneTask.lr_scale(name) for name, _ in LastStages(weights, layers.stages).named_parameters()}
+    network = LastStages(weights, layers.stages, [Branch.NAMES])
+    scales = {BackboneTask.lr_scale(name) for name, _ in network.named_parameters()}
     assert sorted(scales, reverse=True) == pytest.approx(0.2 ** np.arange(parts))
 
 
-def test_an_export_that_differs_from_torch_is_refused(backbone, weights, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("branch", "changed"), [(Branch.NAMES, {"logits", "grid"}), (Branch.PHOTOS, {"feature", "mid_features"})]
+)
+def test_training_one_branch_leaves_the_outputs_of_the_other_as_they_were(branch, changed, weights):
+    def outputs(weights):
+        return vars(run_backbone(open_session(build_graph(weights).SerializeToString(), 1), scene("apple")))
+
+    name = "stages.3.blocks.0.mlp.fc2.bias"
+    before = outputs(weights)
+    after = outputs(weights | {branch.prefix + name: weights[name] + 0.1})
+    assert {name for name in before if not np.array_equal(before[name], after[name])} == changed
+
+
+@pytest.mark.parametrize("branch", Branch)
+def test_an_export_that_differs_from_torch_is_refused(branch, backbone, weights, tmp_path, monkeypatch):
     # As if the export had ignored the training, and written the pretrained graph.
     monkeypatch.setattr(export, "write_backbone", lambda folder, weights: backbone.version)
-    trained = weights | {"head.norm.bias": weights["head.norm.bias"] + 0.1}
+    trained = weights | {f"{branch.prefix}head.norm.bias": weights["head.norm.bias"] + 0.3}
     with pytest.raises(ModelError, match="onnx_with_torch"):
         export.export_backbone(trained, tmp_path, [scene("apple")])

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.torch
 from training import sgd  # noqa: E402
 from training.distributed import DistributedEnv, init_distributed  # noqa: E402
 
-CONFIG = TrainConfig(iterations=60, batch_size=8, lr=0.05)
+CONFIG = TrainConfig(iterations=60, batch_size=8, lr=0.05, checkpoints=3)
 TRUE_SLOPES = np.array([2, -3], np.float32)
 
 
@@ -61,7 +61,7 @@ def test_it_learns_and_pauses_at_doubling_iterations(tmp_path):
 
 def test_iterations_follow_the_number_of_photos_unless_given():
     assert [TrainConfig().for_photo_count(count).iterations for count in (10, 400, 4000)] == [40, 75, 120]
-    assert TrainConfig(iterations=7).for_photo_count(4000).checkpoint_iterations == [1, 3, 7]
+    assert TrainConfig(iterations=7).for_photo_count(4000).checkpoint_iterations == [3, 7]
 
 
 def test_the_learning_rate_warms_up_and_then_falls_on_a_cosine():

@@ -81,7 +81,7 @@ class GraphSplit:
         return activations
 
     def build_trained_stages(self, weights: Mapping[str, Floats]) -> Subgraph:
-        """Return the graph from `inputs` to `feature` and `texture`, built from the weights of a whole network."""
+        """Return the graph from `inputs` to `feature` and `texture`, built from the weights of one branch."""
         assert self._tensor, "no stage is trained"
         # The classifier is large and is not run here, so all but one of its classes are left out.
         one_class = {name: weights[name][:1] for name in (FC_WEIGHT, FC_BIAS)}
@@ -153,11 +153,11 @@ class PretrainedContext:
         self.graph = GraphSplit(self.backbone, layers, gpu)
         self.cache = ActivationCache(self.graph, work_folder / f"looks-{layers}-{FEATURE_VERSION}")
 
-    def to_embeddings(self, features: Floats, mid_features: Floats) -> Iterator[Embedding]:
+    def to_embeddings(self, features: Floats, mid_features: Floats, name_features: Floats) -> Iterator[Embedding]:
         """Yield an embedding for each row, with the logits of the network's own classes, which are never trained."""
         for start in range(0, len(features), LOGITS_CHUNK_SIZE):
             chunk = slice(start, start + LOGITS_CHUNK_SIZE)
-            logits = features[chunk] @ self.weights[FC_WEIGHT].T + self.weights[FC_BIAS]
+            logits = name_features[chunk] @ self.weights[FC_WEIGHT].T + self.weights[FC_BIAS]
             yield from map(Embedding, features[chunk], mid_features[chunk], logits)
 
 

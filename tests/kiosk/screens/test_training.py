@@ -60,7 +60,9 @@ def browse_and_save_report(clerk, record):
     clerk.press("Save the report", "Home folder", "Take this folder")
 
 
-def test_one_button_starts_a_training_that_can_be_followed_and_stopped(store, open_office, tmp_path, niceness, second_network, request):
+def test_one_button_starts_a_training_that_can_be_followed_and_stopped(
+    store, open_office, tmp_path, niceness, second_network, request
+):
     request.addfinalizer(lambda: request_stop(store))
     set_pin(store, "1234")
     teach_folder(store, draw_photos(tmp_path / "photos", per_product=4))
