@@ -20,9 +20,10 @@ from scipy.special import logsumexp
 
 from benchmarks.data import BAG_PRODUCTS, grocery_classes, plu_names, products_named
 from benchmarks.harness import data_parser
+from kiosk.catalog.appearances import produce_class_indices
 from kiosk.catalog.kinds.matching import match_kind
 from kiosk.catalog.kinds.table import all_kinds
-from kiosk.recognition.fitting import build_appearances, fit_products
+from kiosk.recognition.fitting import appearances_on_sale, build_appearances
 from kiosk.recognition.folders import find_photos
 from kiosk.recognition.progress import no_progress
 from kiosk.recognition.second_network import kind_names
@@ -30,6 +31,7 @@ from kiosk.recognition.text_vectors import load_text_vectors
 from models.backbone import Backbone, Embedding, parallel_map
 from models.cache import cache_folder
 from models.classifier.augment import find_goods_centre
+from models.classifier.classifier import fit_classifier
 from models.classifier.descriptors import FEATURE_VERSION, Descriptors, Moments, embed_views, make_views, round_to_bytes
 from models.classifier.image_text import fit_image_text, required_texts
 from models.classifier.scoring import WEIGHTS, Evidence, ScoringWeights, is_in_doubt, log_probabilities
@@ -236,7 +238,7 @@ class SimulatedStore:
         descriptors = [round_to_bytes(photo.embedding.image_vector)[np.newaxis] for photo in taught]
         second_moments.add(list(zip(codes, descriptors, strict=True)))
 
-        self._classifier = fit_products(products, language, moments)
+        self._classifier = fit_classifier(appearances_on_sale(products, language), produce_class_indices(), moments)
         vectors = load_text_vectors(required_texts(self._classifier, kind_names()), no_progress)
         self._image_text = fit_image_text(self._classifier, kind_names(), vectors, second_moments)
         appearances = build_appearances(products, language)

@@ -28,10 +28,11 @@ from safetensors.torch import load_file
 
 from benchmarks.data import many_products, synthetic_photos
 from benchmarks.harness import describe_machine
-from kiosk.catalog.appearances import DRAWINGS
+from kiosk.catalog.appearances import DRAWINGS, produce_class_indices
 from kiosk.demo.goods import draw_platter
-from kiosk.recognition.fitting import fit_products
+from kiosk.recognition.fitting import appearances_on_sale
 from models.backbone import Backbone, Embedding
+from models.classifier.classifier import fit_classifier
 from models.classifier.descriptors import Moments
 from models.convnext import PIXEL_MEAN, PIXEL_STD
 from models.images import Pixels, network_input
@@ -153,7 +154,7 @@ def build_recogniser() -> Recogniser:
     moments = Moments()
     moments.add(list(synthetic_photos(products, 2_500)))
     backbone = Backbone(pretrained_version(), THREADS, use_cuda=False)
-    return Recogniser(backbone, fit_products(products, "en", moments))
+    return Recogniser(backbone, fit_classifier(appearances_on_sale(products, "en"), produce_class_indices(), moments))
 
 
 def recognise_with_peer(recogniser: Recogniser, peer: Peer, frame: Pixels) -> Prediction:

@@ -227,6 +227,7 @@ class TrainingRecord(_Frozen):
     labels: tuple[ProductLabel, ...]
     curve: tuple[CurvePoint, ...]
     iteration: int  # of the checkpoint that was kept
+    similarity_offset: float = 0  # for its `Classifier`
     agreement: dict[str, float]  # the cosine between the features of two forms of the network, such as fp32 and int8
     verdict: GateResult
     heads: HeadsRecord

@@ -6,7 +6,7 @@ from enum import StrEnum
 # Unless they are given, the iterations are enough for this many epochs, within these limits.
 DEFAULT_EPOCHS = 6
 MIN_DEFAULT_ITERATIONS = 40
-MAX_DEFAULT_ITERATIONS = 120
+MAX_DEFAULT_ITERATIONS = 80
 
 
 class Layers(StrEnum):

@@ -7,7 +7,7 @@ A photo has two targets, one for each `Branch` of the backbone:
     classes   the probability of each appearance that has photos
 
 Only unlabelled photos have `kinds`, as only they are sure to show this shop's platter and bags. Labelled ones may come
-from a phone or a supplier. Names that were trained on such photos lost 14 points of top-1 in real bags.
+from a phone or a supplier. Training the names on such photos costs 14 points of top-1 in real bags.
 
 Two sets of photos are kept from SGD for the gate. One is a fifth of the unlabelled photos. The other is all photos of
 a few *reserved* kinds, which stand for the products that have no photos.

@@ -4,7 +4,7 @@ A checkpoint is run as the kiosk would run it alone: in ONNX Runtime, with a cla
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from models.backbone import Backbone, Embedding, Floats
 from models.classifier.classifier import Classifier, fit_classifier
-from models.classifier.descriptors import DESCRIPTOR_LENGTH, VIEWS_PER_PHOTO, Descriptors, Moments
+from models.classifier.descriptors import DESCRIPTOR_LENGTH, VIEWS_PER_PHOTO, Descriptors, Moments, make_descriptor
 from models.classifier.scoring import is_in_doubt
 from models.convnext import Branch
 from models.recogniser import Recogniser
@@ -44,6 +44,7 @@ class Candidate:
 
     weights: Mapping[str, Floats]  # only those that differ from the pretrained ones
     shifts: Floats  # of the mean of each class that has photos; zero unless the classifier was trained
+    similarity_offset: float = 0  # for its `Classifier`
     descriptors: Descriptors  # of the fixed views of each trained photo
     # These have a row for each held-out view.
     features: Floats
@@ -54,6 +55,7 @@ class Candidate:
         """Return the content of a checkpoint's file. Names that begin with a slash are not weights."""
         return {
             "/shifts": self.shifts,
+            "/similarity_offset": np.array([self.similarity_offset]),
             "/views": self.descriptors,
             "/features": self.features,
             "/textures": self.mid_features,
@@ -66,6 +68,7 @@ class Candidate:
         return cls(
             weights={name: array for name, array in arrays.items() if not name.startswith("/")},
             shifts=arrays["/shifts"],
+            similarity_offset=arrays["/similarity_offset"].item(),
             descriptors=arrays["/views"],
             features=arrays["/features"],
             mid_features=arrays["/textures"],
@@ -126,11 +129,26 @@ class Evaluator:
         """Return the candidate of iteration 0, given the pretrained network's descriptors of the trained photos."""
         return self._create_candidate({}, descriptors, self._build_branch({}, Branch.PHOTOS))
 
-    def backbone_candidate(self, weights: Mapping[str, Floats]) -> Candidate:
-        """Return the candidate whose trained stages have these weights."""
+    def backbone_candidate(self, weights: Mapping[str, Floats], baseline: Candidate) -> Candidate:
+        """Return the candidate whose trained stages have these weights. `baseline` is that of iteration 0."""
         run_photos = self._build_branch(weights, Branch.PHOTOS)
         descriptors = self._embed_photos(run_photos, self._split.trained, TrainPhase.EVALUATING)
-        return self._create_candidate(weights, descriptors, run_photos)
+        candidate = self._create_candidate(weights, descriptors, run_photos)
+        # Training makes all goods more similar to the taught photos, which would push untaught products aside.
+        rise = self._similarity_to_other_kinds(candidate) - self._similarity_to_other_kinds(baseline)
+        return replace(candidate, similarity_offset=max(0.0, rise))
+
+    def _similarity_to_other_kinds(self, candidate: Candidate) -> float:
+        """Return the mean, over the held-out photos, of the highest similarity to the photos of another kind."""
+        classifier = self.fit_recogniser(candidate).classifier
+        kinds = np.array([self._job.kind_of(codes[0]) for codes in classifier.products])
+        plain_views = set(self._plain_views)
+        highest = []
+        for view, feature, mid_features in zip(self._views, candidate.features, candidate.mid_features, strict=True):
+            if view in plain_views:
+                similarity = classifier.lda.similarity(make_descriptor(feature, mid_features))
+                highest.append(similarity[kinds != self._job.kind_of(view.truth)].max(initial=0))
+        return fmean(highest)
 
     def held_out_descriptors(self, weights: Mapping[str, Floats]) -> Descriptors:
         """Return the descriptors of the held-out photos' fixed views, by trained stages with these weights."""
@@ -143,6 +161,7 @@ class Evaluator:
         Without the candidate's own `backbone`, it can only rank embeddings that are given to it.
         """
         classifier = fit_trained(self._job, self._split.trained, candidate.descriptors, candidate.shifts)
+        classifier = replace(classifier, similarity_offset=candidate.similarity_offset)
         return Recogniser(backbone or self._pretrained.backbone, classifier)
 
     def score(self, candidate: Candidate, recogniser: Recogniser | None = None) -> Scores:
@@ -150,6 +169,7 @@ class Evaluator:
         embeddings = self._pretrained.to_embeddings(candidate.features, candidate.mid_features, candidate.name_features)
         photos = [self._split.trained[row] for row in self._unreserved_rows]
         classifier = fit_trained(self._job, photos, candidate.descriptors[self._unreserved_rows])
+        classifier = replace(classifier, similarity_offset=candidate.similarity_offset)
         without_reserved = Recogniser(self._pretrained.backbone, classifier)
         return self._score_embeddings(recogniser or self.fit_recogniser(candidate), embeddings, without_reserved)
 

@@ -41,6 +41,7 @@ from training.errors import NothingHeldOut, TrainingProblem
 from training.evaluate import (
     Candidate,
     Evaluator,
+    Scores,
     best_checkpoint,
     class_rows,
     fit_trained,
@@ -119,7 +120,7 @@ class Trainer:
     def run(self, output_folder: Path, now: Callable[[], datetime]) -> TrainingRecord:
         """Train, and write all of a version's files but its manifest. Return the record for that manifest."""
         baseline = self._evaluator.pretrained_candidate(self._trained_descriptors)
-        curve = self._train_and_score(baseline)
+        curve, scores = self._train_and_score(baseline)
         iteration = best_checkpoint(curve).iteration
         candidate = self._load_candidate(iteration)
         if candidate is None:
@@ -135,7 +136,7 @@ class Trainer:
         exported_at = now()
 
         recogniser = self._evaluator.fit_recogniser(candidate, backbone)
-        gate_result = self._compare_with_live(candidate, baseline)
+        gate_result = self._compare_with_live(baseline, pretrained=scores[0], trained=scores[iteration])
         heads = HeadTrainer(
             plan=self._head_plan,
             job=self._job,
@@ -156,6 +157,7 @@ class Trainer:
             labels=tuple(self._job.labels),
             curve=tuple(curve),
             iteration=iteration,
+            similarity_offset=candidate.similarity_offset,
             agreement=agreement,
             verdict=gate_result,
             heads=heads,
@@ -175,8 +177,8 @@ class Trainer:
             self._meter.advance(TrainPhase.EMBEDDING, VIEWS_PER_PHOTO if photo.id in uncached else 0)
         return descriptors
 
-    def _train_and_score(self, baseline: Candidate) -> list[CurvePoint]:
-        """Run SGD, save each checkpoint's candidate, and return their scores after that of the pretrained network."""
+    def _train_and_score(self, baseline: Candidate) -> tuple[list[CurvePoint], dict[int, Scores]]:
+        """Run SGD, and save each checkpoint's candidate. Return the curve and the scores, from iteration 0 on."""
         evaluator = self._evaluator
         train_set = TrainSet(
             config=self._config,
@@ -190,7 +192,8 @@ class Trainer:
             jpegs = {photo.id: photo.file.read_bytes() for photo in train_set.photos if isinstance(photo, ProductPhoto)}
             self._env.broadcast((train_set, jpegs))
         task = create_task(train_set, self._pretrained, self._env)
-        curve = [to_curve_point(evaluator.score(baseline), iteration=0, loss=None)]
+        scores = {0: evaluator.score(baseline)}
+        curve = [to_curve_point(scores[0], iteration=0, loss=None)]
 
         resume_file = self._run_folder / "checkpoint"
         if self._has_damaged_candidate():  # it can be made again only by training from the start
@@ -203,13 +206,14 @@ class Trainer:
                 candidate = self._create_candidate(task, baseline)
                 save_arrays(self._candidate_file(checkpoint.iteration), candidate.to_arrays())
                 self._meter.advance(TrainPhase.EVALUATING, CHECKPOINT_COST)
-            curve.append(to_curve_point(evaluator.score(candidate), checkpoint.iteration, checkpoint.loss))
-        return curve
+            scores[checkpoint.iteration] = evaluator.score(candidate)
+            curve.append(to_curve_point(scores[checkpoint.iteration], checkpoint.iteration, checkpoint.loss))
+        return curve, scores
 
     def _create_candidate(self, task: Task, baseline: Candidate) -> Candidate:
         if isinstance(task, ClassifierTask):
             return replace(baseline, shifts=task.mean_shifts())
-        return self._evaluator.backbone_candidate(copy_weights(task.network))
+        return self._evaluator.backbone_candidate(copy_weights(task.network), baseline)
 
     def _candidate_file(self, iteration: int) -> Path:
         return self._run_folder / f"stop-{iteration}"
@@ -261,7 +265,7 @@ class Trainer:
         save_arrays(cache_file, {"views": descriptors})
         return descriptors
 
-    def _compare_with_live(self, candidate: Candidate, baseline: Candidate) -> GateResult:
+    def _compare_with_live(self, baseline: Candidate, *, pretrained: Scores, trained: Scores) -> GateResult:
         """Put a candidate through the gate. Neither it nor the live recogniser is taught the held-out photos."""
         evaluator = self._evaluator
         live = self._job.fit_live_without({photo.id for photo in (*self._split.held_out, *self._surplus_photos)})
@@ -269,9 +273,9 @@ class Trainer:
         return run_gate(
             self._job,
             self._split,
-            trained=evaluator.score(candidate),
+            trained=trained,
             live=evaluator.score(baseline, live) if is_pretrained else evaluator.score_recogniser(live),
-            pretrained=evaluator.score(baseline),
+            pretrained=pretrained,
             live_name=live.backbone.version.name,
             descriptors=self._pretrained_descriptors,
         )

@@ -8,7 +8,7 @@ stale. One process at a time may fit, under the store's learning lock.
 import json
 import logging
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import timedelta
 from functools import cached_property
 from typing import TypeVar
@@ -78,12 +78,8 @@ def build_appearances(products: Iterable[Product], language: str) -> list[Appear
     return appearances
 
 
-def fit_products(
-    products: Sequence[Product], language: str, moments: Moments, shifts: Mapping[str, Floats] | None = None
-) -> Classifier:
-    """Fit a classifier for those of the products that are on sale."""
-    on_sale = [product for product in products if product.on_sale]
-    return fit_classifier(build_appearances(on_sale, language), produce_class_indices(), moments, shifts)
+def appearances_on_sale(products: Sequence[Product], language: str) -> list[Appearance]:
+    return build_appearances([product for product in products if product.on_sale], language)
 
 
 def cache_name(version: ModelVersion) -> str:
@@ -169,7 +165,7 @@ class Fitter:
             labels = self._update_features(features, progress)
             features.moments.remove(list(features.views(example_ids).values()))  # in memory only
             remaining = {(example_id, product) for example_id, product in labels if example_id not in example_ids}
-            return fit_classifier(appearances, produce_class_indices(), features.moments, self._mean_shifts(remaining))
+            return self._fit(appearances, features.moments, remaining)
 
         with self.lock:
             return Recogniser(self.backbone, self.with_feature_cache(refit))
@@ -194,8 +190,8 @@ class Fitter:
 
         def refit(features: FeatureCache) -> tuple[Classifier, list[str]]:
             labels = self._update_features(features, progress, on_embedded)
-            language = self.store.settings.store.language
-            classifier = fit_products(read_products(self.store), language, features.moments, self._mean_shifts(labels))
+            appearances = appearances_on_sale(read_products(self.store), self.store.settings.store.language)
+            classifier = self._fit(appearances, features.moments, labels)
             return classifier, [example_id for example_id, _ in labels - features.labels()]
 
         with self.lock:
@@ -235,14 +231,16 @@ class Fitter:
         # The list of best photos is made by the same fit, but a full disk had no room for it either.
         return bool(self._unsaved) or read_best_examples(self.store) is not None
 
-    def _mean_shifts(self, labels: set[ExampleLabel]) -> dict[str, Floats]:
-        """Return how far SGD moved each product's mean descriptor, times its trained photos that are still in use."""
+    def _fit(self, appearances: Sequence[Appearance], moments: Moments, labels: set[ExampleLabel]) -> Classifier:
+        """Fit a classifier to the sums of these examples, with what the version's training learned for it."""
         version = self.backbone.version
         if not version.record:
-            return {}
+            return fit_classifier(appearances, produce_class_indices(), moments)
+        # SGD's shift of a product's mean descriptor counts once for each of its trained photos that is still in use.
         counts = Counter(photo.product for photo in version.photos if (photo.id, photo.product) in labels)
         label_shifts = zip(version.record.labels, self._shift_per_photo, strict=True)
-        return {label.code: counts[label.code] * shift for label, shift in label_shifts}
+        shifts = {label.code: counts[label.code] * shift for label, shift in label_shifts}
+        return fit_classifier(appearances, produce_class_indices(), moments, shifts, version.record.similarity_offset)
 
     @cached_property
     def _shift_per_photo(self) -> Floats:

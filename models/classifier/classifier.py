@@ -31,7 +31,7 @@ Prompts = Mapping[str, float]  # texts that describe something to the second net
 # Plastic bag, cellophane, cling film, plastic wrap and plastic film, in the backbone's own classes.
 FILM_ROWS = [9309, 5485, 10047, 9312, 6856]
 
-FILE_FORMAT = "2"  # raise it when the fields or the prompts change; a cached classifier is then fitted again
+FILE_FORMAT = "3"  # raise it when the fields or the prompts change; a cached classifier is then fitted again
 _ARRAY_NAMES = ("kinds", "rows", "owners", "claims", "produce_rows")
 
 
@@ -60,6 +60,7 @@ class Classifier:
     produce_rows: NDArray[np.int64]  # every class that is produce, on sale here or not
 
     lda: Lda
+    similarity_offset: float = 0  # how much more similar a trained backbone finds unrelated goods; it is taken off
 
     @cached_property
     def known_products(self) -> frozenset[str]:
@@ -100,14 +101,17 @@ class Classifier:
         """Return what the backbone's classes and the taught photos say of a picture."""
         probabilities = np.exp(embedding.logits - embedding.logits.max())
         probabilities /= probabilities.sum()
+        is_taught = self.lda.photos > 0
+        similarity = self.lda.similarity(make_descriptor(embedding.feature, embedding.mid_features))
+        similarity[is_taught] -= self.similarity_offset
         return Evidence(
             kinds=self.kinds,
             has_classes=self.has_classes,
             p_classes=np.bincount(self.owners, probabilities[self.rows] * self.claims, len(self.products)),
             p_produce=probabilities[self.produce_rows].sum(keepdims=True),
             p_film=probabilities[FILM_ROWS].sum(keepdims=True),
-            is_taught=self.lda.photos > 0,
-            similarity=self.lda.similarity(make_descriptor(embedding.feature, embedding.mid_features)),
+            is_taught=is_taught,
+            similarity=similarity,
         )
 
     def save(self, path: Path, fingerprint: str) -> bool:
@@ -120,6 +124,7 @@ class Classifier:
             "stamp": fingerprint,
             "products": json.dumps(self.products),
             "prompts": json.dumps(self.prompts),
+            "similarity_offset": str(self.similarity_offset),
         }
         return write_cached(path, save(tensors, metadata))
 
@@ -136,7 +141,8 @@ class Classifier:
             lda = Lda(**{array.name: file.get_tensor(array.name) for array in fields(Lda)})
         products = tuple(tuple(codes) for codes in json.loads(metadata["products"]))
         prompts = tuple(json.loads(metadata["prompts"]))
-        return cls(products=products, prompts=prompts, lda=lda, **arrays), metadata["stamp"]
+        offset = float(metadata["similarity_offset"])
+        return cls(products=products, prompts=prompts, lda=lda, similarity_offset=offset, **arrays), metadata["stamp"]
 
 
 def fit_classifier(
@@ -144,6 +150,7 @@ def fit_classifier(
     produce_rows: Sequence[int],
     moments: Moments,
     shifts: Mapping[str, Floats] | None = None,
+    similarity_offset: float = 0,
 ) -> Classifier:
     """Fit a classifier to the running sums of a store's photos. This is a pure function.
 
@@ -166,4 +173,5 @@ def fit_classifier(
         claims=claims.astype(np.float32),
         produce_rows=np.array(produce_rows, np.int64),
         lda=fit_lda(products, moments, shifts),
+        similarity_offset=similarity_offset,
     )

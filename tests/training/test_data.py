@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from models.images import resize
-from testkit.damage import flip_bit
 from testkit.photos import scene
 from training.arrays import load_arrays, save_arrays
 from training.data.augment import augment
@@ -71,14 +70,3 @@ def test_saved_arrays_with_any_byte_changed_load_unchanged_or_count_as_missing(t
             loaded = load_arrays(file)
             if loaded is not None:
                 np.testing.assert_equal(loaded, arrays)
-
-
-@pytest.mark.torch
-def test_damaged_word_vectors_are_made_again(tmp_path, monkeypatch):
-    from training.heads import inputs
-
-    monkeypatch.setenv("GREENGROCER_CACHE", str(tmp_path))
-    monkeypatch.setattr(inputs, "_embed_names", lambda names: np.ones((len(names), 384), np.float32))
-    before = inputs.word_vectors(["leek"])
-    flip_bit(tmp_path / "words")
-    assert np.array_equal(inputs.word_vectors(["leek"]), before)

@@ -60,7 +60,7 @@ def test_it_learns_and_pauses_at_doubling_iterations(tmp_path):
 
 
 def test_iterations_follow_the_number_of_photos_unless_given():
-    assert [TrainConfig().for_photo_count(count).iterations for count in (10, 400, 4000)] == [40, 75, 120]
+    assert [TrainConfig().for_photo_count(count).iterations for count in (10, 400, 4000)] == [40, 75, 80]
     assert TrainConfig(iterations=7).for_photo_count(4000).checkpoint_iterations == [3, 7]
 
 

@@ -6,13 +6,14 @@ import sys
 import time
 import zipfile
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
 
 from kiosk.errors import UserError
 from kiosk.hub.join import join_hub
+from kiosk.recognition.fitting import Fitter
 from kiosk.recognition.teaching import forget
 from kiosk.retraining.versions import export_version, find_version, import_version, use_version
 from kiosk.runtime.inference import InferenceWorker, ModelUpdater
@@ -120,6 +121,24 @@ def test_the_running_kiosk_changes_to_the_new_version(trained):
 
 def test_a_product_without_photos_is_still_known_by_its_name(trained):
     assert first_suggestion(trained.recogniser, "avocado") == AVOCADO.code
+
+
+def test_labelled_photos_leave_the_networks_own_classes_as_they_were(trained, backbone):
+    logits = trained.recogniser.backbone.embed(APPLE_PICTURE).logits
+    assert logits == pytest.approx(backbone.embed(APPLE_PICTURE).logits)
+
+
+def test_the_recorded_rise_in_similarity_is_taken_off_also_by_a_cached_classifier(trained_store):
+    fitter = Fitter.for_live_model(trained_store, threads=1)
+    version = fitter.backbone.version
+    embedding = fitter.backbone.embed(APPLE_PICTURE)
+    before = fitter.update_classifier().evidence(embedding)
+
+    record = version.record.model_copy(update={"similarity_offset": version.record.similarity_offset + 0.1})
+    fitter.backbone.version = replace(version, name="risen", record=record)
+    fitter.update_classifier()
+    cached, _fingerprint = fitter.load_saved()
+    assert cached.evidence(embedding).similarity == pytest.approx(before.similarity - 0.1 * before.is_taught, abs=1e-4)
 
 
 def test_the_curve_has_the_start_and_each_checkpoint(trained):
