@@ -7,6 +7,7 @@ and moves the features until both give the targets of `distillation`. Each of th
 
 import math
 from collections.abc import Collection, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -79,12 +80,15 @@ class LastStages(nn.Module):
 
     def __init__(self, weights: Mapping[str, Floats], stages: int, branches: Collection[Branch]) -> None:
         super().__init__()
-        convnext = _create_empty_convnext()
+        with torch.device("meta"):
+            convnext: Any = timm.create_model("convnext_tiny", num_classes=0)
         self.stem = convnext.stem if stages == STAGES else None
         shared = range(STAGES - stages, STAGES - 1)
         self.stages: Any = nn.ModuleDict({str(index): convnext.stages[index] for index in shared})
         _load_weights(self, weights)
-        self.branches = nn.ModuleDict({str(branch): _LastStage(branch.select_weights(weights)) for branch in branches})
+        self.branches = nn.ModuleDict(
+            {str(branch): _LastStage(convnext, branch.select_weights(weights)) for branch in branches}
+        )
 
     def forward(self, inputs: Tensor) -> BranchOutputs:
         """Map inputs (N, H, W, C) to the outputs of each branch, as the ONNX graph does."""
@@ -102,11 +106,10 @@ class LastStages(nn.Module):
 class _LastStage(nn.Module):
     """One branch: the last stage, and its pooling."""
 
-    def __init__(self, weights: Mapping[str, Floats]) -> None:
+    def __init__(self, convnext: Any, weights: Mapping[str, Floats]) -> None:
         super().__init__()
-        convnext = _create_empty_convnext()
-        self.stages: Any = nn.ModuleDict({str(STAGES - 1): convnext.stages[-1]})
-        self.head = convnext.head
+        self.stages: Any = nn.ModuleDict({str(STAGES - 1): deepcopy(convnext.stages[-1])})
+        self.head = deepcopy(convnext.head)
         _load_weights(self, weights)
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
@@ -115,11 +118,6 @@ class _LastStage(nn.Module):
         feature = self.head(stage.blocks[1:](first_block)).float()
         mid_features = first_block.mean((2, 3))
         return feature, mid_features
-
-
-def _create_empty_convnext() -> Any:
-    with torch.device("meta"):
-        return timm.create_model("convnext_tiny", num_classes=0)
 
 
 def _load_weights(module: nn.Module, weights: Mapping[str, Floats]) -> None:

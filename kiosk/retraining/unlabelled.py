@@ -65,9 +65,10 @@ def _choose_sale_photos(store: Store, list_file: Path) -> list[Path]:
     chosen = _evenly_spaced(names, MAX_UNLABELLED_PHOTOS)
     with suppress(OSError, ValueError):
         listed = TypeAdapter(list[str]).validate_json(list_file.read_bytes())
-        if len(listed) >= MIN_UNLABELLED_PHOTOS and set(listed) <= set(names):
+        if set(listed) <= set(names):
             chosen = listed
-    list_file.write_text(json.dumps(chosen))
+    if len(chosen) >= MIN_UNLABELLED_PHOTOS:  # a training that is refused for too few must not fix its list
+        list_file.write_text(json.dumps(chosen))
     return [folder / name for name in chosen]
 
 

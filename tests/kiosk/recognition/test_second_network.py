@@ -11,6 +11,7 @@ from kiosk.recognition.folders import label_photos
 from kiosk.recognition.progress import no_progress
 from kiosk.recognition.second_network import SecondNetworkFitter, SecondNetworkState
 from kiosk.recognition.teaching import forget, teach
+from kiosk.recognition.text_vectors import CACHE_FILE, load_text_vectors
 from kiosk.runtime.inference import InferenceWorker, ModelUpdater
 from kiosk.runtime.supervisor import Supervisor
 from kiosk.selling.product import Product
@@ -19,7 +20,8 @@ from kiosk.setup.doctor import check_second_network
 from kiosk.storage.catalog import read_products
 from models.siglip import encoders
 from models.siglip.encoders import ImageEncoder
-from models.siglip.files import NAME, VARIABLE
+from models.siglip.files import NAME, VARIABLE, built_path
+from testkit.damage import flip_bit
 from testkit.model_cache import link_cache
 from testkit.photos import save_scenes, scene
 from testkit.products import add_products
@@ -131,6 +133,15 @@ def test_a_running_kiosk_learns_a_new_name_in_the_background(second_network, fas
     qtbot.waitUntil(knows_tofu, timeout=100_000)
     assert TOFU.code not in worker.recogniser.classifier.known_products
     assert "takes" in check_second_network(store).detail
+
+
+@pytest.mark.slow
+def test_a_damaged_text_vector_is_made_again(second_network, monkeypatch, tmp_path):
+    link_cache(tmp_path / "cache", monkeypatch, with_second_network=True)
+    before = load_text_vectors(["leek."], no_progress)["leek."]
+    cache_file = built_path(CACHE_FILE)
+    flip_bit(cache_file, cache_file.read_bytes().index(before.astype("float16").tobytes()[:32]))
+    assert load_text_vectors(["leek."], no_progress)["leek."].tolist() == before.tolist()
 
 
 @pytest.mark.slow
