@@ -36,6 +36,7 @@ for command in (
     "init --region eu",
     "catalog import ../prices.csv",
     "train ../photos --layers classifier --iterations 2 --stops 1 --heads 2",
+    "teach ../photos",
     "similar ../query.jpg",
     "model export ../model.zip",
     "model report ../report.html",
