@@ -33,6 +33,9 @@ from training.sgd import Batch, Task, shuffled_row
 STAGES = 4  # of the backbone
 P_AUGMENT = 0.5  # the other samples are the fixed views that teaching uses, or an unlabelled photo as it is
 STAGE_LR_DECAY = 0.2  # a stage's learning rate, as a share of the next stage's
+# The iterations are limited, so many photos get few epochs. The photos branch makes up for that with a higher rate.
+PHOTOS_PER_LR_SCALE = 700
+MAX_LR_SCALE = 3
 
 # Cosines are multiplied by these before the cross-entropy.
 BACKBONE_LOGIT_SCALE = 5
@@ -224,14 +227,8 @@ class BackboneTask:
         scores = self._by_names(feature) + self._kind_prior.log()
         return cross_entropy(scores, normalize(targets * self._kind_prior, p=1))
 
-    @staticmethod
-    def lr_scale(parameter_name: str) -> float:
-        part, index, _ = parameter_name.split(".", 2)
-        if part == "stem":
-            return STAGE_LR_DECAY**STAGES
-        if part == "stages":
-            return STAGE_LR_DECAY ** (STAGES - 1 - int(index))
-        return 1
+    def lr_scale(self, parameter_name: str) -> float:
+        return backbone_lr_scale(parameter_name, labelled_photos=len(self._train_set.descriptors))
 
     def _load_sample(self, sample_index: int) -> Arrays:
         train_set = self._train_set
@@ -277,6 +274,18 @@ class ClassifierTask:
         train_set = self._train_set
         row, rng = train_set.draw(sample_index)
         return {"inputs": train_set.descriptors[row, train_set.choose_fixed_view(rng)]} | train_set.targets_of(row)
+
+
+def backbone_lr_scale(parameter_name: str, labelled_photos: int) -> float:
+    """Return the factor by which the learning rate of a parameter of `LastStages` differs from the config's."""
+    part, index, _ = parameter_name.split(".", 2)
+    if part == "stem":
+        return STAGE_LR_DECAY**STAGES
+    if part == "stages":
+        return STAGE_LR_DECAY ** (STAGES - 1 - int(index))
+    if index == Branch.PHOTOS:
+        return min(max(1, labelled_photos / PHOTOS_PER_LR_SCALE), MAX_LR_SCALE)
+    return 1
 
 
 def create_task(train_set: TrainSet, pretrained: PretrainedContext, env: DistributedEnv) -> Task:

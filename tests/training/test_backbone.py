@@ -17,7 +17,7 @@ torch = pytest.importorskip("torch")
 pytestmark = pytest.mark.torch
 
 from training import export  # noqa: E402
-from training.tasks import BackboneTask, LastStages  # noqa: E402
+from training.tasks import LastStages, backbone_lr_scale  # noqa: E402
 
 
 @pytest.fixture(scope="module")
@@ -42,8 +42,13 @@ def test_the_trained_stages_continue_from_the_split_in_torch_and_in_onnx(layers,
 @pytest.mark.parametrize(("layers", "parts"), [(Layers.TWO_STAGES, 2), (Layers.ALL, 5)])
 def test_each_earlier_stage_learns_five_times_slower(layers, parts, weights):
     network = LastStages(weights, layers.stages, [Branch.NAMES])
-    scales = {BackboneTask.lr_scale(name) for name, _ in network.named_parameters()}
+    scales = {backbone_lr_scale(name, labelled_photos=100) for name, _ in network.named_parameters()}
     assert sorted(scales, reverse=True) == pytest.approx(0.2 ** np.arange(parts))
+
+
+@pytest.mark.parametrize(("branch", "scales"), [(Branch.NAMES, [1, 1, 1]), (Branch.PHOTOS, [1, 2, 3])])
+def test_many_labelled_photos_raise_the_rate_of_their_branch_alone(branch, scales):
+    assert [backbone_lr_scale(f"{branch.prefix}head.norm.bias", count) for count in (100, 1400, 4000)] == scales
 
 
 @pytest.mark.parametrize(
