@@ -79,6 +79,7 @@ def build_appearances(products: Iterable[Product], language: str) -> list[Appear
 
 
 def appearances_on_sale(products: Sequence[Product], language: str) -> list[Appearance]:
+    """Return the appearances of those of the products that are on sale."""
     return build_appearances([product for product in products if product.on_sale], language)
 
 

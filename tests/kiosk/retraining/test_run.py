@@ -240,10 +240,12 @@ def test_training_says_that_it_needs_the_second_network(store, tmp_path, nicenes
     assert "GREENGROCER_SECOND_NETWORK=off" in greengrocer.refusal("train", photos, "--store", store.folder)
 
 
-def test_two_processes_train_under_torchrun(store, tmp_path, niceness, second_network, greengrocer):
+def test_two_processes_train_both_branches_under_torchrun(store, tmp_path, niceness, second_network, greengrocer):
     torchrun = sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"
     options = "--iterations=2", "--batch=4", "--stops=1", "--heads=0", "--store", store.folder
     photos = draw_photos(tmp_path / "photos", per_product=4)
+    save_scenes(tmp_path / "frames", "apple", [20, 21], pieces=3)
+    options += "--unlabelled", tmp_path / "frames"
     (result,) = greengrocer.json("train", photos, *options, before=(*torchrun, "--standalone", "-m", "kiosk"))
     assert result["live"]
     assert result["curve"][1]["loss"] > 0
