@@ -8,6 +8,7 @@ import random
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from datetime import timedelta
@@ -271,7 +272,7 @@ def names(data: Path, scratch: Path) -> Rows:
 def growth(data: Path, scratch: Path) -> Rows:
     """Measure how the time to recognise and to teach grows with the number of stored photos."""
     photos = find_photos(data / "grocery/val")
-    for stored in (2_000, 20_000, 200_000):
+    for stored in (2_000, 20_000):
         store = create_large_store(scratch / f"large{stored}", stored)
         seconds, megabytes = zip(*(store.measure("recognize", photos[0]) for _ in range(TIMED_RUNS)), strict=True)
         yield (
@@ -279,34 +280,40 @@ def growth(data: Path, scratch: Path) -> Rows:
             f"{median(seconds):.2f} s, {median(megabytes):.0f} MB",
         )
         folders = [link_photos(scratch / f"new{run}", {"1": photos[run::50][:FEW_PHOTOS]}) for run in range(TIMED_RUNS)]
-        delay = median(time_teaching(store, folders))
+        first, both = zip(*time_teaching(store, folders), strict=True)
         yield (
-            "Five more photos, from starting `teach` until both networks of a running kiosk offer by them",
-            f"{delay:.2f} s",
+            "Five more photos, from starting `teach` until a running kiosk offers by them: the first network; both",
+            f"{median(first):.2f}; {median(both):.2f} s",
         )
 
 
-def time_teaching(cli_store: CliStore, folders: list[Path]) -> Iterator[float]:
-    """Teach each folder, and yield the seconds until a kiosk's model updater has loaded the result."""
+def time_teaching(cli_store: CliStore, folders: list[Path]) -> Iterator[tuple[float, float]]:
+    """Teach each folder, and yield the seconds until a kiosk has loaded the result for its first network, and both."""
     inference = InferenceWorker(None, lambda _event: None)
 
-    def count_loaded_photos() -> float:
+    def count_first() -> float:
+        return inference.recogniser.classifier.lda.photos.sum()
+
+    def count_second() -> float:
         second_network = inference.recogniser and inference.recogniser.second_network
         return second_network.classifier.lda.photos.sum() if second_network else 0
 
-    with closing(Store(cli_store.folder)) as store:
+    def wait_for(count_photos: Callable[[], float], expected: float) -> float:
+        while count_photos() < expected:
+            time.sleep(0.005)
+        return time.perf_counter()
+
+    with closing(Store(cli_store.folder)) as store, ThreadPoolExecutor(1) as pool:
         supervisor = Supervisor(store)
         ModelUpdater(store, inference, lambda: False).start(supervisor)
+        wait_for(count_second, 1)
         for folder in folders:
-            while not count_loaded_photos():
-                time.sleep(0.1)
             time.sleep(2)  # until the updater is idle
-            expected = count_loaded_photos() + FEW_PHOTOS
+            expected = count_second() + FEW_PHOTOS
             start = time.perf_counter()
-            cli_store.run("teach", folder)
-            while count_loaded_photos() < expected:
-                time.sleep(0.005)
-            yield time.perf_counter() - start
+            teaching = pool.submit(cli_store.run, "teach", folder)
+            yield wait_for(count_first, expected) - start, wait_for(count_second, expected) - start
+            teaching.result()
         supervisor.stop()
 
 

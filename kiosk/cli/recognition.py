@@ -207,9 +207,7 @@ def teach(
 
     with open_store_to_edit(folder) as store:
         labelled = label_photos(photos, _require_products(store), product)
-        fitter = open_fitter(store)
-        fitter.second = open_second_network(store)
-        result = teaching.teach(fitter, labelled, AUTHOR, show_progress)
+        result = teaching.teach(open_fitter(store), labelled, AUTHOR, show_progress, lambda: open_second_network(store))
     skipped = report_skipped(result.skipped)
     for look_alike in result.look_alikes:
         _warn_of_look_alike(look_alike)

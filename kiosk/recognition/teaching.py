@@ -2,7 +2,7 @@
 
 import uuid
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -15,6 +15,7 @@ from kiosk.recognition.fitting import Fitter
 from kiosk.recognition.folders import LabelledPhotos, find_photos
 from kiosk.recognition.live_model import live_trained_version, model_only_examples
 from kiosk.recognition.progress import Progress, no_progress
+from kiosk.recognition.second_network import SecondNetworkFitter
 from kiosk.selling.product import Product
 from kiosk.storage.catalog import read_products
 from kiosk.storage.disk import delete_oldest_sale_photos, spare_bytes
@@ -60,8 +61,17 @@ class TeachResult:
     look_alikes: list[LookAlike] = field(default_factory=list)
 
 
-def teach(fitter: Fitter, labelled: LabelledPhotos, author: str, progress: Progress = no_progress) -> TeachResult:
-    """Store the photos as examples, and fit the classifier again."""
+def teach(
+    fitter: Fitter,
+    labelled: LabelledPhotos,
+    author: str,
+    progress: Progress = no_progress,
+    load_second: Callable[[], SecondNetworkFitter | None] = lambda: None,
+) -> TeachResult:
+    """Store the photos as examples, and fit the classifier again.
+
+    If the fitter has no second network, `load_second` is called last, so that a running kiosk need not wait for it.
+    """
     store = fitter.store
     result = TeachResult(skipped=list(labelled.skipped))
     # While the lock is held, a running kiosk leaves the new photos to this process. It then loads the result.
@@ -77,8 +87,9 @@ def teach(fitter: Fitter, labelled: LabelledPhotos, author: str, progress: Progr
                     mistaken_for[example_id] = other
 
         fitter.update_classifier(progress, on_embedded=check_label)
-        if fitter.second:
-            fitter.second.update_photos(progress, only=new_photos)
+    if second := fitter.second or load_second():
+        with fitter.lock:
+            second.update_photos(progress, only=new_photos)
     result.look_alikes = _group_look_alikes(store, before.classifier, new_photos, mistaken_for)
     return result
 

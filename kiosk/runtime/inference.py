@@ -24,6 +24,7 @@ from kiosk.runtime.supervisor import Job, Supervisor
 from kiosk.selling.events import Event, PlatterPart, Recognise, Recognised, RecognitionResult
 from kiosk.storage.store import Store
 from models.backbone import Embedding
+from models.classifier.classifier import Classifier
 from models.heads.grid import bounding_box
 from models.heads.hashing import PhotoHasher
 from models.images import network_input, resize
@@ -178,12 +179,24 @@ class ModelUpdater:
     def _refit(self, fitter: Fitter, fingerprint: str, progress: Progress) -> None:
         with fitter.lock.acquire(blocking=False):
             classifier = fitter.update_classifier(progress)
+            self._serve_new_photos(fitter, classifier)
             generation = self.second_network.generation
             fitter.second = self.second_network.fitter
             self._serve(fitter.make_recogniser(classifier, fitter.fit_second_network(classifier, progress)))
             self._second_generation = generation
             self._fit_fingerprint = fingerprint
             self._files_fingerprint = fitter.files_fingerprint()
+
+    def _serve_new_photos(self, fitter: Fitter, classifier: Classifier) -> None:
+        """If only photos were added, put them to use in the first network before the second has looked at them."""
+        old = self._worker.recogniser
+        if not (old and old.second_network and old.backbone is fitter.backbone):
+            return
+        if (
+            old.classifier.products == classifier.products
+            and old.classifier.lda.photos.sum() < classifier.lda.photos.sum()
+        ):
+            self._serve(fitter.make_recogniser(classifier, old.second_network))
 
     def _learn_from_sales(self, fitter: Fitter, progress: Progress) -> None:
         with fitter.lock.acquire(blocking=False):

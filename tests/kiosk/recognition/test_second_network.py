@@ -2,6 +2,7 @@
 
 import logging
 from decimal import Decimal
+from threading import Event
 
 import pytest
 
@@ -24,7 +25,7 @@ from models.siglip.files import NAME, VARIABLE, built_path
 from testkit.damage import flip_bit
 from testkit.model_cache import link_cache
 from testkit.photos import save_scenes, scene
-from testkit.products import add_products
+from testkit.products import APPLE, add_products
 
 # It has no kind, so only the second network knows it.
 TOFU = Product("77", "Smoked tofu", Decimal("2.00"), Per.KG)
@@ -133,6 +134,24 @@ def test_a_running_kiosk_learns_a_new_name_in_the_background(second_network, fas
     qtbot.waitUntil(knows_tofu, timeout=100_000)
     assert TOFU.code not in worker.recogniser.classifier.known_products
     assert "takes" in check_second_network(store).detail
+
+
+@pytest.mark.slow
+def test_a_running_kiosk_uses_new_photos_before_the_second_network_has_seen_them(
+    second_network, fast_machine, backbone, store, start_updater, qtbot, monkeypatch, tmp_path
+):
+    _updater, worker = start_updater(store)
+    qtbot.waitUntil(lambda: bool(worker.recogniser and worker.recogniser.second_network), timeout=200_000)
+    may_embed = Event()
+    embed = ImageEncoder.embed
+    monkeypatch.setattr(ImageEncoder, "embed", lambda *arguments: may_embed.wait(60) and embed(*arguments))
+
+    save_scenes(tmp_path / "photos" / APPLE.code, "apple", range(2))
+    teach(Fitter(store, backbone), label_photos(tmp_path / "photos", read_products(store)), "test")
+    qtbot.waitUntil(lambda: APPLE.code in worker.recogniser.classifier.taught_products, timeout=30_000)
+    assert not worker.recogniser.second_network.classifier.lda.photos.any()
+    may_embed.set()
+    qtbot.waitUntil(lambda: bool(worker.recogniser.second_network.classifier.lda.photos.any()), timeout=30_000)
 
 
 @pytest.mark.slow
