@@ -272,7 +272,7 @@ def names(data: Path, scratch: Path) -> Rows:
 def growth(data: Path, scratch: Path) -> Rows:
     """Measure how the time to recognise and to teach grows with the number of stored photos."""
     photos = find_photos(data / "grocery/val")
-    for stored in (2_000, 20_000):
+    for stored in (2_000, 20_000, 200_000):
         store = create_large_store(scratch / f"large{stored}", stored)
         seconds, megabytes = zip(*(store.measure("recognize", photos[0]) for _ in range(TIMED_RUNS)), strict=True)
         yield (

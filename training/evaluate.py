@@ -160,16 +160,17 @@ class Evaluator:
 
         Without the candidate's own `backbone`, it can only rank embeddings that are given to it.
         """
-        classifier = fit_trained(self._job, self._split.trained, candidate.descriptors, candidate.shifts)
-        classifier = replace(classifier, similarity_offset=candidate.similarity_offset)
+        classifier = fit_trained(
+            self._job, self._split.trained, candidate.descriptors, candidate.shifts, candidate.similarity_offset
+        )
         return Recogniser(backbone or self._pretrained.backbone, classifier)
 
     def score(self, candidate: Candidate, recogniser: Recogniser | None = None) -> Scores:
         """Score a candidate's outputs with its own classifier, or with that of another recogniser on its network."""
         embeddings = self._pretrained.to_embeddings(candidate.features, candidate.mid_features, candidate.name_features)
         photos = [self._split.trained[row] for row in self._unreserved_rows]
-        classifier = fit_trained(self._job, photos, candidate.descriptors[self._unreserved_rows])
-        classifier = replace(classifier, similarity_offset=candidate.similarity_offset)
+        descriptors = candidate.descriptors[self._unreserved_rows]
+        classifier = fit_trained(self._job, photos, descriptors, similarity_offset=candidate.similarity_offset)
         without_reserved = Recogniser(self._pretrained.backbone, classifier)
         return self._score_embeddings(recogniser or self.fit_recogniser(candidate), embeddings, without_reserved)
 
@@ -198,7 +199,7 @@ class Evaluator:
         hits = {}
         for check, views in self._checks.items():
             predicted = untaught if check is GateCheck.WITHOUT_PHOTOS else taught
-            if predicted:
+            if predicted:  # without `without_reserved`, that check is left out
                 hits[check] = [job.kind_of(predicted[view][0]) == job.kind_of(view.truth) for view in views]
 
         counter = MetricCounter()
@@ -263,7 +264,11 @@ def class_rows(job: TrainJob, photos: Sequence[ProductPhoto]) -> dict[str, int]:
 
 
 def fit_trained(
-    job: TrainJob, photos: Sequence[ProductPhoto], descriptors: Descriptors, shifts: Floats | None = None
+    job: TrainJob,
+    photos: Sequence[ProductPhoto],
+    descriptors: Descriptors,
+    shifts: Floats | None = None,
+    similarity_offset: float = 0,
 ) -> Classifier:
     """Return a classifier that is taught these photos. `shifts` has a row for each of their classes."""
     moments = Moments()
@@ -272,7 +277,7 @@ def fit_trained(
     if shifts is not None:
         row_of = class_rows(job, photos)
         summed_shifts = {code: count * shifts[row_of[code]] for code, count in moments.photos.items()}
-    return fit_classifier(job.appearances, job.produce_rows, moments, summed_shifts)
+    return fit_classifier(job.appearances, job.produce_rows, moments, summed_shifts, similarity_offset)
 
 
 def predict(job: TrainJob, recogniser: Recogniser, embeddings: Iterable[Embedding]) -> Predictions:

@@ -192,10 +192,9 @@ class ModelUpdater:
         old = self._worker.recogniser
         if not (old and old.second_network and old.backbone is fitter.backbone):
             return
-        if (
-            old.classifier.products == classifier.products
-            and old.classifier.lda.photos.sum() < classifier.lda.photos.sum()
-        ):
+        has_same_products = classifier.products == old.classifier.products
+        has_more_photos = classifier.lda.photos.sum() > old.classifier.lda.photos.sum()
+        if has_same_products and has_more_photos:
             self._serve(fitter.make_recogniser(classifier, old.second_network))
 
     def _learn_from_sales(self, fitter: Fitter, progress: Progress) -> None:

@@ -68,6 +68,6 @@ def test_training_one_branch_leaves_the_outputs_of_the_other_as_they_were(branch
 def test_an_export_that_differs_from_torch_is_refused(branch, backbone, weights, tmp_path, monkeypatch):
     # As if the export had ignored the training, and written the pretrained graph.
     monkeypatch.setattr(export, "write_backbone", lambda folder, weights: backbone.version)
-    trained = weights | {f"{branch.prefix}head.norm.bias": weights["head.norm.bias"] + 0.3}
+    trained = weights | {f"{branch.prefix}head.norm.bias": weights["head.norm.bias"] + 0.1}
     with pytest.raises(ModelError, match="onnx_with_torch"):
         export.export_backbone(trained, tmp_path, [scene("apple")])
